@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ciorch/os/process.hpp"
+#include "ciorch/protocol/supplies.hpp"
+
+namespace ciorch::agent {
+
+/// The small helper process from which workers are forked. It outlives this process by as long as it takes to kill all
+/// that the jobs started and to remove their folders, even when this process is killed.
+class Launcher {
+public:
+    /// Make it while this process has one thread and no database open. Jobs get folders under `work`. Throws Error.
+    Launcher(const Path& work, const Path& tool_cache, const protocol::SuppliesFactory& supplies);
+    Launcher(const Launcher&) = delete;
+    Launcher& operator=(const Launcher&) = delete;
+    /// Waits until all is cleaned up.
+    ~Launcher();
+
+    /// Returns the worker's socket, which ends only once the job's processes are gone. Throws Error.
+    os::Fd start(protocol::JobId job);
+    void kill(protocol::JobId job);
+
+private:
+    os::Fd control_;
+    os::Pid helper_ = 0;
+};
+
+/// Removes the folders of launchers that died with their machine.
+void remove_stale_work(const Path& work);
+
+}  // namespace ciorch::agent

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "ciorch/agent/launcher.hpp"
+#include "ciorch/os/event_loop.hpp"
+#include "ciorch/protocol/channel.hpp"
+
+namespace ciorch::agent {
+
+/// The agent of a coordinator in the same process. Every job that it is given ends in one JobResult, whatever happens
+/// to its worker.
+class LocalAgent : public protocol::AgentLink {
+public:
+    LocalAgent(Launcher& launcher, os::EventLoop& loop) : launcher_(launcher), loop_(loop) {}
+
+    void send(protocol::JobId job, const protocol::Order& order) override;
+    void on_event(protocol::EventHandler handler) override { handler_ = std::move(handler); }
+
+private:
+    struct Worker {
+        protocol::Channel channel;
+        os::EventLoop::Handle watch;
+        bool is_killed = false;
+    };
+
+    void start(protocol::JobId job, const protocol::Order& assignment);
+    void receive(protocol::JobId job);
+    void end(protocol::JobId job, const protocol::JobResult& result);
+
+    Launcher& launcher_;
+    os::EventLoop& loop_;
+    protocol::EventHandler handler_;
+    std::map<protocol::JobId, Worker> workers_;
+};
+
+}  // namespace ciorch::agent

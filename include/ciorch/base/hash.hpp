@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace ciorch {
+
+class Sha256 {
+public:
+    Sha256();
+    ~Sha256();
+
+    void add(std::string_view bytes);
+    /// The 32 raw bytes. Nothing may be added afterwards.
+    std::string finish();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+/// Finds accidental damage many times faster than Sha256, and is no defence against forgery.
+class Checksum {
+public:
+    Checksum();
+    ~Checksum();
+
+    void add(std::string_view bytes);
+    std::string hex() const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+std::string to_hex(std::string_view bytes);
+std::string sha256_hex(std::string_view bytes);
+
+}  // namespace ciorch

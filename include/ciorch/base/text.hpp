@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ciorch {
+
+using Strings = std::vector<std::string>;
+using StringMap = std::map<std::string, std::string, std::less<>>;
+
+std::string_view trim(std::string_view text);
+/// Keeps empty pieces.
+Strings split(std::string_view text, char separator);
+/// The trimmed lines that are not empty.
+Strings nonblank_lines(std::string_view text);
+std::string join(const Strings& pieces, std::string_view separator);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+bool contains(const Strings& list, std::string_view text);
+/// The entry for `key`, or an empty string.
+std::string value_of(const StringMap& map, std::string_view key);
+
+/// Upper case, letter by letter, which is how GitHub ignores case.
+std::string fold_case(std::string_view text);
+bool equals_ignoring_case(std::string_view a, std::string_view b);
+
+/// At most `characters` long; a text that was cut ends in "...".
+std::string abbreviate(std::string_view text, std::size_t characters);
+/// One line that is safe to show in a table: no escape sequences, and spaces for control characters.
+std::string printable(std::string_view text);
+
+/// "a, b, c", ending in "and N more" when the list is long.
+std::string list_choices(const Strings& choices);
+/// "; did you mean 'x'?" when a choice is close to `word`, else empty.
+std::string did_you_mean(std::string_view word, const Strings& choices);
+/// did_you_mean(), or else "; expected one of: ...".
+std::string suggest(std::string_view word, const Strings& choices);
+
+}  // namespace ciorch

@@ -1,0 +1,56 @@
+#pragma once
+
+// The actions that ciorch carries itself, in place of the JavaScript ones of the same name.
+
+#include <string>
+#include <string_view>
+
+#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/workflow/action.hpp"
+#include "ciorch/workflow/uses.hpp"
+
+namespace ciorch::builtin {
+
+/// What one run of an action is given. The accessors throw Error for a value that is missing or malformed.
+struct Invocation {
+    protocol::Supplies& supplies;
+    /// The `@ref` of `uses`.
+    std::string ref;
+    expr::Value inputs;
+    expr::Value github;
+    StringMap state;
+    StringMap env;
+    Path workspace;
+    Path temp;
+
+    std::string input(std::string_view name) const;
+    std::string required(std::string_view name) const;
+    bool flag(std::string_view name) const;
+    std::uint64_t count(std::string_view name) const;
+    std::string choice(std::string_view name, const Strings& choices) const;
+    /// Whether `ref` names this major version or an earlier one. A commit or branch stands for the latest.
+    bool is_at_most(unsigned major) const;
+    Path home() const;
+};
+
+using Entry = void (*)(const Invocation&);
+
+struct Builtin {
+    std::string_view name;
+    std::vector<workflow::ActionInput> inputs;
+    Entry main = nullptr;
+    /// Runs at the end of a job that has succeeded.
+    Entry post = nullptr;
+};
+
+/// Null when the action is not built in.
+const Builtin* find(const workflow::Uses& uses);
+
+/// Copies the files of the input `repository` at the input `ref` to the input `folder`. No `repository` is the run's
+/// own.
+void provide_repository(const Invocation& call);
+
+/// For a process of its own: like any action, it speaks in workflow commands on standard output. Returns the exit code.
+int run(Entry entry, const Invocation& invocation);
+
+}  // namespace ciorch::builtin

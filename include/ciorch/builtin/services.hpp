@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "ciorch/protocol/supplies.hpp"
+
+namespace ciorch::builtin {
+
+struct Services {
+    /// Where GitHub's toolkit looks for the services.
+    StringMap variables;
+    /// Among the variables, and to be masked.
+    std::string token;
+};
+
+/// Serves one job's caches and artifacts on loopback, as GitHub's toolkit expects them, from a child process that lives
+/// until it is killed. Throws Error.
+Services start_services(protocol::Supplies& supplies);
+
+}  // namespace ciorch::builtin

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "ciorch/store/caches.hpp"
+
+namespace ciorch::coordinator {
+
+/// What a run's jobs may reach through Supplies.
+struct Grant {
+    /// The folder of the snapshot; empty when no step needs one.
+    std::string source;
+    /// Runs share caches, and may read each other's artifacts, when this is the same.
+    std::string repository;
+    /// The refs whose caches are read; the first is written.
+    Strings cache_scopes;
+    store::CacheLimits cache_limits;
+    /// For each job.
+    std::uint64_t artifact_cap = std::uint64_t{10} << 30U;
+    /// Where `owner/repo` is fetched from.
+    std::string actions_url;
+    /// From `OWNER/REPO` in upper case to the folder that stands in for it.
+    StringMap substitutes;
+};
+BOOST_DESCRIBE_STRUCT(Grant, (),
+                      (source, repository, cache_scopes, cache_limits, artifact_cap, actions_url, substitutes))
+
+/// How a local run uses its machine.
+struct MachineOptions {
+    /// 0 for as many as there are processors.
+    std::uint64_t parallel = 0;
+    Strings gpu_ids;
+    /// `LABELGLOB=host`
+    Strings platforms;
+};
+BOOST_DESCRIBE_STRUCT(MachineOptions, (), (parallel, gpu_ids, platforms))
+
+/// All that decides a run and may be stored, so that it can be repeated.
+struct RunRequest {
+    std::string directory;
+    std::string path;
+    /// The texts of the workflow and those it calls, by workflow::Origin::name().
+    StringMap workflows;
+    /// `github`, `inputs` and `vars`.
+    expr::Value contexts;
+    Strings job_globs;
+    Strings matrix_terms;
+    Strings skip_steps;
+    StringMap env;
+    /// Of the variables and secrets whose values are not stored.
+    Strings passed_env_names;
+    Strings secret_names;
+    bool debug = false;
+    /// For each job.
+    std::uint64_t log_cap = std::uint64_t{1} << 30U;
+    Grant grant;
+    MachineOptions machine;
+};
+BOOST_DESCRIBE_STRUCT(RunRequest, (),
+                      (directory, path, workflows, contexts, job_globs, matrix_terms, skip_steps, env, passed_env_names,
+                       secret_names, debug, log_cap, grant, machine))
+
+}  // namespace ciorch::coordinator

@@ -1,0 +1,89 @@
+#pragma once
+
+// Converts structs declared with BOOST_DESCRIBE_STRUCT to and from values. Member and enumerator names are the stored
+// and transmitted format: renaming one needs a new version of that format. A missing member keeps its default.
+
+#include <memory>
+#include <optional>
+#include <type_traits>
+
+#include <boost/describe/enum_from_string.hpp>
+#include <boost/describe/enum_to_string.hpp>
+#include <boost/describe/members.hpp>
+#include <boost/mp11/algorithm.hpp>
+
+#include "ciorch/base/error.hpp"
+#include "ciorch/expr/value.hpp"
+
+namespace ciorch::expr {
+
+template <class T, template <class...> class Template>
+inline constexpr bool is_instance = false;
+template <template <class...> class Template, class... Args>
+inline constexpr bool is_instance<Template<Args...>, Template> = true;
+
+template <class T, class Visitor>
+void for_each_member(Visitor visitor) {
+    boost::mp11::mp_for_each<boost::describe::describe_members<T, boost::describe::mod_public>>(visitor);
+}
+
+template <class T>
+Value encode(const T& source) {
+    if constexpr (std::is_enum_v<T>) {
+        return boost::describe::enum_to_string(source, "");
+    } else if constexpr (is_instance<T, std::optional> || is_instance<T, std::shared_ptr>) {
+        return source ? encode(*source) : Value();
+    } else if constexpr (std::is_convertible_v<T, Value>) {
+        return source;
+    } else if constexpr (is_instance<T, std::vector>) {
+        Array items;
+        items.reserve(source.size());
+        for (const auto& item : source) items.push_back(encode(item));
+        return items;
+    } else if constexpr (std::is_same_v<T, StringMap>) {
+        Array pairs;  // not an object, whose keys would ignore case
+        for (const auto& [key, text] : source) pairs.emplace_back(Array{key, text});
+        return pairs;
+    } else {
+        Object members;
+        for_each_member<T>([&](auto member) {
+            Value value = encode(source.*member.pointer);
+            if (!value.is_null()) members.set(member.name, std::move(value));
+        });
+        return members;
+    }
+}
+
+template <class T>
+T decode(const Value& value) {
+    T result{};
+    if constexpr (std::is_same_v<T, Value>) {
+        result = value;
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        result = value.string();
+    } else if constexpr (std::is_enum_v<T>) {
+        if (!boost::describe::enum_from_string(value.string().c_str(), result)) {
+            throw Error("unknown name '{}' in a stored or received record", value.to_string());
+        }
+    } else if constexpr (std::is_arithmetic_v<T>) {
+        result = static_cast<T>(value.to_number());
+    } else if constexpr (is_instance<T, std::optional>) {
+        if (!value.is_null()) result = decode<typename T::value_type>(value);
+    } else if constexpr (is_instance<T, std::shared_ptr>) {
+        using Element = std::remove_const_t<typename T::element_type>;
+        result = std::make_shared<Element>(decode<Element>(value));
+    } else if constexpr (is_instance<T, std::vector>) {
+        result.reserve(value.items().size());
+        for (const auto& item : value.items()) result.push_back(decode<typename T::value_type>(item));
+    } else if constexpr (std::is_same_v<T, StringMap>) {
+        for (const auto& pair : value.items()) result.emplace(pair.items().at(0).string(), pair.items().at(1).string());
+    } else {
+        for_each_member<T>([&](auto member) {
+            using Member = std::remove_reference_t<decltype(result.*member.pointer)>;
+            if (const Value* found = value.members().find(member.name)) result.*member.pointer = decode<Member>(*found);
+        });
+    }
+    return result;
+}
+
+}  // namespace ciorch::expr

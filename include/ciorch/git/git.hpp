@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ciorch/os/process.hpp"
+
+namespace ciorch::git {
+
+/// The `git` command, set up for one folder. It never prompts, and ignores the variables by which a git hook's
+/// environment would point it at another repository.
+class Git {
+public:
+    Git(Path folder, StringMap env);
+
+    Git in(Path folder) const;
+    Git with_variable(const std::string& name, std::string value) const;
+    /// For each command.
+    Git with_time_limit(Duration limit) const;
+    /// Passed in the environment, so that it may be a credential.
+    Git with_config(const std::string& key, std::string value) const;
+
+    /// Its output. Throws Error with git's message.
+    std::string run(const Strings& arguments, std::string_view input = {}) const;
+    /// Its output without the last line end; empty when git fails.
+    std::optional<std::string> ask(const Strings& arguments) const;
+    os::Captured attempt(const Strings& arguments, std::string_view input = {}) const;
+
+    const Path& folder() const { return folder_; }
+    bool is_installed() const;
+
+private:
+    Path folder_;
+    StringMap env_;
+    std::optional<Duration> time_limit_;
+};
+
+/// The entries of output made with `-z`.
+Strings split_entries(std::string_view output);
+bool is_commit_id(std::string_view text);
+
+/// The configuration key and value that send `token` to the server at `url`, and to no other.
+std::pair<std::string, std::string> token_config(std::string_view url, std::string_view token);
+
+struct RemoteRef {
+    /// In full, such as `refs/heads/main`.
+    std::string name;
+    /// For an annotated tag, the commit that it points to.
+    std::string commit;
+};
+
+/// What `ref` names at `url`: a branch before a tag, or the default branch for "HEAD". Empty when there is no such ref.
+/// Throws Error when the repository cannot be read.
+std::optional<RemoteRef> find_remote_ref(const Git& git, const std::string& url, const std::string& ref);
+
+}  // namespace ciorch::git

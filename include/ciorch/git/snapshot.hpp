@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include <boost/describe/class.hpp>
+
+#include "ciorch/git/working_tree.hpp"
+
+namespace ciorch::git {
+
+/// A bare repository that holds a working tree as it would be if all of it were committed and pushed. It borrows the
+/// history from the user's repository, and keeps only the uncommitted content itself.
+struct Snapshot {
+    std::string folder;
+    /// HEAD when nothing is uncommitted, else a commit on top of it.
+    std::string commit;
+    /// Where the user's repository came from, for what the snapshot lacks.
+    std::string remote_url;
+    /// The object folders that it borrows from.
+    Strings object_folders;
+    /// From the path of each initialised submodule to the folder of its snapshot.
+    StringMap submodules;
+
+    /// Makes one in a new folder under `parent`. Throws Error.
+    static Snapshot take(const WorkingTree& tree, const Path& parent);
+    /// Throws Error when it, or the repository that it borrows from, is gone.
+    static Snapshot open(const Path& folder);
+    /// The file that holds the members above.
+    static Path manifest(const Path& folder) { return folder / "ciorch.json"; }
+    /// Removes the snapshots under `parent` that are not `kept`, and returns their number. The content that those of
+    /// one working tree share goes with the last of them.
+    static std::size_t remove_others(const Path& parent, const std::set<Path>& kept);
+};
+BOOST_DESCRIBE_STRUCT(Snapshot, (), (folder, commit, remote_url, object_folders, submodules))
+
+}  // namespace ciorch::git

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ciorch/base/error.hpp"
+#include "ciorch/os/fd.hpp"
+
+namespace ciorch {
+using Path = std::filesystem::path;
+}
+
+// Those that return no Result throw Error, naming the path.
+namespace ciorch::os {
+
+Result<Fd> open_to_read(const Path& path);
+/// Empties a file that exists.
+Fd create_file(const Path& path);
+
+/// At most the first `limit` bytes.
+Result<std::string> read_file(const Path& path, std::size_t limit = std::numeric_limits<std::size_t>::max());
+/// Hands over what `fd` holds, piece by piece, until its end.
+void read_pieces(int fd, const std::function<void(std::string_view)>& consume);
+void write_file(const Path& path, std::string_view bytes);
+void append_to_file(const Path& path, std::string_view bytes);
+
+/// Readers see the old content or the new, never a part.
+void replace_file(const Path& path, std::string_view bytes);
+
+/// A file with no name, in the file system of `folder`, which goes when it is closed unless it has been published.
+Fd make_unnamed_file(const Path& folder);
+/// Gives the whole of an unnamed file a name in one step. False when the name is taken.
+bool publish_file(int fd, const Path& path);
+/// Appends the whole of the file `from`, wherever its position is.
+void copy_content(int from, int to, std::string_view what);
+void rewind(int fd);
+void flush_to_disk(int fd, std::string_view what);
+std::uint64_t size_of(int fd);
+/// 0 for a file that does not exist.
+Timestamp modified_at(const Path& path);
+void touch(const Path& path);
+
+/// 0 for a file that does not exist.
+std::uint64_t size_of(const Path& path);
+/// These two follow symbolic links, and are false where the path cannot be reached.
+bool exists(const Path& path);
+bool is_folder(const Path& path);
+/// Sorted by name; empty for a folder that cannot be read.
+std::vector<Path> list_folder(const Path& folder);
+
+void make_folders(const Path& path);
+/// A new folder in `parent` that only its owner can enter.
+Path make_unique_folder(const Path& parent, std::string_view prefix);
+/// Removes read-only folders too, and follows no symbolic link. Returns whether all of it went.
+bool remove_tree(const Path& path) noexcept;
+
+/// Whether `path` is `folder` or lies in it, going by their spelling.
+bool is_within(const Path& path, const Path& folder);
+
+/// A folder that is removed with this object.
+class TemporaryFolder {
+public:
+    TemporaryFolder(const Path& parent, std::string_view prefix) : path_(make_unique_folder(parent, prefix)) {}
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    ~TemporaryFolder() { remove_tree(path_); }
+
+    const Path& path() const { return path_; }
+
+private:
+    Path path_;
+};
+
+enum class LockMode : std::uint8_t { exclusive, shared };
+
+/// Locks a file or folder that exists, until the descriptor and its copies in forked processes are closed. The system
+/// frees the lock of a process that dies.
+Fd lock(const Path& path, LockMode mode);
+/// Gives no descriptor when the path is locked or gone.
+Fd try_lock(const Path& path, LockMode mode);
+
+}  // namespace ciorch::os

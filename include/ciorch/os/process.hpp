@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ciorch/base/text.hpp"
+#include "ciorch/os/files.hpp"
+
+namespace ciorch::os {
+
+using Pid = int;
+
+struct Command {
+    /// The program is looked up on the PATH of `env`.
+    Strings argv;
+    /// The whole environment.
+    StringMap env;
+    /// Empty for the current one.
+    Path folder;
+};
+
+struct ExitStatus {
+    int code = 0;
+    /// Not 0 when a signal ended the process.
+    int signal = 0;
+
+    bool ok() const { return code == 0 && signal == 0; }
+    /// "exit code 3", or "signal 9 (Killed)".
+    std::string describe() const;
+};
+
+std::optional<Path> find_program(const std::string& name, std::string_view search_path, const Path& folder = {});
+
+/// Where a child's standard output and error go.
+struct Outputs {
+    int output;
+    int errors;
+};
+
+/// Starts the command in a session of its own, with empty input and every signal at its default. Throws Error.
+Pid spawn(const Command& command, Outputs outputs);
+/// The same for a function, which runs in a forked copy of this process and returns its exit code.
+Pid spawn(const std::function<int()>& body, Outputs outputs);
+ExitStatus wait_for(Pid pid);
+
+struct Captured {
+    ExitStatus status;
+    std::string output;
+    std::string errors;
+};
+
+/// Runs the command to its end. It shares this process's signals, unless it has a `limit`, past which it is killed.
+/// Throws Error when it cannot start.
+Captured capture(const Command& command, std::string_view input = {}, std::optional<Duration> limit = std::nullopt);
+
+/// `probe` does nothing to its target.
+enum class Signal : std::uint8_t { interrupt, terminate, kill, probe };
+void signal_process(Pid pid, Signal signal);
+/// False when there is no such group.
+bool signal_group(Pid leader, Signal signal);
+
+/// Runs `body` in a forked copy of this process, which must have one thread. The copy keeps only the standard
+/// descriptors and `kept`, and exits when `body` returns.
+Pid fork_process(const std::vector<int>& kept, const std::function<void()>& body);
+/// Leaves the terminal's session, so that its signals no longer arrive, and lets go of standard input and output.
+void detach_from_terminal();
+
+/// Makes this process the parent of all its orphaned descendants, and tells when children end. One a process.
+class Reaper {
+public:
+    Reaper();
+
+    /// Readable when reap() has something.
+    int fd() const { return signals_.get(); }
+    std::vector<std::pair<Pid, ExitStatus>> reap();
+    /// Kills and reaps all descendants but `spared` and theirs. Returns how many would not die, such as those of
+    /// another user.
+    std::size_t kill_descendants(const std::set<Pid>& spared = {});
+
+private:
+    Fd signals_;
+};
+
+/// Passes a descriptor, or none, with a number over a Unix socket. False when the peer is gone.
+bool send_descriptor(int socket, std::int64_t number, int fd);
+/// Empty when the peer is gone.
+std::optional<std::pair<std::int64_t, Fd>> receive_descriptor(int socket);
+
+}  // namespace ciorch::os

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ciorch/plan/planner.hpp"
+#include "ciorch/workflow/call_graph.hpp"
+
+namespace ciorch::plan {
+
+struct PreviewJob {
+    std::string id;
+    /// Indices into the preview.
+    std::vector<std::size_t> needs;
+    /// Its cells depend on what another job will output, or on a workflow yet to be fetched, so one stands for them
+    /// all.
+    bool deferred = false;
+    /// Its `if`, when that depends on what another job will output.
+    std::string open_condition;
+    std::vector<Cell> cells;
+};
+
+struct PreviewOptions {
+    /// `github`, `inputs` and `vars`.
+    expr::Object contexts;
+    Strings job_globs;
+    Strings matrix_terms;
+};
+
+/// The cells of a run in which every job succeeds, each job after those that it needs. A call of a workflow that has
+/// been read gives way to that workflow's jobs. Fails when the matrix terms match
+/// nothing. Throws Error for job globs that match nothing, and for a run past the limit on cells.
+Result<std::vector<PreviewJob>> preview(const workflow::CallGraph& workflows, const PreviewOptions& options);
+
+}  // namespace ciorch::plan

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "ciorch/base/conclusion.hpp"
+#include "ciorch/base/units.hpp"
+#include "ciorch/workflow/model.hpp"
+
+namespace ciorch::protocol {
+
+/// Rises when a message changes in a way that the other side cannot pass over.
+constexpr int version = 1;
+
+/// Names one attempt of one cell between a coordinator and its agents.
+using JobId = std::uint64_t;
+
+struct Assignment {
+    int protocol_version = version;
+    std::shared_ptr<const workflow::JobBody> body;
+    /// `github`, `strategy` and `matrix`, and of `needs`, `inputs`, `vars` and `secrets` what the body refers to.
+    expr::Value contexts;
+    /// Variables below those of the workflow.
+    StringMap env;
+    /// To mask besides the secrets.
+    Strings masks;
+    /// Globs for the names and `uses` of steps to skip.
+    Strings skip_steps;
+    /// What Supplies knows the run and the cell by.
+    std::string run;
+    std::string cell;
+    /// `owner/repo@ref` of the file that holds the job; empty for the run's own repository.
+    std::string origin;
+    workflow::CacheMode cache_mode = workflow::CacheMode::write;
+    /// The deployment environment.
+    std::string environment;
+    /// Empty when the machine's GPUs are not handed out.
+    std::optional<Strings> gpu_ids;
+    bool debug = false;
+};
+BOOST_DESCRIBE_STRUCT(Assignment, (),
+                      (protocol_version, body, contexts, env, masks, skip_steps, run, cell, origin, cache_mode,
+                       environment, gpu_ids, debug))
+
+struct Cancel {
+    /// Skips the grace period and `always()` steps.
+    bool at_once = false;
+};
+BOOST_DESCRIBE_STRUCT(Cancel, (), (at_once))
+
+/// From the coordinator to a job.
+using Order = std::variant<Assignment, Cancel>;
+
+/// Sent when a step starts, and again with its conclusion.
+struct StepReport {
+    /// From 0, in the order of starting.
+    std::size_t number = 0;
+    std::string id;
+    std::string name;
+    /// Before and after `continue-on-error`.
+    std::optional<Conclusion> outcome;
+    std::optional<Conclusion> conclusion;
+    Timestamp started_at = 0;
+    Timestamp finished_at = 0;
+    /// Markdown.
+    std::string summary;
+    /// The last lines of a step that failed or was stopped.
+    std::string tail;
+};
+BOOST_DESCRIBE_STRUCT(StepReport, (), (number, id, name, outcome, conclusion, started_at, finished_at, summary, tail))
+
+/// Masked output, which need not end at a line end. The text is valid only until the event has been handled.
+struct LogChunk {
+    std::string_view text;
+};
+
+struct Annotation {
+    /// error, warning or notice
+    std::string level;
+    std::string message;
+    std::string title;
+    std::string file;
+    std::optional<int> line;
+    std::optional<int> end_line;
+    std::optional<int> column;
+    std::optional<int> end_column;
+};
+BOOST_DESCRIBE_STRUCT(Annotation, (), (level, message, title, file, line, end_line, column, end_column))
+
+/// The last event of a job, sent when its processes are gone.
+struct JobResult {
+    Conclusion conclusion = Conclusion::failure;
+    std::string reason;
+    StringMap outputs;
+};
+BOOST_DESCRIBE_STRUCT(JobResult, (), (conclusion, reason, outputs))
+
+/// From a job to the coordinator. Secrets are masked in all of them.
+using JobEvent = std::variant<LogChunk, StepReport, Annotation, JobResult>;
+
+using EventHandler = std::function<void(JobId, const JobEvent&)>;
+
+/// The coordinator's end of its connection to an agent. Events never arrive from inside send().
+class AgentLink {
+public:
+    virtual ~AgentLink() = default;
+
+    virtual void send(JobId job, const Order& order) = 0;
+    virtual void on_event(EventHandler handler) = 0;
+};
+
+}  // namespace ciorch::protocol

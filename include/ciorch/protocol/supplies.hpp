@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ciorch/os/files.hpp"
+#include "ciorch/protocol/messages.hpp"
+
+namespace ciorch::protocol {
+
+/// A remote repository's files at one commit. The folder is shared, and must not be changed.
+struct Fetched {
+    std::string folder;
+    std::string commit;
+    /// For the user, when the server could not be asked.
+    std::string warning;
+};
+BOOST_DESCRIBE_STRUCT(Fetched, (), (folder, commit, warning))
+
+struct CacheEntry {
+    std::string key;
+    /// A hash of the paths and the compression, as GitHub's toolkit computes it.
+    std::string version;
+    /// Whether ciorch packed it. Other entries may hold anything.
+    bool is_native = false;
+};
+
+struct CacheHit {
+    CacheEntry entry;
+    /// Its bytes are those that were saved.
+    os::Fd content;
+};
+
+enum class ArtifactFormat : std::uint8_t { tar_zstd, zip, single_file };
+BOOST_DESCRIBE_ENUM(ArtifactFormat, tar_zstd, zip, single_file)
+
+struct Artifact {
+    std::uint64_t id = 0;
+    std::string name;
+    ArtifactFormat format = ArtifactFormat::tar_zstd;
+    std::uint64_t size = 0;
+    /// SHA-256 of the stored bytes, in hexadecimal.
+    std::string digest;
+    /// The key of the cell that uploaded it.
+    std::string cell;
+    Timestamp created_at = 0;
+    /// 0 asks for the default.
+    Timestamp expires_at = 0;
+};
+BOOST_DESCRIBE_STRUCT(Artifact, (), (id, name, format, size, digest, cell, created_at, expires_at))
+
+enum class IfNameTaken : std::uint8_t {
+    fail,
+    replace,
+    /// Keep both, to be unpacked over each other.
+    add,
+};
+
+/// The one way in which a job reaches what the coordinator's side keeps: its source, actions, caches and artifacts. It
+/// is called in the job's worker and in processes forked from that, by one thread at a time, and throws Error.
+class Supplies {
+public:
+    virtual ~Supplies() = default;
+
+    /// A snapshot repository on this machine.
+    virtual Path source() = 0;
+
+    /// The folder that stands in for a repository's actions at every ref, if one does.
+    virtual std::optional<Path> substitute(const std::string& repository) = 0;
+    /// A ref means one commit throughout a run and its reruns.
+    virtual Fetched fetch(const std::string& repository, const std::string& ref) = 0;
+
+    /// To fill and hand to save_cache() or save_artifact(). Nothing remains of it otherwise.
+    virtual os::Fd new_file() = 0;
+
+    /// The job's own branch goes first, and within a branch each key in turn: the whole key, then the newest entry that
+    /// starts with it.
+    virtual std::optional<CacheHit> find_cache(const Strings& keys, const Strings& versions) = 0;
+    /// Why saving would be pointless; empty when it would not.
+    virtual std::string cache_refusal(const CacheEntry& entry) = 0;
+    /// Returns why it was not saved, or nothing.
+    virtual std::string save_cache(const CacheEntry& entry, int file) = 0;
+
+    /// Oldest first. `run_id` is a `github.run_id` of the same repository, or empty for this run.
+    virtual std::vector<Artifact> artifacts(const std::string& run_id) = 0;
+    virtual os::Fd open_artifact(const std::string& run_id, std::uint64_t id) = 0;
+    /// Takes the name, format and expiry from `artifact`, and returns it complete.
+    virtual Artifact save_artifact(Artifact artifact, int file, IfNameTaken policy) = 0;
+    virtual void delete_artifact(std::uint64_t id) = 0;
+};
+
+using SuppliesFactory = std::function<std::unique_ptr<Supplies>(const Assignment&)>;
+
+/// Throw Error for what GitHub refuses too, which includes any name that is not one plain path segment.
+void check_artifact_name(std::string_view name);
+void check_cache_key(std::string_view key);
+
+}  // namespace ciorch::protocol

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ciorch/expr/value.hpp"
+#include "ciorch/os/files.hpp"
+
+namespace ciorch::runner {
+
+/// The `hashFiles` function. Throws Error.
+std::string hash_files(const expr::Array& arguments, const Path& workspace, const Path& home);
+
+}  // namespace ciorch::runner

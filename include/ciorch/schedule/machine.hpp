@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "ciorch/plan/demand.hpp"
+
+namespace ciorch::schedule {
+
+/// What an agent offers.
+struct Machine {
+    /// Such as "debian-12".
+    std::string distribution;
+    /// As `runner.arch` spells it.
+    std::string architecture;
+    /// How many cells it runs at once.
+    std::uint64_t slots = 1;
+    std::uint64_t cpus = 0;
+    std::uint64_t memory = 0;
+    Strings gpu_ids;
+    /// Globs for labels that it takes whatever they name.
+    Strings accepted_labels;
+
+    /// Why it can never run a cell with this demand; empty when it can.
+    std::optional<std::string> refusal(const plan::Demand& demand) const;
+    /// The label of a Linux release that this machine is not and was not told to take, if the demand has one.
+    std::optional<std::string> stands_in_for(const plan::Demand& demand) const;
+    /// What really runs a cell, such as "host:debian-12/X64".
+    std::string platform() const;
+};
+
+}  // namespace ciorch::schedule

@@ -1,0 +1,69 @@
+#pragma once
+
+// libarchive behind two small classes.
+
+#include <clocale>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <archive.h>
+#include <archive_entry.h>
+
+namespace ciorch::archive {
+
+/// libarchive converts names by the thread's locale. In the C locale it passes those of tar through as bytes, which is
+/// what a cache needs; those of zip are lost unless the locale is UTF-8.
+class Utf8Locale {
+public:
+    Utf8Locale();
+    Utf8Locale(const Utf8Locale&) = delete;
+    Utf8Locale& operator=(const Utf8Locale&) = delete;
+    ~Utf8Locale();
+
+private:
+    locale_t utf8_;
+    locale_t previous_;
+};
+
+class Reader {
+public:
+    explicit Reader(int fd);
+
+    /// Null at the end.
+    archive_entry* next();
+    /// The next piece of the entry's content, valid until the next call; empty at its end.
+    std::string_view read();
+
+private:
+    [[noreturn]] void fail() const;
+
+    std::unique_ptr<::archive, decltype(&archive_read_free)> archive_;
+    bool is_zip_ = false;
+    la_int64_t position_ = 0;
+    /// What is left to hand out of the last block, and of the hole before it.
+    std::string_view block_;
+    la_int64_t hole_ = 0;
+};
+
+class Writer {
+public:
+    static Writer tar_zstd(int fd, int level);
+    static Writer zip(int fd);
+
+    void begin(archive_entry* entry);
+    void write(std::string_view bytes);
+    void finish();
+
+private:
+    Writer();
+    void open(int fd);
+    void check(la_ssize_t status) const;
+
+    std::unique_ptr<::archive, decltype(&archive_write_free)> archive_;
+};
+
+using Entry = std::unique_ptr<archive_entry, decltype(&archive_entry_free)>;
+Entry make_entry(const std::string& name);
+
+}  // namespace ciorch::archive

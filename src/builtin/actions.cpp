@@ -1,0 +1,126 @@
+#include <algorithm>
+
+#include "console.hpp"
+#include "entries.hpp"
+
+namespace ciorch::builtin {
+namespace {
+
+using Inputs = std::vector<workflow::ActionInput>;
+
+/// Each is `name` or `name=default`.
+Inputs declare(std::initializer_list<std::string_view> inputs) {
+    Inputs declared;
+    for (const std::string_view input : inputs) {
+        const auto equals = std::min(input.find('='), input.size());
+        declared.push_back({std::string(input.substr(0, equals)), {input.substr(std::min(equals + 1, input.size()))}});
+    }
+    return declared;
+}
+
+std::vector<Builtin> all_builtins() {
+    const Inputs restoring = declare(
+        {"path", "key", "restore-keys", "enableCrossOsArchive=false", "fail-on-cache-miss=false", "lookup-only=false"});
+    Inputs caching = restoring;
+    caching.push_back({"upload-chunk-size"});
+    caching.push_back(
+        {"save-always", {}, "it has no effect; use actions/cache/restore, and actions/cache/save with 'if: always()'"});
+    return {
+        {"actions/checkout",
+         declare({"repository=${{ github.repository }}",
+                  "ref",
+                  "token=${{ github.token }}",
+                  "ssh-key",
+                  "ssh-known-hosts",
+                  "ssh-strict=true",
+                  "ssh-user=git",
+                  "persist-credentials=true",
+                  "path",
+                  "clean=true",
+                  "filter",
+                  "sparse-checkout",
+                  "sparse-checkout-cone-mode=true",
+                  "fetch-depth",
+                  "fetch-tags=false",
+                  "show-progress=true",
+                  "lfs=false",
+                  "submodules=false",
+                  "set-safe-directory=true",
+                  "github-server-url"}),
+         checkout},
+        {"actions/cache", caching, cache, cache_post},
+        {"actions/cache/restore", restoring, cache_restore},
+        {"actions/cache/save", declare({"path", "key", "upload-chunk-size", "enableCrossOsArchive=false"}), cache_save},
+        {"actions/upload-artifact",
+         declare({"name=artifact", "path", "if-no-files-found=warn", "retention-days", "compression-level=6",
+                  "overwrite=false", "include-hidden-files=false", "archive=true"}),
+         upload_artifact},
+        {"actions/upload-artifact/merge",
+         declare({"name=merged-artifacts", "pattern=*", "separate-directories=false", "retention-days",
+                  "compression-level=6", "delete-merged=false", "include-hidden-files=false"}),
+         merge_artifacts},
+        {"actions/download-artifact",
+         declare({"name", "artifact-ids", "path", "pattern", "merge-multiple=false", "github-token",
+                  "repository=${{ github.repository }}", "run-id=${{ github.run_id }}", "skip-decompress=false",
+                  "digest-mismatch=error"}),
+         download_artifact},
+    };
+}
+
+}  // namespace
+
+const Builtin* find(const workflow::Uses& uses) {
+    static const std::vector<Builtin> builtins = all_builtins();
+    const auto found = std::ranges::find_if(builtins, [&](const Builtin& builtin) { return uses.names(builtin.name); });
+    return found == builtins.end() ? nullptr : &*found;
+}
+
+int run(Entry entry, const Invocation& invocation) {
+    try {
+        entry(invocation);
+        return 0;
+    } catch (const std::exception& error) {
+        report_error(error.what());
+        return 1;
+    }
+}
+
+std::string Invocation::input(std::string_view name) const {
+    return std::string(trim(inputs[name].string()));
+}
+
+std::string Invocation::required(std::string_view name) const {
+    std::string value = input(name);
+    if (value.empty()) throw Error("the input '{}' is required", name);
+    return value;
+}
+
+bool Invocation::flag(std::string_view name) const {
+    return !input(name).empty() && choice(name, {"true", "false"}) == "true";
+}
+
+std::uint64_t Invocation::count(std::string_view name) const {
+    const auto number = input(name).empty() ? 0 : parse_count(input(name));
+    if (!number) throw Error("the input '{}' must be a whole number, not '{}'", name, input(name));
+    return *number;
+}
+
+std::string Invocation::choice(std::string_view name, const Strings& choices) const {
+    const std::string value = input(name);
+    for (const auto& each : choices) {
+        if (equals_ignoring_case(each, value)) return each;
+    }
+    throw Error("the input '{}' cannot be '{}'; expected one of: {}", name, value, list_choices(choices));
+}
+
+bool Invocation::is_at_most(unsigned major) const {
+    if (!ref.starts_with('v')) return false;
+    const auto number = parse_count(std::string_view(ref).substr(1, ref.find_first_of(".-") - 1));
+    return number && *number <= major;
+}
+
+Path Invocation::home() const {
+    return value_of(env, "HOME");
+}
+
+}  // namespace ciorch::builtin

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "ciorch/builtin/actions.hpp"
+
+namespace ciorch::builtin {
+
+using Artifacts = std::vector<protocol::Artifact>;
+
+/// `pattern` is a glob that may start with `!` and hold `{a,b}`.
+Artifacts matching(Artifacts artifacts, std::string_view pattern);
+Strings names_of(const Artifacts& artifacts);
+
+}  // namespace ciorch::builtin

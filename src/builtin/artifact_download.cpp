@@ -1,0 +1,122 @@
+#include <algorithm>
+
+#include "ciorch/archive/archive.hpp"
+#include "ciorch/base/hash.hpp"
+#include "ciorch/builtin/artifacts.hpp"
+
+#include "artifact_choice.hpp"
+#include "console.hpp"
+#include "entries.hpp"
+
+namespace ciorch::builtin {
+namespace {
+
+using protocol::Artifact;
+using protocol::ArtifactFormat;
+
+/// Empty for this run. As on GitHub, another is looked at only when a token is given.
+std::string run_of(const Invocation& call) {
+    const bool is_own_repository = equals_ignoring_case(call.input("repository"), call.github["repository"].string());
+    const bool is_own_run = call.input("run-id") == call.github["run_id"].string();
+    if (is_own_repository && is_own_run) return {};
+    if (call.input("github-token").empty()) {
+        warn("'run-id' and 'repository' have no effect without 'github-token'");
+        return {};
+    }
+    if (!is_own_repository)
+        throw Error("the artifacts of another repository, '{}', cannot be reached", call.input("repository"));
+    return call.required("run-id");
+}
+
+Artifacts choose(const Invocation& call, Artifacts artifacts) {
+    const std::string name = call.is_at_most(1) ? call.required("name") : call.input("name");
+    Strings ids = nonblank_lines(replace_all(call.input("artifact-ids"), ",", "\n"));
+    if (!name.empty() && !ids.empty()) throw Error("the inputs 'name' and 'artifact-ids' cannot go together");
+    if (!name.empty()) {
+        const Strings names = names_of(artifacts);
+        std::erase_if(artifacts, [&](const Artifact& artifact) { return artifact.name != name; });
+        if (artifacts.empty())
+            throw Error("there is no artifact '{}'{}", name, names.empty() ? "" : suggest(name, names));
+    } else if (!ids.empty()) {
+        std::erase_if(artifacts,
+                      [&](const Artifact& artifact) { return std::erase(ids, std::to_string(artifact.id)) == 0; });
+        if (artifacts.empty()) throw Error("there is no artifact with the id {}", join(ids, " or "));
+        if (!ids.empty()) warn("there is no artifact with the id " + join(ids, " or "));
+    } else if (!call.input("pattern").empty()) {
+        artifacts = matching(std::move(artifacts), call.input("pattern"));
+    }
+    return artifacts;
+}
+
+Path destination_of(const Invocation& call) {
+    const std::string path = call.input("path").empty() && call.is_at_most(1) ? call.input("name") : call.input("path");
+    const Path folder =
+        (call.workspace / (path.starts_with('~') ? call.home().native() + path.substr(1) : path)).lexically_normal();
+    return folder.has_filename() ? folder : folder.parent_path();
+}
+
+void verify(const Invocation& call, const Artifact& artifact, int file) {
+    const std::string reaction = call.choice("digest-mismatch", {"error", "warn", "info", "ignore"});
+    if (reaction == "ignore" || is_intact(artifact, file)) return;
+    const std::string message =
+        fmt::format("The artifact '{}' is damaged: it does not match its digest", artifact.name);
+    if (reaction == "error") throw Error("{}", message);
+    (reaction == "warn" ? warn : info)(message);
+}
+
+os::Fd create_in(const Path& folder, const std::string& name) {
+    os::make_folders(folder);
+    std::filesystem::remove(folder / name);
+    return os::create_file(folder / name);
+}
+
+void write_zip(const Artifact& artifact, int file, const Path& folder) {
+    const os::Fd zip = create_in(folder, artifact.name + ".zip");
+    if (artifact.format == ArtifactFormat::zip) {
+        os::copy_content(file, zip.get(), artifact.name);
+    } else {
+        archive::convert_to_zip(file, zip.get());
+    }
+}
+
+}  // namespace
+
+bool is_intact(const Artifact& artifact, int file) {
+    Sha256 hash;
+    os::rewind(file);
+    os::read_pieces(file, [&](std::string_view piece) { hash.add(piece); });
+    return to_hex(hash.finish()) == artifact.digest;
+}
+
+void extract(const Artifact& artifact, int file, const Path& folder) {
+    if (artifact.format == ArtifactFormat::single_file) {
+        os::copy_content(file, create_in(folder, artifact.name).get(), artifact.name);
+        return;
+    }
+    os::make_folders(folder);
+    archive::unpack(file, {folder, {folder}, archive::Fidelity::content});
+}
+
+void download_artifact(const Invocation& call) {
+    const std::string run = run_of(call);
+    const Artifacts artifacts = choose(call, call.supplies.artifacts(run));
+    const Path destination = destination_of(call);
+    const bool shares_folder =
+        !call.input("name").empty() || call.flag("merge-multiple") || (artifacts.size() == 1 && !call.is_at_most(4));
+    for (const Artifact& artifact : artifacts) {
+        const os::Fd file = call.supplies.open_artifact(run, artifact.id);
+        verify(call, artifact, file.get());
+        const Path folder = shares_folder ? destination : destination / artifact.name;
+        if (call.flag("skip-decompress") && artifact.format != ArtifactFormat::single_file) {
+            write_zip(artifact, file.get(), folder);
+        } else {
+            extract(artifact, file.get(), folder);
+        }
+        info(fmt::format("Downloaded the artifact {} ({}) to {}", artifact.name, format_size(artifact.size),
+                         folder.string()));
+    }
+    if (artifacts.empty()) info("There is no artifact to download");
+    set_output("download-path", destination.native());
+}
+
+}  // namespace ciorch::builtin

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "ciorch/net/http.hpp"
+#include "ciorch/protocol/supplies.hpp"
+
+namespace ciorch::builtin {
+
+/// The part of Azure's blob storage that the toolkit uses. A blob's URL cannot be guessed, and is all that a client
+/// needs. The caller holds `mutex` for all but handle(), which takes it itself and lets go of it while data streams.
+class Blobs {
+public:
+    static constexpr std::string_view path_prefix = "/blobs/job/";
+
+    Blobs(protocol::Supplies& supplies, std::mutex& mutex, std::string base_url)
+        : supplies_(supplies), mutex_(mutex), base_url_(std::move(base_url)) {}
+
+    /// Returns the URL to upload to. `name` is the caller's own, for take_upload().
+    std::string expect_upload(const std::string& name);
+    /// Adds the request's body at `offset`, with `mutex` not held.
+    void write_at(const std::string& name, std::uint64_t offset, const net::Request& request);
+    /// Throws Error unless the upload is complete and has `size` bytes.
+    os::Fd take_upload(const std::string& name, double size);
+    /// Returns the URL to download from.
+    std::string offer(os::Fd file, StringMap headers = {});
+
+    net::Response handle(const net::Request& request);
+
+private:
+    struct Blob {
+        os::Fd file;
+        StringMap headers;
+        bool takes_upload = false;
+        /// Uploaded and not yet listed, by their ids.
+        std::map<std::string, os::Fd> blocks;
+    };
+
+    Blob& upload_named(const std::string& name);
+    os::Fd receive(const net::Request& request);
+    os::Fd assemble(Blob& blob, const std::string& block_list);
+
+    protocol::Supplies& supplies_;
+    std::mutex& mutex_;
+    std::string base_url_;
+    /// By the last segment of the URL.
+    std::map<std::string, std::shared_ptr<Blob>> blobs_;
+    StringMap uploads_;
+};
+
+}  // namespace ciorch::builtin

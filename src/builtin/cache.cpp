@@ -1,0 +1,116 @@
+#include "ciorch/archive/archive.hpp"
+#include "ciorch/base/hash.hpp"
+#include "ciorch/os/file_patterns.hpp"
+
+#include "console.hpp"
+#include "entries.hpp"
+
+namespace ciorch::builtin {
+namespace {
+
+constexpr std::size_t most_keys = 10;
+constexpr int compression_level = 3;
+
+Strings paths_of(const Invocation& call) {
+    Strings paths = nonblank_lines(call.required("path"));
+    for (auto& path : paths) {
+        if (path.starts_with('!')) path = "!" + std::string(trim(path.substr(1)));
+    }
+    return paths;
+}
+
+/// As the toolkit computes it, so that each finds the entries of the other.
+std::string version_of(const Strings& paths, std::string_view compression = "zstd-without-long") {
+    return sha256_hex(fmt::format("{}|{}|1.0", join(paths, "|"), compression));
+}
+
+bool is_usable(const protocol::CacheHit& hit, const archive::Destination& destination) {
+    try {
+        if (!hit.entry.is_native) archive::check(hit.content.get(), destination);
+        return true;
+    } catch (const Error& error) {
+        warn(fmt::format("the cache entry '{}' is not restored: {}", hit.entry.key, error.what()));
+        return false;
+    }
+}
+
+/// Returns the key that matched, or nothing.
+std::string restore(const Invocation& call) {
+    Strings keys = nonblank_lines(call.input("restore-keys"));
+    keys.insert(keys.begin(), call.required("key"));
+    if (keys.size() > most_keys) throw Error("a cache takes at most {} keys, the restore keys included", most_keys);
+    for (const auto& key : keys) protocol::check_cache_key(key);
+
+    const Strings paths = paths_of(call);
+    const archive::Destination destination{call.workspace,
+                                           os::FilePatterns(paths, call.workspace, call.home()).roots()};
+    const bool only_looks = call.flag("lookup-only");
+    const auto hit = call.supplies.find_cache(keys, {version_of(paths), version_of(paths, "gzip")});
+    if (!hit || (!only_looks && !is_usable(*hit, destination))) {
+        if (call.flag("fail-on-cache-miss"))
+            throw Error("no cache entry matches '{}', and fail-on-cache-miss is set", keys.front());
+        info("No cache entry matches: " + join(keys, ", "));
+        if (call.is_at_most(2)) set_output("cache-hit", "false");
+        return {};
+    }
+    if (!only_looks) archive::unpack(hit->content.get(), destination);
+    info(fmt::format("{} the cache entry {} ({})", only_looks ? "Found" : "Restored", hit->entry.key,
+                     format_size(os::size_of(hit->content.get()))));
+    set_output("cache-hit", equals_ignoring_case(hit->entry.key, keys.front()) ? "true" : "false");
+    return hit->entry.key;
+}
+
+void save(const Invocation& call, const std::string& key) {
+    protocol::check_cache_key(key);
+    const Strings paths = paths_of(call);
+    const protocol::CacheEntry entry{key, version_of(paths), true};
+    std::string refusal = call.supplies.cache_refusal(entry);
+    if (refusal.empty()) {
+        std::vector<archive::Member> members;
+        for (auto& found : os::FilePatterns(paths, call.workspace, call.home()).find({.implies_descendants = false})) {
+            members.push_back({found.path, found.path.lexically_relative(call.workspace)});
+        }
+        if (members.empty()) {
+            warn("the cache is not saved: nothing matches " + join(paths, ", "));
+            return;
+        }
+        const os::Fd file = call.supplies.new_file();
+        archive::pack(members, archive::Fidelity::exact, compression_level, file.get());
+        refusal = call.supplies.save_cache(entry, file.get());
+        if (refusal.empty()) {
+            info(fmt::format("Saved the cache entry {} ({})", key, format_size(os::size_of(file.get()))));
+            return;
+        }
+    }
+    // That another cell was first is no cause for a warning.
+    const bool is_expected = !call.supplies.cache_refusal(entry).empty();
+    (is_expected ? info : warn)(fmt::format("The cache entry {} is not saved: {}", key, refusal));
+}
+
+}  // namespace
+
+void cache(const Invocation& call) {
+    save_state("key", call.input("key"));
+    save_state("matched", restore(call));
+}
+
+void cache_post(const Invocation& call) {
+    const std::string key = value_of(call.state, "key");
+    if (key.empty()) return;
+    if (equals_ignoring_case(key, value_of(call.state, "matched"))) {
+        info(fmt::format("The cache entry {} is up to date", key));
+    } else {
+        save(call, key);
+    }
+}
+
+void cache_restore(const Invocation& call) {
+    set_output("cache-primary-key", call.input("key"));
+    if (const std::string matched = restore(call); !matched.empty()) set_output("cache-matched-key", matched);
+}
+
+void cache_save(const Invocation& call) {
+    save(call, call.required("key"));
+}
+
+}  // namespace ciorch::builtin

@@ -1,0 +1,38 @@
+#include "console.hpp"
+
+#include <unistd.h>
+
+#include "ciorch/base/text.hpp"
+#include "ciorch/os/fd.hpp"
+
+namespace ciorch::builtin {
+namespace {
+
+void command(std::string_view head, std::string_view data) {
+    const std::string escaped = replace_all(replace_all(replace_all(data, "%", "%25"), "\r", "%0D"), "\n", "%0A");
+    os::write_all(STDOUT_FILENO, fmt::format("::{}::{}\n", head, escaped), "the log");
+}
+
+}  // namespace
+
+void info(std::string_view text) {
+    os::write_all(STDOUT_FILENO, printable(text) + "\n", "the log");
+}
+
+void warn(std::string_view text) {
+    command("warning", text);
+}
+
+void report_error(std::string_view text) {
+    command("error", text);
+}
+
+void set_output(std::string_view name, std::string_view value) {
+    command(fmt::format("set-output name={}", name), value);
+}
+
+void save_state(std::string_view name, std::string_view value) {
+    command(fmt::format("save-state name={}", name), value);
+}
+
+}  // namespace ciorch::builtin

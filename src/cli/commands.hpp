@@ -1,0 +1,100 @@
+#pragma once
+
+// One function for each command. Each returns the exit code, and throws Error for what ends in exit code 2.
+
+#include <optional>
+#include <string>
+
+#include "ciorch/coordinator/housekeeping.hpp"
+#include "ciorch/coordinator/request.hpp"
+
+namespace ciorch::cli {
+
+namespace exit_code {
+constexpr int success = 0;
+constexpr int failure = 1;
+constexpr int misuse = 2;
+constexpr int not_run = 3;
+constexpr int interrupted = 130;
+}  // namespace exit_code
+
+struct LintOptions {
+    Strings files;
+    bool json = false;
+    bool for_github = false;
+};
+int lint(const LintOptions& options);
+
+struct EvalOptions {
+    std::string context_file;
+    std::string expression;
+};
+int eval(const EvalOptions& options);
+
+/// What `plan` and `run` share.
+struct Selection {
+    Strings files;
+    std::string event;
+    std::string payload_file;
+    Strings inputs;
+    Strings vars;
+    Strings jobs;
+    Strings matrix;
+    std::string github_url = "https://github.com";
+};
+
+struct PlanOptions {
+    Selection selection;
+    bool json = false;
+    bool mermaid = false;
+};
+int show_plan(const PlanOptions& options);
+
+/// What `run` and `rerun` share.
+struct Execution {
+    Strings secrets;
+    Strings secret_files;
+    Strings env;
+    coordinator::MachineOptions machine;
+    std::string isolation = "auto";
+    std::string report_file;
+    bool verbose = false;
+    bool debug = false;
+};
+
+struct RunOptions {
+    Selection selection;
+    Execution execution;
+    Strings skip_steps;
+    Strings actions;
+    /// Empty for `github_url`.
+    std::string actions_url;
+    std::uint64_t log_cap = coordinator::RunRequest().log_cap;
+    std::uint64_t artifact_cap = coordinator::Grant().artifact_cap;
+    store::CacheLimits cache_limits;
+};
+int run(const RunOptions& options);
+
+struct RerunOptions {
+    std::string run;
+    bool only_failed = false;
+    Execution execution;
+};
+int rerun(const RerunOptions& options);
+
+struct HistoryOptions {
+    std::string run;
+    std::string job;
+    bool json = false;
+    bool follow = false;
+    std::optional<std::size_t> limit;
+    std::string folder;
+};
+int runs(const HistoryOptions& options);
+int show(const HistoryOptions& options);
+int logs(const HistoryOptions& options);
+int artifacts(const HistoryOptions& options);
+
+int gc(const coordinator::Retention& retention);
+
+}  // namespace ciorch::cli

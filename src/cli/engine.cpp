@@ -1,0 +1,177 @@
+#include "engine.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "ciorch/agent/local_agent.hpp"
+#include "ciorch/coordinator/local_supplies.hpp"
+#include "ciorch/os/system.hpp"
+
+#include "run_json.hpp"
+#include "settings.hpp"
+#include "summary.hpp"
+#include "view.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+schedule::Machine describe_machine(const coordinator::MachineOptions& options) {
+    schedule::Machine machine{
+        os::distribution(), os::architecture(), options.parallel == 0 ? os::cpu_count() : options.parallel,
+        os::cpu_count(),    os::memory_bytes(), options.gpu_ids};
+    for (const auto& platform : options.platforms) {
+        const auto equals = platform.rfind('=');
+        if (equals == std::string::npos || equals == 0)
+            throw Error("--platform takes LABELGLOB=host, not '{}'", platform);
+        if (platform.substr(equals + 1) != "host")
+            throw Error("--platform {}: this version of ciorch cannot run images; use 'host'", platform);
+        machine.accepted_labels.push_back(platform.substr(0, equals));
+    }
+    const std::set<std::string> distinct(options.gpu_ids.begin(), options.gpu_ids.end());
+    if (distinct.size() != options.gpu_ids.size() || distinct.contains(""))
+        throw Error("--gpu-ids has an id that is empty or given twice");
+    return machine;
+}
+
+/// Shows the runs, and keeps what is printed once all have ended.
+class Watcher : public coordinator::Observer {
+public:
+    Watcher(View& view, bool names_workflows, bool reports)
+        : view_(view), names_workflows_(names_workflows), reports_(reports) {}
+
+    void cell_changed(const store::RunRecord& run, const store::CellRecord& cell) override {
+        view_.cell_changed(name_in(run, cell), cell);
+    }
+
+    void cell_wrote(const store::RunRecord& run, const store::CellRecord& cell, std::string_view text) override {
+        view_.cell_wrote(name_in(run, cell), cell, text);
+    }
+
+    void warn(const std::string& message) override {
+        if (!warnings_.insert(message).second) return;
+        view_.make_way();
+        print_warning(message);
+    }
+
+    void run_finished(const store::RunRecord& run, const coordinator::Cells& cells,
+                      const std::string& misuse) override {
+        summaries_[run.id] = summarise(run, cells);
+        if (reports_) report_ = json_text(run_to_json(run, cells));
+        conclusion_ = combine(conclusion_, run.conclusion.value_or(Conclusion::failure));
+        if (!misuse.empty()) misuse_ = misuse;
+    }
+
+    int conclude(const Path& report_file) {
+        view_.make_way();
+        for (const auto& [id, summary] : summaries_) print("\n" + summary);
+        if (reports_) os::write_file(report_file, report_);
+        if (!misuse_.empty()) throw Error("{}", misuse_);
+        if (conclusion_ == Conclusion::not_run) return exit_code::not_run;
+        return conclusion_ == Conclusion::failure || conclusion_ == Conclusion::cancelled ? exit_code::failure
+                                                                                          : exit_code::success;
+    }
+
+private:
+    std::string name_in(const store::RunRecord& run, const store::CellRecord& cell) const {
+        return names_workflows_ ? run.workflow + " / " + cell.name : cell.name;
+    }
+
+    View& view_;
+    bool names_workflows_;
+    bool reports_;
+    std::set<std::string> warnings_;
+    std::map<store::RunId, std::string> summaries_;
+    std::string report_;
+    std::string misuse_;
+    Conclusion conclusion_ = Conclusion::skipped;
+};
+
+const store::Home& created(const store::Home& home) {
+    home.create();
+    return home;
+}
+
+void add_names(Strings& names, const StringMap& values) {
+    for (const auto& [name, value] : values) {
+        if (!contains(names, name)) names.push_back(name);
+    }
+}
+
+}  // namespace
+
+void check(const Execution& execution) {
+    if (!execution.report_file.empty()) {
+        const Path report = std::filesystem::absolute(execution.report_file);
+        if (os::is_folder(report) || !os::is_folder(report.parent_path()))
+            throw Error("--report: cannot write {}: it is a folder, or its folder does not exist", report.string());
+        if (std::filesystem::is_regular_file(std::filesystem::symlink_status(report))) {
+            const std::string start = os::read_file(report, 64).value_or("");
+            if (!trim(start).empty() && !trim(start).starts_with('{'))
+                throw Error("--report would replace {}, which is not JSON", report.string());
+            std::filesystem::remove(report);
+        }
+    }
+    if (execution.isolation == "sandbox")
+        throw Error("--isolation sandbox: this version of ciorch runs steps on the host only");
+    if (execution.isolation != "auto" && execution.isolation != "host")
+        throw Error("--isolation takes auto or host, not '{}'", execution.isolation);
+    describe_machine(execution.machine);
+}
+
+void apply(const Execution& execution, coordinator::Launch& launch) {
+    coordinator::RunRequest& request = launch.request;
+    Assignments secrets = parse_or_inherit(execution.secrets, "--secret");
+    launch.secrets = std::move(secrets.given);
+    launch.secrets.merge(secrets.inherited);
+    for (auto file = execution.secret_files.rbegin(); file != execution.secret_files.rend(); ++file)
+        launch.secrets.merge(read_secret_file(*file));
+    add_names(request.secret_names, launch.secrets);
+
+    Assignments env = parse_or_inherit(execution.env, "--env");
+    launch.passed_env = std::move(env.inherited);
+    for (auto& [name, value] : env.given) {
+        // What holds a secret is not to be stored.
+        const auto is_in_it = [&value](const auto& secret) {
+            return !secret.second.empty() && value.contains(secret.second);
+        };
+        (std::ranges::any_of(launch.secrets, is_in_it) ? launch.passed_env : request.env)[name] = value;
+    }
+    std::erase_if(request.passed_env_names, [&](const auto& name) { return env.given.contains(name); });
+    for (const auto& [name, value] : launch.passed_env) request.env.erase(name);
+    add_names(request.passed_env_names, launch.passed_env);
+
+    request.debug = request.debug || execution.debug;
+    if (execution.machine.parallel != 0) request.machine.parallel = execution.machine.parallel;
+    if (!execution.machine.gpu_ids.empty()) request.machine.gpu_ids = execution.machine.gpu_ids;
+    if (!execution.machine.platforms.empty()) request.machine.platforms = execution.machine.platforms;
+}
+
+Engine::Engine(const store::Home& home, const Execution& execution)
+    : execution_(execution),
+      launcher_(created(home).work(), home.tools(), coordinator::local_supplies(home)),
+      store_(home) {}
+
+int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
+    os::EventLoop loop;
+    const auto view = is_interactive() && !execution_.verbose ? make_live_view(loop) : make_plain_view();
+    Watcher watcher(*view, launches.size() > 1, !execution_.report_file.empty());
+    agent::LocalAgent agent(launcher_, loop);
+    coordinator::Coordinator coordinator(store_, agent, describe_machine(launches.at(0).request.machine), loop,
+                                         watcher);
+
+    bool is_interrupted = false;
+    const auto interrupts = loop.on_interrupt([&] {
+        const bool at_once = std::exchange(is_interrupted, true);
+        view->make_way();
+        print_error(at_once ? "ciorch: stopping at once\n"
+                            : "ciorch: cancelling; press Ctrl-C again to stop at once\n");
+        coordinator.cancel_all(at_once, "interrupted");
+    });
+    for (coordinator::Launch& launch : launches) coordinator.submit(std::move(launch));
+    on_recorded();
+    loop.run_until([&] { return coordinator.is_idle(); });
+    const int code = watcher.conclude(execution_.report_file);
+    return is_interrupted ? exit_code::interrupted : code;
+}
+
+}  // namespace ciorch::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "ciorch/agent/launcher.hpp"
+#include "ciorch/coordinator/coordinator.hpp"
+
+#include "commands.hpp"
+
+namespace ciorch::cli {
+
+/// A coordinator and one agent in this process. All of it throws Error.
+class Engine {
+public:
+    /// `execution` must outlive it. Make it before reading secrets or large files, which workers would inherit.
+    Engine(const store::Home& home, const Execution& execution);
+
+    store::Store& store() { return store_; }
+    /// Runs them side by side, with the machine options of the first, and returns the exit code. `on_recorded` is
+    /// called once all are in the store.
+    int run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded);
+
+private:
+    const Execution& execution_;
+    agent::Launcher launcher_;
+    store::Store store_;
+};
+
+/// Adds the secrets, variables and options of `execution`, which go over what `launch` has.
+void apply(const Execution& execution, coordinator::Launch& launch);
+/// Refuses options that cannot be met, and removes an old report, which could be taken for this run's.
+void check(const Execution& execution);
+
+}  // namespace ciorch::cli

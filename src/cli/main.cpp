@@ -1,0 +1,203 @@
+#include "ciorch/cli/main.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "ciorch/os/system.hpp"
+
+#include "commands.hpp"
+#include "terminal.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+/// An option that takes one value and may be repeated.
+CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& values, const std::string& form,
+                      const std::string& help) {
+    return command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+}
+
+void add_size(CLI::App& command, const std::string& name, const std::string& variable, std::uint64_t& bytes,
+              const std::string& help) {
+    const auto read = [&bytes, name](const std::string& text) {
+        const auto size = parse_size(text);
+        if (!size || *size == 0) throw Error("{}: '{}' is not a size, such as 500M or 10G", name, text);
+        bytes = *size;
+    };
+    command.add_option_function<std::string>(name, read, help)
+        ->type_name("SIZE")
+        ->envname(variable)
+        ->default_str(format_size(bytes));
+}
+
+void add_cache_limits(CLI::App& command, store::CacheLimits& limits) {
+    add_size(command, "--max-cache", "CIORCH_MAX_CACHE", limits.size, "Cap on each repository's caches");
+    command.add_option("--cache-days", limits.idle_days, "Drop cache entries that were not used for this long")
+        ->envname("CIORCH_CACHE_DAYS")
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->type_name("DAYS")
+        ->capture_default_str();
+}
+
+void add_selection(CLI::App& command, Selection& selection) {
+    command.add_option("FILE", selection.files, "Workflows; by default those that the event triggers");
+    command.add_option("--event", selection.event, "The event; by default push")->type_name("NAME");
+    command.add_option("--payload", selection.payload_file, "The event's payload, as JSON")->type_name("FILE");
+    add_list(command, "--input", selection.inputs, "K=V", "An input of workflow_dispatch or workflow_call");
+    add_list(command, "--var", selection.vars, "K=V", "A member of the vars context");
+    add_list(command, "--job", selection.jobs, "ID", "Only this job, and what it needs; may be a glob");
+    add_list(command, "--matrix", selection.matrix, "K=GLOB", "Only the cells whose matrix value matches");
+    command.add_option("--github-url", selection.github_url, "github.server_url")
+        ->type_name("URL")
+        ->envname("CIORCH_GITHUB_URL")
+        ->capture_default_str();
+}
+
+void add_execution(CLI::App& command, Execution& execution) {
+    add_list(command, "--secret", execution.secrets, "K[=V]", "A secret; without V, from the environment");
+    add_list(command, "--secret-file", execution.secret_files, "FILE", "Secrets as K=V lines");
+    add_list(command, "--env", execution.env, "K[=V]", "A variable for all steps; without V, from the environment");
+    const auto read_parallel = [&execution](const std::string& text) {
+        execution.machine.parallel = parse_count(text).value_or(0);
+        if (execution.machine.parallel == 0) throw Error("--parallel: '{}' is not a whole number above 0", text);
+    };
+    command
+        .add_option_function<std::string>("--parallel", read_parallel,
+                                          "Cells at once; by default one for each processor")
+        ->type_name("N");
+    add_list(command, "--gpu-ids", execution.machine.gpu_ids, "ID,...", "The GPUs to hand out")->delimiter(',');
+    add_list(command, "--platform", execution.machine.platforms, "LABELGLOB=host",
+             "Run jobs with this label here, whatever it names");
+    command.add_option("--isolation", execution.isolation, "auto or host")->type_name("MODE");
+    command.add_option("--report", execution.report_file, "Write the run as JSON")->type_name("FILE");
+    command.add_flag("-v,--verbose", execution.verbose, "Print every log line on a terminal too");
+    command.add_flag("--debug", execution.debug, "Set runner.debug, and print ::debug:: lines");
+}
+
+class Program {
+public:
+    Program() {
+        app_.set_version_flag("--version", "ciorch " CIORCH_VERSION);
+        app_.require_subcommand(0, 1);
+        add_workflow_commands();
+        add_run_commands();
+        add_history_commands();
+    }
+
+    int run(int argc, char** argv) {
+        try {
+            if (argc > 1 && argv[1][0] != '-' && !contains(names_, argv[1]))
+                throw Error("unknown command '{}'{}", argv[1], suggest(argv[1], names_));
+            app_.parse(argc, argv);
+        } catch (const CLI::ParseError& error) {
+            return app_.exit(error) == 0 ? exit_code::success : exit_code::misuse;
+        }
+        if (chosen_) return chosen_();
+        print_error(app_.help());
+        return exit_code::misuse;
+    }
+
+private:
+    template <class Options>
+    CLI::App& add(const std::string& name, const std::string& help, int (*function)(const Options&),
+                  const Options& options) {
+        names_.push_back(name);
+        return *app_.add_subcommand(name, help)->callback([this, function, &options] {
+            chosen_ = [function, &options] { return function(options); };
+        });
+    }
+
+    void add_workflow_commands() {
+        CLI::App& lint_command = add("lint", "Check workflows", lint, lint_);
+        lint_command.add_option("FILE", lint_.files, "Workflows; by default all of the repository");
+        lint_command.add_flag("--json", lint_.json, "Print the problems as JSON");
+        lint_command.add_flag("--github", lint_.for_github, "Count what only ciorch takes as errors");
+
+        CLI::App& plan_command = add("plan", "Show the cells of a run, without running anything", show_plan, plan_);
+        add_selection(plan_command, plan_.selection);
+        plan_command.add_flag("--json", plan_.json, "Print JSON")
+            ->excludes(plan_command.add_flag("--mermaid", plan_.mermaid, "Print a Mermaid graph"));
+
+        CLI::App& eval_command = add("eval", "Evaluate an expression", eval, eval_);
+        eval_command.add_option("--context", eval_.context_file, "A JSON object whose keys are the named values")
+            ->type_name("FILE");
+        eval_command.add_option("EXPR", eval_.expression, "With or without ${{ }}")->required();
+    }
+
+    void add_run_commands() {
+        CLI::App& run_command = add("run", "Run workflows on this machine", cli::run, run_);
+        add_selection(run_command, run_.selection);
+        add_execution(run_command, run_.execution);
+        add_list(run_command, "--skip-step", run_.skip_steps, "GLOB", "Skip steps by name or by uses");
+        add_list(run_command, "--action", run_.actions, "OWNER/REPO=DIR",
+                 "Take a repository's actions and workflows from a folder");
+        run_command.add_option("--actions-url", run_.actions_url, "Where actions come from; by default --github-url")
+            ->type_name("URL")
+            ->envname("CIORCH_ACTIONS_URL");
+        add_size(run_command, "--max-log", "CIORCH_MAX_LOG", run_.log_cap, "Cap on each job's stored log");
+        add_size(run_command, "--max-artifacts", "CIORCH_MAX_ARTIFACTS", run_.artifact_cap,
+                 "Cap on each job's artifacts");
+        add_cache_limits(run_command, run_.cache_limits);
+
+        CLI::App& rerun_command = add("rerun", "Repeat a run on the same source", rerun, rerun_);
+        rerun_command.add_option("RUN", rerun_.run, "An id, or last")->required();
+        rerun_command.add_flag("--failed", rerun_.only_failed,
+                               "Only the cells that did not succeed, and what needs them");
+        add_execution(rerun_command, rerun_.execution);
+    }
+
+    void add_history_commands() {
+        CLI::App& runs_command = add("runs", "List runs, newest first", runs, history_);
+        runs_command.add_option("-n,--limit", history_.limit, "How many; by default 20, or all with --json")
+            ->type_name("N");
+        CLI::App& show_command = add("show", "Show a run", show, history_);
+        CLI::App& logs_command = add("logs", "Print the logs of a run", logs, history_);
+        CLI::App& artifacts_command = add("artifacts", "List or unpack the artifacts of a run", artifacts, history_);
+        for (CLI::App* command : {&show_command, &logs_command, &artifacts_command})
+            command->add_option("RUN", history_.run, "An id, or last")->required();
+        for (CLI::App* command : {&runs_command, &show_command, &artifacts_command})
+            command->add_flag("--json", history_.json, "Print JSON");
+        logs_command.add_option("JOB", history_.job, "A job id or a cell's key; may be a glob");
+        logs_command.add_flag("-f,--follow", history_.follow, "Go on until the run ends");
+        artifacts_command.add_option("--to", history_.folder, "Unpack each into a folder of its name in here")
+            ->type_name("DIR");
+
+        CLI::App& gc_command = add("gc", "Reclaim disk space", gc, retention_);
+        add_cache_limits(gc_command, retention_.caches);
+        gc_command
+            .add_option("--action-days", retention_.action_days,
+                        "Drop fetched actions that were not used for this long")
+            ->check(CLI::NonNegativeNumber.description(""))
+            ->type_name("DAYS")
+            ->capture_default_str();
+        gc_command.add_option("--run-days", retention_.run_days, "Drop runs older than this; by default all are kept")
+            ->check(CLI::NonNegativeNumber.description(""))
+            ->type_name("DAYS");
+    }
+
+    CLI::App app_{"Runs GitHub Actions workflows on your own machines.", "ciorch"};
+    Strings names_;
+    std::function<int()> chosen_;
+    LintOptions lint_;
+    PlanOptions plan_;
+    EvalOptions eval_;
+    RunOptions run_;
+    RerunOptions rerun_;
+    HistoryOptions history_;
+    coordinator::Retention retention_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) noexcept {
+    os::prepare_process();
+    try {
+        return Program().run(argc, argv);
+    } catch (const std::exception& error) {
+        print_error(fmt::format("ciorch: error: {}\n", error.what()));
+        return exit_code::misuse;
+    }
+}
+
+}  // namespace ciorch::cli

@@ -1,0 +1,83 @@
+#include "summary.hpp"
+
+#include <map>
+#include <set>
+
+#include "log_printer.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+constexpr std::size_t longest_line = 400;
+constexpr std::size_t most_warnings = 10;
+
+std::string failed_steps(const store::CellRecord& cell) {
+    std::string text;
+    for (const protocol::StepReport& step : cell.steps) {
+        const bool ran_out_of_time = step.conclusion == Conclusion::cancelled && cell.reason.starts_with("timed out");
+        if ((step.conclusion != Conclusion::failure && !ran_out_of_time) || step.tail.empty()) continue;
+        text += "\n" + paint(Colour::bold, printable(fmt::format("{}: {}", cell.name, step.name))) + "\n";
+        for (const auto& line : split(step.tail, '\n')) {
+            const std::string shown = readable_line(abbreviate(printable(line), longest_line));
+            if (!shown.empty() || line.empty()) text += "  | " + shown + "\n";
+        }
+    }
+    return text;
+}
+
+std::string warnings(const coordinator::Cells& cells) {
+    std::set<std::string> seen;
+    std::string text;
+    for (const store::CellRecord& cell : cells) {
+        for (const protocol::Annotation& each : cell.annotations) {
+            if (each.level != "warning") continue;
+            std::string place = each.file.empty() ? "" : each.file + ":";
+            if (!place.empty()) place += each.line ? fmt::format("{}: ", *each.line) : " ";
+            const std::string line = abbreviate(printable(place + each.message), longest_line);
+            if (seen.insert(line).second && seen.size() <= most_warnings)
+                text += fmt::format("{} {} ({})\n", paint(Colour::yellow, "warning:"), line, printable(cell.name));
+        }
+    }
+    if (seen.size() > most_warnings)
+        text += fmt::format("and {} in the logs\n", count_of(seen.size() - most_warnings, "more warning"));
+    return text.empty() ? text : "\n" + text;
+}
+
+std::string tally(const coordinator::Cells& cells) {
+    std::map<std::string, std::size_t> counts;
+    for (const store::CellRecord& cell : cells) ++counts[state_of(cell)];
+    Strings parts;
+    for (const auto& [state, count] : counts) parts.push_back(fmt::format("{} {}", count, state));
+    return count_of(cells.size(), "cell") + (parts.empty() ? "" : ": " + join(parts, ", "));
+}
+
+}  // namespace
+
+Colour colour_of(std::optional<Conclusion> conclusion) {
+    if (!conclusion) return Colour::blue;
+    if (conclusion == Conclusion::success) return Colour::green;
+    if (conclusion == Conclusion::failure) return Colour::red;
+    return conclusion == Conclusion::skipped ? Colour::dim : Colour::yellow;
+}
+
+TableRow row_of(const store::CellRecord& cell) {
+    const bool is_tolerated = cell.continue_on_error && cell.conclusion == Conclusion::failure;
+    return {{state_of(cell), cell.name, time_taken(cell), (is_tolerated ? "(continue-on-error) " : "") + cell.reason},
+            is_tolerated ? Colour::yellow : colour_of(cell.conclusion)};
+}
+
+std::string summarise(const store::RunRecord& run, const coordinator::Cells& cells) {
+    std::vector<TableRow> rows;
+    std::string tails;
+    for (const store::CellRecord& cell : cells) {
+        rows.push_back(row_of(cell));
+        if (cell.attempt != run.attempt) rows.back().columns.back() = fmt::format("from attempt {}", cell.attempt);
+        tails += failed_steps(cell);
+    }
+    const std::string title = printable(run.title.empty() ? run.workflow : run.workflow + ": " + run.title);
+    return fmt::format("{}\n{}{}{}\nRun {}: {} after {} ({}){}\n", paint(Colour::bold, title), format_table(rows, "  "),
+                       tails, warnings(cells), run.id, paint(colour_of(run.conclusion), state_of(run)), time_taken(run),
+                       tally(cells), run.reason.empty() ? "" : "; " + printable(run.reason));
+}
+
+}  // namespace ciorch::cli

@@ -1,0 +1,62 @@
+#include "terminal.hpp"
+
+#include <array>
+#include <cstdio>
+
+#include <unistd.h>
+
+#include "ciorch/base/encoding.hpp"
+#include "ciorch/os/system.hpp"
+
+namespace ciorch::cli {
+
+bool print(std::string_view text) {
+    return os::write_all(STDOUT_FILENO, text, "the output");
+}
+
+void print_error(std::string_view text) noexcept {
+    std::ignore = std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+void print_warning(std::string_view message) {
+    print_error(fmt::format("ciorch: warning: {}\n", printable(message)));
+}
+
+bool is_interactive() {
+    static const bool interactive = os::terminal_size(STDOUT_FILENO) && os::environment_variable("TERM") != "dumb";
+    return interactive;
+}
+
+std::string paint(Colour colour, std::string_view text) {
+    static const bool paints = is_interactive() && os::environment_variable("NO_COLOR").empty();
+    constexpr std::array codes{"", "31", "32", "33", "34", "2", "1"};
+    if (!paints || colour == Colour::plain) return std::string(text);
+    return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(colour)), text);
+}
+
+std::string format_table(const std::vector<TableRow>& rows, std::string_view indent) {
+    std::vector<std::size_t> widths;
+    for (const TableRow& row : rows) {
+        widths.resize(std::max(widths.size(), row.columns.size()));
+        for (std::size_t i = 0; i < row.columns.size(); ++i)
+            widths[i] = std::max(widths[i], count_characters(printable(row.columns[i])));
+    }
+    std::string table;
+    for (const TableRow& row : rows) {
+        std::string line(indent);
+        for (std::size_t i = 0; i < row.columns.size(); ++i) {
+            const std::string text = printable(row.columns[i]);
+            if (widths[i] > 0)
+                line += paint(i == 0 ? row.colour : Colour::plain, text) +
+                        std::string(widths[i] - count_characters(text) + 2, ' ');
+        }
+        table += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+    }
+    return table;
+}
+
+std::string count_of(std::size_t number, std::string_view noun) {
+    return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
+}
+
+}  // namespace ciorch::cli

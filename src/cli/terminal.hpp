@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ciorch/base/text.hpp"
+
+namespace ciorch::cli {
+
+/// False when nobody reads any more. Throws Error for other failures, such as a full disk.
+bool print(std::string_view text);
+void print_error(std::string_view text) noexcept;
+void print_warning(std::string_view message);
+
+/// Whether standard output is a terminal that takes escape sequences.
+bool is_interactive();
+
+enum class Colour : std::uint8_t { plain, red, green, yellow, blue, dim, bold };
+/// Leaves the text as it is off a terminal, and under NO_COLOR.
+std::string paint(Colour colour, std::string_view text);
+
+struct TableRow {
+    Strings columns;
+    /// Of the first column.
+    Colour colour = Colour::plain;
+};
+/// Control characters in the columns become spaces.
+std::string format_table(const std::vector<TableRow>& rows, std::string_view indent = {});
+
+/// "1 cell", "2 cells".
+std::string count_of(std::size_t number, std::string_view noun);
+
+}  // namespace ciorch::cli

@@ -1,0 +1,75 @@
+#include "ciorch/coordinator/housekeeping.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "ciorch/git/snapshot.hpp"
+#include "ciorch/store/artifacts.hpp"
+#include "ciorch/store/record_file.hpp"
+
+#include "run_files.hpp"
+
+namespace ciorch::coordinator {
+namespace {
+
+bool is_older(Timestamp time, double days) {
+    return static_cast<double>(timestamp_now() - time) >= days * 24 * 3600 * 1000;
+}
+
+std::size_t remove_idle_actions(const store::Home& home, double days) {
+    // A job copies an action just after asking for it, without the lock.
+    constexpr double shortest_days = 1.0 / 24;
+    std::size_t removed = 0;
+    for (const Path& mirror : os::list_folder(home.actions())) {
+        const os::Fd guard = os::lock(mirror, os::LockMode::exclusive);
+        for (const Path& files : os::list_folder(mirror)) {
+            if (os::is_folder(files) && is_older(os::modified_at(files), std::max(days, shortest_days)) &&
+                os::remove_tree(files))
+                ++removed;
+        }
+    }
+    return removed;
+}
+
+void keep_snapshot(const Path& folder, std::set<Path>& kept) {
+    if (folder.empty() || !kept.insert(folder).second) return;
+    if (const auto snapshot = store::read_record<git::Snapshot>(git::Snapshot::manifest(folder))) {
+        for (const auto& [path, inner] : snapshot->submodules) keep_snapshot(inner, kept);
+    }
+}
+
+std::size_t remove_unused_snapshots(const store::Home& home) {
+    if (!os::exists(home.sources())) return 0;
+    const os::Fd guard = os::lock(home.sources(), os::LockMode::exclusive);
+    std::set<Path> kept;
+    for (const Path& run : os::list_folder(home.runs())) keep_snapshot(read_grant(run).value_or(Grant()).source, kept);
+    return git::Snapshot::remove_others(home.sources(), kept);
+}
+
+}  // namespace
+
+os::Fd protect_sources(const store::Home& home) {
+    os::make_folders(home.sources());
+    return os::lock(home.sources(), os::LockMode::shared);
+}
+
+Reclaimed collect_garbage(store::Store& store, const Retention& retention) {
+    const store::Home& home = store.home();
+    Reclaimed reclaimed;
+    for (const Path& folder : os::list_folder(home.caches())) {
+        if (os::is_folder(folder)) reclaimed.cache_bytes += store::Caches(folder).evict(retention.caches);
+    }
+    for (const store::RunRecord& run : store.runs(std::numeric_limits<std::size_t>::max())) {
+        if (run.status != Status::completed) continue;
+        reclaimed.artifact_bytes += store::Artifacts(home, run.id).remove_expired();
+        if (!retention.run_days || !is_older(run.finished_at, *retention.run_days)) continue;
+        store.remove_run(run.id);
+        ++reclaimed.runs;
+    }
+    reclaimed.actions = remove_idle_actions(home, retention.action_days);
+    reclaimed.snapshots = remove_unused_snapshots(home);
+    return reclaimed;
+}
+
+}  // namespace ciorch::coordinator

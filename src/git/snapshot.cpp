@@ -1,0 +1,172 @@
+#include "ciorch/git/snapshot.hpp"
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+
+namespace ciorch::git {
+namespace {
+
+constexpr std::string_view name_prefix = "snapshot-";
+
+class SnapshotWriter {
+public:
+    SnapshotWriter(const WorkingTree& tree, const Path& parent)
+        : tree_(tree),
+          parent_(parent),
+          pool_(parent / sha256_hex(tree.root.native()).substr(0, 16)),
+          folder_(os::make_unique_folder(pool_, name_prefix)),
+          snapshot_{.folder = folder_, .remote_url = tree.remote_url} {}
+
+    Snapshot write() {
+        try {
+            lay_out_repository();
+            snapshot_.commit = commit_changes();
+            write_refs();
+            os::write_file(Snapshot::manifest(folder_), expr::to_json(expr::encode(snapshot_)));
+            return snapshot_;
+        } catch (const Error& error) {
+            os::remove_tree(folder_);
+            throw Error("cannot take a snapshot of {}: {}", tree_.root.string(), error.what());
+        }
+    }
+
+private:
+    bool uses_sha256() const { return value_of(tree_.config, "extensions.objectformat") == "sha256"; }
+
+    void lay_out_repository() {
+        for (const Path& folder : {pool_ / "objects", folder_ / "objects/info", folder_ / "refs"})
+            os::make_folders(folder);
+        snapshot_.object_folders = {pool_ / "objects"};
+        if (!tree_.common_dir.empty()) {
+            snapshot_.object_folders.push_back(tree_.common_dir / "objects");
+            if (const auto shallow = os::read_file(tree_.common_dir / "shallow"))
+                os::write_file(folder_ / "shallow", *shallow);
+        }
+        os::write_file(folder_ / "objects/info/alternates", join(snapshot_.object_folders, "\n") + "\n");
+        const std::string branch =
+            tree_.ref.starts_with("refs/heads/") ? tree_.ref : "refs/heads/" + tree_.default_branch;
+        os::write_file(folder_ / "HEAD", "ref: " + branch + "\n");
+        os::write_file(folder_ / "config",
+                       fmt::format("[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\nobjectformat = {}\n"
+                                   "[uploadpack]\nallowAnySHA1InWant = true\n",
+                                   uses_sha256() ? "sha256" : "sha1"));
+    }
+
+    /// From path to commit. Initialised submodules get snapshots of their own.
+    StringMap snapshot_submodules() {
+        StringMap commits;
+        if (tree_.common_dir.empty() || !os::exists(tree_.root / ".gitmodules")) return commits;
+        for (const auto& entry : split_entries(tree_.git().run({"ls-files", "-z", "--stage"}))) {
+            if (!entry.starts_with("160000 ")) continue;
+            const std::string path = entry.substr(entry.find('\t') + 1);
+            commits[path] = split(entry, ' ').at(1);
+            if (!os::exists(tree_.root / path / ".git")) continue;
+            const Snapshot inner = Snapshot::take(WorkingTree::find(tree_.root / path), parent_);
+            commits[path] = inner.commit;
+            snapshot_.submodules[path] = inner.folder;
+        }
+        return commits;
+    }
+
+    std::string commit_changes() {
+        const StringMap submodules = snapshot_submodules();
+        const std::vector<Change> changes = tree_.changes(pool_);
+        if (tree_.head && changes.empty() && submodules.empty()) return tree_.head->id;
+
+        std::string entries;
+        std::string files;
+        for (const auto& [path, removed] : changes) {
+            if (submodules.contains(path)) continue;
+            if (removed) entries += fmt::format("0 {}\t{}{}", std::string(uses_sha256() ? 64 : 40, '0'), path, '\0');
+            if (!removed) files += path + '\0';
+        }
+        for (const auto& [path, commit] : submodules) entries += fmt::format("160000 {}\t{}{}", commit, path, '\0');
+
+        Git reader = tree_.git()
+                         .with_variable("GIT_DIR", folder_)
+                         .with_variable("GIT_WORK_TREE", tree_.root)
+                         .with_config("core.hooksPath", "/dev/null")
+                         .with_config("core.splitIndex", "false")
+                         .with_config("core.sparseCheckout", "false")
+                         .with_config("core.safecrlf", "false")
+                         .with_config("lfs.storage", pool_ / "lfs");
+        for (const auto& [key, value] : tree_.config) reader = reader.with_config(key, value);
+        // Git touches an object that it finds in an alternate instead of writing it, so the writer sees only the pool.
+        const Git writer = reader.with_variable("GIT_OBJECT_DIRECTORY", pool_ / "objects");
+
+        if (tree_.head) reader.run({"read-tree", tree_.head->id});
+        if (!entries.empty()) writer.run({"update-index", "-z", "--index-info"}, entries);
+        if (!files.empty()) writer.run({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, files);
+        const std::string tree_id(trim(writer.run({"write-tree", "--missing-ok"})));
+        os::remove_tree(folder_ / "index");
+        if (tree_.head && reader.ask({"rev-parse", tree_.head->id + "^{tree}"}) == tree_id) return tree_.head->id;
+
+        const std::string signature = fmt::format("ciorch <ciorch@localhost> {} +0000", timestamp_now() / 1000);
+        const std::string commit =
+            fmt::format("tree {}\n{}author {}\ncommitter {}\n\nUncommitted changes\n", tree_id,
+                        tree_.head ? "parent " + tree_.head->id + "\n" : "", signature, signature);
+        return std::string(trim(writer.run({"hash-object", "-t", "commit", "-w", "--stdin"}, commit)));
+    }
+
+    /// As the remote would have them after a push of this branch.
+    void write_refs() const {
+        constexpr std::string_view remote = "refs/remotes/origin/";
+        StringMap refs;
+        const std::string listing = tree_.common_dir.empty()
+                                        ? ""
+                                        : tree_.git().run({"for-each-ref", "--format=%(objectname) %(refname)",
+                                                           "refs/heads", "refs/remotes/origin", "refs/tags"});
+        for (const auto& line : nonblank_lines(listing)) {
+            const Strings fields = split(line, ' ');
+            const std::string& name = fields.at(1);
+            refs[name.starts_with(remote) ? "refs/heads/" + name.substr(remote.size()) : name] = fields[0];
+        }
+        if (tree_.ref.starts_with("refs/heads/")) refs[tree_.ref] = snapshot_.commit;
+        refs.erase("refs/heads/HEAD");
+        std::string packed;
+        for (const auto& [name, id] : refs) packed += fmt::format("{} {}\n", id, name);
+        os::write_file(folder_ / "packed-refs", packed);
+    }
+
+    const WorkingTree& tree_;
+    Path parent_;
+    /// Shared by the snapshots of one working tree, so that a file is stored once.
+    Path pool_;
+    Path folder_;
+    Snapshot snapshot_;
+};
+
+}  // namespace
+
+Snapshot Snapshot::take(const WorkingTree& tree, const Path& parent) {
+    return SnapshotWriter(tree, parent).write();
+}
+
+std::size_t Snapshot::remove_others(const Path& parent, const std::set<Path>& kept) {
+    std::size_t removed = 0;
+    for (const Path& pool : os::list_folder(parent)) {
+        bool is_needed = false;
+        for (const Path& folder : os::list_folder(pool)) {
+            if (kept.contains(folder)) {
+                is_needed = true;
+            } else if (folder.filename().native().starts_with(name_prefix) && os::remove_tree(folder)) {
+                ++removed;
+            }
+        }
+        if (!is_needed) os::remove_tree(pool);
+    }
+    return removed;
+}
+
+Snapshot Snapshot::open(const Path& folder) {
+    const auto text = os::read_file(manifest(folder));
+    if (!text) throw Error("the run's source is gone: {}", text.error());
+    auto snapshot = expr::decode<Snapshot>(value_or_throw(expr::parse_json(*text)));
+    for (const auto& objects : snapshot.object_folders) {
+        if (!os::is_folder(objects)) throw Error("the run's source is gone: it was borrowed from {}", objects);
+    }
+    return snapshot;
+}
+
+}  // namespace ciorch::git

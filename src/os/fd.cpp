@@ -1,0 +1,92 @@
+#include "ciorch/os/fd.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <system_error>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+namespace ciorch::os {
+
+void Fd::close() {
+    if (number_ >= 0) ::close(std::exchange(number_, -1));
+}
+
+std::string last_error() {
+    return std::generic_category().message(errno);
+}
+
+Fd duplicate(int fd) {
+    Fd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    if (!copy) throw Error("cannot open one more file: {}", last_error());
+    return copy;
+}
+
+Pipe make_pipe() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", last_error());
+    return {Fd(ends[0]), Fd(ends[1])};
+}
+
+std::pair<Fd, Fd> make_socket_pair() {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+        throw Error("cannot make a socket pair: {}", last_error());
+    }
+    return {Fd(ends[0]), Fd(ends[1])};
+}
+
+void set_nonblocking(int fd) {
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+}
+
+void enlarge_pipe(int fd) {
+    fcntl(fd, F_SETPIPE_SZ, 256 * 1024);
+}
+
+std::optional<std::size_t> read_some(int fd, std::span<char> buffer) {
+    while (true) {
+        const ssize_t count = read(fd, buffer.data(), buffer.size());
+        if (count >= 0) return static_cast<std::size_t>(count);
+        if (errno == EAGAIN) return std::nullopt;
+        if (errno == ECONNRESET) return 0;
+        if (errno != EINTR) throw Error("cannot read: {}", last_error());
+    }
+}
+
+bool write_all(int fd, std::string_view bytes, std::string_view what) {
+    while (!bytes.empty()) {
+        const ssize_t count = write(fd, bytes.data(), bytes.size());
+        if (count >= 0) {
+            bytes.remove_prefix(static_cast<std::size_t>(count));
+        } else if (errno == EPIPE || errno == ECONNRESET) {
+            return false;
+        } else if (errno == EAGAIN) {
+            pollfd request{fd, POLLOUT, 0};
+            poll(&request, 1, -1);
+        } else if (errno != EINTR) {
+            throw Error("cannot write {}: {}", what, last_error());
+        }
+    }
+    return true;
+}
+
+std::vector<bool> wait_readable(std::span<const int> fds, std::optional<Duration> timeout) {
+    std::vector<pollfd> requests;
+    requests.reserve(fds.size());
+    for (const int fd : fds) requests.push_back({fd, POLLIN, 0});
+    const int limit = timeout ? static_cast<int>(std::clamp<Duration::rep>(timeout->count(), 0, INT_MAX)) : -1;
+    if (poll(requests.data(), requests.size(), limit) < 0 && errno != EINTR)
+        throw Error("cannot wait: {}", last_error());
+    std::vector<bool> ready;
+    ready.reserve(requests.size());
+    for (const pollfd& request : requests) ready.push_back(request.revents != 0);
+    return ready;
+}
+
+}  // namespace ciorch::os

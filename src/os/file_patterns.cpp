@@ -1,0 +1,157 @@
+#include "ciorch/os/file_patterns.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace ciorch::os {
+
+class FilePatterns::Search {
+public:
+    Search(const std::vector<Pattern>& patterns, SearchOptions options) : patterns_(patterns), options_(options) {}
+
+    void start_at(const Path& root) {
+        std::vector<Progress> progress;
+        progress.reserve(patterns_.size());
+        for (const Pattern& pattern : patterns_) {
+            Progress& each = progress.emplace_back();
+            reach(pattern, 0, each.positions);
+        }
+        for (const Path& name : root.relative_path()) progress = descend(progress, name.native());
+        visit(root, progress);
+    }
+
+    std::vector<FoundPath> take() { return std::move(found_); }
+
+private:
+    /// How far one pattern has got along a path.
+    struct Progress {
+        std::set<std::size_t> positions;
+        bool matched_above = false;
+    };
+
+    static void reach(const Pattern& pattern, std::size_t position, std::set<std::size_t>& positions) {
+        positions.insert(position);
+        for (; position < pattern.segments.size() && pattern.segments[position].spans_folders; ++position) {
+            positions.insert(position + 1);
+        }
+    }
+
+    std::vector<Progress> descend(const std::vector<Progress>& above, const std::string& name) const {
+        std::vector<Progress> below(above.size());
+        for (std::size_t i = 0; i < above.size(); ++i) {
+            const Pattern& pattern = patterns_[i];
+            below[i].matched_above = above[i].matched_above;
+            for (const std::size_t position : above[i].positions) {
+                if (position == pattern.segments.size()) {
+                    below[i].matched_above = options_.implies_descendants;
+                } else if (const Segment& segment = pattern.segments[position]; segment.spans_folders) {
+                    reach(pattern, position, below[i].positions);
+                } else if (segment.glob ? segment.glob->matches(name) : segment.literal == name) {
+                    reach(pattern, position + 1, below[i].positions);
+                }
+            }
+        }
+        return below;
+    }
+
+    bool matches(const std::vector<Progress>& progress, bool is_folder) const {
+        bool matched = false;
+        for (std::size_t i = 0; i < progress.size(); ++i) {
+            const Pattern& pattern = patterns_[i];
+            const bool here =
+                progress[i].positions.contains(pattern.segments.size()) && (is_folder || !pattern.only_folders);
+            if (here || progress[i].matched_above) matched = !pattern.excludes;
+        }
+        return matched;
+    }
+
+    bool may_match_below(const std::vector<Progress>& progress) const {
+        for (std::size_t i = 0; i < progress.size(); ++i) {
+            if (patterns_[i].excludes) continue;
+            const auto& positions = progress[i].positions;
+            if (progress[i].matched_above) return true;
+            if (!positions.empty() &&
+                (options_.implies_descendants || *positions.begin() < patterns_[i].segments.size())) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    void visit(const Path& path, const std::vector<Progress>& progress) {
+        const bool goes_on = may_match_below(progress);
+        if (!goes_on && !matches(progress, true) && !matches(progress, false)) return;
+        if (!options_.includes_hidden && path.filename().native().starts_with('.')) return;
+        struct stat status{};
+        if ((options_.follows_links ? stat(path.c_str(), &status) : lstat(path.c_str(), &status)) != 0) return;
+        const bool is_folder = S_ISDIR(status.st_mode);
+        if (!is_folder && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) return;
+        const std::pair identity(status.st_dev, status.st_ino);
+        if (is_folder && ancestors_.contains(identity)) return;
+        if (matches(progress, is_folder)) found_.push_back({path, is_folder});
+        if (!is_folder || !goes_on) return;
+        if (access(path.c_str(), R_OK | X_OK) != 0) throw Error("cannot read {}: {}", path.string(), last_error());
+        ancestors_.insert(identity);
+        for (const Path& child : list_folder(path)) visit(child, descend(progress, child.filename().native()));
+        ancestors_.erase(identity);
+    }
+
+    const std::vector<Pattern>& patterns_;
+    SearchOptions options_;
+    /// To stop at a link that leads back up.
+    std::set<std::pair<dev_t, ino_t>> ancestors_;
+    std::vector<FoundPath> found_;
+};
+
+FilePatterns::FilePatterns(const Strings& lines, const Path& base, const Path& home) {
+    for (const auto& line : nonblank_lines(join(lines, "\n"))) {
+        if (!line.starts_with('#')) add(line, base, home);
+    }
+    std::vector<Path> outermost;
+    for (const Path& root : roots_) {
+        const auto holds_it = [&](const Path& other) { return other != root && is_within(root, other); };
+        if (std::ranges::none_of(roots_, holds_it) && std::ranges::count(outermost, root) == 0)
+            outermost.push_back(root);
+    }
+    roots_ = std::move(outermost);
+}
+
+void FilePatterns::add(std::string_view line, const Path& base, const Path& home) {
+    Pattern pattern{.only_folders = line.ends_with('/')};
+    for (; line.starts_with('!'); line = trim(line.substr(1))) pattern.excludes = !pattern.excludes;
+    const bool from_home = line == "~" || line.starts_with("~/");
+    if (!line.starts_with('/')) {
+        for (const Path& name : (from_home ? home : base).lexically_normal().relative_path()) {
+            if (!name.empty()) pattern.segments.push_back({name});
+        }
+    }
+    for (const auto& name : split(line.substr(from_home ? 1 : 0), '/')) {
+        if (name == "..") {
+            if (!pattern.segments.empty()) pattern.segments.pop_back();
+        } else if (name == "**") {
+            pattern.segments.push_back({.spans_folders = true});
+        } else if (name.find_first_of("*?[\\") != std::string::npos) {
+            pattern.segments.push_back({.glob = value_or_throw(Glob::compile(name, Glob::Dialect::path))});
+        } else if (!name.empty() && name != ".") {
+            pattern.segments.push_back({name});
+        }
+    }
+    Path root = "/";
+    for (const Segment& segment : pattern.segments) {
+        if (segment.literal.empty()) break;
+        root /= segment.literal;
+    }
+    if (!pattern.excludes) roots_.push_back(std::move(root));
+    patterns_.push_back(std::move(pattern));
+}
+
+std::vector<FoundPath> FilePatterns::find(SearchOptions options) const {
+    Search search(patterns_, options);
+    for (const Path& root : roots_) search.start_at(root);
+    return search.take();
+}
+
+}  // namespace ciorch::os

@@ -1,0 +1,73 @@
+#include "cells.hpp"
+
+#include <unordered_set>
+
+namespace ciorch::plan {
+namespace {
+
+// GitHub's values.
+constexpr std::size_t longest_name = 100;
+constexpr double default_timeout_minutes = 360;
+constexpr double default_cancel_timeout_minutes = 5;
+
+Duration minutes_of(const workflow::Template& minutes, const expr::Scope& scope, double fallback) {
+    const double given = minutes.number(scope).value_or(fallback);
+    if (given <= 0) throw Error("line {}: a timeout must be above 0, not {}", minutes.position.line, given);
+    return from_minutes(given);
+}
+
+}  // namespace
+
+std::string fixed_name(const workflow::Job& job) {
+    const std::string name = job.name.is_constant() ? job.name.source.to_string() : "";
+    return name.empty() ? job.id.text : name;
+}
+
+std::vector<Cell> name_cells(const workflow::Job& job, const std::vector<Combination>& combinations) {
+    const std::string name = fixed_name(job);
+    std::vector<Cell> cells;
+    cells.reserve(combinations.size());
+    std::unordered_set<std::string> keys;
+    for (const Combination& combination : combinations) {
+        Strings settings;
+        Strings values;
+        for (auto& [path, value] : combination.leaves()) {
+            settings.push_back(fmt::format("{}={}", path, value));
+            if (!value.empty()) values.push_back(std::move(value));
+        }
+        std::string key = settings.empty() ? job.id.text : job.id.text + "/" + join(settings, ",");
+        while (!keys.insert(key).second) key += fmt::format("#{}", cells.size() + 1);
+        const std::string full_name = values.empty() ? name : fmt::format("{} ({})", name, join(values, ", "));
+        cells.push_back({std::move(key), abbreviate(full_name, longest_name), combination.values, cells.size()});
+    }
+    return cells;
+}
+
+void enter_cell(expr::Scope& scope, const JobPlan& plan, const Cell& cell) {
+    scope.contexts.set("matrix", cell.matrix);
+    scope.contexts.set("strategy", expr::Object{{"fail-fast", plan.fail_fast},
+                                                {"job-index", cell.index},
+                                                {"job-total", plan.combinations},
+                                                {"max-parallel", plan.max_parallel}});
+}
+
+void evaluate_cell(const workflow::Job& job, const expr::Scope& scope, Cell& cell) {
+    try {
+        if (!job.name.is_constant()) {
+            if (const std::string name = job.name.text(scope); !trim(name).empty()) cell.name = trim(name);
+        }
+        cell.concurrency = evaluate_concurrency(job.concurrency, scope);
+        cell.timeout = minutes_of(job.timeout_minutes, scope, default_timeout_minutes);
+        cell.cancel_timeout = minutes_of(job.cancel_timeout_minutes, scope, default_cancel_timeout_minutes);
+        if (job.call) return;
+        cell.runs_on = labels_of(job.runs_on.evaluate(scope));
+        cell.demand = demand_of(cell.runs_on);
+        const expr::Value environment = job.environment.evaluate(scope);
+        cell.environment = (environment.is_object() ? environment["name"] : environment).to_string();
+        cell.continue_on_error = job.continue_on_error.boolean(scope).value_or(false);
+    } catch (const Error& error) {
+        cell.verdict = {Conclusion::failure, error.what()};
+    }
+}
+
+}  // namespace ciorch::plan

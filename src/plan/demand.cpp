@@ -1,0 +1,61 @@
+#include "ciorch/plan/demand.hpp"
+
+#include "ciorch/base/units.hpp"
+
+namespace ciorch::plan {
+
+Strings labels_of(const expr::Value& runs_on) {
+    Strings labels;
+    if (runs_on.is_scalar() && !runs_on.is_null()) labels.push_back(runs_on.to_string());
+    for (const expr::Value& label : runs_on.items()) {
+        if (!label.is_scalar()) throw Error("a label in 'runs-on' is {}", describe(label.kind()));
+        labels.push_back(label.to_string());
+    }
+    if (runs_on.is_object()) {
+        labels = labels_of(runs_on["labels"]);
+        if (runs_on["group"].truthy()) labels.push_back("group:" + runs_on["group"].to_string());
+    }
+    return labels;
+}
+
+Demand demand_of(const Strings& labels) {
+    if (labels.empty() || contains(labels, "")) throw Error("'runs-on' is empty, or has an empty label");
+    Demand demand;
+    for (const std::string& label : labels) {
+        const std::string folded = fold_case(label);
+        const auto amount = [&](const Result<std::uint64_t>& parsed) {
+            if (!parsed) throw Error("in the label '{}': {}", label, parsed.error());
+            return *parsed;
+        };
+        const std::string_view value = std::string_view(label).substr(label.find('=') + 1);
+        if (folded.starts_with("GPU=")) {
+            demand.gpus = amount(parse_count(value));
+        } else if (folded.starts_with("CPU=")) {
+            demand.cpus = amount(parse_count(value));
+        } else if (folded.starts_with("MEM=")) {
+            demand.memory = amount(parse_size(value));
+        } else if (folded == "@GPU:TRUE") {
+            demand.gpus = std::max<std::uint64_t>(demand.gpus, 1);
+        } else if (!label.starts_with('@') || !label.contains(':')) {
+            demand.labels.push_back(label);
+        }
+    }
+    return demand;
+}
+
+std::optional<Concurrency> evaluate_concurrency(const workflow::Template& concurrency, const expr::Scope& scope) {
+    const expr::Value value = concurrency.evaluate(scope);
+    Concurrency result{(value.is_object() ? value["group"] : value).to_string()};
+    if (result.group.empty()) return std::nullopt;
+    const expr::Value& cancels = value["cancel-in-progress"];
+    result.cancel_in_progress = workflow::boolean_of(cancels, concurrency.position).value_or(false);
+    const std::string queue = value["queue"].to_string();
+    result.queues = queue == "max";
+    if (!queue.empty() && queue != "single" && !result.queues)
+        throw Error("'queue' must be single or max, not '{}'", queue);
+    if (result.queues && result.cancel_in_progress)
+        throw Error("'queue: max' cannot go with 'cancel-in-progress: true'");
+    return result;
+}
+
+}  // namespace ciorch::plan

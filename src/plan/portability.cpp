@@ -1,0 +1,48 @@
+#include "ciorch/plan/portability.hpp"
+
+#include <cmath>
+
+#include "ciorch/plan/matrix.hpp"
+
+namespace ciorch::plan {
+namespace {
+
+constexpr std::size_t most_github_cells = 256;
+constexpr std::size_t largest_github_file = 512'000;
+
+void check_minutes(const workflow::Template& minutes, Diagnostics& diagnostics) {
+    const double number = minutes.source.to_number();
+    if (minutes.is_constant() && number != std::floor(number))
+        diagnostics.error(minutes.position, "GitHub takes only whole minutes");
+}
+
+void check_steps(const std::vector<workflow::Step>& steps, Diagnostics& diagnostics) {
+    for (const workflow::Step& step : steps) {
+        check_minutes(step.timeout_minutes, diagnostics);
+        check_steps(step.parallel, diagnostics);
+    }
+}
+
+}  // namespace
+
+void check_for_github(workflow::LoadedWorkflow& loaded) {
+    if (!loaded.workflow) return;
+    Diagnostics& diagnostics = loaded.diagnostics;
+    if (loaded.text.size() > largest_github_file)
+        diagnostics.error({}, fmt::format("GitHub takes files of at most {} bytes", largest_github_file));
+    for (const workflow::Job& job : loaded.workflow->jobs) {
+        check_minutes(job.timeout_minutes, diagnostics);
+        check_steps(job.body.steps, diagnostics);
+        const workflow::Template matrix = job.strategy.member("matrix");
+        if (!matrix.is_set() || !matrix.is_constant()) continue;
+        try {
+            if (const std::size_t cells = expand_matrix(matrix.source).size(); cells > most_github_cells) {
+                throw Error("the matrix has {} cells, and GitHub takes {}", cells, most_github_cells);
+            }
+        } catch (const Error& error) {
+            diagnostics.error(matrix.position, error.what());
+        }
+    }
+}
+
+}  // namespace ciorch::plan

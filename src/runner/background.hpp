@@ -1,0 +1,42 @@
+#pragma once
+
+#include <list>
+#include <optional>
+
+#include "reported_step.hpp"
+
+namespace ciorch::runner {
+
+/// The steps that run beside the job's sequence. Their outputs, variables and failures show once they are waited for.
+class Background {
+public:
+    using Choice = std::function<bool(const Task&)>;
+
+    /// `job_place` is that of the job's own steps.
+    Background(const Place& job_place, StepReporter& reporter) : job_place_(job_place), reporter_(reporter) {}
+
+    void start(Task& task);
+    /// The outcome of all the chosen together.
+    Outcome wait(const Choice& chosen);
+    void cancel(const Choice& chosen);
+    /// Waits for the rest, and fails the job if any has failed, whatever a `wait` step made of that.
+    void finish();
+
+private:
+    struct Item {
+        Task& task;
+        Variables variables;
+        std::optional<StepRun> step;
+        std::optional<Outcome> outcome;
+        bool is_collected = false;
+    };
+
+    void run(Item& item);
+
+    const Place& job_place_;
+    StepReporter& reporter_;
+    std::list<Item> items_;
+    std::size_t running_ = 0;
+};
+
+}  // namespace ciorch::runner

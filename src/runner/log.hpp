@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "ciorch/protocol/channel.hpp"
+#include "ciorch/runner/masker.hpp"
+
+namespace ciorch::runner {
+
+/// All that leaves a job goes through here, and is masked on the way.
+class JobLog {
+public:
+    JobLog(protocol::Channel& channel, bool debugs) : channel_(channel), debugs_(debugs) {}
+
+    Masker& masker() { return masker_; }
+    bool debugs() const { return debugs_; }
+
+    /// A line that one `writer` left open is closed when another writes.
+    void write_masked(std::string_view text, const void* writer);
+    void send(protocol::StepReport report);
+    void send(protocol::Annotation annotation);
+    void send(protocol::JobResult result);
+
+private:
+    protocol::Channel& channel_;
+    bool debugs_;
+    Masker masker_;
+    const void* open_line_ = nullptr;
+    std::size_t annotations_ = 0;
+};
+
+/// The share of the log of one step of the job, with the steps of its action.
+class StepLog {
+public:
+    /// `prefix` starts each line.
+    explicit StepLog(JobLog& job, std::string_view prefix = {}) : job_(job), prefix_(job.masker().mask(prefix)) {}
+
+    Masker& masker() { return job_.masker(); }
+
+    void write_masked(std::string_view text, const void* writer);
+    void line(std::string_view text);
+    /// Starts a step, and is no part of the tail.
+    void heading(std::string_view name);
+    void debug(std::string_view text);
+    /// The log gets `shown`, or else the message.
+    void annotate(protocol::Annotation annotation, std::string_view shown = {});
+    void error(std::string message) { annotate({"error", std::move(message)}); }
+    void warning(std::string message) { annotate({"warning", std::move(message)}); }
+
+    /// The last lines, masked.
+    std::string tail() const;
+
+private:
+    JobLog& job_;
+    std::string prefix_;
+    std::string tail_;
+};
+
+}  // namespace ciorch::runner

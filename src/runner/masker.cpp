@@ -1,0 +1,151 @@
+#include "ciorch/runner/masker.hpp"
+
+#include <algorithm>
+
+#include "ciorch/base/encoding.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/net/http.hpp"
+
+namespace ciorch::runner {
+namespace {
+
+constexpr std::string_view stars = "***";
+/// An encoded piece shorter than this would match ordinary text.
+constexpr std::size_t shortest_piece = 4;
+constexpr std::size_t widest_window = 64;
+
+std::uint16_t pair_ending_at(std::string_view text, std::size_t last) {
+    return static_cast<std::uint16_t>((static_cast<unsigned char>(text[last - 1]) << 8U) |
+                                      static_cast<unsigned char>(text[last]));
+}
+
+/// The secret alone, also with the line end that `echo` adds and as `base64` and `openssl` wrap it; and the characters
+/// that it alone decides, wherever it starts in a longer text.
+Strings base64_forms(std::string_view secret) {
+    Strings forms;
+    for (const std::string& whole : {base64(secret), base64(std::string(secret) + "\n")}) {
+        forms.push_back(whole);
+        for (const std::size_t width : {64, 76}) {
+            for (std::size_t at = 0; whole.size() > width && at < whole.size(); at += width)
+                forms.push_back(whole.substr(at, width));
+        }
+    }
+    for (std::size_t lead = 0; lead < 3; ++lead) {
+        const std::size_t first = ((lead * 4) + 2) / 3;
+        const std::size_t end = (lead + secret.size()) * 4 / 3;
+        if (end > first) forms.push_back(base64(std::string(lead, '\0').append(secret)).substr(first, end - first));
+    }
+    std::erase_if(forms, [](const std::string& form) { return form.size() < shortest_piece; });
+    return forms;
+}
+
+Strings escaped_forms(std::string_view secret) {
+    const std::string json = expr::to_json(secret);
+    std::string xml(secret);
+    for (const auto& [from, to] :
+         {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&apos;"}}) {
+        xml = replace_all(xml, from, to);
+    }
+    return {json.substr(1, json.size() - 2),   net::percent_encode(secret),    std::move(xml),
+            replace_all(secret, "\"", "\\\""), replace_all(secret, "'", "''"), replace_all(secret, "'", R"('\'')")};
+}
+
+}  // namespace
+
+void Masker::add(std::string_view secret) {
+    Strings parts = nonblank_lines(secret);
+    if (parts.empty()) return;
+    if (parts.front() != secret) parts.emplace_back(secret);
+    for (const auto& part : parts) {
+        add_pattern(part);
+        for (const auto& form : escaped_forms(part)) add_pattern(form);
+        for (const auto& form : base64_forms(part)) add_pattern(form);
+    }
+}
+
+void Masker::add_pattern(std::string_view pattern) {
+    pattern = trim(pattern);
+    if (pattern.empty() || pattern.find_first_of("\r\n") != std::string_view::npos) return;
+    if (patterns_.emplace(pattern).second) window_ = 0;
+    longest_ = std::max(longest_, pattern.size());
+}
+
+void Masker::index() const {
+    window_ = widest_window;
+    for (const auto& pattern : patterns_) {
+        if (pattern.size() > 1) window_ = std::min(window_, pattern.size());
+    }
+    shifts_.assign(std::size_t{1} << 16U, static_cast<std::uint8_t>(window_ - 1));
+    candidates_.clear();
+    for (const auto& pattern : patterns_) {
+        if (pattern.size() == 1) {
+            single_bytes_.set(static_cast<unsigned char>(pattern[0]));
+            continue;
+        }
+        for (std::size_t last = 1; last < window_; ++last) {
+            auto& shift = shifts_[pair_ending_at(pattern, last)];
+            shift = std::min(shift, static_cast<std::uint8_t>(window_ - 1 - last));
+        }
+        candidates_.emplace(pair_ending_at(pattern, window_ - 1), pattern);
+    }
+}
+
+std::vector<Masker::Span> Masker::find(std::string_view text) const {
+    std::vector<Span> spans;
+    if (patterns_.empty()) return spans;
+    if (window_ == 0) index();
+    const std::size_t window = window_;
+    const std::uint8_t* shifts = shifts_.data();
+    for (std::size_t last = window - 1; last < text.size();) {
+        const std::uint16_t pair = pair_ending_at(text, last);
+        if (shifts[pair] == window - 1) {  // apart from the next case, so that the processor can run ahead
+            last += window - 1;
+            continue;
+        }
+        if (shifts[pair] > 0) {
+            last += shifts[pair];
+            continue;
+        }
+        const std::size_t begin = ++last - window;
+        for (auto [each, end] = candidates_.equal_range(pair); each != end; ++each) {
+            if (text.substr(begin).starts_with(each->second)) spans.push_back({begin, begin + each->second.size()});
+        }
+    }
+    for (std::size_t at = single_bytes_.any() ? 0 : text.size(); at < text.size(); ++at) {
+        if (single_bytes_[static_cast<unsigned char>(text[at])]) spans.push_back({at, at + 1});
+    }
+    std::ranges::sort(spans, {}, &Span::begin);
+    std::vector<Span> merged;
+    for (const Span& span : spans) {
+        if (merged.empty() || span.begin > merged.back().end) merged.push_back(span);
+        merged.back().end = std::max(merged.back().end, span.end);
+    }
+    return merged;
+}
+
+std::string Masker::mask(std::string_view text) const {
+    std::string pending(text);
+    std::size_t covered = 0;
+    return mask_part(pending, covered, true);
+}
+
+std::string Masker::mask_part(std::string& pending, std::size_t& covered, bool last) const {
+    const std::size_t cut = last ? pending.size() : pending.size() - std::min(longest_, pending.size());
+    std::string masked;
+    // `covered` is 1 more than the number of leading bytes that the last stars stand for, or 0 after plain text.
+    bool after_stars = covered > 0;
+    std::size_t done = after_stars ? covered - 1 : 0;
+    for (const auto& [begin, end] : find(pending)) {
+        if (begin >= cut) break;
+        if (begin > done) masked.append(pending, done, begin - done);
+        if (begin > done || !after_stars) masked += stars;
+        after_stars = true;
+        done = std::max(done, end);
+    }
+    if (done < cut) masked.append(pending, done, cut - done);
+    covered = after_stars && done >= cut ? done - cut + 1 : 0;
+    pending.erase(0, cut);
+    return masked;
+}
+
+}  // namespace ciorch::runner

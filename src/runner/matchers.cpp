@@ -1,0 +1,173 @@
+#include "matchers.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "ciorch/base/encoding.hpp"
+#include "ciorch/expr/json.hpp"
+
+namespace ciorch::runner {
+namespace {
+
+constexpr std::size_t largest_file = std::size_t{1} << 20U;
+/// Steps of backtracking, past which a line counts as no match.
+constexpr std::uint32_t most_work = 1'000'000;
+
+class Regex {
+public:
+    explicit Regex(const std::string& source) {
+        int problem = 0;
+        PCRE2_SIZE offset = 0;
+        code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(source.data()), source.size(), PCRE2_ALT_BSUX, &problem,
+                                  &offset, nullptr));
+        if (!code_) {
+            std::array<PCRE2_UCHAR, 256> message{};
+            pcre2_get_error_message(problem, message.data(), message.size());
+            throw Error("'{}' is not a regular expression: {}", source, reinterpret_cast<const char*>(message.data()));
+        }
+        pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
+        groups_.reset(pcre2_match_data_create_from_pattern(code_.get(), nullptr));
+        pcre2_set_match_limit(context_.get(), most_work);
+    }
+
+    bool search(std::string_view text) {
+        return pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), 0, 0, groups_.get(),
+                           context_.get()) > 0;
+    }
+
+    /// After search() has succeeded on `text`.
+    std::string_view group(std::string_view text, double index) const {
+        if (!(index >= 0 && index < pcre2_get_ovector_count(groups_.get()))) return {};
+        const PCRE2_SIZE* ends = pcre2_get_ovector_pointer(groups_.get()) + (2 * static_cast<std::size_t>(index));
+        return ends[0] > text.size() ? std::string_view() : text.substr(ends[0], ends[1] - ends[0]);
+    }
+
+private:
+    template <class T>
+    using Owner = std::unique_ptr<T, void (*)(T*)>;
+
+    Owner<pcre2_code> code_{nullptr, pcre2_code_free};
+    Owner<pcre2_match_data> groups_{nullptr, pcre2_match_data_free};
+    Owner<pcre2_match_context> context_{pcre2_match_context_create(nullptr), pcre2_match_context_free};
+};
+
+expr::Array read_matchers(const Path& file) {
+    const auto parsed = expr::parse_json(decode_text_file(value_or_throw(os::read_file(file, largest_file))));
+    if (!parsed) throw Error("{} is not a problem matcher: {}", file.string(), parsed.error());
+    return (*parsed)["problemMatcher"].items();
+}
+
+std::string without_colours(std::string_view line) {
+    std::string plain;
+    for (auto escape = line.find("\x1b["); escape != std::string_view::npos; escape = line.find("\x1b[")) {
+        plain += line.substr(0, escape);
+        line.remove_prefix(std::min(line.find_first_not_of("0123456789;", escape + 2), line.size()));
+        if (line.starts_with('m') || line.starts_with('K')) line.remove_prefix(1);
+    }
+    return plain.append(line);
+}
+
+std::optional<protocol::Annotation> to_annotation(const StringMap& fields, const Path& workspace) {
+    protocol::Annotation annotation{.message = value_of(fields, "message"), .title = value_of(fields, "code")};
+    const std::string severity = value_of(fields, "severity");
+    for (const char* level : {"error", "warning", "notice"}) {
+        if (equals_ignoring_case(severity.empty() ? "error" : severity, level)) annotation.level = level;
+    }
+    if (annotation.level.empty() || trim(annotation.message).empty()) return std::nullopt;
+    for (auto [name, number] : {std::pair{"line", &annotation.line}, {"column", &annotation.column}}) {
+        const auto count = parse_count(value_of(fields, name));
+        if (count && *count <= std::numeric_limits<int>::max()) *number = static_cast<int>(*count);
+    }
+    const std::string name = value_of(fields, "file");
+    const Path file = (workspace / Path(value_of(fields, "fromPath")).parent_path() / name).lexically_normal();
+    if (!name.empty() && os::is_within(file, workspace) && os::exists(file))
+        annotation.file = file.lexically_relative(workspace);
+    return annotation;
+}
+
+}  // namespace
+
+class Matchers::Matcher {
+public:
+    explicit Matcher(expr::Value config) : config_(std::move(config)) {
+        if (owner().empty()) throw Error("a problem matcher has no owner");
+        for (const expr::Value& pattern : config_["pattern"].items()) regexes_.emplace_back(pattern["regexp"].string());
+        reset();
+    }
+
+    const std::string& owner() const { return config_["owner"].string(); }
+    void reset() { begun_.assign(regexes_.size(), std::nullopt); }
+
+    /// The fields, when the line completes the patterns.
+    std::optional<StringMap> match(std::string_view line) {
+        for (std::size_t i = regexes_.size(); i-- > 0;) {
+            std::optional<StringMap> before = i == 0 ? StringMap() : std::exchange(begun_[i], std::nullopt);
+            if (!before || !regexes_[i].search(line)) continue;
+            StringMap fields = with_groups(*before, i, line);
+            if (i + 1 < regexes_.size()) {
+                begun_[i + 1] = std::move(fields);
+                continue;
+            }
+            reset();
+            if (config_["pattern"].items()[i]["loop"].truthy()) begun_[i] = std::move(before);
+            for (const char* name : {"severity", "fromPath"}) {
+                if (fields[name].empty()) fields[name] = config_[name].string();
+            }
+            return fields;
+        }
+        return std::nullopt;
+    }
+
+private:
+    StringMap with_groups(StringMap fields, std::size_t pattern, std::string_view line) const {
+        for (const char* name : {"file", "fromPath", "line", "column", "severity", "code", "message"}) {
+            const expr::Value& index = config_["pattern"].items()[pattern][name];
+            if (!index.is_null()) fields.emplace(name, regexes_[pattern].group(line, index.to_number()));
+        }
+        return fields;
+    }
+
+    expr::Value config_;
+    std::vector<Regex> regexes_;
+    /// For each pattern, the fields of the lines just before, if they matched the patterns before it.
+    std::vector<std::optional<StringMap>> begun_;
+};
+
+Matchers::Matchers(Path workspace) : workspace_(std::move(workspace)) {}
+Matchers::~Matchers() = default;
+
+void Matchers::add(const Path& file) {
+    for (const expr::Value& config : read_matchers(workspace_ / file)) {
+        auto matcher = std::make_unique<Matcher>(config);
+        remove(matcher->owner());
+        matchers_.insert(matchers_.begin(), std::move(matcher));
+    }
+}
+
+void Matchers::remove_those_of(const Path& file) {
+    for (const expr::Value& config : read_matchers(workspace_ / file)) remove(config["owner"].string());
+}
+
+void Matchers::remove(std::string_view owner) {
+    std::erase_if(matchers_, [&](const auto& matcher) { return equals_ignoring_case(matcher->owner(), owner); });
+}
+
+std::optional<protocol::Annotation> Matchers::match(std::string_view line) {
+    if (matchers_.empty()) return std::nullopt;
+    const std::string plain = without_colours(line);
+    for (const auto& matcher : matchers_) {
+        const auto fields = matcher->match(plain);
+        if (!fields) continue;
+        for (const auto& other : matchers_) {
+            if (other != matcher) other->reset();
+        }
+        if (auto annotation = to_annotation(*fields, workspace_)) return annotation;
+    }
+    return std::nullopt;
+}
+
+}  // namespace ciorch::runner

@@ -1,0 +1,37 @@
+#include "node.hpp"
+
+#include "ciorch/os/process.hpp"
+
+namespace ciorch::runner {
+
+unsigned NodeFinder::version_of(const Path& program, const std::string& search_path) {
+    const Path real = std::filesystem::canonical(program);
+    if (const auto known = versions_.find(real); known != versions_.end()) return known->second;
+    const std::string answer =
+        os::capture({{program, "--version"}, {{"PATH", search_path}, {"HOME", home_}}}, {}, std::chrono::seconds(20))
+            .output;
+    const auto major = answer.starts_with('v') ? parse_count(answer.substr(1, answer.find('.') - 1)) : 0;
+    return versions_[real] = static_cast<unsigned>(major.value_or(0));
+}
+
+Path NodeFinder::find(unsigned wanted, const std::string& search_path, StepLog& log) {
+    std::map<unsigned, Path> found;
+    for (const std::string& name : {fmt::format("node{}", wanted), std::string("node")}) {
+        for (const auto& folder : split(search_path, ':')) {
+            if (const auto program = os::find_program(name, folder))
+                found.emplace(version_of(*program, search_path), *program);
+            if (found.contains(wanted)) return found[wanted];
+        }
+    }
+    found.erase(0);
+    if (found.empty()) throw Error("this action needs Node {}, and there is no 'node' on the PATH", wanted);
+    if (const auto newer = found.lower_bound(wanted); newer != found.end()) return newer->second;
+    const auto& [version, program] = *found.rbegin();
+    if (noticed_.insert(wanted).second) {
+        log.annotate(
+            {"notice", fmt::format("actions for Node {} run on Node {}, the newest on the PATH", wanted, version)});
+    }
+    return program;
+}
+
+}  // namespace ciorch::runner

@@ -1,0 +1,45 @@
+#include "place.hpp"
+
+#include "ciorch/runner/hash_files.hpp"
+
+namespace ciorch::runner {
+namespace {
+
+std::string_view status_of(bool is_stopped, bool has_failed) {
+    if (is_stopped) return "cancelled";
+    return has_failed ? "failure" : "success";
+}
+
+}  // namespace
+
+expr::Object Place::env() const {
+    expr::Object all = variables.env();
+    for (const auto& [name, value] : frame.env) all.set(name, value);
+    return all;
+}
+
+expr::Scope Place::scope() const {
+    return scope(job.contexts().find("github")->members(), env());
+}
+
+expr::Scope Place::scope(expr::Object github, expr::Object env) const {
+    const auto status = [this] { return status_of(watch.verdict() != Stop::none, has_failed); };
+    expr::Scope scope{
+        job.contexts(), [this, status](std::string_view function, const expr::Array& arguments) -> expr::Value {
+            if (function == "hashFiles")
+                return hash_files(arguments, job.host.workspace(), value_of(job.base_variables(), "HOME"));
+            if (function == "cancelled") return job.is_cancelled();
+            return function == "always" || function == status();
+        }};
+    if (!frame.inputs.is_null()) {
+        scope.contexts.set("inputs", frame.inputs);
+        github.set("action_status", status());
+    }
+    scope.contexts.set("github", std::move(github));
+    scope.contexts.set("env", std::move(env));
+    scope.contexts.set("steps", expr::Value(std::shared_ptr<const expr::Object>(frame.steps)));
+    scope.contexts.set("job", expr::Object{{"status", status_of(job.is_cancelled(), job.has_failed())}});
+    return scope;
+}
+
+}  // namespace ciorch::runner

@@ -1,0 +1,41 @@
+#include "reported_step.hpp"
+
+namespace ciorch::runner {
+
+protocol::StepReport StepReporter::begin(const std::string& id, const std::string& name, StepLog& log) {
+    protocol::StepReport report{.number = count_++, .id = id, .name = name, .started_at = timestamp_now()};
+    job_.log.send(report);
+    log.heading(name);
+    return report;
+}
+
+void StepReporter::end(protocol::StepReport report, const Outcome& outcome, const Place& place) {
+    report.outcome = outcome.outcome;
+    report.conclusion = outcome.conclusion;
+    report.finished_at = timestamp_now();
+    report.summary = *place.summary;
+    if (outcome.outcome != Conclusion::success) report.tail = place.log->tail();
+    job_.log.send(std::move(report));
+}
+
+Outcome StepReporter::run(StepRun& step, const std::string& id) {
+    if (step.is_skipped()) {
+        const Timestamp now = timestamp_now();
+        job_.log.send(
+            protocol::StepReport{count_++, id, step.name(), Conclusion::skipped, Conclusion::skipped, now, now});
+        return {};
+    }
+    protocol::StepReport report = begin(id, step.name(), *step.place().log);
+    Outcome outcome = step.run();
+    end(std::move(report), outcome, step.place());
+    return outcome;
+}
+
+void blame(Job& job, const std::string& step_name, const Outcome& outcome) {
+    constexpr std::size_t longest_cause = 500;
+    if (outcome.conclusion != Conclusion::failure) return;
+    // Masked before it is cut, since a part of a secret would not be recognised.
+    job.fail(fmt::format("{}: {}", step_name, abbreviate(job.log.masker().mask(outcome.cause), longest_cause)));
+}
+
+}  // namespace ciorch::runner

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "step_run.hpp"
+
+namespace ciorch::runner {
+
+/// Tells the coordinator of the job's own steps, as against those inside composite actions.
+class StepReporter {
+public:
+    explicit StepReporter(Job& job) : job_(job) {}
+
+    protocol::StepReport begin(const std::string& id, const std::string& name, StepLog& log);
+    void end(protocol::StepReport report, const Outcome& outcome, const Place& place);
+    /// Runs the step between the two.
+    Outcome run(StepRun& step, const std::string& id);
+
+private:
+    Job& job_;
+    std::size_t count_ = 0;
+};
+
+/// Fails the job if the step has failed.
+void blame(Job& job, const std::string& step_name, const Outcome& outcome);
+
+}  // namespace ciorch::runner

@@ -1,0 +1,72 @@
+#include "shell.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "ciorch/os/process.hpp"
+
+namespace ciorch::runner {
+namespace {
+
+struct KnownShell {
+    std::string_view name;
+    std::string_view arguments;
+    std::string_view extension;
+};
+
+constexpr auto known_shells = std::to_array<KnownShell>({
+    {"bash", "--noprofile --norc -e -o pipefail {0}", ".sh"},
+    {"sh", "-e {0}", ".sh"},
+    {"python", "{0}", ".py"},
+    {"pwsh", R"(-command ". '{0}'")", ".ps1"},
+    {"powershell", R"(-command ". '{0}'")", ".ps1"},
+});
+
+/// As GitHub's runner splits a command line: double quotes group, `\"` is a quote, and single quotes are ordinary.
+Strings split_words(std::string_view line) {
+    Strings words;
+    bool in_word = false;
+    bool in_quotes = false;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+        if (!in_quotes && trim(line.substr(i, 1)).empty()) {
+            in_word = false;
+            continue;
+        }
+        if (!std::exchange(in_word, true)) words.emplace_back();
+        if (line.substr(i).starts_with("\\\"")) {
+            words.back() += line[++i];
+        } else if (line[i] == '"') {
+            in_quotes = !in_quotes;
+        } else {
+            words.back() += line[i];
+        }
+    }
+    return words;
+}
+
+}  // namespace
+
+ScriptCommand write_script(std::string_view shell, std::string script, const std::string& stem,
+                           std::string_view search_path) {
+    Strings argv = split_words(shell);
+    if (argv.empty()) argv = {os::find_program("bash", search_path) ? "bash" : "sh", "-e", "{0}"};
+    const auto* known =
+        std::ranges::find_if(known_shells, [&](const auto& each) { return equals_ignoring_case(each.name, argv[0]); });
+    const bool is_known = known != known_shells.end();
+    if (is_known && argv.size() == 1) argv = split_words(fmt::format("{} {}", known->name, known->arguments));
+    if (std::ranges::none_of(argv, [](const auto& word) { return word.contains("{0}"); })) {
+        throw Error("the shell '{}' is none of bash, sh, python and pwsh, and has no {{0}} for the script", shell);
+    }
+    const std::string file = stem + std::string(is_known ? known->extension : "");
+    if (file.ends_with(".ps1")) {
+        script = fmt::format(
+            "$ErrorActionPreference = 'stop'\n{}\nif (Test-Path -LiteralPath variable:\\LASTEXITCODE) {{ exit "
+            "$LASTEXITCODE }}",
+            script);
+    }
+    os::write_file(file, script);
+    for (auto& word : argv) word = replace_all(word, "{0}", file);
+    return {std::move(argv), file};
+}
+
+}  // namespace ciorch::runner

@@ -1,0 +1,68 @@
+#include "shell.hpp"
+#include "step_run.hpp"
+
+namespace ciorch::runner {
+namespace {
+
+void export_context(StringMap& variables, std::string_view prefix, const expr::Value& context) {
+    for (const auto& [name, value] : context.members()) {
+        const bool is_withheld =
+            name == "token" || name == "repositoryUrl" || name == "secret_source" || name == "action_status";
+        if (value.is_scalar() && !is_withheld) variables[std::string(prefix) + fold_case(name)] = value.to_string();
+    }
+}
+
+}  // namespace
+
+StringMap StepRun::process_variables() const {
+    StringMap variables = place_.job.base_variables();
+    for (const auto& [name, value] : scope_.contexts.find("env")->members()) variables[name] = value.string();
+    variables["PATH"] = place_.variables.path(variables["PATH"]);
+    variables["GITHUB_ACTIONS"] = "true";
+    export_context(variables, "GITHUB_", *scope_.contexts.find("github"));
+    export_context(variables, "RUNNER_", *scope_.contexts.find("runner"));
+    return variables;
+}
+
+std::shared_ptr<Commands> StepRun::listen(const StringMap& variables) const {
+    const bool allows_unsecure = equals_ignoring_case(value_of(variables, "ACTIONS_ALLOW_UNSECURE_COMMANDS"), "true");
+    return std::make_shared<Commands>(place_.log, place_.job.matchers, allows_unsecure);
+}
+
+void StepRun::run_script() {
+    const workflow::Step& step = *task_.step;
+    const auto setting = [&](const workflow::Template& own, std::string_view key) {
+        const std::string text = own.text(scope_);
+        const expr::Value* fallback = task_.holder == nullptr ? place_.job.run_defaults.find(key) : nullptr;
+        return text.empty() && fallback != nullptr ? fallback->to_string() : text;
+    };
+    os::Command command{.env = process_variables(),
+                        .folder = place_.job.host.workspace() / setting(step.working_directory, "working-directory")};
+    ScriptCommand script =
+        write_script(setting(step.shell, "shell"), step.run.text(scope_), place_.job.new_stem(), command.env["PATH"]);
+    command.argv = std::move(script.argv);
+    run_process(command);
+    os::remove_tree(script.file);
+}
+
+void StepRun::run_process(const os::Command& command) {
+    files_.create();
+    const auto commands = listen(command.env);
+    const os::ExitStatus status =
+        place_.job.supervisor.run([&](os::Outputs outputs) { return os::spawn(command, outputs); }, commands, watch_);
+    files_.read(commands->effects(), *place_.log);
+    absorb(commands->effects(), status);
+}
+
+void StepRun::absorb(Effects& effects, os::ExitStatus status) {
+    place_.variables.apply(effects, *place_.log);
+    outputs_ = std::move(effects.outputs);
+    for (auto& [name, value] : effects.state) task_.state[name] = std::move(value);
+    if (!effects.summary.empty()) *place_.summary += (place_.summary->empty() ? "" : "\n") + effects.summary;
+    if (watch_.verdict() != Stop::none || (status.ok() && !effects.failed)) return;
+    // An action has said why it fails; a script's last error may be about anything.
+    if (!status.ok() && (!task_.action || effects.last_error.empty())) throw Error("{}", status.describe());
+    cause_ = effects.last_error;
+}
+
+}  // namespace ciorch::runner

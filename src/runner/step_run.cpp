@@ -1,0 +1,108 @@
+// The course of a step. What is particular to processes is in step_process.cpp, and to actions in step_action.cpp.
+
+#include "step_run.hpp"
+
+namespace ciorch::runner {
+
+StepRun::StepRun(Task& task, Phase phase, Place place)
+    : task_(task),
+      phase_(phase),
+      place_(std::move(place)),
+      watch_(place_.watch, [this] { return is_still_wanted(); }),
+      files_(place_.job.new_stem()),
+      scope_(make_scope()) {
+    try {
+        if (!task_.is_left_out && task_.step->env.is_set()) {
+            own_env_ = task_.step->env.pairs(scope_);
+            scope_ = make_scope();
+        }
+    } catch (const std::exception& error) {
+        // As on GitHub, it fails the step whatever the condition, which may read `env`. A `pre` comes before the steps
+        // whose outputs `env` may need.
+        if (phase_ != Phase::pre) early_error_ = error.what();
+    }
+    name_ = name_of_step(*task_.step, scope_);
+    try {
+        is_skipped_ = task_.is_left_out || place_.actions.loader.is_left_out(name_) ||
+                      (!early_error_ && !condition().holds(scope_));
+    } catch (const std::exception& error) {
+        early_error_ = error.what();
+    }
+    if (phase_ != Phase::main) name_.insert(0, phase_ == Phase::pre ? "Pre " : "Post ");
+}
+
+const workflow::Condition& StepRun::condition() const {
+    if (phase_ == Phase::main) return task_.step->condition;
+    return phase_ == Phase::pre ? task_.action->definition.pre_condition : task_.action->definition.post_condition;
+}
+
+expr::Scope StepRun::make_scope() const {
+    expr::Object github = place_.job.contexts().find("github")->members();
+    github.set("action", task_.handle);
+    if (task_.holder != nullptr) github.set("action_path", task_.holder->folder.native());
+    const LoadedAction* nearest = task_.action ? task_.action.get() : task_.holder;
+    github.set("action_repository", nearest == nullptr ? "" : nearest->uses.repository);
+    github.set("action_ref", nearest == nullptr ? "" : nearest->uses.ref);
+    for (const char* name : CommandFiles::names) github.set(name, files_.path(name));
+    expr::Object env = place_.env();
+    for (const auto& [name, value] : own_env_) env.set(name, value);
+    return place_.scope(std::move(github), std::move(env));
+}
+
+bool StepRun::is_still_wanted() const {
+    try {
+        return condition().holds(make_scope());
+    } catch (const std::exception&) {
+        return false;
+    }
+}
+
+void StepRun::execute() {
+    if (early_error_) throw Error("{}", *early_error_);
+    const workflow::Template& timeout = task_.step->timeout_minutes;
+    const auto minutes = timeout.number(scope_);
+    if (minutes && *minutes <= 0)
+        throw Error("line {}: a timeout must be above 0, not {}", timeout.position.line, *minutes);
+    if (minutes) watch_.limit(from_minutes(*minutes));
+    if (watch_.check() != Stop::none) return;
+    if (task_.step->kind == workflow::StepKind::run) {
+        run_script();
+    } else {
+        run_action();
+    }
+    if (minutes && watch_.verdict() == Stop::timed_out)
+        throw Error("timed out after {}", format_duration(from_minutes(*minutes)));
+}
+
+Outcome StepRun::run() {
+    if (is_skipped_) return {};
+    try {
+        execute();
+    } catch (const std::exception& error) {
+        cause_ = error.what();
+        if (watch_.verdict() == Stop::none || watch_.verdict() == Stop::timed_out) place_.log->error(*cause_);
+    }
+    Outcome result{cause_ ? Conclusion::failure : Conclusion::success, {}, std::move(outputs_), cause_.value_or("")};
+    if (watch_.verdict() == Stop::cancelled || watch_.verdict() == Stop::dismissed)
+        result.outcome = Conclusion::cancelled;
+    result.conclusion = result.outcome;
+    try {
+        if (result.outcome == Conclusion::failure && task_.step->continue_on_error.boolean(scope_).value_or(false)) {
+            result.conclusion = Conclusion::success;
+        }
+    } catch (const std::exception& error) {
+        place_.log->error(error.what());
+    }
+    return result;
+}
+
+void publish(const Frame& frame, const Task& task, const Outcome& outcome) {
+    if (task.step->id.empty()) return;
+    expr::Object outputs;
+    for (const auto& [name, value] : outcome.outputs) outputs.set(name, value);
+    frame.steps->set(task.step->id, expr::Object{{"outputs", std::move(outputs)},
+                                                 {"outcome", name_of(outcome.outcome)},
+                                                 {"conclusion", name_of(outcome.conclusion)}});
+}
+
+}  // namespace ciorch::runner

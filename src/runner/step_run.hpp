@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "command_files.hpp"
+#include "place.hpp"
+
+namespace ciorch::runner {
+
+enum class Phase : std::uint8_t { pre, main, post };
+
+struct Outcome {
+    /// Before and after `continue-on-error`.
+    Conclusion outcome = Conclusion::skipped;
+    Conclusion conclusion = Conclusion::skipped;
+    workflow::Pairs outputs;
+    /// Of a failure; not masked.
+    std::string cause;
+};
+
+/// One phase of one script or action step, from its condition to its outcome. Nothing here throws but Abandoned.
+class StepRun {
+public:
+    /// Evaluates the step's `env`, name and condition.
+    StepRun(Task& task, Phase phase, Place place);
+    StepRun(const StepRun&) = delete;
+    StepRun& operator=(const StepRun&) = delete;
+
+    const std::string& name() const { return name_; }
+    const Place& place() const { return place_; }
+    bool is_skipped() const { return is_skipped_; }
+    Watch& watch() { return watch_; }
+    void log_to(std::shared_ptr<StepLog> log) { place_.log = std::move(log); }
+
+    Outcome run();
+
+private:
+    const workflow::Condition& condition() const;
+    expr::Scope make_scope() const;
+    bool is_still_wanted() const;
+    /// These throw Error, or set `cause_` when the log has the cause already.
+    void execute();
+    void run_script();
+    void run_action();
+    void run_javascript(const expr::Object& inputs);
+    void run_builtin(const expr::Object& inputs);
+    void run_composite(const expr::Object& inputs);
+    void run_inner_steps(const Place& inside, Phase phase, bool& has_failed);
+    expr::Object evaluate_inputs() const;
+    void queue_post();
+
+    StringMap process_variables() const;
+    std::shared_ptr<Commands> listen(const StringMap& variables) const;
+    void run_process(const os::Command& command);
+    void absorb(Effects& effects, os::ExitStatus status);
+
+    Task& task_;
+    Phase phase_;
+    Place place_;
+    Watch watch_;
+    CommandFiles files_;
+    workflow::Pairs own_env_;
+    expr::Scope scope_;
+    std::string name_;
+    bool is_skipped_ = false;
+    /// From the constructor, for run() to report.
+    std::optional<std::string> early_error_;
+    workflow::Pairs outputs_;
+    std::optional<std::string> cause_;
+};
+
+/// Makes the outcome visible as `steps.ID`.
+void publish(const Frame& frame, const Task& task, const Outcome& outcome);
+/// Whether the task's action, or one nested in it, has a `pre` script.
+bool has_pre(const Task& task);
+
+}  // namespace ciorch::runner

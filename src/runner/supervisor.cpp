@@ -1,0 +1,183 @@
+#include "supervisor.hpp"
+
+#include <boost/context/fiber.hpp>
+#include <boost/context/protected_fixedsize_stack.hpp>
+
+#include "ciorch/os/event_loop.hpp"
+
+namespace ciorch::runner {
+namespace {
+
+using namespace std::chrono_literals;
+
+// GitHub's values.
+constexpr Duration interrupt_grace = 7500ms;
+constexpr Duration terminate_grace = 2500ms;
+/// For output that a child of the ended process may still write.
+constexpr Duration stray_output_wait = 5s;
+
+/// No less than a pipe holds, so that one read empties it.
+constexpr std::size_t read_size = std::size_t{256} << 10U;
+constexpr std::size_t stack_size = std::size_t{8} << 20U;
+
+Duration in(Duration delay) {
+    return os::monotonic_now() + delay;
+}
+
+}  // namespace
+
+struct Supervisor::Flow {
+    boost::context::fiber own;
+    boost::context::fiber job;
+    std::optional<Duration> deadline;
+};
+
+Supervisor::Supervisor(protocol::Channel& channel)
+    : channel_(channel), buffer_(std::make_unique_for_overwrite<char[]>(2 * read_size)) {
+    take_orders();
+}
+
+Supervisor::~Supervisor() = default;
+
+os::ExitStatus Supervisor::run(const Start& start, const std::shared_ptr<Commands>& commands, Watch& watch) {
+    os::Pipe output = os::make_pipe();
+    os::Pipe errors = os::make_pipe();
+    const os::Pid pid = start({output.write.get(), errors.write.get()});
+    for (os::Pipe* pipe : {&output, &errors}) {
+        pipe->write.close();
+        os::set_nonblocking(pipe->read.get());
+    }
+    const auto streams = streams_.emplace_back(new Streams{{std::move(output.read), OutputReader(commands)},
+                                                           {std::move(errors.read), OutputReader(commands)}});
+    const auto& status = children_[pid];
+
+    wait([&] { return status || watch.check() != Stop::none; }, watch.deadline());
+    if (status) {
+        wait([&] { return !streams->are_open(); }, in(stray_output_wait));
+    } else {
+        watch.check();
+        stop(pid);
+    }
+    read(*streams);
+    if (streams->are_open()) {
+        for (Stream* stream : {&streams->output, &streams->errors}) stream->reader.finish();
+    }
+    return children_.extract(pid).mapped().value_or(os::ExitStatus{.code = 1});
+}
+
+void Supervisor::stop(os::Pid pid) {
+    const auto& status = children_[pid];
+    const auto has_ended = [&] { return status.has_value(); };
+    const auto signal = [&](os::Signal kind) {
+        // A child that was forked just now may not have its group yet.
+        if (!os::signal_group(pid, kind) && !status) os::signal_process(pid, kind);
+    };
+    signal(os::Signal::interrupt);
+    wait(has_ended, in(interrupt_grace));
+    // Shells start background commands deaf to SIGINT, so the group gets this even when its leader has ended.
+    signal(os::Signal::terminate);
+    wait([&] { return has_ended() && !os::signal_group(pid, os::Signal::probe); }, in(terminate_grace));
+    signal(os::Signal::kill);
+    wait(has_ended, in(terminate_grace));
+}
+
+void Supervisor::start_flow(std::function<void()> body) {
+    Flow& flow = flows_.emplace_back();
+    flow.own = {std::allocator_arg, boost::context::protected_fixedsize_stack(stack_size),
+                [&flow, run = std::move(body)](boost::context::fiber&& job) {
+                    flow.job = std::move(job);
+                    run();
+                    return std::move(flow.job);
+                }};
+    resume_flows();
+}
+
+void Supervisor::resume_flows() {
+    for (std::size_t before = wakings_ + 1; before != wakings_;) {
+        before = wakings_;
+        for (Flow& flow : flows_) {
+            current_ = &flow;
+            flow.own = std::move(flow.own).resume();
+        }
+        current_ = nullptr;
+        flows_.remove_if([](const Flow& flow) { return !flow.own; });
+    }
+}
+
+bool Supervisor::wait(const std::function<bool()>& done, std::optional<Duration> deadline) {
+    Flow* flow = current_;
+    while (true) {
+        if (flow == nullptr) resume_flows();
+        if (const bool is_done = done(); is_done || (deadline && os::monotonic_now() >= *deadline)) {
+            ++wakings_;
+            return is_done;
+        }
+        if (flow == nullptr) {
+            handle_events(deadline);
+        } else {
+            flow->deadline = deadline;
+            flow->job = std::move(flow->job).resume();
+        }
+    }
+}
+
+void Supervisor::handle_events(std::optional<Duration> deadline) {
+    for (const Flow& flow : flows_) {
+        if (flow.deadline && (!deadline || *flow.deadline < *deadline)) deadline = flow.deadline;
+    }
+    std::vector<int> fds{channel_.fd(), reaper_.fd()};
+    for (const auto& each : streams_) fds.insert(fds.end(), {each->output.pipe.get(), each->errors.pipe.get()});
+    channel_.flush();
+    const auto ready = os::wait_readable(fds, deadline ? std::optional(*deadline - os::monotonic_now()) : std::nullopt);
+
+    if (ready[0] && !channel_.receive()) throw Abandoned();
+    take_orders();
+    for (std::size_t i = 0; i < streams_.size(); ++i) {
+        if (ready[2 + (2 * i)] || ready[3 + (2 * i)]) read(*streams_[i]);
+    }
+    std::erase_if(streams_, [](const auto& each) { return !each->are_open(); });
+    if (!ready[1]) return;
+    for (const auto& [pid, status] : reaper_.reap()) {
+        if (const auto child = children_.find(pid); child != children_.end()) child->second = status;
+    }
+}
+
+void Supervisor::take_orders() {
+    while (const auto order = channel_.next_order()) {
+        if (std::holds_alternative<protocol::Cancel>(*order)) job_watch_.stop(Stop::cancelled);
+    }
+}
+
+void Supervisor::read(Streams& streams) {
+    const auto fetch = [](Stream& stream, char* buffer) {
+        const auto count = stream.pipe ? os::read_some(stream.pipe.get(), {buffer, read_size}) : std::nullopt;
+        if (count == 0) stream.pipe.close();
+        if (count >= read_size / 4) os::enlarge_pipe(stream.pipe.get());
+        return std::string_view(buffer, count.value_or(0));
+    };
+    // Errors are read first and handled last, so that an add-mask on the output is known for all errors written after
+    // it.
+    const std::string_view errors = fetch(streams.errors, buffer_.get());
+    const std::string_view output = fetch(streams.output, buffer_.get() + read_size);
+    for (auto [stream, bytes] : {std::pair{&streams.output, output}, {&streams.errors, errors}}) {
+        stream->reader.feed(bytes);
+        if (!stream->pipe) stream->reader.finish();
+    }
+}
+
+void Supervisor::abandon() {
+    flows_.clear();
+    reaper_.kill_descendants();
+}
+
+std::size_t Supervisor::sweep() {
+    const std::size_t survivors = reaper_.kill_descendants();
+    for (const auto& streams : streams_) {
+        read(*streams);
+        for (Stream* stream : {&streams->output, &streams->errors}) stream->reader.finish();
+    }
+    streams_.clear();
+    return survivors;
+}
+
+}  // namespace ciorch::runner

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+
+#include "ciorch/os/process.hpp"
+
+#include "output_reader.hpp"
+#include "watch.hpp"
+
+namespace ciorch::runner {
+
+/// Thrown when the agent is gone. It is no std::exception, so that it passes every handler up to run_job().
+struct Abandoned {};
+
+/// Owns the job's processes and the one place where the worker waits. Background steps run as flows: each has a stack
+/// of its own, and they take turns on the one thread whenever they wait. So never wait inside a `catch` block.
+class Supervisor {
+public:
+    using Start = std::function<os::Pid(os::Outputs)>;
+
+    explicit Supervisor(protocol::Channel& channel);
+    ~Supervisor();
+
+    /// Stopped when the job is cancelled.
+    Watch& job_watch() { return job_watch_; }
+
+    /// Runs a process to its end, or stops its whole group when `watch` says so.
+    os::ExitStatus run(const Start& start, const std::shared_ptr<Commands>& commands, Watch& watch);
+    /// `body` runs until it first waits before this returns. It must throw nothing.
+    void start_flow(std::function<void()> body);
+    /// Returns `done()`, which is asked after each event, at the latest at `deadline`.
+    bool wait(const std::function<bool()>& done, std::optional<Duration> deadline = std::nullopt);
+
+    /// Unwinds the flows and kills all processes.
+    void abandon();
+    /// Kills all that is left, and reads the last of its output. Returns how many processes would not die.
+    std::size_t sweep();
+
+private:
+    struct Stream {
+        os::Fd pipe;
+        OutputReader reader;
+    };
+    /// Of one process and its children.
+    struct Streams {
+        Stream output;
+        Stream errors;
+
+        bool are_open() const { return output.pipe || errors.pipe; }
+    };
+    struct Flow;
+
+    void stop(os::Pid pid);
+    void resume_flows();
+    void handle_events(std::optional<Duration> deadline);
+    void take_orders();
+    void read(Streams& streams);
+
+    protocol::Channel& channel_;
+    os::Reaper reaper_;
+    Watch job_watch_;
+    /// The processes that run() waits for.
+    std::map<os::Pid, std::optional<os::ExitStatus>> children_;
+    std::vector<std::shared_ptr<Streams>> streams_;
+    std::unique_ptr<char[]> buffer_;
+    std::list<Flow> flows_;
+    /// Null on the job's own stack.
+    Flow* current_ = nullptr;
+    /// Counts waits that ended, since each may have changed what another waits for.
+    std::size_t wakings_ = 0;
+};
+
+}  // namespace ciorch::runner

@@ -1,0 +1,118 @@
+#include "task.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "ciorch/base/glob.hpp"
+#include "ciorch/workflow/load.hpp"
+
+namespace ciorch::runner {
+namespace {
+
+using workflow::StepKind;
+using workflow::Uses;
+
+/// GitHub's limit.
+constexpr std::size_t deepest_nesting = 9;
+
+workflow::Action read_definition(const LoadedAction& action, const std::string& uses) {
+    for (const char* name : {"action.yml", "action.yaml"}) {
+        if (!os::exists(action.folder / name)) continue;
+        const std::string bytes = value_or_throw(os::read_file(action.folder / name, workflow::largest_file + 1));
+        return value_or_throw(workflow::load_action(fmt::format("{}/{}", uses, name), bytes));
+    }
+    if (os::exists(action.folder / "Dockerfile")) return {.kind = workflow::Action::Kind::container};
+    const bool may_lack_checkout = action.uses.kind == Uses::Kind::local && !os::exists(action.folder);
+    throw Error("'{}' has no action.yml{}", uses,
+                may_lack_checkout ? "; is the repository checked out before this step?" : "");
+}
+
+}  // namespace
+
+std::string name_of_step(const workflow::Step& step, const expr::Scope& scope) {
+    try {
+        const std::string name = step.name.text(scope);
+        return trim(name).empty() ? workflow::default_name(step) : std::string(trim(name));
+    } catch (const Error&) {
+        return step.name.source.to_string();
+    }
+}
+
+bool TaskLoader::is_left_out(std::string_view name) const {
+    return std::ranges::any_of(job_.assignment.skip_steps,
+                               [&](const auto& glob) { return matches_wildcard(glob, name); });
+}
+
+std::string TaskLoader::handle_for(const workflow::Step& step) {
+    if (!step.id.empty()) return step.id;
+    std::string handle = step.kind == StepKind::uses ? step.uses.substr(0, step.uses.find('@')) : "run";
+    if (handle.starts_with("./") || handle.starts_with("$/")) handle = "self";
+    std::ranges::replace_if(handle, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
+    const std::size_t count = ++handles_[handle];
+    return count == 1 ? "__" + handle : fmt::format("__{}_{}", handle, count);
+}
+
+std::vector<Task> TaskLoader::plan(const std::vector<workflow::Step>& steps, const LoadedAction* holder,
+                                   std::size_t depth, const Occasion& occasion) {
+    std::vector<Task> tasks;
+    tasks.reserve(steps.size());
+    for (const workflow::Step& step : steps) {
+        Task& task = tasks.emplace_back(Task{&step, handle_for(step), holder, depth});
+        task.is_left_out = !job_.assignment.skip_steps.empty() && (is_left_out(name_of_step(step, occasion.scope)) ||
+                                                                   (!step.uses.empty() && is_left_out(step.uses)));
+        if (step.kind == StepKind::parallel) task.inner = plan(step.parallel, holder, depth, occasion);
+        if (step.kind != StepKind::uses || task.is_left_out) continue;
+        if (value_or_throw(Uses::parse(step.uses)).kind != Uses::Kind::local) load_action(task, occasion);
+    }
+    return tasks;
+}
+
+void TaskLoader::load_action(Task& task, const Occasion& occasion) {
+    const std::string& text = task.step->uses;
+    if (task.depth > deepest_nesting)
+        throw Error("'{}': actions are nested deeper than the limit of {}", text, deepest_nesting);
+    const auto action = std::make_shared<LoadedAction>(LoadedAction{value_or_throw(Uses::parse(text))});
+    const Uses& uses = action->uses;
+    if (const auto* builtin = builtin::find(uses); builtin != nullptr && !job_.supplies.substitute(uses.repository)) {
+        action->builtin = builtin;
+        action->definition = {.inputs = builtin->inputs, .post_condition = {"success()"}};
+    } else if (uses.kind == Uses::Kind::docker) {
+        action->definition.kind = workflow::Action::Kind::container;
+    } else {
+        action->root = locate_root(uses, task.holder, occasion);
+        action->folder = (action->root.empty() ? job_.host.workspace() : action->root) / uses.path;
+        action->folder = (action->folder / "").lexically_normal().parent_path();
+        action->definition = read_definition(*action, text);
+    }
+    task.action = action;
+    task.inner = plan(action->definition.steps, action.get(), task.depth + 1, occasion);
+}
+
+Path TaskLoader::locate_root(const Uses& uses, const LoadedAction* holder, const Occasion& occasion) {
+    if (uses.kind == Uses::Kind::local) return {};
+    if (uses.kind == Uses::Kind::remote) return provide(uses.repository, uses.ref, occasion);
+    if (holder != nullptr && !holder->root.empty()) return holder->root;
+    const Strings origin = split(job_.assignment.origin, '@');
+    return provide(origin.front(), origin.back(), occasion);
+}
+
+Path TaskLoader::provide(const std::string& repository, const std::string& ref, const Occasion& occasion) {
+    const std::string key = fold_case(repository) + "@" + ref;
+    if (const auto found = roots_.find(key); found != roots_.end()) return found->second;
+    const Path folder = job_.new_stem() + ".action";
+    // The cause is reported by whoever catches the error, so it is not to be in the log twice.
+    const auto commands = std::make_shared<Commands>(occasion.log, job_.matchers, false);
+    commands->keep_errors();
+    const expr::Object inputs{{"repository", repository}, {"ref", ref}, {"folder", folder.native()}};
+    const os::ExitStatus status = job_.run_builtin(
+        builtin::provide_repository, {.supplies = job_.supplies, .inputs = inputs, .env = job_.base_variables()},
+        commands, occasion.watch);
+    if (!status.ok()) {
+        const std::string& cause = commands->effects().last_error;
+        throw Error("cannot get {}: {}", repository.empty() ? "the repository's own actions" : repository + "@" + ref,
+                    cause.empty() ? status.describe() : cause);
+    }
+    return roots_[key] = folder;
+}
+
+}  // namespace ciorch::runner

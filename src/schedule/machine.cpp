@@ -1,0 +1,119 @@
+#include "ciorch/schedule/machine.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "ciorch/base/glob.hpp"
+#include "ciorch/base/units.hpp"
+
+namespace ciorch::schedule {
+namespace {
+
+using Meaning = std::pair<std::string_view, std::string_view>;
+
+constexpr auto other_systems = std::to_array<Meaning>({
+    {"WINDOWS", "Windows"},
+    {"WIN", "Windows"},
+    {"MACOS", "macOS"},
+    {"MAC", "macOS"},
+    {"OSX", "macOS"},
+    {"DARWIN", "macOS"},
+    {"FREEBSD", "FreeBSD"},
+    {"OPENBSD", "OpenBSD"},
+    {"NETBSD", "NetBSD"},
+});
+
+constexpr auto architectures = std::to_array<Meaning>({
+    {"X64", "X64"},
+    {"AMD64", "X64"},
+    {"ARM64", "ARM64"},
+    {"AARCH64", "ARM64"},
+    {"ARM32", "ARM"},
+    {"ARMV7", "ARM"},
+    {"I386", "X86"},
+    {"I686", "X86"},
+    {"PPC64LE", "PPC64LE"},
+    {"S390X", "S390X"},
+    {"RISCV64", "RISCV64"},
+});
+
+constexpr auto distributions = std::to_array<std::string_view>(
+    {"UBUNTU", "DEBIAN", "FEDORA", "CENTOS", "RHEL", "ROCKY", "ALMALINUX", "ALPINE", "OPENSUSE", "SLES"});
+
+/// "ubuntu-24.04-arm" has the words UBUNTU, 24, 04 and ARM.
+Strings words_of(std::string_view label) {
+    std::string text = replace_all(replace_all(fold_case(label), "X86_64", "X64"), "X86-64", "X64");
+    std::ranges::replace_if(text, [](char c) { return (c < 'A' || c > 'Z') && (c < '0' || c > '9'); }, ' ');
+    return split(text, ' ');
+}
+
+std::string_view without_version(std::string_view word) {
+    return word.substr(0, word.find_last_not_of("0123456789") + 1);
+}
+
+std::string_view other_system_in(std::string_view label) {
+    for (const auto& word : words_of(label)) {
+        const auto* const found = std::ranges::find(other_systems, without_version(word), &Meaning::first);
+        if (found != other_systems.end()) return found->second;
+    }
+    return {};
+}
+
+std::string_view architecture_in(std::string_view label) {
+    // On their own these two are GitHub's labels for 32-bit machines; inside a label they name the family.
+    if (equals_ignoring_case(label, "arm")) return "ARM";
+    if (equals_ignoring_case(label, "x86")) return "X86";
+    for (const auto& word : words_of(label)) {
+        const auto* const found = std::ranges::find(architectures, word, &Meaning::first);
+        if (found != architectures.end()) return found->second;
+        if (word == "ARM") return "ARM64";
+        if (word == "X86") return "X64";
+    }
+    return {};
+}
+
+bool is_accepted(const Strings& globs, std::string_view label) {
+    return std::ranges::any_of(globs,
+                               [&](const auto& glob) { return matches_wildcard(fold_case(glob), fold_case(label)); });
+}
+
+}  // namespace
+
+std::optional<std::string> Machine::refusal(const plan::Demand& demand) const {
+    for (const std::string& label : demand.labels) {
+        if (is_accepted(accepted_labels, label)) continue;
+        if (const auto system = other_system_in(label); !system.empty()) {
+            return fmt::format("'{}' asks for {}, and this machine runs Linux", label, system);
+        }
+        if (const auto wanted = architecture_in(label); !wanted.empty() && wanted != architecture) {
+            return fmt::format("'{}' asks for {}, and this machine is {}", label, wanted, architecture);
+        }
+    }
+    if (demand.gpus > gpu_ids.size()) {
+        return fmt::format("it asks for {} GPU{}, and --gpu-ids declares {}", demand.gpus, demand.gpus == 1 ? "" : "s",
+                           gpu_ids.size());
+    }
+    if (demand.cpus > cpus) return fmt::format("it asks for {} CPUs, and this machine has {}", demand.cpus, cpus);
+    if (demand.memory > memory) {
+        return fmt::format("it asks for {} of memory, and this machine has {}", format_size(demand.memory),
+                           format_size(memory));
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> Machine::stands_in_for(const plan::Demand& demand) const {
+    for (const std::string& label : demand.labels) {
+        const Strings words = words_of(label);
+        const bool names_release = std::ranges::any_of(
+            words, [](const auto& word) { return std::ranges::count(distributions, without_version(word)) > 0; });
+        const bool is_this = fold_case(label).contains(fold_case(distribution)) || contains(words, "LATEST");
+        if (names_release && !is_this && !is_accepted(accepted_labels, label)) return label;
+    }
+    return std::nullopt;
+}
+
+std::string Machine::platform() const {
+    return fmt::format("host:{}/{}", distribution, architecture);
+}
+
+}  // namespace ciorch::schedule

@@ -1,0 +1,111 @@
+// An artifact is ID.data, and ID.json, which is written last. Whoever adds one holds the lock of the folder.
+
+#include "ciorch/store/artifacts.hpp"
+
+#include <algorithm>
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/store/record_file.hpp"
+
+namespace ciorch::store {
+namespace {
+
+using protocol::Artifact;
+
+/// Makes ids unique across runs.
+constexpr std::uint64_t ids_per_run = 1'000'000;
+
+}  // namespace
+
+Path Artifacts::file_of(std::uint64_t id, const char* extension) const {
+    return folder_ / fmt::format("{}{}", id, extension);
+}
+
+std::vector<Artifact> Artifacts::list() const {
+    std::vector<Artifact> artifacts;
+    for (const Path& file : os::list_folder(folder_)) {
+        auto artifact = file.extension() == ".json" ? read_record<Artifact>(file) : std::nullopt;
+        if (artifact && artifact->expires_at > timestamp_now()) artifacts.push_back(std::move(*artifact));
+    }
+    std::ranges::sort(artifacts, {}, &Artifact::id);
+    return artifacts;
+}
+
+os::Fd Artifacts::open(std::uint64_t id) const {
+    return value_or_throw(os::open_to_read(file_of(id, ".data")));
+}
+
+void Artifacts::put(const Artifact& artifact, int file) const {
+    try {
+        os::remove_tree(file_of(artifact.id, ".data"));
+        os::publish_file(file, file_of(artifact.id, ".data"));
+        write_record(file_of(artifact.id, ".json"), artifact);
+    } catch (const Error&) {
+        remove(artifact.id);
+        throw;
+    }
+}
+
+Artifact Artifacts::add(Artifact artifact, int file, protocol::IfNameTaken policy, std::uint64_t cap) const {
+    protocol::check_artifact_name(artifact.name);
+    os::flush_to_disk(file, "the artifact");
+    Sha256 hash;
+    os::rewind(file);
+    os::read_pieces(file, [&](std::string_view piece) { hash.add(piece); });
+    artifact.digest = to_hex(hash.finish());
+    artifact.size = os::size_of(file);
+    artifact.created_at = timestamp_now();
+    if (artifact.expires_at == 0)
+        artifact.expires_at = artifact.created_at + Duration(std::chrono::days(retention_days)).count();
+
+    os::make_folders(folder_);
+    const os::Fd guard = os::lock(folder_, os::LockMode::exclusive);
+    std::vector<std::uint64_t> replaced;
+    std::uint64_t total = artifact.size;
+    for (const Artifact& other : list()) {
+        if (other.name == artifact.name && policy == protocol::IfNameTaken::fail) {
+            throw Error(
+                "this run already has an artifact named '{}', from {}; choose another name, or set 'overwrite: true'",
+                artifact.name, other.cell);
+        }
+        if (other.name == artifact.name && policy == protocol::IfNameTaken::replace) {
+            replaced.push_back(other.id);
+        } else if (other.cell == artifact.cell) {
+            total += other.size;
+        }
+    }
+    if (total > cap)
+        throw Error("the job's artifacts come to more than the cap of {} (--max-artifacts)", format_size(cap));
+    const Path counter = folder_ / "last-id";
+    artifact.id =
+        parse_count(os::read_file(counter).value_or("")).value_or(static_cast<std::uint64_t>(run_) * ids_per_run) + 1;
+    os::replace_file(counter, std::to_string(artifact.id));
+    put(artifact, file);
+    for (const std::uint64_t id : replaced) remove(id);
+    return artifact;
+}
+
+void Artifacts::remove(std::uint64_t id) const {
+    for (const char* extension : {".json", ".data"}) os::remove_tree(file_of(id, extension));
+}
+
+void Artifacts::inherit(const Artifacts& earlier, const std::string& cell) const {
+    for (const Artifact& artifact : earlier.list()) {
+        if (artifact.cell == cell) put(artifact, earlier.open(artifact.id).get());
+    }
+}
+
+std::uint64_t Artifacts::remove_expired() const {
+    if (!os::exists(folder_)) return 0;
+    const os::Fd guard = os::lock(folder_, os::LockMode::exclusive);
+    std::uint64_t freed = 0;
+    for (const Path& file : os::list_folder(folder_)) {
+        const auto artifact = file.extension() == ".json" ? read_record<Artifact>(file) : std::nullopt;
+        if (!artifact || artifact->expires_at > timestamp_now()) continue;
+        remove(artifact->id);
+        freed += artifact->size;
+    }
+    return freed;
+}
+
+}  // namespace ciorch::store

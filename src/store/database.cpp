@@ -1,0 +1,75 @@
+#include "database.hpp"
+
+#include <sqlite3.h>
+
+#include "ciorch/base/overloaded.hpp"
+
+namespace ciorch::store {
+
+Database::Database(Path file) : file_(std::move(file)), handle_(nullptr, sqlite3_close) {
+    constexpr int busy_milliseconds = 60'000;
+    sqlite3* opened = nullptr;
+    const int status = sqlite3_open_v2(file_.c_str(), &opened,
+                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+    handle_.reset(opened);
+    check(status);
+    sqlite3_busy_timeout(opened, busy_milliseconds);
+    // A checkpoint waits for the disk, which would be most of a short run's time; it comes when the log has grown.
+    sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    script("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 200; PRAGMA foreign_keys = ON");
+}
+
+void Database::check(int status) const {
+    if (status == SQLITE_OK || status == SQLITE_DONE) return;
+    throw Error("cannot use the history in {}: {}", file_.string(), sqlite3_errmsg(handle_.get()));
+}
+
+Strings Database::query(std::string_view sql, std::initializer_list<Argument> arguments) {
+    auto found = statements_.find(sql);
+    if (found == statements_.end()) {
+        sqlite3_stmt* prepared = nullptr;
+        check(sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr));
+        found = statements_.try_emplace(sql, prepared, sqlite3_finalize).first;
+    }
+    const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(found->second.get(), sqlite3_reset);
+    int index = 0;
+    for (const Argument& argument : arguments) {
+        check(std::visit(
+            Overloaded{[&](std::int64_t number) { return sqlite3_bind_int64(statement.get(), ++index, number); },
+                       [&](std::string_view text) {
+                           return sqlite3_bind_text64(statement.get(), ++index, text.data(), text.size(), nullptr,
+                                                      SQLITE_UTF8);
+                       }},
+            argument));
+    }
+    Strings column;
+    int status = SQLITE_ROW;
+    while ((status = sqlite3_step(statement.get())) == SQLITE_ROW) {
+        const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement.get(), 0));
+        column.emplace_back(text == nullptr ? "" : text);
+    }
+    check(status);
+    return column;
+}
+
+std::int64_t Database::number(std::string_view sql, std::initializer_list<Argument> arguments) {
+    const Strings column = query(sql, arguments);
+    return column.empty() ? 0 : static_cast<std::int64_t>(parse_count(column.front()).value_or(0));
+}
+
+void Database::script(const std::string& sql) {
+    check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::transaction(const std::function<void()>& body) {
+    query("BEGIN IMMEDIATE");
+    try {
+        body();
+        query("COMMIT");
+    } catch (...) {
+        sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+        throw;
+    }
+}
+
+}  // namespace ciorch::store

@@ -1,0 +1,32 @@
+#include "ciorch/store/home.hpp"
+
+#include "ciorch/os/system.hpp"
+
+namespace ciorch::store {
+
+Home Home::locate() {
+    if (const std::string home = os::environment_variable("CIORCH_HOME"); !home.empty()) {
+        const Path folder = std::filesystem::weakly_canonical(std::filesystem::absolute(home));
+        return {folder, folder};
+    }
+    const auto xdg = [](const char* variable, const char* fallback) {
+        const Path given = os::environment_variable(variable);
+        return std::filesystem::weakly_canonical((given.is_absolute() ? given : os::home_folder() / fallback) /
+                                                 "ciorch");
+    };
+    return {xdg("XDG_STATE_HOME", ".local/state"), xdg("XDG_CACHE_HOME", ".cache")};
+}
+
+void Home::create() const {
+    for (const Path& folder : {state, cache}) {
+        if (os::exists(folder / ".gitignore")) continue;
+        os::make_folders(folder);
+        // A folder that holds anything else is the user's, and stays as it is.
+        if (!os::list_folder(folder).empty()) continue;
+        std::error_code not_ours;
+        std::filesystem::permissions(folder, std::filesystem::perms::owner_all, not_ours);
+        os::write_file(folder / ".gitignore", "*\n");
+    }
+}
+
+}  // namespace ciorch::store

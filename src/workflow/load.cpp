@@ -1,0 +1,110 @@
+#include "ciorch/workflow/load.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "ciorch/base/encoding.hpp"
+#include "ciorch/base/units.hpp"
+#include "ciorch/workflow/uses.hpp"
+
+#include "model_reader.hpp"
+#include "rules.hpp"
+#include "schema.hpp"
+
+namespace ciorch::workflow {
+namespace {
+
+void check_arguments(const WorkflowCall& call, const Template& given, const std::vector<Parameter>& declared,
+                     std::string_view what, Diagnostics& diagnostics) {
+    Strings names;
+    for (const Parameter& parameter : declared) {
+        names.push_back(parameter.name.text);
+        if (parameter.required && !parameter.default_value.is_set() &&
+            given.source.members().find(parameter.name.text) == nullptr) {
+            diagnostics.error(call.uses.position,
+                              fmt::format("'{}' requires the {} '{}'", call.uses.text, what, parameter.name.text));
+        }
+    }
+    for (const auto& member : given.source.members()) {
+        const auto is_it = [&](const std::string& name) { return equals_ignoring_case(name, member.first); };
+        if (std::ranges::any_of(names, is_it)) continue;
+        diagnostics.error(given.position, fmt::format("'{}' has no {} '{}'{}", call.uses.text, what, member.first,
+                                                      suggest(member.first, names)));
+    }
+}
+
+Result<std::shared_ptr<const Workflow>> load_callee(const std::string& path, const RepositoryReader& reader) {
+    const auto bytes = reader(path);
+    if (!bytes) return std::unexpected(bytes.error());
+    const LoadedWorkflow callee = load_workflow(path, *bytes);
+    if (callee.workflow) return callee.workflow;
+    const auto first = std::ranges::find(callee.diagnostics.all(), Severity::error, &Diagnostic::severity);
+    return failed("the called workflow is invalid: {}, line {}: {}", path, first->position.line, first->message);
+}
+
+void check_calls(const Workflow& workflow, const RepositoryReader& reader, Diagnostics& diagnostics) {
+    std::map<std::string, Result<std::shared_ptr<const Workflow>>> callees;
+    for (const Job& job : workflow.jobs) {
+        if (!job.call) continue;
+        const auto uses = Uses::parse(job.call->uses.text);
+        if (!uses) continue;
+        if (uses->kind == Uses::Kind::docker || !(uses->path.ends_with(".yml") || uses->path.ends_with(".yaml"))) {
+            diagnostics.error(job.call->uses.position,
+                              "a job's 'uses' names a workflow file (.yml or .yaml); an action goes in a step");
+        } else if (uses->kind != Uses::Kind::remote && reader) {
+            if (!callees.contains(uses->path)) callees.emplace(uses->path, load_callee(uses->path, reader));
+            if (const auto& callee = callees.at(uses->path)) {
+                check_call(*job.call, **callee, diagnostics);
+            } else {
+                diagnostics.error(job.call->uses.position, callee.error());
+            }
+        }
+    }
+}
+
+Workflow read_and_check(const YamlDocument& document, const RepositoryReader& reader, Diagnostics& diagnostics) {
+    Workflow workflow = ModelReader(document).read_workflow();
+    check_shape(document, workflow_shape(), diagnostics,
+                [&](const ExpressionSite& site) { check_references(workflow, site, diagnostics); });
+    check_triggers(document, diagnostics);
+    check_jobs(document, diagnostics);
+    check_needs(workflow, diagnostics);
+    check_calls(workflow, reader, diagnostics);
+    return workflow;
+}
+
+}  // namespace
+
+void check_call(const WorkflowCall& call, const Workflow& callee, Diagnostics& diagnostics) {
+    const Trigger* trigger = callee.trigger("workflow_call");
+    if (trigger == nullptr) {
+        diagnostics.error(call.uses.position, fmt::format("'{}' has no 'workflow_call' trigger", call.uses.text));
+        return;
+    }
+    check_arguments(call, call.with, trigger->inputs, "input", diagnostics);
+    if (!call.inherits_secrets) check_arguments(call, call.secrets, trigger->secrets, "secret", diagnostics);
+}
+
+LoadedWorkflow load_workflow(std::string path, std::string_view bytes, const RepositoryReader& reader) {
+    LoadedWorkflow loaded{std::move(path)};
+    if (bytes.size() > largest_file) {
+        loaded.diagnostics.error({}, "the file is larger than the limit of " + format_size(largest_file));
+        return loaded;
+    }
+    loaded.text = decode_text_file(bytes);
+    const YamlDocument document(loaded.text, loaded.diagnostics);
+    if (document.root() != nullptr) {
+        Workflow workflow = read_and_check(document, reader, loaded.diagnostics);
+        if (!loaded.diagnostics.has_errors()) loaded.workflow = std::make_shared<const Workflow>(std::move(workflow));
+    }
+    const bool looks_like_workflow = document.root() != nullptr && document.root()->entry("on") != nullptr &&
+                                     !(*document.root())["jobs"].entries.empty();
+    if (loaded.workflow || looks_like_workflow) return loaded;
+    if (auto verdict = recognise_other_file(loaded.path, loaded.text)) {
+        loaded.diagnostics = {};
+        loaded.diagnostics.error(verdict->position, std::move(verdict->message));
+    }
+    return loaded;
+}
+
+}  // namespace ciorch::workflow

@@ -1,0 +1,64 @@
+#include "ciorch/workflow/model.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace ciorch::workflow {
+
+void collect_mentions(const Step& step, expr::Mentions& mentions) {
+    step.condition.collect(mentions);
+    for (const Template* value : {&step.name, &step.env, &step.timeout_minutes, &step.continue_on_error, &step.run,
+                                  &step.shell, &step.working_directory, &step.with}) {
+        value->collect(mentions);
+    }
+    for (const Step& inner : step.parallel) collect_mentions(inner, mentions);
+}
+
+void JobBody::collect(expr::Mentions& mentions) const {
+    for (const Template* value : {&workflow_env, &env, &defaults, &container, &services, &environment_url, &outputs}) {
+        value->collect(mentions);
+    }
+    for (const Step& step : steps) collect_mentions(step, mentions);
+}
+
+const Trigger* Workflow::trigger(std::string_view event) const {
+    const auto found = std::ranges::find(triggers, event, &Trigger::event);
+    return found == triggers.end() ? nullptr : &*found;
+}
+
+std::optional<std::size_t> Workflow::job_index(std::string_view id) const {
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+        if (equals_ignoring_case(jobs[i].id.text, id)) return i;
+    }
+    return std::nullopt;
+}
+
+std::vector<std::vector<std::size_t>> needs_graph(const Workflow& workflow) {
+    std::unordered_map<std::string, std::size_t> indices;
+    for (std::size_t i = 0; i < workflow.jobs.size(); ++i) indices.emplace(fold_case(workflow.jobs[i].id.text), i);
+    std::vector<std::vector<std::size_t>> graph;
+    for (const Job& job : workflow.jobs) {
+        auto& needs = graph.emplace_back();
+        for (const Word& need : job.needs) {
+            const auto found = indices.find(fold_case(need.text));
+            if (found != indices.end() && std::ranges::count(needs, found->second) == 0) needs.push_back(found->second);
+        }
+    }
+    return graph;
+}
+
+std::string default_name(const Step& step) {
+    switch (step.kind) {
+        case StepKind::uses: return "Run " + step.uses;
+        case StepKind::wait: return "Wait for " + join(step.targets, ", ");
+        case StepKind::wait_all: return "Wait for all background steps";
+        case StepKind::cancel: return "Cancel " + join(step.targets, ", ");
+        case StepKind::parallel: return "Parallel steps";
+        default: break;
+    }
+    const std::string script = step.run.source.to_string();
+    const std::string_view body = trim(script);
+    return "Run " + abbreviate(body.substr(0, body.find('\n')), 100);
+}
+
+}  // namespace ciorch::workflow

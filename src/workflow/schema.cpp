@@ -1,0 +1,168 @@
+#include "schema.hpp"
+
+namespace ciorch::workflow {
+namespace {
+
+using namespace shapes;
+
+Strings before_run(const Strings& more = {}) {
+    Strings available{"github", "inputs", "vars"};
+    available.insert(available.end(), more.begin(), more.end());
+    return available;
+}
+
+Strings in_cell(Strings more = {}) {
+    more.insert(more.end(), {"needs", "strategy", "matrix"});
+    return before_run(more);
+}
+
+Strings on_runner(Strings more = {}) {
+    more.insert(more.end(), {"steps", "job", "runner", "env"});
+    return in_cell(std::move(more));
+}
+
+Shape unsupported(std::string_view key) {
+    return refused(fmt::format("'{}' is not supported by this version of ciorch", key));
+}
+
+Shape permissions_shape() {
+    std::vector<Field> scopes;
+    for (const char* scope : {"actions", "artifact-metadata", "attestations", "checks", "code-quality", "contents",
+                              "deployments", "discussions", "drives", "issues", "packages", "pages", "pull-requests",
+                              "repository-projects", "security-events", "statuses"}) {
+        scopes.push_back({scope, one_of({"read", "write", "none"})});
+    }
+    for (const char* scope : {"id-token", "copilot-requests"}) scopes.push_back({scope, one_of({"write", "none"})});
+    for (const char* scope : {"models", "vulnerability-alerts"}) scopes.push_back({scope, one_of({"read", "none"})});
+    return one_of({"read-all", "write-all"}) | record(std::move(scopes));
+}
+
+Shape concurrency_shape() {
+    return text() |
+           record(
+               {{"group", nonempty(), true}, {"cancel-in-progress", boolean()}, {"queue", one_of({"single", "max"})}});
+}
+
+Shape run_defaults_shape() {
+    return record({{"shell", nonempty()}, {"working-directory", nonempty()}});
+}
+
+Shape cache_mode_shape() {
+    return one_of({"read", "write", "write-only", "none"});
+}
+
+Shape strategy_shape() {
+    const Shape rows = list_of(map_of(anything()));
+    return record({
+        {"matrix", record({{"include", rows}, {"exclude", rows}}) | map_of(list_of(anything()))},
+        {"fail-fast", boolean()},
+        {"max-parallel", number()},
+        {"where", unsupported("where")},
+        {"sample", unsupported("sample")},
+    });
+}
+
+Shape container_shape(const std::vector<Field>& more) {
+    std::vector<Field> fields{
+        {"image", nonempty(), true},
+        {"options", text()},
+        {"env", map_of(with_expressions(on_runner({"secrets"}), text()))},
+        {"ports", list_of(nonempty())},
+        {"volumes", list_of(nonempty())},
+        {"credentials",
+         with_expressions(in_cell({"secrets", "env"}), record({{"username", nonempty()}, {"password", nonempty()}}))},
+    };
+    fields.insert(fields.end(), more.begin(), more.end());
+    return record(std::move(fields));
+}
+
+Shape step_shape(std::vector<Field> more) {
+    const Strings available = on_runner({"secrets", "hashFiles"});
+    std::vector<Field> fields = common_step_fields(available);
+    more.insert(more.end(), {
+                                {"if", condition(on_runner({"hashFiles"}))},
+                                {"shell", nonempty()},
+                                {"timeout-minutes", with_expressions(available, number())},
+                                {"background", boolean()},
+                                {"wait", one_or_list_of(nonempty())},
+                                {"wait-all", nothing() | boolean()},
+                                {"cancel", nonempty()},
+                            });
+    fields.insert(fields.end(), more.begin(), more.end());
+    return record(std::move(fields));
+}
+
+Shape job_shape() {
+    const auto per_cell = [](Shape shape) { return with_expressions(in_cell(), std::move(shape)); };
+    const Shape labels = one_or_list_of(nonempty());
+    const Shape service = container_shape({{"entrypoint", text()}, {"command", text()}});
+    const Shape environment =
+        record({{"name", text(), true}, {"url", with_expressions(on_runner(), text())}, {"deployment", boolean()}});
+    const Shape snapshot =
+        record({{"image-name", nonempty(), true}, {"version", nonempty()}, {"if", condition(in_cell())}});
+    const Shape inner_step = step_shape({{"parallel", refused("'parallel' cannot be nested")}});
+    return record({
+        {"name", per_cell(text())},
+        {"needs", one_or_list_of(nonempty())},
+        {"if", condition(before_run({"needs"}))},
+        {"strategy", with_expressions(before_run({"needs"}), strategy_shape())},
+        {"runs-on", per_cell(labels | record({{"group", nonempty()}, {"labels", labels}}))},
+        {"steps", list_of(step_shape({{"parallel", list_of(inner_step)}}))},
+        {"env", with_expressions(in_cell({"secrets"}), map_of(text()))},
+        {"defaults", record({{"run", with_expressions(in_cell({"env"}), run_defaults_shape())}})},
+        {"outputs", map_of(with_expressions(on_runner({"secrets"}), text()))},
+        {"timeout-minutes", per_cell(number())},
+        {"cancel-timeout-minutes", per_cell(number())},
+        {"continue-on-error", per_cell(boolean())},
+        {"concurrency", per_cell(concurrency_shape())},
+        {"container", per_cell(text() | container_shape({{"build", unsupported("build")}}))},
+        {"services", per_cell(map_of(nonempty() | service))},
+        {"environment", per_cell(text() | environment)},
+        {"permissions", permissions_shape()},
+        {"cache-mode", cache_mode_shape()},
+        {"snapshot", nonempty() | snapshot},
+        {"uses", nonempty()},
+        {"with", map_of(per_cell(text()))},
+        {"secrets", one_of({"inherit"}) | map_of(with_expressions(in_cell({"secrets"}), text()))},
+        {"conda", unsupported("conda")},
+        {"resources", unsupported("resources")},
+        {"retry", unsupported("retry")},
+        {"priority", unsupported("priority")},
+        {"reports", unsupported("reports")},
+    });
+}
+
+}  // namespace
+
+std::vector<Field> common_step_fields(const Strings& available) {
+    Shape script = with_expressions(available, text());
+    script.is_script = true;
+    return {
+        {"name", with_expressions(available, text())},
+        {"id", nonempty()},
+        {"run", script},
+        {"uses", nonempty()},
+        {"with", with_expressions(available, map_of(text()))},
+        {"env", with_expressions(available, map_of(text()))},
+        {"working-directory", with_expressions(available, text())},
+        {"continue-on-error", with_expressions(available, boolean())},
+    };
+}
+
+const Shape& workflow_shape() {
+    static const Shape shape = record({
+        {"name", text()},
+        {"description", text()},
+        {"run-name", with_expressions(before_run(), text())},
+        {"on", triggers_shape(), true},
+        {"env", with_expressions(before_run({"secrets"}), map_of(text()))},
+        {"defaults", record({{"run", run_defaults_shape()}})},
+        {"concurrency", with_expressions(before_run(), concurrency_shape())},
+        {"permissions", permissions_shape()},
+        {"cache-mode", cache_mode_shape()},
+        {"jobs", map_of(job_shape()), true},
+    });
+    return shape;
+}
+
+}  // namespace ciorch::workflow

@@ -1,0 +1,20 @@
+#pragma once
+
+// Rewrites valid YAML that yaml-cpp would reject, and mends the scalars that it hands back.
+
+#include <string>
+#include <string_view>
+
+namespace ciorch::workflow {
+
+/// Takes the tabs out of blank lines and from before comments, except where they are the text of a block scalar. Line
+/// numbers stay as they were.
+std::string clear_tabbed_blank_lines(std::string_view text);
+
+/// Replaces each `?` that is not a key indicator by a byte that UTF-8 never holds. Offsets stay as they were.
+std::string hide_question_marks(std::string_view text);
+
+/// Undoes hide_question_marks(), and encodes the lone bytes that yaml-cpp writes for `\_` and `\N`.
+std::string restore_scalar(const std::string& scalar);
+
+}  // namespace ciorch::workflow

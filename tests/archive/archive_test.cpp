@@ -1,0 +1,81 @@
+#include "ciorch/archive/archive.hpp"
+
+#include "support/project.hpp"
+
+using namespace ciorch;
+using archive::Fidelity;
+
+namespace {
+
+void unpack_file(const test::Project& project, const std::string& name, Fidelity fidelity) {
+    const Path into = project.root() / "into";
+    archive::unpack(value_or_throw(os::open_to_read(project.root() / name)).get(), {into, {into}, fidelity});
+}
+
+}  // namespace
+
+TEST_CASE("an exact archive keeps modes and times and links and odd names") {
+    const test::Project project;
+    project.shell(R"(
+        mkdir -p from/t/{empty,locked}; cd from/t
+        echo x > locked/file; chmod 555 locked
+        echo y > tool; chmod 750 tool; ln tool same; ln -s tool link; ln -s /nowhere dangling
+        touch "$(printf 'latin\xe9')"
+                  "$(printf 'e\xcc\x81')"
+                  "$(printf 'new\nline')"
+                  "$(printf 'n%.0s' {1..200})" touch -
+                  d '2001-02-03 04:05:06.789' tool) ");
+        archive::pack({{project.root() / "from/t", "t"}}, Fidelity::exact, 3,
+                      os::create_file(project.root() / "a.tzst").get());
+    unpack_file(project, "a.tzst", Fidelity::exact);
+    const auto listing = [&](const std::string& folder) {
+        return project.shell("cd " + folder + "; find t -printf '%p %y %m %n %T@ %l\\n' | LC_ALL=C sort");
+    };
+    CHECK(listing("into") == listing("from"));
+}
+
+TEST_CASE("the holes of a sparse file are restored") {
+    const test::Project project;
+    project.shell("truncate -s 1M f; echo x >> f; truncate -s 3M f; tar -cSf a.tar f");
+    unpack_file(project, "a.tar", Fidelity::exact);
+    CHECK(project.shell("cmp f into/f && echo same") == "same");
+}
+
+TEST_CASE("no entry lands outside its folder") {
+    const test::Project project;
+    const std::string make = GENERATE(as<std::string>(), "tar -cPf a.tar --transform 's,^f,../outside/f,' f",
+                                      "tar -cPf a.tar --transform \"s,^f,$PWD/outside/f,\" f",
+                                      "tar -cPf a.tar --transform 's,^f,../into2/f,' f",
+                                      "ln -s ../outside l; tar -cf a.tar l --transform 's,^f,l/f,' f",
+                                      "ln f g; tar -cPf a.tar --transform 's,^f,../f,RSh' f g");
+    project.shell("mkdir outside into; echo x > f; " + make);
+    const Fidelity fidelity = GENERATE(Fidelity::exact, Fidelity::content);
+    INFO(make);
+    CHECK_THROWS_AS(unpack_file(project, "a.tar", fidelity), Error);
+    CHECK(project.shell("ls outside; ls -d into*") == "into");
+}
+
+TEST_CASE("a file is never written through a link that is in its place") {
+    const test::Project project;
+    project.shell("mkdir into; echo old > target; ln -s ../target into/f; echo new > f; tar -cf a.tar f");
+    unpack_file(project, "a.tar", Fidelity::content);
+    CHECK(project.shell("cat target into/f") == "old\nnew");
+}
+
+TEST_CASE("a cut archive fails its check") {
+    const test::Project project;
+    project.shell("head -c 1000000 /dev/urandom > f; tar -czf a.tgz f; truncate -s 500000 a.tgz");
+    const os::Fd file = value_or_throw(os::open_to_read(project.root() / "a.tgz"));
+    CHECK_THROWS_WITH(archive::check(file.get(), {project.out(), {project.out()}}), has("damaged"));
+    CHECK(os::list_folder(project.out()).empty());
+}
+
+TEST_CASE("a zip made from an archive holds the same files") {
+    const test::Project project;
+    project.shell("echo content > 'größe'");
+    const os::Fd packed = os::make_unnamed_file(project.out());
+    archive::pack({{project.root() / "größe", "ü/größe"}}, Fidelity::content, 1, packed.get());
+    archive::convert_to_zip(packed.get(), os::create_file(project.root() / "a.zip").get());
+    unpack_file(project, "a.zip", Fidelity::content);
+    CHECK(project.shell("cat into/ü/größe") == "content");
+}

@@ -1,0 +1,155 @@
+#include "ciorch/base/encoding.hpp"
+
+#include "support/project.hpp"
+
+using namespace ciorch;
+using namespace ciorch::test;
+
+TEST_CASE("lint tells errors from warnings and from unreadable files") {
+    const Project project;
+    project.write(".github/workflows/warns.yml", with_steps("- {run: x, env: {V: 3.10}}"));
+    CHECK_EXIT(project.ciorch({"lint"}), 0);
+    project.write(".github/workflows/fails.yml", with_steps("- rnu: x"));
+    const Done done = project.ciorch({"lint", "--json"});
+    CHECK_EXIT(done, 1);
+    const expr::Value first = done.json().items().at(0);
+    CHECK(fmt::format("{}:{}:{}", first["file"].string(), first["line"].to_string(), first["severity"].string()) ==
+          ".github/workflows/fails.yml:6:error");
+    CHECK_EXIT(project.ciorch({"lint", "missing.yml"}), 2);
+}
+
+TEST_CASE("lint for GitHub counts what only ciorch takes") {
+    const Project project;
+    const std::string axis = "[1, 2, 3, 4, 5, 6, 7]";
+    project.write("w.yml", with_jobs(fmt::format("a: {{runs-on: x, strategy: {{matrix: {{a: {0}, b: {0}, c: {0}}}}}, "
+                                                 "steps: [{{run: x, timeout-minutes: 0.5}}]}}",
+                                                 axis)));
+    CHECK_EXIT(project.ciorch({"lint", "w.yml"}), 0);
+    const Done done = project.ciorch({"lint", "w.yml", "--github"});
+    CHECK_EXIT(done, 1);
+    CHECK_THAT(done.output, has("343 cells") && has("whole minutes"));
+}
+
+TEST_CASE("eval prints JSON and refuses what it cannot evaluate") {
+    const Project project;
+    project.write("context.json", R"({"matrix": {"os": ["a", "b"]}})");
+    CHECK(project.ciorch({"eval", "--context", "context.json", "${{ join(matrix.os, '+') }}"}).output == "\"a+b\"\n");
+    CHECK(project.ciorch({"eval", "--", "-1"}).output == "-1\n");
+    CHECK_EXIT(project.ciorch({"eval", "matrix.os"}), 2);
+    CHECK_EXIT(project.ciorch({"eval", "1 +"}), 2);
+}
+
+TEST_CASE("plan shows cells and edges and reasons and runs nothing") {
+    const Project project;
+    project.write("w.yml", with_jobs(R"(
+        build: {runs-on: linux, strategy: {matrix: {cxx: [g++, 'a"b']}}, steps: [{uses: no/such@v1}]}
+        test: {runs-on: linux, needs: build, strategy: {matrix: '${{ fromJSON(needs.build.outputs.m) }}'}, steps: [{run: x}]}
+        nightly: {runs-on: linux, if: github.event_name == 'schedule', steps: [{run: x}]}
+    )"));
+    const expr::Value plan = project.ciorch({"plan", "w.yml", "--json"}).json();
+    const expr::Array& jobs = plan["jobs"].items();
+    REQUIRE(jobs.size() == 4);
+    CHECK(jobs[0]["cell"].string() == "build/cxx=g++");
+    CHECK(jobs[0]["runs_on"].items().at(0).string() == "linux");
+    CHECK(jobs[2]["deferred"].truthy());
+    CHECK(jobs[2]["needs"].items().size() == 2);
+    CHECK_THAT(project.ciorch({"plan", "w.yml"}).output,
+               has("2 cells and 1 deferred job") && has("skipped: its condition is false"));
+    CHECK_THAT(project.ciorch({"plan", "w.yml", "--mermaid"}).output, has("w0j0 --> w0j1") && has("a#34;b"));
+    CHECK_FALSE(os::exists(project.state()));
+}
+
+TEST_CASE("with no file the event and the changes choose the workflows") {
+    const Project project;
+    const auto add = [&](const std::string& path, const std::string& on) {
+        project.write(
+            path, fmt::format("on: {}\njobs: {{job: {{runs-on: linux, steps: [{{name: say, run: 'echo ran {}'}}]}}}}",
+                              on, path));
+    };
+    add(".github/workflows/all.yml", "push");
+    add(".ciorch/workflows/all.yml", "push");
+    add(".github/workflows/docs.yml", "{push: {paths: ['docs/**']}}");
+    add(".github/workflows/pr.yml", "pull_request");
+    project.commit();
+    project.write("src/a", "");
+    project.commit();
+    const Done done = project.ciorch({"run"});
+    CHECK_EXIT(done, 0);
+    CHECK_THAT(done.output, has("ran .ciorch/workflows/all.yml") && !has("ran .github"));
+    CHECK_THAT(done.errors, has("docs.yml is not triggered") && has("pr.yml is not triggered"));
+
+    project.write("docs/a", "");
+    CHECK_THAT(project.ciorch({"run"}).output,
+               has("ran .github/workflows/docs.yml") && has("ran .ciorch/workflows/all.yml"));
+    CHECK_EXIT(project.ciorch({"run", "--report", "../r.json"}), 2);
+    CHECK_THAT(project.ciorch({"run", "--event", "pull_request"}).output,
+               has("ran .github/workflows/pr.yml") && !has("all.yml"));
+}
+
+TEST_CASE("inputs have their types and are checked") {
+    const std::string workflow = R"(
+        run-name: on ${{ inputs.device }}
+        on:
+          workflow_dispatch:
+            inputs: {fast: {type: boolean}, device: {type: choice, options: [cpu, gpu], required: true}}
+        jobs: {job: {runs-on: linux, steps: [{run: "echo ${{ inputs.fast == true }} ${{ github.event.inputs.fast == 'true' }} ${{ vars.V }}"}]}}
+    )";
+    const Project project;
+    const Done done = project.run(workflow, {"--input", "fast=true", "--input", "device=gpu", "--var", "V=a,b"});
+    CHECK_THAT(done.output, has("[job] true true a,b"));
+    CHECK(done.report["title"].string() == "on gpu");
+    CHECK_THAT(project.run(workflow).errors, has("'device' is required"));
+    CHECK_THAT(project.run(workflow, {"--input", "device=tpu"}).errors, has("cpu, gpu"));
+    CHECK_THAT(project.run(workflow, {"--input", "devcie=cpu"}).errors, has("did you mean 'device'"));
+}
+
+TEST_CASE("bad usage ends in exit code 2 and names its cause") {
+    const auto [option, value, cause] = GENERATE(table<std::string, std::string, std::string>({
+        {"--event", "psuh", "did you mean 'push'"},
+        {"--payload", "missing.json", "missing.json"},
+        {"--parallel", "0", "--parallel"},
+        {"--secret", "UNSET", "UNSET"},
+        {"--var", "novalue", "NAME=VALUE"},
+        {"--input", "a=b", "--input"},
+        {"--platform", "*=ubuntu:22.04", "images"},
+        {"--isolation", "sandbox", "host only"},
+        {"--gpu-ids", "0,0", "twice"},
+        {"--action", "a/b=missing", "not a folder"},
+        {"--max-log", "lots", "not a size"},
+        {"--no-such", "option", "--no-such"},
+    }));
+    const Done done = Project().run(with_steps("- run: 'true'"), {option, value});
+    CHECK_EXIT(done, 2);
+    CHECK_THAT(done.errors, has(cause));
+}
+
+TEST_CASE("a workflow runs the same however it was saved") {
+    const std::string text = with_steps("- run: |\n    echo one\n    echo two");
+    const std::string windows = replace_all(text, "\n", "\r\n");
+    std::string wide = "\xFF\xFE";
+    for (const char c : windows) wide += std::string{c, '\0'};
+    for (const std::string& saved : {"\xEF\xBB\xBF" + windows, wide})
+        CHECK_THAT(Project().run(saved).output, has("[job] one\n[job] two\n"));
+}
+
+TEST_CASE("the example workflows are valid and the matrix example passes") {
+    const Project project;
+    const Path examples = Path(CIORCH_SOURCE_DIR) / "workflows";
+    CHECK(project.ciorch({"lint", examples}).all().empty());
+    CHECK_EXIT(project.ciorch({"run", examples / "matrix.yml"}), 0);
+}
+
+TEST_CASE("a terminal gets live progress in place of the log") {
+    if (!has_program("script")) return;
+    const Project project;
+    project.write("w.yml", with_steps("- {name: Train, run: 'echo early; echo epoch 7; sleep 0.6'}"));
+    const std::string screen = project.shell(R"(TERM=xterm script -qec '"$CIORCH" run w.yml' /dev/null)");
+    CHECK_THAT(screen, has("running  job") && has("Train") && has("epoch 7") && has("1 running") && has("1 success") &&
+                           !has("[job]"));
+}
+
+TEST_CASE("a run goes on when nobody reads its output") {
+    const Project project;
+    project.write("w.yml", with_steps("- run: seq 200000\n- run: exit 1"));
+    CHECK(project.shell(R"("$CIORCH" run w.yml | head -c 1 > /dev/null || echo $?)") == "1");
+}

@@ -1,0 +1,104 @@
+#include <regex>
+
+#include "support/project.hpp"
+
+using namespace ciorch;
+using namespace ciorch::test;
+
+TEST_CASE("the history shows what the run reported") {
+    const Project project;
+    CHECK_EXIT(project.ciorch({"show", "last"}), 2);
+    project.run(with_steps("- run: 'true'"));
+    const Done done =
+        project.run(with_jobs("t: {runs-on: linux, strategy: {fail-fast: false, matrix: {n: [1, 2]}}, steps: [{name: "
+                              "S, run: 'echo out ${{ matrix.n }}; exit 1'}]}"));
+    CHECK(project.ciorch({"show", "last", "--json"}).output == project.shell("cat ../report.json") + "\n");
+    CHECK(std::regex_match(done.cell("t/n=1")["started_at"].string(),
+                           std::regex(R"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z)")));
+    CHECK_THAT(project.ciorch({"show", "2"}).output, has("failure  t (2)") && has("  | out 2"));
+
+    const expr::Value runs = project.ciorch({"runs", "--json"}).json();
+    REQUIRE(runs.items().size() == 2);
+    CHECK(runs.items()[0]["conclusion"].string() + " " + runs.items()[1]["conclusion"].string() == "failure success");
+
+    CHECK(project.ciorch({"logs", "last", "t/n=2"}).output == "==> S\nout 2\nerror: exit code 1\n");
+    CHECK_THAT(project.ciorch({"logs", "last", "t"}).output, has("[t (1)] out 1\n") && has("[t (2)] out 2\n"));
+    CHECK_THAT(project.ciorch({"logs", "last", "zzz"}).errors, has("t/n=1"));
+    CHECK_EXIT(project.ciorch({"logs", "99"}), 2);
+}
+
+TEST_CASE("logs follows a run in progress to its end") {
+    const Project project;
+    Running run = project.start(with_steps(
+        R"(- {name: S, run: 'echo early | tee "$OUT/ready"; until [ -e "$OUT/go" ]; do sleep 0.01; done; echo late'})"));
+    project.await("ready");
+    Running follower = project.start_program({CIORCH_PROGRAM, "logs", "last", "job", "-f"});
+    eventually([&] { return follower.output().contains("early"); });
+    CHECK(project.ciorch({"show", "last", "--json"}).json()["status"].string() == "in_progress");
+    project.shell(R"(touch "$OUT/go")");
+    CHECK(follower.wait().ok());
+    CHECK(follower.output() == "==> S\nearly\nlate\n");
+    CHECK(run.wait().ok());
+}
+
+TEST_CASE("a log past its cap says so and keeps its end") {
+    const Project project;
+    project.run(with_steps("- run: seq 100000"), {"--max-log", "40K"});
+    const std::string log = project.ciorch({"logs", "last", "job"}).output;
+    CHECK(log.size() < 42'000);
+    CHECK_THAT(log, has("\n1\n2\n") && has("reached its cap") && has("\n100000\n"));
+}
+
+TEST_CASE("a rerun of the failed keeps what holds and repeats what follows") {
+    const Project project;
+    project.write("source", "as it was");
+    const Done first = project.run(with_jobs(R"(
+        build:
+          runs-on: linux
+          outputs: {stamp: 'built in ${{ github.run_attempt }}'}
+          steps: [{run: 'echo kept log | tee f'}, {uses: actions/upload-artifact@v4, with: {path: f}}]
+        test:
+          needs: build
+          runs-on: windows-latest
+          strategy: {fail-fast: false, matrix: {n: [1, 2]}}
+          steps:
+            - uses: actions/checkout@v4
+            - {uses: actions/download-artifact@v4, with: {name: artifact}}
+            - run: echo "$(cat source f | xargs), ${{ needs.build.outputs.stamp }}, run $GITHUB_RUN_ID"; test ${{ matrix.n }} -le $GITHUB_RUN_ATTEMPT
+        report: {needs: test, if: always(), runs-on: linux, steps: [{run: 'true'}]}
+    )"),
+                                   {"--platform", "win*=host", "--secret", "KEY=sesame"});
+    CHECK_EXIT(first, 1);
+    project.write("source", "edited since");
+    CHECK_THAT(project.rerun({"last", "--failed"}).errors, has("--secret KEY"));
+
+    const Done second = project.rerun({"last", "--failed", "--secret", "KEY=sesame"});
+    CHECK_EXIT(second, 0);
+    CHECK_THAT(second.output, has("[test (2)] as it waskept log, built in 1, run 1"));
+    Strings attempts;
+    for (const char* key : {"build", "test/n=1", "test/n=2", "report"})
+        attempts.push_back(second.cell(key)["attempt"].to_string());
+    CHECK(join(attempts, " ") == "1 1 2 2");
+    CHECK_THAT(project.ciorch({"logs", "last", "build"}).output, has("kept log"));
+    CHECK(project.ciorch({"show", "1", "--json"}).json()["conclusion"].string() == "failure");
+    CHECK_THAT(project.rerun({"last", "--secret", "KEY=sesame"}).output, has("built in 3"));
+}
+
+TEST_CASE("gc keeps the runs and their sources unless told otherwise") {
+    const Project project;
+    project.write("f", "content");
+    project.run(with_steps("- uses: actions/checkout@v4\n- run: cat f"));
+    CHECK_EXIT(project.ciorch({"gc"}), 0);
+    CHECK_THAT(project.rerun({"1"}).output, has("[job] content"));
+    CHECK_THAT(project.ciorch({"gc", "--run-days", "0"}).output, has("2 runs and 1 source snapshot"));
+    CHECK(project.shell(R"(cd "$CIORCH_HOME"; find runs sources -mindepth 1)").empty());
+}
+
+TEST_CASE("many runs share one new store") {
+    const Project project;
+    project.write("w.yml", with_steps("- run: 'true'"));
+    project.shell(R"(seq 12 | xargs -P 12 -I{} "$CIORCH" run w.yml)");
+    const expr::Value runs = project.ciorch({"runs", "--json"}).json();
+    CHECK(runs.items().size() == 12);
+    for (const expr::Value& run : runs.items()) CHECK(run["conclusion"].string() == "success");
+}

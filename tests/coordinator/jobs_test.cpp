@@ -1,0 +1,116 @@
+#include "support/project.hpp"
+
+using namespace ciorch;
+using namespace ciorch::test;
+
+TEST_CASE("a matrix grows from another job's outputs and past 256 cells") {
+    const Done done = Project().run(with_jobs(R"(
+        list:
+          runs-on: linux
+          outputs: {all: '${{ steps.it.outputs.all }}'}
+          steps: [{id: it, run: 'echo "all=[$(seq -s, 300)]" >> "$GITHUB_OUTPUT"'}]
+        test:
+          needs: list
+          runs-on: linux
+          strategy: {matrix: {n: '${{ fromJSON(needs.list.outputs.all) }}'}}
+          steps: [{run: 'test -z "$(ls -A . "$RUNNER_TEMP" | grep mine)"; touch mine "$RUNNER_TEMP/mine"; echo "${{ strategy.job-index }} of ${{ strategy.job-total }}"'}]
+    )"));
+    CHECK_EXIT(done, 0);
+    CHECK(done.report["jobs"].items().size() == 301);
+    CHECK(done.cell("test/n=300")["name"].string() == "test (300)");
+    CHECK_THAT(done.output, has("[test (300)] 299 of 300"));
+}
+
+TEST_CASE("a matrix that turns out empty or malformed fails its job") {
+    const std::string output = GENERATE(as<std::string>(), "[]", "", "{", "3");
+    const Done done = Project().run(with_jobs(dedent(R"(
+        test: {needs: list, runs-on: linux, strategy: {matrix: {n: '${{ fromJSON(needs.list.outputs.all) }}'}}, steps: [{run: 'true'}]}
+        list: {runs-on: linux, steps: [{run: 'true'}], outputs: {all: ')") +
+                                              output + "'}}"));
+    CHECK_EXIT(done, 1);
+    CHECK(done.conclusions() == "list:success test:failure");
+}
+
+TEST_CASE("failures and skips carry down the whole chain") {
+    const Done done = Project().run(with_jobs(R"(
+        a: {runs-on: linux, steps: [{run: exit 1}]}
+        b: {runs-on: linux, needs: a, steps: [{run: 'true'}]}
+        c: {runs-on: linux, needs: b, if: failure(), steps: [{run: 'test ${{ needs.b.result }} = skipped'}]}
+        d: {runs-on: linux, needs: c, steps: [{run: 'true'}]}
+    )"));
+    CHECK_EXIT(done, 1);
+    CHECK(done.conclusions() == "a:failure b:skipped c:success d:skipped");
+    CHECK(done.cell("d")["reason"].string() == "'a' failed");
+}
+
+TEST_CASE("fail-fast cancels the other cells unless the failure is tolerated") {
+    const auto run = [](const std::string& tolerated, const std::string& others) {
+        return Project().run(
+            with_jobs(fmt::format("t: {{runs-on: linux, continue-on-error: {}, strategy: {{max-parallel: 2, matrix: "
+                                  "{{n: [1, 2, 3]}}}}, steps: [{{run: 'test ${{{{ matrix.n }}}} != 1; {}'}}]}}",
+                                  tolerated, others)));
+    };
+    CHECK(run("false", "sleep 100").conclusions() == "t/n=1:failure t/n=2:cancelled t/n=3:cancelled");
+    const Done tolerant = run("true", "true");
+    CHECK_EXIT(tolerant, 0);
+    CHECK(tolerant.conclusions() == "t/n=1:failure t/n=2:success t/n=3:success");
+}
+
+TEST_CASE("cells of one concurrency group never overlap") {
+    const Done done = Project().run(with_jobs(R"(
+        t:
+          runs-on: linux
+          concurrency: {group: device, queue: max}
+          strategy: {matrix: {n: [1, 2, 3, 4]}}
+          steps: [{run: 'mkdir "$OUT/held"; sleep 0.05; rmdir "$OUT/held"'}]
+    )"));
+    CHECK_EXIT(done, 0);
+}
+
+TEST_CASE("a job with nowhere to run is never a pass") {
+    const std::string workflow = with_jobs(R"(
+        win: {runs-on: windows-2022, steps: [{run: 'true'}]}
+        gpu: {runs-on: [self-hosted, gpu=2], steps: [{run: 'echo "has $CUDA_VISIBLE_DEVICES"'}]}
+        old: {runs-on: ubuntu-20.04, steps: [{run: 'echo "sees [$CUDA_VISIBLE_DEVICES]"'}]}
+        after: {runs-on: linux, needs: win, steps: [{run: 'true'}]}
+    )");
+    const Project project;
+    const Done done = project.run(workflow, {"--gpu-ids", "5"});
+    CHECK_EXIT(done, 3);
+    CHECK(done.conclusions() == "after:skipped gpu:not_run old:success win:not_run");
+    CHECK(done.report["conclusion"].string() == "not_run");
+    CHECK_THAT(done.all(),
+               has("asks for Windows") && has("2 GPUs") && has("stands in for 'ubuntu-20.04'") && has("sees []"));
+
+    const Done allowed = project.run(workflow, {"--gpu-ids", "5,7", "--platform", "win*=host"});
+    CHECK_EXIT(allowed, 0);
+    CHECK_THAT(allowed.output, has("has 5,7"));
+}
+
+TEST_CASE("jobs and cells are chosen with what they need") {
+    const std::string workflow = with_jobs(R"(
+        build: {runs-on: linux, steps: [{run: 'true'}]}
+        docs: {runs-on: linux, steps: [{run: 'true'}]}
+        test: {runs-on: linux, needs: build, strategy: {matrix: {py: ['3.9', '3.10', '3.11']}}, steps: [{run: 'true'}]}
+    )");
+    const Project project;
+    CHECK(project.run(workflow, {"--job", "test", "--matrix", "py=3.1*"}).conclusions() ==
+          "build:success test/py=3.10:success test/py=3.11:success");
+    for (const auto& [option, value, choices] :
+         {std::tuple{"--job", "nothing", "docs"}, {"--matrix", "py=2*", "3.10"}, {"--matrix", "os=x", "py"}}) {
+        const Done done = project.run(workflow, {option, value});
+        CHECK_EXIT(done, 2);
+        CHECK_THAT(done.errors, has(choices));
+        CHECK(done.report.is_null());
+    }
+}
+
+TEST_CASE("a matrix choice that only the run can refute is still an error") {
+    const Done done = Project().run(with_jobs(R"(
+        list: {runs-on: linux, outputs: {all: '[1]'}, steps: [{run: 'true'}]}
+        test: {runs-on: linux, needs: list, strategy: {matrix: {n: '${{ fromJSON(needs.list.outputs.all) }}'}}, steps: [{run: 'true'}]}
+    )"),
+                                    {"--matrix", "n=2"});
+    CHECK_EXIT(done, 2);
+    CHECK(done.report["conclusion"].string() == "failure");
+}

@@ -1,0 +1,73 @@
+#include "ciorch/runner/masker.hpp"
+
+#include "ciorch/base/encoding.hpp"
+#include "ciorch/base/text.hpp"
+
+#include "support/property.hpp"
+
+using namespace ciorch;
+using runner::Masker;
+
+namespace {
+
+/// The obvious way: mark every occurrence, and print stars for each marked stretch.
+std::string slowly_masked(const std::string& text, const Strings& secrets) {
+    std::vector<bool> marked(text.size());
+    for (const auto& secret : secrets) {
+        for (auto at = text.find(secret); at != std::string::npos; at = text.find(secret, at + 1)) {
+            for (std::size_t i = 0; i < secret.size(); ++i) marked[at + i] = true;
+        }
+    }
+    std::string masked;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        if (!marked[i]) masked += text[i];
+        if (marked[i] && (i == 0 || !marked[i - 1])) masked += "***";
+    }
+    return masked;
+}
+
+}  // namespace
+
+TEST_CASE("masking in any pieces equals marking every occurrence") {
+    CHECK(rc::check([] {
+        Masker masker;
+        Strings secrets;
+        for (std::size_t count = 1 + any_below(3); count > 0; --count) {
+            secrets.push_back((*text_over("-.") + "-").substr(0, 1 + any_below(6)));
+            masker.add(secrets.back());
+        }
+        const std::string text = *text_over("-.");
+        RC_ASSERT(masker.mask(text) == slowly_masked(text, secrets));
+
+        std::string streamed;
+        std::string pending;
+        std::size_t covered = 0;
+        for (std::size_t at = 0, size = 0; at < text.size(); at += size) {
+            size = 1 + any_below(9);
+            pending += text.substr(at, size);
+            streamed += masker.mask_part(pending, covered, false);
+        }
+        RC_ASSERT(streamed + masker.mask_part(pending, covered, true) == slowly_masked(text, secrets));
+    }));
+}
+
+TEST_CASE("a secret is masked at any place within base64") {
+    CHECK(rc::check([] {
+        const std::string secret = "secret" + *text_over("abc/+ !") + "z";
+        Masker masker;
+        masker.add(secret);
+        const std::string encoded = base64(*text_over("user:") + secret + *text_over("\nxyz"));
+        // All may show but the two characters at each end that the neighbours share.
+        RC_ASSERT(replace_all(masker.mask(encoded), "***", "").size() + (secret.size() * 4 / 3) <= encoded.size() + 2);
+    }));
+}
+
+TEST_CASE("escaped forms and single lines of a secret are masked") {
+    Masker masker;
+    masker.add("p&ss \"w\"");
+    masker.add("first line\r\n  second line\n");
+    CHECK(masker.mask(R"(p&ss \"w\" p%26ss%20%22w%22 p&amp;ss &quot;w&quot;)") == "*** *** ***");
+    CHECK(masker.mask("second line, first line") == "***, ***");
+    masker.add(" \n");
+    CHECK(masker.mask("a b") == "a b");
+}

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "ciorch/expr/value.hpp"
+#include "ciorch/os/process.hpp"
+
+#include "support/catch.hpp"
+
+namespace ciorch::test {
+
+/// What a command of ciorch did.
+struct Done {
+    int code = 0;
+    std::string output;
+    std::string errors;
+    /// Of Project::run() and Project::rerun().
+    expr::Value report;
+
+    std::string all() const { return output + errors; }
+    expr::Value json() const;
+    /// The report's entry for a cell.
+    expr::Value cell(std::string_view key) const;
+    /// "key:conclusion" for each cell, sorted and joined by spaces.
+    std::string conclusions() const;
+    /// The conclusions of a cell's steps, joined by spaces.
+    std::string steps(std::string_view key = "job") const;
+};
+
+/// A process that goes on beside the test, and is killed with this object.
+class Running {
+public:
+    Running(const os::Command& command, Path log);
+    Running(const Running&) = delete;
+    Running& operator=(const Running&) = delete;
+    ~Running();
+
+    void signal(os::Signal signal) const { os::signal_process(pid_, signal); }
+    std::string output() const;
+    os::ExitStatus wait();
+
+private:
+    Path log_;
+    os::Pid pid_;
+};
+
+/// A user's folder, with a home and a state folder of its own. Steps find a folder to talk to the test through in $OUT.
+class Project {
+public:
+    Project();
+
+    Path root() const { return folder_.path() / "project"; }
+    Path state() const { return folder_.path() / "state"; }
+    Path out() const { return folder_.path() / "out"; }
+    StringMap& env() { return env_; }
+
+    /// Relative to root(), and without the indentation that all lines share.
+    void write(const Path& path, std::string_view text) const;
+    /// Runs bash in root(), fails the test unless that succeeds, and returns its trimmed output.
+    std::string shell(const std::string& script) const;
+    /// Makes root() a repository if it is none, and commits all of it.
+    void commit() const;
+
+    Done ciorch(const Strings& arguments) const;
+    /// Runs a workflow, which is kept outside of root().
+    Done run(std::string_view workflow, const Strings& arguments = {}) const;
+    Done rerun(const Strings& arguments) const;
+    Running start(std::string_view workflow, const Strings& arguments = {}) const;
+    Running start_program(const Strings& argv) const;
+
+    /// A file of out(), trimmed; empty when there is none.
+    std::string read(const std::string& name) const;
+    /// Waits until a step has written it.
+    std::string await(const std::string& name) const;
+
+private:
+    Strings run_arguments(std::string_view workflow, const Strings& arguments) const;
+    Done with_report(Strings arguments) const;
+
+    os::TemporaryFolder folder_;
+    StringMap env_;
+};
+
+std::string dedent(std::string_view text);
+/// A workflow for `push` with these jobs.
+std::string with_jobs(std::string_view jobs);
+/// The same with one job, called `job`, of these steps.
+std::string with_steps(std::string_view steps);
+
+/// Fails the test when it does not come true within a generous time.
+void eventually(const std::function<bool()>& condition);
+bool is_alive(const std::string& pid);
+
+/// Whether a back end is there. When it is not, the test is to return: it is then skipped aloud, or under CI=true
+/// failed.
+bool has_back_end(bool is_present, std::string_view name);
+bool has_program(const std::string& name);
+
+}  // namespace ciorch::test
+
+/// Checks the exit code, and shows all output when it is another.
+#define CHECK_EXIT(done, expected)         \
+    do {                                   \
+        const auto& checked = (done);      \
+        INFO(checked.all());               \
+        CHECK(checked.code == (expected)); \
+    } while (false)
