@@ -88,6 +88,11 @@ private:
 
 const store::Home& created(const store::Home& home) {
     home.create();
+    if (home.work().native().contains(' ')) {
+        print_warning(
+            fmt::format("workspaces are under '{}', and many actions fail on a path with a space; set CIORCH_HOME",
+                        home.work().string()));
+    }
     return home;
 }
 

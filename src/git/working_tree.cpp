@@ -1,6 +1,7 @@
 #include "ciorch/git/working_tree.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "ciorch/os/system.hpp"
 
@@ -11,6 +12,12 @@ std::string without_credentials(const std::string& url) {
     const auto host = url.find("://");
     const auto at = url.rfind('@', url.find('/', host + 3));
     return url.starts_with("http") && at != std::string::npos ? url.substr(0, host + 3) + url.substr(at + 1) : url;
+}
+
+/// With only the characters that GitHub allows, since the name becomes a path that scripts rarely quote.
+std::string as_repository_name(std::string name) {
+    std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '_'; }, '-');
+    return name;
 }
 
 void read_config(WorkingTree& tree) {
@@ -100,8 +107,8 @@ std::string WorkingTree::repository_name() const {
     Strings segments = split(replace_all(remote_url, ":", "/"), '/');
     std::erase(segments, "");
     const bool hosted = remote_url.contains(':') && !remote_url.starts_with("file:") && segments.size() >= 3;
-    if (!hosted) return "local/" + (root.has_filename() ? root.filename().string() : "root");
-    std::string name = segments[segments.size() - 2] + "/" + segments.back();
+    if (!hosted) return "local/" + as_repository_name(root.has_filename() ? root.filename().string() : "root");
+    std::string name = as_repository_name(segments[segments.size() - 2]) + "/" + as_repository_name(segments.back());
     return name.ends_with(".git") ? name.substr(0, name.size() - 4) : name;
 }
 

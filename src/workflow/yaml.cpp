@@ -63,7 +63,7 @@ expr::Value YamlNode::to_value() const {
 }
 
 YamlDocument::YamlDocument(std::string_view text, Diagnostics& diagnostics)
-    : text_(clear_tabbed_blank_lines(text)), line_starts_{0} {
+    : text_(indent_marked_block_items(clear_tabbed_blank_lines(text))), line_starts_{0} {
     for (auto at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1)) {
         line_starts_.push_back(at + 1);
     }

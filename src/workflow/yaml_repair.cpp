@@ -40,6 +40,15 @@ private:
     std::size_t content_indent_ = 0;
 };
 
+/// For a line such as `- &name |`, how far the anchor or tag is from the last dash; else 0.
+std::size_t distance_to_marks(std::string_view line) {
+    const auto marks = line.find_first_not_of("- ");
+    if (marks == std::string_view::npos || (line[marks] != '&' && line[marks] != '!') || !opens_block_scalar(line))
+        return 0;
+    const auto dash = line.rfind('-', marks);
+    return dash == std::string_view::npos || line.substr(0, line.find(" #")).contains(": ") ? 0 : marks - dash;
+}
+
 bool is_key_indicator(std::string_view text, std::size_t at) {
     if (at + 1 < text.size() && text[at + 1] != ' ' && text[at + 1] != '\n') return false;
     const auto before = at == 0 ? std::string_view::npos : text.find_last_not_of(' ', at - 1);
@@ -57,6 +66,21 @@ std::string clear_tabbed_blank_lines(std::string_view text) {
         if (tracker.is_content(line)) continue;
         const auto start = std::min(line.find_first_not_of(" \t"), line.size());
         if (line.find('\t') < start && (start == line.size() || line[start] == '#')) line.erase(0, start);
+    }
+    return join(lines, "\n");
+}
+
+std::string indent_marked_block_items(std::string text) {
+    if (!text.contains(" &") && !text.contains(" !")) return text;
+    Strings lines = split(text, '\n');
+    BlockScalarTracker tracker;
+    std::size_t shift = 0;
+    for (std::string& line : lines) {
+        if (!tracker.is_content(line)) {
+            shift = distance_to_marks(line);
+        } else if (!line.empty()) {
+            line.insert(0, shift, ' ');
+        }
     }
     return join(lines, "\n");
 }

@@ -11,6 +11,10 @@ namespace ciorch::workflow {
 /// numbers stay as they were.
 std::string clear_tabbed_blank_lines(std::string_view text);
 
+/// Indents the text of each list item such as `- &name |`, which yaml-cpp expects to the right of the anchor or tag.
+/// Line numbers stay as they were.
+std::string indent_marked_block_items(std::string text);
+
 /// Replaces each `?` that is not a key indicator by a byte that UTF-8 never holds. Offsets stay as they were.
 std::string hide_question_marks(std::string_view text);
 

@@ -20,13 +20,11 @@ TEST_CASE("an exact archive keeps modes and times and links and odd names") {
         mkdir -p from/t/{empty,locked}; cd from/t
         echo x > locked/file; chmod 555 locked
         echo y > tool; chmod 750 tool; ln tool same; ln -s tool link; ln -s /nowhere dangling
-        touch "$(printf 'latin\xe9')"
-                  "$(printf 'e\xcc\x81')"
-                  "$(printf 'new\nline')"
-                  "$(printf 'n%.0s' {1..200})" touch -
-                  d '2001-02-03 04:05:06.789' tool) ");
-        archive::pack({{project.root() / "from/t", "t"}}, Fidelity::exact, 3,
-                      os::create_file(project.root() / "a.tzst").get());
+        touch $'latin\xe9' $'e\xcc\x81' $'new\nline' $(printf 'n%.0s' {1..200})
+        touch -d '2001-02-03 04:05:06.789' tool
+    )");
+    archive::pack({{project.root() / "from/t", "t"}}, Fidelity::exact, 3,
+                  os::create_file(project.root() / "a.tzst").get());
     unpack_file(project, "a.tzst", Fidelity::exact);
     const auto listing = [&](const std::string& folder) {
         return project.shell("cd " + folder + "; find t -printf '%p %y %m %n %T@ %l\\n' | LC_ALL=C sort");

@@ -44,12 +44,19 @@ TEST_CASE("a checkout is the working tree as it was at the start and leaves it a
     CHECK(project.shell(listing) == before);
 }
 
+TEST_CASE("the workspace's path is plain whatever the project's folder is called") {
+    const Project project;
+    project.shell(R"(mkdir 'my $project'; cd my*; echo "on: push
+jobs: {a: {runs-on: linux, steps: [{run: 'cd \$GITHUB_WORKSPACE; echo \$GITHUB_REPOSITORY'}]}}" > w.yml)");
+    CHECK_THAT(project.shell(R"(cd my*; "$CIORCH" run w.yml)"), has("[a] local/my--project\n"));
+}
+
 TEST_CASE("checkout takes a ref and a depth and tags and a path") {
     const Project project;
     make_history(project);
     CHECK(after_checkout(project, "", "git rev-list --count HEAD; git tag; git log -1 --format=%s") == "1 commit 3");
-    CHECK(after_checkout(project, "fetch-depth: 2, fetch-tags: true",
-                         "git rev-list --count HEAD; git describe --tags") == "2 v3");
+    CHECK(after_checkout(project, "fetch-depth: 2", "git rev-list --count HEAD") == "2");
+    CHECK(after_checkout(project, "fetch-tags: true", "git tag") == "v1 v2 v3");
     CHECK(after_checkout(project, "fetch-depth: 0", "git rev-list --count HEAD; git tag; git show origin/old:n") ==
           "3 v1 v2 v3 1");
     CHECK(after_checkout(project, "ref: old, path: in/here", "cd in/here; cat n; git branch --show-current") ==

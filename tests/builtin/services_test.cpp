@@ -34,18 +34,14 @@ TEST_CASE("a cache saved by either route is restored by the other") {
         - {TOOLKIT, with: {do: save, name: a-1, path: ~/d, server: SERVER}}
         - run: rm -r ~/d
         - {uses: actions/cache/restore@v4, with: {key: a-1, path: ~/d, fail-on-cache-miss: true}}
-        - run: echo "first $(cat ~/d/link) $(stat -c %a ~/d/größe)"; echo two > ~/d/link
-        - {
-    uses:
-        actions / cache / save @v4, with : {
-        key:
-            b - 1, path : ~/ d
-        }}
+        - run: echo first $(cat ~/d/link) $(stat -c %a ~/d/größe); echo two > ~/d/link
+        - {uses: actions/cache/save@v4, with: {key: b-1, path: ~/d}}
         - run: rm -r ~/d
         - {TOOLKIT, with: {do: restore, name: c-1, path: ~/d, server: SERVER}}
         - {TOOLKIT, with: {do: restore, name: b-2, path: ~/d, server: SERVER}}
-        - run: echo "second $(cat ~/d/link) $(stat -c %a ~/d/größe)"
-    )", "SERVER", server)));
+        - run: echo second $(cat ~/d/link) $(stat -c %a ~/d/größe)
+    )",
+                                                                         "SERVER", server)));
     CHECK_EXIT(done, 0);
     CHECK_THAT(done.output, has("save gave saved") && has("save gave unsaved") && has("first one 750"));
     CHECK_THAT(done.output, has("restore gave undefined") && has("restore gave b-1") && has("second two 750"));
@@ -96,10 +92,11 @@ TEST_CASE("a token is good for its own job only and scripts get none") {
           runs-on: linux
           strategy: {max-parallel: 1, matrix: {n: [1, 2]}}
           steps:
-            - run: echo "children $(cat /proc/$PPID/task/*/children | wc -w)"; echo "FILE=$OUT/token" >> "$GITHUB_ENV"
+            - run: echo children $(grep -ls "^PPid:.$PPID$" /proc/[0-9]*/status | wc -l); echo "FILE=$OUT/token" >> "$GITHUB_ENV"
             - {TOOLKIT, with: {do: keep-token, path: '${{ env.FILE }}'}}
             - run: test -z "$ACTIONS_RUNTIME_TOKEN"
     )"));
     CHECK_EXIT(done, 0);
-    CHECK_THAT(done.output, has("[job (2)] keep-token gave 200 401") && has("token ***") && !has(project.read("token")) && !has("children 2"));
+    CHECK_THAT(done.output, has("[job (2)] keep-token gave 200 401") && has("token ***") &&
+                                !has(project.read("token")) && !has("children 2"));
 }

@@ -13,7 +13,7 @@ TEST_CASE("a matrix grows from another job's outputs and past 256 cells") {
           needs: list
           runs-on: linux
           strategy: {matrix: {n: '${{ fromJSON(needs.list.outputs.all) }}'}}
-          steps: [{run: 'test -z "$(ls -A . "$RUNNER_TEMP" | grep mine)"; touch mine "$RUNNER_TEMP/mine"; echo "${{ strategy.job-index }} of ${{ strategy.job-total }}"'}]
+          steps: [{run: 'mkdir mine "$RUNNER_TEMP/mine"; echo "${{ strategy.job-index }} of ${{ strategy.job-total }}"'}]
     )"));
     CHECK_EXIT(done, 0);
     CHECK(done.report["jobs"].items().size() == 301);

@@ -88,12 +88,12 @@ TEST_CASE("a failing post step fails the job") {
 
 TEST_CASE("the Node that suits an action is chosen from the PATH") {
     Project project;
-    project
-        .shell(R"(
+    project.shell(R"(
         for v in 18 22 26; do mkdir $v; printf '#!/bin/sh\necho v%s.1.0\n' $v > $v/node; chmod +x $v/node; done
         for v in 16 20 24 28; do mkdir a$v; touch a$v/m.js; echo "runs: {using: node$v, main: m.js}" > a$v/action.yml; done
-        mkdir tools; ln -s "$(command -v git)" tools /) ");
-        project.env()["PATH"] = fmt::format("{0}/26:{0}/18:{0}/22:{0}/tools", project.root().string());
+        mkdir tools; ln -s $(command -v git) tools/
+    )");
+    project.env()["PATH"] = fmt::format("{0}/26:{0}/18:{0}/22:{0}/tools", project.root().string());
     const Done done =
         project.run(with_steps("- uses: a/b/a16@v\n- uses: a/b/a20@v\n- uses: a/b/a24@v\n- uses: a/b/a28@v"),
                     {"--action", "a/b=."});

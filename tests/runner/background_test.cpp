@@ -34,7 +34,7 @@ TEST_CASE("a cancelled background step does not fail the job") {
         - {id: server, background: true, run: 'echo $$ > "$OUT/pid"; sleep 100'}
         - run: until [ -s "$OUT/pid" ]; do sleep 0.01; done
         - cancel: server
-        - run: '! kill -0 "$(cat "$OUT/pid")" && echo "was ${{ steps.server.outcome }}"'
+        - run: '! kill -0 $(cat "$OUT/pid") && echo "was ${{ steps.server.outcome }}"'
     )"));
     CHECK_EXIT(done, 0);
     CHECK_THAT(done.output, has("was cancelled"));

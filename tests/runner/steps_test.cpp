@@ -8,7 +8,7 @@ TEST_CASE("a failed step skips the rest but for those that ask") {
         - run: echo the cause; exit 3
         - run: echo never
         - {if: failure(), run: echo on failure}
-        - {if: always(), run: echo '${{ job.status }}'}
+        - {if: always(), run: 'echo ${{ job.status }}'}
         - {if: cancelled(), run: echo never}
     )"));
     CHECK_EXIT(done, 1);
@@ -18,16 +18,18 @@ TEST_CASE("a failed step skips the rest but for those that ask") {
 }
 
 TEST_CASE("whatever keeps a step from running fails it") {
-    const std::string step = GENERATE(as<std::string>(), "{run: 'false; true'}", "{run: 'false | true', shell: bash}", "{run: kill -9 $$}",
-                                      "{run: 'true', shell: 'no-such-shell {0}'}", "{run: 'true', shell: perl}", "{run: 'true', working-directory: missing}",
-                                      R"({run: "echo ${{ fromJSON('{') }}"})", R"({run: 'true', if: "fromJSON('{')"})",
-                                      R"({run: 'true', env: {A: "${{ fromJSON('{') }}"}})", "{run: echo nonsense >> $GITHUB_OUTPUT}",
-                                      "{run: echo 'a<<END' >> $GITHUB_ENV}", "{run: 'echo ::set-env name=A::b'}", "{uses: ./missing}", "{uses: 'docker://alpine'}");
-INFO(step);
-const Done done = Project().run(with_steps("- " + step));
-CHECK_EXIT(done, 1);
-CHECK(done.steps() == "failure");
-CHECK_THAT(done.output, has("error: "));
+    const std::string step =
+        GENERATE(as<std::string>(), "{run: 'false; true'}", "{run: 'false | true', shell: bash}", "{run: kill -9 $$}",
+                 "{run: 'true', shell: 'no-such-shell {0}'}", "{run: 'true', shell: perl}",
+                 "{run: 'true', working-directory: missing}", R"({run: "echo ${{ fromJSON('{') }}"})",
+                 R"({run: 'true', if: "${{ fromJSON('{') }}"})", R"({run: 'true', env: {A: "${{ fromJSON('{') }}"}})",
+                 "{run: echo nonsense >> $GITHUB_OUTPUT}", "{run: echo 'a<<END' >> $GITHUB_ENV}",
+                 "{run: 'echo ::set-env name=A::b'}", "{uses: ./missing}", "{uses: 'docker://alpine'}");
+    INFO(step);
+    const Done done = Project().run(with_steps("- " + step));
+    CHECK_EXIT(done, 1);
+    CHECK(done.steps() == "failure");
+    CHECK_THAT(done.output, has("error: "));
 }
 
 TEST_CASE("continue-on-error keeps the outcome and changes the conclusion") {

@@ -82,7 +82,9 @@ os::ExitStatus Running::wait() {
     return os::wait_for(std::exchange(pid_, 0));
 }
 
-Project::Project() : folder_(std::filesystem::canonical(std::filesystem::temp_directory_path()), "ciorch test ") {
+Project::Project()
+    : folder_(std::filesystem::canonical(std::filesystem::temp_directory_path()), "ciorch test "),
+      state_folder_(folder_.path().parent_path(), "ciorch-test-") {
     const Path home = folder_.path() / "home";
     for (const Path& each : {root(), out(), home}) os::make_folders(each);
     os::write_file(home / ".gitconfig",

@@ -52,7 +52,7 @@ public:
     Project();
 
     Path root() const { return folder_.path() / "project"; }
-    Path state() const { return folder_.path() / "state"; }
+    Path state() const { return state_folder_.path() / "state"; }
     Path out() const { return folder_.path() / "out"; }
     StringMap& env() { return env_; }
 
@@ -79,7 +79,9 @@ private:
     Strings run_arguments(std::string_view workflow, const Strings& arguments) const;
     Done with_report(Strings arguments) const;
 
+    /// The first has spaces in its name. The second cannot, since GitHub's toolkit fails in such a workspace.
     os::TemporaryFolder folder_;
+    os::TemporaryFolder state_folder_;
     StringMap env_;
 };
 

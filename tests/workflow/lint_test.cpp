@@ -77,6 +77,26 @@ TEST_CASE("YAML that yaml-cpp would refuse is read") {
     CHECK(problems(text).empty());
 }
 
+TEST_CASE("a block scalar in a list keeps its text behind an anchor or a tag") {
+    const auto loaded = workflow::load_workflow("w.yml", with_jobs(R"(
+        a:
+          steps: [{run: x}]
+          runs-on:
+            - &text |
+              one
+
+                two
+            - !!str >-2
+              three
+            - *text
+    )"));
+    REQUIRE(loaded.workflow);
+    Strings labels;
+    for (const expr::Value& label : loaded.workflow->jobs.at(0).runs_on.source.items())
+        labels.push_back(label.string());
+    CHECK(labels == Strings{"one\n\n  two\n", "three", "one\n\n  two\n"});
+}
+
 TEST_CASE("input past a limit is refused by name") {
     std::string bomb = "on: push\nenv:\n  a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n";
     for (int i = 1; i < 12; ++i)

@@ -1,0 +1,150 @@
+#!/usr/bin/env python3
+"""Times ciorch beside a floor, act, actionlint and tar | zstd. Exits 1 when a target is missed."""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cases import Case, workflow_cases
+from measure import Command, medians, peak_megabytes
+
+PROJECT = Path(__file__).resolve().parent.parent
+SECRET = "TOKEN=ghp_8Zq1xVw3Lr5Tn7Yb9Kd2Mf4Hj6Pc0Sg1Ae3U"
+
+
+@dataclass
+class Row:
+    name: str
+    seconds: dict[str, float]
+    # In floors.
+    target: float
+    megabytes: float | None = None
+    most_megabytes: float | None = None
+
+    def is_met(self) -> bool:
+        fits = self.megabytes is None or self.most_megabytes is None or self.megabytes < self.most_megabytes
+        return fits and self.seconds["ciorch"] / self.seconds["floor"] <= self.target
+
+    def __str__(self) -> str:
+        floor = self.seconds["floor"]
+        act = f"{self.seconds['act'] / floor:.1f}" if "act" in self.seconds else ""
+        memory = "" if self.megabytes is None else f"{self.megabytes:.0f} MB"
+        target = f"{self.target:.3g}" + ("" if self.is_met() else " (missed)")
+        return f"| {self.name} | {floor:.3f} s | {act} | {self.seconds['ciorch'] / floor:.2f} | {target} | {memory} |"
+
+
+def _locate(program: str) -> str:
+    found = shutil.which(program)
+    if found is None:
+        raise SystemExit(f"{program} is not on the PATH; see docs/performance.md")
+    return found
+
+
+class Bench:
+    def __init__(self, ciorch: Path, scratch: Path) -> None:
+        self.ciorch = str(ciorch.resolve())
+        self.scratch = scratch
+        self.project = scratch / "project"
+        # Only these programs: with Node on the PATH, act starts it for every job.
+        tools = scratch / "tools"
+        tools.mkdir()
+        for program in ("bash", "sh", "git", "seq", "xargs", "yes", "head", "tr", "sleep", "tar", "zstd"):
+            (tools / program).symlink_to(_locate(program))
+        self.env = {"PATH": str(tools), "HOME": str(scratch / "home"), "CIORCH_HOME": str(scratch / "state")}
+        for folder in (self.project, scratch / "home"):
+            folder.mkdir()
+        git = "git init -q -b main && git -c user.name=b -c user.email=b@example.com commit -q --allow-empty -m start"
+        subprocess.run(["sh", "-c", git], cwd=self.project, env=self.env, check=True)
+
+    def command(self, *argv: str) -> Command:
+        return Command(list(argv), self.project, self.env)
+
+    def running(self, name: str, jobs: dict[str, object]) -> Command:
+        (self.project / name).write_text(json.dumps({"on": "push", "jobs": jobs}, indent=1))
+        return self.command(self.ciorch, "run", name, "--isolation", "host", "--parallel", "4", "--secret", SECRET)
+
+    def workflow(self, case: Case) -> Row:
+        for name, script in case.scripts.items():
+            (self.project / name).write_text(script)
+        ciorch = self.running("w.yml", dict(case.jobs))
+        commands = {"floor": self.command("bash", "-c", case.floor), "ciorch": ciorch}
+        if case.times_act:
+            offline = ["--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"]
+            on_host = ["-P", "ubuntu-latest=-self-hosted", "--concurrent-jobs", "4", "-s", SECRET]
+            commands["act"] = self.command(_locate("act"), "push", "-W", "w.yml", *offline, *on_host)
+            commands["act"].env = {**self.env, "ACT_DISABLE_VERSION_CHECK": "1"}
+        seconds = medians(commands, case.rounds)
+        target = case.target or seconds["act"] / seconds["floor"]
+        return Row(case.name, seconds, target, peak_megabytes(ciorch) if case.megabytes else None, case.megabytes)
+
+    def lint(self, sample: Path) -> Row:
+        copies = [f"copy{index}.yml" for index in range(500)]
+        for name in copies:
+            shutil.copyfile(sample, self.project / name)
+        actionlint = self.command(_locate("actionlint"), "-shellcheck=", "-pyflakes=", *copies)
+        actionlint.good_codes = (0, 1)
+        seconds = medians({"floor": actionlint, "ciorch": self.command(self.ciorch, "lint", *copies)}, 5)
+        return Row("lint 500 workflows (floor: actionlint)", seconds, 1)
+
+    def cache(self) -> Iterator[Row]:
+        data = self.scratch / "data"
+        generator = random.Random(1)
+        for index in range(20_000):
+            file = data / f"package{index // 100}" / f"module{index}.so"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(generator.randbytes(12_500) + generator.randbytes(500).hex().encode() * 37 + b"\0" * 500)
+
+        def using(action: str, **more: bool) -> Command:
+            step = {"uses": f"actions/cache/{action}@v4", "with": {"path": str(data), "key": "k", **more}}
+            return self.running(f"{action}.yml", {"only": {"runs-on": "ubuntu-latest", "steps": [step]}})
+
+        def remove(path: Path) -> None:
+            subprocess.run(["rm", "-rf", path], check=True)
+            os.sync()
+
+        save = using("save")
+        save.prepare = lambda: remove(self.scratch / "state" / "caches")
+        pack = self.command("bash", "-o", "pipefail", "-c", "tar -C .. --posix -c data | zstd -q -T0 -o ../data.tzst")
+        pack.prepare = lambda: remove(self.scratch / "data.tzst")
+        seconds = medians({"floor": pack, "ciorch": save}, 5)
+        yield Row("save a cache of 1 GB in 20,000 files", seconds, 1.3, peak_megabytes(save), 150)
+
+        restore = using("restore", **{"fail-on-cache-miss": True})
+        unpack = self.command("bash", "-o", "pipefail", "-c", "zstd -qdc ../data.tzst | tar -C .. -x")
+        restore.prepare = unpack.prepare = lambda: remove(data)
+        seconds = medians({"floor": unpack, "ciorch": restore}, 5)
+        yield Row("restore that cache", seconds, 1.3, peak_megabytes(restore), 150)
+
+    def rows(self, only: str, sample: Path) -> Iterator[Row]:
+        yield from (self.workflow(case) for case in workflow_cases() if only in case.name)
+        if only in "lint":
+            yield self.lint(sample)
+        if only in "cache":
+            yield from self.cache()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ciorch", type=Path, default=PROJECT / "build" / "ciorch")
+    parser.add_argument("--sample", type=Path, default=PROJECT / "workflows" / "matrix.yml", help="the file to lint")
+    parser.add_argument("--only", default="", help="only the cases whose name holds this")
+    options = parser.parse_args()
+    print("| Case | Floor | act, in floors | ciorch, in floors | Target | ciorch's memory |\n|---|---|---|---|---|---|")
+    all_met = True
+    with tempfile.TemporaryDirectory(prefix="ciorch-bench-") as scratch:
+        for row in Bench(options.ciorch, Path(scratch).resolve()).rows(options.only, options.sample):
+            print(row, flush=True)
+            all_met = all_met and row.is_met()
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
