@@ -18,6 +18,7 @@ class Case:
     rounds: int = 9
     megabytes: float | None = None
     times_act: bool = True
+    has_secret: bool = False
 
 
 def _job(*scripts: str, **keys: Any) -> Job:
@@ -27,7 +28,7 @@ def _job(*scripts: str, **keys: Any) -> Job:
 
 def _single(name: str, script: str, target: float | None, **keys: Any) -> Case:
     job = _job(script, env={"TOKEN": "${{ secrets.TOKEN }}"})
-    return Case(name, {"only": job}, {"step": script}, "exec bash -e step", target, **keys)
+    return Case(name, {"only": job}, {"step": script}, "exec bash -e step", target, has_secret=True, **keys)
 
 
 def _after(previous: str, is_first: bool) -> dict[str, str]:

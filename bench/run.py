@@ -49,7 +49,8 @@ def _locate(program: str) -> str:
 
 
 class Bench:
-    def __init__(self, ciorch: Path, scratch: Path) -> None:
+    def __init__(self, ciorch: Path, scratch: Path, with_act: bool) -> None:
+        self.with_act = with_act
         self.ciorch = str(ciorch.resolve())
         self.scratch = scratch
         self.project = scratch / "project"
@@ -69,16 +70,18 @@ class Bench:
 
     def running(self, name: str, jobs: dict[str, object]) -> Command:
         (self.project / name).write_text(json.dumps({"on": "push", "jobs": jobs}, indent=1))
-        return self.command(self.ciorch, "run", name, "--isolation", "host", "--parallel", "4", "--secret", SECRET)
+        return self.command(self.ciorch, "run", name, "--isolation", "host", "--parallel", "4")
 
     def workflow(self, case: Case) -> Row:
         for name, script in case.scripts.items():
             (self.project / name).write_text(script)
         ciorch = self.running("w.yml", dict(case.jobs))
+        secret = ["--secret", SECRET] if case.has_secret else []
+        ciorch.argv += secret
         commands = {"floor": self.command("bash", "-c", case.floor), "ciorch": ciorch}
-        if case.times_act:
+        if case.target is None or (case.times_act and self.with_act):
             offline = ["--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"]
-            on_host = ["-P", "ubuntu-latest=-self-hosted", "--concurrent-jobs", "4", "-s", SECRET]
+            on_host = ["-P", "ubuntu-latest=-self-hosted", "--concurrent-jobs", "4", *secret]
             commands["act"] = self.command(_locate("act"), "push", "-W", "w.yml", *offline, *on_host)
             commands["act"].env = {**self.env, "ACT_DISABLE_VERSION_CHECK": "1"}
         seconds = medians(commands, case.rounds)
@@ -136,11 +139,13 @@ def main() -> int:
     parser.add_argument("--ciorch", type=Path, default=PROJECT / "build" / "ciorch")
     parser.add_argument("--sample", type=Path, default=PROJECT / "workflows" / "matrix.yml", help="the file to lint")
     parser.add_argument("--only", default="", help="only the cases whose name holds this")
+    parser.add_argument("--no-act", action="store_true", help="time act only where it sets the target")
     options = parser.parse_args()
     print("| Case | Floor | act, in floors | ciorch, in floors | Target | ciorch's memory |\n|---|---|---|---|---|---|")
     all_met = True
     with tempfile.TemporaryDirectory(prefix="ciorch-bench-") as scratch:
-        for row in Bench(options.ciorch, Path(scratch).resolve()).rows(options.only, options.sample):
+        bench = Bench(options.ciorch, Path(scratch).resolve(), not options.no_act)
+        for row in bench.rows(options.only, options.sample):
             print(row, flush=True)
             all_met = all_met and row.is_met()
     return 0 if all_met else 1

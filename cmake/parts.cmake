@@ -6,6 +6,7 @@ function(ciorch_part name)
   cmake_parse_arguments(PART "" "" "USES;LIBRARIES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   add_library(ciorch_${name} STATIC ${sources})
+  set_property(GLOBAL APPEND PROPERTY CIORCH_PARTS ciorch_${name})
 
   set(view ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${view}/ciorch)

@@ -83,12 +83,12 @@ private:
 
     void work(std::int64_t job, protocol::Channel channel) const {
         try {
+            environment::Host host(settings_, folder_of(job));
             std::optional<protocol::Order> order;
             while (!order && channel.receive()) order = channel.next_order();
             if (!order) return;
             const auto& assignment = std::get<protocol::Assignment>(*order);
-            const environment::Host host(settings_, folder_of(job),
-                                         assignment.contexts["github"]["repository"].string(), assignment.gpu_ids);
+            host.assign(assignment.contexts["github"]["repository"].string(), assignment.gpu_ids);
             runner::run_job(assignment, host, *supplies_(assignment), channel);
         } catch (const std::exception& error) {
             refuse(std::move(channel), error);
@@ -132,6 +132,7 @@ Launcher::Launcher(const Path& work, const Path& tool_cache, const protocol::Sup
         Helper(ends.second.get(), root, tool_cache, supplies).serve();
     });
     control_ = std::move(ends.first);
+    prepare_worker();
 }
 
 Launcher::~Launcher() {
@@ -143,15 +144,20 @@ Launcher::~Launcher() {
     }
 }
 
-os::Fd Launcher::start(protocol::JobId job) {
+void Launcher::prepare_worker() {
+    if (spare_) return;
     auto [ours, theirs] = os::make_socket_pair();
-    if (!os::send_descriptor(control_.get(), static_cast<std::int64_t>(job), theirs.get()))
-        throw Error("the agent's helper process is gone");
-    return std::move(ours);
+    if (os::send_descriptor(control_.get(), ++started_, theirs.get())) spare_ = std::move(ours);
 }
 
-void Launcher::kill(protocol::JobId job) {
-    os::send_descriptor(control_.get(), static_cast<std::int64_t>(job), -1);
+Launcher::Handle Launcher::take_worker() {
+    prepare_worker();
+    if (!spare_) throw Error("the agent's helper process is gone");
+    return {started_, std::move(spare_)};
+}
+
+void Launcher::kill(std::int64_t number) {
+    os::send_descriptor(control_.get(), number, -1);
 }
 
 }  // namespace ciorch::agent

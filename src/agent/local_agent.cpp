@@ -13,7 +13,7 @@ void LocalAgent::send(protocol::JobId job, const protocol::Order& order) {
     Worker& worker = found->second;
     if (cancel->at_once) {
         worker.is_killed = true;
-        launcher_.kill(job);
+        launcher_.kill(worker.number);
     } else {
         worker.channel.send(order);
         worker.channel.flush();
@@ -22,11 +22,13 @@ void LocalAgent::send(protocol::JobId job, const protocol::Order& order) {
 
 void LocalAgent::start(protocol::JobId job, const protocol::Order& assignment) {
     try {
-        protocol::Channel channel(launcher_.start(job));
+        Launcher::Handle handle = launcher_.take_worker();
+        protocol::Channel channel(std::move(handle.socket));
         channel.send(assignment);
         channel.flush();
+        launcher_.prepare_worker();
         auto watch = loop_.watch(channel.fd(), [this, job] { receive(job); });
-        workers_.emplace(job, Worker{std::move(channel), std::move(watch)});
+        workers_.emplace(job, Worker{std::move(channel), std::move(watch), handle.number});
     } catch (const Error& error) {
         const protocol::JobResult result{Conclusion::failure, error.what()};
         workers_.emplace(

@@ -36,14 +36,17 @@ HostSettings HostSettings::of_this_process(Path tool_cache) {
     return {std::move(variables), os::host_name(), os::architecture(), std::move(tool_cache)};
 }
 
-Host::Host(const HostSettings& settings, Path folder, const std::string& repository,
-           const std::optional<Strings>& gpu_ids)
+Host::Host(const HostSettings& settings, Path folder)
     : settings_(settings), folder_(std::move(folder)), temp_(folder_ / "_temp"), variables_(settings.variables) {
-    const std::string name = Path(repository).filename();
-    workspace_ = folder_ / (name.find_first_not_of("._") == 0 ? name : "workspace" + name);
-    for (const Path* each : {&folder_, &workspace_, &temp_}) os::make_folders(*each);
+    for (const Path* each : {&folder_, &temp_}) os::make_folders(*each);
     // Or git, in a workspace with no checkout, would find a repository that holds the state folder.
     variables_["GIT_CEILING_DIRECTORIES"] = folder_.parent_path();
+}
+
+void Host::assign(const std::string& repository, const std::optional<Strings>& gpu_ids) {
+    const std::string name = Path(repository).filename();
+    workspace_ = folder_ / (name.find_first_not_of("._") == 0 ? name : "workspace" + name);
+    os::make_folders(workspace_);
     if (gpu_ids) variables_["CUDA_VISIBLE_DEVICES"] = join(*gpu_ids, ",");
 }
 

@@ -106,6 +106,11 @@ Object::Object(const StringMap& strings) {
     for (const auto& [key, text] : strings) set(key, text);
 }
 
+Object::Object(const Object& other, std::size_t more) : index_(other.index_), case_sensitive_(other.case_sensitive_) {
+    members_.reserve(other.size() + more);
+    members_ = other.members_;
+}
+
 Object Object::case_sensitive() {
     Object object;
     object.case_sensitive_ = true;
@@ -134,6 +139,7 @@ void Object::set(std::string_view key, Value value) {
         members_[position].second = std::move(value);
         return;
     }
+    if (members_.empty()) members_.reserve(4);
     members_.emplace_back(key, std::move(value));
     if (size() <= most_searched) return;
     for (std::size_t i = index_.size(); i < size(); ++i) index_.emplace(index_key(members_[i].first), i);

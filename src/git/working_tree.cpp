@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <future>
 
 #include "ciorch/os/system.hpp"
 
@@ -20,7 +21,7 @@ std::string as_repository_name(std::string name) {
     return name;
 }
 
-void read_config(WorkingTree& tree) {
+WorkingTree read_config(WorkingTree tree) {
     const auto listing =
         tree.git().ask({"config", "-z", "--get-regexp",
                         R"(^(remote\..*\.url|core\.(filemode|autocrlf|symlinks)|extensions\.objectformat)$)"});
@@ -34,10 +35,11 @@ void read_config(WorkingTree& tree) {
             tree.remote_url = without_credentials(value);
         }
     }
+    return tree;
 }
 
 /// One call gives the commit and the refs that point at it.
-void read_head(WorkingTree& tree) {
+WorkingTree read_head(WorkingTree tree) {
     const Git git = tree.git();
     const auto shown = git.ask({"log", "-1", "--no-show-signature", "--decorate=full", "--decorate-refs=HEAD",
                                 "--decorate-refs=refs/heads/", "--decorate-refs=refs/tags/", "--encoding=UTF-8",
@@ -45,12 +47,13 @@ void read_head(WorkingTree& tree) {
     const Strings fields = split(shown.value_or(""), '\0');
     if (fields.size() != 7) {
         tree.ref = git.ask({"symbolic-ref", "HEAD"}).value_or(tree.ref);
-        return;
+        return tree;
     }
     tree.head = {fields[0], split(fields[1], ' ')[0], fields[2], fields[3], fields[4], std::string(trim(fields[5]))};
     const Strings labels = split(replace_all(fields[6], ", ", " "), ' ');
     const auto marker = std::ranges::find_if(labels, [](const auto& word) { return word == "->" || word == "tag:"; });
     tree.ref = marker == labels.end() ? "refs/heads/HEAD" : *(marker + 1);
+    return tree;
 }
 
 std::string find_default_branch(const WorkingTree& tree) {
@@ -84,6 +87,9 @@ WorkingTree WorkingTree::find(const Path& folder) {
     WorkingTree tree{folder};
     const Git git = tree.git();
     if (!git.is_installed()) return tree;
+    // Side by side, since these three commands would be a third of a short run's time.
+    auto with_config = std::async(std::launch::async, read_config, tree);
+    auto with_head = std::async(std::launch::async, read_head, tree);
     const os::Captured found = git.attempt({"rev-parse", "--show-toplevel", "--git-common-dir"});
     if (!found.status.ok()) {
         if (found.errors.contains("not a git repository (or any")) return tree;
@@ -91,10 +97,13 @@ WorkingTree WorkingTree::find(const Path& folder) {
                     join(nonblank_lines(found.errors), " "));
     }
     const Strings lines = split(found.output, '\n');
+    WorkingTree configured = with_config.get();
+    tree = with_head.get();
+    tree.config = std::move(configured.config);
+    tree.remote_url = std::move(configured.remote_url);
     tree.root = lines.at(0);
     tree.common_dir = std::filesystem::weakly_canonical(folder / lines.at(1));
-    read_config(tree);
-    read_head(tree);
+
     tree.default_branch = find_default_branch(tree);
     return tree;
 }

@@ -69,7 +69,7 @@ void close_all_but(std::vector<int> kept) {
 }
 
 /// A negative `input` reads as empty.
-Pid start(const Command& command, int input, Outputs outputs, bool own_session) {
+Pid start(const Command& command, int input, Outputs outputs, bool own_group) {
     const auto program = find_program(command.argv.at(0), value_of(command.env, "PATH"), command.folder);
     if (!program) throw Error("cannot start {}: there is no such program on the PATH", command.argv[0]);
     Strings variables;
@@ -95,7 +95,7 @@ Pid start(const Command& command, int input, Outputs outputs, bool own_session) 
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | (own_session ? POSIX_SPAWN_SETSID : 0));
+                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | (own_group ? POSIX_SPAWN_SETPGROUP : 0));
 
     pid_t pid = 0;
     const int problem = posix_spawn(&pid, program->c_str(), &actions, &attributes, c_strings(command.argv).data(),

@@ -1,5 +1,7 @@
 #include "command_files.hpp"
 
+#include <cstdio>
+
 #include "ciorch/base/encoding.hpp"
 
 namespace ciorch::runner {
@@ -43,41 +45,50 @@ void parse_pairs(std::string_view text, workflow::Pairs& pairs) {
 
 }  // namespace
 
-CommandFiles::~CommandFiles() {
-    if (!created_) return;
-    for (const char* name : names) os::remove_tree(path(name));
-}
-
 void CommandFiles::create() {
-    created_ = true;
-    for (const char* name : names) os::create_file(path(name));
+    for (const char* name : names) {
+        const std::string file = path(name);
+        const std::string spare = spares_.empty() ? "" : spares_.back();
+        if (!spare.empty()) spares_.pop_back();
+        // A process that outlived its step may have written to the spare since.
+        if (spare.empty() || std::rename(spare.c_str(), file.c_str()) != 0 || os::size_of(file) > 0)
+            os::create_file(file);
+    }
 }
 
-void CommandFiles::read(Effects& effects, StepLog& log) const {
+void CommandFiles::collect(Effects& effects, StepLog& log) {
     for (const std::string_view name : names) {
-        const std::uint64_t size = os::size_of(path(name));
-        if (size == 0) continue;
-        if (name == "step_summary" && size > largest_summary) {
-            log.error("the step's summary is dropped: it is larger than the limit of " + format_size(largest_summary));
-            continue;
+        std::string file = path(name);
+        if (const std::uint64_t size = os::size_of(file); size > 0) {
+            read(name, size, effects, log);
+            os::remove_tree(file);
+        } else {
+            spares_.push_back(std::move(file));
         }
-        try {
-            if (size > largest_file) throw Error("it is larger than the limit of {}", format_size(largest_file));
-            std::string text = value_or_throw(os::read_file(path(name), largest_file));
-            if (text.starts_with("\xEF\xBB\xBF") || text.starts_with("\xFF\xFE")) text = decode_text_file(text);
-            if (name == "step_summary") {
-                effects.summary = std::move(text);
-            } else if (name == "path") {
-                for (auto& line : nonblank_lines(text)) effects.paths.push_back(std::move(line));
-            } else if (name == "env") {
-                parse_pairs(text, effects.env);
-            } else {
-                parse_pairs(text, name == "state" ? effects.state : effects.outputs);
-            }
-        } catch (const Error& error) {
-            log.error(effects.last_error = fmt::format("cannot read $GITHUB_{}: {}", fold_case(name), error.what()));
-            effects.failed = true;
+    }
+}
+
+void CommandFiles::read(std::string_view name, std::uint64_t size, Effects& effects, StepLog& log) const {
+    if (name == "step_summary" && size > largest_summary) {
+        log.error("the step's summary is dropped: it is larger than the limit of " + format_size(largest_summary));
+        return;
+    }
+    try {
+        if (size > largest_file) throw Error("it is larger than the limit of {}", format_size(largest_file));
+        std::string text = value_or_throw(os::read_file(path(name), largest_file));
+        if (text.starts_with("\xEF\xBB\xBF") || text.starts_with("\xFF\xFE")) text = decode_text_file(text);
+        if (name == "step_summary") {
+            effects.summary = std::move(text);
+        } else if (name == "path") {
+            for (auto& line : nonblank_lines(text)) effects.paths.push_back(std::move(line));
+        } else if (name == "env") {
+            parse_pairs(text, effects.env);
+        } else {
+            parse_pairs(text, name == "state" ? effects.state : effects.outputs);
         }
+    } catch (const Error& error) {
+        log.error(effects.last_error = fmt::format("cannot read $GITHUB_{}: {}", fold_case(name), error.what()));
+        effects.failed = true;
     }
 }
 

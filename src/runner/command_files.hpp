@@ -7,26 +7,26 @@
 
 namespace ciorch::runner {
 
-/// The files through which one process sets variables, outputs, state and its summary. They go with this object.
+/// The files through which one process sets variables, outputs, state and its summary.
 class CommandFiles {
 public:
     /// As members of the `github` context, and in upper case after GITHUB_.
     static constexpr std::array names{"env", "output", "path", "state", "step_summary"};
 
-    /// Their paths start with `stem`.
-    explicit CommandFiles(std::string stem) : stem_(std::move(stem)) {}
-    CommandFiles(const CommandFiles&) = delete;
-    CommandFiles& operator=(const CommandFiles&) = delete;
-    ~CommandFiles();
+    /// Their paths start with `stem`. Those that stay empty are left in `spares`, since renaming a file costs far less
+    /// than making one and removing it.
+    CommandFiles(std::string stem, Strings& spares) : stem_(std::move(stem)), spares_(spares) {}
 
     std::string path(std::string_view name) const { return fmt::format("{}.{}", stem_, name); }
     void create();
-    /// A file that is malformed is an error in the log, and sets Effects::failed.
-    void read(Effects& effects, StepLog& log) const;
+    /// Takes the files away. One that is malformed is an error in the log, and sets Effects::failed.
+    void collect(Effects& effects, StepLog& log);
 
 private:
+    void read(std::string_view name, std::uint64_t size, Effects& effects, StepLog& log) const;
+
     std::string stem_;
-    bool created_ = false;
+    Strings& spares_;
 };
 
 }  // namespace ciorch::runner

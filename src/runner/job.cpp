@@ -34,9 +34,9 @@ Job::Job(const protocol::Assignment& assigned, const environment::Host& place, p
       base_variables_(place.variables()) {
     for (const auto& secret : assignment.masks) log.masker().add(secret);
 
-    expr::Object github = assignment.contexts["github"].members();
+    expr::Object github(assignment.contexts["github"].members(), 2);
     const Path event_path = host.folder() / "_event.json";
-    os::write_file(event_path, expr::to_json(assignment.contexts["github"]["event"], expr::JsonStyle::indented));
+    os::write_file(event_path, expr::to_json(assignment.contexts["github"]["event"]));
     github.set("event_path", event_path.native());
     github.set("workspace", host.workspace().native());
     contexts_.set("github", std::move(github));

@@ -27,6 +27,8 @@ public:
     Matchers matchers;
     /// `defaults.run`, of the job over that of the workflow.
     expr::Object run_defaults;
+    /// For CommandFiles.
+    Strings spare_files;
 
     /// Those that stay the same from step to step.
     const expr::Object& contexts() const { return contexts_; }

@@ -50,7 +50,7 @@ void StepRun::run_process(const os::Command& command) {
     const auto commands = listen(command.env);
     const os::ExitStatus status =
         place_.job.supervisor.run([&](os::Outputs outputs) { return os::spawn(command, outputs); }, commands, watch_);
-    files_.read(commands->effects(), *place_.log);
+    files_.collect(commands->effects(), *place_.log);
     absorb(commands->effects(), status);
 }
 

@@ -9,7 +9,7 @@ StepRun::StepRun(Task& task, Phase phase, Place place)
       phase_(phase),
       place_(std::move(place)),
       watch_(place_.watch, [this] { return is_still_wanted(); }),
-      files_(place_.job.new_stem()),
+      files_(place_.job.new_stem(), place_.job.spare_files),
       scope_(make_scope()) {
     try {
         if (!task_.is_left_out && task_.step->env.is_set()) {
@@ -37,7 +37,8 @@ const workflow::Condition& StepRun::condition() const {
 }
 
 expr::Scope StepRun::make_scope() const {
-    expr::Object github = place_.job.contexts().find("github")->members();
+    constexpr std::size_t added_here = 10;
+    expr::Object github(place_.job.contexts().find("github")->members(), added_here);
     github.set("action", task_.handle);
     if (task_.holder != nullptr) github.set("action_path", task_.holder->folder.native());
     const LoadedAction* nearest = task_.action ? task_.action.get() : task_.holder;

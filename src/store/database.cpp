@@ -16,7 +16,7 @@ Database::Database(Path file) : file_(std::move(file)), handle_(nullptr, sqlite3
     sqlite3_busy_timeout(opened, busy_milliseconds);
     // A checkpoint waits for the disk, which would be most of a short run's time; it comes when the log has grown.
     sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-    script("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 200; PRAGMA foreign_keys = ON");
+    script("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 100; PRAGMA foreign_keys = ON");
 }
 
 void Database::check(int status) const {

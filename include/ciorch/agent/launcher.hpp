@@ -16,13 +16,23 @@ public:
     /// Waits until all is cleaned up.
     ~Launcher();
 
-    /// Returns the worker's socket, which ends only once the job's processes are gone. Throws Error.
-    os::Fd start(protocol::JobId job);
-    void kill(protocol::JobId job);
+    struct Handle {
+        std::int64_t number = 0;
+        /// Ends only once the job's processes are gone.
+        os::Fd socket;
+    };
+
+    /// A worker that waits for its assignment. Throws Error.
+    Handle take_worker();
+    /// Lets the next worker get ready before it is needed.
+    void prepare_worker();
+    void kill(std::int64_t number);
 
 private:
     os::Fd control_;
     os::Pid helper_ = 0;
+    std::int64_t started_ = 0;
+    os::Fd spare_;
 };
 
 /// Removes the folders of launchers that died with their machine.

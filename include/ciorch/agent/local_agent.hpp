@@ -21,6 +21,8 @@ private:
     struct Worker {
         protocol::Channel channel;
         os::EventLoop::Handle watch;
+        /// The launcher's.
+        std::int64_t number = 0;
         bool is_killed = false;
     };
 

@@ -22,12 +22,14 @@ struct HostSettings {
 /// One job's place on the host: folders of its own, which go with this object, and its base variables.
 class Host {
 public:
-    /// `folder` must not exist. The workspace in it is named after `repository`.
-    Host(const HostSettings& settings, Path folder, const std::string& repository,
-         const std::optional<Strings>& gpu_ids);
+    /// `folder` must not exist.
+    Host(const HostSettings& settings, Path folder);
     Host(const Host&) = delete;
     Host& operator=(const Host&) = delete;
     ~Host() { os::remove_tree(folder_); }
+
+    /// Call once, when the job is known. The workspace is named after `repository`.
+    void assign(const std::string& repository, const std::optional<Strings>& gpu_ids);
 
     const HostSettings& settings() const { return settings_; }
     /// Holds the other two, and the runner's own files.

@@ -45,6 +45,9 @@ Value encode(const T& source) {
         for (const auto& [key, text] : source) pairs.emplace_back(Array{key, text});
         return pairs;
     } else {
+        if constexpr (requires { source.is_set(); }) {
+            if (!source.is_set()) return {};
+        }
         Object members;
         for_each_member<T>([&](auto member) {
             Value value = encode(source.*member.pointer);

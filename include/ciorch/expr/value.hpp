@@ -75,6 +75,8 @@ public:
     Object();
     Object(std::initializer_list<Member> members);
     explicit Object(const StringMap& strings);
+    /// A copy with room for `more` members.
+    Object(const Object& other, std::size_t more);
     static Object case_sensitive();
 
     Object(const Object&);

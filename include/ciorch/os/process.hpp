@@ -41,7 +41,7 @@ struct Outputs {
     int errors;
 };
 
-/// Starts the command in a session of its own, with empty input and every signal at its default. Throws Error.
+/// Starts the command in a process group of its own, with empty input and every signal at its default. Throws Error.
 Pid spawn(const Command& command, Outputs outputs);
 /// The same for a function, which runs in a forked copy of this process and returns its exit code.
 Pid spawn(const std::function<int()>& body, Outputs outputs);

@@ -43,6 +43,7 @@ struct Condition {
     std::string source;
     Position position;
 
+    bool is_set() const { return !source.empty(); }
     void collect(expr::Mentions& mentions) const;
     /// Without a status function in it, `success()` must hold too. Throws Error.
     bool holds(const expr::Scope& scope) const;
