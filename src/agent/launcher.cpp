@@ -20,7 +20,7 @@ public:
     ~Helper() {
         for (const auto& [pid, worker] : workers_) os::signal_process(pid, os::Signal::kill);
         for (const auto& [pid, worker] : workers_) os::wait_for(pid);
-        reaper_.kill_descendants();
+        os::Reaper::kill_descendants();
         os::remove_tree(root_);
     }
 
@@ -71,7 +71,7 @@ private:
             if (!worker || status.ok()) continue;
             std::set<os::Pid> living;
             for (const auto& other : workers_) living.insert(other.first);
-            reaper_.kill_descendants(living);
+            os::Reaper::kill_descendants(living);
             os::remove_tree(folder_of(worker.mapped().job));
         }
     }

@@ -20,7 +20,7 @@ bool is_ascii(std::string_view text) {
 }
 
 char32_t unicode_upper(char32_t letter) {
-    static const auto unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    static auto* const unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     if (unicode == nullptr) return letter;
     const char32_t upper = towupper_l(letter, unicode);
     return upper < 0x80 ? letter : upper;  // .NET keeps the dotless i and the long s apart from I and S

@@ -1,6 +1,7 @@
 #include "engine.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "ciorch/agent/local_agent.hpp"
@@ -86,14 +87,14 @@ private:
     Conclusion conclusion_ = Conclusion::skipped;
 };
 
-const store::Home& created(const store::Home& home) {
+Path prepare_work_folder(const store::Home& home) {
     home.create();
     if (home.work().native().contains(' ')) {
         print_warning(
             fmt::format("workspaces are under '{}', and many actions fail on a path with a space; set CIORCH_HOME",
                         home.work().string()));
     }
-    return home;
+    return home.work();
 }
 
 void add_names(Strings& names, const StringMap& values) {
@@ -128,8 +129,7 @@ void apply(const Execution& execution, coordinator::Launch& launch) {
     Assignments secrets = parse_or_inherit(execution.secrets, "--secret");
     launch.secrets = std::move(secrets.given);
     launch.secrets.merge(secrets.inherited);
-    for (auto file = execution.secret_files.rbegin(); file != execution.secret_files.rend(); ++file)
-        launch.secrets.merge(read_secret_file(*file));
+    for (const auto& file : std::views::reverse(execution.secret_files)) launch.secrets.merge(read_secret_file(file));
     add_names(request.secret_names, launch.secrets);
 
     Assignments env = parse_or_inherit(execution.env, "--env");
@@ -153,7 +153,7 @@ void apply(const Execution& execution, coordinator::Launch& launch) {
 
 Engine::Engine(const store::Home& home, const Execution& execution)
     : execution_(execution),
-      launcher_(created(home).work(), home.tools(), coordinator::local_supplies(home)),
+      launcher_(prepare_work_folder(home), home.tools(), coordinator::local_supplies(home)),
       store_(home) {}
 
 int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {

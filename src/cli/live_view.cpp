@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <set>
 
 #include <unistd.h>
@@ -70,10 +71,10 @@ private:
 
     std::string describe(const Line& line, std::size_t columns) const {
         constexpr std::array spinner{"|", "/", "-", "\\"};
-        const auto& steps = line.cell->steps;
-        const auto step = std::find_if(steps.rbegin(), steps.rend(), [](const auto& each) { return !each.conclusion; });
+        const auto steps = std::views::reverse(line.cell->steps);
+        const auto step = std::ranges::find_if(steps, [](const auto& each) { return !each.conclusion; });
         const std::string head = fmt::format("{} running  {}  {}  {}", spinner.at(frames_ % spinner.size()), line.name,
-                                             time_taken(*line.cell), step == steps.rend() ? "" : printable(step->name));
+                                             time_taken(*line.cell), step == steps.end() ? "" : printable(step->name));
         const std::string whole = abbreviate(head + "  " + line.excerpt, columns);
         return whole.starts_with(head) ? head + paint(Colour::dim, whole.substr(head.size())) : whole;
     }

@@ -137,12 +137,12 @@ void ActiveRun::finish_cell(std::size_t serial, protocol::JobResult result) {
     changed(serial);
 }
 
-void ActiveRun::finish(Conclusion conclusion, std::string reason) {
+void ActiveRun::finish(Conclusion conclusion, const std::string& reason) {
     const bool went_well = conclusion == Conclusion::success || conclusion == Conclusion::skipped;
     const std::string misuse = went_well ? filter_.complaint() : "";
     record_.status = Status::completed;
     record_.conclusion = misuse.empty() ? conclusion : Conclusion::failure;
-    record_.reason = misuse.empty() ? std::move(reason) : misuse;
+    record_.reason = misuse.empty() ? reason : misuse;
     record_.finished_at = timestamp_now();
     flush();
     observer_.run_finished(record_, cells_, misuse);

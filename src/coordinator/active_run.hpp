@@ -31,7 +31,7 @@ public:
     /// Any event but the result.
     void record(std::size_t serial, const protocol::JobEvent& event);
     void finish_cell(std::size_t serial, protocol::JobResult result);
-    void finish(Conclusion conclusion, std::string reason);
+    void finish(Conclusion conclusion, const std::string& reason);
 
     void warn_once(const std::string& message);
 

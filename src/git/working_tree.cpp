@@ -153,7 +153,7 @@ std::optional<Strings> WorkingTree::changed_since(const std::string& base) const
     const os::TemporaryFolder scratch(std::filesystem::temp_directory_path(), "ciorch-");
     for (Change& change : changes(scratch.path())) paths.push_back(std::move(change.path));
     std::ranges::sort(paths);
-    paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+    paths.erase(std::ranges::unique(paths).begin(), paths.end());
     return paths;
 }
 

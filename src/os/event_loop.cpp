@@ -29,7 +29,7 @@ struct BorrowedDescriptor {
 };
 
 template <class Source>
-void arm(const std::shared_ptr<Source>& source, std::shared_ptr<EventLoop::Callback> callback, bool repeats) {
+void arm(const std::shared_ptr<Source>& source, const std::shared_ptr<EventLoop::Callback>& callback, bool repeats) {
     source->async_wait([weak = std::weak_ptr(source), callback, repeats](boost::system::error_code error, auto...) {
         if (error || weak.expired()) return;
         (*callback)();

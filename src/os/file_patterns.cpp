@@ -119,6 +119,18 @@ FilePatterns::FilePatterns(const Strings& lines, const Path& base, const Path& h
     roots_ = std::move(outermost);
 }
 
+void FilePatterns::Pattern::extend(const std::string& name) {
+    if (name == "..") {
+        if (!segments.empty()) segments.pop_back();
+    } else if (name == "**") {
+        segments.push_back({.spans_folders = true});
+    } else if (name.find_first_of("*?[\\") != std::string::npos) {
+        segments.push_back({.glob = value_or_throw(Glob::compile(name, Glob::Dialect::path))});
+    } else if (!name.empty() && name != ".") {
+        segments.push_back({name});
+    }
+}
+
 void FilePatterns::add(std::string_view line, const Path& base, const Path& home) {
     Pattern pattern{.only_folders = line.ends_with('/')};
     for (; line.starts_with('!'); line = trim(line.substr(1))) pattern.excludes = !pattern.excludes;
@@ -129,15 +141,7 @@ void FilePatterns::add(std::string_view line, const Path& base, const Path& home
         }
     }
     for (const auto& name : split(line.substr(from_home ? 1 : 0), '/')) {
-        if (name == "..") {
-            if (!pattern.segments.empty()) pattern.segments.pop_back();
-        } else if (name == "**") {
-            pattern.segments.push_back({.spans_folders = true});
-        } else if (name.find_first_of("*?[\\") != std::string::npos) {
-            pattern.segments.push_back({.glob = value_or_throw(Glob::compile(name, Glob::Dialect::path))});
-        } else if (!name.empty() && name != ".") {
-            pattern.segments.push_back({name});
-        }
+        pattern.extend(name);
     }
     Path root = "/";
     for (const Segment& segment : pattern.segments) {

@@ -32,7 +32,7 @@ Message decode_message(std::size_t kind, std::string_view payload) {
     return boost::mp11::mp_with_index<std::variant_size_v<Message>>(kind, [&](auto index) -> Message {
         using T = std::variant_alternative_t<index, Message>;
         if constexpr (std::is_same_v<T, LogChunk>) {
-            return LogChunk{payload};
+            return T{payload};
         } else {
             return expr::decode<T>(value_or_throw(expr::parse_json(payload)));
         }

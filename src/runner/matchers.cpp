@@ -13,7 +13,7 @@
 namespace ciorch::runner {
 namespace {
 
-constexpr std::size_t largest_file = std::size_t{1} << 20U;
+constexpr std::size_t largest_matcher_file = std::size_t{1} << 20U;
 /// Steps of backtracking, past which a line counts as no match.
 constexpr std::uint32_t most_work = 1'000'000;
 
@@ -41,7 +41,8 @@ public:
 
     /// After search() has succeeded on `text`.
     std::string_view group(std::string_view text, double index) const {
-        if (!(index >= 0 && index < pcre2_get_ovector_count(groups_.get()))) return {};
+        const bool exists = index >= 0 && index < pcre2_get_ovector_count(groups_.get());
+        if (!exists) return {};
         const PCRE2_SIZE* ends = pcre2_get_ovector_pointer(groups_.get()) + (2 * static_cast<std::size_t>(index));
         return ends[0] > text.size() ? std::string_view() : text.substr(ends[0], ends[1] - ends[0]);
     }
@@ -56,7 +57,7 @@ private:
 };
 
 expr::Array read_matchers(const Path& file) {
-    const auto parsed = expr::parse_json(decode_text_file(value_or_throw(os::read_file(file, largest_file))));
+    const auto parsed = expr::parse_json(decode_text_file(value_or_throw(os::read_file(file, largest_matcher_file))));
     if (!parsed) throw Error("{} is not a problem matcher: {}", file.string(), parsed.error());
     return (*parsed)["problemMatcher"].items();
 }

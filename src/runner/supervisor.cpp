@@ -16,6 +16,9 @@ constexpr Duration terminate_grace = 2500ms;
 /// For output that a child of the ended process may still write.
 constexpr Duration stray_output_wait = 5s;
 
+/// Events wait this long for others to go with them, since each send wakes the coordinator.
+constexpr Duration send_delay = 20ms;
+
 /// No less than a pipe holds, so that one read empties it.
 constexpr std::size_t read_size = std::size_t{256} << 10U;
 constexpr std::size_t stack_size = std::size_t{8} << 20U;
@@ -127,7 +130,15 @@ void Supervisor::handle_events(std::optional<Duration> deadline) {
     }
     std::vector<int> fds{channel_.fd(), reaper_.fd()};
     for (const auto& each : streams_) fds.insert(fds.end(), {each->output.pipe.get(), each->errors.pipe.get()});
-    channel_.flush();
+    if (!channel_.has_unsent()) {
+        send_at_.reset();
+    } else if (!send_at_) {
+        send_at_ = in(send_delay);
+    } else if (os::monotonic_now() >= *send_at_) {
+        channel_.flush();
+        send_at_.reset();
+    }
+    if (send_at_) deadline = std::min(deadline.value_or(*send_at_), *send_at_);
     const auto ready = os::wait_readable(fds, deadline ? std::optional(*deadline - os::monotonic_now()) : std::nullopt);
 
     if (ready[0] && !channel_.receive()) throw Abandoned();
@@ -167,11 +178,11 @@ void Supervisor::read(Streams& streams) {
 
 void Supervisor::abandon() {
     flows_.clear();
-    reaper_.kill_descendants();
+    os::Reaper::kill_descendants();
 }
 
 std::size_t Supervisor::sweep() {
-    const std::size_t survivors = reaper_.kill_descendants();
+    const std::size_t survivors = os::Reaper::kill_descendants();
     for (const auto& streams : streams_) {
         read(*streams);
         for (Stream* stream : {&streams->output, &streams->errors}) stream->reader.finish();

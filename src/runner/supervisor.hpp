@@ -60,6 +60,7 @@ private:
     void read(Streams& streams);
 
     protocol::Channel& channel_;
+    std::optional<Duration> send_at_;
     os::Reaper reaper_;
     Watch job_watch_;
     /// The processes that run() waits for.

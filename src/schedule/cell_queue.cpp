@@ -56,6 +56,7 @@ std::optional<StartCell> CellQueue::take() {
     if (std::ranges::none_of(capacities_, [](const Capacity& each) { return each.free.slots > 0; }))
         return std::nullopt;
     std::vector<const decltype(lines_)::value_type*> oldest_first;
+    oldest_first.reserve(lines_.size());
     for (const auto& line : lines_) oldest_first.push_back(&line);
     std::ranges::sort(oldest_first, {}, [](const auto* line) { return line->second.waiting.begin()->first; });
 

@@ -81,7 +81,7 @@ struct ExpressionSite {
     /// The keys from the root, without list indices.
     const Strings& keys;
     const expr::Mentions& mentions;
-    bool is_script;
+    bool is_script = false;
 };
 
 /// Reports every mismatch and invalid expression.

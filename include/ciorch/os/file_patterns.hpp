@@ -44,6 +44,8 @@ private:
         std::vector<Segment> segments;
         bool excludes = false;
         bool only_folders = false;
+
+        void extend(const std::string& name);
     };
     class Search;
 

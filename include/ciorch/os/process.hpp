@@ -79,7 +79,7 @@ public:
     std::vector<std::pair<Pid, ExitStatus>> reap();
     /// Kills and reaps all descendants but `spared` and theirs. Returns how many would not die, such as those of
     /// another user.
-    std::size_t kill_descendants(const std::set<Pid>& spared = {});
+    static std::size_t kill_descendants(const std::set<Pid>& spared = {});
 
 private:
     Fd signals_;

@@ -22,6 +22,7 @@ public:
     void send(const Order& order);
     void send(const JobEvent& event);
     void flush();
+    bool has_unsent() const { return !outgoing_.empty(); }
 
     /// Reads once. False when the peer is gone. It ends the life of the log chunks taken before.
     bool receive();
