@@ -10,18 +10,14 @@ namespace {
 
 class Helper {
 public:
-    Helper(int control, Path root, const Path& tool_cache, const protocol::SuppliesFactory& supplies)
-        : control_(control),
-          root_(std::move(root)),
-          settings_(environment::HostSettings::of_this_process(tool_cache)),
-          supplies_(supplies) {}
-    Helper(const Helper&) = delete;
-    Helper& operator=(const Helper&) = delete;
-    ~Helper() {
+    Helper(int control, environment::HostSettings settings, const protocol::SuppliesFactory& supplies)
+        : control_(control), settings_(std::move(settings)), supplies_(supplies) {}
+
+    void shut_down() {
         for (const auto& [pid, worker] : workers_) os::signal_process(pid, os::Signal::kill);
         for (const auto& [pid, worker] : workers_) os::wait_for(pid);
         os::Reaper::kill_descendants();
-        os::remove_tree(root_);
+        environment::remove_stale_work(settings_.work);
     }
 
     /// Until the agent closes its end.
@@ -47,12 +43,9 @@ private:
         os::Fd socket;
     };
 
-    Path folder_of(std::int64_t job) const { return root_ / std::to_string(job); }
-
     void start(std::int64_t job, os::Fd socket) {
         try {
-            const os::Pid pid =
-                os::fork_process({socket.get()}, [&] { work(job, protocol::Channel(std::move(socket))); });
+            const os::Pid pid = os::fork_process({socket.get()}, [&] { work(protocol::Channel(std::move(socket))); });
             workers_.emplace(pid, Worker{job, std::move(socket)});
         } catch (const Error& error) {
             refuse(protocol::Channel(std::move(socket)), error);
@@ -72,7 +65,7 @@ private:
             std::set<os::Pid> living;
             for (const auto& other : workers_) living.insert(other.first);
             os::Reaper::kill_descendants(living);
-            os::remove_tree(folder_of(worker.mapped().job));
+            environment::remove_stale_work(settings_.work);
         }
     }
 
@@ -81,14 +74,17 @@ private:
         channel.flush();
     }
 
-    void work(std::int64_t job, protocol::Channel channel) const {
+    void work(protocol::Channel channel) const {
         try {
-            environment::Host host(settings_, folder_of(job));
             std::optional<protocol::Order> order;
             while (!order && channel.receive()) order = channel.next_order();
             if (!order) return;
             const auto& assignment = std::get<protocol::Assignment>(*order);
-            host.assign(assignment.contexts["github"]["repository"].string(), assignment.gpu_ids);
+            const expr::Value& github = assignment.contexts["github"];
+            const std::string& repository = github["repository"].string();
+            const environment::Host host(settings_,
+                                         join({repository, github["workflow"].string(), assignment.cell}, "\n"),
+                                         repository, assignment.gpu_ids);
             runner::run_job(assignment, host, *supplies_(assignment), channel);
         } catch (const std::exception& error) {
             refuse(std::move(channel), error);
@@ -96,7 +92,7 @@ private:
     }
 
     int control_;
-    Path root_;
+
     environment::HostSettings settings_;
     const protocol::SuppliesFactory& supplies_;
     os::Reaper reaper_;
@@ -105,31 +101,22 @@ private:
 
 }  // namespace
 
-void remove_stale_work(const Path& work) {
-    if (!os::exists(work)) return;
-    std::vector<std::pair<Path, os::Fd>> stale;
-    {
-        const os::Fd no_newcomers = os::lock(work, os::LockMode::exclusive);
-        for (const Path& root : os::list_folder(work)) {
-            if (os::Fd claim = os::try_lock(root, os::LockMode::exclusive)) stale.emplace_back(root, std::move(claim));
-        }
-    }
-    for (const auto& each : stale) os::remove_tree(each.first);
-}
-
 Launcher::Launcher(const Path& work, const Path& tool_cache, const protocol::SuppliesFactory& supplies) {
     os::make_folders(work);
     os::make_folders(tool_cache);
-    remove_stale_work(work);
-    os::Fd arrival = os::lock(work, os::LockMode::shared);
-    const Path root = os::make_unique_folder(work, "");
-    const os::Fd claim = os::lock(root, os::LockMode::exclusive);
-    arrival.close();
+    environment::remove_stale_work(work);
 
     auto ends = os::make_socket_pair();
-    helper_ = os::fork_process({ends.second.get(), claim.get()}, [&] {
+    helper_ = os::fork_process({ends.second.get()}, [&] {
         os::detach_from_terminal();
-        Helper(ends.second.get(), root, tool_cache, supplies).serve();
+        Helper helper(ends.second.get(), environment::HostSettings::of_this_process(work, tool_cache), supplies);
+        try {
+            helper.serve();
+        } catch (const std::exception&) {
+            helper.shut_down();
+            throw;
+        }
+        helper.shut_down();
     });
     control_ = std::move(ends.first);
     prepare_worker();

@@ -83,7 +83,7 @@ Writer Writer::tar_zstd(int fd, int level) {
     Writer writer;
     ::archive* handle = writer.archive_.get();
     writer.check(archive_write_set_format_pax(handle));
-    writer.check(archive_write_set_format_option(handle, "pax", "hdrcharset", "BINARY"));
+
     writer.check(archive_write_add_filter_zstd(handle));
     writer.check(archive_write_set_filter_option(handle, "zstd", "compression-level", std::to_string(level).c_str()));
     const unsigned threads = std::min(os::cpu_count(), most_threads);

@@ -13,12 +13,13 @@ namespace {
 
 class Packer {
 public:
-    Packer(Fidelity fidelity, int level, int to)
-        : exact_(fidelity == Fidelity::exact), writer_(Writer::tar_zstd(to, level)) {}
+    Packer(Fidelity fidelity, int level, int to, const std::function<void(const Path&)>& on_entry)
+        : on_entry_(on_entry), exact_(fidelity == Fidelity::exact), writer_(Writer::tar_zstd(to, level)) {}
 
     void add(const Path& source, const std::string& name) {
         struct stat status{};
         if ((exact_ ? lstat(source.c_str(), &status) : stat(source.c_str(), &status)) != 0) refuse(source);
+        if (on_entry_) on_entry_(source);
         const Entry entry = make_entry(name);
         archive_entry_set_mode(entry.get(), status.st_mode);
         archive_entry_set_mtime(entry.get(), status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
@@ -62,6 +63,7 @@ private:
         }
     }
 
+    const std::function<void(const Path&)>& on_entry_;
     bool exact_;
     Writer writer_;
     std::string buffer_ = std::string(std::size_t{256} << 10U, '\0');
@@ -79,8 +81,9 @@ bool lies_below_any(Path path, const std::set<Path>& others) {
 
 }  // namespace
 
-void pack(const std::vector<Member>& members, Fidelity fidelity, int level, int to) {
-    Packer packer(fidelity, level, to);
+void pack(const std::vector<Member>& members, Fidelity fidelity, int level, int to,
+          const std::function<void(const Path&)>& on_entry) {
+    Packer packer(fidelity, level, to, on_entry);
     std::set<Path> packed;
     for (const auto& [source, name] : members) {
         if (fidelity == Fidelity::exact && (lies_below_any(source, packed) || !packed.insert(source).second)) continue;

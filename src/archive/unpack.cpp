@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <ranges>
 
 #include <fcntl.h>
@@ -71,6 +72,7 @@ public:
                 if (!exact_)
                     throw Error("the archive's entry '{}' is a symbolic link",
                                 printable(archive_entry_pathname(entry)));
+                create_in_place_of(path);
                 links_.push_back({path, times_of(entry), 0, target});
             } else if (archive_entry_filetype(entry) == AE_IFREG) {
                 write_file(path, entry);
@@ -81,7 +83,8 @@ public:
     }
 
 private:
-    /// Links come last, so that no entry is written through one; then the modes of folders, which may forbid writing.
+    /// Links come last, so that no entry is written through one; an empty file holds their place. Then come the modes
+    /// of folders, which may forbid writing.
     struct Deferred {
         std::string path;
         Times times;
@@ -117,11 +120,17 @@ private:
         if (errno != EXDEV || !std::filesystem::copy_file(original, path, problem)) refuse(path);
     }
 
-    void write_file(const std::string& path, archive_entry* entry) {
+    /// What is there goes first, unless it is a folder with something in it.
+    static os::Fd create_in_place_of(const std::string& path) {
         const auto create = [&] { return os::Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)); };
         os::Fd file = create();
-        if (!file && errno == EEXIST && unlink(path.c_str()) == 0) file = create();
+        if (!file && errno == EEXIST && std::remove(path.c_str()) == 0) file = create();
         if (!file) refuse(path);
+        return file;
+    }
+
+    void write_file(const std::string& path, archive_entry* entry) {
+        const os::Fd file = create_in_place_of(path);
         for (auto piece = reader_.read(); !piece.empty(); piece = reader_.read())
             os::write_all(file.get(), piece, path);
         if (!exact_) return;
@@ -131,9 +140,7 @@ private:
 
     void finish() const {
         for (const Deferred& link : links_) {
-            if (unlink(link.path.c_str()) != 0 && errno == EISDIR) {
-                throw Error("the archive's symbolic link {} would replace a folder", link.path);
-            }
+            unlink(link.path.c_str());
             if (symlink(link.target.c_str(), link.path.c_str()) != 0) refuse(link.path);
             utimensat(AT_FDCWD, link.path.c_str(), link.times.data(), AT_SYMLINK_NOFOLLOW);
         }

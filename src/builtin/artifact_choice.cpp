@@ -22,12 +22,25 @@ void expand_braces(const std::string& pattern, std::vector<Glob>& globs) {
     }
 }
 
+std::string groups_as_braces(std::string pattern) {
+    for (auto open = pattern.rfind('('); open != std::string::npos && open > 0; open = pattern.rfind('(', open - 1)) {
+        const auto close = pattern.find(')', open);
+        const char kind = pattern[open - 1];
+        if (close == std::string::npos || !std::string_view("@?!+*").contains(kind)) continue;
+        if (kind != '@' && kind != '?') throw Error("'{}(...)' is not supported inside an artifact pattern", kind);
+        const std::string choices = replace_all(pattern.substr(open + 1, close - open - 1), "|", ",");
+        pattern.replace(open - 1, close - open + 2, fmt::format("{{{}{}}}", choices, kind == '?' ? "," : ""));
+    }
+    return pattern;
+}
+
 }  // namespace
 
 Artifacts matching(Artifacts artifacts, std::string_view pattern) {
     const bool negated = pattern.starts_with('!');
+    if (negated) pattern.remove_prefix(1);
     std::vector<Glob> globs;
-    expand_braces(std::string(pattern.substr(negated ? 1 : 0)), globs);
+    expand_braces(groups_as_braces((negated && pattern.starts_with('(') ? "@" : "") + std::string(pattern)), globs);
     std::erase_if(artifacts, [&](const protocol::Artifact& artifact) {
         return std::ranges::any_of(globs, [&](const Glob& glob) { return glob.matches(artifact.name); }) == negated;
     });

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/hash.hpp"
@@ -14,15 +15,12 @@ namespace {
 using protocol::Artifact;
 using protocol::ArtifactFormat;
 
-/// Empty for this run. As on GitHub, another is looked at only when a token is given.
+/// Empty for this run. Other local runs need no token.
 std::string run_of(const Invocation& call) {
     const bool is_own_repository = equals_ignoring_case(call.input("repository"), call.github["repository"].string());
     const bool is_own_run = call.input("run-id") == call.github["run_id"].string();
-    if (is_own_repository && is_own_run) return {};
-    if (call.input("github-token").empty()) {
-        warn("'run-id' and 'repository' have no effect without 'github-token'");
-        return {};
-    }
+    if (is_own_repository && (is_own_run || call.input("run-id").empty())) return {};
+
     if (!is_own_repository)
         throw Error("the artifacts of another repository, '{}', cannot be reached", call.input("repository"));
     return call.required("run-id");
@@ -46,6 +44,16 @@ Artifacts choose(const Invocation& call, Artifacts artifacts) {
         artifacts = matching(std::move(artifacts), call.input("pattern"));
     }
     return artifacts;
+}
+
+/// From v5 on, an artifact that alone matches gets no folder of its own.
+bool gives_lone_artifact_a_folder(const Invocation& call) {
+    constexpr auto releases_of_v4 =
+        std::to_array<std::string_view>({"7a1cd3216ca9", "f44cd7b40bfd", "6b208ae046db", "eaceaf801fd3", "87c55149d96e",
+                                         "c850b930e6ba", "8caf195ad4b1", "9c19ed7fe5d2", "65a9edc58814", "fa0a91b85d4f",
+                                         "cc203385981b", "b14cf4c92620", "95815c38cf2f", "d3f86a106a0b"});
+    return call.is_at_most(4) ||
+           std::ranges::any_of(releases_of_v4, [&](std::string_view commit) { return call.ref.starts_with(commit); });
 }
 
 Path destination_of(const Invocation& call) {
@@ -101,8 +109,8 @@ void download_artifact(const Invocation& call) {
     const std::string run = run_of(call);
     const Artifacts artifacts = choose(call, call.supplies.artifacts(run));
     const Path destination = destination_of(call);
-    const bool shares_folder =
-        !call.input("name").empty() || call.flag("merge-multiple") || (artifacts.size() == 1 && !call.is_at_most(4));
+    const bool shares_folder = !call.input("name").empty() || call.flag("merge-multiple") ||
+                               (artifacts.size() == 1 && !gives_lone_artifact_a_folder(call));
     for (const Artifact& artifact : artifacts) {
         const os::Fd file = call.supplies.open_artifact(run, artifact.id);
         verify(call, artifact, file.get());

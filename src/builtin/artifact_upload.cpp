@@ -56,6 +56,12 @@ void publish(const Invocation& call, Artifact artifact, int file, IfNameTaken po
 
 void upload(const Invocation& call, const Members& members, IfNameTaken policy) {
     protocol::check_artifact_name(call.input("name"));
+    for (const archive::Member& member : members) {
+        if (member.name.find_first_of("\":<>|*?\r\n") == std::string::npos) continue;
+        throw Error(
+            R"(as on GitHub, a path in an artifact cannot hold a line end or any of " : < > | * ?, and '{}' does)",
+            printable(member.name));
+    }
     const os::Fd file = call.supplies.new_file();
     archive::pack(members, archive::Fidelity::content, zstd_level(call), file.get());
     publish(call, {.name = call.input("name")}, file.get(), policy);

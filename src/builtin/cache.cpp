@@ -20,8 +20,31 @@ Strings paths_of(const Invocation& call) {
 }
 
 /// As the toolkit computes it, so that each finds the entries of the other.
-std::string version_of(const Strings& paths, std::string_view compression = "zstd-without-long") {
-    return sha256_hex(fmt::format("{}|{}|1.0", join(paths, "|"), compression));
+std::string version_of(const Strings& paths, std::string_view variant = "zstd-without-long") {
+    return sha256_hex(fmt::format("{}|{}|1.0", join(paths, "|"), variant));
+}
+
+/// On GitHub all jobs have the same workspace. Here each cell has its own, which the last two versions make up for.
+struct Versions {
+    Versions(const Invocation& call, Strings paths)
+        : plain(version_of(paths)),
+          gzipped(version_of(paths, "gzip")),
+          bound(version_of(paths, call.workspace.native())) {
+        for (auto& path : paths) path = replace_all(path, call.workspace.parent_path().native(), "<job>");
+        portable = version_of(paths);
+    }
+
+    std::string plain;
+    std::string gzipped;
+    /// For an entry that works only where it was made.
+    std::string bound;
+    /// The same in every cell, even when `path` spells out the workspace.
+    std::string portable;
+};
+
+/// Restored elsewhere, its `activate` would silently leave the machine's own Python in charge.
+bool marks_environment(const Path& file) {
+    return file.native().ends_with("/pyvenv.cfg") || file.native().ends_with("/conda-meta");
 }
 
 bool is_usable(const protocol::CacheHit& hit, const archive::Destination& destination) {
@@ -45,7 +68,9 @@ std::string restore(const Invocation& call) {
     const archive::Destination destination{call.workspace,
                                            os::FilePatterns(paths, call.workspace, call.home()).roots()};
     const bool only_looks = call.flag("lookup-only");
-    const auto hit = call.supplies.find_cache(keys, {version_of(paths), version_of(paths, "gzip")});
+    const Versions versions(call, paths);
+    const auto hit =
+        call.supplies.find_cache(keys, {versions.plain, versions.gzipped, versions.bound, versions.portable});
     if (!hit || (!only_looks && !is_usable(*hit, destination))) {
         if (call.flag("fail-on-cache-miss"))
             throw Error("no cache entry matches '{}', and fail-on-cache-miss is set", keys.front());
@@ -61,9 +86,16 @@ std::string restore(const Invocation& call) {
 }
 
 void save(const Invocation& call, const std::string& key) {
-    protocol::check_cache_key(key);
-    const Strings paths = paths_of(call);
-    const protocol::CacheEntry entry{key, version_of(paths), true};
+    Strings paths;
+    try {
+        protocol::check_cache_key(key);
+        paths = paths_of(call);
+    } catch (const Error& error) {
+        warn(fmt::format("the cache is not saved: {}", error.what()));  // as on GitHub, the step goes on
+        return;
+    }
+    const Versions versions(call, paths);
+    protocol::CacheEntry entry{key, versions.plain, true, versions.portable};
     std::string refusal = call.supplies.cache_refusal(entry);
     if (refusal.empty()) {
         std::vector<archive::Member> members;
@@ -75,7 +107,10 @@ void save(const Invocation& call, const std::string& key) {
             return;
         }
         const os::Fd file = call.supplies.new_file();
-        archive::pack(members, archive::Fidelity::exact, compression_level, file.get());
+        archive::pack(members, archive::Fidelity::exact, compression_level, file.get(), [&](const Path& source) {
+            if (marks_environment(source) && os::is_within(source, call.workspace.parent_path()))
+                entry = {key, versions.bound, true};
+        });
         refusal = call.supplies.save_cache(entry, file.get());
         if (refusal.empty()) {
             info(fmt::format("Saved the cache entry {} ({})", key, format_size(os::size_of(file.get()))));
@@ -110,7 +145,7 @@ void cache_restore(const Invocation& call) {
 }
 
 void cache_save(const Invocation& call) {
-    save(call, call.required("key"));
+    save(call, call.input("key"));
 }
 
 }  // namespace ciorch::builtin

@@ -59,13 +59,17 @@ public:
         summaries_[run.id] = summarise(run, cells);
         if (reports_) report_ = json_text(run_to_json(run, cells));
         conclusion_ = combine(conclusion_, run.conclusion.value_or(Conclusion::failure));
-        if (!misuse.empty()) misuse_ = misuse;
+        if (summaries_.size() == 1 || misuse.empty()) misuse_ = misuse;
     }
 
     int conclude(const Path& report_file) {
         view_.make_way();
         for (const auto& [id, summary] : summaries_) print("\n" + summary);
-        if (reports_) os::write_file(report_file, report_);
+        if (reports_ && os::is_same_file(report_file, "/dev/stdout")) {
+            print(report_);
+        } else if (reports_) {
+            os::write_file(report_file, report_);
+        }
         if (!misuse_.empty()) throw Error("{}", misuse_);
         if (conclusion_ == Conclusion::not_run) return exit_code::not_run;
         return conclusion_ == Conclusion::failure || conclusion_ == Conclusion::cancelled ? exit_code::failure
@@ -83,6 +87,7 @@ private:
     std::set<std::string> warnings_;
     std::map<store::RunId, std::string> summaries_;
     std::string report_;
+    /// Empty when `--matrix` has matched in any run.
     std::string misuse_;
     Conclusion conclusion_ = Conclusion::skipped;
 };
@@ -157,6 +162,7 @@ Engine::Engine(const store::Home& home, const Execution& execution)
       store_(home) {}
 
 int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
+    const UnblockedOutput output(store_.home().cache);
     os::EventLoop loop;
     const auto view = is_interactive() && !execution_.verbose ? make_live_view(loop) : make_plain_view();
     Watcher watcher(*view, launches.size() > 1, !execution_.report_file.empty());

@@ -1,4 +1,4 @@
-#include "ciorch/agent/launcher.hpp"
+#include "ciorch/environment/host.hpp"
 
 #include "commands.hpp"
 #include "terminal.hpp"
@@ -7,7 +7,7 @@ namespace ciorch::cli {
 
 int gc(const coordinator::Retention& retention) {
     store::Store store(store::Home::locate());
-    agent::remove_stale_work(store.home().work());
+    environment::remove_stale_work(store.home().work());
     const coordinator::Reclaimed reclaimed = coordinator::collect_garbage(store, retention);
     print(fmt::format("Removed {} of caches, {} of expired artifacts, {}, {} and {}.\n",
                       format_size(reclaimed.cache_bytes), format_size(reclaimed.artifact_bytes),

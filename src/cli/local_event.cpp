@@ -3,6 +3,7 @@
 #include "ciorch/os/system.hpp"
 
 #include "settings.hpp"
+#include "terminal.hpp"
 
 namespace ciorch::cli {
 namespace {
@@ -56,11 +57,23 @@ std::string LocalEvent::name_for(const workflow::Workflow* workflow) const {
     return workflow->triggers.empty() ? "push" : workflow->triggers.front().event;
 }
 
+std::string LocalEvent::base_branch() const {
+    const Value& given = given_payload_["pull_request"]["base"]["ref"];
+    return given.truthy() ? given.string() : tree_.default_branch;
+}
+
+void LocalEvent::merge_in(const git::Snapshot& snapshot) {
+    const auto merged = snapshot.merged_into(base_branch());
+    merge_commit_ = merged.value_or("");
+    if (!merged)
+        print_warning(
+            fmt::format("the pull request is tested without merging it into {}: {}", base_branch(), merged.error()));
+}
+
 std::optional<std::string> LocalEvent::base(const std::string& event) const {
     const bool is_request = event.starts_with("pull_request");
     const Value& given = is_request ? given_payload_["pull_request"]["base"]["sha"] : given_payload_["before"];
-    const Value& given_branch = given_payload_["pull_request"]["base"]["ref"];
-    const std::string branch = given_branch.truthy() ? given_branch.string() : tree_.default_branch;
+    const std::string branch = base_branch();
     Strings candidates = is_request ? Strings{"origin/" + branch, branch} : Strings{"@{upstream}", "origin/" + branch};
     if (given.truthy()) candidates.insert(candidates.begin(), given.string());
     return tree_.merge_base(candidates);
@@ -101,7 +114,7 @@ Object LocalEvent::describe_push() const {
     const std::string& before = head.id == commit_ ? head.first_parent : head.id;
     const Object author{{"name", head.author_name}, {"email", head.author_email}};
     const Value commit = Object{{"id", commit_},
-                                {"message", head.id == commit_ ? head.message : "Uncommitted changes"},
+                                {"message", head.message},
                                 {"timestamp", head.time},
                                 {"author", author},
                                 {"committer", author}};
@@ -164,7 +177,7 @@ Object LocalEvent::github_context(const std::string& event, const Value& payload
             {"repository_id", payload["repository"]["id"].to_string()},
             {"repository_owner_id", payload["repository"]["owner"]["id"].to_string()},
             {"repositoryUrl", tree_.remote_url},
-            {"sha", commit_},
+            {"sha", event == "pull_request" && !merge_commit_.empty() ? merge_commit_ : commit_},
             {"workflow_sha", commit_},
             {"ref", ref},
             {"ref_name", short_name(ref)},

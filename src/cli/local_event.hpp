@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "ciorch/git/working_tree.hpp"
+#include "ciorch/git/snapshot.hpp"
 #include "ciorch/workflow/triggers.hpp"
 
 #include "commands.hpp"
@@ -19,6 +19,9 @@ public:
     /// The commit that stands for the working tree; HEAD unless set.
     void set_commit(std::string commit) { commit_ = std::move(commit); }
 
+    /// Makes `github.sha` of a pull request its merge into the base, as on GitHub; warns when they conflict.
+    void merge_in(const git::Snapshot& snapshot);
+
     /// For a workflow that was named, or with none for choosing workflows.
     std::string name_for(const workflow::Workflow* workflow) const;
     std::optional<std::string> why_not_triggered(const workflow::Workflow& workflow) const;
@@ -33,6 +36,7 @@ private:
     expr::Object describe_push() const;
     expr::Object describe_pull_request() const;
     expr::Object github_context(const std::string& event, const expr::Value& payload) const;
+    std::string base_branch() const;
     /// The commit that the changes start from.
     std::optional<std::string> base(const std::string& event) const;
 
@@ -40,6 +44,7 @@ private:
     const Selection& selection_;
     std::string server_url_;
     std::string commit_;
+    std::string merge_commit_;
     expr::Value given_payload_;
     mutable std::optional<std::optional<Strings>> changed_files_;
 };

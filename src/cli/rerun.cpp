@@ -47,7 +47,7 @@ int rerun(const RerunOptions& options) {
                                .earlier = earlier,
                                .only_failed = options.only_failed};
     launch.workflows = load_stored_workflows(launch.request);
-    if (!launch.request.grant.source.empty()) git::Snapshot::open(launch.request.grant.source);
+    if (!launch.request.grant.source.empty()) git::Snapshot::open(launch.request.grant.source).check();
     apply(options.execution, launch);
     recover_values(launch.request.secret_names, launch.secrets, "--secret");
     recover_values(launch.request.passed_env_names, launch.passed_env, "--env");

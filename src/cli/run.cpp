@@ -106,11 +106,13 @@ int run(const RunOptions& options) {
         const auto snapshot = git::Snapshot::take(tree, home.sources());
         common.request.grant.source = snapshot.folder;
         event.set_commit(snapshot.commit);
+        if (std::ranges::count(choices, "pull_request", &Choice::event) > 0) event.merge_in(snapshot);
     }
     std::vector<Launch> launches;
     for (const Choice& choice : choices) {
         Launch& launch = launches.emplace_back(common);
         launch.workflows = choice.workflows;
+        launch.shares_selection = choices.size() > 1;
         launch.request.path = choice.path;
         launch.request.workflows = choice.workflows->texts();
         launch.request.job_globs = choice.job_globs;

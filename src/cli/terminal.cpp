@@ -8,13 +8,38 @@
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/os/system.hpp"
 
+#include "spool.hpp"
+
 namespace ciorch::cli {
+namespace {
+
+std::optional<Spool> spool;
+bool errors_share_spool = false;
+
+}  // namespace
+
+UnblockedOutput::UnblockedOutput(const Path& overflow_folder) {
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file("/dev/stdout", ignored)) return;
+    spool.emplace(STDOUT_FILENO, overflow_folder);
+    errors_share_spool = os::is_same_file("/dev/stdout", "/dev/stderr");
+}
+
+UnblockedOutput::~UnblockedOutput() {
+    spool.reset();
+}
 
 bool print(std::string_view text) {
-    return os::write_all(STDOUT_FILENO, text, "the output");
+    if (!spool) return os::write_all(STDOUT_FILENO, text, "the output");
+    spool->write(text);
+    return true;
 }
 
 void print_error(std::string_view text) noexcept {
+    if (spool && errors_share_spool) {
+        spool->write(text);
+        return;
+    }
     std::ignore = std::fwrite(text.data(), 1, text.size(), stderr);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ciorch/base/text.hpp"
+#include "ciorch/os/files.hpp"
 
 namespace ciorch::cli {
 
@@ -14,6 +15,15 @@ namespace ciorch::cli {
 bool print(std::string_view text);
 void print_error(std::string_view text) noexcept;
 void print_warning(std::string_view message);
+
+/// While it lives, printing never waits for the reader of a pipe or terminal. It waits at its end.
+class UnblockedOutput {
+public:
+    explicit UnblockedOutput(const Path& overflow_folder);
+    UnblockedOutput(const UnblockedOutput&) = delete;
+    UnblockedOutput& operator=(const UnblockedOutput&) = delete;
+    ~UnblockedOutput();
+};
 
 /// Whether standard output is a terminal that takes escape sequences.
 bool is_interactive();

@@ -12,7 +12,7 @@ namespace {
 /// How far the store may lag behind the run.
 constexpr Duration flush_delay{100};
 
-store::RunRecord first_record(const Launch& launch) {
+store::RunRecord first_record(const Launch& launch, store::Store& store) {
     const RunRequest& request = launch.request;
     const expr::Value& github = request.contexts["github"];
     store::RunRecord record{.directory = request.directory,
@@ -27,7 +27,8 @@ store::RunRecord first_record(const Launch& launch) {
     if (launch.earlier) {
         record.first_id = launch.earlier->first_id;
         record.number = launch.earlier->number;
-        record.attempt = launch.earlier->attempt + 1;
+        record.attempt =
+            store.find_run(read_latest_attempt(store.home(), record.first_id)).value_or(*launch.earlier).attempt + 1;
     }
     return record;
 }
@@ -39,7 +40,7 @@ ActiveRun::ActiveRun(Launch launch, store::Store& store, os::EventLoop& loop, Ob
       store_(store),
       loop_(loop),
       observer_(observer),
-      record_(first_record(launch_)),
+      record_(first_record(launch_, store)),
       claim_(store.add_run(record_, expr::encode(launch_.request))),
       folder_(store.home().run(record_.id)),
       contexts_(launch_.request.contexts.members()),
@@ -47,7 +48,9 @@ ActiveRun::ActiveRun(Launch launch, store::Store& store, os::EventLoop& loop, Ob
     write_grant(folder_, launch_.request.grant);
     for (const auto& [name, commit] : launch_.pins) write_pin(folder_, name, commit);
     name_run();
-    if (!launch_.earlier || !launch_.only_failed) return;
+    if (!launch_.earlier) return;
+    write_latest_attempt(store.home(), record_.first_id, record_.id);
+    if (!launch_.only_failed) return;
     for (store::CellRecord& cell : store.cells(launch_.earlier->id)) {
         if (cell.conclusion == Conclusion::success) keepable_.emplace(std::string(cell.cell), std::move(cell));
     }
@@ -141,7 +144,7 @@ void ActiveRun::finish(Conclusion conclusion, const std::string& reason) {
     const bool went_well = conclusion == Conclusion::success || conclusion == Conclusion::skipped;
     const std::string misuse = went_well ? filter_.complaint() : "";
     record_.status = Status::completed;
-    record_.conclusion = misuse.empty() ? conclusion : Conclusion::failure;
+    record_.conclusion = misuse.empty() || launch_.shares_selection ? conclusion : Conclusion::failure;
     record_.reason = misuse.empty() ? reason : misuse;
     record_.finished_at = timestamp_now();
     flush();

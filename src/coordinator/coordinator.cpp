@@ -99,6 +99,10 @@ private:
             instance.run().warn_once(
                 fmt::format("this machine ({}) stands in for '{}'", machine_.distribution, *label));
         }
+        if (const auto label = machine_.unheeded_gpu_label(instance.cell(start.cell).demand)) {
+            instance.run().warn_once(
+                fmt::format("jobs with the label '{}' see no GPU; add the label 'gpu=1' to ask for one", *label));
+        }
         protocol::Assignment assignment = instance.assign(start.cell);
         if (!machine_.gpu_ids.empty()) assignment.gpu_ids = start.gpu_ids;
         const protocol::JobId job = jobs_[start.cell] = ++last_job_;

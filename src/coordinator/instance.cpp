@@ -108,6 +108,19 @@ workflow::CacheMode Instance::cache_mode(std::size_t job) const {
     return restores ? CacheMode::read : CacheMode::none;
 }
 
+/// The members of the `job` context that say which file holds the job.
+Object Instance::describe_file(const Value& github) const {
+    const workflow::Origin& origin = heritage_.origin;
+    const bool is_own = origin.repository.empty();
+    const std::string& repository = is_own ? github["repository"].string() : origin.repository;
+    return {{"workflow_repository", repository},
+            {"workflow_file_path", origin.path},
+            {"workflow_ref",
+             fmt::format("{}/{}@{}", repository, origin.path, is_own ? github["ref"].string() : origin.ref)},
+            {"workflow_sha",
+             is_own ? github["workflow_sha"].string() : value_of(run_.launch().pins, repository + "@" + origin.ref)}};
+}
+
 protocol::Assignment Instance::assign(schedule::CellRef ref) {
     const std::size_t index = ref.job.job;
     const workflow::Job& job = workflow().jobs[index];
@@ -123,6 +136,7 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
     Object github = contexts.find("github")->members();
     github.set("job", job.id.text);
     github.set("token", (*contexts.find("secrets"))["GITHUB_TOKEN"].string());
+    contexts.set("job", describe_file(*contexts.find("github")));
     contexts.set("github", std::move(github));
     for (const char* name : {"needs", "inputs", "vars", "secrets"})
         contexts.set(name, mentioned_part(name, *contexts.find(name), *state.mentions));
@@ -183,7 +197,10 @@ void Instance::finish_cell(schedule::CellRef ref, protocol::JobResult result) {
 void Instance::finish_call(schedule::CellRef ref, const protocol::JobResult& result, bool has_run_again) {
     JobState& state = jobs_[ref.job.job];
     state.is_fresh = state.is_fresh || has_run_again;
-    add_outputs(state.outputs, result.outputs);
+    for (const auto& [name, value] : result.outputs) {
+        if (result.conclusion == Conclusion::success || state.outputs.find(name) == nullptr)
+            state.outputs.set(name, value);
+    }
     if (result.conclusion == Conclusion::failure && !result.reason.empty()) finish_cell(ref, result);
 }
 

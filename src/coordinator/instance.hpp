@@ -66,6 +66,7 @@ private:
     const workflow::Workflow& workflow() const { return planner_.workflow(); }
     plan::JobPlan plan(std::size_t job);
     bool follows_rerun(std::size_t job) const;
+    expr::Object describe_file(const expr::Value& github) const;
     workflow::CacheMode cache_mode(std::size_t job) const;
     std::optional<Conclusion> admit(std::size_t job, const plan::Cell& cell);
 

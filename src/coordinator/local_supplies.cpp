@@ -84,7 +84,7 @@ private:
 
     store::Artifacts artifacts_of(const std::string& run_id) {
         if (run_id.empty()) return {home_, run_};
-        const auto id = static_cast<store::RunId>(parse_count(run_id).value_or(0));
+        const auto id = read_latest_attempt(home_, static_cast<store::RunId>(parse_count(run_id).value_or(0)));
         const auto other = read_grant(home_.run(id));
         if (!other || other->repository != grant().repository)
             throw Error("this repository has no run {} here", run_id);

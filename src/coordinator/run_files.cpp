@@ -13,6 +13,15 @@ std::optional<Grant> read_grant(const Path& run_folder) {
     return store::read_record<Grant>(run_folder / "grant.json");
 }
 
+void write_latest_attempt(const store::Home& home, store::RunId first, store::RunId latest) {
+    if (os::exists(home.run(first))) os::replace_file(home.run(first) / "latest-attempt", std::to_string(latest));
+}
+
+store::RunId read_latest_attempt(const store::Home& home, store::RunId first) {
+    const auto latest = parse_count(os::read_file(home.run(first) / "latest-attempt").value_or(""));
+    return latest ? static_cast<store::RunId>(*latest) : first;
+}
+
 void write_pin(const Path& run_folder, const std::string& name, const std::string& commit) {
     os::make_folders(run_folder / "pins");
     os::replace_file(run_folder / "pins" / sha256_hex(name), commit + " " + name);

@@ -98,9 +98,13 @@ private:
         os::append_to_file(config_file(), config);
     }
 
+    void borrow_objects(const Snapshot& snapshot) const {
+        os::write_file(request_.folder / ".git/objects/info/alternates", join(snapshot.object_folders, "\n") + "\n");
+    }
+
     /// Copying a long history for every cell would take minutes.
     void borrow_history(const Snapshot& snapshot) const {
-        os::write_file(request_.folder / ".git/objects/info/alternates", join(snapshot.object_folders, "\n") + "\n");
+        borrow_objects(snapshot);
         os::remove_tree(request_.folder / ".git/shallow");
         if (const auto shallow = os::read_file(Path(snapshot.folder) / "shallow")) {
             os::write_file(request_.folder / ".git/shallow", *shallow);
@@ -114,6 +118,11 @@ private:
         Strings arguments{"fetch",        "--quiet",          "--no-tags", "--no-recurse-submodules",
                           "--no-auto-gc", "--update-shallow", "--keep"};
         if (!whole) arguments.push_back(fmt::format("--depth={}", request_.depth));
+        const bool is_partial = request_.snapshot && request_.snapshot->is_partial;
+        if (is_partial) {
+            borrow_objects(*request_.snapshot);
+            arguments.emplace_back("--filter=blob:none");
+        }
         if (!request_.snapshot) {
             if (whole && os::exists(request_.folder / ".git/shallow")) arguments.emplace_back("--unshallow");
             const std::string filter =
@@ -129,6 +138,13 @@ private:
         arguments.push_back(target.commit);
         git_.run(arguments);
 
+        if (is_partial) {
+            // What the user's repository lacks comes on demand from its remote, as it would there.
+            os::append_to_file(config_file(), config_entry("remote.upstream.url", request_.url) +
+                                                  config_entry("remote.upstream.promisor", "true"));
+            git_.ask({"config", "--unset", "remote.origin.promisor"});
+            git_.ask({"config", "--unset", "remote.origin.partialclonefilter"});
+        }
         if (branch) {
             git_.run({"update-ref", "refs/remotes/origin/" + *branch, target.commit});
         } else if (is_tag &&

@@ -3,11 +3,24 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
+#include "ciorch/os/system.hpp"
 
 namespace ciorch::git {
 namespace {
 
 constexpr std::string_view name_prefix = "snapshot-";
+
+std::string write_commit(const Git& git, std::string_view tree, const Strings& parents, std::string_view message) {
+    std::string commit = fmt::format("tree {}\n", tree);
+    for (const auto& parent : parents) commit += fmt::format("parent {}\n", parent);
+    commit += fmt::format("author {0}\ncommitter {0}\n\n{1}\n",
+                          fmt::format("ciorch <ciorch@localhost> {} +0000", timestamp_now() / 1000), message);
+    return std::string(trim(git.run({"hash-object", "-t", "commit", "-w", "--stdin"}, commit)));
+}
+
+Git git_of(const Snapshot& snapshot) {
+    return Git(snapshot.folder, os::environment_variables()).with_variable("GIT_DIR", snapshot.folder);
+}
 
 class SnapshotWriter {
 public:
@@ -16,7 +29,7 @@ public:
           parent_(parent),
           pool_(parent / sha256_hex(tree.root.native()).substr(0, 16)),
           folder_(os::make_unique_folder(pool_, name_prefix)),
-          snapshot_{.folder = folder_, .remote_url = tree.remote_url} {}
+          snapshot_{.folder = folder_, .remote_url = tree.remote_url, .is_partial = tree.is_partial} {}
 
     Snapshot write() {
         try {
@@ -40,6 +53,10 @@ private:
         snapshot_.object_folders = {pool_ / "objects"};
         if (!tree_.common_dir.empty()) {
             snapshot_.object_folders.push_back(tree_.common_dir / "objects");
+            if (const Path large_files = tree_.common_dir / "lfs/objects"; os::exists(large_files)) {
+                os::make_folders(folder_ / "lfs");  // where a step's own `git lfs pull` looks
+                std::filesystem::create_directory_symlink(large_files, folder_ / "lfs/objects");
+            }
             if (const auto shallow = os::read_file(tree_.common_dir / "shallow"))
                 os::write_file(folder_ / "shallow", *shallow);
         }
@@ -49,7 +66,7 @@ private:
         os::write_file(folder_ / "HEAD", "ref: " + branch + "\n");
         os::write_file(folder_ / "config",
                        fmt::format("[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\nobjectformat = {}\n"
-                                   "[uploadpack]\nallowAnySHA1InWant = true\n",
+                                   "[uploadpack]\nallowAnySHA1InWant = true\nallowFilter = true\n",
                                    uses_sha256() ? "sha256" : "sha1"));
     }
 
@@ -102,11 +119,11 @@ private:
         os::remove_tree(folder_ / "index");
         if (tree_.head && reader.ask({"rev-parse", tree_.head->id + "^{tree}"}) == tree_id) return tree_.head->id;
 
-        const std::string signature = fmt::format("ciorch <ciorch@localhost> {} +0000", timestamp_now() / 1000);
-        const std::string commit =
-            fmt::format("tree {}\n{}author {}\ncommitter {}\n\nUncommitted changes\n", tree_id,
-                        tree_.head ? "parent " + tree_.head->id + "\n" : "", signature, signature);
-        return std::string(trim(writer.run({"hash-object", "-t", "commit", "-w", "--stdin"}, commit)));
+        // With HEAD's message, which workflows search for marks such as [gpu].
+        if (tree_.head)
+            return write_commit(writer, tree_id, {tree_.head->id},
+                                tree_.head->message + "\n\n(with uncommitted changes)");
+        return write_commit(writer, tree_id, {}, "Uncommitted changes");
     }
 
     /// As the remote would have them after a push of this branch.
@@ -141,6 +158,23 @@ private:
 
 Snapshot Snapshot::take(const WorkingTree& tree, const Path& parent) {
     return SnapshotWriter(tree, parent).write();
+}
+
+Result<std::string> Snapshot::merged_into(const std::string& branch) const {
+    const Git git = git_of(*this);
+    const auto base = git.ask({"rev-parse", "--verify", "--quiet", "refs/heads/" + branch});
+    if (!base || base == commit) return commit;
+    const bool is_ahead = git.ask({"merge-base", "--is-ancestor", *base, commit}).has_value();
+    const os::Captured merged = is_ahead ? git.attempt({"rev-parse", commit + "^{tree}"})
+                                         : git.attempt({"merge-tree", "--write-tree", *base, commit});
+    if (!merged.status.ok())
+        return failed("{}", merged.output.contains("CONFLICT") ? "they conflict" : trim(merged.errors));
+    return write_commit(git, trim(merged.output), {*base, commit}, fmt::format("Merge {} into {}", commit, *base));
+}
+
+void Snapshot::check() const {
+    if (!git_of(*this).ask({"rev-list", "--max-count=2", commit}))
+        throw Error("the run's source is gone: the repository no longer has its commit");
 }
 
 std::size_t Snapshot::remove_others(const Path& parent, const std::set<Path>& kept) {

@@ -22,15 +22,17 @@ std::string as_repository_name(std::string name) {
 }
 
 WorkingTree read_config(WorkingTree tree) {
-    const auto listing =
-        tree.git().ask({"config", "-z", "--get-regexp",
-                        R"(^(remote\..*\.url|core\.(filemode|autocrlf|symlinks)|extensions\.objectformat)$)"});
+    const auto listing = tree.git().ask(
+        {"config", "-z", "--get-regexp",
+         R"(^(remote\..*\.(url|promisor)|core\.(filemode|autocrlf|symlinks)|extensions\.objectformat)$)"});
     for (const auto& entry : split_entries(listing.value_or(""))) {
         const auto line_end = entry.find('\n');
         const std::string key = entry.substr(0, line_end);
         const std::string value = line_end == std::string::npos ? "true" : entry.substr(line_end + 1);
         if (!key.starts_with("remote.")) {
             tree.config[key] = value;
+        } else if (key.ends_with(".promisor")) {
+            tree.is_partial = tree.is_partial || value == "true";
         } else if (key == "remote.origin.url" || tree.remote_url.empty()) {
             tree.remote_url = without_credentials(value);
         }
@@ -99,6 +101,7 @@ WorkingTree WorkingTree::find(const Path& folder) {
     const Strings lines = split(found.output, '\n');
     WorkingTree configured = with_config.get();
     tree = with_head.get();
+    tree.is_partial = configured.is_partial;
     tree.config = std::move(configured.config);
     tree.remote_url = std::move(configured.remote_url);
     tree.root = lines.at(0);
@@ -132,6 +135,11 @@ std::vector<Change> WorkingTree::changes(const Path& scratch) const {
             add_untracked(here, "", entry, found);
         }
         return found;
+    }
+    // `git status` does not look at files that are marked skip-worktree (S) or assume-unchanged (lower case).
+    for (const auto& entry : split_entries(here.run({"ls-files", "-z", "-v"}))) {
+        const bool is_marked = entry[0] == 'S' || std::islower(static_cast<unsigned char>(entry[0])) != 0;
+        if (is_marked && os::exists(root / entry.substr(2))) found.push_back({entry.substr(2)});
     }
     const Strings removals{" D", "D ", "AD", "MD", "TD", "DD"};
     for (const auto& entry : split_entries(here.run(

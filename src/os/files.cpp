@@ -102,6 +102,13 @@ bool is_folder(const Path& path) {
     return std::filesystem::is_directory(path, ignored);
 }
 
+bool is_same_file(const Path& a, const Path& b) {
+    struct stat first{};
+    struct stat second{};
+    return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 std::vector<Path> list_folder(const Path& folder) {
     std::vector<Path> entries;
     std::error_code problem;
@@ -117,6 +124,12 @@ void make_folders(const Path& path) {
     std::error_code problem;
     std::filesystem::create_directories(path, problem);
     if (problem) throw Error("cannot make the folder {}: {}", path.string(), problem.message());
+}
+
+bool make_new_folder(const Path& path) {
+    if (mkdir(path.c_str(), 0777) == 0) return true;
+    if (errno != EEXIST) throw Error("cannot make the folder {}: {}", path.string(), last_error());
+    return false;
 }
 
 Path make_unique_folder(const Path& parent, std::string_view prefix) {

@@ -46,12 +46,12 @@ std::vector<Pid> find_descendants(const std::set<Pid>& spared) {
     return found;
 }
 
-bool has_children() {
+}  // namespace
+
+bool Reaper::has_children() {
     siginfo_t info{};
     return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
-
-}  // namespace
 
 Reaper::Reaper() {
     prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -36,6 +36,8 @@ Demand demand_of(const Strings& labels) {
             demand.memory = amount(parse_size(value));
         } else if (folded == "@GPU:TRUE") {
             demand.gpus = std::max<std::uint64_t>(demand.gpus, 1);
+        } else if (const auto count = folded.starts_with("@GPU:") ? parse_count(folded.substr(5)) : failed("")) {
+            demand.gpus = *count;
         } else if (!label.starts_with('@') || !label.contains(':')) {
             demand.labels.push_back(label);
         }

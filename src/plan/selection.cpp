@@ -68,7 +68,9 @@ bool MatrixFilter::accepts(const expr::Value& values, const std::vector<Term*>& 
         const expr::Value* value = find_value(values, term->key);
         if (value == nullptr || value->is_object()) continue;
         remember(term->seen_values, value->to_string());
-        if (matches_wildcard(term->glob, value->to_string())) matching.push_back(term);
+        const bool is_its_number = value->kind() == expr::Value::Kind::number && !term->glob.empty() &&
+                                   expr::parse_number(term->glob) == value->to_number();
+        if (is_its_number || matches_wildcard(term->glob, value->to_string())) matching.push_back(term);
     }
     const bool accepted = std::ranges::all_of(relevant, [&](const Term* term) {
         return std::ranges::any_of(matching,

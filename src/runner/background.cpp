@@ -1,6 +1,7 @@
 #include "background.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace ciorch::runner {
 namespace {
@@ -51,6 +52,14 @@ Outcome Background::wait(const Choice& chosen) {
         }
     }
     return together;
+}
+
+Outcome Background::wait_for_rest() {
+    std::set<const Task*> rest;
+    for (const Item& item : items_) {
+        if (!item.is_collected) rest.insert(&item.task);
+    }
+    return wait([&](const Task& task) { return rest.contains(&task); });
 }
 
 void Background::cancel(const Choice& chosen) {

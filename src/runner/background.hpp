@@ -18,6 +18,8 @@ public:
     void start(Task& task);
     /// The outcome of all the chosen together.
     Outcome wait(const Choice& chosen);
+    /// For those that no step has waited for yet.
+    Outcome wait_for_rest();
     void cancel(const Choice& chosen);
     /// Waits for the rest, and fails the job if any has failed, whatever a `wait` step made of that.
     void finish();

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "ciorch/base/encoding.hpp"
+#include "ciorch/os/process.hpp"
 
 namespace ciorch::runner {
 namespace {
@@ -50,19 +51,20 @@ void CommandFiles::create() {
         const std::string file = path(name);
         const std::string spare = spares_.empty() ? "" : spares_.back();
         if (!spare.empty()) spares_.pop_back();
-        // A process that outlived its step may have written to the spare since.
         if (spare.empty() || std::rename(spare.c_str(), file.c_str()) != 0 || os::size_of(file) > 0)
             os::create_file(file);
     }
 }
 
 void CommandFiles::collect(Effects& effects, StepLog& log) {
+    // A process that has outlived the step may hold a file open, and would write into a later step's.
+    const bool may_be_open = os::Reaper::has_children();
     for (const std::string_view name : names) {
         std::string file = path(name);
         if (const std::uint64_t size = os::size_of(file); size > 0) {
             read(name, size, effects, log);
             os::remove_tree(file);
-        } else {
+        } else if (!may_be_open) {
             spares_.push_back(std::move(file));
         }
     }

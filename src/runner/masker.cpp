@@ -12,6 +12,10 @@ namespace {
 constexpr std::string_view stars = "***";
 /// An encoded piece shorter than this would match ordinary text.
 constexpr std::size_t shortest_piece = 4;
+/// A line end may cut base64 anywhere, so slices of it are masked too; less than a slice may show beside the cut. Those
+/// of a very long line would slow the search.
+constexpr std::size_t slice_size = 12;
+constexpr std::size_t longest_sliced = 1024;
 constexpr std::size_t widest_window = 64;
 
 std::uint16_t pair_ending_at(std::string_view text, std::size_t last) {
@@ -33,10 +37,31 @@ Strings base64_forms(std::string_view secret) {
     for (std::size_t lead = 0; lead < 3; ++lead) {
         const std::size_t first = ((lead * 4) + 2) / 3;
         const std::size_t end = (lead + secret.size()) * 4 / 3;
-        if (end > first) forms.push_back(base64(std::string(lead, '\0').append(secret)).substr(first, end - first));
+        if (end <= first) continue;
+        const std::string core = base64(std::string(lead, '\0').append(secret)).substr(first, end - first);
+        forms.push_back(core);
+        for (std::size_t at = 0; core.size() <= longest_sliced && at + slice_size <= core.size(); at += 2)
+            forms.push_back(core.substr(at, slice_size));
     }
     std::erase_if(forms, [](const std::string& form) { return form.size() < shortest_piece; });
     return forms;
+}
+
+/// As Python writes JSON.
+std::string with_ascii_escapes(std::string_view json) {
+    std::string ascii;
+    while (!json.empty()) {
+        const auto [code, size, valid] = first_character(json);
+        if (code < 0x80) {
+            ascii += json.front();
+        } else if (code < 0x10000) {
+            ascii += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
+        } else {
+            ascii += fmt::format("\\u{:04x}\\u{:04x}", 0xD7C0 + (code >> 10U), 0xDC00 + (code & 0x3FFU));
+        }
+        json.remove_prefix(size);
+    }
+    return ascii;
 }
 
 Strings escaped_forms(std::string_view secret) {
@@ -46,8 +71,18 @@ Strings escaped_forms(std::string_view secret) {
          {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&apos;"}}) {
         xml = replace_all(xml, from, to);
     }
-    return {json.substr(1, json.size() - 2),   net::percent_encode(secret),    std::move(xml),
-            replace_all(secret, "\"", "\\\""), replace_all(secret, "'", "''"), replace_all(secret, "'", R"('\'')")};
+    const std::string in_json = json.substr(1, json.size() - 2);
+    const std::string in_uri = net::percent_encode(secret);
+    return {in_json,
+            with_ascii_escapes(in_json),
+            in_uri,
+            replace_all(in_uri, "%2F", "/"),
+            replace_all(in_uri, "%20", "+"),
+            replace_all(secret, "'", "\\'"),
+            std::move(xml),
+            replace_all(secret, "\"", "\\\""),
+            replace_all(secret, "'", "''"),
+            replace_all(secret, "'", R"('\'')")};
 }
 
 }  // namespace

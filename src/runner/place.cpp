@@ -38,7 +38,9 @@ expr::Scope Place::scope(expr::Object github, expr::Object env) const {
     scope.contexts.set("github", std::move(github));
     scope.contexts.set("env", std::move(env));
     scope.contexts.set("steps", expr::Value(std::shared_ptr<const expr::Object>(frame.steps)));
-    scope.contexts.set("job", expr::Object{{"status", status_of(job.is_cancelled(), job.has_failed())}});
+    expr::Object about_job(job.assignment.contexts["job"].members(), 1);
+    about_job.set("status", status_of(job.is_cancelled(), job.has_failed()));
+    scope.contexts.set("job", std::move(about_job));
     return scope;
 }
 

@@ -122,9 +122,8 @@ private:
     void run_control(const Task& task) {
         const workflow::Step& step = *task.step;
         const auto is_target = [&](const Task& each) {
-            return step.kind == StepKind::wait_all || std::ranges::any_of(step.targets, [&](const auto& id) {
-                       return equals_ignoring_case(id, each.step->id);
-                   });
+            return std::ranges::any_of(step.targets,
+                                       [&](const auto& id) { return equals_ignoring_case(id, each.step->id); });
         };
         const Place place = place_in(place_.frame);
         const std::string name = name_of_step(step, place.scope());
@@ -133,7 +132,7 @@ private:
         if (step.kind == StepKind::cancel) {
             background_.cancel(is_target);
         } else {
-            outcome = background_.wait(is_target);
+            outcome = step.kind == StepKind::wait ? background_.wait(is_target) : background_.wait_for_rest();
         }
         attempt([&] {
             if (step.continue_on_error.boolean(place.scope()).value_or(false)) outcome.conclusion = Conclusion::success;

@@ -49,7 +49,8 @@ Strings split_words(std::string_view line) {
 ScriptCommand write_script(std::string_view shell, std::string script, const std::string& stem,
                            std::string_view search_path) {
     Strings argv = split_words(shell);
-    if (argv.empty()) argv = {os::find_program("bash", search_path) ? "bash" : "sh", "-e", "{0}"};
+    auto program = os::find_program(argv.empty() ? "bash" : argv[0], search_path);
+    if (argv.empty()) argv = {program ? "bash" : "sh", "-e", "{0}"};
     const auto* known =
         std::ranges::find_if(known_shells, [&](const auto& each) { return equals_ignoring_case(each.name, argv[0]); });
     const bool is_known = known != known_shells.end();
@@ -66,6 +67,7 @@ ScriptCommand write_script(std::string_view shell, std::string script, const std
     }
     os::write_file(file, script);
     for (auto& word : argv) word = replace_all(word, "{0}", file);
+    if (program && program->is_absolute()) argv[0] = *program;
     return {std::move(argv), file};
 }
 

@@ -103,6 +103,10 @@ void StepRun::run_javascript(const expr::Object& inputs) {
     const std::string search_path = value_of(place_.job.base_variables(), "PATH") + ":" + command.env["PATH"];
     command.argv = {place_.actions.nodes.find(definition.node_version, search_path, *place_.log), script};
     run_process(command);
+    if (cause_ && cause_->contains("not supplied") && cause_->contains("token") &&
+        !(*scope_.contexts.find("github"))["token"].truthy()) {
+        place_.log->annotate({"notice", "github.token is empty in a local run, unless you give --secret GITHUB_TOKEN"});
+    }
 }
 
 void StepRun::run_composite(const expr::Object& inputs) {

@@ -38,8 +38,9 @@ void StepRun::run_script() {
     };
     os::Command command{.env = process_variables(),
                         .folder = place_.job.host.workspace() / setting(step.working_directory, "working-directory")};
-    ScriptCommand script =
-        write_script(setting(step.shell, "shell"), step.run.text(scope_), place_.job.new_stem(), command.env["PATH"]);
+    // As on GitHub, the shell is looked for without regard to a PATH that `env` sets.
+    ScriptCommand script = write_script(setting(step.shell, "shell"), step.run.text(scope_), place_.job.new_stem(),
+                                        place_.variables.path(value_of(place_.job.base_variables(), "PATH")));
     command.argv = std::move(script.argv);
     run_process(command);
     os::remove_tree(script.file);

@@ -28,6 +28,10 @@ constexpr auto architectures = std::to_array<Meaning>({
     {"AMD64", "X64"},
     {"ARM64", "ARM64"},
     {"AARCH64", "ARM64"},
+    {"ARMV8", "ARM64"},
+    {"ARMV9", "ARM64"},
+    {"ARMHF", "ARM"},
+    {"ARMV7L", "ARM"},
     {"ARM32", "ARM"},
     {"ARMV7", "ARM"},
     {"I386", "X86"},
@@ -110,6 +114,14 @@ std::optional<std::string> Machine::stands_in_for(const plan::Demand& demand) co
         if (names_release && !is_this && !is_accepted(accepted_labels, label)) return label;
     }
     return std::nullopt;
+}
+
+std::optional<std::string> Machine::unheeded_gpu_label(const plan::Demand& demand) const {
+    if (gpu_ids.empty() || demand.gpus > 0) return std::nullopt;
+    const auto found = std::ranges::find_if(demand.labels, [](const auto& label) {
+        return fold_case(label).contains("GPU") || fold_case(label).contains("CUDA");
+    });
+    return found == demand.labels.end() ? std::nullopt : std::optional(*found);
 }
 
 std::string Machine::platform() const {

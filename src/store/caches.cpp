@@ -16,10 +16,11 @@ struct CacheLabel {
     std::string key;
     std::string version;
     bool is_native = false;
+    std::string alias;
     std::string checksum;
     Timestamp created_at = 0;
 };
-BOOST_DESCRIBE_STRUCT(CacheLabel, (), (scope, key, version, is_native, checksum, created_at))
+BOOST_DESCRIBE_STRUCT(CacheLabel, (), (scope, key, version, is_native, alias, checksum, created_at))
 
 std::string short_hash(std::string_view text) {
     return sha256_hex(text).substr(0, 24);
@@ -51,12 +52,12 @@ struct Candidate {
 std::vector<Candidate> rank_candidates(const Path& folder, const Strings& scopes, const Strings& keys,
                                        const Strings& versions) {
     std::vector<Candidate> candidates;
-    Strings prefixes;
-    for (const auto& version : versions) prefixes.push_back(short_hash(version));
+
     for (const Path& file : os::list_folder(folder)) {
-        if (file.extension() != ".json" || !contains(prefixes, split(file.filename().native(), '-').front())) continue;
-        auto label = read_record<CacheLabel>(file);
-        if (!label) continue;
+        auto label = file.extension() == ".json" ? read_record<CacheLabel>(file) : std::nullopt;
+        if (!label ||
+            !(contains(versions, label->version) || (!label->alias.empty() && contains(versions, label->alias))))
+            continue;
         const auto scope = std::ranges::find(scopes, label->scope);
         const auto key = std::ranges::find_if(keys, [&](const auto& each) { return label->key.starts_with(each); });
         if (scope == scopes.end() || key == keys.end()) continue;
@@ -99,7 +100,8 @@ bool Caches::has(const std::string& scope, const protocol::CacheEntry& entry) co
 }
 
 bool Caches::add(const std::string& scope, const protocol::CacheEntry& entry, int file) const {
-    const CacheLabel label{scope, entry.key, entry.version, entry.is_native, checksum_of(file), timestamp_now()};
+    const CacheLabel label{scope,       entry.key,         entry.version,  entry.is_native,
+                           entry.alias, checksum_of(file), timestamp_now()};
     os::make_folders(folder_);
     const os::Fd guard = os::lock(folder_, os::LockMode::exclusive);
     if (has(scope, entry)) return false;

@@ -19,10 +19,19 @@ Home Home::locate() {
 
 void Home::create() const {
     for (const Path& folder : {state, cache}) {
-        if (os::exists(folder / ".gitignore")) continue;
+        const Path mark = folder / ".ciorch-home";
+        if (os::exists(mark)) continue;
         os::make_folders(folder);
-        // A folder that holds anything else is the user's, and stays as it is.
-        if (!os::list_folder(folder).empty()) continue;
+        const os::Fd one_at_a_time = os::lock(folder, os::LockMode::exclusive);
+        if (os::exists(mark)) continue;
+        // ciorch removes things in these.
+        for (const Path& own : {runs(), sources(), caches(), actions(), work()}) {
+            if (own.parent_path() == folder && os::exists(own))
+                throw Error("{} is not ciorch's own; set CIORCH_HOME to a new folder", own.string());
+        }
+        const bool is_shared = !os::list_folder(folder).empty();
+        os::write_file(mark, "");
+        if (is_shared) continue;
         std::error_code not_ours;
         std::filesystem::permissions(folder, std::filesystem::perms::owner_all, not_ours);
         os::write_file(folder / ".gitignore", "*\n");

@@ -132,6 +132,16 @@ private:
                                          node.to_value().to_string()));
     }
 
+    void check_shell(const YamlNode& node) {
+        const Strings known{"BASH", "SH", "PYTHON", "PWSH", "POWERSHELL", "CMD"};
+        if (node.text.empty() || node.is_expression() || node.text.contains("{0}") ||
+            contains(known, fold_case(trim(node.text))))
+            return;
+        diagnostics_.warning(
+            document_.position(node),
+            fmt::format("this step will fail: write '{} {{0}}', where {{0}} stands for the script", node.text));
+    }
+
     void check_uses(const YamlNode& node) {
         if (node.text.empty() || node.is_expression()) return;
         if (const auto uses = Uses::parse(node.text); !uses) error(node, uses.error());
@@ -144,6 +154,7 @@ private:
         check_lossy_numbers(step["with"]);
         check_lossy_numbers(step["env"]);
         check_uses(step["uses"]);
+        check_shell(step["shell"]);
         for (const char* key : {"wait", "cancel"}) {
             for (const YamlNode* target : step[key].as_list()) {
                 const auto is_target = [&](const std::string& id) { return equals_ignoring_case(id, target->text); };

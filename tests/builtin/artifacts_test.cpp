@@ -34,6 +34,9 @@ TEST_CASE("artifacts are downloaded by name or pattern or all together") {
     CHECK(downloaded("v4", "") == "other-3/sub/other-3.txt part-1/sub/part-1.txt part-2/sub/part-2.txt");
     CHECK(downloaded("v4", "pattern: '{part,none}-*', merge-multiple: true") == "sub/part-1.txt sub/part-2.txt");
     CHECK(downloaded("v4", "pattern: '!part-*'") == "other-3/sub/other-3.txt");
+    CHECK(downloaded("d3f86a106a0bac45b974a628896c90dbdf5c8093", "pattern: '@(none|part-2)'") ==
+          "part-2/sub/part-2.txt");
+    CHECK(downloaded("v5", "pattern: '!(part-1|part-2)'") == "sub/other-3.txt");
     CHECK(downloaded("v5", "pattern: other-*") == "sub/other-3.txt");
     CHECK(downloaded("v8", "name: part-1, skip-decompress: true") == "part-1.zip");
 }
@@ -94,12 +97,13 @@ TEST_CASE("bad artifact input fails the step with its cause") {
         {"upload-artifact@v4, with: {path: .h, if-no-files-found: error}", "include-hidden-files"},
         {"upload-artifact@v4, with: {path: big}", "--max-artifacts"},
         {"upload-artifact@v4", "'path' is required"},
+        {"upload-artifact@v4, with: {path: 12*}", "'12:30' does"},
         {"download-artifact@v4, with: {name: none}", "no artifact 'none'"},
         {"download-artifact@v4, with: {run-id: 77, github-token: x}", "no run 77"},
     }));
-    const Done done =
-        Project().run(with_steps("- run: touch f .h; head -c 99999 /dev/urandom > big\n- {uses: actions/" + step + "}"),
-                      {"--max-artifacts", "10K"});
+    const Done done = Project().run(
+        with_steps("- run: touch f .h 12:30; head -c 99999 /dev/urandom > big\n- {uses: actions/" + step + "}"),
+        {"--max-artifacts", "10K"});
     CHECK(done.steps() == "success failure");
     CHECK_THAT(done.cell("job")["reason"].string(), has(cause));
 }

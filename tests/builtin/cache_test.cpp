@@ -80,6 +80,38 @@ TEST_CASE("restore and save work apart and many cells may race for one key") {
     CHECK_THAT(done.output, has("k-2 gave k-1") && !has("warning"));
 }
 
+TEST_CASE("a cell has the same paths in every run") {
+    const Project project;
+    const std::string workflow = with_steps(R"(- run: echo $GITHUB_WORKSPACE $RUNNER_TEMP >> "$OUT/paths")");
+    project.run(workflow);
+    project.run(workflow);
+    CHECK(project.shell(R"(uniq -c "$OUT/paths" | awk '{print $1}')") == "2");
+}
+
+TEST_CASE("another cell gets a cache of absolute paths and never a virtual environment") {
+    const Project project;
+    const std::string workflow = with_jobs(R"(
+        job:
+          runs-on: linux
+          strategy: {max-parallel: 1, matrix: {n: [1, 2]}}
+          steps:
+            - {id: wheels, uses: actions/cache@v4, with: {path: '${{ runner.temp }}/wheels', key: wheels}}
+            - {id: venv, uses: actions/cache@v4, with: {path: .venv, key: venv}}
+            - run: |
+                echo "$(ls "$RUNNER_TEMP")/${{ steps.venv.outputs.cache-hit }}" >> "$OUT/hits"
+                mkdir -p .venv "$RUNNER_TEMP/wheels"; touch .venv/pyvenv.cfg
+    )");
+    project.run(workflow);
+    project.run(workflow);
+    CHECK(project.read("hits") == "/\nwheels/\nwheels/true\nwheels/true");
+}
+
+TEST_CASE("a save with a bad key only warns") {
+    const Done done = Project().run(with_steps("- {uses: actions/cache/save@v4, with: {path: ., key: ''}}"));
+    CHECK_EXIT(done, 0);
+    CHECK_THAT(done.output, has("warning: the cache is not saved"));
+}
+
 TEST_CASE("a corrupt cache is a miss and gc drops what is past the limits") {
     const Project project;
     found_by(project, caching("key: k", "one"));

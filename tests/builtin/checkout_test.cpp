@@ -84,6 +84,39 @@ TEST_CASE("checkout works in a worktree and a shallow clone and with no commit o
     CHECK(after_checkout(project, inputs, "cat n; git status --porcelain; git log --oneline > /dev/null") == "mine");
 }
 
+TEST_CASE("uncommitted changes keep the commit's message and include marked files") {
+    const Project project;
+    make_history(project);
+    project.shell(
+        "git update-index --skip-worktree n; git update-index --assume-unchanged a/f; echo marked | tee n > a/f");
+    CHECK(after_checkout(project, "",
+                         "cat n a/f; git log -1 --format=%s; echo ${{ github.event.head_commit.message }}") ==
+          "marked marked commit 3 commit 3");
+}
+
+TEST_CASE("a pull request is tested as merged into its base") {
+    const Project project;
+    make_history(project);
+    project.shell("git checkout -q old; touch one; git add one; git commit -qm one; touch two");
+    const Strings event{"--event", "pull_request"};
+    CHECK(after_checkout(project, "fetch-depth: 2", "cat n; git diff --name-only HEAD^1 HEAD", event) == "3 one two");
+    CHECK(after_checkout(project, "ref: '${{ github.event.pull_request.head.sha }}'", "cat n", event) == "1");
+    project.shell("echo conflict > n");
+    CHECK_THAT(project.run(with_steps("- uses: actions/checkout@v4"), event).errors,
+               has("without merging it into main"));
+}
+
+TEST_CASE("a partial clone gets what it lacks from its remote") {
+    const Project project;
+    make_history(project);
+    project.shell(R"(
+        echo far > b/f; git commit -qam four; git config uploadpack.allowFilter true; mkdir ../origin; mv .git * ../origin
+        git clone -q --filter=blob:none --sparse "file://$PWD/../origin" .
+    )");
+    const std::string inputs = GENERATE("fetch-depth: 3", "fetch-depth: 0");
+    CHECK(after_checkout(project, inputs, "cat b/f; git show HEAD~2:n") == "far 2");
+}
+
 TEST_CASE("checkout fetches another repository and keeps its token out of the log") {
     const Project project;
     project.shell(
@@ -118,5 +151,6 @@ TEST_CASE("large files are pointers unless lfs is asked for") {
         "git init -q; git lfs install; git lfs track '*.bin'; echo committed > a.bin; git add -A; git commit -qm one; "
         "echo new > b.bin");
     CHECK(after_checkout(project, "", "head -c 7 a.bin") == "version");
+    CHECK(after_checkout(project, "", "git lfs pull -I a.bin; cat a.bin") == "committed");
     CHECK(after_checkout(project, "lfs: true", "cat a.bin b.bin") == "committed new");
 }

@@ -148,6 +148,32 @@ TEST_CASE("a terminal gets live progress in place of the log") {
                            !has("[job]"));
 }
 
+TEST_CASE("a reader that stalls holds up no job and loses no output") {
+    const Project project;
+    project.write("w.yml", with_jobs(R"(
+        loud: {runs-on: linux, steps: [{name: count, run: seq 1500000}]}
+        last: {runs-on: linux, needs: loud, steps: [{run: touch "$OUT/done"}]}
+    )"));
+    CHECK(project.shell(R"(
+        "$CIORCH" run w.yml --env OUT | { until [ -e "$OUT/done" ]; do sleep 0.02; done; cat; } > log
+        sed -n 's/^.loud. \([0-9]*\)$/\1/p' log | cmp - <(seq 1500000) && echo whole
+    )") == "whole");
+}
+
+TEST_CASE("a matrix choice may be meant for one of several workflows") {
+    const Project project;
+    project.write(".github/workflows/a.yml",
+                  with_jobs("t: {runs-on: linux, strategy: {matrix: {lr: [3e-5, 1]}}, steps: [{run: 'true'}]}"));
+    project.write(".github/workflows/b.yml", with_jobs(R"(
+        list: {runs-on: linux, outputs: {all: '[1]'}, steps: [{run: 'true'}]}
+        test: {runs-on: linux, needs: list, strategy: {matrix: {n: '${{ fromJSON(needs.list.outputs.all) }}'}}, steps: [{run: 'true'}]}
+    )"));
+    const Done done = project.ciorch({"run", "--matrix", "lr=3e-5"});
+    CHECK_EXIT(done, 0);
+    CHECK_THAT(done.output, has("t (3E-05)") && !has("/ t (1)]"));
+    CHECK_EXIT(project.ciorch({"run", "--matrix", "lr=7"}), 2);
+}
+
 TEST_CASE("a run goes on when nobody reads its output") {
     const Project project;
     project.write("w.yml", with_steps("- run: seq 200000\n- run: exit 1"));

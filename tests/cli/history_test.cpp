@@ -94,6 +94,27 @@ TEST_CASE("gc keeps the runs and their sources unless told otherwise") {
     CHECK(project.shell(R"(cd "$CIORCH_HOME"; find runs sources -mindepth 1)").empty());
 }
 
+TEST_CASE("a home that holds the user's own folders is refused") {
+    Project project;
+    project.write("runs/1/model.pt", "weights");
+    project.env()["CIORCH_HOME"] = project.root();
+    CHECK_THAT(project.run(with_steps("- run: 'true'")).errors, has("is not ciorch's own"));
+    CHECK(project.shell("cat runs/1/model.pt") == "weights");
+}
+
+TEST_CASE("attempts count on and a run id means its latest attempt") {
+    const Project project;
+    project.run(with_steps(
+        "- run: echo attempt $GITHUB_RUN_ATTEMPT > f\n- {uses: actions/upload-artifact@v4, with: {path: f}}"));
+    project.rerun({"1"});
+    project.rerun({"1"});
+    CHECK_THAT(
+        project
+            .run(with_steps("- {uses: actions/download-artifact@v4, with: {name: artifact, run-id: 1}}\n- run: cat f"))
+            .output,
+        has("[job] attempt 3"));
+}
+
 TEST_CASE("many runs share one new store") {
     const Project project;
     project.write("w.yml", with_steps("- run: 'true'"));

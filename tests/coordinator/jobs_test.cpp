@@ -87,6 +87,15 @@ TEST_CASE("a job with nowhere to run is never a pass") {
     CHECK_THAT(allowed.output, has("has 5,7"));
 }
 
+TEST_CASE("a label that sounds like a GPU and asks for none is pointed out") {
+    const Done done = Project().run(
+        with_jobs(
+            "a: {runs-on: [self-hosted, gpu], steps: [{run: 'true'}]}\nb: {runs-on: '@gpu:2', steps: [{run: 'true'}]}"),
+        {"--gpu-ids", "0"});
+    CHECK_THAT(done.errors, has("'gpu' see no GPU"));
+    CHECK(done.conclusions() == "a:success b:not_run");
+}
+
 TEST_CASE("jobs and cells are chosen with what they need") {
     const std::string workflow = with_jobs(R"(
         build: {runs-on: linux, steps: [{run: 'true'}]}

@@ -57,6 +57,14 @@ TEST_CASE("workflows nest with typed inputs and secrets and outputs under a matr
     CHECK(plan["jobs"].items()[2]["needs"].items().at(1).string() == "call/n=1/inner/work");
 }
 
+TEST_CASE("a job knows the file that holds it") {
+    const Project project;
+    project.write("called.yml",
+                  "on: workflow_call\njobs: {a: {runs-on: linux, steps: [{run: 'echo ${{ job.workflow_ref }}'}]}}");
+    CHECK_THAT(project.run(with_jobs("call: {uses: ./called.yml}")).output,
+               has("local/project/called.yml@refs/heads/main"));
+}
+
 TEST_CASE("a failure in a called workflow fails its caller") {
     const Project project;
     write_callees(project);

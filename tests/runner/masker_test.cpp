@@ -62,12 +62,26 @@ TEST_CASE("a secret is masked at any place within base64") {
     }));
 }
 
+TEST_CASE("little of a secret shows in base64 that is wrapped anywhere") {
+    const std::string secret =
+        "github_pat_11ABCDEFG0a1B2c3D4e5F6_g7H8i9J0k1L2m3N4o5P6q7R8s9T0u1V2w3X4y5Z6a7B8c9D0e1F2g3H4";
+    Masker masker;
+    masker.add(secret);
+    CHECK(rc::check([&] {
+        std::string encoded = base64(std::string(any_below(3), 'u') + secret);
+        encoded.insert(any_below(encoded.size()), "\n");
+        RC_ASSERT(replace_all(masker.mask(encoded), "***", "").size() <= std::size_t{20});
+    }));
+}
+
 TEST_CASE("escaped forms and single lines of a secret are masked") {
     Masker masker;
     masker.add("p&ss \"w\"");
     masker.add("first line\r\n  second line\n");
     CHECK(masker.mask(R"(p&ss \"w\" p%26ss%20%22w%22 p&amp;ss &quot;w&quot;)") == "*** *** ***");
     CHECK(masker.mask("second line, first line") == "***, ***");
+    masker.add("a/b c+ö");
+    CHECK(masker.mask(R"(a/b%20c%2B%C3%B6 a%2Fb+c%2B%C3%B6 a/b c+\u00f6)") == "*** *** ***");
     masker.add(" \n");
     CHECK(masker.mask("a b") == "a b");
 }

@@ -104,6 +104,19 @@ TEST_CASE("commands and files reach the report") {
     CHECK(job["steps"].items()[0]["summary"].string() == "# Results\n");
 }
 
+TEST_CASE("a process that outlives its step does not write into a later step's files") {
+    const Done done = Project().run(with_steps(R"(
+        - run: (until [ -e go ]; do sleep 0.01; done; echo not a setting; touch said) >> "$GITHUB_STEP_SUMMARY" 2>&1 &
+        - run: touch go; until [ -e said ]; do sleep 0.01; done
+    )"));
+    CHECK_EXIT(done, 0);
+}
+
+TEST_CASE("the shell is found whatever PATH the step sets") {
+    CHECK_THAT(Project().run(with_steps("- {run: 'echo is $PATH', env: {PATH: /nowhere}}")).output,
+               has("[job] is /nowhere"));
+}
+
 TEST_CASE("problem matchers turn lines into annotations") {
     const Done done = Project().run(with_steps(R"x(
         - run: |

@@ -35,7 +35,4 @@ private:
     os::Fd spare_;
 };
 
-/// Removes the folders of launchers that died with their machine.
-void remove_stale_work(const Path& work);
-
 }  // namespace ciorch::agent

@@ -3,6 +3,7 @@
 // Streams between files on disk and compressed archives. All of it throws Error.
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,9 @@ struct Member {
     std::string name;
 };
 
-/// Writes a pax archive compressed with zstd at `level`.
-void pack(const std::vector<Member>& members, Fidelity fidelity, int level, int to);
+/// Writes a pax archive compressed with zstd at `level`. `on_entry` is told the source of each entry.
+void pack(const std::vector<Member>& members, Fidelity fidelity, int level, int to,
+          const std::function<void(const Path&)>& on_entry = {});
 /// Writes the files of an archive as a zip without compression.
 void convert_to_zip(int from, int to);
 

@@ -24,6 +24,8 @@ struct Launch {
     std::optional<store::RunRecord> earlier;
     /// Whether cells that succeeded then, and need nothing that runs again, keep their results.
     bool only_failed = false;
+    /// Whether `--matrix` may be meant for another run, and so is no failure when it matches nothing in this one.
+    bool shares_selection = false;
 };
 
 using Cells = std::deque<store::CellRecord>;

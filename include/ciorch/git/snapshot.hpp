@@ -21,6 +21,13 @@ struct Snapshot {
     Strings object_folders;
     /// From the path of each initialised submodule to the folder of its snapshot.
     StringMap submodules;
+    /// Whether the user's repository is a partial clone, which lacks content that `remote_url` has.
+    bool is_partial = false;
+
+    /// A new commit that merges `commit` into `branch`; `commit` itself when there is no such branch, or it is there.
+    Result<std::string> merged_into(const std::string& branch) const;
+    /// Throws Error when the user's repository has dropped the commit.
+    void check() const;
 
     /// Makes one in a new folder under `parent`. Throws Error.
     static Snapshot take(const WorkingTree& tree, const Path& parent);
@@ -32,6 +39,6 @@ struct Snapshot {
     /// one working tree share goes with the last of them.
     static std::size_t remove_others(const Path& parent, const std::set<Path>& kept);
 };
-BOOST_DESCRIBE_STRUCT(Snapshot, (), (folder, commit, remote_url, object_folders, submodules))
+BOOST_DESCRIBE_STRUCT(Snapshot, (), (folder, commit, remote_url, object_folders, submodules, is_partial))
 
 }  // namespace ciorch::git

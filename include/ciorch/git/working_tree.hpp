@@ -35,6 +35,7 @@ struct WorkingTree {
     std::string default_branch = "main";
     /// Of `origin`, or else of the first remote; without credentials.
     std::string remote_url;
+    bool is_partial = false;
     /// The settings that decide how files become blobs.
     StringMap config;
 

@@ -51,10 +51,14 @@ std::uint64_t size_of(const Path& path);
 /// These two follow symbolic links, and are false where the path cannot be reached.
 bool exists(const Path& path);
 bool is_folder(const Path& path);
+/// Of any kind, pipes and terminals too.
+bool is_same_file(const Path& a, const Path& b);
 /// Sorted by name; empty for a folder that cannot be read.
 std::vector<Path> list_folder(const Path& folder);
 
 void make_folders(const Path& path);
+/// False when the path is taken.
+bool make_new_folder(const Path& path);
 /// A new folder in `parent` that only its owner can enter.
 Path make_unique_folder(const Path& parent, std::string_view prefix);
 /// Removes read-only folders too, and follows no symbolic link. Returns whether all of it went.

@@ -77,6 +77,7 @@ public:
     /// Readable when reap() has something.
     int fd() const { return signals_.get(); }
     std::vector<std::pair<Pid, ExitStatus>> reap();
+    static bool has_children();
     /// Kills and reaps all descendants but `spared` and theirs. Returns how many would not die, such as those of
     /// another user.
     static std::size_t kill_descendants(const std::set<Pid>& spared = {});

@@ -23,7 +23,8 @@ using JobId = std::uint64_t;
 struct Assignment {
     int protocol_version = version;
     std::shared_ptr<const workflow::JobBody> body;
-    /// `github`, `strategy` and `matrix`, and of `needs`, `inputs`, `vars` and `secrets` what the body refers to.
+    /// `github`, `job`, `strategy` and `matrix`, and of `needs`, `inputs`, `vars` and `secrets` what the body refers
+    /// to.
     expr::Value contexts;
     /// Variables below those of the workflow.
     StringMap env;

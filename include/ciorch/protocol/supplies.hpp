@@ -27,6 +27,8 @@ struct CacheEntry {
     std::string version;
     /// Whether ciorch packed it. Other entries may hold anything.
     bool is_native = false;
+    /// A second version that finds it, or nothing.
+    std::string alias;
 };
 
 struct CacheHit {

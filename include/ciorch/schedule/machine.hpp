@@ -26,6 +26,8 @@ struct Machine {
     std::optional<std::string> refusal(const plan::Demand& demand) const;
     /// The label of a Linux release that this machine is not and was not told to take, if the demand has one.
     std::optional<std::string> stands_in_for(const plan::Demand& demand) const;
+    /// A label that sounds like a GPU, when the demand asks for none and so will see none of `gpu_ids`.
+    std::optional<std::string> unheeded_gpu_label(const plan::Demand& demand) const;
     /// What really runs a cell, such as "host:debian-12/X64".
     std::string platform() const;
 };

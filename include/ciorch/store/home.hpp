@@ -17,7 +17,8 @@ struct Home {
 
     /// `$CIORCH_HOME`, or else the XDG folders.
     static Home locate();
-    /// Makes both folders, closed to other users and ignored by git. Throws Error.
+    /// Makes both folders, closed to other users and ignored by git unless they hold other things. Throws Error when
+    /// those are in the way.
     void create() const;
 
     Path database() const { return state / "ciorch.db"; }
