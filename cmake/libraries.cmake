@@ -21,11 +21,11 @@ endif()
 # ciorch_static_libraries(TARGET) links the archives that exist ahead of the shared libraries, which then drop out.
 #
 # Every shared library adds to the start of the program and to the fork of each worker; libarchive alone brings ten.
-# OpenSSL stays shared, so that it gets the system's security updates. So does libarchive unless all that it needs is
-# there: the parts of it that need more, such as libxml2, go with --gc-sections.
+# libarchive stays shared unless all that it needs is there; the parts of it that need more, such as libxml2, go with
+# --gc-sections. What is linked so gets the system's security updates only by building again.
 function(ciorch_static_libraries target)
   set(archives "")
-  foreach(group "archive;zstd;z;bz2;lzma;nettle" pcre2-8 pugixml sqlite3 xxhash yaml-cpp)
+  foreach(group "archive;z;bz2;lzma;nettle" crypto pcre2-8 pugixml sqlite3 xxhash yaml-cpp)
     set(found "")
     foreach(name IN LISTS group)
       find_library(CIORCH_ARCHIVE_${name} lib${name}.a)
@@ -35,8 +35,12 @@ function(ciorch_static_libraries target)
       list(APPEND archives ${found})
     endif()
   endforeach()
+  target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/static_fmt.cpp)
   get_property(parts GLOBAL PROPERTY CIORCH_PARTS)
   list(TRANSFORM parts REPLACE "(.+)" "$<TARGET_FILE:\\1>")
-  target_link_libraries(${target} PRIVATE -Wl,--start-group ${parts} ${archives} -Wl,--end-group)
+  # The parts go in whole and in their order, which keeps the code that a worker runs on few pages.
+  target_link_libraries(${target} PRIVATE -Wl,--whole-archive ${parts} -Wl,--no-whole-archive ${archives})
+  # zstd stays shared, since only that form of it compresses on several threads.
+  target_link_libraries(${target} PRIVATE zstd)
   target_link_options(${target} PRIVATE LINKER:--as-needed,--gc-sections -static-libstdc++ -static-libgcc)
 endfunction()

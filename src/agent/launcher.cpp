@@ -41,12 +41,23 @@ private:
         std::int64_t job;
         /// Held until the job's processes are gone, so that the agent does not give away its GPUs before.
         os::Fd socket;
+        std::size_t slot;
     };
+
+    std::size_t free_slot() const {
+        std::set<std::size_t> taken;
+        for (const auto& [pid, worker] : workers_) taken.insert(worker.slot);
+        std::size_t slot = 0;
+        while (taken.contains(slot)) ++slot;
+        return slot;
+    }
 
     void start(std::int64_t job, os::Fd socket) {
         try {
-            const os::Pid pid = os::fork_process({socket.get()}, [&] { work(protocol::Channel(std::move(socket))); });
-            workers_.emplace(pid, Worker{job, std::move(socket)});
+            const std::size_t slot = free_slot();
+            const os::Pid pid =
+                os::fork_process({socket.get()}, [&] { work(slot, protocol::Channel(std::move(socket))); });
+            workers_.emplace(pid, Worker{job, std::move(socket), slot});
         } catch (const Error& error) {
             refuse(protocol::Channel(std::move(socket)), error);
         }
@@ -74,7 +85,7 @@ private:
         channel.flush();
     }
 
-    void work(protocol::Channel channel) const {
+    void work(std::size_t slot, protocol::Channel channel) const {
         try {
             std::optional<protocol::Order> order;
             while (!order && channel.receive()) order = channel.next_order();
@@ -82,9 +93,8 @@ private:
             const auto& assignment = std::get<protocol::Assignment>(*order);
             const expr::Value& github = assignment.contexts["github"];
             const std::string& repository = github["repository"].string();
-            const environment::Host host(settings_,
-                                         join({repository, github["workflow"].string(), assignment.cell}, "\n"),
-                                         repository, assignment.gpu_ids);
+            environment::Host host(settings_, {join({repository, github["workflow"].string(), assignment.cell}, "\n"),
+                                               repository, assignment.gpu_ids, slot});
             runner::run_job(assignment, host, *supplies_(assignment), channel);
         } catch (const std::exception& error) {
             refuse(std::move(channel), error);

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <set>
 
+#include <unistd.h>
+
 #include "ciorch/agent/local_agent.hpp"
 #include "ciorch/coordinator/local_supplies.hpp"
 #include "ciorch/os/system.hpp"
@@ -65,7 +67,7 @@ public:
     int conclude(const Path& report_file) {
         view_.make_way();
         for (const auto& [id, summary] : summaries_) print("\n" + summary);
-        if (reports_ && os::is_same_file(report_file, "/dev/stdout")) {
+        if (reports_ && os::is_same_file(STDOUT_FILENO, report_file)) {
             print(report_);
         } else if (reports_) {
             os::write_file(report_file, report_);

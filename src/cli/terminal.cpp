@@ -22,7 +22,7 @@ UnblockedOutput::UnblockedOutput(const Path& overflow_folder) {
     std::error_code ignored;
     if (std::filesystem::is_regular_file("/dev/stdout", ignored)) return;
     spool.emplace(STDOUT_FILENO, overflow_folder);
-    errors_share_spool = os::is_same_file("/dev/stdout", "/dev/stderr");
+    errors_share_spool = os::is_same_file(STDOUT_FILENO, "/dev/stderr");
 }
 
 UnblockedOutput::~UnblockedOutput() {

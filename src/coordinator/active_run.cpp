@@ -2,6 +2,7 @@
 
 #include "ciorch/base/overloaded.hpp"
 #include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
 #include "ciorch/store/artifacts.hpp"
 
 #include "run_files.hpp"
@@ -44,6 +45,7 @@ ActiveRun::ActiveRun(Launch launch, store::Store& store, os::EventLoop& loop, Ob
       claim_(store.add_run(record_, expr::encode(launch_.request))),
       folder_(store.home().run(record_.id)),
       contexts_(launch_.request.contexts.members()),
+      event_(expr::to_json(launch_.request.contexts["github"]["event"])),
       filter_(launch_.request.matrix_terms) {
     write_grant(folder_, launch_.request.grant);
     for (const auto& [name, commit] : launch_.pins) write_pin(folder_, name, commit);

@@ -20,6 +20,8 @@ public:
     store::RunId id() const { return record_.id; }
     /// Those of the request, with the run's id, number and attempt.
     const expr::Object& contexts() const { return contexts_; }
+    /// `github.event` as JSON.
+    const std::string& event() const { return event_; }
     plan::MatrixFilter& filter() { return filter_; }
     std::size_t cell_count() const { return cells_.size(); }
 
@@ -49,6 +51,7 @@ private:
     os::Fd claim_;
     Path folder_;
     expr::Object contexts_;
+    std::string event_;
     plan::MatrixFilter filter_;
     Cells cells_;
     /// The cells that succeeded in the earlier attempt, by key.

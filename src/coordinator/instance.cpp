@@ -21,6 +21,12 @@ Value mentioned_part(std::string_view name, const Value& context, const expr::Me
     return part;
 }
 
+bool may_read_event(const workflow::JobBody& body, const expr::Mentions& mentions) {
+    const auto is_script = [](const workflow::Step& step) { return step.kind == workflow::StepKind::run; };
+    return !std::ranges::all_of(body.steps, is_script) ||
+           !mentioned_part("github", Object{{"event", true}}, mentions).members().empty();
+}
+
 void add_outputs(Object& all, const StringMap& outputs) {
     for (const auto& [name, value] : outputs) all.set(name, value);
 }
@@ -134,6 +140,7 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
     };
     const bool debugs = run_.launch().request.debug || asks_for_debug("secrets") || asks_for_debug("vars");
     Object github = contexts.find("github")->members();
+    github.set("event", {});
     github.set("job", job.id.text);
     github.set("token", (*contexts.find("secrets"))["GITHUB_TOKEN"].string());
     contexts.set("job", describe_file(*contexts.find("github")));
@@ -145,6 +152,8 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
     const workflow::Origin& origin = heritage_.origin;
     protocol::Assignment assignment{.body = {launch.workflows->find(origin), &job.body},
                                     .contexts = std::move(contexts),
+                                    .event = run_.event(),
+                                    .reads_event = may_read_event(job.body, *state.mentions),
                                     .env = launch.request.env,
                                     .skip_steps = launch.request.skip_steps,
                                     .run = std::to_string(run_.id()),

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <memory>
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 namespace ciorch::os {
@@ -102,20 +104,52 @@ bool is_folder(const Path& path) {
     return std::filesystem::is_directory(path, ignored);
 }
 
-bool is_same_file(const Path& a, const Path& b) {
+std::optional<std::uint64_t> plain_file_size(const std::string& path) {
+    static const uid_t user = geteuid();
+    struct stat status{};
+    constexpr mode_t usable = S_IRUSR | S_IWUSR;
+    const bool is_plain = lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1 &&
+                          status.st_uid == user && (status.st_mode & usable) == usable;
+    return is_plain ? std::optional<std::uint64_t>(status.st_size) : std::nullopt;
+}
+
+std::optional<Ownership> ownership_of(const Path& path) {
+    struct stat status{};
+    if (lstat(path.c_str(), &status) != 0) return std::nullopt;
+    return Ownership{status.st_mode, status.st_uid, status.st_gid, llistxattr(path.c_str(), nullptr, 0) > 0};
+}
+
+bool rename_to_new(const Path& from, const Path& to) {
+    return renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
+}
+
+bool is_same_file(int fd, const Path& path) {
     struct stat first{};
     struct stat second{};
-    return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
+    return fstat(fd, &first) == 0 && stat(path.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
 }
 
-std::vector<Path> list_folder(const Path& folder) {
-    std::vector<Path> entries;
-    std::error_code problem;
-    for (std::filesystem::directory_iterator it(folder, problem), end; !problem && it != end; it.increment(problem)) {
-        entries.push_back(it->path());
+std::vector<std::string> list_names(const Path& folder) {
+    std::vector<std::string> names;
+    const Fd fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    alignas(dirent64) std::array<char, 2048> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (ssize_t size = 0; (size = getdents64(fd.get(), buffer.data(), buffer.size())) > 0;) {
+        for (ssize_t at = 0; at < size;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
+            if (const std::string_view name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
+            at += entry->d_reclen;
+        }
     }
-    std::ranges::sort(entries, {}, &Path::native);
+    return names;
+}
+
+std::vector<Path> list_folder(const Path& folder) {
+    std::vector<std::string> names = list_names(folder);
+    std::ranges::sort(names);
+    std::vector<Path> entries;
+    entries.reserve(names.size());
+    for (const auto& name : names) entries.push_back(folder / name);
     return entries;
 }
 

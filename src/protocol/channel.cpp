@@ -19,6 +19,8 @@ std::string payload_of(const Message& message) {
         []<class T>(const T& content) -> std::string {
             if constexpr (std::is_same_v<T, LogChunk>) {
                 return std::string(content.text);
+            } else if constexpr (std::is_same_v<T, Assignment>) {
+                return expr::to_json(expr::encode(content)) + "\n" + content.event;
             } else {
                 return expr::to_json(expr::encode(content));
             }
@@ -33,6 +35,11 @@ Message decode_message(std::size_t kind, std::string_view payload) {
         using T = std::variant_alternative_t<index, Message>;
         if constexpr (std::is_same_v<T, LogChunk>) {
             return T{payload};
+        } else if constexpr (std::is_same_v<T, Assignment>) {
+            const auto line_end = payload.find('\n');
+            T assignment = expr::decode<T>(value_or_throw(expr::parse_json(payload.substr(0, line_end))));
+            assignment.event = payload.substr(line_end + 1);
+            return assignment;
         } else {
             return expr::decode<T>(value_or_throw(expr::parse_json(payload)));
         }

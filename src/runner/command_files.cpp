@@ -1,9 +1,6 @@
 #include "command_files.hpp"
 
-#include <cstdio>
-
 #include "ciorch/base/encoding.hpp"
-#include "ciorch/os/process.hpp"
 
 namespace ciorch::runner {
 namespace {
@@ -47,30 +44,19 @@ void parse_pairs(std::string_view text, workflow::Pairs& pairs) {
 }  // namespace
 
 void CommandFiles::create() {
-    for (const char* name : names) {
-        const std::string file = path(name);
-        const std::string spare = spares_.empty() ? "" : spares_.back();
-        if (!spare.empty()) spares_.pop_back();
-        if (spare.empty() || std::rename(spare.c_str(), file.c_str()) != 0 || os::size_of(file) > 0)
-            os::create_file(file);
-    }
+    for (const char* name : names) files_.make(path(name));
 }
 
 void CommandFiles::collect(Effects& effects, StepLog& log) {
-    // A process that has outlived the step may hold a file open, and would write into a later step's.
-    const bool may_be_open = os::Reaper::has_children();
     for (const std::string_view name : names) {
-        std::string file = path(name);
-        if (const std::uint64_t size = os::size_of(file); size > 0) {
-            read(name, size, effects, log);
-            os::remove_tree(file);
-        } else if (!may_be_open) {
-            spares_.push_back(std::move(file));
-        }
+        const std::string file = path(name);
+        if (os::plain_file_size(file) != 0) read(name, os::size_of(file), effects, log);
+        files_.release(file);
     }
 }
 
 void CommandFiles::read(std::string_view name, std::uint64_t size, Effects& effects, StepLog& log) const {
+    if (size == 0) return;
     if (name == "step_summary" && size > largest_summary) {
         log.error("the step's summary is dropped: it is larger than the limit of " + format_size(largest_summary));
         return;

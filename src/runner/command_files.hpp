@@ -3,6 +3,8 @@
 #include <array>
 #include <string>
 
+#include "ciorch/environment/scratch_files.hpp"
+
 #include "commands.hpp"
 
 namespace ciorch::runner {
@@ -13,9 +15,8 @@ public:
     /// As members of the `github` context, and in upper case after GITHUB_.
     static constexpr std::array names{"env", "output", "path", "state", "step_summary"};
 
-    /// Their paths start with `stem`. Those that stay empty are left in `spares`, since renaming a file costs far less
-    /// than making one and removing it.
-    CommandFiles(std::string stem, Strings& spares) : stem_(std::move(stem)), spares_(spares) {}
+    /// Their paths start with `stem`.
+    CommandFiles(std::string stem, environment::ScratchFiles& files) : stem_(std::move(stem)), files_(files) {}
 
     std::string path(std::string_view name) const { return fmt::format("{}.{}", stem_, name); }
     void create();
@@ -26,7 +27,7 @@ private:
     void read(std::string_view name, std::uint64_t size, Effects& effects, StepLog& log) const;
 
     std::string stem_;
-    Strings& spares_;
+    environment::ScratchFiles& files_;
 };
 
 }  // namespace ciorch::runner

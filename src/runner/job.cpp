@@ -22,7 +22,7 @@ expr::Object runner_context(const environment::Host& host, bool debugs) {
 
 }  // namespace
 
-Job::Job(const protocol::Assignment& assigned, const environment::Host& place, protocol::Supplies& stock,
+Job::Job(const protocol::Assignment& assigned, environment::Host& place, protocol::Supplies& stock,
          protocol::Channel& channel)
     : assignment(assigned),
       host(place),
@@ -35,9 +35,9 @@ Job::Job(const protocol::Assignment& assigned, const environment::Host& place, p
     for (const auto& secret : assignment.masks) log.masker().add(secret);
 
     expr::Object github(assignment.contexts["github"].members(), 2);
-    const Path event_path = host.folder() / "_event.json";
-    os::write_file(event_path, expr::to_json(assignment.contexts["github"]["event"]));
-    github.set("event_path", event_path.native());
+    host.files().make(event_path(), assignment.event);
+    if (assignment.reads_event) github.set("event", value_or_throw(expr::parse_json(assignment.event)));
+    github.set("event_path", event_path());
     github.set("workspace", host.workspace().native());
     contexts_.set("github", std::move(github));
     contexts_.set("runner", runner_context(host, assignment.debug));

@@ -16,24 +16,23 @@ namespace ciorch::runner {
 /// The means that all steps of a job share.
 class Job {
 public:
-    Job(const protocol::Assignment& assigned, const environment::Host& place, protocol::Supplies& stock,
+    Job(const protocol::Assignment& assigned, environment::Host& place, protocol::Supplies& stock,
         protocol::Channel& channel);
 
     const protocol::Assignment& assignment;
-    const environment::Host& host;
+    environment::Host& host;
     protocol::Supplies& supplies;
     JobLog log;
     Supervisor supervisor;
     Matchers matchers;
     /// `defaults.run`, of the job over that of the workflow.
     expr::Object run_defaults;
-    /// For CommandFiles.
-    Strings spare_files;
 
     /// Those that stay the same from step to step.
     const expr::Object& contexts() const { return contexts_; }
     /// The variables below all of a workflow's.
     const StringMap& base_variables() const { return base_variables_; }
+    std::string event_path() const { return host.folder().native() + "/_event.json"; }
     /// A path in the job's folder that nothing else uses, to add an extension to.
     std::string new_stem();
 

@@ -45,6 +45,7 @@ public:
         if (const std::size_t survivors = job_.supervisor.sweep(); survivors > 0) {
             place_.log->warning(fmt::format("{} of the job's processes could not be ended", survivors));
         }
+        job_.host.files().release(job_.event_path());
         protocol::JobResult result = job_.result();
         result.outputs = std::move(outputs);
         return result;
@@ -182,7 +183,7 @@ private:
 
 }  // namespace
 
-void run_job(const protocol::Assignment& assignment, const environment::Host& host, protocol::Supplies& supplies,
+void run_job(const protocol::Assignment& assignment, environment::Host& host, protocol::Supplies& supplies,
              protocol::Channel& channel) {
     Job job(assignment, host, supplies, channel);
     JobRun run(job);

@@ -46,8 +46,8 @@ Strings split_words(std::string_view line) {
 
 }  // namespace
 
-ScriptCommand write_script(std::string_view shell, std::string script, const std::string& stem,
-                           std::string_view search_path) {
+ScriptCommand prepare_script(std::string_view shell, std::string script, const std::string& stem,
+                             std::string_view search_path) {
     Strings argv = split_words(shell);
     auto program = os::find_program(argv.empty() ? "bash" : argv[0], search_path);
     if (argv.empty()) argv = {program ? "bash" : "sh", "-e", "{0}"};
@@ -65,10 +65,10 @@ ScriptCommand write_script(std::string_view shell, std::string script, const std
             "$LASTEXITCODE }}",
             script);
     }
-    os::write_file(file, script);
+
     for (auto& word : argv) word = replace_all(word, "{0}", file);
     if (program && program->is_absolute()) argv[0] = *program;
-    return {std::move(argv), file};
+    return {std::move(argv), file, std::move(script)};
 }
 
 }  // namespace ciorch::runner

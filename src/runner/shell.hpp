@@ -10,11 +10,12 @@ namespace ciorch::runner {
 struct ScriptCommand {
     Strings argv;
     std::string file;
+    std::string content;
 };
 
-/// Writes `script` to a file that starts with `stem`, and says how `shell` runs it. No `shell` is bash, or sh where
+/// Says how `shell` runs `script`, from a file whose path starts with `stem`. No `shell` is bash, or sh where
 /// `search_path` has no bash. Throws Error.
-ScriptCommand write_script(std::string_view shell, std::string script, const std::string& stem,
-                           std::string_view search_path);
+ScriptCommand prepare_script(std::string_view shell, std::string script, const std::string& stem,
+                             std::string_view search_path);
 
 }  // namespace ciorch::runner

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "shell.hpp"
 #include "step_run.hpp"
 
@@ -5,10 +7,12 @@ namespace ciorch::runner {
 namespace {
 
 void export_context(StringMap& variables, std::string_view prefix, const expr::Value& context) {
+    constexpr auto withheld =
+        std::to_array<std::string_view>({"token", "event", "repositoryUrl", "secret_source", "action_status"});
     for (const auto& [name, value] : context.members()) {
-        const bool is_withheld =
-            name == "token" || name == "repositoryUrl" || name == "secret_source" || name == "action_status";
-        if (value.is_scalar() && !is_withheld) variables[std::string(prefix) + fold_case(name)] = value.to_string();
+        const bool is_withheld = std::ranges::find(withheld, name) != withheld.end();
+        if (value.is_scalar() && !is_withheld)
+            variables.insert_or_assign(fold_case(name).insert(0, prefix), value.to_string());
     }
 }
 
@@ -39,11 +43,12 @@ void StepRun::run_script() {
     os::Command command{.env = process_variables(),
                         .folder = place_.job.host.workspace() / setting(step.working_directory, "working-directory")};
     // As on GitHub, the shell is looked for without regard to a PATH that `env` sets.
-    ScriptCommand script = write_script(setting(step.shell, "shell"), step.run.text(scope_), place_.job.new_stem(),
-                                        place_.variables.path(value_of(place_.job.base_variables(), "PATH")));
+    ScriptCommand script = prepare_script(setting(step.shell, "shell"), step.run.text(scope_), place_.job.new_stem(),
+                                          place_.variables.path(value_of(place_.job.base_variables(), "PATH")));
     command.argv = std::move(script.argv);
+    place_.job.host.files().make(script.file, script.content);
     run_process(command);
-    os::remove_tree(script.file);
+    place_.job.host.files().release(script.file);
 }
 
 void StepRun::run_process(const os::Command& command) {

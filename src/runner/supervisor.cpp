@@ -1,5 +1,7 @@
 #include "supervisor.hpp"
 
+#include <array>
+
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
 
@@ -35,8 +37,7 @@ struct Supervisor::Flow {
     std::optional<Duration> deadline;
 };
 
-Supervisor::Supervisor(protocol::Channel& channel)
-    : channel_(channel), buffer_(std::make_unique_for_overwrite<char[]>(2 * read_size)) {
+Supervisor::Supervisor(protocol::Channel& channel) : channel_(channel) {
     take_orders();
 }
 
@@ -160,6 +161,7 @@ void Supervisor::take_orders() {
 }
 
 void Supervisor::read(Streams& streams) {
+    static std::array<char, 2 * read_size> buffers;  // only the pages that output reaches cost anything
     const auto fetch = [](Stream& stream, char* buffer) {
         const auto count = stream.pipe ? os::read_some(stream.pipe.get(), {buffer, read_size}) : std::nullopt;
         if (count == 0) stream.pipe.close();
@@ -168,8 +170,8 @@ void Supervisor::read(Streams& streams) {
     };
     // Errors are read first and handled last, so that an add-mask on the output is known for all errors written after
     // it.
-    const std::string_view errors = fetch(streams.errors, buffer_.get());
-    const std::string_view output = fetch(streams.output, buffer_.get() + read_size);
+    const std::string_view errors = fetch(streams.errors, buffers.data());
+    const std::string_view output = fetch(streams.output, buffers.data() + read_size);
     for (auto [stream, bytes] : {std::pair{&streams.output, output}, {&streams.errors, errors}}) {
         stream->reader.feed(bytes);
         if (!stream->pipe) stream->reader.finish();

@@ -66,7 +66,7 @@ private:
     /// The processes that run() waits for.
     std::map<os::Pid, std::optional<os::ExitStatus>> children_;
     std::vector<std::shared_ptr<Streams>> streams_;
-    std::unique_ptr<char[]> buffer_;
+
     std::list<Flow> flows_;
     /// Null on the job's own stack.
     Flow* current_ = nullptr;

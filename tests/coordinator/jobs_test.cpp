@@ -21,6 +21,26 @@ TEST_CASE("a matrix grows from another job's outputs and past 256 cells") {
     CHECK_THAT(done.output, has("[test (300)] 299 of 300"));
 }
 
+TEST_CASE("a cell finds nothing of the cells before it") {
+    const Done done = Project().run(with_jobs(R"(
+        t:
+          runs-on: linux
+          strategy:
+            max-parallel: 1
+            matrix:
+              round: [1, 2, 3]
+              mess: ['true', touch .f $RUNNER_TEMP/f ../f, chmod 700 . $RUNNER_TEMP, chmod 700 .., ln -sf /dev/null $GITHUB_PATH,
+                     rm -r $RUNNER_TEMP; ln -s /tmp $RUNNER_TEMP, echo X=1 > $GITHUB_ENV]
+          steps:
+            - run: |
+                mkdir new; test $(stat -c %a new . .. $RUNNER_TEMP | uniq | wc -l) = 1; rmdir new
+                test -z "$(find . $RUNNER_TEMP/ -mindepth 1)$X"; test ! -e ../f
+                for file in $GITHUB_{ENV,OUTPUT,PATH,STATE,STEP_SUMMARY}; do test -f $file; test ! -s $file; done
+            - run: ${{ matrix.mess }}
+    )"));
+    CHECK_EXIT(done, 0);
+}
+
 TEST_CASE("a matrix that turns out empty or malformed fails its job") {
     const std::string output = GENERATE(as<std::string>(), "[]", "", "{", "3");
     const Done done = Project().run(with_jobs(dedent(R"(

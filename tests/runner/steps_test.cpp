@@ -112,6 +112,17 @@ TEST_CASE("a process that outlives its step does not write into a later step's f
     CHECK_EXIT(done, 0);
 }
 
+TEST_CASE("the event is in its file and in its context however that is reached") {
+    const Project project;
+    project.write("event.json", R"({"note": "two\nlines", "n": 7})");
+    const std::string script =
+        GENERATE("cat \"$GITHUB_EVENT_PATH\"", "echo '\"n\":${{ GitHub.Event.n }}'",
+                 "echo '\"n\":${{ github[format('{0}', 'event')].n }}'",
+                 "echo '\"n\":${{ fromJSON(toJSON(github)).event.n }}'", "echo '\"n\":${{ (github || 0).event.n }}'");
+    CHECK_THAT(project.run(with_steps("- name: it\n  run: |\n    " + script), {"--payload", "event.json"}).output,
+               has("\"n\":7"));
+}
+
 TEST_CASE("the shell is found whatever PATH the step sets") {
     CHECK_THAT(Project().run(with_steps("- {run: 'echo is $PATH', env: {PATH: /nowhere}}")).output,
                has("[job] is /nowhere"));

@@ -51,10 +51,28 @@ std::uint64_t size_of(const Path& path);
 /// These two follow symbolic links, and are false where the path cannot be reached.
 bool exists(const Path& path);
 bool is_folder(const Path& path);
+/// Empty unless it is a regular file with one name, which this user owns and may read and write.
+std::optional<std::uint64_t> plain_file_size(const std::string& path);
+
+struct Ownership {
+    unsigned mode;
+    unsigned user;
+    unsigned group;
+    /// Access control lists are among them.
+    bool has_attributes;
+
+    bool operator==(const Ownership&) const = default;
+};
+/// Follows no symbolic link.
+std::optional<Ownership> ownership_of(const Path& path);
+/// False when `to` is taken, or `from` is gone, or the file system cannot promise to replace nothing.
+bool rename_to_new(const Path& from, const Path& to);
 /// Of any kind, pipes and terminals too.
-bool is_same_file(const Path& a, const Path& b);
+bool is_same_file(int fd, const Path& path);
 /// Sorted by name; empty for a folder that cannot be read.
 std::vector<Path> list_folder(const Path& folder);
+/// The same as bare names, in any order.
+std::vector<std::string> list_names(const Path& folder);
 
 void make_folders(const Path& path);
 /// False when the path is taken.

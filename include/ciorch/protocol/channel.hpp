@@ -11,7 +11,8 @@
 namespace ciorch::protocol {
 
 /// One job's messages over a stream socket. A frame is a 4-byte little-endian length, one byte for the message's place
-/// in its variant, and that many bytes of payload: the text of a LogChunk, or JSON for the others.
+/// in its variant, and that many bytes of payload: the text of a LogChunk, or JSON for the others. An
+/// Assignment's event follows on a line of its own.
 class Channel {
 public:
     explicit Channel(os::Fd socket) : socket_(std::move(socket)) {}

@@ -26,6 +26,10 @@ struct Assignment {
     /// `github`, `job`, `strategy` and `matrix`, and of `needs`, `inputs`, `vars` and `secrets` what the body refers
     /// to.
     expr::Value contexts;
+    /// `github.event`, as compact JSON. It can be large, and is parsed only when an expression or an action may read
+    /// it.
+    std::string event;
+    bool reads_event = true;
     /// Variables below those of the workflow.
     StringMap env;
     /// To mask besides the secrets.
@@ -45,8 +49,8 @@ struct Assignment {
     bool debug = false;
 };
 BOOST_DESCRIBE_STRUCT(Assignment, (),
-                      (protocol_version, body, contexts, env, masks, skip_steps, run, cell, origin, cache_mode,
-                       environment, gpu_ids, debug))
+                      (protocol_version, body, contexts, reads_event, env, masks, skip_steps, run, cell, origin,
+                       cache_mode, environment, gpu_ids, debug))
 
 struct Cancel {
     /// Skips the grace period and `always()` steps.
