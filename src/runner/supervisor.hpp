@@ -57,7 +57,7 @@ private:
     void resume_flows();
     void handle_events(std::optional<Duration> deadline);
     void take_orders();
-    void read(Streams& streams);
+    static void read(Streams& streams);
 
     protocol::Channel& channel_;
     std::optional<Duration> send_at_;

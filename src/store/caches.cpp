@@ -55,9 +55,9 @@ std::vector<Candidate> rank_candidates(const Path& folder, const Strings& scopes
 
     for (const Path& file : os::list_folder(folder)) {
         auto label = file.extension() == ".json" ? read_record<CacheLabel>(file) : std::nullopt;
-        if (!label ||
-            !(contains(versions, label->version) || (!label->alias.empty() && contains(versions, label->alias))))
-            continue;
+        if (!label) continue;
+        const bool has_alias = !label->alias.empty() && contains(versions, label->alias);
+        if (!has_alias && !contains(versions, label->version)) continue;
         const auto scope = std::ranges::find(scopes, label->scope);
         const auto key = std::ranges::find_if(keys, [&](const auto& each) { return label->key.starts_with(each); });
         if (scope == scopes.end() || key == keys.end()) continue;

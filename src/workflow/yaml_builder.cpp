@@ -194,9 +194,9 @@ private:
     };
 
     struct Anchored {
-        const YamlNode* node;
+        const YamlNode* node = nullptr;
         Weight weight;
-        std::size_t depth;
+        std::size_t depth = 0;
     };
 
     struct Open {
