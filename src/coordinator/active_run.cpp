@@ -105,6 +105,13 @@ const store::CellRecord* ActiveRun::carry_over(std::size_t serial) {
     return &cells_[serial];
 }
 
+Duration ActiveRun::time_in_steps(std::size_t serial) const {
+    const auto& steps = cells_[serial].steps;
+    Timestamp longest = 0;
+    for (const auto& step : steps) longest = std::max(longest, step.finished_at - steps.front().started_at);
+    return Duration(longest);
+}
+
 void ActiveRun::start_cell(std::size_t serial, std::string platform) {
     store::CellRecord& cell = cells_[serial];
     cell.status = Status::in_progress;

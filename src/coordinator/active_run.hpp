@@ -25,6 +25,9 @@ public:
     plan::MatrixFilter& filter() { return filter_; }
     std::size_t cell_count() const { return cells_.size(); }
 
+    /// From the start of the cell's first step to the end of its last, by the worker's clock.
+    Duration time_in_steps(std::size_t serial) const;
+
     /// Returns its serial.
     std::size_t add_cell(const plan::Nesting& nesting, const std::string& job_id, const plan::Cell& cell);
     /// Gives the cell its result of the earlier attempt, if that is to be kept.

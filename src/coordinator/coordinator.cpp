@@ -71,6 +71,12 @@ private:
         }
         auto result = std::get<protocol::JobResult>(event);
         if (result.conclusion == Conclusion::cancelled) result.reason = attempt.stop_reason;
+        // No deadline fires while this process is suspended, as by Ctrl-Z, and the job goes on meanwhile.
+        const Duration timeout = instance.cell(cell).timeout;
+        if (result.conclusion == Conclusion::success && instance.run().time_in_steps(instance.serial(cell)) > timeout) {
+            result.conclusion = Conclusion::cancelled;
+            result.reason = "timed out after " + format_duration(timeout);
+        }
         attempts_.erase(job);
         jobs_.erase(cell);
         act([&] { finish_cell(cell, std::move(result)); });

@@ -104,6 +104,23 @@ TEST_CASE("a step that exits well when its time is up still fails") {
     CHECK(done.steps() == "failure");
 }
 
+TEST_CASE("a job that overruns while ciorch is suspended is no success") {
+    const Project project;
+    project.write("w.yml", with_jobs(R"(
+        job:
+          runs-on: linux
+          timeout-minutes: 0.02
+          steps: [{run: 'touch "$OUT/ready"; sleep 1.5; touch "$OUT/done"'}]
+    )"));
+    project.shell(R"(
+        "$CIORCH" run w.yml --env OUT > log 2>&1 &
+        until [ -e "$OUT/ready" ]; do sleep 0.01; done; kill -STOP $!
+        for _ in {1..100}; do [ -e "$OUT/done" ] || sleep 0.05; done
+        sleep 0.3; kill -CONT $!; wait $! || true
+    )");
+    CHECK(conclusion_of_last(project) == "cancelled");
+}
+
 TEST_CASE("a job past its time is cancelled") {
     const Done done = Project().run(with_jobs(R"(
         job:
