@@ -38,7 +38,7 @@ class Row:
         act = f"{self.seconds['act'] / floor:.1f}" if "act" in self.seconds else ""
         memory = "" if self.megabytes is None else f"{self.megabytes:.0f} MB"
         target = f"{self.target:.3g}" + ("" if self.is_met() else " (missed)")
-        return f"| {self.name} | {floor:.3f} s | {act} | {self.seconds['ciorch'] / floor:.2f} | {target} | {memory} |"
+        return f"| {self.name} | {floor:.3f} s | {act} | {self.seconds['ciorch'] / floor:.3g} | {target} | {memory} |"
 
 
 def _locate(program: str) -> str:
@@ -60,6 +60,7 @@ class Bench:
         for program in ("bash", "sh", "git", "seq", "xargs", "yes", "head", "tr", "sleep", "tar", "zstd"):
             (tools / program).symlink_to(_locate(program))
         self.env = {"PATH": str(tools), "HOME": str(scratch / "home"), "CIORCH_HOME": str(scratch / "state")}
+        self.env["CIORCH_LOCKS"] = str(scratch / "locks")
         for folder in (self.project, scratch / "home"):
             folder.mkdir()
         git = "git init -q -b main && git -c user.name=b -c user.email=b@example.com commit -q --allow-empty -m start"
@@ -68,9 +69,9 @@ class Bench:
     def command(self, *argv: str) -> Command:
         return Command(list(argv), self.project, self.env)
 
-    def running(self, name: str, jobs: dict[str, object]) -> Command:
+    def running(self, name: str, jobs: dict[str, object], isolation: str = "host", parallel: int = 4) -> Command:
         (self.project / name).write_text(json.dumps({"on": "push", "jobs": jobs}, indent=1))
-        return self.command(self.ciorch, "run", name, "--isolation", "host", "--parallel", "4")
+        return self.command(self.ciorch, "run", name, "--isolation", isolation, "--parallel", str(parallel))
 
     def workflow(self, case: Case) -> Row:
         for name, script in case.scripts.items():
@@ -126,12 +127,63 @@ class Bench:
         seconds = medians({"floor": unpack, "ciorch": restore}, 5)
         yield Row("restore that cache", seconds, 1.3, peak_megabytes(restore), 150)
 
+    def sandbox(self) -> Row:
+        cells = 100
+        matrix = {"n": list(range(cells))}
+        job = {"runs-on": "ubuntu-latest", "strategy": {"matrix": matrix}, "steps": [{"run": "true"}]}
+        jobs: dict[str, object] = {"only": job}
+        commands = {
+            "floor": self.running("w.yml", jobs, "host", 1),
+            "ciorch": self.running("w.yml", jobs, "sandbox", 1),
+        }
+        seconds = medians(commands, 7)
+        added = (seconds["ciorch"] - seconds["floor"]) / cells * 1000
+        name = f"{cells} jobs in turn, the sandbox adding {added:.1f} ms to each (floor: no sandbox)"
+        return Row(name, seconds, 1 + cells * 0.010 / seconds["floor"])
+
+    def conda(self) -> Row:
+        (self.scratch / "tools" / "micromamba").symlink_to(_locate("micromamba"))
+        env = {
+            **{name: value for name, value in os.environ.items() if "CERT" in name or "PROXY" in name.upper()},
+            **self.env,
+        }
+        packages = ["python=3.12", "numpy"]
+        step = {"run": "test -d $CONDA_PREFIX/lib/python3.12/site-packages/numpy"}
+        job = {"runs-on": "ubuntu-latest", "conda": {"packages": packages}, "steps": [step]}
+        ciorch = self.running("w.yml", {"only": job}, "sandbox")
+        prefix = self.scratch / "created"
+        create = self.command("micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge", *packages)
+        create.prepare = lambda: shutil.rmtree(prefix, ignore_errors=True)
+        ciorch.env = create.env = env
+        seconds = medians({"floor": create, "ciorch": ciorch}, 3)
+        return Row("a whole run with cached Python and NumPy (floor: a warm `micromamba create`)", seconds, 1 / 50)
+
+    def checkout(self) -> Row:
+        repository = self.scratch / "large"
+        generator = random.Random(1)
+        for index in range(5000):
+            file = repository / f"package{index // 50}" / f"module{index}.py"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text("".join(f"name{line} = {generator.getrandbits(32)}\n" for line in range(200)))
+        commit = "git init -q -b main && git add . && git -c user.name=b -c user.email=b@example.com commit -qm start"
+        subprocess.run(["sh", "-c", commit + " && git gc -q"], cwd=repository, env=self.env, check=True)
+        steps = [{"uses": "actions/checkout@v4"}, {"run": "test -s package99/module4999.py"}]
+        job = {"runs-on": "ubuntu-latest", "strategy": {"matrix": {"n": list(range(16))}}, "steps": steps}
+        ciorch = self.running("w.yml", {"only": job}, "sandbox")
+        ciorch.argv[2] = str(self.project / "w.yml")
+        ciorch.folder = repository
+        clones = self.command("bash", "-c", "seq 16 | xargs -P 4 -I N git clone -q --shared ../large ../clones/N")
+        clones.prepare = lambda: shutil.rmtree(self.scratch / "clones", ignore_errors=True)
+        seconds = medians({"floor": clones, "ciorch": ciorch}, 5)
+        return Row("16 cells check out 5,000 files (floor: 16 `git clone --shared`)", seconds, 1 / 3)
+
     def rows(self, only: str, sample: Path) -> Iterator[Row]:
         yield from (self.workflow(case) for case in workflow_cases() if only in case.name)
         if only in "lint":
             yield self.lint(sample)
         if only in "cache":
             yield from self.cache()
+        yield from (row() for row in (self.sandbox, self.conda, self.checkout) if only in row.__name__)
 
 
 def main() -> int:

@@ -2,13 +2,17 @@ find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER test_sources EXCLUDE REGEX node_modules)
+list(FILTER test_sources EXCLUDE REGEX "node_modules|fake_nvml")
+
+add_library(fake_nvml SHARED fake_nvml/fake_nvml.cpp)
+set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake_nvml)
 add_executable(ciorch_tests ${test_sources})
-add_dependencies(ciorch_tests ciorch)
+add_dependencies(ciorch_tests ciorch fake_nvml)
 target_include_directories(ciorch_tests PRIVATE .)
 target_link_libraries(ciorch_tests PRIVATE ciorch_cli Catch2::Catch2 rapidcheck SQLite::SQLite3)
 target_compile_definitions(ciorch_tests PRIVATE CIORCH_PROGRAM="$<TARGET_FILE:ciorch>"
-                                                CIORCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+                                                CIORCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  CIORCH_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
 # Optimising the tests would triple the time to build them.
 target_compile_options(ciorch_tests PRIVATE -O0)
 

@@ -1,5 +1,6 @@
-# Builds and tests ciorch, as it is in the working tree:  ciorch run workflows/ciorch.yml
-# The machine needs what scripts/install-dependencies installs.
+# Builds and tests ciorch, as it is in the working tree:  ciorch run workflows/ciorch.yml --isolation host
+# The machine needs root, micromamba, and what scripts/install-dependencies installs: the tests make sandboxes and start
+# an engine of their own.
 name: ciorch
 on: [push, pull_request]
 

@@ -1,30 +1,33 @@
 #include "ciorch/agent/launcher.hpp"
 
 #include <array>
-#include <map>
 
-#include "ciorch/runner/runner.hpp"
+#include "ciorch/environment/clean_up.hpp"
+#include "ciorch/environment/containers.hpp"
+
+#include "keeper.hpp"
 
 namespace ciorch::agent {
 namespace {
 
 class Helper {
 public:
-    Helper(int control, environment::HostSettings settings, const protocol::SuppliesFactory& supplies)
-        : control_(control), settings_(std::move(settings)), supplies_(supplies) {}
+    Helper(int control, const environment::HostSettings& settings, const protocol::SuppliesFactory& supplies)
+        : control_(control), settings_(settings), supplies_(supplies) {}
 
     void shut_down() {
-        for (const auto& [pid, worker] : workers_) os::signal_process(pid, os::Signal::kill);
-        for (const auto& [pid, worker] : workers_) os::wait_for(pid);
+        for (const auto& [pid, keeper] : keepers_) os::signal_process(pid, os::Signal::kill);
+        for (const auto& [pid, keeper] : keepers_) os::wait_for(pid);
         os::Reaper::kill_descendants();
-        environment::remove_stale_work(settings_.work);
+        keepers_.clear();
+        environment::remove_stale_work(settings_.folders);
     }
 
     /// Until the agent closes its end.
     void serve() {
         while (true) {
             const auto ready = os::wait_readable(std::array{control_, reaper_.fd()}, std::nullopt);
-            if (ready[1]) bury_workers();
+            if (ready[1]) bury_keepers();
             if (!ready[0]) continue;
             auto order = os::receive_descriptor(control_);
             if (!order) return;
@@ -37,46 +40,48 @@ public:
     }
 
 private:
-    struct Worker {
-        std::int64_t job;
-        /// Held until the job's processes are gone, so that the agent does not give away its GPUs before.
+    struct Keeper {
+        std::int64_t number;
+        /// These two are held until the job's processes are gone, so that nobody is given its GPUs before.
         os::Fd socket;
+        os::Fd shelf;
         std::size_t slot;
     };
 
     std::size_t free_slot() const {
         std::set<std::size_t> taken;
-        for (const auto& [pid, worker] : workers_) taken.insert(worker.slot);
+        for (const auto& [pid, keeper] : keepers_) taken.insert(keeper.slot);
         std::size_t slot = 0;
         while (taken.contains(slot)) ++slot;
         return slot;
     }
 
-    void start(std::int64_t job, os::Fd socket) {
+    void start(std::int64_t number, os::Fd socket) {
         try {
-            const std::size_t slot = free_slot();
+            auto shelf = os::make_socket_pair();
+            const Post post{settings_, supplies_, free_slot(), shelf.second.get()};
             const os::Pid pid =
-                os::fork_process({socket.get()}, [&] { work(slot, protocol::Channel(std::move(socket))); });
-            workers_.emplace(pid, Worker{job, std::move(socket), slot});
+                os::fork_process({socket.get(), post.shelf}, [&] { keep(post, protocol::Channel(std::move(socket))); });
+            keepers_.emplace(pid, Keeper{number, std::move(socket), std::move(shelf.first), post.slot});
         } catch (const Error& error) {
             refuse(protocol::Channel(std::move(socket)), error);
         }
     }
 
-    void kill(std::int64_t job) const {
-        for (const auto& [pid, worker] : workers_) {
-            if (worker.job == job) os::signal_process(pid, os::Signal::kill);
+    void kill(std::int64_t number) const {
+        for (const auto& [pid, keeper] : keepers_) {
+            if (keeper.number == number) os::signal_process(pid, os::Signal::kill);
         }
     }
 
-    void bury_workers() {
+    void bury_keepers() {
         for (const auto& [pid, status] : reaper_.reap()) {
-            const auto worker = workers_.extract(pid);
-            if (!worker || status.ok()) continue;
+            const auto keeper = keepers_.extract(pid);
+            if (!keeper || status.ok()) continue;
             std::set<os::Pid> living;
-            for (const auto& other : workers_) living.insert(other.first);
+            for (const auto& other : keepers_) living.insert(other.first);
             os::Reaper::kill_descendants(living);
-            environment::remove_stale_work(settings_.work);
+            environment::remove_stale_work(settings_.folders);
         }
     }
 
@@ -85,41 +90,33 @@ private:
         channel.flush();
     }
 
-    void work(std::size_t slot, protocol::Channel channel) const {
+    static void keep(const Post& post, protocol::Channel channel) {
         try {
-            std::optional<protocol::Order> order;
-            while (!order && channel.receive()) order = channel.next_order();
-            if (!order) return;
-            const auto& assignment = std::get<protocol::Assignment>(*order);
-            const expr::Value& github = assignment.contexts["github"];
-            const std::string& repository = github["repository"].string();
-            environment::Host host(settings_, {join({repository, github["workflow"].string(), assignment.cell}, "\n"),
-                                               repository, assignment.gpu_ids, slot});
-            runner::run_job(assignment, host, *supplies_(assignment), channel);
+            os::set_nonblocking(post.shelf);  // nobody reads it
+            keep_job(post, channel);
         } catch (const std::exception& error) {
             refuse(std::move(channel), error);
         }
     }
 
     int control_;
-
-    environment::HostSettings settings_;
+    const environment::HostSettings& settings_;
     const protocol::SuppliesFactory& supplies_;
     os::Reaper reaper_;
-    std::map<os::Pid, Worker> workers_;
+    std::map<os::Pid, Keeper> keepers_;
 };
 
 }  // namespace
 
-Launcher::Launcher(const Path& work, const Path& tool_cache, const protocol::SuppliesFactory& supplies) {
-    os::make_folders(work);
-    os::make_folders(tool_cache);
-    environment::remove_stale_work(work);
-
+Launcher::Launcher(const environment::HostSettings& settings, const protocol::SuppliesFactory& supplies) {
+    os::make_folders(settings.folders.work);
+    os::make_folders(settings.folders.tool_cache);
+    environment::remove_leftover_containers(settings.folders);
+    environment::remove_stale_work(settings.folders);
     auto ends = os::make_socket_pair();
     helper_ = os::fork_process({ends.second.get()}, [&] {
         os::detach_from_terminal();
-        Helper helper(ends.second.get(), environment::HostSettings::of_this_process(work, tool_cache), supplies);
+        Helper helper(ends.second.get(), settings, supplies);
         try {
             helper.serve();
         } catch (const std::exception&) {
@@ -129,7 +126,7 @@ Launcher::Launcher(const Path& work, const Path& tool_cache, const protocol::Sup
         helper.shut_down();
     });
     control_ = std::move(ends.first);
-    prepare_worker();
+    prepare_keeper();
 }
 
 Launcher::~Launcher() {
@@ -141,14 +138,14 @@ Launcher::~Launcher() {
     }
 }
 
-void Launcher::prepare_worker() {
+void Launcher::prepare_keeper() {
     if (spare_) return;
     auto [ours, theirs] = os::make_socket_pair();
     if (os::send_descriptor(control_.get(), ++started_, theirs.get())) spare_ = std::move(ours);
 }
 
-Launcher::Handle Launcher::take_worker() {
-    prepare_worker();
+Launcher::Handle Launcher::take_keeper() {
+    prepare_keeper();
     if (!spare_) throw Error("the agent's helper process is gone");
     return {started_, std::move(spare_)};
 }

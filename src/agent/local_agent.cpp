@@ -8,38 +8,38 @@ void LocalAgent::send(protocol::JobId job, const protocol::Order& order) {
         start(job, order);
         return;
     }
-    const auto found = workers_.find(job);
-    if (found == workers_.end() || found->second.channel.fd() < 0) return;
-    Worker& worker = found->second;
+    const auto found = keepers_.find(job);
+    if (found == keepers_.end() || found->second.channel.fd() < 0) return;
+    Keeper& keeper = found->second;
     if (cancel->at_once) {
-        worker.is_killed = true;
-        launcher_.kill(worker.number);
+        keeper.is_killed = true;
+        launcher_.kill(keeper.number);
     } else {
-        worker.channel.send(order);
-        worker.channel.flush();
+        keeper.channel.send(order);
+        keeper.channel.flush();
     }
 }
 
 void LocalAgent::start(protocol::JobId job, const protocol::Order& assignment) {
     try {
-        Launcher::Handle handle = launcher_.take_worker();
+        Launcher::Handle handle = launcher_.take_keeper();
         protocol::Channel channel(std::move(handle.socket));
         channel.send(assignment);
         channel.flush();
-        launcher_.prepare_worker();
+        launcher_.prepare_keeper();
         auto watch = loop_.watch(channel.fd(), [this, job] { receive(job); });
-        workers_.emplace(job, Worker{std::move(channel), std::move(watch), handle.number});
+        keepers_.emplace(job, Keeper{std::move(channel), std::move(watch), handle.number});
     } catch (const Error& error) {
         const protocol::JobResult result{Conclusion::failure, error.what()};
-        workers_.emplace(
-            job, Worker{protocol::Channel(os::Fd()), loop_.after({}, [this, job, result] { end(job, result); })});
+        keepers_.emplace(
+            job, Keeper{protocol::Channel(os::Fd()), loop_.after({}, [this, job, result] { end(job, result); })});
     }
 }
 
 void LocalAgent::receive(protocol::JobId job) {
-    Worker& worker = workers_.at(job);
-    const bool is_open = worker.channel.receive();
-    while (const auto event = worker.channel.next_event()) {
+    Keeper& keeper = keepers_.at(job);
+    const bool is_open = keeper.channel.receive();
+    while (const auto event = keeper.channel.next_event()) {
         if (const auto* result = std::get_if<protocol::JobResult>(&*event)) {
             end(job, *result);
             return;
@@ -47,12 +47,12 @@ void LocalAgent::receive(protocol::JobId job) {
         handler_(job, *event);
     }
     if (is_open) return;
-    end(job, worker.is_killed ? protocol::JobResult{Conclusion::cancelled}
+    end(job, keeper.is_killed ? protocol::JobResult{Conclusion::cancelled}
                               : protocol::JobResult{Conclusion::failure, "the job's worker process was killed"});
 }
 
 void LocalAgent::end(protocol::JobId job, const protocol::JobResult& result) {
-    workers_.erase(job);
+    keepers_.erase(job);
     handler_(job, result);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <clocale>
 #include <cwctype>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -70,6 +71,56 @@ Strings nonblank_lines(std::string_view text) {
         if (const auto trimmed = trim(line); !trimmed.empty()) lines.emplace_back(trimmed);
     }
     return lines;
+}
+
+std::string_view take_line(std::string_view& text) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    return line;
+}
+
+Strings split_words(std::string_view line, std::string_view quotes) {
+    Strings words;
+    bool in_word = false;
+    char open_quote = 0;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+        if (open_quote == 0 && trim(line.substr(i, 1)).empty()) {
+            in_word = false;
+            continue;
+        }
+        if (!std::exchange(in_word, true)) words.emplace_back();
+        if (line.substr(i).starts_with("\\\"")) {
+            words.back() += line[++i];
+        } else if (open_quote == 0 ? quotes.contains(line[i]) : line[i] == open_quote) {
+            open_quote = open_quote == 0 ? line[i] : '\0';
+        } else {
+            words.back() += line[i];
+        }
+    }
+    return words;
+}
+
+bool has_word(std::string_view text, std::string_view word) {
+    const auto goes_on_at = [&](std::size_t at) {
+        return at < text.size() &&
+               (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_' || text[at] == '-');
+    };
+    for (auto at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+        if (!goes_on_at(at - 1) && !goes_on_at(at + word.size())) return true;
+    }
+    return false;
+}
+
+std::string shell_quoted(std::string_view text) {
+    return "'" + replace_all(text, "'", "'\\''") + "'";
+}
+
+std::string_view without_trailing_slashes(std::string_view url) {
+    return url.substr(0, url.find_last_not_of('/') + 1);
+}
+
+void append(Strings& list, const Strings& more) {
+    list.insert(list.end(), more.begin(), more.end());
 }
 
 std::string join(const Strings& pieces, std::string_view separator) {

@@ -64,6 +64,51 @@ std::vector<Builtin> all_builtins() {
                   "repository=${{ github.repository }}", "run-id=${{ github.run_id }}", "skip-decompress=false",
                   "digest-mismatch=error"}),
          download_artifact},
+        {"actions/setup-python",
+         declare({"python-version", "python-version-file", "cache", "architecture", "check-latest=false", "token",
+                  "cache-dependency-path", "update-environment=true", "allow-prereleases=false", "freethreaded=false",
+                  "pip-version", "pip-install"}),
+         setup_python, setup_python_post},
+        {"conda-incubator/setup-miniconda",
+         declare({"installer-url",
+                  "installation-dir",
+                  "miniconda-version",
+                  "miniforge-variant",
+                  "miniforge-version",
+                  "conda-version",
+                  "conda-build-version",
+                  "environment-file",
+                  "activate-environment=test",
+                  "python-version",
+                  "add-anaconda-token",
+                  "add-pip-as-python-dependency",
+                  "allow-softlinks",
+                  "auto-activate=true",
+                  "auto-activate-base",
+                  "auto-update-conda",
+                  "condarc-file",
+                  "channel-alias",
+                  "channel-priority",
+                  "channels",
+                  "conda-remove-defaults",
+                  "show-channel-urls",
+                  "pkgs-dirs",
+                  "use-only-tar-bz2",
+                  "remove-profiles",
+                  "run-init=true",
+                  "mamba-version",
+                  "use-mamba",
+                  "conda-solver",
+                  "architecture",
+                  "clean-patched-environment-file",
+                  "run-post"}),
+         setup_miniconda},
+        {"mamba-org/setup-micromamba",
+         declare({"condarc-file", "condarc", "environment-file", "environment-name", "create-args", "log-level",
+                  "micromamba-version", "micromamba-url", "download-micromamba=true", "init-shell=bash",
+                  "generate-run-shell=true", "cache-downloads", "cache-downloads-key", "cache-environment",
+                  "cache-environment-key", "post-cleanup", "micromamba-root-path", "micromamba-binary-path"}),
+         setup_micromamba},
     };
 }
 
@@ -75,9 +120,9 @@ const Builtin* find(const workflow::Uses& uses) {
     return found == builtins.end() ? nullptr : &*found;
 }
 
-int run(Entry entry, const Invocation& invocation) {
+int run(const std::function<void()>& work) {
     try {
-        entry(invocation);
+        work();
         return 0;
     } catch (const std::exception& error) {
         report_error(error.what());

@@ -4,6 +4,7 @@
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/hash.hpp"
 #include "ciorch/builtin/artifacts.hpp"
+#include "ciorch/os/trees.hpp"
 
 #include "artifact_choice.hpp"
 #include "console.hpp"
@@ -90,10 +91,8 @@ void write_zip(const Artifact& artifact, int file, const Path& folder) {
 }  // namespace
 
 bool is_intact(const Artifact& artifact, int file) {
-    Sha256 hash;
     os::rewind(file);
-    os::read_pieces(file, [&](std::string_view piece) { hash.add(piece); });
-    return to_hex(hash.finish()) == artifact.digest;
+    return to_hex(os::sha256_of(file)) == artifact.digest;
 }
 
 void extract(const Artifact& artifact, int file, const Path& folder) {

@@ -2,13 +2,10 @@
 
 #include "console.hpp"
 #include "entries.hpp"
+#include "obtain_checkout.hpp"
 
 namespace ciorch::builtin {
 namespace {
-
-std::string shell_quoted(const Path& path) {
-    return "'" + replace_all(path.native(), "'", R"('\'')") + "'";
-}
 
 std::string ssh_command(const Invocation& call) {
     const Path folder = os::make_unique_folder(call.temp, "ssh-");
@@ -16,8 +13,9 @@ std::string ssh_command(const Invocation& call) {
     std::filesystem::permissions(folder / "key", std::filesystem::perms::owner_read);
     os::write_file(folder / "known_hosts", os::read_file(call.home() / ".ssh/known_hosts").value_or("") + "\n" +
                                                call.input("ssh-known-hosts") + "\n");
-    return fmt::format("ssh -i {} -o StrictHostKeyChecking={} -o UserKnownHostsFile={}", shell_quoted(folder / "key"),
-                       call.flag("ssh-strict") ? "yes" : "no", shell_quoted(folder / "known_hosts"));
+    return fmt::format("ssh -i {} -o StrictHostKeyChecking={} -o UserKnownHostsFile={}",
+                       shell_quoted((folder / "key").native()), call.flag("ssh-strict") ? "yes" : "no",
+                       shell_quoted((folder / "known_hosts").native()));
 }
 
 void choose_source(const Invocation& call, git::Checkout& request) {
@@ -28,7 +26,7 @@ void choose_source(const Invocation& call, git::Checkout& request) {
     std::string server = call.input("github-server-url");
     const bool is_own = server.empty() && equals_ignoring_case(repository, own);
     if (server.empty()) server = call.github["server_url"].string();
-    while (server.ends_with('/')) server.pop_back();
+    server.resize(without_trailing_slashes(server).size());
 
     request.url = server + "/" + repository;
     if (!call.input("ssh-key").empty()) {
@@ -76,8 +74,7 @@ void checkout(const Invocation& call) {
         throw Error("the path '{}' is not inside the workspace", call.input("path"));
     }
     choose_source(call, request);
-    const git::RemoteRef done =
-        git::check_out(git::Git(call.workspace, call.env), request, [](const std::string& text) { warn(text); });
+    const git::RemoteRef done = obtain_checkout(call, request);
     info(fmt::format("Checked out {} at {}", done.name.empty() ? "the commit" : done.name, done.commit));
     set_output("ref", done.name);
     set_output("commit", done.commit);

@@ -1,15 +1,15 @@
 #pragma once
 
-// What a built-in action says, as workflow commands.
-
-#include <string_view>
+#include "ciorch/protocol/console.hpp"
 
 namespace ciorch::builtin {
 
-void info(std::string_view text);
-void warn(std::string_view text);
-void report_error(std::string_view text);
-void set_output(std::string_view name, std::string_view value);
-void save_state(std::string_view name, std::string_view value);
+using protocol::add_to_path;
+using protocol::info;
+using protocol::report_error;
+using protocol::save_state;
+using protocol::set_output;
+using protocol::set_variable;
+using protocol::warn;
 
 }  // namespace ciorch::builtin

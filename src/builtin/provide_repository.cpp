@@ -1,22 +1,15 @@
 #include "ciorch/builtin/actions.hpp"
-#include "ciorch/git/checkout.hpp"
+#include "ciorch/os/trees.hpp"
 
 #include "console.hpp"
+#include "obtain_checkout.hpp"
 
 namespace ciorch::builtin {
 namespace {
 
 /// Each job gets a copy, since actions write in their own folders.
 void copy_files(const Path& from, const Path& to) {
-    using std::filesystem::copy_options;
-    if (!os::is_folder(from)) throw Error("{} is not a folder", from.string());
-    if (os::is_within(to, from))
-        throw Error("{} holds ciorch's own state, and cannot be copied into it", from.string());
-    os::make_folders(to);
-    for (const Path& entry : os::list_folder(from)) {
-        if (entry.filename() != ".git")
-            std::filesystem::copy(entry, to / entry.filename(), copy_options::recursive | copy_options::copy_symlinks);
-    }
+    os::copy_tree(from, to, {.except = ".git"});
 }
 
 }  // namespace
@@ -27,12 +20,10 @@ void provide_repository(const Invocation& call) {
     os::remove_tree(folder);
     if (repository.empty()) {
         const auto snapshot = git::Snapshot::open(call.supplies.source());
-        git::check_out(git::Git(call.temp, call.env),
-                       {.folder = folder, .snapshot = snapshot, .commit = snapshot.commit},
-                       [](const std::string& text) { warn(text); });
+        obtain_checkout(call, {.folder = folder, .snapshot = snapshot, .commit = snapshot.commit});
     } else if (const auto substitute = call.supplies.substitute(repository)) {
         copy_files(*substitute, folder);
-        info(fmt::format("Using {} for {}", substitute->string(), repository));
+        info(fmt::format("Using the folder of --action for {}", repository));
     } else {
         const protocol::Fetched fetched = call.supplies.fetch(repository, call.input("ref"));
         if (!fetched.warning.empty()) warn(fetched.warning);

@@ -56,7 +56,7 @@ struct Execution {
     Strings secret_files;
     Strings env;
     coordinator::MachineOptions machine;
-    std::string isolation = "auto";
+
     std::string report_file;
     bool verbose = false;
     bool debug = false;
@@ -95,6 +95,16 @@ int show(const HistoryOptions& options);
 int logs(const HistoryOptions& options);
 int artifacts(const HistoryOptions& options);
 
-int gc(const coordinator::Retention& retention);
+struct GcOptions {
+    coordinator::Retention retention;
+    double environment_days = 30;
+};
+int gc(const GcOptions& options);
+
+struct DoctorOptions {
+    coordinator::MachineOptions machine;
+    bool json = false;
+};
+int doctor(const DoctorOptions& options);
 
 }  // namespace ciorch::cli

@@ -10,6 +10,7 @@
 #include "ciorch/coordinator/local_supplies.hpp"
 #include "ciorch/os/system.hpp"
 
+#include "machine.hpp"
 #include "run_json.hpp"
 #include "settings.hpp"
 #include "summary.hpp"
@@ -17,24 +18,6 @@
 
 namespace ciorch::cli {
 namespace {
-
-schedule::Machine describe_machine(const coordinator::MachineOptions& options) {
-    schedule::Machine machine{
-        os::distribution(), os::architecture(), options.parallel == 0 ? os::cpu_count() : options.parallel,
-        os::cpu_count(),    os::memory_bytes(), options.gpu_ids};
-    for (const auto& platform : options.platforms) {
-        const auto equals = platform.rfind('=');
-        if (equals == std::string::npos || equals == 0)
-            throw Error("--platform takes LABELGLOB=host, not '{}'", platform);
-        if (platform.substr(equals + 1) != "host")
-            throw Error("--platform {}: this version of ciorch cannot run images; use 'host'", platform);
-        machine.accepted_labels.push_back(platform.substr(0, equals));
-    }
-    const std::set<std::string> distinct(options.gpu_ids.begin(), options.gpu_ids.end());
-    if (distinct.size() != options.gpu_ids.size() || distinct.contains(""))
-        throw Error("--gpu-ids has an id that is empty or given twice");
-    return machine;
-}
 
 /// Shows the runs, and keeps what is printed once all have ended.
 class Watcher : public coordinator::Observer {
@@ -94,14 +77,18 @@ private:
     Conclusion conclusion_ = Conclusion::skipped;
 };
 
-Path prepare_work_folder(const store::Home& home) {
-    home.create();
-    if (home.work().native().contains(' ')) {
-        print_warning(
-            fmt::format("workspaces are under '{}', and many actions fail on a path with a space; set CIORCH_HOME",
-                        home.work().string()));
-    }
-    return home.work();
+coordinator::MachineOptions with_options_of(const Execution& execution, coordinator::MachineOptions machine) {
+    coordinator::MachineOptions given = execution.machine;
+    std::ranges::copy_if(execution.secret_files, std::back_inserter(given.environments.hidden),
+                         [](const auto& file) { return std::filesystem::is_regular_file(file); });
+    apply_machine_options(given, machine);
+    return machine;
+}
+
+bool may_ask_for_numa(const coordinator::Launch& launch) {
+    return std::ranges::any_of(launch.workflows->workflows(), [](const auto& named) {
+        return std::ranges::any_of(named.second->jobs, [](const workflow::Job& job) { return job.resources.is_set(); });
+    });
 }
 
 void add_names(Strings& names, const StringMap& values) {
@@ -124,11 +111,7 @@ void check(const Execution& execution) {
             std::filesystem::remove(report);
         }
     }
-    if (execution.isolation == "sandbox")
-        throw Error("--isolation sandbox: this version of ciorch runs steps on the host only");
-    if (execution.isolation != "auto" && execution.isolation != "host")
-        throw Error("--isolation takes auto or host, not '{}'", execution.isolation);
-    describe_machine(execution.machine);
+    check_machine_options(execution.machine);
 }
 
 void apply(const Execution& execution, coordinator::Launch& launch) {
@@ -153,14 +136,12 @@ void apply(const Execution& execution, coordinator::Launch& launch) {
     add_names(request.passed_env_names, launch.passed_env);
 
     request.debug = request.debug || execution.debug;
-    if (execution.machine.parallel != 0) request.machine.parallel = execution.machine.parallel;
-    if (!execution.machine.gpu_ids.empty()) request.machine.gpu_ids = execution.machine.gpu_ids;
-    if (!execution.machine.platforms.empty()) request.machine.platforms = execution.machine.platforms;
 }
 
-Engine::Engine(const store::Home& home, const Execution& execution)
+Engine::Engine(const store::Home& home, const Execution& execution, coordinator::MachineOptions machine)
     : execution_(execution),
-      launcher_(prepare_work_folder(home), home.tools(), coordinator::local_supplies(home)),
+      machine_(with_options_of(execution, std::move(machine))),
+      launcher_(prepare_host(home, machine_.environments), coordinator::local_supplies(home)),
       store_(home) {}
 
 int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
@@ -169,8 +150,8 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
     const auto view = is_interactive() && !execution_.verbose ? make_live_view(loop) : make_plain_view();
     Watcher watcher(*view, launches.size() > 1, !execution_.report_file.empty());
     agent::LocalAgent agent(launcher_, loop);
-    coordinator::Coordinator coordinator(store_, agent, describe_machine(launches.at(0).request.machine), loop,
-                                         watcher);
+    coordinator::Coordinator coordinator(
+        store_, agent, describe_machine(machine_, std::ranges::any_of(launches, may_ask_for_numa)), loop, watcher);
 
     bool is_interrupted = false;
     const auto interrupts = loop.on_interrupt([&] {
@@ -180,7 +161,10 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
                             : "ciorch: cancelling; press Ctrl-C again to stop at once\n");
         coordinator.cancel_all(at_once, "interrupted");
     });
-    for (coordinator::Launch& launch : launches) coordinator.submit(std::move(launch));
+    for (coordinator::Launch& launch : launches) {
+        launch.request.machine = machine_;
+        coordinator.submit(std::move(launch));
+    }
     on_recorded();
     loop.run_until([&] { return coordinator.is_idle(); });
     const int code = watcher.conclude(execution_.report_file);

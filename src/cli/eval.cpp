@@ -1,7 +1,7 @@
+#include "ciorch/builtin/hash_files.hpp"
 #include "ciorch/expr/expression.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/system.hpp"
-#include "ciorch/runner/hash_files.hpp"
 
 #include "commands.hpp"
 #include "settings.hpp"
@@ -17,7 +17,7 @@ int eval(const EvalOptions& options) {
     // As in a step of a job that has gone well so far, with the current folder as its workspace.
     expr::Scope scope{{}, [](std::string_view function, const expr::Array& arguments) -> expr::Value {
                           if (function == "hashFiles")
-                              return runner::hash_files(arguments, std::filesystem::current_path(), os::home_folder());
+                              return builtin::hash_files(arguments, std::filesystem::current_path(), os::home_folder());
                           return function == "success" || function == "always";
                       }};
     if (!options.context_file.empty()) scope.contexts = read_json_object(options.context_file).members();

@@ -1,18 +1,25 @@
-#include "ciorch/environment/host.hpp"
+#include "ciorch/environment/clean_up.hpp"
+#include "ciorch/environment/containers.hpp"
 
 #include "commands.hpp"
+#include "machine.hpp"
 #include "terminal.hpp"
 
 namespace ciorch::cli {
 
-int gc(const coordinator::Retention& retention) {
+int gc(const GcOptions& options) {
     store::Store store(store::Home::locate());
-    environment::remove_stale_work(store.home().work());
-    const coordinator::Reclaimed reclaimed = coordinator::collect_garbage(store, retention);
+    const environment::Folders folders = folders_of(store.home());
+    environment::remove_leftover_containers(folders);
+    environment::remove_stale_work(folders);
+    const coordinator::Reclaimed reclaimed = coordinator::collect_garbage(store, options.retention);
     print(fmt::format("Removed {} of caches, {} of expired artifacts, {}, {} and {}.\n",
                       format_size(reclaimed.cache_bytes), format_size(reclaimed.artifact_bytes),
                       count_of(reclaimed.actions, "fetched action"), count_of(reclaimed.runs, "run"),
                       count_of(reclaimed.snapshots, "source snapshot")));
+    const auto idle = environment::remove_idle_environments(folders, options.environment_days);
+    print(fmt::format("Removed {}, {} and {}.\n", count_of(idle.environments, "conda environment"),
+                      count_of(idle.packages, "conda package"), count_of(idle.images, "built image")));
     return exit_code::success;
 }
 

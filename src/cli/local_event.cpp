@@ -39,7 +39,7 @@ LocalEvent::LocalEvent(const git::WorkingTree& tree, const Selection& selection)
       selection_(selection),
       server_url_(selection.github_url),
       commit_(tree.head ? tree.head->id : no_commit) {
-    while (server_url_.ends_with('/')) server_url_.pop_back();
+    server_url_.resize(without_trailing_slashes(server_url_).size());
     if (!server_url_.contains("://")) throw Error("--github-url: '{}' is not a URL", selection.github_url);
     const Strings events = workflow::event_names();
     if (!selection.event.empty() && !contains(events, selection.event))

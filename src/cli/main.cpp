@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "ciorch/agent/inside.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "commands.hpp"
@@ -31,12 +32,15 @@ void add_size(CLI::App& command, const std::string& name, const std::string& var
         ->default_str(format_size(bytes));
 }
 
+template <class Number>
+CLI::Option* add_days(CLI::App& command, const std::string& name, Number& days, const std::string& help) {
+    return command.add_option(name, days, help)->check(CLI::NonNegativeNumber.description(""))->type_name("DAYS");
+}
+
 void add_cache_limits(CLI::App& command, store::CacheLimits& limits) {
     add_size(command, "--max-cache", "CIORCH_MAX_CACHE", limits.size, "Cap on each repository's caches");
-    command.add_option("--cache-days", limits.idle_days, "Drop cache entries that were not used for this long")
+    add_days(command, "--cache-days", limits.idle_days, "Drop cache entries that were not used for this long")
         ->envname("CIORCH_CACHE_DAYS")
-        ->check(CLI::NonNegativeNumber.description(""))
-        ->type_name("DAYS")
         ->capture_default_str();
 }
 
@@ -54,6 +58,31 @@ void add_selection(CLI::App& command, Selection& selection) {
         ->capture_default_str();
 }
 
+void add_devices(CLI::App& command, coordinator::MachineOptions& machine) {
+    add_list(command, "--gpu-ids", machine.gpu_ids, "ID,...", "The GPUs to hand out; by default those that NVML finds")
+        ->delimiter(',');
+    command.add_option("--engine", machine.environments.engine, "docker or podman; by default the first on the PATH")
+        ->type_name("PROGRAM")
+        ->envname("CIORCH_ENGINE");
+}
+
+void add_environments(CLI::App& command, protocol::EnvironmentOptions& options) {
+    command.add_option("--isolation", options.isolation, "auto, sandbox or host; by default auto")
+        ->type_name("MODE")
+        ->envname("CIORCH_ISOLATION");
+    add_list(command, "--allow-read", options.readable, "PATH", "Let sandboxes read what they would hide");
+    add_list(command, "--allow-write", options.writable, "PATH",
+             "Let sandboxes change a folder or file, or use a socket or device");
+    add_list(command, "--hide", options.hidden, "PATH", "Hide a further folder or file from sandboxes");
+    command.add_flag("--no-privileged", options.denies_privileged, "Refuse container options that reach the machine");
+    command.add_flag("--no-host-mounts", options.denies_host_mounts, "Refuse containers the machine's files");
+    command.add_flag("--conda", options.provides_conda,
+                     "Give $CONDA to all jobs, and not only to those that mention it");
+    add_days(command, "--solve-days", options.solve_days,
+             "Solve a conda specification again after this long; by default 7")
+        ->envname("CIORCH_SOLVE_DAYS");
+}
+
 void add_execution(CLI::App& command, Execution& execution) {
     add_list(command, "--secret", execution.secrets, "K[=V]", "A secret; without V, from the environment");
     add_list(command, "--secret-file", execution.secret_files, "FILE", "Secrets as K=V lines");
@@ -66,10 +95,10 @@ void add_execution(CLI::App& command, Execution& execution) {
         .add_option_function<std::string>("--parallel", read_parallel,
                                           "Cells at once; by default one for each processor")
         ->type_name("N");
-    add_list(command, "--gpu-ids", execution.machine.gpu_ids, "ID,...", "The GPUs to hand out")->delimiter(',');
-    add_list(command, "--platform", execution.machine.platforms, "LABELGLOB=host",
-             "Run jobs with this label here, whatever it names");
-    command.add_option("--isolation", execution.isolation, "auto or host")->type_name("MODE");
+    add_devices(command, execution.machine);
+    add_list(command, "--platform", execution.machine.platforms, "LABELGLOB=host|IMAGE",
+             "Run jobs with this label on this machine or in that image, whatever it names");
+    add_environments(command, execution.machine.environments);
     command.add_option("--report", execution.report_file, "Write the run as JSON")->type_name("FILE");
     command.add_flag("-v,--verbose", execution.verbose, "Print every log line on a terminal too");
     command.add_flag("--debug", execution.debug, "Set runner.debug, and print ::debug:: lines");
@@ -83,6 +112,7 @@ public:
         add_workflow_commands();
         add_run_commands();
         add_history_commands();
+        add_machine_commands();
     }
 
     int run(int argc, char** argv) {
@@ -162,18 +192,24 @@ private:
         logs_command.add_flag("-f,--follow", history_.follow, "Go on until the run ends");
         artifacts_command.add_option("--to", history_.folder, "Unpack each into a folder of its name in here")
             ->type_name("DIR");
+    }
 
-        CLI::App& gc_command = add("gc", "Reclaim disk space", gc, retention_);
-        add_cache_limits(gc_command, retention_.caches);
-        gc_command
-            .add_option("--action-days", retention_.action_days,
-                        "Drop fetched actions that were not used for this long")
-            ->check(CLI::NonNegativeNumber.description(""))
-            ->type_name("DAYS")
+    void add_machine_commands() {
+        CLI::App& doctor_command =
+            add("doctor", "Tell what works on this machine, and how to get the rest", doctor, doctor_);
+        add_devices(doctor_command, doctor_.machine);
+        doctor_command.add_flag("--json", doctor_.json, "Print JSON");
+
+        CLI::App& gc_command = add("gc", "Reclaim disk space", gc, gc_);
+        add_cache_limits(gc_command, gc_.retention.caches);
+        add_days(gc_command, "--action-days", gc_.retention.action_days,
+                 "Drop fetched actions that were not used for this long")
             ->capture_default_str();
-        gc_command.add_option("--run-days", retention_.run_days, "Drop runs older than this; by default all are kept")
-            ->check(CLI::NonNegativeNumber.description(""))
-            ->type_name("DAYS");
+        add_days(gc_command, "--environment-days", gc_.environment_days,
+                 "Drop conda environments, packages and built images that were not used for this long")
+            ->capture_default_str();
+        add_days(gc_command, "--run-days", gc_.retention.run_days,
+                 "Drop runs older than this; by default all are kept");
     }
 
     CLI::App app_{"Runs GitHub Actions workflows on your own machines.", "ciorch"};
@@ -185,7 +221,8 @@ private:
     RunOptions run_;
     RerunOptions rerun_;
     HistoryOptions history_;
-    coordinator::Retention retention_;
+    DoctorOptions doctor_;
+    GcOptions gc_;
 };
 
 }  // namespace
@@ -193,6 +230,7 @@ private:
 int main(int argc, char** argv) noexcept {
     os::prepare_process();
     try {
+        if (argc > 1 && std::string_view(argv[1]) == "inside") return agent::run_inside({argv + 2, argv + argc});
         return Program().run(argc, argv);
     } catch (const std::exception& error) {
         print_error(fmt::format("ciorch: error: {}\n", error.what()));

@@ -37,9 +37,15 @@ std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const coordinat
 
 int rerun(const RerunOptions& options) {
     check(options.execution);
-    Engine engine(store::Home::locate(), options.execution);
-    os::Fd source_guard = coordinator::protect_sources(engine.store().home());
-    const store::RunRecord earlier = find_run(engine.store(), options.run);
+    const store::Home home = store::Home::locate();
+    const auto [id, machine] = [&] {  // the store must be closed again when the engine starts
+        store::Store store(home);
+        const store::RunId found = find_run(store, options.run).id;
+        return std::pair(found, expr::decode<coordinator::RunRequest>(store.request(found)).machine);
+    }();
+    Engine engine(home, options.execution, machine);
+    os::Fd source_guard = coordinator::protect_sources(home);
+    const store::RunRecord earlier = find_run(engine.store(), std::to_string(id));
     if (earlier.status != Status::completed) throw Error("run {} has not ended", earlier.id);
 
     coordinator::Launch launch{.request = expr::decode<coordinator::RunRequest>(engine.store().request(earlier.id)),

@@ -30,8 +30,9 @@ bool needs_source(const std::vector<workflow::Step>& steps, const coordinator::R
 
 bool needs_source(const Choice& choice, const coordinator::RunRequest& request) {
     return std::ranges::any_of(choice.workflows->workflows(), [&](const auto& named) {
-        return std::ranges::any_of(named.second->jobs,
-                                   [&](const workflow::Job& job) { return needs_source(job.body.steps, request); });
+        return std::ranges::any_of(named.second->jobs, [&](const workflow::Job& job) {
+            return job.body.may_name_files() || needs_source(job.body.steps, request);
+        });
     });
 }
 
@@ -49,8 +50,8 @@ StringMap substitutes_of(const Strings& actions) {
 /// What all workflows of this command share.
 Launch common_launch(const RunOptions& options, const git::WorkingTree& tree) {
     const Path& repository = tree.common_dir.empty() ? tree.root : tree.common_dir;
-    std::string actions_url = options.actions_url.empty() ? options.selection.github_url : options.actions_url;
-    while (actions_url.ends_with('/')) actions_url.pop_back();
+    std::string actions_url(
+        without_trailing_slashes(options.actions_url.empty() ? options.selection.github_url : options.actions_url));
     if (!actions_url.contains(':')) actions_url = std::filesystem::absolute(actions_url);
     Launch launch{{.directory = tree.root,
                    .matrix_terms = options.selection.matrix,

@@ -25,6 +25,9 @@ Object cell_to_json(const store::CellRecord& cell) {
                                   {"finished_at", time_to_json(step.finished_at)},
                                   {"summary", text_or_null(step.summary)}});
     }
+    expr::Array environments;
+    for (const auto& [key, packages] : cell.environments)
+        environments.emplace_back(Object{{"packages", encode(nonblank_lines(packages))}});
     return {{"id", cell.id},
             {"cell", cell.cell},
             {"name", cell.name},
@@ -39,6 +42,7 @@ Object cell_to_json(const store::CellRecord& cell) {
             {"finished_at", time_to_json(cell.finished_at)},
             {"steps", std::move(steps)},
             {"outputs", Object(cell.outputs)},
+            {"environments", std::move(environments)},
             {"annotations", encode(cell.annotations)}};
 }
 

@@ -26,12 +26,6 @@ bool is_name(std::string_view text) {
     });
 }
 
-std::string_view take_line(std::string_view& text) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    return line;
-}
-
 /// `text` starts at the opening quote.
 Result<std::string> take_quoted(std::string_view& text) {
     const char quote = text.front();

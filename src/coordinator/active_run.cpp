@@ -52,9 +52,10 @@ ActiveRun::ActiveRun(Launch launch, store::Store& store, os::EventLoop& loop, Ob
     name_run();
     if (!launch_.earlier) return;
     write_latest_attempt(store.home(), record_.first_id, record_.id);
-    if (!launch_.only_failed) return;
     for (store::CellRecord& cell : store.cells(launch_.earlier->id)) {
-        if (cell.conclusion == Conclusion::success) keepable_.emplace(std::string(cell.cell), std::move(cell));
+        if (!cell.environments.empty()) environments_[cell.cell] = cell.environments;
+        if (launch_.only_failed && cell.conclusion == Conclusion::success)
+            keepable_.emplace(std::string(cell.cell), std::move(cell));
     }
 }
 
@@ -84,6 +85,8 @@ std::size_t ActiveRun::add_cell(const plan::Nesting& nesting, const std::string&
                       .matrix = cell.matrix,
                       .attempt = record_.attempt,
                       .continue_on_error = cell.continue_on_error});
+    if (const auto found = environments_.find(cells_.back().cell); found != environments_.end())
+        cells_.back().environments = found->second;
     changed(serial);
     return serial;
 }
@@ -129,6 +132,11 @@ void ActiveRun::record(std::size_t serial, const protocol::JobEvent& event) {
                               changed(serial);
                           },
                           [&](const protocol::Annotation& annotation) { cell.annotations.push_back(annotation); },
+                          [&](const protocol::Waiting& waiting) {
+                              if (!waiting.is_waiting) cell.started_at = timestamp_now();
+                              changed(serial);
+                          },
+                          [&](const protocol::Platform& platform) { cell.platform = platform.name; },
                           [](const protocol::JobResult&) {}},
                event);
 }
@@ -145,6 +153,7 @@ void ActiveRun::write_log(std::size_t serial, std::string_view text) {
 void ActiveRun::finish_cell(std::size_t serial, protocol::JobResult result) {
     logs_.erase(serial);
     cells_[serial].outputs = std::move(result.outputs);
+    for (auto& [key, packages] : result.environments) cells_[serial].environments[key] = std::move(packages);
     cells_[serial].complete(result.conclusion, std::move(result.reason), timestamp_now());
     changed(serial);
 }

@@ -32,6 +32,8 @@ public:
     std::size_t add_cell(const plan::Nesting& nesting, const std::string& job_id, const plan::Cell& cell);
     /// Gives the cell its result of the earlier attempt, if that is to be kept.
     const store::CellRecord* carry_over(std::size_t serial);
+    /// The conda environments that the cell had in the earlier attempt.
+    const StringMap& earlier_environments(std::size_t serial) const { return cells_[serial].environments; }
     void start_cell(std::size_t serial, std::string platform);
     /// Any event but the result.
     void record(std::size_t serial, const protocol::JobEvent& event);
@@ -59,6 +61,8 @@ private:
     Cells cells_;
     /// The cells that succeeded in the earlier attempt, by key.
     std::map<std::string, store::CellRecord> keepable_;
+    /// CellRecord::environments of the earlier attempt, by key.
+    std::map<std::string, StringMap> environments_;
     std::map<std::size_t, store::LogWriter> logs_;
     std::set<std::size_t> unsaved_;
     os::EventLoop::Handle flush_timer_;

@@ -1,5 +1,7 @@
 #include "ciorch/coordinator/coordinator.hpp"
 
+#include <algorithm>
+
 #include "instance.hpp"
 
 namespace ciorch::coordinator {
@@ -67,6 +69,8 @@ private:
         Instance& instance = instance_of(cell);
         if (!std::holds_alternative<protocol::JobResult>(event)) {
             instance.run().record(instance.serial(cell), event);
+            if (const auto* waiting = std::get_if<protocol::Waiting>(&event))
+                act([&] { scheduler_.set_waiting(cell, waiting->is_waiting); });
             return;
         }
         auto result = std::get<protocol::JobResult>(event);
@@ -101,20 +105,29 @@ private:
             }
             return;
         }
-        if (const auto label = machine_.stands_in_for(instance.cell(start.cell).demand)) {
-            instance.run().warn_once(
-                fmt::format("this machine ({}) stands in for '{}'", machine_.distribution, *label));
-        }
-        if (const auto label = machine_.unheeded_gpu_label(instance.cell(start.cell).demand)) {
-            instance.run().warn_once(
-                fmt::format("jobs with the label '{}' see no GPU; add the label 'gpu=1' to ask for one", *label));
-        }
         protocol::Assignment assignment = instance.assign(start.cell);
-        if (!machine_.gpu_ids.empty()) assignment.gpu_ids = start.gpu_ids;
+        const plan::Demand& demand = instance.cell(start.cell).demand;
+        assignment.image = machine_.image_for(demand);
+        if (machine_.hands_out_gpus) {
+            std::ranges::stable_partition(assignment.gpus.emplace(machine_.gpus_for(demand.resources)),
+                                          [&](const Gpu& gpu) { return contains(start.gpu_ids, gpu.id); });
+        }
+        warn_of_misfits(instance.run(), demand, assignment);
         const protocol::JobId job = jobs_[start.cell] = ++last_job_;
         attempts_[job] = {start.cell};
         agent_.send(job, std::move(assignment));
         instance.run().start_cell(instance.serial(start.cell), machine_.platform());
+    }
+
+    void warn_of_misfits(ActiveRun& run, const plan::Demand& demand, const protocol::Assignment& assignment) const {
+        if (const auto label = machine_.stands_in_for(demand); label && !assignment.body->container.is_set())
+            run.warn_once(fmt::format("this machine ({}) stands in for '{}'", machine_.distribution, *label));
+        if (const auto label = machine_.unheeded_gpu_label(demand))
+            run.warn_once(
+                fmt::format("jobs with the label '{}' see no GPU; add the label 'gpu=1' to ask for one", *label));
+        if (demand.resources.gpu_memory > 0 && assignment.gpus &&
+            std::ranges::count(*assignment.gpus, 0U, &Gpu::memory) > 0)
+            run.warn_once("'gpu-memory' is not checked, since NVML does not know the GPUs of --gpu-ids");
     }
 
     void carry_out(const schedule::StopCell& stop) {

@@ -27,6 +27,10 @@ bool may_read_event(const workflow::JobBody& body, const expr::Mentions& mention
            !mentioned_part("github", Object{{"event", true}}, mentions).members().empty();
 }
 
+bool is_from_fork(const Value& pull_request) {
+    return pull_request["head"]["repo"]["full_name"].string() != pull_request["base"]["repo"]["full_name"].string();
+}
+
 void add_outputs(Object& all, const StringMap& outputs) {
     for (const auto& [name, value] : outputs) all.set(name, value);
 }
@@ -150,18 +154,22 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
 
     const Launch& launch = run_.launch();
     const workflow::Origin& origin = heritage_.origin;
-    protocol::Assignment assignment{.body = {launch.workflows->find(origin), &job.body},
-                                    .contexts = std::move(contexts),
-                                    .event = run_.event(),
-                                    .reads_event = may_read_event(job.body, *state.mentions),
-                                    .env = launch.request.env,
-                                    .skip_steps = launch.request.skip_steps,
-                                    .run = std::to_string(run_.id()),
-                                    .cell = heritage_.nesting.key_prefix + cell(ref).key,
-                                    .origin = origin.repository.empty() ? "" : origin.repository + "@" + origin.ref,
-                                    .cache_mode = cache_mode(index),
-                                    .environment = cell(ref).environment,
-                                    .debug = debugs};
+    protocol::Assignment assignment{
+        .body = {launch.workflows->find(origin), &job.body},
+        .contexts = std::move(contexts),
+        .event = run_.event(),
+        .reads_event = may_read_event(job.body, *state.mentions),
+        .env = launch.request.env,
+        .skip_steps = launch.request.skip_steps,
+        .run = std::to_string(run_.id()),
+        .cell = heritage_.nesting.key_prefix + cell(ref).key,
+        .origin = origin.repository.empty() ? "" : origin.repository + "@" + origin.ref,
+        .cache_mode = cache_mode(index),
+        .environment = cell(ref).environment,
+        .resources = cell(ref).demand.resources,
+        .environments = run_.earlier_environments(serial(ref)),
+        .is_trusted = !is_from_fork(launch.request.contexts["github"]["event"]["pull_request"]),
+        .debug = debugs};
     assignment.env.insert(launch.passed_env.begin(), launch.passed_env.end());
     // All of them, since on the user's own machine a step can come by a secret in other ways.
     for (const StringMap* secrets : {&launch.secrets, static_cast<const StringMap*>(&heritage_.secrets)}) {

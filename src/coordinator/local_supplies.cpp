@@ -18,10 +18,7 @@ public:
           assignment_(assignment),
           run_(static_cast<store::RunId>(value_or_throw(parse_count(assignment.run)))) {}
 
-    Path source() override {
-        if (grant().source.empty()) throw Error("the run has no source");
-        return grant().source;
-    }
+    Path source() override { return grant().source; }
 
     std::optional<Path> substitute(const std::string& repository) override {
         const std::string folder = value_of(grant().substitutes, fold_case(repository));

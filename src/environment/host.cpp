@@ -1,61 +1,30 @@
 #include "ciorch/environment/host.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "ciorch/base/hash.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/environment/clean_up.hpp"
 
 namespace ciorch::environment {
-namespace {
-
-/// docs/workflows.md lists these.
-bool is_inherited(std::string_view name) {
-    constexpr auto names = std::to_array<std::string_view>({
-        "PATH",           "LANG",
-        "LANGUAGE",       "TZ",
-        "HTTP_PROXY",     "HTTPS_PROXY",
-        "ALL_PROXY",      "NO_PROXY",
-        "http_proxy",     "https_proxy",
-        "all_proxy",      "no_proxy",
-        "SSL_CERT_FILE",  "SSL_CERT_DIR",
-        "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
-        "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
-        "PIP_CERT",       "CUDA_VISIBLE_DEVICES",
-    });
-    return name.starts_with("LC_") || std::ranges::find(names, name) != names.end();
-}
-
-}  // namespace
-
-HostSettings HostSettings::of_this_process(Path work, Path tool_cache) {
-    StringMap variables = os::environment_variables();
-    std::erase_if(variables, [](const auto& variable) { return !is_inherited(variable.first); });
-    variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-    if (os::exists("/bin/bash")) variables["SHELL"] = "/bin/bash";
-    // Or git, in a workspace with no checkout, would find a repository that holds the state folder.
-    variables["GIT_CEILING_DIRECTORIES"] = work;
-    variables["HOME"] = os::home_folder();
-    variables["USER"] = variables["LOGNAME"] = os::user_name();
-    return {std::move(variables), os::host_name(), os::architecture(), std::move(work), std::move(tool_cache)};
-}
 
 Host::Host(const HostSettings& settings, const HostRequest& request)
-    : settings_(settings),
-      spare_folder_(settings.work / (".spare-" + std::to_string(request.slot))),
-      variables_(settings.variables) {
+    : folders_(settings.folders),
+      spare_folder_(folders_.work / (".spare-" + std::to_string(request.slot))),
+      site_{.name = settings.name,
+            .architecture = settings.architecture,
+            .tool_cache = folders_.tool_cache,
+            .variables = settings.variables,
+            .provides_conda = settings.options.provides_conda} {
     claim_folder(request.identity);
     const std::string name = Path(request.repository).filename();
-    workspace_ = folder_ / (name.find_first_not_of("._") == 0 ? name : "workspace" + name);
-    temp_ = folder_ / "_temp";
+    site_.workspace = site_.folder / (name.find_first_not_of("._") == 0 ? name : "workspace" + name);
+    site_.temp = site_.folder / "_temp";
     sort_out_inherited();
-    for (const Path* each : {&workspace_, &temp_}) os::make_new_folder(*each);
-    for (const Path* each : {&folder_, &workspace_, &temp_}) ownerships_.push_back(os::ownership_of(*each));
-    if (request.gpu_ids) variables_["CUDA_VISIBLE_DEVICES"] = join(*request.gpu_ids, ",");
+    for (const Path* each : {&site_.workspace, &site_.temp}) os::make_new_folder(*each);
+    for (const Path* each : {&site_.folder, &site_.workspace, &site_.temp})
+        ownerships_[*each] = os::ownership_of(*each);
 }
 
 Host::~Host() {
-    if (!leave_to_next_job()) os::remove_tree(folder_);
+    if (remove_keeper_folder(site_.folder, folders_) && !leave_to_next_job()) os::remove_tree(site_.folder);
 }
 
 /// A folder is in use while it is locked. The lock of `work` keeps remove_stale_work() off one that is not locked yet.
@@ -63,20 +32,20 @@ void Host::claim_folder(std::string_view identity) {
     Checksum checksum;
     checksum.add(identity);
     const std::string name = checksum.hex().substr(0, 10);
-    const os::Fd arrival = os::lock(settings_.work, os::LockMode::shared);
-    folder_ = settings_.work / name;
+    const os::Fd arrival = os::lock(folders_.work, os::LockMode::shared);
+    Path& folder = site_.folder = folders_.work / name;
     claim_ = os::try_lock(spare_folder_, os::LockMode::exclusive);
-    if (claim_ && os::is_same_file(claim_.get(), spare_folder_) && os::rename_to_new(spare_folder_, folder_)) return;
-    for (int number = 2; !os::make_new_folder(folder_); ++number)
-        folder_ = settings_.work / fmt::format("{}-{}", name, number);
-    claim_ = os::lock(folder_, os::LockMode::exclusive);
+    if (claim_ && os::is_same_file(claim_.get(), spare_folder_) && os::rename_to_new(spare_folder_, folder)) return;
+    for (int number = 2; !os::make_new_folder(folder); ++number)
+        folder = folders_.work / fmt::format("{}-{}", name, number);
+    claim_ = os::lock(folder, os::LockMode::exclusive);
 }
 
 /// All is a spare file but the folders, of which the workspace may have another repository's name.
 void Host::sort_out_inherited() {
-    for (const auto& name : os::list_names(folder_)) {
-        std::string entry = folder_.native() + "/" + name;
-        if (entry == workspace_.native() || entry == temp_.native()) continue;
+    for (const auto& name : os::list_names(site_.folder)) {
+        std::string entry = site_.folder.native() + "/" + name;
+        if (entry == site_.workspace.native() || entry == site_.temp.native()) continue;
         if (name.starts_with('_')) {
             files_.adopt(std::move(entry));
         } else {
@@ -86,33 +55,19 @@ void Host::sort_out_inherited() {
 }
 
 bool Host::leave_to_next_job() const {
-    const auto is_as_new = [&](const Path& path, std::size_t index) {
-        return os::ownership_of(path) == ownerships_[index];
-    };
-    if (!is_as_new(folder_, 0)) return false;
+    const auto is_as_new = [&](const Path& path) { return os::ownership_of(path) == ownerships_.at(path); };
+    if (!is_as_new(site_.folder)) return false;
     const auto can_stay = [&](const std::string& entry) {
-        if (entry == workspace_.native()) return is_as_new(workspace_, 1) && os::list_names(workspace_).empty();
-        if (entry == temp_.native()) return is_as_new(temp_, 2) && os::list_names(temp_).empty();
+        for (const Path* folder : {&site_.workspace, &site_.temp}) {
+            if (entry == folder->native()) return is_as_new(*folder) && os::list_names(*folder).empty();
+        }
         return files_.is_spare(entry);
     };
-    for (const auto& name : os::list_names(folder_)) {
-        const std::string entry = folder_.native() + "/" + name;
+    for (const auto& name : os::list_names(site_.folder)) {
+        const std::string entry = site_.folder.native() + "/" + name;
         if (!can_stay(entry) && !os::remove_tree(entry)) return false;
     }
-    return os::rename_to_new(folder_, spare_folder_);
-}
-
-void remove_stale_work(const Path& work) {
-    if (!os::exists(work)) return;
-    std::vector<std::pair<Path, os::Fd>> stale;
-    {
-        const os::Fd no_newcomers = os::lock(work, os::LockMode::exclusive);
-        for (const Path& folder : os::list_folder(work)) {
-            if (os::Fd claim = os::try_lock(folder, os::LockMode::exclusive))
-                stale.emplace_back(folder, std::move(claim));
-        }
-    }
-    for (const auto& each : stale) os::remove_tree(each.first);
+    return os::rename_to_new(site_.folder, spare_folder_);
 }
 
 }  // namespace ciorch::environment

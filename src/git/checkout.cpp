@@ -41,10 +41,7 @@ public:
         }
         if (request_.lfs) fetch_large_files();
         if (request_.submodules != Submodules::none && os::exists(request_.folder / ".gitmodules")) fill_submodules();
-        if (request_.persist_credentials) {
-            for (const auto& [key, value] : request_.credentials)
-                os::append_to_file(config_file(), config_entry(key, value));
-        }
+        keep_credentials(request_);
         return target;
     }
 
@@ -220,6 +217,12 @@ private:
 };
 
 }  // namespace
+
+void keep_credentials(const Checkout& request) {
+    if (!request.persist_credentials) return;
+    for (const auto& [key, value] : request.credentials)
+        os::append_to_file(request.folder / ".git/config", config_entry(key, value));
+}
 
 RemoteRef check_out(const Git& git, const Checkout& request, const Warn& warn) {
     return Filler(git, request, warn).fill();

@@ -1,5 +1,7 @@
 #include "ciorch/git/snapshot.hpp"
 
+#include <algorithm>
+
 #include "ciorch/base/hash.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
@@ -50,6 +52,8 @@ private:
     void lay_out_repository() {
         for (const Path& folder : {pool_ / "objects", folder_ / "objects/info", folder_ / "refs"})
             os::make_folders(folder);
+        // For the users of containers. The state folder keeps others out.
+        std::filesystem::permissions(folder_, std::filesystem::status(pool_).permissions());
         snapshot_.object_folders = {pool_ / "objects"};
         if (!tree_.common_dir.empty()) {
             snapshot_.object_folders.push_back(tree_.common_dir / "objects");
@@ -172,6 +176,22 @@ Result<std::string> Snapshot::merged_into(const std::string& branch) const {
     return write_commit(git, trim(merged.output), {*base, commit}, fmt::format("Merge {} into {}", commit, *base));
 }
 
+std::vector<Path> Snapshot::all_folders() const {
+    std::vector<Path> folders{folder};
+    for (const Path objects : object_folders) folders.insert(folders.end(), {objects, objects.parent_path() / "lfs"});
+    for (const auto& [path, inner] : submodules)
+        std::ranges::copy(open(inner).all_folders(), std::back_inserter(folders));
+    // The user's repository may borrow in its turn.
+    for (std::size_t i = 1; i < folders.size(); ++i) {
+        for (const auto& line : nonblank_lines(os::read_file(folders[i] / "info/alternates").value_or(""))) {
+            const Path further = (folders[i] / line).lexically_normal();
+            if (std::ranges::count(folders, further) == 0) folders.push_back(further);
+        }
+    }
+    std::erase_if(folders, [](const Path& each) { return !os::is_folder(each); });
+    return folders;
+}
+
 void Snapshot::check() const {
     if (!git_of(*this).ask({"rev-list", "--max-count=2", commit}))
         throw Error("the run's source is gone: the repository no longer has its commit");
@@ -194,6 +214,7 @@ std::size_t Snapshot::remove_others(const Path& parent, const std::set<Path>& ke
 }
 
 Snapshot Snapshot::open(const Path& folder) {
+    if (folder.empty()) throw Error("the run has no source");
     const auto text = os::read_file(manifest(folder));
     if (!text) throw Error("the run's source is gone: {}", text.error());
     auto snapshot = expr::decode<Snapshot>(value_or_throw(expr::parse_json(*text)));

@@ -191,6 +191,10 @@ Fd lock(const Path& path, LockMode mode) {
     return fd;
 }
 
+void unlock(int fd) {
+    flock(fd, LOCK_UN);
+}
+
 Fd try_lock(const Path& path, LockMode mode) {
     return lock_with(path, mode, LOCK_NB);
 }

@@ -16,6 +16,7 @@
 #include "ciorch/os/event_loop.hpp"
 
 #include "exit_status.hpp"
+#include "fork.hpp"
 
 namespace ciorch::os {
 namespace {
@@ -26,6 +27,13 @@ std::vector<char*> c_strings(const Strings& strings) {
     for (const auto& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
     pointers.push_back(nullptr);
     return pointers;
+}
+
+Strings assignments_of(const StringMap& env) {
+    Strings variables;
+    variables.reserve(env.size());
+    for (const auto& [name, value] : env) variables.emplace_back(name).append(1, '=').append(value);
+    return variables;
 }
 
 bool is_program(const Path& path) {
@@ -72,9 +80,7 @@ void close_all_but(std::vector<int> kept) {
 Pid start(const Command& command, int input, Outputs outputs, bool own_group) {
     const auto program = find_program(command.argv.at(0), value_of(command.env, "PATH"), command.folder);
     if (!program) throw Error("cannot start {}: there is no such program on the PATH", command.argv[0]);
-    Strings variables;
-    variables.reserve(command.env.size());
-    for (const auto& [name, value] : command.env) variables.emplace_back(name).append(1, '=').append(value);
+    const Strings variables = assignments_of(command.env);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -161,6 +167,10 @@ Captured capture(const Command& command, std::string_view input, std::optional<D
     return {wait_for(pid), std::move(texts[0]), std::move(texts[1])};
 }
 
+ExitStatus run_attached(const Command& command) {
+    return wait_for(start(command, -1, {STDOUT_FILENO, STDERR_FILENO}, false));
+}
+
 void signal_process(Pid pid, Signal signal) {
     kill(pid, number_of(signal));
 }
@@ -173,6 +183,10 @@ Pid fork_process(const std::vector<int>& kept, const std::function<void()>& body
     const pid_t pid = fork();
     if (pid < 0) throw Error("cannot start a process: {}", last_error());
     if (pid > 0) return pid;
+    live_as_child(kept, body);
+}
+
+void live_as_child(const std::vector<int>& kept, const std::function<void()>& body) {
     try {
         close_all_but(kept);
         body();
@@ -190,14 +204,26 @@ Pid spawn(const Command& command, Outputs outputs) {
 Pid spawn(const std::function<int()>& body, Outputs outputs) {
     return fork_process({outputs.output, outputs.errors}, [&] {
         detach_from_terminal();
-        dup2(outputs.output, STDOUT_FILENO);
-        dup2(outputs.errors, STDERR_FILENO);
+        redirect_outputs(outputs);
         for (const int number : {SIGINT, SIGTERM}) std::ignore = std::signal(number, SIG_DFL);
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, nullptr);
         _exit(body());
     });
+}
+
+void become(const Command& command) {
+    const auto program = find_program(command.argv.at(0), value_of(command.env, "PATH"));
+    if (!program) throw Error("cannot start {}: there is no such program, or it is not executable", command.argv[0]);
+    for (const int number : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(number, SIG_DFL);
+    execve(program->c_str(), c_strings(command.argv).data(), c_strings(assignments_of(command.env)).data());
+    refuse_start(command);
+}
+
+void redirect_outputs(Outputs outputs) {
+    dup2(outputs.output, STDOUT_FILENO);
+    dup2(outputs.errors, STDERR_FILENO);
 }
 
 void detach_from_terminal() {

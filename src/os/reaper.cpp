@@ -53,6 +53,10 @@ bool Reaper::has_children() {
     return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
+void Reaper::kill_child(Pid pid) {
+    if (waitpid(pid, nullptr, WNOHANG) == 0 && kill(pid, SIGKILL) == 0) wait_for(pid);
+}
+
 Reaper::Reaper() {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     sigset_t signals;

@@ -61,7 +61,7 @@ void evaluate_cell(const workflow::Job& job, const expr::Scope& scope, Cell& cel
         cell.cancel_timeout = minutes_of(job.cancel_timeout_minutes, scope, default_cancel_timeout_minutes);
         if (job.call) return;
         cell.runs_on = labels_of(job.runs_on.evaluate(scope));
-        cell.demand = demand_of(cell.runs_on);
+        cell.demand = demand_of(cell.runs_on, job.resources.evaluate(scope));
         const expr::Value environment = job.environment.evaluate(scope);
         cell.environment = (environment.is_object() ? environment["name"] : environment).to_string();
         cell.continue_on_error = job.continue_on_error.boolean(scope).value_or(false);

@@ -1,6 +1,7 @@
 #include "ciorch/plan/demand.hpp"
 
 #include "ciorch/base/units.hpp"
+#include "ciorch/workflow/resources.hpp"
 
 namespace ciorch::plan {
 
@@ -18,7 +19,7 @@ Strings labels_of(const expr::Value& runs_on) {
     return labels;
 }
 
-Demand demand_of(const Strings& labels) {
+Demand demand_of(const Strings& labels, const expr::Value& resources) {
     if (labels.empty() || contains(labels, "")) throw Error("'runs-on' is empty, or has an empty label");
     Demand demand;
     for (const std::string& label : labels) {
@@ -29,19 +30,24 @@ Demand demand_of(const Strings& labels) {
         };
         const std::string_view value = std::string_view(label).substr(label.find('=') + 1);
         if (folded.starts_with("GPU=")) {
-            demand.gpus = amount(parse_count(value));
+            demand.resources.gpus = amount(parse_count(value));
         } else if (folded.starts_with("CPU=")) {
-            demand.cpus = amount(parse_count(value));
+            demand.resources.cpus = amount(parse_count(value));
         } else if (folded.starts_with("MEM=")) {
-            demand.memory = amount(parse_size(value));
+            demand.resources.memory = amount(parse_size(value));
         } else if (folded == "@GPU:TRUE") {
-            demand.gpus = std::max<std::uint64_t>(demand.gpus, 1);
+            demand.resources.gpus = std::max<std::uint64_t>(demand.resources.gpus, 1);
         } else if (const auto count = folded.starts_with("@GPU:") ? parse_count(folded.substr(5)) : failed("")) {
-            demand.gpus = *count;
+            demand.resources.gpus = *count;
         } else if (!label.starts_with('@') || !label.contains(':')) {
             demand.labels.push_back(label);
         }
     }
+    if (resources.truthy() && !resources.is_object())
+        throw Error("'resources' must be a mapping, not {}", describe(resources.kind()));
+    for (const auto& [key, value] : resources.members()) workflow::set_resource(demand.resources, key, value);
+    if (demand.resources.gpu_memory > 0 && demand.resources.gpus == 0 && resources["gpus"].to_string().empty())
+        demand.resources.gpus = 1;
     return demand;
 }
 

@@ -33,6 +33,12 @@ void check_for_github(workflow::LoadedWorkflow& loaded) {
     for (const workflow::Job& job : loaded.workflow->jobs) {
         check_minutes(job.timeout_minutes, diagnostics);
         check_steps(job.body.steps, diagnostics);
+        for (const auto& [key, value] : {std::pair{"conda", job.body.conda},
+                                         {"resources", job.resources},
+                                         {"container.build", job.body.container.member("build")}}) {
+            if (value.is_set())
+                diagnostics.error(value.position, fmt::format("'{}' is ciorch's own, and GitHub refuses it", key));
+        }
         const workflow::Template matrix = job.strategy.member("matrix");
         if (!matrix.is_set() || !matrix.is_constant()) continue;
         try {

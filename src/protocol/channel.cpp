@@ -116,6 +116,13 @@ std::optional<Order> Channel::next_order() {
     return order;
 }
 
+std::optional<Assignment> Channel::await_assignment() {
+    while (receive()) {
+        if (auto order = next_order()) return std::get<Assignment>(std::move(*order));
+    }
+    return std::nullopt;
+}
+
 std::optional<JobEvent> Channel::next_event() {
     const auto frame = next_frame();
     return frame ? std::optional(decode_message<JobEvent>(frame->kind, frame->payload)) : std::nullopt;

@@ -8,12 +8,6 @@ namespace {
 constexpr std::size_t largest_summary = std::size_t{1} << 20U;
 constexpr std::size_t largest_file = std::size_t{50} << 20U;
 
-std::string_view take_line(std::string_view& text) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    return line;
-}
-
 std::string take_block(std::string_view& text, std::string_view name, std::string_view delimiter) {
     const char* begin = text.data();
     const char* end = begin;

@@ -6,48 +6,48 @@
 namespace ciorch::runner {
 namespace {
 
-expr::Object runner_context(const environment::Host& host, bool debugs) {
-    const environment::HostSettings& settings = host.settings();
+expr::Object runner_context(const protocol::Site& site, bool debugs) {
     // Never "github-hosted": on those, real actions delete system folders to make room.
     expr::Object runner{{"os", "Linux"},
-                        {"arch", settings.architecture},
-                        {"name", settings.name},
+                        {"arch", site.architecture},
+                        {"name", site.name},
                         {"environment", "self-hosted"},
-                        {"temp", host.temp().native()},
-                        {"tool_cache", settings.tool_cache.native()},
-                        {"workspace", host.folder().native()}};
+                        {"temp", site.temp.native()},
+                        {"tool_cache", site.tool_cache.native()},
+                        {"workspace", site.folder.native()}};
     if (debugs) runner.set("debug", "1");
     return runner;
 }
 
 }  // namespace
 
-Job::Job(const protocol::Assignment& assigned, environment::Host& place, protocol::Supplies& stock,
-         protocol::Channel& channel)
-    : assignment(assigned),
-      host(place),
-      supplies(stock),
-      log(channel, assigned.debug),
+Job::Job(const Means& means, protocol::Channel& channel)
+    : assignment(means.assignment),
+      site(means.site),
+      files(means.files),
+      supplies(means.supplies),
+      keeper(means.keeper),
+      log(channel, assignment.debug),
       supervisor(channel),
-      matchers(place.workspace()),
-      contexts_(assigned.contexts.members()),
-      base_variables_(place.variables()) {
+      matchers(site.workspace),
+      contexts_(assignment.contexts.members()),
+      base_variables_(site.variables) {
     for (const auto& secret : assignment.masks) log.masker().add(secret);
 
     expr::Object github(assignment.contexts["github"].members(), 2);
-    host.files().make(event_path(), assignment.event);
+    files.make(event_path(), assignment.event);
     if (assignment.reads_event) github.set("event", value_or_throw(expr::parse_json(assignment.event)));
     github.set("event_path", event_path());
-    github.set("workspace", host.workspace().native());
+    github.set("workspace", site.workspace.native());
     contexts_.set("github", std::move(github));
-    contexts_.set("runner", runner_context(host, assignment.debug));
+    contexts_.set("runner", runner_context(site, assignment.debug));
 
     base_variables_["CI"] = "true";
     for (const auto& [name, value] : assignment.env) base_variables_[name] = value;
 }
 
 std::string Job::new_stem() {
-    return fmt::format("{}/_{}", host.folder().native(), ++stems_);
+    return fmt::format("{}/_{}", site.folder.native(), ++stems_);
 }
 
 void Job::fail(const std::string& reason) {
@@ -70,13 +70,32 @@ const StringMap& Job::service_variables() {
     return service_variables_;
 }
 
-os::ExitStatus Job::run_builtin(builtin::Entry entry, builtin::Invocation invocation,
-                                const std::shared_ptr<Commands>& commands, Watch& watch) {
-    invocation.github = *contexts_.find("github");
-    invocation.workspace = host.workspace();
-    invocation.temp = host.temp();
-    const auto body = [&] { return builtin::run(entry, invocation); };
+builtin::Invocation Job::invocation(expr::Value inputs, StringMap env) const {
+    return {.supplies = supplies,
+            .keeper = keeper,
+            .site = site,
+            .inputs = std::move(inputs),
+            .github = *contexts_.find("github"),
+            .env = std::move(env),
+            .workspace = site.workspace,
+            .temp = site.temp,
+            // A process that is in the folder already would not see a view.
+            .may_share_checkout = may_share_checkout && !os::Reaper::has_children()};
+}
+
+os::ExitStatus Job::run_apart(const std::function<void()>& work, const std::shared_ptr<Commands>& commands,
+                              Watch& watch) {
+    const auto body = [&] { return builtin::run(work); };
     return supervisor.run([&](os::Outputs outputs) { return os::spawn(body, outputs); }, commands, watch);
+}
+
+Effects Job::perform(const std::function<void()>& work, const std::shared_ptr<StepLog>& step_log, Watch& watch) {
+    const auto commands = std::make_shared<Commands>(step_log, matchers, true);
+    commands->keep_errors();
+    const os::ExitStatus status = run_apart(work, commands, watch);
+    const std::string& cause = commands->effects().last_error;
+    if (!status.ok()) throw Error("{}", cause.empty() ? status.describe() : cause);
+    return std::move(commands->effects());
 }
 
 }  // namespace ciorch::runner

@@ -1,13 +1,7 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "ciorch/builtin/actions.hpp"
-#include "ciorch/environment/host.hpp"
+#include "ciorch/runner/runner.hpp"
 
 #include "supervisor.hpp"
 
@@ -16,23 +10,27 @@ namespace ciorch::runner {
 /// The means that all steps of a job share.
 class Job {
 public:
-    Job(const protocol::Assignment& assigned, environment::Host& place, protocol::Supplies& stock,
-        protocol::Channel& channel);
+    Job(const Means& means, protocol::Channel& channel);
 
     const protocol::Assignment& assignment;
-    environment::Host& host;
+    const protocol::Site& site;
+    environment::ScratchFiles& files;
     protocol::Supplies& supplies;
+    builtin::Keeper& keeper;
     JobLog log;
     Supervisor supervisor;
     Matchers matchers;
     /// `defaults.run`, of the job over that of the workflow.
     expr::Object run_defaults;
+    /// False when a container may need the job's files, which it would not find in a view.
+    bool may_share_checkout = false;
+    bool has_failed_to_provide_conda = false;
 
     /// Those that stay the same from step to step.
     const expr::Object& contexts() const { return contexts_; }
     /// The variables below all of a workflow's.
     const StringMap& base_variables() const { return base_variables_; }
-    std::string event_path() const { return host.folder().native() + "/_event.json"; }
+    std::string event_path() const { return site.folder.native() + "/_event.json"; }
     /// A path in the job's folder that nothing else uses, to add an extension to.
     std::string new_stem();
 
@@ -44,9 +42,13 @@ public:
 
     /// For JavaScript actions. The first call starts the services.
     const StringMap& service_variables();
-    /// Runs `entry` in a process of its own. `invocation` needs only its ref, inputs, state and env.
-    os::ExitStatus run_builtin(builtin::Entry entry, builtin::Invocation invocation,
-                               const std::shared_ptr<Commands>& commands, Watch& watch);
+
+    builtin::Invocation invocation(expr::Value inputs, StringMap env) const;
+    /// Runs `work` as builtin::run() does, in a process of its own.
+    os::ExitStatus run_apart(const std::function<void()>& work, const std::shared_ptr<Commands>& commands,
+                             Watch& watch);
+    /// The same for work that is no step. Throws Error with the cause of a failure, which is not in the log.
+    Effects perform(const std::function<void()>& work, const std::shared_ptr<StepLog>& step_log, Watch& watch);
 
 private:
     expr::Object contexts_;

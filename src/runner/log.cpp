@@ -45,12 +45,6 @@ void JobLog::send(protocol::Annotation annotation) {
     channel_.send(std::move(annotation));
 }
 
-void JobLog::send(protocol::JobResult result) {
-    result.reason = masker_.mask(result.reason);
-    channel_.send(std::move(result));
-    channel_.flush();
-}
-
 void StepLog::write_masked(std::string_view text, const void* writer) {
     if (text.empty()) return;
     if (prefix_.empty()) {

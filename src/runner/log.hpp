@@ -20,7 +20,6 @@ public:
     void write_masked(std::string_view text, const void* writer);
     void send(protocol::StepReport report);
     void send(protocol::Annotation annotation);
-    void send(protocol::JobResult result);
 
 private:
     protocol::Channel& channel_;

@@ -14,7 +14,7 @@ unsigned NodeFinder::version_of(const Path& program, const std::string& search_p
     return versions_[real] = static_cast<unsigned>(major.value_or(0));
 }
 
-Path NodeFinder::find(unsigned wanted, const std::string& search_path, StepLog& log) {
+std::optional<Path> NodeFinder::find(unsigned wanted, const std::string& search_path, StepLog& log) {
     std::map<unsigned, Path> found;
     for (const std::string& name : {fmt::format("node{}", wanted), std::string("node")}) {
         for (const auto& folder : split(search_path, ':')) {
@@ -24,7 +24,7 @@ Path NodeFinder::find(unsigned wanted, const std::string& search_path, StepLog& 
         }
     }
     found.erase(0);
-    if (found.empty()) throw Error("this action needs Node {}, and there is no 'node' on the PATH", wanted);
+    if (found.empty()) return std::nullopt;
     if (const auto newer = found.lower_bound(wanted); newer != found.end()) return newer->second;
     const auto& [version, program] = *found.rbegin();
     if (noticed_.insert(wanted).second) {

@@ -1,6 +1,6 @@
 #include "place.hpp"
 
-#include "ciorch/runner/hash_files.hpp"
+#include "ciorch/builtin/hash_files.hpp"
 
 namespace ciorch::runner {
 namespace {
@@ -11,6 +11,22 @@ std::string_view status_of(bool is_stopped, bool has_failed) {
 }
 
 }  // namespace
+
+JobPlace::JobPlace(Job& job)
+    : actions{TaskLoader(job), NodeFinder(value_of(job.base_variables(), "HOME"))},
+      place{job,
+            actions,
+            {},
+            variables,
+            job.supervisor.job_watch(),
+            job.has_failed(),
+            std::make_shared<StepLog>(job.log)} {}
+
+void JobPlace::evaluate_env() {
+    const workflow::JobBody& body = *place.job.assignment.body;
+    variables.set(body.workflow_env.pairs(place.scope()));
+    variables.set(body.env.pairs(place.scope()));
+}
 
 expr::Object Place::env() const {
     expr::Object all = variables.env();
@@ -27,7 +43,7 @@ expr::Scope Place::scope(expr::Object github, expr::Object env) const {
     expr::Scope scope{
         job.contexts(), [this, status](std::string_view function, const expr::Array& arguments) -> expr::Value {
             if (function == "hashFiles")
-                return hash_files(arguments, job.host.workspace(), value_of(job.base_variables(), "HOME"));
+                return builtin::hash_files(arguments, job.site.workspace, value_of(job.base_variables(), "HOME"));
             if (function == "cancelled") return job.is_cancelled();
             return function == "always" || function == status();
         }};
@@ -40,6 +56,7 @@ expr::Scope Place::scope(expr::Object github, expr::Object env) const {
     scope.contexts.set("steps", expr::Value(std::shared_ptr<const expr::Object>(frame.steps)));
     expr::Object about_job(job.assignment.contexts["job"].members(), 1);
     about_job.set("status", status_of(job.is_cancelled(), job.has_failed()));
+    for (const auto& [name, value] : job.site.containers.members()) about_job.set(name, value);
     scope.contexts.set("job", std::move(about_job));
     return scope;
 }

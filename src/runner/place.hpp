@@ -52,4 +52,18 @@ struct Place {
     expr::Object env() const;
 };
 
+/// The place of the job's own steps, with what it refers to.
+struct JobPlace {
+    explicit JobPlace(Job& job);
+    JobPlace(const JobPlace&) = delete;
+    JobPlace& operator=(const JobPlace&) = delete;
+
+    /// That of the workflow, and that of the job. Throws Error.
+    void evaluate_env();
+
+    Variables variables;
+    ActionRuntime actions;
+    Place place;
+};
+
 }  // namespace ciorch::runner

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "background.hpp"
+#include "provision.hpp"
 
 namespace ciorch::runner {
 namespace {
@@ -12,26 +13,19 @@ using workflow::StepKind;
 /// GitHub's limit.
 constexpr std::size_t largest_output = std::size_t{1} << 20U;
 
-bool names_image(const expr::Value& container) {
-    return !(container.is_object() ? container["image"] : container).to_string().empty();
+/// An action of the workspace is not known before its step runs.
+bool may_run_container(const Task& task) {
+    if (task.is_left_out) return false;
+    const bool is_one = task.step->kind == StepKind::uses &&
+                        (!task.action || task.action->definition.kind == workflow::Action::Kind::container);
+    return is_one || std::ranges::any_of(task.inner, may_run_container);
 }
 
 /// A job as its phases.
 class JobRun {
 public:
     explicit JobRun(Job& job)
-        : job_(job),
-          body_(*job.assignment.body),
-          actions_{TaskLoader(job), NodeFinder(value_of(job.base_variables(), "HOME"))},
-          place_{job,
-                 actions_,
-                 {},
-                 variables_,
-                 job.supervisor.job_watch(),
-                 job.has_failed(),
-                 std::make_shared<StepLog>(job.log)},
-          reporter_(job),
-          background_(place_, reporter_) {}
+        : job_(job), body_(*job.assignment.body), own_(job), reporter_(job), background_(place_, reporter_) {}
 
     protocol::JobResult run() {
         StringMap outputs;
@@ -41,11 +35,13 @@ public:
             background_.finish();
             run_posts();
             attempt([&] { outputs = evaluate_outputs(); });
+            if (job_.has_failed() && !job_.site.containers["services"].members().empty())
+                attempt([&] { print_service_logs(); });
         }
         if (const std::size_t survivors = job_.supervisor.sweep(); survivors > 0) {
             place_.log->warning(fmt::format("{} of the job's processes could not be ended", survivors));
         }
-        job_.host.files().release(job_.event_path());
+        job_.files.release(job_.event_path());
         protocol::JobResult result = job_.result();
         result.outputs = std::move(outputs);
         return result;
@@ -64,19 +60,22 @@ private:
     }
 
     void set_up() {
-        variables_.set(body_.workflow_env.pairs(place_.scope()));
-        variables_.set(body_.env.pairs(place_.scope()));
+        own_.evaluate_env();
         const expr::Scope scope = place_.scope();
         for (const workflow::Template* defaults : {&body_.workflow_defaults, &body_.defaults}) {
             for (const auto& [key, value] : defaults->pairs(scope)) job_.run_defaults.set(key, value);
         }
-        const expr::Value services = body_.services.evaluate(scope);
-        const auto is_wanted = [](const auto& service) { return names_image(service.second); };
-        if (names_image(body_.container.evaluate(scope)) || std::ranges::any_of(services.members(), is_wanted)) {
-            throw Error("the job has a 'container' or 'services', which this version of ciorch cannot run");
-        }
         Watch watch(place_.watch, [] { return false; });
         tasks_ = actions_.loader.plan(body_.steps, nullptr, 0, {place_.log, watch, scope});
+        job_.may_share_checkout = job_.site.can_share_checkout && std::ranges::none_of(tasks_, may_run_container);
+        if (job_.site.provides_conda) provide_base_conda(place_, job_.base_variables(), watch);
+        provide_job_conda(place_, watch);
+    }
+
+    void print_service_logs() {
+        place_.log->heading("The logs of the services");
+        Watch watch(place_.watch, [] { return false; });
+        job_.perform([&] { job_.keeper.print_service_logs(); }, place_.log, watch);
     }
 
     Place place_in(Frame frame) const {
@@ -173,9 +172,9 @@ private:
 
     Job& job_;
     const workflow::JobBody& body_;
-    Variables variables_;
-    ActionRuntime actions_;
-    Place place_;
+    JobPlace own_;
+    ActionRuntime& actions_ = own_.actions;
+    Place& place_ = own_.place;
     StepReporter reporter_;
     std::vector<Task> tasks_;
     Background background_;
@@ -183,18 +182,20 @@ private:
 
 }  // namespace
 
-void run_job(const protocol::Assignment& assignment, environment::Host& host, protocol::Supplies& supplies,
-             protocol::Channel& channel) {
-    Job job(assignment, host, supplies, channel);
+protocol::JobResult run_job(const Means& means, protocol::Channel& channel) {
+    Job job(means, channel);
     JobRun run(job);
+    protocol::JobResult result{Conclusion::cancelled};
     try {
-        job.log.send(run.run());
+        result = run.run();
     } catch (const Abandoned&) {
         job.supervisor.abandon();
     } catch (const std::exception& error) {
         job.supervisor.abandon();
-        job.log.send(protocol::JobResult{Conclusion::failure, error.what()});
+        result = {Conclusion::failure, error.what()};
     }
+    result.reason = job.log.masker().mask(result.reason);
+    return result;
 }
 
 }  // namespace ciorch::runner

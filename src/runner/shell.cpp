@@ -22,28 +22,6 @@ constexpr auto known_shells = std::to_array<KnownShell>({
     {"powershell", R"(-command ". '{0}'")", ".ps1"},
 });
 
-/// As GitHub's runner splits a command line: double quotes group, `\"` is a quote, and single quotes are ordinary.
-Strings split_words(std::string_view line) {
-    Strings words;
-    bool in_word = false;
-    bool in_quotes = false;
-    for (std::size_t i = 0; i < line.size(); ++i) {
-        if (!in_quotes && trim(line.substr(i, 1)).empty()) {
-            in_word = false;
-            continue;
-        }
-        if (!std::exchange(in_word, true)) words.emplace_back();
-        if (line.substr(i).starts_with("\\\"")) {
-            words.back() += line[++i];
-        } else if (line[i] == '"') {
-            in_quotes = !in_quotes;
-        } else {
-            words.back() += line[i];
-        }
-    }
-    return words;
-}
-
 }  // namespace
 
 ScriptCommand prepare_script(std::string_view shell, std::string script, const std::string& stem,

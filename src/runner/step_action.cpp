@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "provision.hpp"
 #include "step_run.hpp"
 
 namespace ciorch::runner {
@@ -29,15 +30,15 @@ void StepRun::run_action() {
         scope_ = make_scope();
     }
     const LoadedAction& action = *task_.action;
-    if (action.definition.kind == Action::Kind::container) {
-        throw Error("'{}' is a container action, which this version of ciorch cannot run", task_.step->uses);
-    }
+
     queue_post();
     const expr::Object inputs = evaluate_inputs();
     if (action.builtin != nullptr) {
         run_builtin(inputs);
     } else if (action.definition.kind == Action::Kind::javascript) {
         run_javascript(inputs);
+    } else if (action.definition.kind == Action::Kind::container) {
+        run_container(inputs);
     } else {
         run_composite(inputs);
     }
@@ -69,6 +70,11 @@ expr::Object StepRun::evaluate_inputs() const {
             place_.log->warning(fmt::format("the input '{}' is deprecated: {}", input.name, trim(input.deprecation)));
         }
     }
+    if (task_.action->definition.kind == Action::Kind::container) {
+        std::erase_if(unknown, [&](const auto& name) {
+            return known.empty() || contains({"ARGS", "ENTRYPOINT"}, fold_case(name));
+        });
+    }
     for (const auto& name : phase_ == Phase::main ? unknown : Strings()) {
         place_.log->warning(fmt::format("'{}' has no input '{}'{}", task_.step->uses, name, did_you_mean(name, known)));
     }
@@ -77,12 +83,19 @@ expr::Object StepRun::evaluate_inputs() const {
 
 void StepRun::run_builtin(const expr::Object& inputs) {
     const LoadedAction& action = *task_.action;
-    const builtin::Invocation invocation{place_.job.supplies, action.uses.ref,    inputs, {},
-                                         task_.state,         process_variables()};
-    const auto commands = listen({});
+    builtin::Invocation invocation = place_.job.invocation(inputs, process_variables());
+    invocation.ref = action.uses.ref;
+    invocation.state = task_.state;
+    const auto commands = std::make_shared<Commands>(place_.log, place_.job.matchers, true);
     const builtin::Entry entry = phase_ == Phase::post ? action.builtin->post : action.builtin->main;
-    const os::ExitStatus status = place_.job.run_builtin(entry, invocation, commands, watch_);
+    const os::ExitStatus status = place_.job.run_apart([&] { entry(invocation); }, commands, watch_);
     absorb(commands->effects(), status);
+}
+
+void StepRun::add_action_variables(const expr::Object& inputs, StringMap& variables) const {
+    for (const auto& [name, value] : inputs)
+        variables["INPUT_" + fold_case(replace_all(name, " ", "_"))] = value.string();
+    for (const auto& [name, value] : task_.state) variables["STATE_" + name] = value;
 }
 
 void StepRun::run_javascript(const expr::Object& inputs) {
@@ -93,15 +106,15 @@ void StepRun::run_javascript(const expr::Object& inputs) {
         throw Error("'{}' has no script {}", task_.step->uses,
                     script.lexically_relative(task_.action->folder).string());
     }
-    os::Command command{.env = process_variables(), .folder = place_.job.host.workspace()};
-    for (const auto& [name, value] : inputs)
-        command.env["INPUT_" + fold_case(replace_all(name, " ", "_"))] = value.string();
-    for (const auto& [name, value] : task_.state) command.env["STATE_" + name] = value;
+    os::Command command{.env = process_variables(), .folder = place_.job.site.workspace};
+    add_action_variables(inputs, command.env);
     for (const auto& [name, value] : place_.job.service_variables()) command.env[name] = value;
     exempt_loopback_from_proxies(command.env);
     // The machine's own PATH goes first, so that a Node set up for the project does not change how actions run.
     const std::string search_path = value_of(place_.job.base_variables(), "PATH") + ":" + command.env["PATH"];
-    command.argv = {place_.actions.nodes.find(definition.node_version, search_path, *place_.log), script};
+    const auto node = place_.actions.nodes.find(definition.node_version, search_path, *place_.log);
+    command.argv = node ? Strings{*node} : provide_node(place_, definition.node_version, watch_);
+    command.argv.push_back(script);
     run_process(command);
     if (cause_ && cause_->contains("not supplied") && cause_->contains("token") &&
         !(*scope_.contexts.find("github"))["token"].truthy()) {

@@ -1,5 +1,9 @@
 #include <algorithm>
 
+#include "ciorch/builtin/conda.hpp"
+
+#include "hints.hpp"
+#include "provision.hpp"
 #include "shell.hpp"
 #include "step_run.hpp"
 
@@ -18,10 +22,16 @@ void export_context(StringMap& variables, std::string_view prefix, const expr::V
 
 }  // namespace
 
-StringMap StepRun::process_variables() const {
-    StringMap variables = place_.job.base_variables();
+StringMap StepRun::process_variables(bool for_container) const {
+    StringMap variables = for_container ? place_.job.assignment.env : place_.job.base_variables();
     for (const auto& [name, value] : scope_.contexts.find("env")->members()) variables[name] = value.string();
-    variables["PATH"] = place_.variables.path(variables["PATH"]);
+    if (for_container) {
+        variables.emplace("CI", "true");
+    } else {
+        variables["PATH"] = place_.variables.path(variables["PATH"]);
+        if (variables.contains("BASH_ENV"))
+            variables["CIORCH_PATH"] = variables["PATH"];  // for login shells to get back
+    }
     variables["GITHUB_ACTIONS"] = "true";
     export_context(variables, "GITHUB_", *scope_.contexts.find("github"));
     export_context(variables, "RUNNER_", *scope_.contexts.find("runner"));
@@ -40,15 +50,17 @@ void StepRun::run_script() {
         const expr::Value* fallback = task_.holder == nullptr ? place_.job.run_defaults.find(key) : nullptr;
         return text.empty() && fallback != nullptr ? fallback->to_string() : text;
     };
+    const std::string text = step.run.text(scope_);
+    if (builtin::mentions_conda(text) && provide_base_conda(place_, process_variables(), watch_)) scope_ = make_scope();
     os::Command command{.env = process_variables(),
-                        .folder = place_.job.host.workspace() / setting(step.working_directory, "working-directory")};
+                        .folder = place_.job.site.workspace / setting(step.working_directory, "working-directory")};
     // As on GitHub, the shell is looked for without regard to a PATH that `env` sets.
-    ScriptCommand script = prepare_script(setting(step.shell, "shell"), step.run.text(scope_), place_.job.new_stem(),
+    ScriptCommand script = prepare_script(setting(step.shell, "shell"), text, place_.job.new_stem(),
                                           place_.variables.path(value_of(place_.job.base_variables(), "PATH")));
     command.argv = std::move(script.argv);
-    place_.job.host.files().make(script.file, script.content);
+    place_.job.files.make(script.file, script.content);
     run_process(command);
-    place_.job.host.files().release(script.file);
+    place_.job.files.release(script.file);
 }
 
 void StepRun::run_process(const os::Command& command) {
@@ -66,6 +78,9 @@ void StepRun::absorb(Effects& effects, os::ExitStatus status) {
     for (auto& [name, value] : effects.state) task_.state[name] = std::move(value);
     if (!effects.summary.empty()) *place_.summary += (place_.summary->empty() ? "" : "\n") + effects.summary;
     if (watch_.verdict() != Stop::none || (status.ok() && !effects.failed)) return;
+    if (const auto hint = sandbox_hint(place_.job.site, task_.step->run.source.string(), place_.log->tail());
+        !hint.empty() && !status.ok())
+        throw Error("{}; {}", status.describe(), hint);
     // An action has said why it fails; a script's last error may be about anything.
     if (!status.ok() && (!task_.action || effects.last_error.empty())) throw Error("{}", status.describe());
     cause_ = effects.last_error;

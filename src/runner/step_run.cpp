@@ -9,7 +9,7 @@ StepRun::StepRun(Task& task, Phase phase, Place place)
       phase_(phase),
       place_(std::move(place)),
       watch_(place_.watch, [this] { return is_still_wanted(); }),
-      files_(place_.job.new_stem(), place_.job.host.files()),
+      files_(place_.job.new_stem(), place_.job.files),
       scope_(make_scope()) {
     try {
         if (!task_.is_left_out && task_.step->env.is_set()) {

@@ -46,12 +46,16 @@ private:
     void run_action();
     void run_javascript(const expr::Object& inputs);
     void run_builtin(const expr::Object& inputs);
+    void run_container(const expr::Object& inputs);
+    protocol::ContainerStep describe_container(const expr::Object& inputs) const;
+    void add_action_variables(const expr::Object& inputs, StringMap& variables) const;
     void run_composite(const expr::Object& inputs);
     void run_inner_steps(const Place& inside, Phase phase, bool& has_failed);
     expr::Object evaluate_inputs() const;
     void queue_post();
 
-    StringMap process_variables() const;
+    /// A container has none of the machine's.
+    StringMap process_variables(bool for_container = false) const;
     std::shared_ptr<Commands> listen(const StringMap& variables) const;
     void run_process(const os::Command& command);
     void absorb(Effects& effects, os::ExitStatus status);

@@ -21,7 +21,9 @@ workflow::Action read_definition(const LoadedAction& action, const std::string& 
         const std::string bytes = value_or_throw(os::read_file(action.folder / name, workflow::largest_file + 1));
         return value_or_throw(workflow::load_action(fmt::format("{}/{}", uses, name), bytes));
     }
-    if (os::exists(action.folder / "Dockerfile")) return {.kind = workflow::Action::Kind::container};
+    for (const char* name : {"Dockerfile", "dockerfile"}) {
+        if (os::exists(action.folder / name)) return {.kind = workflow::Action::Kind::container, .image = name};
+    }
     const bool may_lack_checkout = action.uses.kind == Uses::Kind::local && !os::exists(action.folder);
     throw Error("'{}' has no action.yml{}", uses,
                 may_lack_checkout ? "; is the repository checked out before this step?" : "");
@@ -77,10 +79,10 @@ void TaskLoader::load_action(Task& task, const Occasion& occasion) {
         action->builtin = builtin;
         action->definition = {.inputs = builtin->inputs, .post_condition = {"success()"}};
     } else if (uses.kind == Uses::Kind::docker) {
-        action->definition.kind = workflow::Action::Kind::container;
+        action->definition = {.kind = workflow::Action::Kind::container, .image = "docker://" + uses.path};
     } else {
         action->root = locate_root(uses, task.holder, occasion);
-        action->folder = (action->root.empty() ? job_.host.workspace() : action->root) / uses.path;
+        action->folder = (action->root.empty() ? job_.site.workspace : action->root) / uses.path;
         action->folder = (action->folder / "").lexically_normal().parent_path();
         action->definition = read_definition(*action, text);
     }
@@ -100,17 +102,15 @@ Path TaskLoader::provide(const std::string& repository, const std::string& ref, 
     const std::string key = fold_case(repository) + "@" + ref;
     if (const auto found = roots_.find(key); found != roots_.end()) return found->second;
     const Path folder = job_.new_stem() + ".action";
-    // The cause is reported by whoever catches the error, so it is not to be in the log twice.
-    const auto commands = std::make_shared<Commands>(occasion.log, job_.matchers, false);
-    commands->keep_errors();
+
     const expr::Object inputs{{"repository", repository}, {"ref", ref}, {"folder", folder.native()}};
-    const os::ExitStatus status = job_.run_builtin(
-        builtin::provide_repository, {.supplies = job_.supplies, .inputs = inputs, .env = job_.base_variables()},
-        commands, occasion.watch);
-    if (!status.ok()) {
-        const std::string& cause = commands->effects().last_error;
-        throw Error("cannot get {}: {}", repository.empty() ? "the repository's own actions" : repository + "@" + ref,
-                    cause.empty() ? status.describe() : cause);
+    builtin::Invocation call = job_.invocation(inputs, job_.base_variables());
+    call.may_share_checkout = false;  // that is for the workspace
+    try {
+        job_.perform([&] { builtin::provide_repository(call); }, occasion.log, occasion.watch);
+    } catch (const Error& error) {
+        throw Error("cannot get {}: {}", repository.empty() ? "the repository's own files" : repository + "@" + ref,
+                    error.what());
     }
     return roots_[key] = folder;
 }

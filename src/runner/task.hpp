@@ -54,11 +54,12 @@ public:
                            const Occasion& occasion);
     void load_action(Task& task, const Occasion& occasion);
     bool is_left_out(std::string_view name) const;
+    /// The job's copy of a repository's files. No `repository` is the run's own.
+    Path provide(const std::string& repository, const std::string& ref, const Occasion& occasion);
 
 private:
     std::string handle_for(const workflow::Step& step);
     Path locate_root(const workflow::Uses& uses, const LoadedAction* holder, const Occasion& occasion);
-    Path provide(const std::string& repository, const std::string& ref, const Occasion& occasion);
 
     Job& job_;
     /// The job's copies of repositories, by `owner/repo@ref`.

@@ -6,14 +6,34 @@
 namespace ciorch::schedule {
 namespace {
 
-/// GPUs, CPUs and memory.
-using Kinds = std::bitset<3>;
+/// GPUs, CPUs, memory, and the whole machine.
+using Kinds = std::bitset<4>;
 
-Kinds beyond(const plan::Demand& demand, const Machine& offer) {
+Kinds beyond(const Resources& wanted, const Machine& offer, bool is_idle) {
     return Kinds()
-        .set(0, demand.gpus > offer.gpu_ids.size())
-        .set(1, demand.cpus > offer.cpus)
-        .set(2, demand.memory > offer.memory);
+        .set(0, wanted.gpus > offer.gpus_for(wanted).size())
+        .set(1, wanted.cpus > offer.cpus)
+        .set(2, wanted.memory > offer.memory)
+        .set(3, wanted.exclusive && !is_idle);
+}
+
+/// What a cell cannot have while an earlier one waits for it.
+Kinds touched_by(const Resources& wanted) {
+    return beyond(wanted, Machine(), true).set(3);
+}
+
+Resources share_of(const Machine& machine, Resources wanted) {
+    if (wanted.numa && wanted.cpus == 0) wanted.cpus = machine.node_cpus;
+    return wanted;
+}
+
+Strings take_gpus(Machine& free, const Resources& wanted) {
+    Strings ids;
+    for (const Gpu& gpu : free.gpus_for(wanted)) {
+        if (ids.size() < wanted.gpus) ids.push_back(gpu.id);
+    }
+    std::erase_if(free.gpus, [&](const Gpu& gpu) { return contains(ids, gpu.id); });
+    return ids;
 }
 
 }  // namespace
@@ -64,18 +84,18 @@ std::optional<StartCell> CellQueue::take() {
     for (const auto* entry : oldest_first) {
         const auto& [demand, line] = *entry;
         for (const MachineId id : line.machines) {
-            Machine& free = capacities_[id].free;
-            const Kinds lacking = beyond(demand, free) | (beyond(demand, Machine()) & reserved[id]);
+            auto& [machine, free] = capacities_[id];
+            const Resources wanted = share_of(machine, demand.resources);
+            const Kinds lacking =
+                beyond(wanted, free, free.slots == machine.slots) | (touched_by(wanted) & reserved[id]);
             reserved[id] |= lacking;
             if (free.slots == 0 || lacking.any()) continue;
 
             const auto [ticket, cell] = *line.waiting.begin();
-            const auto gpus_end = free.gpu_ids.begin() + static_cast<std::ptrdiff_t>(demand.gpus);
-            StartCell start{cell, id, {free.gpu_ids.begin(), gpus_end}};
-            free.gpu_ids.erase(free.gpu_ids.begin(), gpus_end);
-            free.cpus -= demand.cpus;
-            free.memory -= demand.memory;
-            --free.slots;
+            StartCell start{cell, id, take_gpus(free, wanted)};
+            free.cpus -= wanted.cpus;
+            free.memory -= wanted.memory;
+            free.slots -= wanted.exclusive ? machine.slots : 1;
             remove(ticket, demand);
             return start;
         }
@@ -85,13 +105,15 @@ std::optional<StartCell> CellQueue::take() {
 
 void CellQueue::release(const StartCell& start, const plan::Demand& demand) {
     auto& [machine, free] = capacities_[start.machine];
-    Strings gpu_ids;
-    std::ranges::copy_if(machine.gpu_ids, std::back_inserter(gpu_ids),
-                         [&](const auto& id) { return contains(free.gpu_ids, id) || contains(start.gpu_ids, id); });
-    free.gpu_ids = std::move(gpu_ids);
-    free.cpus += demand.cpus;
-    free.memory += demand.memory;
-    ++free.slots;
+    const Resources held = share_of(machine, demand.resources);
+    std::vector<Gpu> gpus;
+    std::ranges::copy_if(machine.gpus, std::back_inserter(gpus), [&](const Gpu& gpu) {
+        return std::ranges::count(free.gpus, gpu.id, &Gpu::id) > 0 || contains(start.gpu_ids, gpu.id);
+    });
+    free.gpus = std::move(gpus);
+    free.cpus += held.cpus;
+    free.memory += held.memory;
+    free.slots += held.exclusive ? machine.slots : 1;
 }
 
 }  // namespace ciorch::schedule

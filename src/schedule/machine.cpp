@@ -76,16 +76,39 @@ std::string_view architecture_in(std::string_view label) {
     return {};
 }
 
-bool is_accepted(const Strings& globs, std::string_view label) {
-    return std::ranges::any_of(globs,
-                               [&](const auto& glob) { return matches_wildcard(fold_case(glob), fold_case(label)); });
+bool matches_label(std::string_view glob, std::string_view label) {
+    return matches_wildcard(fold_case(glob), fold_case(label));
+}
+
+bool is_accepted(const workflow::Pairs& platforms, std::string_view label) {
+    return std::ranges::any_of(platforms, [&](const auto& platform) { return matches_label(platform.first, label); });
+}
+
+std::optional<std::string> shortage(const Machine& machine, const Resources& wanted) {
+    if (const std::size_t count = machine.gpus_for(wanted).size(); wanted.gpus > count) {
+        return fmt::format("it asks for {} GPU{}{}, and this machine has {}{}", wanted.gpus,
+                           wanted.gpus == 1 ? "" : "s",
+                           wanted.gpu_memory == 0 ? "" : " of " + format_size(wanted.gpu_memory), count,
+                           machine.gpus.empty() ? " (see 'ciorch doctor', or declare some with --gpu-ids)" : "");
+    }
+    if (wanted.cpus > machine.cpus)
+        return fmt::format("it asks for {} CPUs, and this machine has {}", wanted.cpus, machine.cpus);
+    if (wanted.numa && machine.node_cpus == 0)
+        return "it asks for 'numa', which needs hwloc's library (see 'ciorch doctor')";
+    if (wanted.numa && wanted.cpus > machine.node_cpus)
+        return fmt::format("it asks for {} CPUs of one memory node, and the largest here has {}", wanted.cpus,
+                           machine.node_cpus);
+    if (wanted.memory > machine.memory)
+        return fmt::format("it asks for {} of memory, and this machine has {}", format_size(wanted.memory),
+                           format_size(machine.memory));
+    return std::nullopt;
 }
 
 }  // namespace
 
 std::optional<std::string> Machine::refusal(const plan::Demand& demand) const {
     for (const std::string& label : demand.labels) {
-        if (is_accepted(accepted_labels, label)) continue;
+        if (is_accepted(platforms, label)) continue;
         if (const auto system = other_system_in(label); !system.empty()) {
             return fmt::format("'{}' asks for {}, and this machine runs Linux", label, system);
         }
@@ -93,16 +116,24 @@ std::optional<std::string> Machine::refusal(const plan::Demand& demand) const {
             return fmt::format("'{}' asks for {}, and this machine is {}", label, wanted, architecture);
         }
     }
-    if (demand.gpus > gpu_ids.size()) {
-        return fmt::format("it asks for {} GPU{}, and --gpu-ids declares {}", demand.gpus, demand.gpus == 1 ? "" : "s",
-                           gpu_ids.size());
+    return shortage(*this, demand.resources);
+}
+
+std::vector<Gpu> Machine::gpus_for(const Resources& wanted) const {
+    std::vector<Gpu> fitting;
+    if (wanted.gpus == 0) return fitting;
+    std::ranges::copy_if(gpus, std::back_inserter(fitting),
+                         [&](const Gpu& gpu) { return gpu.has_memory(wanted.gpu_memory); });
+    std::ranges::stable_sort(fitting, {}, &Gpu::memory);
+    return fitting;
+}
+
+std::string Machine::image_for(const plan::Demand& demand) const {
+    for (const auto& platform : platforms) {
+        if (std::ranges::any_of(demand.labels, [&](const auto& label) { return matches_label(platform.first, label); }))
+            return platform.second;
     }
-    if (demand.cpus > cpus) return fmt::format("it asks for {} CPUs, and this machine has {}", demand.cpus, cpus);
-    if (demand.memory > memory) {
-        return fmt::format("it asks for {} of memory, and this machine has {}", format_size(demand.memory),
-                           format_size(memory));
-    }
-    return std::nullopt;
+    return {};
 }
 
 std::optional<std::string> Machine::stands_in_for(const plan::Demand& demand) const {
@@ -111,13 +142,13 @@ std::optional<std::string> Machine::stands_in_for(const plan::Demand& demand) co
         const bool names_release = std::ranges::any_of(
             words, [](const auto& word) { return std::ranges::count(distributions, without_version(word)) > 0; });
         const bool is_this = fold_case(label).contains(fold_case(distribution)) || contains(words, "LATEST");
-        if (names_release && !is_this && !is_accepted(accepted_labels, label)) return label;
+        if (names_release && !is_this && !is_accepted(platforms, label)) return label;
     }
     return std::nullopt;
 }
 
 std::optional<std::string> Machine::unheeded_gpu_label(const plan::Demand& demand) const {
-    if (gpu_ids.empty() || demand.gpus > 0) return std::nullopt;
+    if (gpus.empty() || demand.resources.gpus > 0) return std::nullopt;
     const auto found = std::ranges::find_if(demand.labels, [](const auto& label) {
         return fold_case(label).contains("GPU") || fold_case(label).contains("CUDA");
     });

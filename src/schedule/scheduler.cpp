@@ -149,6 +149,12 @@ public:
         return decision;
     }
 
+    void set_waiting(CellRef ref, bool is_waiting) {
+        CellState& cell = cell_at(ref);
+        if (cell.phase == Phase::running)
+            set_deadline(cell.deadline, ref, is_waiting ? std::nullopt : std::optional(cell.request.timeout));
+    }
+
     std::optional<Duration> next_deadline() const {
         return deadlines_.empty() ? std::nullopt : std::optional(deadlines_.begin()->first);
     }
@@ -315,6 +321,10 @@ void Scheduler::cancel_run(RunId run, const std::set<std::size_t>& spared, bool 
 
 std::optional<Decision> Scheduler::next_decision() {
     return state_->next_decision();
+}
+
+void Scheduler::set_waiting(CellRef cell, bool is_waiting) {
+    state_->set_waiting(cell, is_waiting);
 }
 
 std::optional<Duration> Scheduler::next_deadline() const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ciorch/base/hash.hpp"
+#include "ciorch/os/trees.hpp"
 #include "ciorch/store/record_file.hpp"
 
 namespace ciorch::store {
@@ -49,10 +50,8 @@ void Artifacts::put(const Artifact& artifact, int file) const {
 Artifact Artifacts::add(Artifact artifact, int file, protocol::IfNameTaken policy, std::uint64_t cap) const {
     protocol::check_artifact_name(artifact.name);
     os::flush_to_disk(file, "the artifact");
-    Sha256 hash;
     os::rewind(file);
-    os::read_pieces(file, [&](std::string_view piece) { hash.add(piece); });
-    artifact.digest = to_hex(hash.finish());
+    artifact.digest = to_hex(os::sha256_of(file));
     artifact.size = os::size_of(file);
     artifact.created_at = timestamp_now();
     if (artifact.expires_at == 0)

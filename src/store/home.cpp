@@ -25,7 +25,7 @@ void Home::create() const {
         const os::Fd one_at_a_time = os::lock(folder, os::LockMode::exclusive);
         if (os::exists(mark)) continue;
         // ciorch removes things in these.
-        for (const Path& own : {runs(), sources(), caches(), actions(), work()}) {
+        for (const Path& own : {runs(), sources(), caches(), actions(), work(), environments()}) {
             if (own.parent_path() == folder && os::exists(own))
                 throw Error("{} is not ciorch's own; set CIORCH_HOME to a new folder", own.string());
         }

@@ -39,6 +39,12 @@ Shape action_shape() {
                 {"main", nonempty()},
                 {"pre", nonempty()},
                 {"post", nonempty()},
+                {"image", nonempty()},
+                {"entrypoint", text()},
+                {"pre-entrypoint", text()},
+                {"post-entrypoint", text()},
+                {"args", with_expressions(for_outputs, nothing() | list_of(text()))},
+                {"env", with_expressions(for_outputs, nothing() | map_of(text()))},
                 {"pre-if", condition(for_steps)},
                 {"post-if", condition(for_steps)}}),
          true},
@@ -59,6 +65,14 @@ void read_kind(const YamlDocument& document, Action& action, Diagnostics& diagno
         }
     } else if (kind == "DOCKER") {
         action.kind = Action::Kind::container;
+        require(runs, "image", "a container action");
+        const ModelReader reader(document);
+        action.image = runs["image"].text;
+        action.arguments = reader.read_template(runs["args"]);
+        action.env = reader.read_template(runs["env"]);
+        action.pre = runs["pre-entrypoint"].text;
+        action.main = runs["entrypoint"].text;
+        action.post = runs["post-entrypoint"].text;
     } else if (const auto version = kind.starts_with("NODE") ? parse_count(kind.substr(4)) : failed("")) {
         action.kind = Action::Kind::javascript;
         action.node_version = static_cast<unsigned>(*version);

@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "ciorch/workflow/matrix_rules.hpp"
+#include "ciorch/workflow/resources.hpp"
 #include "ciorch/workflow/uses.hpp"
 
 #include "rules.hpp"
@@ -79,7 +80,7 @@ private:
         if (job.entry("uses") != nullptr) {
             forbid(job,
                    {"runs-on", "steps", "env", "defaults", "outputs", "timeout-minutes", "cancel-timeout-minutes",
-                    "continue-on-error", "container", "services", "environment", "snapshot"},
+                    "continue-on-error", "container", "services", "environment", "snapshot", "conda", "resources"},
                    "a job that calls a workflow with 'uses'");
             check_uses(job["uses"]);
             return;
@@ -93,6 +94,7 @@ private:
             diagnostics_.warning(document_.position(*snapshot->key),
                                  "'snapshot' has no effect: only GitHub's hosted runners build machine images");
         }
+        check_environment(job);
         check_minutes(job["timeout-minutes"]);
         check_minutes(job["cancel-timeout-minutes"]);
         step_ids_.clear();
@@ -119,6 +121,26 @@ private:
         for (auto& problem : check_matrix(matrix->value->to_value(), false)) {
             const YamlEntry* culprit = matrix->value->entry(problem.key);
             error(*(culprit == nullptr ? matrix : culprit)->key, std::move(problem.message));
+        }
+    }
+
+    void check_environment(const YamlNode& job) {
+        const YamlNode& container = job["container"];
+        if (container.kind == Kind::object && container.entry("build") == nullptr && lacks(container, "image"))
+            error(container, "'container' needs 'image' or 'build'");
+        if (container.entry("image") != nullptr) forbid(container, {"build"}, "a container with 'image'");
+        check_lossy_numbers(container["build"]);
+        const YamlNode& conda = job["conda"];
+        if (conda.kind == Kind::object && lacks(conda, "packages") && lacks(conda, "file"))
+            error(conda, "'conda' needs 'packages' or 'file'");
+        for (const auto& [key, value] : job["resources"].entries) {
+            if (!value->is_scalar() || has_expression(value->text) || has_expression(key->text)) continue;
+            try {
+                Resources ignored;
+                set_resource(ignored, key->text, value->to_value());
+            } catch (const Error& problem) {
+                if (!diagnostics_.has_errors()) error(*value, problem.what());
+            }
         }
     }
 

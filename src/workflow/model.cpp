@@ -15,10 +15,18 @@ void collect_mentions(const Step& step, expr::Mentions& mentions) {
 }
 
 void JobBody::collect(expr::Mentions& mentions) const {
-    for (const Template* value : {&workflow_env, &env, &defaults, &container, &services, &environment_url, &outputs}) {
+    for (const Template* value :
+         {&workflow_env, &env, &defaults, &container, &services, &conda, &environment_url, &outputs}) {
         value->collect(mentions);
     }
     for (const Step& step : steps) collect_mentions(step, mentions);
+}
+
+bool JobBody::may_name_files() const {
+    const auto may_have = [](const Template& value, std::string_view key) {
+        return value.member(key).is_set() || has_expression(value.source.string());
+    };
+    return may_have(conda, "file") || may_have(container, "build");
 }
 
 const Trigger* Workflow::trigger(std::string_view event) const {

@@ -64,7 +64,6 @@ Shape strategy_shape() {
 
 Shape container_shape(const std::vector<Field>& more) {
     std::vector<Field> fields{
-        {"image", nonempty(), true},
         {"options", text()},
         {"env", map_of(with_expressions(on_runner({"secrets"}), text()))},
         {"ports", list_of(nonempty())},
@@ -95,7 +94,16 @@ Shape step_shape(std::vector<Field> more) {
 Shape job_shape() {
     const auto per_cell = [](Shape shape) { return with_expressions(in_cell(), std::move(shape)); };
     const Shape labels = one_or_list_of(nonempty());
-    const Shape service = container_shape({{"entrypoint", text()}, {"command", text()}});
+    const Shape service = container_shape({{"image", nonempty(), true}, {"entrypoint", text()}, {"command", text()}});
+    const Shape build =
+        record({{"context", nonempty()}, {"file", nonempty()}, {"target", text()}, {"args", map_of(text())}});
+    const Shape conda = record({{"packages", list_of(text())}, {"channels", list_of(text())}, {"file", nonempty()}});
+    const Shape resources = record({{"gpus", number()},
+                                    {"gpu-memory", nonempty()},
+                                    {"cpus", number()},
+                                    {"memory", nonempty()},
+                                    {"numa", boolean()},
+                                    {"exclusive", boolean()}});
     const Shape environment =
         record({{"name", text(), true}, {"url", with_expressions(on_runner(), text())}, {"deployment", boolean()}});
     const Shape snapshot =
@@ -115,7 +123,7 @@ Shape job_shape() {
         {"cancel-timeout-minutes", per_cell(number())},
         {"continue-on-error", per_cell(boolean())},
         {"concurrency", per_cell(concurrency_shape())},
-        {"container", per_cell(text() | container_shape({{"build", unsupported("build")}}))},
+        {"container", per_cell(text() | container_shape({{"image", nonempty()}, {"build", build}}))},
         {"services", per_cell(map_of(nonempty() | service))},
         {"environment", per_cell(text() | environment)},
         {"permissions", permissions_shape()},
@@ -124,8 +132,8 @@ Shape job_shape() {
         {"uses", nonempty()},
         {"with", map_of(per_cell(text()))},
         {"secrets", one_of({"inherit"}) | map_of(with_expressions(in_cell({"secrets"}), text()))},
-        {"conda", unsupported("conda")},
-        {"resources", unsupported("resources")},
+        {"conda", with_expressions(in_cell({"env"}), conda)},
+        {"resources", per_cell(resources)},
         {"retry", unsupported("retry")},
         {"priority", unsupported("priority")},
         {"reports", unsupported("reports")},

@@ -5,10 +5,11 @@ using namespace ciorch::test;
 
 namespace {
 
-/// Leaves three kinds of stray process, and lists them in $OUT/pids.
+/// Leaves three kinds of stray process, which keep $OUT/alive locked, and lists them in $OUT/pids.
 constexpr std::string_view strays = R"(
     - name: strays
       run: |
+        exec 9> "$OUT/alive"; flock 9
         sleep 100 > /dev/null 2>&1 & echo $! >> pids
         nohup sleep 100 > /dev/null 2>&1 & echo $! >> pids
         (env -i setsid sleep 100 > /dev/null 2>&1 & echo $! >> pids)
@@ -16,9 +17,8 @@ constexpr std::string_view strays = R"(
 )";
 
 void check_nothing_is_left(const Project& project) {
-    const Strings pids = nonblank_lines(project.read("pids"));
-    CHECK(pids.size() == 3);
-    for (const auto& pid : pids) CHECK_FALSE(is_alive(pid));
+    CHECK(nonblank_lines(project.read("pids")).size() == 3);
+    CHECK(project.is_unlocked("alive"));
     CHECK(os::list_folder(project.state() / "work").empty());
 }
 
@@ -29,13 +29,13 @@ std::string conclusion_of_last(const Project& project) {
 }  // namespace
 
 TEST_CASE("a job's processes live until it ends and no longer") {
-    const Project project;
+    const Project project(GENERATE(Setting::host, Setting::automatic));
     CHECK_EXIT(project.run(with_steps(dedent(strays) + R"(- run: kill -0 $(cat "$OUT/pids"))")), 0);
     check_nothing_is_left(project);
 }
 
 TEST_CASE("Ctrl-C signals the whole group and runs what asks to run") {
-    const Project project;
+    const Project project(GENERATE(Setting::host, Setting::automatic));
     Running running = project.start(with_steps(dedent(strays) + dedent(R"(
         - run: bash -c 'trap "echo caught > \"$OUT/child\"; exit" INT; echo up > "$OUT/ready"; while sleep 0.05; do :; done'; true
         - run: echo ran > "$OUT/next"
@@ -53,23 +53,23 @@ TEST_CASE("Ctrl-C signals the whole group and runs what asks to run") {
 }
 
 TEST_CASE("a second Ctrl-C stops at once") {
-    const Project project;
+    const Project project(GENERATE(Setting::host, Setting::automatic));
     Running running = project.start(with_steps(dedent(strays) + dedent(R"(
-        - {if: always(), run: 'trap "" INT TERM; echo $$ > "$OUT/ready"; sleep 1000'}
+        - {if: always(), run: 'trap "" INT TERM; echo up > "$OUT/ready"; flock "$OUT/ready" sleep 1000'}
         - {if: always(), run: 'echo ran > "$OUT/next"'}
     )")));
-    const std::string pid = project.await("ready");
+    project.await("ready");
     running.signal(os::Signal::interrupt);
     eventually([&] { return running.output().contains("again"); });
     running.signal(os::Signal::interrupt);
     CHECK(running.wait().code == 130);
     CHECK(project.read("next").empty());
-    CHECK_FALSE(is_alive(pid));
+    CHECK(project.is_unlocked("ready"));
     check_nothing_is_left(project);
 }
 
 TEST_CASE("killing ciorch leaves no process and no green run") {
-    const Project project;
+    const Project project(GENERATE(Setting::host, Setting::automatic));
     Running running = project.start(with_steps(dedent(strays) + "- run: sleep 1000"));
     project.await("pids");
     running.signal(os::Signal::kill);
@@ -80,7 +80,7 @@ TEST_CASE("killing ciorch leaves no process and no green run") {
 }
 
 TEST_CASE("a job whose worker is killed fails and leaves nothing") {
-    const Project project;
+    const Project project(Setting::host);  // in a sandbox no step can kill it
     const Done done = project.run(with_steps(dedent(strays) + "- run: kill -9 $PPID; sleep 1000"));
     CHECK_EXIT(done, 1);
     CHECK(done.conclusions() == "job:failure");
@@ -113,7 +113,7 @@ TEST_CASE("a job that overruns while ciorch is suspended is no success") {
           steps: [{run: 'touch "$OUT/ready"; sleep 1.5; touch "$OUT/done"'}]
     )"));
     project.shell(R"(
-        "$CIORCH" run w.yml --env OUT > log 2>&1 &
+        "$CIORCH" run w.yml --env OUT --allow-write "$OUT" > log 2>&1 &
         until [ -e "$OUT/ready" ]; do sleep 0.01; done; kill -STOP $!
         for _ in {1..100}; do [ -e "$OUT/done" ] || sleep 0.05; done
         sleep 0.3; kill -CONT $!; wait $! || true

@@ -122,7 +122,7 @@ TEST_CASE("checkout fetches another repository and keeps its token out of the lo
     project.shell(
         "mkdir -p ../remotes/team/data; cd ../remotes/team/data; git init -q -b trunk; echo remote > f; git add f; git "
         "commit -qm one");
-    const Strings server{"--github-url", "file://" + (project.root() / "../remotes").string(), "--secret",
+    const Strings server{"--github-url", "file://" + (project.root().parent_path() / "remotes").string(), "--secret",
                          "GITHUB_TOKEN=sesame"};
     CHECK(after_checkout(project, "repository: team/data",
                          "cat f; git branch --show-current; grep -c AUTHORIZATION .git/config",

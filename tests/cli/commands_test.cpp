@@ -111,8 +111,10 @@ TEST_CASE("bad usage ends in exit code 2 and names its cause") {
         {"--secret", "UNSET", "UNSET"},
         {"--var", "novalue", "NAME=VALUE"},
         {"--input", "a=b", "--input"},
-        {"--platform", "*=ubuntu:22.04", "images"},
-        {"--isolation", "sandbox", "host only"},
+        {"--platform", "ubuntu", "LABELGLOB=IMAGE"},
+        {"--isolation", "chroot", "auto, sandbox or host"},
+        {"--allow-write", "missing", "there is no missing"},
+        {"--allow-read", "/", "all of /"},
         {"--gpu-ids", "0,0", "twice"},
         {"--action", "a/b=missing", "not a folder"},
         {"--max-log", "lots", "not a size"},
@@ -155,7 +157,7 @@ TEST_CASE("a reader that stalls holds up no job and loses no output") {
         last: {runs-on: linux, needs: loud, steps: [{run: touch "$OUT/done"}]}
     )"));
     CHECK(project.shell(R"(
-        "$CIORCH" run w.yml --env OUT | { until [ -e "$OUT/done" ]; do sleep 0.02; done; cat; } > log
+        "$CIORCH" run w.yml --env OUT --allow-write "$OUT" | { until [ -e "$OUT/done" ]; do sleep 0.02; done; cat; } > log
         sed -n 's/^.loud. \([0-9]*\)$/\1/p' log | cmp - <(seq 1500000) && echo whole
     )") == "whole");
 }

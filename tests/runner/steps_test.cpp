@@ -181,7 +181,7 @@ TEST_CASE("steps are skipped by name or by uses") {
     CHECK(done.steps() == "skipped skipped success");
 }
 
-TEST_CASE("a job with a container fails aloud") {
+TEST_CASE("a job with a container fails aloud when no engine answers") {
     const Done done = Project().run(with_jobs("job: {runs-on: linux, container: alpine, steps: [{run: 'true'}]}"));
     CHECK_EXIT(done, 1);
     CHECK_THAT(done.cell("job")["reason"].string(), has("container"));

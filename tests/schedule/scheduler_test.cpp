@@ -16,13 +16,13 @@ namespace {
 using Needs = std::vector<std::vector<std::size_t>>;
 
 CellRequest cell(std::uint64_t gpus = 0) {
-    return {.demand = plan::Demand{{"linux"}, gpus}, .timeout = 60s, .cancel_timeout = 5s};
+    return {.demand = plan::Demand{{"linux"}, {gpus}}, .timeout = 60s, .cancel_timeout = 5s};
 }
 
 /// Plays the coordinator's part for one run.
 struct Bench {
     Bench(std::uint64_t slots, const Needs& needs, std::vector<Expansion> expansions) : jobs(std::move(expansions)) {
-        scheduler.add_machine({"debian-12", "X64", slots, 8, 1U << 30U, {"0", "1"}});
+        scheduler.add_machine({"debian-12", "X64", slots, 8, 1U << 30U, {{"0"}, {"1"}}});
         run = scheduler.add_run(needs, std::nullopt);
     }
 
@@ -69,7 +69,7 @@ void check_invariants(const Bench& bench, const Needs& needs, std::uint64_t slot
     for (const auto& [ref, ids] : bench.running) {
         const Expansion& job = bench.jobs[ref.job.job];
         RC_ASSERT(++per_job[ref.job.job] <= job.max_parallel);
-        RC_ASSERT(ids.size() == job.cells[ref.cell].demand.value_or(plan::Demand()).gpus);
+        RC_ASSERT(ids.size() == job.cells[ref.cell].demand.value_or(plan::Demand()).resources.gpus);
         for (const auto& id : ids) RC_ASSERT(gpus.insert(id).second);
         for (const std::size_t need : needs[ref.job.job]) RC_ASSERT(bench.finished.contains(need));
     }
@@ -115,6 +115,25 @@ TEST_CASE("a cell that fits no machine keeps its run from success") {
     CHECK(bench.drain() == "not_run 0.0, start 0.1");
     bench.finish(0, 1);
     CHECK(bench.conclusion == Conclusion::not_run);
+}
+
+TEST_CASE("a cell that wants all GPUs or the whole machine is not starved by small ones") {
+    CellRequest large = cell(2);
+    if (GENERATE(false, true)) large.demand->resources = {.exclusive = true};
+    Bench bench(4, {{}}, {{false, 9, {cell(1), large, cell(1), cell(1)}}});
+    CHECK(bench.drain() == "start 0.0");
+    CHECK(bench.finish(0, 0) == "start 0.1");
+    CHECK(bench.finish(0, 1) == "start 0.2, start 0.3");
+}
+
+TEST_CASE("a cell's time does not run while it waits for its machine") {
+    Bench bench(1, {{}}, {{true, 1, {cell()}}});
+    bench.drain();
+    bench.scheduler.set_waiting({{bench.run, 0}, 0}, true);
+    bench.scheduler.advance(100s);
+    CHECK(bench.drain().empty());
+    bench.scheduler.set_waiting({{bench.run, 0}, 0}, false);
+    CHECK(bench.scheduler.next_deadline() == 160s);
 }
 
 TEST_CASE("any graph ends within its limits and is green only if all its cells are") {

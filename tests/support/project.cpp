@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include <unistd.h>
+
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/system.hpp"
@@ -82,22 +84,38 @@ os::ExitStatus Running::wait() {
     return os::wait_for(std::exchange(pid_, 0));
 }
 
-Project::Project()
+Project::Project(Setting setting)
     : folder_(std::filesystem::canonical(std::filesystem::temp_directory_path()), "ciorch test "),
-      state_folder_(folder_.path().parent_path(), "ciorch-test-") {
-    const Path home = folder_.path() / "home";
-    for (const Path& each : {root(), out(), home}) os::make_folders(each);
-    os::write_file(home / ".gitconfig",
+      state_folder_(folder_.path().parent_path(), "ciorch-test-"),
+      runs_as_nobody_(setting == Setting::users_sandbox && is_root()) {
+    for (const Path& each : {root(), out(), home()}) os::make_folders(each);
+    os::write_file(home() / ".gitconfig",
                    "[user]\nname = test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[protocol "
                    "\"file\"]\nallow = always\n");
     env_ = {{"PATH", os::environment_variable("PATH")},
-            {"HOME", home},
+            {"HOME", home()},
             {"OUT", out()},
             {"CIORCH", CIORCH_PROGRAM},
             {"CIORCH_HOME", state()},
+            {"CIORCH_LOCKS", state_folder_.path() / "locks"},
             {"GIT_CEILING_DIRECTORIES", folder_.path()},
-            // So that no test can reach for github.com.
-            {"CIORCH_ACTIONS_URL", folder_.path() / "remotes"}};
+            // So that no test can reach for github.com, conda-forge or the machine's own engine.
+            {"CIORCH_ACTIONS_URL", folder_.path() / "remotes"},
+            {"CONDA_OFFLINE", "true"},
+            {"MAMBA_OFFLINE", "true"},
+            {"CIORCH_ENGINE", "docker"},
+            {"DOCKER_HOST", "unix://" + (state_folder_.path() / "no-engine").native()}};
+    if (setting != Setting::automatic) env_["CIORCH_ISOLATION"] = setting == Setting::host ? "host" : "sandbox";
+    if (!runs_as_nobody_) return;
+    // The build may be in a folder that only root can enter.
+    std::filesystem::copy_file(CIORCH_PROGRAM, env_["CIORCH"] = state_folder_.path() / "ciorch");
+}
+
+os::Command Project::command(Strings argv) const {
+    if (!runs_as_nobody_) return {std::move(argv), env_, root()};
+    os::capture({{"chown", "-hR", "65534:65534", folder_.path(), state_folder_.path()}, env_});
+    argv.insert(argv.begin(), {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"});
+    return {std::move(argv), env_, root()};
 }
 
 void Project::write(const Path& path, std::string_view text) const {
@@ -106,7 +124,7 @@ void Project::write(const Path& path, std::string_view text) const {
 }
 
 std::string Project::shell(const std::string& script) const {
-    const os::Captured done = os::capture({{"bash", "-euo", "pipefail", "-c", dedent(script)}, env_, root()});
+    const os::Captured done = os::capture(command({"bash", "-euo", "pipefail", "-c", dedent(script)}));
     INFO(script << "\n" << done.output << done.errors);
     REQUIRE(done.status.ok());
     return std::string(trim(done.output));
@@ -117,17 +135,17 @@ void Project::commit() const {
 }
 
 Done Project::ciorch(const Strings& arguments) const {
-    os::Command command{arguments, env_, root()};
-    command.argv.insert(command.argv.begin(), CIORCH_PROGRAM);
-    os::Captured done = os::capture(command);
+    Strings argv{env_.at("CIORCH")};
+    append(argv, arguments);
+    os::Captured done = os::capture(command(argv));
     return {done.status.signal == 0 ? done.status.code : -done.status.signal, std::move(done.output),
             std::move(done.errors)};
 }
 
 Strings Project::run_arguments(std::string_view workflow, const Strings& arguments) const {
     const Path file = folder_.path() / "workflow.yml";
-    os::write_file(file, dedent(workflow));
-    Strings all{"run", file, "--env", "OUT"};
+    os::replace_file(file, dedent(workflow));  // an earlier run may be reading it
+    Strings all{"run", file, "--env", "OUT", "--allow-write", out()};
     all.insert(all.end(), arguments.begin(), arguments.end());
     if (!contains(all, "--parallel")) all.insert(all.end(), {"--parallel", "4"});
     return all;
@@ -153,12 +171,12 @@ Done Project::rerun(const Strings& arguments) const {
 
 Running Project::start(std::string_view workflow, const Strings& arguments) const {
     Strings argv = run_arguments(workflow, arguments);
-    argv.insert(argv.begin(), CIORCH_PROGRAM);
+    argv.insert(argv.begin(), env_.at("CIORCH"));
     return start_program(argv);
 }
 
 Running Project::start_program(const Strings& argv) const {
-    return {{argv, env_, root()}, folder_.path() / (os::random_hex(4) + ".log")};
+    return {command(argv), folder_.path() / (os::random_hex(4) + ".log")};
 }
 
 std::string Project::read(const std::string& name) const {
@@ -178,9 +196,22 @@ void eventually(const std::function<bool()>& condition) {
     }
 }
 
-bool is_alive(const std::string& pid) {
-    REQUIRE(parse_count(pid).has_value());
-    return os::exists("/proc/" + pid);
+bool Project::is_unlocked(const std::string& name) const {
+    return static_cast<bool>(os::try_lock(out() / name, os::LockMode::exclusive));
+}
+
+bool is_root() {
+    return geteuid() == 0;
+}
+
+bool has_sandbox() {
+    const os::Captured trial =
+        os::capture({{"unshare", "-Urmpf", "--mount-proc", "true"}, os::environment_variables()});
+    return has_back_end(trial.status.ok(), "user namespaces");
+}
+
+bool allows(Setting setting) {
+    return setting == Setting::automatic || setting == Setting::host || has_sandbox();
 }
 
 bool has_back_end(bool is_present, std::string_view name) {

@@ -46,14 +46,24 @@ private:
     os::Pid pid_;
 };
 
+enum class Setting : std::uint8_t {
+    /// In a sandbox where the machine has one.
+    automatic,
+    host,
+    sandbox,
+    /// When the tests run as root, ciorch runs as nobody.
+    users_sandbox,
+};
+
 /// A user's folder, with a home and a state folder of its own. Steps find a folder to talk to the test through in $OUT.
 class Project {
 public:
-    Project();
+    explicit Project(Setting setting = Setting::automatic);
 
     Path root() const { return folder_.path() / "project"; }
     Path state() const { return state_folder_.path() / "state"; }
     Path out() const { return folder_.path() / "out"; }
+    Path home() const { return folder_.path() / "home"; }
     StringMap& env() { return env_; }
 
     /// Relative to root(), and without the indentation that all lines share.
@@ -74,15 +84,19 @@ public:
     std::string read(const std::string& name) const;
     /// Waits until a step has written it.
     std::string await(const std::string& name) const;
+    /// Whether no process holds a lock on that file, which tells of processes whatever their namespace.
+    bool is_unlocked(const std::string& name) const;
 
 private:
     Strings run_arguments(std::string_view workflow, const Strings& arguments) const;
     Done with_report(Strings arguments) const;
+    os::Command command(Strings argv) const;
 
     /// The first has spaces in its name. The second cannot, since GitHub's toolkit fails in such a workspace.
     os::TemporaryFolder folder_;
     os::TemporaryFolder state_folder_;
     StringMap env_;
+    bool runs_as_nobody_;
 };
 
 std::string dedent(std::string_view text);
@@ -93,12 +107,15 @@ std::string with_steps(std::string_view steps);
 
 /// Fails the test when it does not come true within a generous time.
 void eventually(const std::function<bool()>& condition);
-bool is_alive(const std::string& pid);
 
 /// Whether a back end is there. When it is not, the test is to return: it is then skipped aloud, or under CI=true
 /// failed.
 bool has_back_end(bool is_present, std::string_view name);
 bool has_program(const std::string& name);
+bool has_sandbox();
+bool is_root();
+/// Whether the machine has what the setting needs.
+bool allows(Setting setting);
 
 }  // namespace ciorch::test
 

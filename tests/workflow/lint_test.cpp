@@ -31,6 +31,19 @@ TEST_CASE("all problems are reported in one pass with their lines") {
     CHECK_THAT(found, has(" 5 |     needs: biuld\n"));
 }
 
+TEST_CASE("mistakes in a job's environment are named") {
+    const auto [keys, complaint] = GENERATE(table<std::string, std::string>({
+        {"resources: {gpus: 1.5}", "resources.gpus"},
+        {"resources: {memory: 32}", "like 32G"},
+        {"resources: {gpu: 1}", "did you mean 'gpus'"},
+        {"conda: {channels: [a]}", "'packages' or 'file'"},
+        {"container: {env: {A: b}}", "'image' or 'build'"},
+        {"container: {image: a, build: {}}", "'build'"},
+    }));
+    CHECK_THAT(problems(with_jobs("job: {runs-on: x, steps: [{run: x}], " + keys + "}")),
+               has("error") && has(complaint));
+}
+
 TEST_CASE("a cycle of needs is named") {
     CHECK_THAT(problems(with_jobs(R"(
         a: {runs-on: x, needs: c, steps: [{run: x}]}

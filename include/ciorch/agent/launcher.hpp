@@ -1,16 +1,17 @@
 #pragma once
 
+#include "ciorch/environment/settings.hpp"
 #include "ciorch/os/process.hpp"
 #include "ciorch/protocol/supplies.hpp"
 
 namespace ciorch::agent {
 
-/// The small helper process from which workers are forked. It outlives this process by as long as it takes to kill all
+/// The small helper process from which keepers are forked. It outlives this process by as long as it takes to kill all
 /// that the jobs started and to remove their folders, even when this process is killed.
 class Launcher {
 public:
-    /// Make it while this process has one thread and no database open. Jobs get folders under `work`. Throws Error.
-    Launcher(const Path& work, const Path& tool_cache, const protocol::SuppliesFactory& supplies);
+    /// Make it while this process has one thread and no database open. Throws Error.
+    Launcher(const environment::HostSettings& settings, const protocol::SuppliesFactory& supplies);
     Launcher(const Launcher&) = delete;
     Launcher& operator=(const Launcher&) = delete;
     /// Waits until all is cleaned up.
@@ -22,10 +23,10 @@ public:
         os::Fd socket;
     };
 
-    /// A worker that waits for its assignment. Throws Error.
-    Handle take_worker();
-    /// Lets the next worker get ready before it is needed.
-    void prepare_worker();
+    /// A keeper that waits for its assignment. Throws Error.
+    Handle take_keeper();
+    /// Lets the next keeper get ready before it is needed.
+    void prepare_keeper();
     void kill(std::int64_t number);
 
 private:

@@ -9,7 +9,7 @@
 namespace ciorch::agent {
 
 /// The agent of a coordinator in the same process. Every job that it is given ends in one JobResult, whatever happens
-/// to its worker.
+/// to its keeper.
 class LocalAgent : public protocol::AgentLink {
 public:
     LocalAgent(Launcher& launcher, os::EventLoop& loop) : launcher_(launcher), loop_(loop) {}
@@ -18,7 +18,7 @@ public:
     void on_event(protocol::EventHandler handler) override { handler_ = std::move(handler); }
 
 private:
-    struct Worker {
+    struct Keeper {
         protocol::Channel channel;
         os::EventLoop::Handle watch;
         /// The launcher's.
@@ -33,7 +33,7 @@ private:
     Launcher& launcher_;
     os::EventLoop& loop_;
     protocol::EventHandler handler_;
-    std::map<protocol::JobId, Worker> workers_;
+    std::map<protocol::JobId, Keeper> keepers_;
 };
 
 }  // namespace ciorch::agent

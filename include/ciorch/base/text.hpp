@@ -16,6 +16,16 @@ std::string_view trim(std::string_view text);
 Strings split(std::string_view text, char separator);
 /// The trimmed lines that are not empty.
 Strings nonblank_lines(std::string_view text);
+/// Removes the first line from `text`, and returns it without its end.
+std::string_view take_line(std::string_view& text);
+/// As GitHub's runner splits a command line: the `quotes` group, `\"` is a double quote, and all else is itself.
+Strings split_words(std::string_view line, std::string_view quotes = "\"");
+/// Whether `word` occurs with no letter, digit, `_` or `-` beside it.
+bool has_word(std::string_view text, std::string_view word);
+/// One word for a POSIX shell.
+std::string shell_quoted(std::string_view text);
+std::string_view without_trailing_slashes(std::string_view url);
+void append(Strings& list, const Strings& more);
 std::string join(const Strings& pieces, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 bool contains(const Strings& list, std::string_view text);

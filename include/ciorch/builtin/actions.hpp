@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "ciorch/builtin/keeper.hpp"
 #include "ciorch/protocol/supplies.hpp"
 #include "ciorch/workflow/action.hpp"
 #include "ciorch/workflow/uses.hpp"
@@ -14,6 +15,8 @@ namespace ciorch::builtin {
 /// What one run of an action is given. The accessors throw Error for a value that is missing or malformed.
 struct Invocation {
     protocol::Supplies& supplies;
+    Keeper& keeper;
+    const protocol::Site& site;
     /// The `@ref` of `uses`.
     std::string ref;
     expr::Value inputs;
@@ -22,6 +25,8 @@ struct Invocation {
     StringMap env;
     Path workspace;
     Path temp;
+    /// Whether a checkout may be a view of one that other cells share.
+    bool may_share_checkout = false;
 
     std::string input(std::string_view name) const;
     std::string required(std::string_view name) const;
@@ -51,6 +56,6 @@ const Builtin* find(const workflow::Uses& uses);
 void provide_repository(const Invocation& call);
 
 /// For a process of its own: like any action, it speaks in workflow commands on standard output. Returns the exit code.
-int run(Entry entry, const Invocation& invocation);
+int run(const std::function<void()>& work);
 
 }  // namespace ciorch::builtin

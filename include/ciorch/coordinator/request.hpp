@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "ciorch/protocol/environments.hpp"
 #include "ciorch/store/caches.hpp"
 
 namespace ciorch::coordinator {
@@ -31,10 +32,11 @@ struct MachineOptions {
     /// 0 for as many as there are processors.
     std::uint64_t parallel = 0;
     Strings gpu_ids;
-    /// `LABELGLOB=host`
+    /// `LABELGLOB=host` or `LABELGLOB=IMAGE`
     Strings platforms;
+    protocol::EnvironmentOptions environments;
 };
-BOOST_DESCRIBE_STRUCT(MachineOptions, (), (parallel, gpu_ids, platforms))
+BOOST_DESCRIBE_STRUCT(MachineOptions, (), (parallel, gpu_ids, platforms, environments))
 
 /// All that decides a run and may be stored, so that it can be repeated.
 struct RunRequest {

@@ -1,26 +1,9 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "ciorch/base/text.hpp"
 #include "ciorch/environment/scratch_files.hpp"
-#include "ciorch/os/files.hpp"
+#include "ciorch/environment/settings.hpp"
 
 namespace ciorch::environment {
-
-/// What all jobs of one agent share.
-struct HostSettings {
-    /// The only part of the caller's environment that steps see.
-    StringMap variables;
-    std::string name;
-    std::string architecture;
-    /// Holds the jobs' folders.
-    Path work;
-    Path tool_cache;
-
-    static HostSettings of_this_process(Path work, Path tool_cache);
-};
 
 struct HostRequest {
     /// The same identity gets the same paths, unless they are in use, since caches and virtual environments hold
@@ -28,12 +11,30 @@ struct HostRequest {
     std::string identity;
     /// The workspace is named after it.
     std::string repository;
-    std::optional<Strings> gpu_ids;
-    /// Not that of any other living worker of this agent.
+    /// Not that of any other living job of this agent.
     std::size_t slot = 0;
 };
 
-/// One job's place on the host: folders of its own, which go with this object, and its base variables.
+/// Beside a job's folder and out of the job's reach. It is made when something is put in it. Its records tell how to
+/// clean up after a crash.
+struct KeeperFolder {
+    static constexpr std::string_view extension = ".keeper";
+
+    explicit KeeperFolder(const Path& job_folder) : root(job_folder.native() + std::string(extension)) {}
+
+    /// The job may read this one.
+    Path inbox() const { return root / "inbox"; }
+    Path sandbox() const { return root / "sandbox"; }
+    /// What a sandbox or container has in place of the folder of cached conda environments.
+    Path conda_views() const { return root / "views"; }
+    Path conda_record() const { return root / "conda"; }
+    Path container_record() const { return root / "containers"; }
+    Path cgroup_record() const { return root / "cgroup"; }
+
+    Path root;
+};
+
+/// One job's folders on the host, which go with this object.
 ///
 /// Making and removing folders and files is a third of what a short job costs. So those that a job leaves empty pass to
 /// the next job of its slot, under that job's names.
@@ -44,13 +45,8 @@ public:
     Host& operator=(const Host&) = delete;
     ~Host();
 
-    const HostSettings& settings() const { return settings_; }
-    /// Holds the other two, and the runner's own files.
-    const Path& folder() const { return folder_; }
-    const Path& workspace() const { return workspace_; }
-    const Path& temp() const { return temp_; }
-    const StringMap& variables() const { return variables_; }
-
+    /// For a job that runs directly on the host.
+    const protocol::Site& site() const { return site_; }
     ScratchFiles& files() { return files_; }
 
 private:
@@ -58,19 +54,13 @@ private:
     void sort_out_inherited();
     bool leave_to_next_job() const;
 
-    const HostSettings& settings_;
+    const Folders& folders_;
     Path spare_folder_;
-    Path folder_;
+    protocol::Site site_;
     os::Fd claim_;
-    Path workspace_;
-    Path temp_;
-    StringMap variables_;
     ScratchFiles files_;
     /// Of the three folders, when they were handed out.
-    std::vector<std::optional<os::Ownership>> ownerships_;
+    std::map<Path, std::optional<os::Ownership>> ownerships_;
 };
-
-/// Removes the folders of jobs whose workers have died.
-void remove_stale_work(const Path& work);
 
 }  // namespace ciorch::environment

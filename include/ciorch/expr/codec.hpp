@@ -3,6 +3,7 @@
 // Converts structs declared with BOOST_DESCRIBE_STRUCT to and from values. Member and enumerator names are the stored
 // and transmitted format: renaming one needs a new version of that format. A missing member keeps its default.
 
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <type_traits>
@@ -33,6 +34,8 @@ Value encode(const T& source) {
         return boost::describe::enum_to_string(source, "");
     } else if constexpr (is_instance<T, std::optional> || is_instance<T, std::shared_ptr>) {
         return source ? encode(*source) : Value();
+    } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
+        return source.native();
     } else if constexpr (std::is_convertible_v<T, Value>) {
         return source;
     } else if constexpr (is_instance<T, std::vector>) {
@@ -62,7 +65,7 @@ T decode(const Value& value) {
     T result{};
     if constexpr (std::is_same_v<T, Value>) {
         result = value;
-    } else if constexpr (std::is_same_v<T, std::string>) {
+    } else if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, std::filesystem::path>) {
         result = value.string();
     } else if constexpr (std::is_enum_v<T>) {
         if (!boost::describe::enum_from_string(value.string().c_str(), result)) {

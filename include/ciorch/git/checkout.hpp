@@ -34,6 +34,9 @@ struct Checkout {
     bool persist_credentials = true;
 };
 
+/// Writes the request's credentials in its repository, if they are to persist. Throws Error.
+void keep_credentials(const Checkout& request);
+
 /// Fills `folder` with a repository of its own, and returns what is checked out. Throws Error.
 RemoteRef check_out(const Git& git, const Checkout& request, const std::function<void(const std::string&)>& warn);
 

@@ -26,6 +26,8 @@ struct Snapshot {
 
     /// A new commit that merges `commit` into `branch`; `commit` itself when there is no such branch, or it is there.
     Result<std::string> merged_into(const std::string& branch) const;
+    /// All that a checkout reads. Throws Error.
+    std::vector<Path> all_folders() const;
     /// Throws Error when the user's repository has dropped the commit.
     void check() const;
 

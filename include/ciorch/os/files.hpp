@@ -106,5 +106,7 @@ enum class LockMode : std::uint8_t { exclusive, shared };
 Fd lock(const Path& path, LockMode mode);
 /// Gives no descriptor when the path is locked or gone.
 Fd try_lock(const Path& path, LockMode mode);
+/// Frees a lock for all copies of the descriptor.
+void unlock(int fd);
 
 }  // namespace ciorch::os

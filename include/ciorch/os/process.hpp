@@ -57,6 +57,12 @@ struct Captured {
 /// Throws Error when it cannot start.
 Captured capture(const Command& command, std::string_view input = {}, std::optional<Duration> limit = std::nullopt);
 
+/// The same with this process's outputs.
+ExitStatus run_attached(const Command& command);
+/// Puts the command in this process's place, in the current folder. Throws Error.
+[[noreturn]] void become(const Command& command);
+void redirect_outputs(Outputs outputs);
+
 /// `probe` does nothing to its target.
 enum class Signal : std::uint8_t { interrupt, terminate, kill, probe };
 void signal_process(Pid pid, Signal signal);
@@ -78,6 +84,8 @@ public:
     int fd() const { return signals_.get(); }
     std::vector<std::pair<Pid, ExitStatus>> reap();
     static bool has_children();
+    /// Kills and reaps a child, unless it has been reaped.
+    static void kill_child(Pid pid);
     /// Kills and reaps all descendants but `spared` and theirs. Returns how many would not die, such as those of
     /// another user.
     static std::size_t kill_descendants(const std::set<Pid>& spared = {});

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "ciorch/base/resources.hpp"
 #include "ciorch/workflow/template.hpp"
 
 namespace ciorch::plan {
@@ -13,17 +14,15 @@ namespace ciorch::plan {
 struct Demand {
     /// Those that a machine must answer to: not the resource labels, and not the `@key:value` parameters.
     Strings labels;
-    std::uint64_t gpus = 0;
-    std::uint64_t cpus = 0;
-    std::uint64_t memory = 0;
+    Resources resources;
 
     auto operator<=>(const Demand&) const = default;
 };
 
 /// The labels in a value of `runs-on`. A runner group becomes the label `group:NAME`.
 Strings labels_of(const expr::Value& runs_on);
-/// Throws Error for no labels, an empty one, or a resource label that is malformed.
-Demand demand_of(const Strings& labels);
+/// `resources` goes over the resource labels. Throws Error for no labels, an empty one, or an amount that is malformed.
+Demand demand_of(const Strings& labels, const expr::Value& resources);
 
 struct Concurrency {
     std::string group;

@@ -30,6 +30,8 @@ public:
     /// The next whole message among those read. Throws Error for one that is malformed or of another version.
     std::optional<Order> next_order();
     std::optional<JobEvent> next_event();
+    /// Waits for the first order. Empty when the peer is gone.
+    std::optional<Assignment> await_assignment();
 
 private:
     struct Frame {

@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "ciorch/base/conclusion.hpp"
+#include "ciorch/base/resources.hpp"
 #include "ciorch/base/units.hpp"
 #include "ciorch/workflow/model.hpp"
 
@@ -44,13 +45,20 @@ struct Assignment {
     workflow::CacheMode cache_mode = workflow::CacheMode::write;
     /// The deployment environment.
     std::string environment;
-    /// Empty when the machine's GPUs are not handed out.
-    std::optional<Strings> gpu_ids;
+    Resources resources;
+    /// Those that would do, the scheduler's choice first. Unset when the machine's GPUs are not handed out.
+    std::optional<std::vector<Gpu>> gpus;
+    /// To run in, unless the job has a container of its own.
+    std::string image;
+    /// What JobResult::environments said in the attempt before.
+    StringMap environments;
+    /// Whether what it builds and downloads may serve other jobs.
+    bool is_trusted = true;
     bool debug = false;
 };
 BOOST_DESCRIBE_STRUCT(Assignment, (),
                       (protocol_version, body, contexts, reads_event, env, masks, skip_steps, run, cell, origin,
-                       cache_mode, environment, gpu_ids, debug))
+                       cache_mode, environment, resources, gpus, image, environments, is_trusted, debug))
 
 struct Cancel {
     /// Skips the grace period and `always()` steps.
@@ -102,11 +110,25 @@ struct JobResult {
     Conclusion conclusion = Conclusion::failure;
     std::string reason;
     StringMap outputs;
+    /// From the hash of each conda specification to the packages that it meant, a line each.
+    StringMap environments;
 };
-BOOST_DESCRIBE_STRUCT(JobResult, (), (conclusion, reason, outputs))
+BOOST_DESCRIBE_STRUCT(JobResult, (), (conclusion, reason, outputs, environments))
+
+/// Sent before the first step, when the job waits for what other processes hold, and when it goes on.
+struct Waiting {
+    bool is_waiting = false;
+};
+BOOST_DESCRIBE_STRUCT(Waiting, (), (is_waiting))
+
+/// The job runs in this, and not on the machine itself.
+struct Platform {
+    std::string name;
+};
+BOOST_DESCRIBE_STRUCT(Platform, (), (name))
 
 /// From a job to the coordinator. Secrets are masked in all of them.
-using JobEvent = std::variant<LogChunk, StepReport, Annotation, JobResult>;
+using JobEvent = std::variant<LogChunk, StepReport, Annotation, JobResult, Waiting, Platform>;
 
 using EventHandler = std::function<void(JobId, const JobEvent&)>;
 

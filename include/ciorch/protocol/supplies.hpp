@@ -31,6 +31,8 @@ struct CacheEntry {
     std::string alias;
 };
 
+BOOST_DESCRIBE_STRUCT(CacheEntry, (), (key, version, is_native, alias))
+
 struct CacheHit {
     CacheEntry entry;
     /// Its bytes are those that were saved.
@@ -61,14 +63,15 @@ enum class IfNameTaken : std::uint8_t {
     /// Keep both, to be unpacked over each other.
     add,
 };
+BOOST_DESCRIBE_ENUM(IfNameTaken, fail, replace, add)
 
 /// The one way in which a job reaches what the coordinator's side keeps: its source, actions, caches and artifacts. It
-/// is called in the job's worker and in processes forked from that, by one thread at a time, and throws Error.
+/// is called in the job's keeper and in processes forked from that, by one thread at a time, and throws Error.
 class Supplies {
 public:
     virtual ~Supplies() = default;
 
-    /// A snapshot repository on this machine.
+    /// A snapshot repository on this machine; empty when no step of the run needs one.
     virtual Path source() = 0;
 
     /// The folder that stands in for a repository's actions at every ref, if one does.

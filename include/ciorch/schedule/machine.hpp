@@ -18,15 +18,24 @@ struct Machine {
     std::uint64_t slots = 1;
     std::uint64_t cpus = 0;
     std::uint64_t memory = 0;
-    Strings gpu_ids;
-    /// Globs for labels that it takes whatever they name.
-    Strings accepted_labels;
+    std::vector<Gpu> gpus;
+    /// Of its largest memory node; 0 when its nodes are not known.
+    std::uint64_t node_cpus = 0;
+    /// From a glob for labels that it takes whatever they name, to the image that stands for them or to nothing.
+    workflow::Pairs platforms;
+    /// Whether a job sees only the GPUs that it is given, even when `gpus` is empty.
+    bool hands_out_gpus = false;
+
+    /// Those with enough memory, the smallest first.
+    std::vector<Gpu> gpus_for(const Resources& wanted) const;
+    /// That of the first platform that one of the labels names; empty for the machine itself.
+    std::string image_for(const plan::Demand& demand) const;
 
     /// Why it can never run a cell with this demand; empty when it can.
     std::optional<std::string> refusal(const plan::Demand& demand) const;
     /// The label of a Linux release that this machine is not and was not told to take, if the demand has one.
     std::optional<std::string> stands_in_for(const plan::Demand& demand) const;
-    /// A label that sounds like a GPU, when the demand asks for none and so will see none of `gpu_ids`.
+    /// A label that sounds like a GPU, when the demand asks for none and so will see none of `gpus`.
     std::optional<std::string> unheeded_gpu_label(const plan::Demand& demand) const;
     /// What really runs a cell, such as "host:debian-12/X64".
     std::string platform() const;

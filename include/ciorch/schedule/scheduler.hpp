@@ -45,6 +45,8 @@ public:
     void advance(Duration now);
     void expand(JobRef job, Expansion expansion);
     void finish_cell(CellRef cell, Conclusion conclusion);
+    /// A started cell has no time limit while it waits for its machine, and then the whole of it.
+    void set_waiting(CellRef cell, bool is_waiting);
     /// Stops the cells of all expanded jobs but the `spared`. Jobs that become ready later are still offered.
     void cancel_run(RunId run, const std::set<std::size_t>& spared, bool at_once, const std::string& reason);
 

@@ -29,6 +29,7 @@ struct Home {
     Path actions() const { return cache / "actions"; }
     Path tools() const { return cache / "tools"; }
     Path work() const { return cache / "work"; }
+    Path environments() const { return cache / "environments"; }
 };
 
 }  // namespace ciorch::store

@@ -59,12 +59,14 @@ struct CellRecord {
     std::vector<protocol::StepReport> steps;
     std::vector<protocol::Annotation> annotations;
     StringMap outputs;
+    /// As in protocol::JobResult.
+    StringMap environments;
 
     /// Steps that are still running end as cancelled.
     void complete(Conclusion result, std::string why, Timestamp now);
 };
 BOOST_DESCRIBE_STRUCT(CellRecord, (),
                       (serial, id, cell, name, matrix, platform, attempt, continue_on_error, status, conclusion, reason,
-                       started_at, finished_at, steps, annotations, outputs))
+                       started_at, finished_at, steps, annotations, outputs, environments))
 
 }  // namespace ciorch::store

@@ -27,7 +27,12 @@ struct Action {
 
     /// The 20 of `node20`.
     unsigned node_version = 0;
-    /// Script paths; `pre` and `post` may be empty.
+    /// `docker://NAME`, or the path of a Dockerfile.
+    std::string image;
+    Template arguments;
+    Template env;
+
+    /// Script paths, of which `pre` and `post` may be empty; or entry points, all of which may.
     std::string pre;
     std::string main;
     std::string post;

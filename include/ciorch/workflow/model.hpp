@@ -65,15 +65,18 @@ struct JobBody {
     Template defaults;
     Template container;
     Template services;
+    Template conda;
     Template environment_url;
     Template outputs;
     std::vector<Step> steps;
 
     void collect(expr::Mentions& mentions) const;
+    /// Whether `conda` or `container` may need the repository's files.
+    bool may_name_files() const;
 };
 BOOST_DESCRIBE_STRUCT(JobBody, (),
-                      (workflow_env, env, workflow_defaults, defaults, container, services, environment_url, outputs,
-                       steps))
+                      (workflow_env, env, workflow_defaults, defaults, container, services, conda, environment_url,
+                       outputs, steps))
 
 /// A job that runs a reusable workflow.
 struct WorkflowCall {
@@ -90,6 +93,7 @@ struct Job {
     Condition condition;
     Template strategy;
     Template runs_on;
+    Template resources;
     Template concurrency;
     /// The name of the deployment environment.
     Template environment;

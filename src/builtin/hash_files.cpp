@@ -1,9 +1,10 @@
-#include "ciorch/runner/hash_files.hpp"
+#include "ciorch/builtin/hash_files.hpp"
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/os/file_patterns.hpp"
+#include "ciorch/os/trees.hpp"
 
-namespace ciorch::runner {
+namespace ciorch::builtin {
 
 std::string hash_files(const expr::Array& arguments, const Path& workspace, const Path& home) {
     Strings patterns;
@@ -15,13 +16,10 @@ std::string hash_files(const expr::Array& arguments, const Path& workspace, cons
     bool found_any = false;
     for (const auto& found : os::FilePatterns(patterns, workspace, home).find({.follows_links = follows_links})) {
         if (!os::is_within(found.path, workspace) || !std::filesystem::is_regular_file(found.path)) continue;
-        Sha256 one;
-        os::read_pieces(value_or_throw(os::open_to_read(found.path)).get(),
-                        [&](std::string_view piece) { one.add(piece); });
-        all.add(one.finish());
+        all.add(os::sha256_of(value_or_throw(os::open_to_read(found.path)).get()));
         found_any = true;
     }
     return found_any ? to_hex(all.finish()) : "";
 }
 
-}  // namespace ciorch::runner
+}  // namespace ciorch::builtin

@@ -1,11 +1,11 @@
-#include "console.hpp"
+#include "ciorch/protocol/console.hpp"
 
 #include <unistd.h>
 
 #include "ciorch/base/text.hpp"
 #include "ciorch/os/fd.hpp"
 
-namespace ciorch::builtin {
+namespace ciorch::protocol {
 namespace {
 
 void command(std::string_view head, std::string_view data) {
@@ -31,8 +31,16 @@ void set_output(std::string_view name, std::string_view value) {
     command(fmt::format("set-output name={}", name), value);
 }
 
+void set_variable(std::string_view name, std::string_view value) {
+    command(fmt::format("set-env name={}", name), value);
+}
+
+void add_to_path(std::string_view folder) {
+    command("add-path", folder);
+}
+
 void save_state(std::string_view name, std::string_view value) {
     command(fmt::format("save-state name={}", name), value);
 }
 
-}  // namespace ciorch::builtin
+}  // namespace ciorch::protocol

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "ciorch/protocol/environments.hpp"
+
+namespace ciorch::builtin {
+
+/// Of the run's own source. The members are those of git::Checkout.
+struct CheckoutWish {
+    Path folder;
+    std::string ref;
+    std::string commit;
+    std::uint64_t depth = 1;
+    bool tags = false;
+    Strings sparse;
+    bool sparse_cone = true;
+    /// Whether it is to appear at `folder`, which needs Site::can_share_checkout.
+    bool as_view = false;
+};
+BOOST_DESCRIBE_STRUCT(CheckoutWish, (), (folder, ref, commit, depth, tags, sparse, sparse_cone, as_view))
+
+struct SharedCheckout {
+    std::string ref;
+    std::string commit;
+    /// To copy; empty for a view.
+    Path files;
+};
+BOOST_DESCRIBE_STRUCT(SharedCheckout, (), (ref, commit, files))
+
+/// What a job has done for it outside its sandbox or container. It is called in processes forked from the worker, so
+/// that a cancel ends the work. It writes to their outputs, and throws Error.
+class Keeper {
+public:
+    virtual ~Keeper() = default;
+
+    /// With `wants_latest` the specification is solved now, unless an earlier attempt has settled it.
+    virtual protocol::CondaEnvironment provide_conda(const protocol::CondaSpec& spec, bool wants_latest) = 0;
+    /// Made once for all cells that wish the same. Empty when the job has had the one view that it can have.
+    virtual std::optional<SharedCheckout> share_checkout(const CheckoutWish& wish) = 0;
+
+    /// Returns the exit code.
+    virtual int run_container(const protocol::ContainerStep& step) = 0;
+    virtual void stop_container(const std::string& name) = 0;
+    virtual void print_service_logs() = 0;
+};
+
+}  // namespace ciorch::builtin

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+
+#include "ciorch/base/resources.hpp"
+#include "ciorch/base/text.hpp"
+#include "ciorch/os/files.hpp"
+
+namespace ciorch::environment {
+
+struct Pinning {
+    std::vector<unsigned> cpus;
+    std::optional<unsigned> node;
+};
+
+/// What one job has of the machine, against the jobs of all ciorch processes on it. The system frees it when the last
+/// copy of its descriptors is closed. Whoever waits for something keeps newcomers from it, so nobody is starved.
+///
+/// Take things in the order of these functions, which rules out a deadlock. They throw Error.
+class Claims {
+public:
+    /// Is told what is being waited for. It is to pause a little, or to throw.
+    using Wait = std::function<void(const std::string&)>;
+
+    Claims(const Path& locks, Wait wait) : locks_(locks), wait_(std::move(wait)) {}
+
+    void take_machine(bool is_exclusive);
+    /// `on_lock` gets the descriptor that holds each.
+    std::vector<Gpu> take_gpus(const std::vector<Gpu>& candidates, std::size_t count,
+                               const std::function<void(int)>& on_lock);
+    /// Whole cores, of one node where that is possible.
+    Pinning take_cores(const Resources& wanted);
+    void take_ports(Strings ports);
+
+    /// For all copies of the descriptors.
+    void release();
+
+private:
+    os::Fd try_to_lock(const std::string& name, os::LockMode mode = os::LockMode::exclusive) const;
+    os::Fd await_lock(const std::string& name, os::LockMode mode, const std::string& what) const;
+
+    const Path& locks_;
+    Wait wait_;
+    std::vector<os::Fd> held_;
+};
+
+}  // namespace ciorch::environment

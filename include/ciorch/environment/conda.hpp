@@ -1,0 +1,45 @@
+#pragma once
+
+#include "ciorch/environment/host.hpp"
+#include "ciorch/os/sandbox.hpp"
+#include "ciorch/protocol/messages.hpp"
+
+namespace ciorch::environment {
+
+/// micromamba, mamba or conda. Fails with how to get one.
+Result<Path> find_conda_tool();
+
+/// The conda environments of one job. What it knows is in the job's KeeperFolder, so forked copies agree.
+class JobConda {
+public:
+    /// All three must outlive it.
+    JobConda(const HostSettings& settings, const protocol::Assignment& assignment, const protocol::Site& site)
+        : settings_(settings), assignment_(assignment), site_(site) {}
+
+    /// The folder that a sandbox or container must have KeeperFolder::conda_views() at.
+    Path prefixes() const;
+    /// For Site::conda_downloads.
+    Path downloads() const;
+
+    /// Gives the job an environment that is its own to change: a view in its `sandbox`, or else a copy. Asked again, it
+    /// gives the same. `hold` gets descriptors that are to stay open until the job ends. Throws Error.
+    protocol::CondaEnvironment provide(const protocol::CondaSpec& spec, bool wants_latest, const os::Sandbox* sandbox,
+                                       const std::function<void(int)>& hold) const;
+
+    /// For when the job's processes have ended. Passes what its own conda downloaded on to the repository's later jobs,
+    /// if it is trusted, and returns JobResult::environments.
+    StringMap finish() const;
+
+    static void remove_remains(const KeeperFolder& own, const Folders& folders);
+
+private:
+    std::string repository_key() const;
+    Path show(const Path& prefix, const os::Sandbox* sandbox) const;
+    void share_downloads() const;
+
+    const HostSettings& settings_;
+    const protocol::Assignment& assignment_;
+    const protocol::Site& site_;
+};
+
+}  // namespace ciorch::environment

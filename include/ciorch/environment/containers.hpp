@@ -1,0 +1,90 @@
+#pragma once
+
+#include "ciorch/base/resources.hpp"
+#include "ciorch/environment/claims.hpp"
+#include "ciorch/environment/container_engine.hpp"
+#include "ciorch/environment/host.hpp"
+#include "ciorch/os/sandbox.hpp"
+
+namespace ciorch::environment {
+
+/// What a job has been given of the machine.
+struct Share {
+    /// Unset when the machine's GPUs are not handed out.
+    std::optional<std::vector<Gpu>> gpus;
+    Pinning pinning;
+    std::uint64_t memory = 0;
+};
+
+/// A job's `container` and `services`, evaluated, each as a mapping.
+struct ContainerNeeds {
+    expr::Value container;
+    expr::Value services;
+
+    bool has_container() const { return container.is_object(); }
+    bool empty() const { return !has_container() && services.members().empty(); }
+    /// The ports of the host that the job must have to itself.
+    Strings fixed_ports() const;
+};
+
+/// The containers of one job. Forked copies work on the same ones. All of it says on standard output what takes time,
+/// and throws Error.
+class JobContainers {
+public:
+    /// All three must outlive it.
+    JobContainers(const HostSettings& settings, const protocol::Site& site, const Share& share);
+
+    /// Starts the services, waits until they are healthy, and makes the job's container with `mounts`, to run
+    /// `ciorch inside job INBOX`. `source` gives the repository's files. Returns Site::containers.
+    expr::Value set_up(const ContainerNeeds& needs, const std::vector<os::Mount>& mounts,
+                       const std::function<Path()>& source) const;
+
+    /// Starts the job's container, and lasts as long as that does.
+    os::Command attach() const;
+    /// The variables that tell a container its GPUs.
+    StringMap gpu_variables() const;
+    bool ran_out_of_memory() const;
+
+    /// Returns the exit code.
+    int run_step(const protocol::ContainerStep& step) const;
+    void stop_step(const std::string& name) const;
+    void print_service_logs() const;
+
+private:
+    ContainerEngine engine_for(const std::string& image_with_folder = {}) const;
+    std::string obtain_image(const expr::Value& container, const std::function<Path()>& source) const;
+    Strings options_of(const expr::Value& container, bool takes_share) const;
+    Strings share_options(bool has_gpus, bool is_limited) const;
+    std::string create_job_container(const expr::Value& container, const std::vector<os::Mount>& mounts,
+                                     const std::function<Path()>& source) const;
+    std::string start_service(const std::string& name, const expr::Value& service, bool has_fixed_ports) const;
+
+    const HostSettings& settings_;
+    const protocol::Site& site_;
+    const Share& share_;
+    /// Of the network, and the start of the names of containers.
+    std::string name_;
+};
+
+/// What `ciorch inside step FILE` finds in the file: it stands between the engine and an action's entry point, so that
+/// no argument or variable passes through the engine's command line.
+struct StepStart {
+    Strings argv;
+    StringMap env;
+    Path inbox;
+};
+BOOST_DESCRIBE_STRUCT(StepStart, (), (argv, env, inbox))
+
+constexpr std::string_view container_home = "/github/home";
+/// What `ciorch inside empty` empties.
+constexpr std::string_view remains_folder = "/__ciorch-remains";
+
+/// The start of a command that runs any program for glibc in one of these containers.
+Strings container_loader();
+
+/// Removes a job's containers and network, and empties its folder if they could write there. False when the engine does
+/// not answer; remove_leftover_containers() then tries again.
+bool remove_containers(const Path& job_folder, const Folders& folders);
+void remove_leftover_containers(const Folders& folders);
+
+}  // namespace ciorch::environment

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "ciorch/protocol/environments.hpp"
+
+namespace ciorch::environment {
+
+/// Where an agent keeps things.
+struct Folders {
+    /// Holds the jobs' folders.
+    Path work;
+    Path tool_cache;
+    /// Conda's environments and packages, and what is known of images and containers.
+    Path environments;
+    /// What jobs are not to see of ciorch's own.
+    std::vector<Path> state;
+};
+
+/// What all jobs of one agent share.
+struct HostSettings {
+    Folders folders;
+    protocol::EnvironmentOptions options;
+    /// The only part of the caller's environment that steps see.
+    StringMap variables;
+    std::string name;
+    std::string architecture;
+    /// Where all ciorch processes of the machine agree on who has what.
+    Path locks;
+
+    bool uses_sandbox = false;
+    bool keeps_changes_in_memory = false;
+
+    /// With no sandbox, until try_sandbox() says otherwise.
+    static HostSettings of_this_process(Folders folders, protocol::EnvironmentOptions options);
+};
+
+}  // namespace ciorch::environment

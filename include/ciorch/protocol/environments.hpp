@@ -1,0 +1,103 @@
+#pragma once
+
+// What jobs run in and with.
+
+#include <optional>
+
+#include <boost/describe/class.hpp>
+#include <boost/describe/enum.hpp>
+
+#include "ciorch/expr/value.hpp"
+#include "ciorch/os/files.hpp"
+
+namespace ciorch::protocol {
+
+/// What a machine's owner decides. Empty members stand for the defaults.
+struct EnvironmentOptions {
+    /// auto, sandbox or host
+    std::string isolation;
+    /// Of the host, for sandboxes.
+    Strings readable;
+    Strings writable;
+    Strings hidden;
+    /// docker, podman, or the path of one
+    std::string engine;
+    bool denies_privileged = false;
+    bool denies_host_mounts = false;
+    /// Whether all jobs get $CONDA, and not only those that mention it.
+    bool provides_conda = false;
+    /// After which a specification is solved again.
+    std::optional<double> solve_days;
+};
+BOOST_DESCRIBE_STRUCT(EnvironmentOptions, (),
+                      (isolation, readable, writable, hidden, engine, denies_privileged, denies_host_mounts,
+                       provides_conda, solve_days))
+
+enum class Isolation : std::uint8_t { host, sandbox, container };
+BOOST_DESCRIBE_ENUM(Isolation, host, sandbox, container)
+
+/// A job's surroundings as its worker sees them. Its own folders have the same paths on the host.
+struct Site {
+    Isolation isolation = Isolation::host;
+    /// Of the machine.
+    std::string name;
+    std::string architecture;
+    /// Holds the next two, and the runner's own files.
+    Path folder;
+    Path workspace;
+    Path temp;
+    Path tool_cache;
+    /// The variables below all others.
+    StringMap variables;
+    /// `container` and `services` of the `job` context.
+    expr::Value containers;
+    bool provides_conda = false;
+    /// Whether the job's folder can show a checkout that other cells share.
+    bool can_share_checkout = false;
+    /// The packages that the repository's earlier jobs downloaded, to read.
+    Path conda_downloads;
+    /// The start of a command that runs a program for glibc, in a container that has none.
+    Strings loader;
+
+    /// Where the job's own conda keeps what it downloads.
+    Path own_conda_downloads() const { return folder / "_conda-packages"; }
+};
+BOOST_DESCRIBE_STRUCT(Site, (),
+                      (isolation, name, architecture, folder, workspace, temp, tool_cache, variables, containers,
+                       provides_conda, can_share_checkout, conda_downloads, loader))
+
+struct CondaSpec {
+    /// Match specifications, or else all URLs of packages.
+    Strings packages;
+    /// Ahead of the user's; `nodefaults` leaves those out.
+    Strings channels;
+    /// The text of a .condarc that goes over the user's.
+    std::string settings;
+};
+BOOST_DESCRIBE_STRUCT(CondaSpec, (), (packages, channels, settings))
+
+/// The job's own copy.
+struct CondaEnvironment {
+    Path prefix;
+    /// `URL#MD5`
+    Strings packages;
+    /// Whether the user's configuration names channels.
+    bool has_user_channels = false;
+};
+BOOST_DESCRIBE_STRUCT(CondaEnvironment, (), (prefix, packages, has_user_channels))
+
+/// One run of a container action.
+struct ContainerStep {
+    /// Letters and digits that no other step of the job has.
+    std::string name;
+    /// Empty for a `dockerfile`, whose folder is the context.
+    std::string image;
+    Path dockerfile;
+    /// Empty for the image's.
+    std::string entrypoint;
+    Strings arguments;
+    StringMap env;
+};
+BOOST_DESCRIBE_STRUCT(ContainerStep, (), (name, image, dockerfile, entrypoint, arguments, env))
+
+}  // namespace ciorch::protocol

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ciorch/base/resources.hpp"
+#include "ciorch/expr/value.hpp"
+
+namespace ciorch::workflow {
+
+/// Sets what one key of `resources` says. An empty value says nothing. Throws Error.
+void set_resource(Resources& resources, const std::string& key, const expr::Value& value);
+
+}  // namespace ciorch::workflow

@@ -1,0 +1,102 @@
+#include "errands.hpp"
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/environment/clean_up.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/git/checkout.hpp"
+#include "ciorch/os/trees.hpp"
+#include "ciorch/protocol/console.hpp"
+
+namespace ciorch::agent {
+
+void Errands::serve_apart(const os::Sandbox* sandbox, int shelf) {
+    sandbox_ = sandbox;
+    shelf_ = shelf;
+}
+
+std::vector<int> Errands::descriptors() const {
+    std::vector<int> kept = sandbox_ == nullptr ? std::vector<int>() : sandbox_->descriptors();
+    kept.push_back(shelf_);
+    return kept;
+}
+
+void Errands::hold(int fd) const {
+    if (shelf_ >= 0) os::send_descriptor(shelf_, 0, fd);
+}
+
+protocol::CondaEnvironment Errands::provide_conda(const protocol::CondaSpec& spec, bool wants_latest) {
+    return conda.provide(spec, wants_latest, sandbox_, [this](int fd) { hold(fd); });
+}
+
+Path Errands::put_in_inbox(const Path& folder, bool is_whole) const {
+    const environment::KeeperFolder own(site_.folder);
+    Path copy = own.inbox() / sha256_hex(folder.native()).substr(0, 16);
+    if (os::exists(copy)) return copy;
+    const Path draft = os::make_unique_folder(own.root, "draft-") / "files";
+    os::copy_tree(folder, draft, {.links = true, .except = is_whole ? "" : ".git"});
+    os::rename_to_new(draft, copy);
+    return copy;
+}
+
+Errands::MadeCheckout Errands::make_checkout(const builtin::CheckoutWish& wish) const {
+    if (!os::is_within(wish.folder, site_.folder) || wish.ref.starts_with('-') ||
+        (!wish.commit.empty() && !git::is_commit_id(wish.commit)))
+        throw Error("the checkout is not one that a job may ask for");
+    const git::Snapshot snapshot = git::Snapshot::open(supplies_.source());
+    builtin::CheckoutWish shared = wish;
+    shared.folder = wish.as_view ? wish.folder.lexically_normal().lexically_relative(site_.folder) : "files";
+    const std::string key = sha256_hex(snapshot.folder + expr::to_json(expr::encode(shared))).substr(0, 16);
+    auto [folder, guard] = environment::hold_shared_folder(settings_.folders, "checkout-" + key);
+
+    const Path layer = folder / "layer";
+    os::make_folders(layer);
+    const os::Fd turn = os::lock(layer, os::LockMode::exclusive);
+    if (!os::exists(folder / "about")) {
+        for (const Path& half_made : os::list_folder(layer)) os::remove_tree(half_made);
+        // With no URL, unless the snapshot is partial: the job is not to fetch with the user's credentials.
+        const git::Checkout request{.folder = layer / shared.folder,
+                                    .url = snapshot.is_partial ? snapshot.remote_url : "",
+                                    .snapshot = snapshot,
+                                    .ref = wish.ref,
+                                    .commit = wish.commit,
+                                    .depth = wish.depth,
+                                    .tags = wish.tags,
+                                    .sparse = wish.sparse,
+                                    .sparse_cone = wish.sparse_cone};
+        const git::Git git = git::Git(folder, settings_.variables).with_config("checkout.workers", "0");
+        const git::RemoteRef done = git::check_out(git, request, [](const std::string& text) { protocol::warn(text); });
+        os::replace_file(folder / "about",
+                         expr::to_json(expr::encode(builtin::SharedCheckout{done.name, done.commit, request.folder})));
+    }
+    const expr::Value about = value_or_throw(expr::parse_json(value_or_throw(os::read_file(folder / "about"))));
+    return {expr::decode<builtin::SharedCheckout>(about), layer, std::move(guard)};
+}
+
+std::optional<builtin::SharedCheckout> Errands::share_checkout(const builtin::CheckoutWish& wish) {
+    const Path view_mark = environment::KeeperFolder(site_.folder).root / "has-view";
+    if (wish.as_view && (sandbox_ == nullptr || !site_.can_share_checkout || !os::make_new_folder(view_mark)))
+        return std::nullopt;
+    MadeCheckout made = make_checkout(wish);
+    if (!wish.as_view) {
+        made.about.files = put_in_inbox(made.about.files, true);
+        return made.about;
+    }
+    try {
+        sandbox_->mount_beneath(made.layer, site_.folder);
+    } catch (const Error&) {
+        return std::nullopt;  // the job can do it the slow way
+    }
+    hold(made.guard.get());
+    made.about.files.clear();
+    return made.about;
+}
+
+Path Errands::source_files() {
+    MadeCheckout made =
+        make_checkout({.folder = site_.workspace, .commit = git::Snapshot::open(supplies_.source()).commit});
+    source_guard_ = std::move(made.guard);
+    return made.about.files;
+}
+
+}  // namespace ciorch::agent

@@ -1,0 +1,42 @@
+#include "relay.hpp"
+
+#include <array>
+
+#include "ciorch/os/local_socket.hpp"
+
+#include "calls.hpp"
+
+namespace ciorch::agent {
+
+Relay::Relay(protocol::Channel& agent, const Path& inbox, protocol::Supplies& supplies, Errands& errands)
+    : agent_(agent), listener_(os::listen_at(call_socket(inbox))), supplies_(supplies), errands_(errands) {}
+
+protocol::JobResult Relay::run(protocol::Channel& worker) {
+    os::Reaper reaper;
+    while (true) {
+        while (const auto order = agent_.next_order()) worker.send(*order);
+        worker.flush();
+        agent_.flush();
+        const auto ready =
+            os::wait_readable(std::array{agent_.fd(), worker.fd(), listener_.get(), reaper.fd()}, std::nullopt);
+        if (ready[0] && !agent_.receive()) return {Conclusion::cancelled};
+        if (auto result = ready[1] ? pass_events(worker) : std::nullopt) return std::move(*result);
+        if (os::Fd connection = ready[2] ? os::accept_from(listener_.get()) : os::Fd())
+            answer_call(std::move(connection), supplies_, errands_);
+        if (ready[3]) reaper.reap();
+    }
+}
+
+std::optional<protocol::JobResult> Relay::pass_events(protocol::Channel& worker) {
+    const bool is_open = worker.receive();
+    while (const auto event = worker.next_event()) {
+        if (const auto* result = std::get_if<protocol::JobResult>(&*event))
+            return protocol::JobResult{result->conclusion, result->reason, result->outputs};
+        // Only the keeper may stop the job's clock.
+        if (!std::holds_alternative<protocol::Waiting>(*event)) agent_.send(*event);
+    }
+    if (is_open) return std::nullopt;
+    return protocol::JobResult{Conclusion::failure, "the job's worker process was killed"};
+}
+
+}  // namespace ciorch::agent

@@ -1,0 +1,99 @@
+#include "worker.hpp"
+
+#include <unistd.h>
+
+#include "ciorch/agent/inside.hpp"
+#include "ciorch/builtin/services.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/local_socket.hpp"
+#include "ciorch/os/system.hpp"
+#include "ciorch/runner/runner.hpp"
+
+#include "calls.hpp"
+
+namespace ciorch::agent {
+namespace {
+
+constexpr std::string_view sudo_for_root = R"(#!/bin/sh
+while :; do
+    case $1 in
+        -E | -H | -n | -S | --preserve-env* | --non-interactive) shift ;;
+        --) shift; break ;;
+        -*) echo "sudo: install the real sudo for the option $1" >&2; exit 1 ;;
+        *) break ;;
+    esac
+done
+exec env "$@"
+)";
+
+/// Workflows call it as a matter of course, and machines and images for root seldom have it.
+void stand_in_for_sudo(protocol::Site& site) {
+    std::string& path = site.variables["PATH"];
+    if (site.isolation == protocol::Isolation::host || geteuid() != 0 || os::find_program("sudo", path)) return;
+    const Path file = site.folder / "_bin/sudo";
+    os::make_folders(file.parent_path());
+    os::write_file(file, sudo_for_root);
+    std::filesystem::permissions(file, std::filesystem::perms::owner_exec, std::filesystem::perm_options::add);
+    path += ":" + file.parent_path().native();
+}
+
+template <class T>
+T decode_json(std::string_view text) {
+    return expr::decode<T>(value_or_throw(expr::parse_json(text)));
+}
+
+bool has_glibc() {
+    return os::exists("/lib64/ld-linux-x86-64.so.2") || os::exists("/lib/ld-linux-aarch64.so.1") ||
+           os::exists("/lib64/ld64.so.2");
+}
+
+int work_in_container(const Path& inbox) {
+    os::Fd socket = os::connect_to(worker_socket(inbox));
+    auto site = decode_json<protocol::Site>(os::receive_parcel(socket.get()).bytes);
+    site.variables.merge(os::environment_variables());
+    site.variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    if (has_glibc()) site.loader.clear();
+    protocol::Channel channel(std::move(socket));
+    const auto assignment = channel.await_assignment();
+    if (!assignment) return 1;
+    environment::ScratchFiles files;
+    work_apart(*assignment, std::move(site), files, channel);
+    return 0;
+}
+
+[[noreturn]] void start_step(const Path& file) {
+    auto start = decode_json<environment::StepStart>(value_or_throw(os::read_file(file)));
+    const auto supplies = remote_supplies(start.inbox);
+    const builtin::Services services = builtin::start_services(*supplies);
+    os::write_all(STDOUT_FILENO, "::add-mask::" + services.token + "\n", "the log");
+    for (const auto& [name, value] : services.variables) start.env[name] = value;
+    start.env.merge(os::environment_variables());
+    os::become({start.argv, start.env});
+}
+
+}  // namespace
+
+void work_apart(const protocol::Assignment& assignment, protocol::Site site, environment::ScratchFiles& files,
+                protocol::Channel& channel) {
+    protocol::JobResult result;
+    try {
+        stand_in_for_sudo(site);
+        const Path inbox = environment::KeeperFolder(site.folder).inbox();
+        result = runner::run_job({assignment, site, files, *remote_supplies(inbox), *remote_keeper(inbox)}, channel);
+    } catch (const std::exception& error) {
+        result.reason = error.what();
+    }
+    channel.send(result);
+    channel.flush();
+}
+
+int run_inside(const Strings& arguments) {
+    if (arguments.size() == 2 && arguments[0] == "job") return work_in_container(arguments[1]);
+    if (arguments.size() == 2 && arguments[0] == "step") start_step(arguments[1]);
+    if (arguments != Strings{"empty"}) throw Error("'ciorch inside' is for ciorch's own use in containers");
+    for (const Path& entry : os::list_folder(environment::remains_folder)) os::remove_tree(entry);
+    return 0;
+}
+
+}  // namespace ciorch::agent

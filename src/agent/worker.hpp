@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ciorch/environment/scratch_files.hpp"
+#include "ciorch/protocol/channel.hpp"
+#include "ciorch/protocol/environments.hpp"
+
+namespace ciorch::agent {
+
+/// Where the worker in a container finds its keeper, and what it reads first.
+inline Path worker_socket(const Path& inbox) {
+    return inbox / "worker";
+}
+
+/// Runs a job in a process apart from its keeper, and sends the result.
+void work_apart(const protocol::Assignment& assignment, protocol::Site site, environment::ScratchFiles& files,
+                protocol::Channel& channel);
+
+}  // namespace ciorch::agent

@@ -1,0 +1,39 @@
+#pragma once
+
+// What the ways to ask for conda have in common. All of it throws Error.
+
+#include "ciorch/builtin/actions.hpp"
+
+#include "conda_file.hpp"
+
+namespace ciorch::builtin {
+
+/// With its `pip` packages and its variables.
+protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish);
+
+/// For later steps, as `conda activate` would.
+void activate(const Invocation& call, const Path& prefix, const StringMap& variables);
+
+/// Has each later `bash -l` get the step's PATH back, which /etc/profile may have replaced, and then run `script`. It
+/// goes through BASH_ENV, so no file of the user's changes.
+void run_in_login_shells(const Invocation& call, std::string_view script = {});
+
+/// Makes the environment $CONDA, and has its conda keep what it makes to this job.
+void install_base(const Invocation& call, const protocol::CondaEnvironment& base);
+
+/// Has conda and mamba download into the job, and look among the repository's earlier downloads first.
+void use_package_caches(const Invocation& call);
+
+/// Makes the prefix known as `name`, or at the path that `name` is.
+Path name_environment(const Invocation& call, const Path& root, const std::string& name, const Path& prefix);
+
+/// Empty when the environment lacks it.
+std::string version_in(const protocol::CondaEnvironment& environment, std::string_view package);
+
+/// From the workspace, with `~` for the home folder.
+Path input_path(const Invocation& call, const std::string& path);
+
+/// For inputs that say where to download from or to.
+void warn_of_idle_inputs(const Invocation& call, const Strings& names);
+
+}  // namespace ciorch::builtin

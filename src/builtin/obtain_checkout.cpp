@@ -1,0 +1,29 @@
+#include "obtain_checkout.hpp"
+
+#include "ciorch/os/trees.hpp"
+
+#include "console.hpp"
+
+namespace ciorch::builtin {
+
+git::RemoteRef obtain_checkout(const Invocation& call, const git::Checkout& request) {
+    const git::Git git(call.temp, call.env);
+    const bool is_plain = request.snapshot && !request.lfs && request.submodules == git::Submodules::none;
+    const bool lacks_git = call.site.isolation == protocol::Isolation::container && !git.is_installed();
+    if (lacks_git && !is_plain) throw Error("other repositories, submodules and LFS need git in the container's image");
+    const bool as_view = call.may_share_checkout && is_plain && !request.snapshot->is_partial &&
+                         request.commit == call.github["sha"].string() && os::list_names(request.folder).empty();
+    const auto shared = !lacks_git && !as_view
+                            ? std::nullopt
+                            : call.keeper.share_checkout({request.folder, request.ref, request.commit, request.depth,
+                                                          request.tags, request.sparse, request.sparse_cone, as_view});
+    if (!shared) return git::check_out(git, request, [](const std::string& text) { warn(text); });
+    if (!as_view) {
+        for (const Path& entry : os::list_folder(request.folder)) os::remove_tree(entry);
+        os::copy_tree(shared->files, request.folder);
+    }
+    git::keep_credentials(request);
+    return {shared->ref, shared->commit};
+}
+
+}  // namespace ciorch::builtin

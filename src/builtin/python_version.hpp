@@ -1,0 +1,22 @@
+#pragma once
+
+#include "ciorch/base/text.hpp"
+#include "ciorch/os/files.hpp"
+
+namespace ciorch::builtin {
+
+/// One line of `python-version`.
+struct PythonWish {
+    /// Throws Error.
+    static PythonWish parse(std::string_view text, bool is_freethreaded);
+
+    /// For conda.
+    Strings packages;
+    bool is_pypy = false;
+    bool allows_prerelease = false;
+};
+
+/// From .python-version, .tool-versions, pyproject.toml or a Pipfile. Throws Error.
+Strings python_versions_in(const Path& file);
+
+}  // namespace ciorch::builtin

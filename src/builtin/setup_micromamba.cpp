@@ -1,0 +1,122 @@
+#include "ciorch/base/encoding.hpp"
+#include "ciorch/os/process.hpp"
+
+#include "conda_use.hpp"
+#include "console.hpp"
+#include "entries.hpp"
+
+namespace ciorch::builtin {
+namespace {
+
+void apply_create_arguments(const Invocation& call, CondaWish& wish) {
+    const Strings words = split_words(call.input("create-args"), "\"'");
+    const StringMap switches{{"--strict-channel-priority", "strict"}, {"--no-channel-priority", "disabled"}};
+    Strings packages;
+    Strings channels;
+    for (auto word = words.begin(); word != words.end(); ++word) {
+        const std::string option = word->substr(0, word->find('='));
+        const auto take_value = [&] {
+            if (word->contains('=')) return word->substr(option.size() + 1);
+            if (word + 1 == words.end()) throw Error("'{}' in 'create-args' needs a value", option);
+            return *++word;
+        };
+        if (!word->starts_with('-')) {
+            packages.push_back(*word);
+        } else if (option == "-c" || option == "--channel") {
+            channels.push_back(take_value());
+        } else if (option == "-n" || option == "--name") {
+            wish.name = take_value();
+        } else if (option == "-f" || option == "--file") {
+            const CondaWish more = CondaWish::read(input_path(call, take_value()), call.site.architecture);
+            append(wish.spec.packages, more.spec.packages);
+            append(wish.spec.channels, more.spec.channels);
+            append(wish.pip, more.pip);
+            if (wish.folder.empty()) wish.folder = more.folder;
+            if (wish.name.empty()) wish.name = more.name;
+        } else if (option == "--override-channels") {
+            channels.emplace_back("nodefaults");
+        } else if (option == "--channel-priority" || switches.contains(option)) {
+            wish.spec.settings +=
+                fmt::format("\nchannel_priority: {}\n", switches.contains(option) ? switches.at(option) : take_value());
+        } else if (!contains({"-y", "--yes", "-q", "--quiet", "-v", "-vv", "--verbose"}, option)) {
+            throw Error(
+                "ciorch does not take '{}' in 'create-args'; it takes packages, channels, files and channel priorities",
+                option);
+        }
+    }
+    wish.override_with(packages);
+    wish.spec.channels.insert(wish.spec.channels.begin(), channels.begin(), channels.end());
+}
+
+Path obtain_micromamba(const Invocation& call) {
+    const std::string place = call.input("micromamba-binary-path");
+    if (!call.flag("download-micromamba")) {
+        const auto found = os::find_program(place.empty() ? "micromamba" : input_path(call, place).native(),
+                                            value_of(call.env, "PATH"));
+        if (!found) throw Error("'download-micromamba' is false, and there is no micromamba");
+        return *found;
+    }
+    const std::string version = split(call.input("micromamba-version"), '-').front();  // as in 1.5.8-0
+    const auto environment = call.keeper.provide_conda(
+        {{version.empty() || version == "latest" ? "micromamba" : "micromamba=" + version}}, false);
+    const Path link = place.empty() ? os::make_unique_folder(call.site.folder, "_micromamba-bin-") / "micromamba"
+                                    : input_path(call, place);
+    os::make_folders(link.parent_path());
+    if (!os::exists(link)) std::filesystem::create_symlink(environment.prefix / "bin/micromamba", link);
+    return link;
+}
+
+void write_run_shell(const Invocation& call, const Path& micromamba, const Path& environment) {
+    const Path file = os::make_unique_folder(call.site.folder, "_micromamba-shell-") / "micromamba-shell";
+    os::write_file(file, fmt::format("#!/bin/sh\nexec {} run --prefix {} bash --noprofile --norc -eo pipefail \"$@\"\n",
+                                     shell_quoted(micromamba.native()), shell_quoted(environment.native())));
+    std::filesystem::permissions(file, std::filesystem::perms::owner_exec, std::filesystem::perm_options::add);
+    add_to_path(file.parent_path().native());
+}
+
+}  // namespace
+
+void setup_micromamba(const Invocation& call) {
+    warn_of_idle_inputs(call, {"micromamba-url"});
+    const std::string file = call.input("environment-file");
+    const std::string condarc = call.input("condarc-file");
+    if (!condarc.empty() && !call.input("condarc").empty()) throw Error("'condarc' cannot go with 'condarc-file'");
+    CondaWish wish =
+        file.empty() || file == "false" ? CondaWish() : CondaWish::read(input_path(call, file), call.site.architecture);
+    wish.spec.settings = condarc.empty() ? call.input("condarc")
+                                         : decode_text_file(value_or_throw(os::read_file(input_path(call, condarc))));
+    apply_create_arguments(call, wish);
+    if (!call.input("environment-name").empty()) wish.name = call.input("environment-name");
+    if (wish.name.empty() && !wish.spec.packages.empty())
+        throw Error("the environment needs a name, in 'environment-name' or in its file");
+
+    const Path micromamba = obtain_micromamba(call);
+    const Path root = call.input("micromamba-root-path").empty() ? call.site.folder / "_micromamba"
+                                                                 : input_path(call, call.input("micromamba-root-path"));
+    os::make_folders(root);
+    add_to_path(micromamba.parent_path().native());
+    set_variable("MAMBA_EXE", micromamba.native());
+    set_variable("MAMBA_ROOT_PREFIX", root.native());
+    set_variable("MAMBA_ALWAYS_COPY", "true");
+    use_package_caches(call);
+    if (!wish.spec.settings.empty()) {
+        os::write_file(root / "condarc.yml", wish.spec.settings + "\n");
+        set_variable("CONDARC", (root / "condarc.yml").native());
+    }
+
+    std::string script = fmt::format("eval \"$({} shell hook --shell bash)\"\n", shell_quoted(micromamba.native()));
+    if (!wish.name.empty()) {
+        if (wish.spec.packages.empty())
+            wish.spec.settings += "\n# " + wish.name;  // or all empty environments would be one
+        const Path prefix = obtain_environment(call, wish).prefix;
+        const Path link = name_environment(call, root, wish.name, prefix);
+        // It goes by where the link leads.
+        script += fmt::format("micromamba activate {} || exit\nCONDA_DEFAULT_ENV={}\n", shell_quoted(link.native()),
+                              shell_quoted(wish.name));
+        set_output("environment-path", prefix.native());
+        if (call.flag("generate-run-shell")) write_run_shell(call, micromamba, link);
+    }
+    run_in_login_shells(call, contains(split_words(call.input("init-shell")), "bash") ? script : "");
+}
+
+}  // namespace ciorch::builtin

@@ -1,0 +1,59 @@
+#include "ciorch/environment/clean_up.hpp"
+
+#include "ciorch/environment/conda.hpp"
+#include "ciorch/environment/containers.hpp"
+#include "ciorch/os/memory_group.hpp"
+
+#include "conda_store.hpp"
+#include "container_remains.hpp"
+#include "images.hpp"
+
+namespace ciorch::environment {
+
+bool remove_keeper_folder(const Path& job_folder, const Folders& folders) noexcept {
+    try {
+        const KeeperFolder own(job_folder);
+        if (!os::exists(own.root)) return true;
+        remove_containers(job_folder, folders);
+        JobConda::remove_remains(own, folders);
+        if (const auto group = os::read_file(own.cgroup_record())) os::MemoryGroup::remove(*group);
+        return os::remove_tree(own.root);
+    } catch (const std::exception&) {
+        return false;
+    }
+}
+
+void remove_stale_work(const Folders& folders) {
+    if (!os::exists(folders.work)) return;
+    std::vector<std::pair<Path, os::Fd>> stale;
+    {
+        const os::Fd no_newcomers = os::lock(folders.work, os::LockMode::exclusive);
+        for (const Path& folder : os::list_folder(folders.work)) {
+            if (folder.native().ends_with(KeeperFolder::extension)) continue;
+            if (os::Fd claim = os::try_lock(folder, os::LockMode::exclusive))
+                stale.emplace_back(folder, std::move(claim));
+        }
+    }
+    for (const auto& [folder, claim] : stale) {
+        if (remove_keeper_folder(folder, folders)) os::remove_tree(folder);
+    }
+}
+
+std::pair<Path, os::Fd> hold_shared_folder(const Folders& folders, const std::string& name) {
+    const os::Fd arrival = os::lock(folders.work, os::LockMode::shared);
+    for (int number = 1;; ++number) {  // an earlier one may be on its way out
+        const Path folder = folders.work / fmt::format(".{}-{}", name, number);
+        os::make_new_folder(folder);
+        os::Fd guard = os::try_lock(folder, os::LockMode::shared);
+        if (guard && os::is_same_file(guard.get(), folder)) return {folder, std::move(guard)};
+    }
+}
+
+ReclaimedEnvironments remove_idle_environments(const Folders& folders, double days) {
+    const auto since = timestamp_now() - static_cast<Timestamp>(days * 24 * 3600 * 1000);
+    const CondaStore store(folders);
+    return {store.remove_idle_environments(since), store.remove_idle_packages(since),
+            remove_idle_images(folders, since)};
+}
+
+}  // namespace ciorch::environment

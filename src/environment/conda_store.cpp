@@ -1,0 +1,156 @@
+#include "conda_store.hpp"
+
+#include <algorithm>
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/event_loop.hpp"
+#include "ciorch/os/system.hpp"
+#include "ciorch/protocol/console.hpp"
+
+#include "conda_tool.hpp"
+
+namespace ciorch::environment {
+namespace {
+
+void point_at(const Path& index, const Path& prefix) {
+    os::make_folders(index);
+    os::replace_file(index / "id", prefix.filename().native());
+}
+
+std::size_t remove_packages_older_than(const Path& cache, Timestamp since) {
+    std::size_t removed = 0;
+    for (const Path& entry : packages_in(cache)) {
+        if (os::modified_at(entry) > since) continue;
+        os::remove_tree(entry / "info/repodata_record.json");  // without which conda does not take it for whole
+        for (const char* extension : {"", ".conda", ".tar.bz2"}) os::remove_tree(entry.native() + extension);
+        ++removed;
+    }
+    return removed;
+}
+
+}  // namespace
+
+std::vector<Path> packages_in(const Path& cache) {
+    if (!os::is_folder(cache) || std::filesystem::is_symlink(cache)) return {};
+    // Conda writes the record last.
+    if (os::exists(cache / "info/index.json"))
+        return os::exists(cache / "info/repodata_record.json") ? std::vector{cache} : std::vector<Path>();
+    std::vector<Path> packages;
+    for (const Path& entry : os::list_folder(cache))
+        std::ranges::move(packages_in(entry), std::back_inserter(packages));
+    return packages;
+}
+
+Path CondaStore::index_of(const protocol::CondaSpec& spec, const std::string& realm) const {
+    protocol::CondaSpec sorted = is_explicit(spec) ? protocol::CondaSpec{spec.packages} : spec;
+    std::ranges::sort(sorted.packages);
+    const std::string configuration = is_explicit(spec) ? "" : CondaConfiguration::read().text;
+    const expr::Array key{expr::encode(sorted), realm, configuration, os::architecture()};
+    return root_ / "index" / sha256_hex(expr::to_json(key)).substr(0, 32);
+}
+
+std::optional<CondaStore::Entry> CondaStore::find(const Path& index, Timestamp solved_since) const {
+    const auto id = os::read_file(index / "id");
+    if (!id || os::modified_at(index / "id") < solved_since) return std::nullopt;
+    os::Fd guard = os::try_lock(prefixes() / *id, os::LockMode::shared);
+    const auto packages = os::read_file(root_ / "ready" / *id);
+    if (!guard || !packages) return std::nullopt;
+    os::touch(root_ / "ready" / *id);
+    return Entry{prefixes() / *id, nonblank_lines(*packages), std::move(guard)};
+}
+
+CondaStore::Entry CondaStore::obtain(const Order& order, const HostSettings& settings) const {
+    const Path index = index_of(order.spec, order.realm);
+    const Timestamp since = is_explicit(order.spec) ? 0 : order.solved_since;
+    if (auto entry = find(index, since)) return std::move(*entry);
+
+    for (const Path& folder : {index, prefixes(), root_ / "ready"}) os::make_folders(folder);
+    os::Fd turn = os::try_lock(index, os::LockMode::exclusive);
+    if (!turn) {
+        protocol::info("Waiting for another job to build the same environment");
+        turn = os::lock(index, os::LockMode::exclusive);
+    }
+    if (auto entry = find(index, since)) return std::move(*entry);
+    std::string failure;
+    try {
+        Entry entry = build(order, settings);
+        point_at(index, entry.prefix);
+        return entry;
+    } catch (const Error& error) {
+        failure = error.what();
+    }
+    auto older = find(index, 0);
+    if (!older) throw Error("{}", failure);
+    protocol::warn("an older solution is used, since solving again failed: " + failure);
+    return std::move(*older);
+}
+
+CondaStore::Entry CondaStore::build(const Order& order, const HostSettings& settings) const {
+    // Conda does not keep its package cache whole when several of it work there.
+    os::Fd turn = os::try_lock(root_, os::LockMode::exclusive);
+    if (!turn) {
+        protocol::info("Waiting for other environments to be built");
+        turn = os::lock(root_, os::LockMode::exclusive);
+    }
+    remove_those_not_ready();
+    const Strings& packages = order.spec.packages;
+    protocol::info("Building an environment with " + (is_explicit(order.spec)
+                                                          ? fmt::format("{} exact packages", packages.size())
+                                                          : list_choices(packages)));
+    const Duration began = os::monotonic_now();
+    const CondaBuild job{order.spec, prefixes() / os::random_hex(8), root_ / "workshops" / order.realm, order.scratch};
+    try {
+        Entry entry{job.prefix, build_environment(job, settings), os::lock(job.prefix, os::LockMode::shared)};
+        protocol::info("Built in " + format_duration(os::monotonic_now() - began));
+        const Path exact = index_of({entry.packages}, order.realm);
+        if (auto same = entry.packages.empty() ? std::nullopt : find(exact, 0)) {
+            os::remove_tree(job.prefix);
+            return std::move(*same);
+        }
+        os::replace_file(root_ / "ready" / job.prefix.filename(), join(entry.packages, "\n"));
+        point_at(exact, job.prefix);
+        return entry;
+    } catch (const std::exception&) {
+        remove_those_not_ready();
+        throw;
+    }
+}
+
+void CondaStore::remove_those_not_ready() const {
+    for (const Path& workshop : os::list_folder(root_ / "workshops")) os::remove_tree(workshop / "envs");
+    for (const Path& prefix : os::list_folder(prefixes())) {
+        if (!os::exists(root_ / "ready" / prefix.filename())) os::remove_tree(prefix);
+    }
+}
+
+void CondaStore::remove_unfinished() const {
+    if (const os::Fd turn = os::try_lock(root_, os::LockMode::exclusive)) remove_those_not_ready();
+}
+
+std::size_t CondaStore::remove_idle_environments(Timestamp since) const {
+    remove_unfinished();
+    std::size_t removed = 0;
+    for (const Path& mark : os::list_folder(root_ / "ready")) {
+        const Path prefix = prefixes() / mark.filename();
+        const os::Fd guard = os::try_lock(prefix, os::LockMode::exclusive);
+        if (guard && os::modified_at(mark) <= since && os::remove_tree(mark) && os::remove_tree(prefix)) ++removed;
+    }
+    return removed;
+}
+
+std::size_t CondaStore::remove_idle_packages(Timestamp since) const {
+    std::size_t removed = 0;
+    if (const os::Fd turn = os::try_lock(root_, os::LockMode::exclusive)) {
+        for (const Path& workshop : os::list_folder(root_ / "workshops"))
+            removed += remove_packages_older_than(workshop / "packages", since);
+    }
+    for (const Path& cache : os::list_folder(downloads())) {
+        if (const os::Fd guard = os::try_lock(cache, os::LockMode::exclusive))
+            removed += remove_packages_older_than(cache, since);
+    }
+    return removed;
+}
+
+}  // namespace ciorch::environment

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+
+#include "ciorch/environment/settings.hpp"
+
+namespace ciorch::environment {
+
+/// The folders of the whole, unpacked packages in a package cache, which micromamba sorts into folders by their URLs.
+/// Follows no link.
+std::vector<Path> packages_in(const Path& cache);
+
+/// The cached conda environments, which never change, for any number of processes.
+///
+/// `envs/ID` is a prefix, and is in use while it has a shared lock. It is whole once `ready/ID` lists its packages; the
+/// time of that file is its last use. `index/KEY/id` says which environment a specification or a list of packages
+/// means, and since when.
+class CondaStore {
+public:
+    explicit CondaStore(const Folders& folders) : root_(folders.environments / "conda") {}
+
+    struct Entry {
+        Path prefix;
+        Strings packages;
+        os::Fd guard;
+    };
+
+    struct Order {
+        protocol::CondaSpec spec;
+        /// Orders of different realms share nothing.
+        std::string realm;
+        /// What was solved before then is solved again.
+        Timestamp solved_since = 0;
+        Path scratch;
+    };
+
+    Path prefixes() const { return root_ / "envs"; }
+    /// Its paths are as long as those in prefixes(), so that an environment can be relocated to it.
+    Path copies() const { return root_ / "jobs"; }
+    Path downloads() const { return root_ / "downloads"; }
+
+    /// Says on standard output what takes time. Throws Error.
+    Entry obtain(const Order& order, const HostSettings& settings) const;
+
+    /// Does nothing while one is being built, which does the same first.
+    void remove_unfinished() const;
+    std::size_t remove_idle_environments(Timestamp since) const;
+    std::size_t remove_idle_packages(Timestamp since) const;
+
+private:
+    Path index_of(const protocol::CondaSpec& spec, const std::string& realm) const;
+    std::optional<Entry> find(const Path& index, Timestamp solved_since) const;
+    Entry build(const Order& order, const HostSettings& settings) const;
+    void remove_those_not_ready() const;
+
+    Path root_;
+};
+
+}  // namespace ciorch::environment

@@ -1,0 +1,46 @@
+#include "ciorch/environment/container_engine.hpp"
+
+#include "ciorch/os/system.hpp"
+
+namespace ciorch::environment {
+
+Result<ContainerEngine> ContainerEngine::find(const std::string& choice) {
+    const StringMap all = os::environment_variables();
+    for (const auto& name : choice.empty() ? Strings{"docker", "podman"} : Strings{choice}) {
+        const auto program = os::find_program(name, value_of(all, "PATH"));
+        if (!program) continue;
+        ContainerEngine engine{std::filesystem::absolute(*program)};
+        for (const char* variable : {"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "CONTAINER_HOST"}) {
+            if (all.contains(variable)) engine.variables[variable] = value_of(all, variable);
+        }
+        return engine;
+    }
+    return failed("there is no {} on the PATH; install Docker or Podman, on Debian with 'apt install docker.io'",
+                  choice.empty() ? "docker or podman" : choice);
+}
+
+os::Command ContainerEngine::command(const Strings& arguments) const {
+    os::Command whole{{program}, variables};
+    append(whole.argv, arguments);
+    whole.env.merge(os::environment_variables());
+    return whole;
+}
+
+std::string ContainerEngine::run(const Strings& arguments) const {
+    const os::Captured done = os::capture(command(arguments));
+    if (done.status.ok()) return std::string(trim(done.output));
+    throw Error("{} {} failed: {}", program.filename().string(), arguments.at(0),
+                trim(done.errors).empty() ? done.status.describe() : join(nonblank_lines(done.errors), " "));
+}
+
+std::optional<std::string> ContainerEngine::ask(const Strings& arguments) const {
+    const os::Captured done = os::capture(command(arguments), {}, std::chrono::minutes(1));
+    return done.status.ok() ? std::optional(std::string(trim(done.output))) : std::nullopt;
+}
+
+void ContainerEngine::show(const Strings& arguments, std::string_view what) const {
+    if (const os::ExitStatus status = os::run_attached(command(arguments)); !status.ok())
+        throw Error("cannot {}: {} ended with {}", what, program.filename().string(), status.describe());
+}
+
+}  // namespace ciorch::environment

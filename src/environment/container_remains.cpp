@@ -1,0 +1,117 @@
+#include "container_remains.hpp"
+
+#include <algorithm>
+
+#include "ciorch/environment/containers.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/shared_library.hpp"
+
+namespace ciorch::environment {
+namespace {
+
+constexpr std::string_view carried_folder = "/__ciorch";
+/// For an engine that does not come back.
+constexpr Timestamp longest_retry = Timestamp{7} * 24 * 3600 * 1000;
+
+bool remove_all_of(const ContainerRecord& record) {
+    const ContainerEngine& engine = record.engine;
+    const Strings listing{"ps", "--all", "--quiet", "--filter", "label=" + record.label()};
+    // One may be on its way in or out.
+    for (int round = 0; round < 5; ++round) {
+        const auto ids = engine.ask(listing);
+        if (!ids) return false;
+        if (ids->empty()) {
+            engine.ask({"network", "rm", record.name});
+            return true;
+        }
+        Strings removal{"rm", "--force", "--volumes"};
+        if (engine.is_podman()) removal.emplace_back("--time=0");
+        append(removal, nonblank_lines(*ids));
+        engine.ask(removal);
+    }
+    return false;
+}
+
+/// What root wrote in a container, only root can remove.
+void remove_foreign_files(const ContainerRecord& record, const Path& job_folder) {
+    for (const Path& folder : {job_folder, KeeperFolder(job_folder).conda_views()}) {
+        if (std::ranges::count_if(os::list_folder(folder), std::not_fn(os::remove_tree)) == 0) continue;
+        const CarriedProgram program({"empty"});
+        Strings arguments{"run",
+                          "--rm",
+                          "--network=none",
+                          "--user=0",
+                          "--label",
+                          record.label(),
+                          bind_option(folder, remains_folder, true)};
+        append(arguments, program.options);
+        arguments.push_back(record.image);
+        append(arguments, program.command);
+        record.engine.ask(arguments);
+    }
+}
+
+}  // namespace
+
+void ContainerRecord::write(const Path& file) const {
+    os::make_folders(file.parent_path());
+    os::replace_file(file, expr::to_json(expr::encode(*this)));
+}
+
+std::optional<ContainerRecord> ContainerRecord::read(const Path& file) {
+    const auto stored = expr::parse_json(os::read_file(file).value_or(""));
+    return stored ? std::optional(expr::decode<ContainerRecord>(*stored)) : std::nullopt;
+}
+
+bool remove_containers(const Path& job_folder, const Folders& folders) {
+    const Path file = KeeperFolder(job_folder).container_record();
+    const auto record = os::exists(file) ? ContainerRecord::read(file) : std::nullopt;
+    if (!record) return true;
+    const bool are_gone = os::exists(record->engine.program) && remove_all_of(*record);
+    if (!are_gone) record->write(folders.environments / "leftovers" / record->name);
+    if (are_gone && !record->image.empty()) remove_foreign_files(*record, job_folder);
+    os::remove_tree(file);
+    return are_gone;
+}
+
+void remove_leftover_containers(const Folders& folders) {
+    for (const Path& file : os::list_folder(folders.environments / "leftovers")) {
+        const auto record = ContainerRecord::read(file);
+        if (!record || !os::exists(record->engine.program) || remove_all_of(*record) ||
+            timestamp_now() - os::modified_at(file) > longest_retry)
+            os::remove_tree(file);
+    }
+}
+
+std::string bind_option(const Path& source, const Path& target, bool is_writable) {
+    const auto field = [](std::string_view name, const Path& path) {  // of CSV
+        return fmt::format(R"("{}={}")", name, replace_all(path.native(), "\"", "\"\""));
+    };
+    return fmt::format("--mount=type=bind,{},{}{}", field("source", source), field("target", target),
+                       is_writable ? "" : ",readonly");
+}
+
+CarriedProgram::CarriedProgram(const Strings& arguments) : command(container_loader()) {
+    const Path folder(carried_folder);
+    os::ProgramFiles files = os::own_program_files();
+    // Empty since glibc 2.34, and still asked for by Node.
+    const Path glibc = std::filesystem::canonical(files.loader).parent_path();
+    for (const char* name : {"libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1"}) {
+        if (os::exists(glibc / name) && std::ranges::count(files.libraries, name, &Path::filename) == 0)
+            files.libraries.push_back(glibc / name);
+    }
+    options = {"--entrypoint", command.front(), bind_option(files.program, folder / "ciorch", false),
+               bind_option(std::filesystem::canonical(files.loader), command.front(), false)};
+    for (const Path& library : files.libraries)
+        options.push_back(bind_option(std::filesystem::canonical(library), folder / library.filename(), false));
+    command.erase(command.begin());
+    append(command, {folder / "ciorch", "inside"});
+    append(command, arguments);
+}
+
+Strings container_loader() {
+    return {Path(carried_folder) / "loader", "--library-path", std::string(carried_folder)};
+}
+
+}  // namespace ciorch::environment

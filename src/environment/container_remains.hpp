@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ciorch/environment/container_engine.hpp"
+#include "ciorch/environment/settings.hpp"
+
+namespace ciorch::environment {
+
+/// Written before a job makes its first container, so that all of them can be found after a crash.
+struct ContainerRecord {
+    ContainerEngine engine;
+    /// Of its network. Its containers have it as the value of a label.
+    std::string name;
+    /// One that has had the job's folder, and so can remove what it wrote there.
+    std::string image;
+
+    std::string label() const { return "dev.ciorch.job=" + name; }
+    void write(const Path& file) const;
+    static std::optional<ContainerRecord> read(const Path& file);
+};
+BOOST_DESCRIBE_STRUCT(ContainerRecord, (), (engine, name, image))
+
+/// An option that shows the host's `source` at `target`.
+std::string bind_option(const Path& source, const Path& target, bool is_writable);
+
+/// Lets any image run this very program, with the host's own loader and libraries.
+struct CarriedProgram {
+    /// `ciorch inside ARGUMENTS`
+    explicit CarriedProgram(const Strings& arguments);
+
+    /// Go before the image's name, and `command` after it.
+    Strings options;
+    Strings command;
+};
+
+}  // namespace ciorch::environment

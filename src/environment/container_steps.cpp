@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include "ciorch/environment/containers.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/trees.hpp"
+
+#include "container_remains.hpp"
+#include "images.hpp"
+
+namespace ciorch::environment {
+namespace {
+
+/// The job can put links in its folder, which the engine would follow.
+Path checked_path(const Path& path, const Path& job_folder) {
+    std::error_code problem;
+    Path real = std::filesystem::canonical(path, problem);
+    if (problem) throw Error("there is no {}", path.string());
+    if (!os::is_within(real, job_folder)) throw Error("{} leads out of the job's folder", path.string());
+    return real;
+}
+
+void check_step_name(const std::string& name) {
+    if (!std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0; }))
+        throw Error("'{}' is not the name of a step", printable(name));
+}
+
+Strings command_of(const protocol::ContainerStep& step, const expr::Value& image_config) {
+    const bool has_own = !step.entrypoint.empty();
+    Strings argv = has_own ? Strings{step.entrypoint} : expr::decode<Strings>(image_config["Entrypoint"]);
+    append(argv, has_own || !step.arguments.empty() ? step.arguments : expr::decode<Strings>(image_config["Cmd"]));
+    if (argv.empty()) throw Error("the image has no entry point, and the step gives none");
+    return argv;
+}
+
+}  // namespace
+
+int JobContainers::run_step(const protocol::ContainerStep& step) const {
+    check_step_name(step.name);
+    const KeeperFolder own(site_.folder);
+    std::string image = step.image;
+    if (image.empty()) {
+        const ImageRecipe recipe{checked_path(step.dockerfile.parent_path(), site_.folder),
+                                 checked_path(step.dockerfile, site_.folder)};
+        image = build_image(engine_for(), recipe, settings_.folders);
+    } else {
+        pull_image(engine_for(), image, {}, own.root);
+    }
+    const ContainerEngine engine = engine_for(image);
+    const expr::Value config =
+        value_or_throw(expr::parse_json(engine.run({"image", "inspect", "--format", "{{json .Config}}", image})));
+
+    // Where GitHub has them. The job's folder is at its own path too.
+    const std::vector<std::pair<Path, Path>> places{{site_.workspace, "/github/workspace"},
+                                                    {site_.temp / "_github_home", container_home},
+                                                    {site_.temp, "/github/runner_temp"},
+                                                    {site_.folder / "_event.json", "/github/workflow/event.json"}};
+    StepStart start{command_of(step, config), step.env, own.inbox()};
+    start.env.merge(gpu_variables());
+    for (auto& [name, value] : start.env) {
+        for (const auto& [outside, inside] : places) {
+            if (value == outside || value.starts_with(outside.native() + "/"))
+                value.replace(0, outside.native().size(), inside);
+        }
+    }
+    start.env["HOME"] = container_home;
+    os::make_folders(own.inbox());
+    const os::TemporaryFolder message(own.inbox(), "step-");
+    os::open_to_all(message.path());
+    os::write_file(message.path() / "start.json", expr::to_json(expr::encode(start)));
+    os::open_to_all(message.path() / "start.json");
+
+    const CarriedProgram program({"step", message.path() / "start.json"});
+    Strings arguments{"run",
+                      "--rm",
+                      "--name",
+                      fmt::format("{}-step{}", name_, step.name),
+                      "--workdir",
+                      places.front().second,
+                      bind_option(site_.folder, site_.folder, true),
+                      bind_option(own.inbox(), own.inbox(), false)};
+    for (const auto& [outside, inside] : places)
+        arguments.push_back(bind_option(checked_path(outside, site_.folder), inside, true));
+    if (site_.containers.is_object()) append(arguments, {"--network", name_});
+    append(arguments, share_options(true, true));
+    append(arguments, program.options);
+    arguments.push_back(image);
+    append(arguments, program.command);
+    const os::ExitStatus status = os::run_attached(engine.command(arguments));
+    return status.signal == 0 ? status.code : 128 + status.signal;
+}
+
+void JobContainers::stop_step(const std::string& name) const {
+    check_step_name(name);
+    engine_for().ask({"stop", "-t", "2", fmt::format("{}-step{}", name_, name)});
+}
+
+}  // namespace ciorch::environment

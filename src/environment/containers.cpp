@@ -1,0 +1,165 @@
+// A job's own container, and what all its containers share. The others are in services.cpp and container_steps.cpp.
+
+#include "ciorch/environment/containers.hpp"
+
+#include <algorithm>
+
+#include "ciorch/environment/gpus.hpp"
+#include "ciorch/os/system.hpp"
+#include "ciorch/protocol/console.hpp"
+
+#include "container_options.hpp"
+#include "container_remains.hpp"
+#include "images.hpp"
+#include "services.hpp"
+
+namespace ciorch::environment {
+namespace {
+
+Path path_in_source(const Path& source, const Path& path, std::string_view key) {
+    std::error_code problem;
+    Path real = std::filesystem::canonical(source / path, problem);
+    if (problem || !os::is_within(real, source))
+        throw Error("'container.build.{}': the repository has no {}", key, path.lexically_normal().string());
+    return real;
+}
+
+}  // namespace
+
+Strings ContainerNeeds::fixed_ports() const {
+    Strings ports;
+    if (has_container()) return ports;
+    for (const auto& [name, service] : services.members()) {
+        for (const expr::Value& port : service["ports"].items()) {
+            if (const std::string host = PublishedPort(port.to_string()).host; parse_count(host).value_or(0) > 0)
+                ports.push_back(host);
+        }
+    }
+    return ports;
+}
+
+JobContainers::JobContainers(const HostSettings& settings, const protocol::Site& site, const Share& share)
+    : settings_(settings), site_(site), share_(share), name_("ciorch-" + os::random_hex(6)) {}
+
+ContainerEngine JobContainers::engine_for(const std::string& image_with_folder) const {
+    const Path file = KeeperFolder(site_.folder).container_record();
+    auto record = ContainerRecord::read(file);
+    if (record && image_with_folder.empty()) return record->engine;
+    if (!record) {
+        record = {value_or_throw(ContainerEngine::find(settings_.options.engine)), name_};
+        // Asked first, so that an engine that is down leaves nothing to retry.
+        if (const os::Captured done = os::capture(record->engine.command({"version"})); !done.status.ok())
+            throw Error("the job needs containers, and their engine does not answer (see 'ciorch doctor'): {}",
+                        trim(done.errors));
+    }
+    record->image = image_with_folder;
+    record->write(file);
+    return record->engine;
+}
+
+expr::Value JobContainers::set_up(const ContainerNeeds& needs, const std::vector<os::Mount>& mounts,
+                                  const std::function<Path()>& source) const {
+    ContainerOptions::read(needs.container, settings_.options);
+    for (const auto& [name, service] : needs.services.members()) ContainerOptions::read(service, settings_.options);
+    const ContainerEngine engine = engine_for();
+    engine.run({"network", "create", name_});
+
+    StringMap ids;
+    for (const auto& [name, service] : needs.services.members())
+        ids[name] = start_service(name, service, !needs.has_container());
+    expr::Object container{{"network", name_}};
+    if (needs.has_container()) container.set("id", create_job_container(needs.container, mounts, source));
+    expr::Object services;
+    for (const auto& [name, id] : ids)
+        services.set(name, expr::Object{{"id", id}, {"network", name_}, {"ports", await_service(engine, name, id)}});
+    return expr::Object{{"container", std::move(container)}, {"services", std::move(services)}};
+}
+
+std::string JobContainers::obtain_image(const expr::Value& container, const std::function<Path()>& source) const {
+    const expr::Value& build = container["build"];
+    if (!build.is_object()) {
+        std::string image = container["image"].to_string();
+        if (image.starts_with("docker://")) image.erase(0, image.find("://") + 3);
+        pull_image(engine_for(), image, container["credentials"], KeeperFolder(site_.folder).root);
+        return image;
+    }
+    const Path root = source();
+    const Path context = build["context"].is_null() ? "." : build["context"].to_string();
+    // From the context as in Compose, or else from the root as for `docker build`.
+    const Path file = build["file"].is_null() ? "Dockerfile" : build["file"].to_string();
+    const bool is_in_context = build["file"].is_null() || os::exists(root / context / file);
+    ImageRecipe recipe{path_in_source(root, context, "context"),
+                       path_in_source(root, is_in_context ? context / file : file, "file"),
+                       build["target"].to_string()};
+    for (const auto& [name, value] : build["args"].members()) recipe.arguments[name] = value.to_string();
+    return build_image(engine_for(), recipe, settings_.folders);
+}
+
+StringMap JobContainers::gpu_variables() const {
+    if (!share_.gpus) return {};
+    // A container numbers its devices from 0.
+    Strings ids = ids_of(*share_.gpus);
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+        if (parse_count(ids[i])) ids[i] = std::to_string(i);
+    }
+    return {{"CUDA_VISIBLE_DEVICES", join(ids, ",")}};
+}
+
+Strings JobContainers::share_options(bool has_gpus, bool is_limited) const {
+    const Strings ids = has_gpus && share_.gpus ? ids_of(*share_.gpus) : Strings();
+    // CUDA's images ask for all, which an engine whose default runtime is NVIDIA's would give them.
+    Strings options{"--label", ContainerRecord{.name = name_}.label(),
+                    "--env=NVIDIA_VISIBLE_DEVICES=" + (ids.empty() ? "void" : join(ids, ","))};
+    if (engine_for().is_podman()) {
+        for (const auto& id : ids) options.push_back("--device=nvidia.com/gpu=" + id);
+    } else if (!ids.empty()) {
+        append(options, {"--gpus", fmt::format(R"("device={}")", join(ids, ","))});
+    }
+    Strings cpus;
+    for (const unsigned cpu : share_.pinning.cpus) cpus.push_back(std::to_string(cpu));
+    if (!cpus.empty()) options.push_back("--cpuset-cpus=" + join(cpus, ","));
+    if (share_.pinning.node) options.push_back(fmt::format("--cpuset-mems={}", *share_.pinning.node));
+    if (is_limited && share_.memory > 0)
+        append(options, {fmt::format("--memory={}", share_.memory), fmt::format("--memory-swap={}", share_.memory)});
+    return options;
+}
+
+/// ciorch's own come last, and so win.
+Strings JobContainers::options_of(const expr::Value& container, bool takes_share) const {
+    ContainerOptions options = ContainerOptions::read(container, settings_.options);
+    if (options.asks_for_gpus && (!share_.gpus || share_.gpus->empty()))
+        protocol::warn(
+            "the container gets no GPU, whatever its options say; ask for one with 'resources: {gpus: 1}' or the label "
+            "'gpu=1'");
+    if (!options.sets_network) append(options.words, {"--network", name_});
+    append(options.words, share_options(takes_share || options.asks_for_gpus, takes_share));
+    return std::move(options.words);
+}
+
+std::string JobContainers::create_job_container(const expr::Value& container, const std::vector<os::Mount>& mounts,
+                                                const std::function<Path()>& source) const {
+    const std::string image = obtain_image(container, source);
+    const CarriedProgram program({"job", KeeperFolder(site_.folder).inbox()});
+    Strings arguments{"create", "--name", name_};
+    append(arguments, options_of(container, true));
+    for (const expr::Value& port : container["ports"].items()) append(arguments, {"--publish", port.to_string()});
+    for (const os::Mount& mount : mounts)
+        arguments.push_back(bind_option(mount.source.empty() ? mount.path : mount.source, mount.path,
+                                        mount.kind == os::Mount::Kind::writable));
+    append(arguments, program.options);
+    append(arguments, {"--no-healthcheck", image});
+    append(arguments, program.command);
+    protocol::info("Running in " + image);
+    return engine_for(image).run(arguments);
+}
+
+os::Command JobContainers::attach() const {
+    return engine_for().command({"start", "--attach", site_.containers["container"]["id"].string()});
+}
+
+bool JobContainers::ran_out_of_memory() const {
+    const std::string& id = site_.containers["container"]["id"].string();
+    return !id.empty() && engine_for().ask({"inspect", "--format", "{{.State.OOMKilled}}", id}) == "true";
+}
+
+}  // namespace ciorch::environment

@@ -1,0 +1,113 @@
+#include "images.hpp"
+
+#include "ciorch/base/encoding.hpp"
+#include "ciorch/base/hash.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/system.hpp"
+#include "ciorch/os/trees.hpp"
+#include "ciorch/protocol/console.hpp"
+
+namespace ciorch::environment {
+namespace {
+
+constexpr std::string_view built_prefix = "localhost/ciorch-build:";
+
+std::string registry_of(const std::string& image) {
+    const std::string first = image.substr(0, image.find('/'));
+    const bool is_host =
+        image.contains('/') && (first.find_first_of(".:") != std::string::npos || first == "localhost");
+    return is_host && first != "docker.io" ? first : "https://index.docker.io/v1/";
+}
+
+/// The user's configuration with this one login, so that it never reaches the user's own files.
+void write_login(const Path& folder, const std::string& image, const expr::Value& credentials) {
+    const std::string given = os::environment_variable("DOCKER_CONFIG");
+    const Path users = given.empty() ? os::home_folder() / ".docker" : Path(given);
+    const expr::Value config =
+        expr::parse_json(os::read_file(users / "config.json").value_or("")).value_or(expr::Value());
+    const std::string login = base64(credentials["username"].to_string() + ":" + credentials["password"].to_string());
+    const expr::Object auths{{registry_of(image), expr::Object{{"auth", login}}}};
+    os::write_file(
+        folder / "config.json",
+        expr::to_json(expr::Object{{"auths", auths}, {"currentContext", config["currentContext"].string()}}));
+    if (os::exists(users / "contexts"))
+        std::filesystem::create_directory_symlink(users / "contexts", folder / "contexts");
+}
+
+void add_content(Sha256& hash, const Path& path) {
+    const auto status = std::filesystem::symlink_status(path);
+    const bool is_program = (status.permissions() & std::filesystem::perms::owner_exec) != std::filesystem::perms::none;
+    hash.add(fmt::format("{}/{}", static_cast<int>(status.type()), is_program));
+    if (std::filesystem::is_symlink(status)) {
+        hash.add(sha256_hex(std::filesystem::read_symlink(path).native()));
+    } else if (std::filesystem::is_regular_file(status)) {
+        hash.add(os::sha256_of(value_or_throw(os::open_to_read(path)).get()));
+    } else if (std::filesystem::is_directory(status)) {
+        for (const Path& entry : os::list_folder(path)) {
+            if (entry.filename() == ".git") continue;
+            hash.add(sha256_hex(entry.filename().native()));
+            add_content(hash, entry);
+        }
+        hash.add("/");
+    }
+}
+
+}  // namespace
+
+void pull_image(const ContainerEngine& engine, const std::string& image, const expr::Value& credentials,
+                const Path& scratch) {
+    if (image.starts_with('-')) throw Error("'{}' is not the name of an image", image);
+    const bool logs_in = credentials["username"].truthy() && credentials["password"].truthy();
+    if (!logs_in && engine.ask({"image", "inspect", "--format", "{{.Id}}", image})) return;
+    protocol::info("Pulling " + image);
+    const os::TemporaryFolder login(scratch, "login-");
+    ContainerEngine puller = engine;
+    if (logs_in) {
+        write_login(login.path(), image, credentials);
+        puller.variables["DOCKER_CONFIG"] = login.path();
+        puller.variables["REGISTRY_AUTH_FILE"] = login.path() / "config.json";
+    }
+    puller.run({"pull", "--quiet", image});
+}
+
+std::string build_image(const ContainerEngine& engine, const ImageRecipe& recipe, const Folders& folders) {
+    Sha256 hash;
+    add_content(hash, recipe.context);
+    add_content(hash, recipe.dockerfile);
+    hash.add(expr::to_json(expr::Array{recipe.target, expr::encode(recipe.arguments)}));
+    const std::string tag = to_hex(hash.finish()).substr(0, 24);
+    std::string image = std::string(built_prefix) + tag;
+
+    const Path record = folders.environments / "images" / tag;
+    os::make_folders(record);
+    const os::Fd turn = os::lock(record, os::LockMode::exclusive);
+    os::replace_file(record / "engine", expr::to_json(expr::encode(engine)));
+    if (engine.ask({"image", "inspect", "--format", "{{.Id}}", image})) return image;
+    protocol::info("Building " + image);
+    Strings arguments{"build", "--force-rm", "--tag", image, "--file", recipe.dockerfile};
+    if (!recipe.target.empty()) arguments.push_back("--target=" + recipe.target);
+    for (const auto& [name, value] : recipe.arguments)
+        arguments.push_back(fmt::format("--build-arg={}={}", name, value));
+    arguments.push_back(recipe.context);
+    engine.show(arguments, "build the image of " + recipe.dockerfile.filename().string());
+    return image;
+}
+
+std::size_t remove_idle_images(const Folders& folders, Timestamp since) {
+    std::size_t removed = 0;
+    for (const Path& record : os::list_folder(folders.environments / "images")) {
+        const os::Fd turn = os::try_lock(record, os::LockMode::exclusive);
+        const auto stored = expr::parse_json(os::read_file(record / "engine").value_or(""));
+        if (!turn || !stored || os::modified_at(record / "engine") > since) continue;
+        const auto engine = expr::decode<ContainerEngine>(*stored);
+        // The engine refuses for an image that a container has.
+        if (!os::exists(engine.program) || !engine.ask({"rmi", std::string(built_prefix) + record.filename().native()}))
+            continue;
+        os::remove_tree(record / "engine");
+        ++removed;
+    }
+    return removed;
+}
+
+}  // namespace ciorch::environment

@@ -1,0 +1,44 @@
+#include "ciorch/environment/settings.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "ciorch/os/system.hpp"
+
+namespace ciorch::environment {
+namespace {
+
+/// docs/workflows.md lists these.
+bool is_inherited(std::string_view name) {
+    constexpr auto names = std::to_array<std::string_view>({
+        "PATH",           "LANG",
+        "LANGUAGE",       "TZ",
+        "HTTP_PROXY",     "HTTPS_PROXY",
+        "ALL_PROXY",      "NO_PROXY",
+        "http_proxy",     "https_proxy",
+        "all_proxy",      "no_proxy",
+        "SSL_CERT_FILE",  "SSL_CERT_DIR",
+        "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
+        "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
+        "PIP_CERT",       "CUDA_VISIBLE_DEVICES",
+    });
+    return name.starts_with("LC_") || std::ranges::find(names, name) != names.end();
+}
+
+}  // namespace
+
+HostSettings HostSettings::of_this_process(Folders folders, protocol::EnvironmentOptions options) {
+    StringMap variables = os::environment_variables();
+    // Unlike /tmp it is the same for services, and unlike /run/lock it is open to all on every distribution.
+    const Path locks = variables.contains("CIORCH_LOCKS") ? variables["CIORCH_LOCKS"] : "/dev/shm/ciorch-locks";
+    std::erase_if(variables, [](const auto& variable) { return !is_inherited(variable.first); });
+    variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    if (os::exists("/bin/bash")) variables["SHELL"] = "/bin/bash";
+    // Or git, in a workspace with no checkout, would find a repository that holds the state folder.
+    variables["GIT_CEILING_DIRECTORIES"] = folders.work;
+    variables["HOME"] = os::home_folder();
+    variables["USER"] = variables["LOGNAME"] = os::user_name();
+    return {std::move(folders), std::move(options), std::move(variables), os::host_name(), os::architecture(), locks};
+}
+
+}  // namespace ciorch::environment

@@ -1,0 +1,78 @@
+#include "mounts.hpp"
+
+#include <algorithm>
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ciorch/os/sandbox.hpp"
+
+namespace ciorch::os {
+namespace {
+
+/// The kernel writes blanks and backslashes as three octal digits.
+std::string unescape_mount_point(std::string text) {
+    for (const auto& [escape, character] : {std::pair{"\\040", " "}, {"\\011", "\t"}, {"\\012", "\n"}, {"\\134", "\\"}})
+        text = replace_all(text, escape, character);
+    return text;
+}
+
+Fd open_layer(const Path& folder) {
+    Fd fd(open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (!fd) throw Error("cannot open {}: {}", folder.string(), last_error());
+    return fd;
+}
+
+}  // namespace
+
+void bind_mount(const Path& source, const Path& target, Access access) {
+    mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
+    if (mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0 ||
+        (access == Access::read_only &&
+         mount_setattr(AT_FDCWD, target.c_str(), AT_RECURSIVE, &read_only, sizeof read_only) != 0)) {
+        throw Error("cannot mount {}: {}", source.string(), last_error());
+    }
+}
+
+void mount_new(const char* type, const Path& target, const char* options) {
+    if (mount(type, target.c_str(), type, MS_NOSUID, options) != 0)
+        throw Error("cannot mount a new {}: {}", type, last_error());
+}
+
+void set_propagation(const Path& target, unsigned long kind) {
+    if (mount(nullptr, target.c_str(), nullptr, kind | MS_REC, nullptr) != 0)
+        throw Error("cannot change the mounts of a new namespace: {}", last_error());
+}
+
+Path make_upper_folder(const Path& layers, const Path& model) {
+    Path folder = make_unique_folder(layers, "upper-");
+    if (struct stat status{}; stat(model.c_str(), &status) == 0) {
+        if (is_real_root()) std::ignore = chown(folder.c_str(), status.st_uid, status.st_gid);
+        chmod(folder.c_str(), status.st_mode | S_IRWXU);
+    }
+    return folder;
+}
+
+void mount_overlay(const Path& lower, const Path& upper, const Path& work, const Path& target) {
+    make_new_folder(work);
+    // By descriptor, since the options cannot hold every path. Unless it is volatile, its end syncs the whole disk.
+    const std::array layers{open_layer(lower), open_layer(upper), open_layer(work)};
+    const std::string options = fmt::format(
+        "lowerdir=/proc/self/fd/{},upperdir=/proc/self/fd/{},workdir=/proc/self/fd/{},volatile,index=off,{}",
+        layers[0].get(), layers[1].get(), layers[2].get(), is_real_root() ? "redirect_dir=on" : "userxattr");
+    if (mount("overlay", target.c_str(), "overlay", MS_NODEV, options.c_str()) != 0)
+        throw Error("cannot mount an overlay of {}: {}", lower.string(), last_error());
+}
+
+std::vector<Path> mount_points() {
+    std::vector<Path> points;
+    for (const auto& line : nonblank_lines(value_or_throw(read_file("/proc/self/mountinfo"))))
+        points.emplace_back(unescape_mount_point(split(line, ' ').at(4)));
+    std::ranges::sort(points);
+    points.erase(std::ranges::unique(points).begin(), points.end());
+    return points;
+}
+
+}  // namespace ciorch::os

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ciorch/protocol/environments.hpp"
+
+namespace ciorch::runner {
+
+/// The ways out, when a failed step's `script` and last `output` suggest that the sandbox was in its way; else empty.
+std::string_view sandbox_hint(const protocol::Site& site, std::string_view script, std::string_view output);
+
+}  // namespace ciorch::runner

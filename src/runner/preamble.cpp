@@ -1,0 +1,84 @@
+#include "ciorch/runner/preamble.hpp"
+
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/event_loop.hpp"
+#include "ciorch/protocol/console.hpp"
+
+#include "place.hpp"
+
+namespace ciorch::runner {
+namespace {
+
+constexpr Duration claim_poll{40};
+
+/// Null for one with no image, which is how a workflow leaves it out.
+expr::Value as_mapping(const expr::Value& container, std::string_view what) {
+    if (container.is_array()) throw Error("{} must be an image or a mapping, not a list", what);
+    const expr::Value mapping = container.is_object() ? container : expr::Object{{"image", container}};
+    return mapping["image"].to_string().empty() && !mapping["build"].is_object() ? expr::Value() : mapping;
+}
+
+}  // namespace
+
+struct Preamble::State {
+    State(const Means& means, protocol::Channel& channel) : job(means, channel) {}
+
+    /// The agent's going counts as a cancel.
+    void unless_cancelled(const std::function<void()>& work) {
+        try {
+            work();
+        } catch (const Abandoned&) {
+            job.supervisor.job_watch().stop(Stop::cancelled);
+        }
+        if (job.is_cancelled()) throw Error("cancelled");
+    }
+
+    Job job;
+    JobPlace own{job};
+    std::string awaited;
+};
+
+Preamble::Preamble(const Means& means, protocol::Channel& channel) : state_(std::make_unique<State>(means, channel)) {}
+
+Preamble::~Preamble() = default;
+
+environment::ContainerNeeds Preamble::evaluate_containers() {
+    const protocol::Assignment& assignment = state_->job.assignment;
+    state_->own.evaluate_env();
+    const expr::Scope scope = state_->own.place.scope();
+    expr::Value container = as_mapping(assignment.body->container.evaluate(scope), "'container'");
+    if (container.is_null()) container = as_mapping(assignment.image, "the platform");
+    const expr::Value all = assignment.body->services.evaluate(scope);
+    if (all.truthy() && !all.is_object()) throw Error("'services' must be a mapping, not {}", describe(all.kind()));
+    expr::Object services;
+    for (const auto& [name, value] : all.members()) {
+        const expr::Value service = as_mapping(value, "a service");
+        if (service["build"].is_object()) throw Error("the service '{}' cannot have 'build'", name);
+        if (service.is_object()) services.set(name, service);
+    }
+    return {std::move(container), std::move(services)};
+}
+
+expr::Value Preamble::perform(const std::string& heading, const std::function<expr::Value()>& work) {
+    const Place& place = state_->own.place;
+    place.log->heading(heading);
+    Effects effects;
+    state_->unless_cancelled([&] {
+        Watch watch(place.watch, [] { return false; });
+        effects = state_->job.perform([&] { protocol::set_output("result", expr::to_json(work())); }, place.log, watch);
+    });
+    return value_or_throw(expr::parse_json(effects.outputs.back().second));
+}
+
+void Preamble::wait_for(const std::string& what) {
+    if (std::exchange(state_->awaited, what) != what) state_->own.place.log->line("Waiting for " + what);
+    Job& job = state_->job;
+    state_->unless_cancelled(
+        [&] { job.supervisor.wait([&] { return job.is_cancelled(); }, os::monotonic_now() + claim_poll); });
+}
+
+bool Preamble::is_cancelled() const {
+    return state_->job.is_cancelled();
+}
+
+}  // namespace ciorch::runner

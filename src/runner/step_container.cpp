@@ -1,0 +1,53 @@
+#include "ciorch/expr/codec.hpp"
+
+#include "step_run.hpp"
+
+namespace ciorch::runner {
+
+protocol::ContainerStep StepRun::describe_container(const expr::Object& inputs) const {
+    const LoadedAction& action = *task_.action;
+    const workflow::Action& definition = action.definition;
+    const expr::Value given = inputs;
+    const std::string stem = place_.job.new_stem();
+    protocol::ContainerStep step{.name = stem.substr(stem.rfind('_') + 1), .env = process_variables(true)};
+    if (definition.image.starts_with("docker://")) {
+        step.image = definition.image.substr(definition.image.find("://") + 3);
+    } else if (fold_case(Path(definition.image).filename().native()).contains("DOCKERFILE")) {
+        step.dockerfile = action.folder / definition.image;
+    } else {
+        throw Error("the image of '{}' is '{}', which is neither docker://IMAGE nor a Dockerfile", task_.step->uses,
+                    definition.image);
+    }
+    step.entrypoint =
+        *std::array{&definition.pre, &definition.main, &definition.post}.at(static_cast<std::size_t>(phase_));
+    if (step.entrypoint.empty()) step.entrypoint = given["entrypoint"].string();
+
+    expr::Scope scope = scope_;
+    scope.contexts.set("inputs", given);
+    const expr::Value arguments = definition.arguments.evaluate(scope);
+    for (const expr::Value& argument : arguments.items()) step.arguments.push_back(argument.to_string());
+    if (!definition.arguments.is_set()) step.arguments = split_words(given["args"].string());
+    add_action_variables(inputs, step.env);
+    for (auto& [name, value] : definition.env.pairs(scope)) step.env.emplace(name, value);
+    return step;
+}
+
+void StepRun::run_container(const expr::Object& inputs) {
+    Job& job = place_.job;
+    const protocol::ContainerStep step = describe_container(inputs);
+    os::make_folders(job.site.temp / "_github_home");
+    files_.create();
+    const auto commands = listen(step.env);
+    const auto work = [&] {
+        if (const int code = job.keeper.run_container(step); code != 0) throw Error("exit code {}", code);
+    };
+    const os::ExitStatus status = job.run_apart(work, commands, watch_);
+    if (watch_.verdict() != Stop::none) {
+        Watch unstoppable;
+        job.run_apart([&] { job.keeper.stop_container(step.name); }, listen({}), unstoppable);
+    }
+    files_.collect(commands->effects(), *place_.log);
+    absorb(commands->effects(), status);
+}
+
+}  // namespace ciorch::runner

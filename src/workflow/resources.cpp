@@ -1,0 +1,40 @@
+#include "ciorch/workflow/resources.hpp"
+
+#include "ciorch/base/units.hpp"
+
+namespace ciorch::workflow {
+namespace {
+
+Result<std::uint64_t> parse_memory(const std::string& text) {
+    const auto bytes = parse_size(text);
+    if (bytes && *bytes > 0 && *bytes < (1U << 20U)) return failed("'{}' is less than 1M; write it like 32G", text);
+    return bytes;
+}
+
+Result<bool> parse_switch(const std::string& text) {
+    if (text != "true" && text != "false") return failed("'{}' is neither true nor false", text);
+    return text == "true";
+}
+
+}  // namespace
+
+void set_resource(Resources& resources, const std::string& key, const expr::Value& value) {
+    const std::string text = value.to_string();
+    const auto assign = [&](auto& member, const auto& parsed) {
+        if (text.empty()) return;
+        if (!parsed) throw Error("in 'resources.{}': {}", key, parsed.error());
+        member = *parsed;
+    };
+    if (key == "gpus" || key == "cpus") {
+        assign(key == "gpus" ? resources.gpus : resources.cpus, parse_count(text));
+    } else if (key == "gpu-memory" || key == "memory") {
+        assign(key == "memory" ? resources.memory : resources.gpu_memory, parse_memory(text));
+    } else if (key == "numa" || key == "exclusive") {
+        assign(key == "numa" ? resources.numa : resources.exclusive, parse_switch(text));
+    } else {
+        throw Error("unknown key '{}' in 'resources'{}", key,
+                    suggest(key, {"gpus", "gpu-memory", "cpus", "memory", "numa", "exclusive"}));
+    }
+}
+
+}  // namespace ciorch::workflow

@@ -1,0 +1,85 @@
+// Stands in for libnvidia-ml.so.1: a card of 24 GB, one of 80 GB, and one that MIG has split in two.
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+namespace {
+
+struct Device {
+    const char* uuid;
+    const char* name;
+    unsigned long long mebibytes;
+    unsigned minor;
+    bool is_split;
+};
+
+constexpr int not_supported = 3;
+constexpr int not_found = 6;
+constexpr int driver_not_loaded = 9;
+
+constexpr std::array<Device, 3> cards{{{"GPU-aaaa-1", "Small", 23034, 2, false},
+                                       {"GPU-bbbb-2", "Large", 81559, 0, false},
+                                       {"GPU-cccc-3", "Split", 40960, 1, true}}};
+constexpr std::array<Device, 2> instances{
+    {{"MIG-dddd-4", "Split MIG 2g.10gb", 9856, 0, false}, {"MIG-eeee-5", "Split MIG 2g.10gb", 9856, 0, false}}};
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+
+int nvmlInit_v2() {
+    return std::getenv("FAKE_NVML_IS_BROKEN") == nullptr ? 0 : driver_not_loaded;
+}
+
+int nvmlShutdown() {
+    return 0;
+}
+
+int nvmlDeviceGetCount_v2(unsigned* count) {
+    *count = cards.size();
+    return 0;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Device** device) {
+    *device = &cards.at(index);
+    return 0;
+}
+
+int nvmlDeviceGetUUID(const Device* device, char* text, unsigned size) {
+    return std::snprintf(text, size, "%s", device->uuid) < 0 ? 1 : 0;
+}
+
+int nvmlDeviceGetName(const Device* device, char* text, unsigned size) {
+    return std::snprintf(text, size, "%s", device->name) < 0 ? 1 : 0;
+}
+
+int nvmlDeviceGetMemoryInfo(const Device* device, unsigned long long* total_free_used) {
+    total_free_used[0] = total_free_used[1] = device->mebibytes << 20U;
+    total_free_used[2] = 0;
+    return 0;
+}
+
+int nvmlDeviceGetMinorNumber(const Device* device, unsigned* minor) {
+    *minor = device->minor;
+    return 0;
+}
+
+int nvmlDeviceGetMigMode(const Device* device, unsigned* current, unsigned* pending) {
+    *current = *pending = device->is_split ? 1 : 0;
+    return device == cards.data() ? not_supported : 0;
+}
+
+int nvmlDeviceGetMaxMigDeviceCount(const Device*, unsigned* count) {
+    *count = 7;
+    return 0;
+}
+
+int nvmlDeviceGetMigDeviceHandleByIndex(const Device*, unsigned index, const Device** instance) {
+    if (index >= instances.size()) return not_found;
+    *instance = &instances.at(index);
+    return 0;
+}
+}
+// NOLINTEND(readability-identifier-naming)
