@@ -109,7 +109,18 @@ private:
         }
     }
 
-    void fetch(const RemoteRef& target) const {
+    /// What a fetch of depth 1 leaves, without its hashing every file again.
+    void copy_commit(const Snapshot& snapshot, const std::string& commit) const {
+        const Path repository = request_.folder / ".git";
+        borrow_objects(snapshot);
+        os::write_file(repository / "shallow", commit + "\n");
+        git_.run({"pack-objects", "--quiet", "--revs", "--window=0", "--delta-base-offset", ".git/objects/pack/pack"},
+                 commit + "\n");
+        os::remove_tree(repository / "objects/info/alternates");
+        os::write_file(repository / "FETCH_HEAD", fmt::format("{0}\t\t'{0}' of {1}\n", commit, origin()));
+    }
+
+    void transfer(const RemoteRef& target) const {
         const bool whole = request_.depth == 0;
         if (whole && request_.snapshot) borrow_history(*request_.snapshot);
         Strings arguments{"fetch",        "--quiet",          "--no-tags", "--no-recurse-submodules",
@@ -127,7 +138,6 @@ private:
             if (!filter.empty()) arguments.push_back("--filter=" + filter);
         }
         arguments.emplace_back("origin");
-        const auto branch = branch_of(target);
         if (whole) arguments.emplace_back("+refs/heads/*:refs/remotes/origin/*");
         if (whole || request_.tags) arguments.emplace_back("+refs/tags/*:refs/tags/*");
         const bool is_tag = target.name.starts_with("refs/tags/");
@@ -142,7 +152,18 @@ private:
             git_.ask({"config", "--unset", "remote.origin.promisor"});
             git_.ask({"config", "--unset", "remote.origin.partialclonefilter"});
         }
-        if (branch) {
+    }
+
+    void fetch(const RemoteRef& target) const {
+        const bool is_tag = target.name.starts_with("refs/tags/");
+        const bool is_one_commit = request_.depth == 1 && !request_.tags && !is_tag;
+        if (is_one_commit && request_.snapshot && !request_.snapshot->is_partial &&
+            !os::exists(request_.folder / ".git/FETCH_HEAD")) {
+            copy_commit(*request_.snapshot, target.commit);
+        } else {
+            transfer(target);
+        }
+        if (const auto branch = branch_of(target)) {
             git_.run({"update-ref", "refs/remotes/origin/" + *branch, target.commit});
         } else if (is_tag &&
                    git_.ask({"rev-parse", "--verify", "--quiet", target.name + "^{commit}"}) != target.commit) {

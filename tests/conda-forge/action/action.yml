@@ -1,3 +1,3 @@
 name: node-version
 description: Tells the version of Node that it runs on.
-runs: {using: node20, main: main.cjs}
+runs: {using: node20, main: main.mjs}

@@ -1,1 +1,0 @@
-require("fs").appendFileSync(process.env.GITHUB_OUTPUT, `major=${parseInt(process.versions.node)}\n`);
