@@ -5,6 +5,7 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/text.hpp"
 #include "ciorch/base/units.hpp"
+#include "ciorch/os/process.hpp"
 
 #include "support/property.hpp"
 
@@ -49,6 +50,34 @@ TEST_CASE("split and join undo each other") {
     CHECK(rc::check([] {
         const std::string text = *text_over("a,");
         RC_ASSERT(join(split(text, ','), ",") == text);
+    }));
+}
+
+TEST_CASE("words come back from a line that quotes them") {
+    CHECK(rc::check([] {
+        Strings words;
+        std::string line;
+        for (std::size_t count = any_below(5); count > 0; --count) {
+            // A backslash at the end would take the closing quote.
+            const std::string word = *text_over("a \t\n'\"\\") + (any_below(2) == 0 ? "a" : "");
+            words.push_back(word.ends_with('\\') ? word + "a" : word);
+            line += *text_over(" \t\n") + '"' + replace_all(words.back(), "\"", "\\\"") + "\" ";
+        }
+        RC_ASSERT(split_words(line) == words);
+        RC_ASSERT(split_words(line, "\"'") == words);
+    }));
+}
+
+TEST_CASE("a shell reads a quoted word as it was") {
+    CHECK(rc::check([] {
+        std::string script = "printf '%s|'";
+        std::string expected;
+        for (std::size_t count = 1 + any_below(4); count > 0; --count) {
+            const std::string word = *text_over("a \n'\"\\$`*~#!");
+            script += " " + shell_quoted(word);
+            expected += word + "|";
+        }
+        RC_ASSERT(os::capture({{"/bin/sh", "-c", script}}).output == expected);
     }));
 }
 

@@ -30,6 +30,19 @@ TEST_CASE("lint for GitHub counts what only ciorch takes") {
     CHECK_THAT(done.output, has("343 cells") && has("whole minutes"));
 }
 
+TEST_CASE("lint for GitHub names each key of ciorch's own") {
+    const Project project;
+    const auto [key, text] =
+        GENERATE(table<std::string, std::string>({{"conda", "conda: {packages: [python]}"},
+                                                  {"resources", "resources: {gpus: 1}"},
+                                                  {"build", "container: {build: {context: ci}}"}}));
+    project.write("w.yml", with_steps("- run: x") + "    " + text + "\n");
+    CHECK_EXIT(project.ciorch({"lint", "w.yml"}), 0);
+    const Done done = project.ciorch({"lint", "w.yml", "--github"});
+    CHECK_EXIT(done, 1);
+    CHECK_THAT(done.output, has("w.yml:8:") && has(key + "'") && has("GitHub"));
+}
+
 TEST_CASE("eval prints JSON and refuses what it cannot evaluate") {
     const Project project;
     project.write("context.json", R"({"matrix": {"os": ["a", "b"]}})");
