@@ -68,12 +68,13 @@ private:
             return result;
         }
         const auto memory = limit_memory();
-        if (site_.isolation == Isolation::host && !memory) {
+        if (site_.isolation == Isolation::host && share_.memory == 0) {
             if (!share_.pinning.cpus.empty()) os::pin(share_.pinning.cpus, share_.pinning.node);
             return run_job(means_, channel_);
         }
         protocol::JobResult result = run_in_child(placement_, memory.get());
-        if (memory && memory->has_killed()) report_memory_kill(result);
+        if ((memory && memory->has_killed()) || (share_.memory > 0 && errands_.containers.ran_out_of_memory()))
+            report_memory_kill(result);
         return result;
     }
 

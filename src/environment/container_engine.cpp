@@ -38,6 +38,10 @@ std::optional<std::string> ContainerEngine::ask(const Strings& arguments) const 
     return done.status.ok() ? std::optional(std::string(trim(done.output))) : std::nullopt;
 }
 
+bool ContainerEngine::has_killed_for_memory(const std::string& container) const {
+    return ask({"inspect", "--format", "{{.State.OOMKilled}}", container}) == "true";
+}
+
 void ContainerEngine::show(const Strings& arguments, std::string_view what) const {
     if (const os::ExitStatus status = os::run_attached(command(arguments)); !status.ok())
         throw Error("cannot {}: {} ended with {}", what, program.filename().string(), status.describe());

@@ -71,22 +71,27 @@ int JobContainers::run_step(const protocol::ContainerStep& step) const {
     os::open_to_all(message.path() / "start.json");
 
     const CarriedProgram program({"step", message.path() / "start.json"});
+    const std::string name = fmt::format("{}-step{}", name_, step.name);
     Strings arguments{"run",
-                      "--rm",
                       "--name",
-                      fmt::format("{}-step{}", name_, step.name),
+                      name,
                       "--workdir",
                       places.front().second,
                       bind_option(site_.folder, site_.folder, true),
                       bind_option(own.inbox(), own.inbox(), false)};
     for (const auto& [outside, inside] : places)
         arguments.push_back(bind_option(checked_path(outside, site_.folder), inside, true));
+    if (share_.memory == 0) arguments.emplace_back("--rm");
     if (site_.containers.is_object()) append(arguments, {"--network", name_});
     append(arguments, share_options(true, true));
     append(arguments, program.options);
     arguments.push_back(image);
     append(arguments, program.command);
     const os::ExitStatus status = os::run_attached(engine.command(arguments));
+    if (share_.memory > 0) {
+        if (engine.has_killed_for_memory(name)) os::create_file(own.memory_kill_mark());
+        engine.ask({"rm", "--force", "--volumes", name});
+    }
     return status.signal == 0 ? status.code : 128 + status.signal;
 }
 

@@ -159,7 +159,8 @@ os::Command JobContainers::attach() const {
 
 bool JobContainers::ran_out_of_memory() const {
     const std::string& id = site_.containers["container"]["id"].string();
-    return !id.empty() && engine_for().ask({"inspect", "--format", "{{.State.OOMKilled}}", id}) == "true";
+    return os::exists(KeeperFolder(site_.folder).memory_kill_mark()) ||
+           (!id.empty() && engine_for().has_killed_for_memory(id));
 }
 
 }  // namespace ciorch::environment

@@ -282,6 +282,24 @@ TEST_CASE("a container gets its job's share of the machine") {
     CHECK_THAT(project.read("commands"), has(R"(--gpus "device=4,6")") && !has("--gpus all"));
 }
 
+TEST_CASE("a container action that is killed for its memory fails the job") {
+    if (!has_engine()) return;
+    const WithEngine project(GENERATE(Setting::host, Setting::automatic));
+    const std::string workflow = with_jobs(R"(
+        job:
+          runs-on: linux
+          resources: {memory: 64M}
+          steps:
+            - uses: docker://ciorch-test/busybox
+              with: {args: 'sh -c "dd if=/dev/zero of=/dev/null bs=${{ vars.SIZE }} count=1; sleep 0.2"'}
+    )");
+    CHECK_EXIT(project.run(workflow, {"--var", "SIZE=1M"}), 0);
+    const Done done = project.run(workflow, {"--var", "SIZE=200M"});
+    CHECK_EXIT(done, 1);
+    CHECK_THAT(done.cell("job")["reason"].string(), has("out of memory"));
+    CHECK(project.remains().empty());
+}
+
 TEST_CASE("a container has its own copy of a conda environment") {
     if (!has_engine() || !has_program("micromamba")) return;
     const WithEngine<CondaProject> project;

@@ -18,6 +18,7 @@ struct ContainerEngine {
     std::string run(const Strings& arguments) const;
     /// Empty when it fails, or takes a minute.
     std::optional<std::string> ask(const Strings& arguments) const;
+    bool has_killed_for_memory(const std::string& container) const;
     /// With this process's outputs. Throws Error about `what`.
     void show(const Strings& arguments, std::string_view what) const;
 

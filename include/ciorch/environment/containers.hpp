@@ -43,6 +43,7 @@ public:
     os::Command attach() const;
     /// The variables that tell a container its GPUs.
     StringMap gpu_variables() const;
+    /// In the job's own container, or in that of an action.
     bool ran_out_of_memory() const;
 
     /// Returns the exit code.

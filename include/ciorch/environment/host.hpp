@@ -29,6 +29,8 @@ struct KeeperFolder {
     Path conda_views() const { return root / "views"; }
     Path conda_record() const { return root / "conda"; }
     Path container_record() const { return root / "containers"; }
+    /// Exists once a container action has had a process killed for its memory.
+    Path memory_kill_mark() const { return root / "out-of-memory"; }
     Path cgroup_record() const { return root / "cgroup"; }
 
     Path root;
