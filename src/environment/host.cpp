@@ -2,6 +2,7 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/environment/clean_up.hpp"
+#include "ciorch/os/system.hpp"
 
 namespace ciorch::environment {
 
@@ -12,7 +13,8 @@ Host::Host(const HostSettings& settings, const HostRequest& request)
             .architecture = settings.architecture,
             .tool_cache = folders_.tool_cache,
             .variables = settings.variables,
-            .provides_conda = settings.options.provides_conda} {
+            .provides_conda = settings.options.provides_conda,
+            .docker_host = os::environment_variable("DOCKER_HOST")} {
     claim_folder(request.identity);
     const std::string name = Path(request.repository).filename();
     site_.workspace = site_.folder / (name.find_first_not_of("._") == 0 ? name : "workspace" + name);

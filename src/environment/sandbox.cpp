@@ -99,7 +99,7 @@ public:
 
     void keep_job_apart() {
         add(MountKind::hidden, home_ / ".netrc");
-        for (const char* path : {"/tmp", "/var/tmp"}) add(MountKind::scratch, path);
+        for (const char* path : {"/tmp", "/var/tmp", "/run/lock"}) add(MountKind::scratch, path);
         for (const auto& [name, value] : settings_.variables) {
             if (name != "PATH" && !name.contains("CERT") && !name.contains("_CA")) continue;
             for (const auto& entry : split(value, ':')) show_if_covered(installation_of(entry));

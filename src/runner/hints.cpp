@@ -3,8 +3,24 @@
 #include "ciorch/os/sandbox.hpp"
 
 namespace ciorch::runner {
+namespace {
 
-std::string_view sandbox_hint(const protocol::Site& site, std::string_view script, std::string_view output) {
+std::string engine_hint(const protocol::Site& site, const StringMap& variables) {
+    const std::string steps = value_of(variables, "DOCKER_HOST");
+    const std::string host = steps.empty() ? site.docker_host : steps;
+    Strings options;
+    if (host.empty() || host.starts_with("unix://"))
+        options.push_back("--allow-write " +
+                          (host.empty() ? "/var/run/docker.sock" : replace_all(host, "unix://", "")));
+    if (host != steps) options.push_back("--env DOCKER_HOST=" + host);
+    if (options.empty()) return {};
+    return "the sandbox hides the engine. Use 'container' or 'services', or grant it with " + join(options, " ");
+}
+
+}  // namespace
+
+std::string sandbox_hint(const protocol::Site& site, const StringMap& variables, std::string_view script,
+                         std::string_view output) {
     if (site.isolation != protocol::Isolation::sandbox) return {};
     if (!os::is_real_root() && output.contains("sudo: ")) {
         return "sudo cannot work in the sandbox of an ordinary user. Leave the step out with --skip-step, give the job "
@@ -17,8 +33,9 @@ std::string_view sandbox_hint(const protocol::Site& site, std::string_view scrip
                "with --skip-step, or let the job change this machine with --isolation host";
     }
     if (output.contains("docker.sock") || output.contains("Cannot connect to the Docker daemon"))
-        return "the sandbox hides the engine's socket. Use 'container' or 'services', or grant it with --allow-write "
-               "/var/run/docker.sock";
+        return engine_hint(site, variables);
+    if (output.contains("Device or resource busy"))
+        return "what the sandbox hides, such as ~/.ssh and ~/.netrc, can be written to but not removed or replaced";
     if (output.contains("Read-only file system"))
         return "the sandbox lets a job read this machine; grant a folder with --allow-write";
     return {};

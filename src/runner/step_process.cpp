@@ -78,7 +78,8 @@ void StepRun::absorb(Effects& effects, os::ExitStatus status) {
     for (auto& [name, value] : effects.state) task_.state[name] = std::move(value);
     if (!effects.summary.empty()) *place_.summary += (place_.summary->empty() ? "" : "\n") + effects.summary;
     if (watch_.verdict() != Stop::none || (status.ok() && !effects.failed)) return;
-    if (const auto hint = sandbox_hint(place_.job.site, task_.step->run.source.string(), place_.log->tail());
+    if (const auto hint =
+            sandbox_hint(place_.job.site, process_variables(), task_.step->run.source.string(), place_.log->tail());
         !hint.empty() && !status.ok())
         throw Error("{}; {}", status.describe(), hint);
     // An action has said why it fails; a script's last error may be about anything.

@@ -153,6 +153,25 @@ TEST_CASE("sudo in an ordinary user's sandbox fails with the ways out") {
                has("--skip-step") && has("'container'") && has("--isolation host"));
 }
 
+TEST_CASE("a sandbox has a folder for locks and says why a hidden path cannot be removed") {
+    if (!has_sandbox()) return;
+    const Project project(ANY_SANDBOX);
+    project.shell("echo secret > ~/.netrc");
+    const Done done = project.run(with_steps("- run: flock /run/lock/ciorch-test true\n- run: rm ~/.netrc"));
+    CHECK(done.steps() == "success failure");
+    CHECK_THAT(done.cell("job")["reason"].string(), has("not removed or replaced"));
+    CHECK_FALSE(os::exists("/run/lock/ciorch-test"));
+}
+
+TEST_CASE("a step that misses the engine is told how to grant the one in DOCKER_HOST") {
+    if (!has_sandbox() || !has_program("docker")) return;
+    Project project(Setting::sandbox);
+    const std::string host = project.env()["DOCKER_HOST"];
+    const std::string step = "- run: docker --host " + host + " ps";
+    CHECK_THAT(project.run(with_steps(step)).cell("job")["reason"].string(),
+               has(fmt::format("--allow-write {} --env DOCKER_HOST={}", replace_all(host, "unix://", ""), host)));
+}
+
 TEST_CASE("without namespaces a run says so and goes on unless it was told to have a sandbox") {
     if (!has_sandbox()) return;
     const Project project;

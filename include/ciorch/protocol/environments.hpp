@@ -58,13 +58,15 @@ struct Site {
     Path conda_downloads;
     /// The start of a command that runs a program for glibc, in a container that has none.
     Strings loader;
+    /// The DOCKER_HOST of ciorch itself, which steps do not inherit.
+    std::string docker_host;
 
     /// Where the job's own conda keeps what it downloads.
     Path own_conda_downloads() const { return folder / "_conda-packages"; }
 };
 BOOST_DESCRIBE_STRUCT(Site, (),
                       (isolation, name, architecture, folder, workspace, temp, tool_cache, variables, containers,
-                       provides_conda, can_share_checkout, conda_downloads, loader))
+                       provides_conda, can_share_checkout, conda_downloads, loader, docker_host))
 
 struct CondaSpec {
     /// Match specifications, or else all URLs of packages.
