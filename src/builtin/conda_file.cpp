@@ -6,6 +6,8 @@
 #include "ciorch/workflow/load.hpp"
 #include "ciorch/workflow/plain_yaml.hpp"
 
+#include "console.hpp"
+
 namespace ciorch::builtin {
 namespace {
 
@@ -24,21 +26,44 @@ void read_spec_lines(std::string_view text, CondaWish& wish) {
     }
 }
 
-void read_lock(const Value& document, std::string_view architecture, CondaWish& wish) {
-    const std::string platform = architecture == "X64"     ? "linux-64"
-                                 : architecture == "ARM64" ? "linux-aarch64"
-                                                           : "linux-ppc64le";
-    for (const Value& package : document["package"].items()) {
-        if (package["platform"].string() != platform ||
-            (package["category"].truthy() && package["category"].string() != "main"))
-            continue;
-        const std::string& md5 = package["hash"]["md5"].string();
-        if (package["manager"].string() == "pip") {
-            wish.pip.push_back(package["name"].string() + " @ " + package["url"].string());
-        } else {
-            wish.spec.packages.push_back(package["url"].string() + (md5.empty() ? "" : "#" + md5));
-        }
+Strings categories_of(const Value& package) {
+    Strings categories;
+    for (const Value& category : package["categories"].items()) categories.push_back(category.string());
+    if (categories.empty()) categories.push_back(package["category"].truthy() ? package["category"].string() : "main");
+    return categories;
+}
+
+void read_locked_package(const Value& package, CondaWish& wish) {
+    const std::string& url = package["url"].string();
+    const std::string& md5 = package["hash"]["md5"].string();
+    const std::string& sha256 = package["hash"]["sha256"].string();
+    if (package["manager"].string() != "pip") {
+        const std::string& hash = md5.empty() ? sha256 : md5;
+        wish.spec.packages.push_back(url + (hash.empty() ? "" : "#" + hash));
+        return;
     }
+    // For a repository it is the commit, which the URL has too.
+    const bool is_checked = !sha256.empty() && !url.substr(0, url.find(':')).contains('+');
+    const std::string hash = fmt::format("{}sha256={}", url.contains('#') ? '&' : '#', sha256);
+    wish.pip.push_back(package["name"].string() + " @ " + url + (is_checked ? hash : ""));
+}
+
+void read_lock(const Value& document, std::string_view architecture, CondaWish& wish) {
+    const StringMap platforms{{"X64", "linux-64"}, {"ARM64", "linux-aarch64"}};
+    const std::string platform = platforms.contains(architecture) ? value_of(platforms, architecture) : "linux-ppc64le";
+    Strings main;
+    Strings others;
+    for (const Value& package : document["package"].items()) {
+        if (package["platform"].string() != platform) continue;
+        const bool is_main = contains(categories_of(package), "main");
+        Strings& names = is_main ? main : others;
+        if (!contains(names, package["name"].string())) names.push_back(package["name"].string());
+        if (is_main) read_locked_package(package, wish);
+    }
+    std::erase_if(others, [&](const std::string& name) { return contains(main, name); });
+    if (!others.empty())
+        warn("only the lock file's category 'main' is installed, which leaves out " + list_choices(others));
+    wish.is_lock = true;
     if (wish.spec.packages.empty()) throw Error("it locks nothing for {}", platform);
 }
 
@@ -78,7 +103,7 @@ CondaWish CondaWish::read(const Path& file, std::string_view architecture) {
     const std::string bytes = value_or_throw(os::read_file(file, workflow::largest_file + 1));
     if (bytes.size() > workflow::largest_file) throw Error("{} is larger than the limit of 4 MiB", name);
     CondaWish wish{.folder = file.parent_path()};
-    if (file.extension() != ".yml" && file.extension() != ".yaml") {
+    if (!contains({".YML", ".YAML"}, fold_case(file.extension().native()))) {
         read_spec_lines(decode_text_file(bytes), wish);
         return wish;
     }

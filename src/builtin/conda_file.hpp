@@ -18,6 +18,8 @@ struct CondaWish {
     Strings pip;
     Path folder;
     StringMap variables;
+    /// Whether `pip` has all that its packages need.
+    bool is_lock = false;
 };
 
 }  // namespace ciorch::builtin

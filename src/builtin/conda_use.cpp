@@ -1,10 +1,16 @@
 #include "conda_use.hpp"
 
+#include <algorithm>
+
 #include "ciorch/builtin/conda.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/process.hpp"
+#include "ciorch/os/trees.hpp"
+#include "ciorch/protocol/conda_spec.hpp"
 
+#include "conda_locations.hpp"
+#include "conda_pip.hpp"
 #include "console.hpp"
 
 namespace ciorch::builtin {
@@ -24,12 +30,17 @@ void add_declared_variables(const Path& prefix, StringMap& env) {
     }
 }
 
-StringMap after_activation_scripts(const Path& prefix, StringMap env) {
-    add_declared_variables(prefix, env);
+std::string activation_script(const Path& prefix) {
     std::string script;
     for (const Path& file : os::list_folder(prefix / "etc/conda/activate.d")) {
         if (file.extension() == ".sh") script += fmt::format(". {} >&2\n", shell_quoted(file.native()));
     }
+    return script;
+}
+
+StringMap after_activation_scripts(const Path& prefix, StringMap env) {
+    add_declared_variables(prefix, env);
+    const std::string script = activation_script(prefix);
     if (script.empty()) return env;
     // Not every `env` has -0, and a new process's own file shows what was exported.
     const bool has_bash = os::find_program("bash", env["PATH"]).has_value();
@@ -47,25 +58,38 @@ StringMap after_activation_scripts(const Path& prefix, StringMap env) {
     return after;
 }
 
-void install_with_pip(const Invocation& call, const CondaWish& wish, const Path& prefix) {
-    // Beside the environment file, since pip takes a nested -r from there.
-    const os::TemporaryFolder name_source(call.temp, ".ciorch-pip-");
-    const Path requirements = wish.folder / (name_source.path().filename().native() + ".txt");
-    os::write_file(requirements, join(wish.pip, "\n") + "\n");
-    const os::ExitStatus status =
-        os::run_attached({{prefix / "bin/python", "-m", "pip", "install", "-r", requirements},
-                          after_activation_scripts(prefix, with_prefix_first(call.env, prefix)),
-                          wish.folder});
-    os::remove_tree(requirements);
-    if (!status.ok()) throw Error("pip ended with {}", status.describe());
+/// A profile may activate another conda, whose variables would go over those of the `conda` key.
+std::string reactivation_script(const Path& prefix, const StringMap& variables) {
+    std::string script =
+        fmt::format("if [ \"$CONDA_PREFIX\" != {0} ]; then\nexport CONDA_PREFIX={0} CONDA_DEFAULT_ENV={0}\n",
+                    shell_quoted(prefix.native()));
+    for (const auto& [name, value] : variables) script += fmt::format("export {}\n", shell_quoted(name + "=" + value));
+    return script + activation_script(prefix) + "fi";
 }
 
 }  // namespace
 
-protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish) {
-    protocol::CondaEnvironment environment = call.keeper.provide_conda(wish.spec, false);
+protocol::CondaSpec resolve_spec(const Invocation& call, const CondaWish& wish, const Path& folder) {
+    protocol::CondaSpec spec = wish.spec;
+    for (const auto& channel : nonblank_lines(replace_all(value_of(call.env, "CONDA_CHANNELS"), ",", "\n"))) {
+        if (!contains(spec.channels, channel)) spec.channels.push_back(channel);
+    }
+    for (const auto& [name, value] : call.env) {
+        if (protocol::steers_solver(name)) spec.variables[name] = value;
+    }
+    return with_absolute_paths(call, with_variables_expanded(call, spec),
+                               {folder, wish.folder.empty() ? folder : wish.folder});
+}
+
+protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish, std::string owner) {
+    const os::TemporaryFolder parcel(call.site.folder, "_channels-");
+    os::open_to_all(parcel.path());  // a container's user is seldom the keeper's
+    protocol::CondaSpec spec = with_local_files_copied(wish.spec, parcel.path());
+    spec.owner = std::move(owner);
+    protocol::CondaEnvironment environment = call.keeper.provide_conda(spec, false);
     info(fmt::format("Using {} packages in {}", environment.packages.size(), environment.prefix.native()));
-    if (!wish.pip.empty()) install_with_pip(call, wish, environment.prefix);
+    if (const Path& prefix = environment.prefix; !wish.pip.empty())
+        install_with_pip(call, wish, prefix, after_activation_scripts(prefix, with_prefix_first(call.env, prefix)));
     if (!wish.variables.empty()) {
         expr::Object variables = expr::Object::case_sensitive();
         for (const auto& [name, value] : wish.variables) variables.set(name, value);
@@ -79,9 +103,10 @@ void activate(const Invocation& call, const Path& prefix, const StringMap& varia
     for (const auto& [name, value] : variables) env[name] = value;
     env = after_activation_scripts(prefix, std::move(env));
     const Strings old_path = split(value_of(call.env, "PATH"), ':');
-    const Strings new_path = split(env["PATH"], ':');
-    for (auto folder = new_path.rbegin(); folder != new_path.rend(); ++folder) {
-        if (!folder->empty() && !contains(old_path, *folder)) add_to_path(*folder);
+    Strings new_path = split(env["PATH"], ':');
+    std::ranges::reverse(new_path);
+    for (const auto& folder : new_path) {
+        if (!folder.empty() && !contains(old_path, folder)) add_to_path(folder);
     }
     for (const auto& [name, value] : env) {
         if (name != "PATH" && (!call.env.contains(name) || value != value_of(call.env, name)))
@@ -91,19 +116,23 @@ void activate(const Invocation& call, const Path& prefix, const StringMap& varia
 
 void run_in_login_shells(const Invocation& call, std::string_view script) {
     const Path hook = call.site.folder / "_bash-env.sh";
-    const Path scripts = call.site.folder / "_login.sh";
+    const Path scripts = call.site.folder / "_activations.sh";
     os::append_to_file(scripts, fmt::format("{}\n", script));
+    const Path login = call.site.folder / "_login.sh";
+    // With CONDA_SHLVL, an activation would take the place in the PATH that the profile's own has, far from the front.
+    // Activation scripts read variables that are not set.
+    os::write_file(login, fmt::format(R"(PATH=${{CIORCH_PATH:+$CIORCH_PATH:}}$PATH
+unset CONDA_SHLVL
+case $- in *u*) set +u; . {0}; set -u ;; *) . {0} ;; esac
+ciorch_has_logged_in=$$
+)",
+                                      shell_quoted(scripts.native())));
+    set_variable("CIORCH_LOGIN", login.native());
+    // For the login shells that a script starts.
     const std::string earlier = value_of(call.env, "BASH_ENV");
     if (earlier == hook) return;
-    // Activation scripts read variables that are not set.
     os::write_file(hook,
-                   fmt::format(R"(if shopt -q login_shell; then
-    PATH=${{CIORCH_PATH:+$CIORCH_PATH:}}$PATH
-    case $- in *u*) set +u; . {0}; set -u ;; *) . {0} ;; esac
-fi
-{1}
-)",
-                               shell_quoted(scripts.native()),
+                   fmt::format("if shopt -q login_shell; then . {}; fi\n{}\n", shell_quoted(login.native()),
                                earlier.empty() ? "" : fmt::format("[ ! -f {0} ] || . {0}", shell_quoted(earlier))));
     set_variable("BASH_ENV", hook.native());
 }
@@ -157,7 +186,8 @@ void warn_of_idle_inputs(const Invocation& call, const Strings& names) {
     }
 }
 
-void activate_job_conda(const Invocation& call) {
+void activate_job_conda(const Invocation& given) {
+    const Invocation call = without_users_packages(given);
     const std::string file = call.input("file");
     const Path source = call.inputs["source"].string();
     if (!file.empty() && !os::exists(source / file)) throw Error("the repository has no {}", file);
@@ -166,18 +196,35 @@ void activate_job_conda(const Invocation& call) {
     const auto channels = expr::decode<Strings>(call.inputs["channels"]);
     wish.spec.channels.insert(wish.spec.channels.begin(), channels.begin(), channels.end());
     if (wish.spec.packages.empty()) throw Error("it names no package");
-    activate(call, obtain_environment(call, wish).prefix, wish.variables);
-    run_in_login_shells(call);
+    if (const std::string line = find_editable_folder(wish.pip, wish.folder); !line.empty())
+        throw Error(
+            "{} has '{}' for pip, but the environment is made before the checkout, so what steps change would not be "
+            "what runs; install it in a step after the checkout, or give the file to setup-micromamba there",
+            file, line);
+    wish.spec = resolve_spec(call, wish, source.empty() ? call.workspace : source);
+    const Path prefix = obtain_environment(call, wish, "job").prefix;
+    activate(call, prefix, wish.variables);
+    run_in_login_shells(call, reactivation_script(prefix, wish.variables));
 }
 
 void provide_base_conda(const Invocation& call) {
-    install_base(call, call.keeper.provide_conda({{"conda"}}, false));
+    install_base(without_users_packages(call),
+                 call.keeper.provide_conda({.packages = {"conda"}, .owner = base_owner}, false));
     run_in_login_shells(call);
 }
 
 void provide_node(const Invocation& call) {
-    const auto environment = call.keeper.provide_conda({{"nodejs=" + call.input("version")}}, false);
+    const auto environment =
+        call.keeper.provide_conda({.packages = {"nodejs=" + call.input("version")}, .owner = "node"}, false);
     set_output("node", (environment.prefix / "bin/node").native());
+}
+
+std::string_view login_preamble() {
+    return R"([ "${ciorch_has_logged_in-}" = $$ ] || . "$CIORCH_LOGIN"; )";
+}
+
+bool has_login_script(const StringMap& variables) {
+    return variables.contains("CIORCH_LOGIN");
 }
 
 bool mentions_conda(std::string_view script) {

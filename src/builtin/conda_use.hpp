@@ -8,14 +8,20 @@
 
 namespace ciorch::builtin {
 
-/// With its `pip` packages and its variables.
-protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish);
+/// The owner of $CONDA. As on GitHub, setup-miniconda takes the one that is there.
+inline constexpr const char* base_owner = "base";
+
+/// With the step's variables in its channels, and its paths made absolute from `folder` or the wish's own.
+protocol::CondaSpec resolve_spec(const Invocation& call, const CondaWish& wish, const Path& folder);
+
+/// With its `pip` packages and its variables, for a resolved specification. See CondaSpec for the `owner`.
+protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish, std::string owner);
 
 /// For later steps, as `conda activate` would.
 void activate(const Invocation& call, const Path& prefix, const StringMap& variables);
 
-/// Has each later `bash -l` get the step's PATH back, which /etc/profile may have replaced, and then run `script`. It
-/// goes through BASH_ENV, so no file of the user's changes.
+/// Has each later login shell get the step's PATH back, which /etc/profile may have replaced, and then run `script`,
+/// which is for any POSIX shell. It goes through login_preamble() and BASH_ENV, so no file of the user's changes.
 void run_in_login_shells(const Invocation& call, std::string_view script = {});
 
 /// Makes the environment $CONDA, and has its conda keep what it makes to this job.

@@ -115,7 +115,8 @@ PythonWish PythonWish::parse(std::string_view text, bool is_freethreaded) {
 
 Strings python_versions_in(const Path& file) {
     const std::string text = decode_text_file(value_or_throw(os::read_file(file, std::size_t{4} << 20U)));
-    if (file.extension() == ".toml" || file.filename() == "Pipfile") return versions_in_toml(file, text);
+    if (fold_case(file.extension().native()) == ".TOML" || file.filename() == "Pipfile")
+        return versions_in_toml(file, text);
     Strings versions;
     for (const auto& line : nonblank_lines(text)) {
         const std::string content(trim(line.substr(0, line.find('#'))));

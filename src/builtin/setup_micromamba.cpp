@@ -1,12 +1,23 @@
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/os/process.hpp"
+#include "ciorch/protocol/conda_spec.hpp"
 
+#include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
 #include "entries.hpp"
 
 namespace ciorch::builtin {
 namespace {
+
+void add_wish(const CondaWish& more, CondaWish& wish) {
+    wish.is_lock = more.pip.empty() ? wish.is_lock : more.is_lock && (wish.is_lock || wish.pip.empty());
+    append(wish.spec.packages, more.spec.packages);
+    append(wish.spec.channels, more.spec.channels);
+    append(wish.pip, more.pip);
+    if (wish.folder.empty()) wish.folder = more.folder;
+    if (wish.name.empty()) wish.name = more.name;
+}
 
 void apply_create_arguments(const Invocation& call, CondaWish& wish) {
     const Strings words = split_words(call.input("create-args"), "\"'");
@@ -27,17 +38,13 @@ void apply_create_arguments(const Invocation& call, CondaWish& wish) {
         } else if (option == "-n" || option == "--name") {
             wish.name = take_value();
         } else if (option == "-f" || option == "--file") {
-            const CondaWish more = CondaWish::read(input_path(call, take_value()), call.site.architecture);
-            append(wish.spec.packages, more.spec.packages);
-            append(wish.spec.channels, more.spec.channels);
-            append(wish.pip, more.pip);
-            if (wish.folder.empty()) wish.folder = more.folder;
-            if (wish.name.empty()) wish.name = more.name;
+            add_wish(CondaWish::read(input_path(call, take_value()), call.site.architecture), wish);
         } else if (option == "--override-channels") {
             channels.emplace_back("nodefaults");
         } else if (option == "--channel-priority" || switches.contains(option)) {
-            wish.spec.settings +=
-                fmt::format("\nchannel_priority: {}\n", switches.contains(option) ? switches.at(option) : take_value());
+            expr::Object settings = protocol::read_condarc("condarc", wish.spec.settings);
+            settings.set("channel_priority", switches.contains(option) ? switches.at(option) : take_value());
+            wish.spec.settings = protocol::condarc_text(settings);
         } else if (!contains({"-y", "--yes", "-q", "--quiet", "-v", "-vv", "--verbose"}, option)) {
             throw Error(
                 "ciorch does not take '{}' in 'create-args'; it takes packages, channels, files and channel priorities",
@@ -58,7 +65,9 @@ Path obtain_micromamba(const Invocation& call) {
     }
     const std::string version = split(call.input("micromamba-version"), '-').front();  // as in 1.5.8-0
     const auto environment = call.keeper.provide_conda(
-        {{version.empty() || version == "latest" ? "micromamba" : "micromamba=" + version}}, false);
+        {.packages = {version.empty() || version == "latest" ? "micromamba" : "micromamba=" + version},
+         .owner = "setup-micromamba"},
+        false);
     const Path link = place.empty() ? os::make_unique_folder(call.site.folder, "_micromamba-bin-") / "micromamba"
                                     : input_path(call, place);
     os::make_folders(link.parent_path());
@@ -76,7 +85,8 @@ void write_run_shell(const Invocation& call, const Path& micromamba, const Path&
 
 }  // namespace
 
-void setup_micromamba(const Invocation& call) {
+void setup_micromamba(const Invocation& given) {
+    const Invocation call = without_users_packages(given);
     warn_of_idle_inputs(call, {"micromamba-url"});
     const std::string file = call.input("environment-file");
     const std::string condarc = call.input("condarc-file");
@@ -104,11 +114,20 @@ void setup_micromamba(const Invocation& call) {
         set_variable("CONDARC", (root / "condarc.yml").native());
     }
 
-    std::string script = fmt::format("eval \"$({} shell hook --shell bash)\"\n", shell_quoted(micromamba.native()));
+    std::string script = fmt::format(R"sh(case ${{BASH_VERSION:+bash}}${{ZSH_VERSION:+zsh}} in
+    bash) eval "$({0} shell hook --shell bash)" ;;
+    zsh) eval "$({0} shell hook --shell zsh)" ;;
+    *) eval "$({0} shell hook --shell posix)" ;;
+esac
+)sh",
+                                     shell_quoted(micromamba.native()));
     if (!wish.name.empty()) {
-        if (wish.spec.packages.empty())
-            wish.spec.settings += "\n# " + wish.name;  // or all empty environments would be one
-        const Path prefix = obtain_environment(call, wish).prefix;
+        wish.spec = resolve_spec(call, wish, call.workspace);
+        // As `micromamba create` does, a second use of the name starts afresh.
+        std::error_code none;
+        const std::string owner =
+            (root / wish.name).native() + std::filesystem::read_symlink(root / "envs" / wish.name, none).native();
+        const Path prefix = obtain_environment(call, wish, owner).prefix;
         const Path link = name_environment(call, root, wish.name, prefix);
         // It goes by where the link leads.
         script += fmt::format("micromamba activate {} || exit\nCONDA_DEFAULT_ENV={}\n", shell_quoted(link.native()),
@@ -116,7 +135,8 @@ void setup_micromamba(const Invocation& call) {
         set_output("environment-path", prefix.native());
         if (call.flag("generate-run-shell")) write_run_shell(call, micromamba, link);
     }
-    run_in_login_shells(call, contains(split_words(call.input("init-shell")), "bash") ? script : "");
+    const Strings shells = split_words(call.input("init-shell"));
+    run_in_login_shells(call, contains(shells, "bash") || contains(shells, "zsh") ? script : "");
 }
 
 }  // namespace ciorch::builtin

@@ -1,6 +1,8 @@
-#include "ciorch/base/encoding.hpp"
-#include "ciorch/expr/json.hpp"
+#include <algorithm>
 
+#include "ciorch/protocol/conda_spec.hpp"
+
+#include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
 #include "entries.hpp"
@@ -19,25 +21,37 @@ std::string at_version(const std::string& package, const std::string& version) {
 
 /// The text of a .condarc: the file's, with the inputs in place of its keys.
 std::string settings_of(const Invocation& call, const Strings& channels) {
-    StringMap keys;
+    const std::string file = call.input("condarc-file");
+    expr::Object settings =
+        protocol::read_condarc(file, file.empty() ? "" : value_or_throw(os::read_file(input_path(call, file))));
     for (const char* name : {"add-anaconda-token", "add-pip-as-python-dependency", "channel-alias", "channel-priority",
                              "show-channel-urls", "use-only-tar-bz2"}) {
-        const std::string value = call.input(name);
-        if (!value.empty())
-            keys[replace_all(name, "-", "_")] = value == "true" || value == "false" ? value : expr::to_json(value);
+        if (!call.input(name).empty()) settings.set(replace_all(name, "-", "_"), call.input(name));
     }
-    if (!channels.empty()) keys["channels"] = expr::to_json(expr::Array(channels.begin(), channels.end()));
-    std::string text;
-    const std::string file = call.input("condarc-file");
-    bool is_replaced = false;
-    for (const auto& line :
-         split(file.empty() ? "" : decode_text_file(value_or_throw(os::read_file(input_path(call, file)))), '\n')) {
-        if (line.find_first_of(" -#") != 0 && !line.empty())
-            is_replaced = keys.contains(line.substr(0, line.find(':')));
-        if (!is_replaced && !line.empty()) text += line + "\n";
+    if (!channels.empty()) settings.set("channels", expr::Array(channels.begin(), channels.end()));
+    return protocol::condarc_text(settings);
+}
+
+/// As on GitHub they go into ~/.condarc, where a step's `conda config` can change them, unless that is the user's own.
+void configure_conda(const Invocation& call, const protocol::CondaEnvironment& base, const CondaWish& wish) {
+    expr::Object own = protocol::read_condarc("condarc", wish.spec.settings);
+    if (own.find("always_yes") == nullptr) own.set("always_yes", "true");
+    if (!call.input("conda-solver").empty()) own.set("solver", call.choice("conda-solver", {"classic", "libmamba"}));
+    if (!base.has_own_condarc) {
+        os::write_file(base.prefix / "condarc.yml", protocol::condarc_text(own));
+        set_variable("CONDARC", (base.prefix / "condarc.yml").native());
+        return;
     }
-    for (const auto& [key, value] : keys) text += fmt::format("{}: {}\n", key, value);
-    return text;
+    const Path file = call.home() / ".condarc";
+    const expr::Value users = protocol::read_condarc("~/.condarc", os::read_file(file).value_or(""));
+    expr::Object all = users.members();
+    for (const auto& [key, value] : own) {
+        expr::Array items = value.items();
+        if (key != "channels" || !contains(wish.spec.channels, "nodefaults"))
+            std::ranges::copy(users[key].items(), std::back_inserter(items));
+        all.set(key, value.is_array() ? items : value);
+    }
+    os::replace_file(file, protocol::condarc_text(all));
 }
 
 Strings base_packages(const Invocation& call) {
@@ -67,12 +81,14 @@ CondaWish wish_of(const Invocation& call) {
     wish.spec.channels = channels;
     std::erase(channels, "nodefaults");
     wish.spec.settings = settings_of(call, channels);
+    wish.spec = resolve_spec(call, wish, call.workspace);
     return wish;
 }
 
 }  // namespace
 
-void setup_miniconda(const Invocation& call) {
+void setup_miniconda(const Invocation& given) {
+    const Invocation call = without_users_packages(given);
     warn_of_idle_inputs(call, {"installer-url", "installation-dir"});
     if (const std::string wanted =
             replace_all(replace_all(call.input("architecture"), "x86_64", "x64"), "aarch64", "arm64");
@@ -84,23 +100,17 @@ void setup_miniconda(const Invocation& call) {
     const bool is_base = name.empty() || name == "base";
     CondaWish base_wish = is_base ? wish : CondaWish();
     base_wish.override_with(base_packages(call));
-    const protocol::CondaEnvironment base = obtain_environment(call, base_wish);
+    const protocol::CondaEnvironment base = obtain_environment(call, base_wish, base_owner);
     install_base(call, base);
 
-    std::string settings = wish.spec.settings + "always_yes: true\n";
-    if (!call.input("conda-solver").empty())
-        settings += fmt::format("solver: {}\n", call.choice("conda-solver", {"classic", "libmamba"}));
-    const Path condarc = base.prefix / "condarc.yml";
-    os::write_file(condarc, wish.spec.settings.contains("always_yes") ? wish.spec.settings : settings);
-    set_variable("CONDARC", condarc.native());
+    configure_conda(call, base, wish);
     if (!call.input("pkgs-dirs").empty())
         set_variable("CONDA_PKGS_DIRS", join(comma_list(call.input("pkgs-dirs")), ","));
 
     std::string script = fmt::format(". {}\n", shell_quoted((base.prefix / "etc/profile.d/conda.sh").native()));
     const std::string legacy = call.input("auto-activate-base");
     if (!is_base) {
-        if (wish.spec.packages.empty()) wish.spec.settings += "# " + name;  // or all empty environments would be one
-        const Path prefix = obtain_environment(call, wish).prefix;
+        const Path prefix = obtain_environment(call, wish, "setup-miniconda " + name).prefix;
         const Path link = name_environment(call, base.prefix, name, prefix);
         if (!wish.name.empty() && wish.name != name && !wish.name.contains('/'))
             name_environment(call, base.prefix, wish.name, prefix);

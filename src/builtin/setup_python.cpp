@@ -1,6 +1,7 @@
 #include "ciorch/builtin/hash_files.hpp"
 #include "ciorch/os/process.hpp"
 
+#include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
 #include "entries.hpp"
@@ -23,7 +24,7 @@ Strings wanted_versions(const Invocation& call) {
 }
 
 protocol::CondaEnvironment obtain_python(const Invocation& call, const PythonWish& wish) {
-    CondaWish conda{{wish.packages}};
+    CondaWish conda{{.packages = wish.packages, .owner = "setup-python"}};
     if (!call.input("pip-version").empty()) conda.override_with({"pip=" + call.input("pip-version")});
     try {
         return call.keeper.provide_conda(conda.spec, call.flag("check-latest"));
@@ -76,11 +77,12 @@ void restore_downloads(const Invocation& call, const std::string& version, const
 
 }  // namespace
 
-void setup_python(const Invocation& call) {
+void setup_python(const Invocation& given) {
+    const Strings versions = wanted_versions(given);
+    const Invocation call = versions.empty() ? given : without_users_packages(given);
     if (const std::string wanted = call.input("architecture");
         !wanted.empty() && !equals_ignoring_case(replace_all(wanted, "-freethreaded", ""), call.site.architecture))
         throw Error("the architecture is {}, and this machine is {}", wanted, call.site.architecture);
-    const Strings versions = wanted_versions(call);
     if (versions.empty()) warn("no version is given, so the Python on the PATH is used");
     std::string version = "default";
     Path prefix;

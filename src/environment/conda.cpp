@@ -1,10 +1,14 @@
 #include "ciorch/environment/conda.hpp"
 
+#include <algorithm>
+
 #include "ciorch/base/hash.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/trees.hpp"
+#include "ciorch/protocol/conda_spec.hpp"
 
+#include "conda_credentials.hpp"
 #include "conda_store.hpp"
 #include "conda_tool.hpp"
 
@@ -17,6 +21,25 @@ constexpr double default_solve_days = 7;
 constexpr const char* solutions = "solutions";
 constexpr const char* shown = "shown";
 constexpr const char* copies = "copies";
+
+/// What a job may ask for, with the store's copy in the place of each local channel. These stay while `guard` is open.
+protocol::CondaSpec admit(protocol::CondaSpec spec, const CondaStore& store, const Path& job_folder, os::Fd& guard) {
+    spec.owner.clear();
+    std::erase_if(spec.variables, [](const auto& variable) { return !protocol::steers_solver(variable.first); });
+    std::map<Path, Path> taken;
+    return protocol::change_locations(spec, [&](const std::string& location) {
+        const auto path = protocol::local_path_of(location);
+        if (!path) return location;
+        if (!path->is_absolute() || *path != path->lexically_normal() || !os::is_within(*path, job_folder))
+            throw Error("{} is not in the job's folder", location);
+        const bool is_file = protocol::is_package_file(location);
+        const Path folder = is_file ? path->parent_path().parent_path() : *path;
+        if (!taken.contains(folder))
+            std::tie(taken[folder], guard) =
+                store.take_channel(folder, job_folder, KeeperFolder(job_folder).conda_record());
+        return "file://" + (is_file ? taken[folder] / path->lexically_relative(folder) : taken[folder]).native();
+    });
+}
 
 }  // namespace
 
@@ -35,7 +58,7 @@ Path JobConda::downloads() const {
     return CondaStore(settings_.folders).downloads() / repository_key();
 }
 
-protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& spec, bool wants_latest,
+protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bool wants_latest,
                                              const os::Sandbox* sandbox, const std::function<void(int)>& hold) const {
     const Path record = KeeperFolder(site_.folder).conda_record();
     for (const Path& folder : {record / solutions, record / shown, record / copies, downloads()})
@@ -45,48 +68,73 @@ protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& spec, bo
     const os::Fd one_at_a_time = os::lock(record, os::LockMode::exclusive);
     hold(os::lock(downloads(), os::LockMode::shared).get());
 
-    const std::string key = sha256_hex(expr::to_json(expr::encode(spec))).substr(0, 16);
-    const Strings pinned =
+    const CondaStore store(settings_.folders);
+    os::Fd channels_guard;
+    const protocol::CondaSpec spec = admit(wish, store, site_.folder, channels_guard);
+    const SpecCredentials credentials(spec, assignment_.masks);
+    const auto conceal = [&](const std::string& url) { return credentials.conceal(url); };
+    const std::string key =
+        sha256_hex(expr::to_json(expr::encode(protocol::change_locations(spec, conceal)))).substr(0, 16);
+    Strings pinned =
         nonblank_lines(os::read_file(record / solutions / key).value_or(value_of(assignment_.environments, key)));
+    for (auto& url : pinned) url = credentials.restore(url);
     const double days = wants_latest ? 0 : settings_.options.solve_days.value_or(default_solve_days);
-    const CondaStore::Order order{pinned.empty() ? spec : protocol::CondaSpec{pinned, {}, spec.settings},
-                                  assignment_.is_trusted ? "trusted" : "untrusted-" + repository_key(),
-                                  timestamp_now() - static_cast<Timestamp>(days * 24 * 3600 * 1000),
-                                  os::make_unique_folder(record, "build-")};
-    const CondaStore::Entry entry = CondaStore(settings_.folders).obtain(order, settings_);
+    const std::string secrets = credentials.digest();
+    const CondaStore::Order order{
+        pinned.empty() ? spec : protocol::CondaSpec{pinned, {}, spec.settings, spec.variables},
+        (assignment_.is_trusted ? "trusted" : "untrusted-" + repository_key()) + (secrets.empty() ? "" : "-" + secrets),
+        timestamp_now() - static_cast<Timestamp>(days * 24 * 3600 * 1000), os::make_unique_folder(record, "build-"),
+        !secrets.empty()};
+    CondaStore::Entry entry = store.obtain(order, settings_);
+    std::ranges::transform(entry.packages, entry.packages.begin(), conceal);
     os::write_file(record / solutions / key, join(entry.packages, "\n"));
 
-    const Path mark = record / shown / entry.prefix.filename();
+    // The same for this cell in every run, since a cached virtual environment names it.
+    const std::string id = entry.prefix.filename();
+    const std::string name = sha256_hex(site_.folder.native() + id + wish.owner).substr(0, id.size());
+    const Path mark = record / shown / name;
     if (!os::exists(mark)) {
         if (sandbox != nullptr) hold(entry.guard.get());
-        os::write_file(mark, show(entry.prefix, sandbox).native());
+        const bool is_first = site_.isolation != protocol::Isolation::host && os::make_new_folder(record / shown / id);
+        os::write_file(mark, show(entry.prefix, is_first ? id : name, sandbox).native());
     }
-    return {value_or_throw(os::read_file(mark)), entry.packages, CondaConfiguration::read().names_channels};
+    return {value_or_throw(os::read_file(mark)), entry.packages, CondaConfiguration::read().names_channels,
+            has_own_condarc()};
 }
 
-Path JobConda::show(const Path& prefix, const os::Sandbox* sandbox) const {
+bool JobConda::has_own_condarc() const {
+    if (site_.isolation != protocol::Isolation::sandbox) return site_.isolation == protocol::Isolation::container;
+    const Path home = std::filesystem::weakly_canonical(value_of(settings_.variables, "HOME"));
+    const auto covers = [&](const Path& granted) {
+        return os::is_within(home / ".condarc", std::filesystem::weakly_canonical(granted));
+    };
+    return home != "/" && os::is_folder(home) && std::ranges::none_of(settings_.options.writable, covers) &&
+           std::ranges::none_of(settings_.options.readable, covers);
+}
+
+Path JobConda::show(const Path& prefix, const std::string& name, const os::Sandbox* sandbox) const {
     const KeeperFolder own(site_.folder);
-    const Path view = own.conda_views() / prefix.filename();
-    if (sandbox != nullptr) {
-        os::make_folders(view);
-        sandbox->mount_copy(prefix, prefix);
-        return prefix;
-    }
+    const Path view = own.conda_views() / name;
+    Path place = prefixes() / name;
     if (site_.isolation == protocol::Isolation::container) {
         // Made out of the container's reach, which could turn a folder into a link meanwhile.
         const Path draft = os::make_unique_folder(own.conda_record(), "copy-");
-        os::copy_tree(prefix, draft, {.open_to_all = true});
+        os::copy_tree(prefix, draft, {.open_to_all = true, .relocated_to = place == prefix ? Path() : place});
         std::filesystem::rename(draft, view);
-        return prefix;
+        return place;
     }
-    // The same for this cell in every run, since a cached virtual environment names it.
-    const std::string name =
-        sha256_hex(site_.folder.native() + prefix.native()).substr(0, prefix.filename().native().size());
-    Path copy = CondaStore(settings_.folders).copies() / name;
-    os::create_file(own.conda_record() / copies / name);
-    os::remove_tree(copy);
-    os::copy_tree(prefix, copy, {.relocates = true});
-    return copy;
+    const Path copy = CondaStore(settings_.folders).copies() / name;
+    if (sandbox == nullptr) place = copy;
+    if (place != prefix) {
+        os::create_file(own.conda_record() / copies / name);
+        os::remove_tree(copy);
+        os::copy_tree(prefix, copy, {.relocated_to = place});
+    }
+    if (sandbox != nullptr) {
+        os::make_folders(view);
+        sandbox->mount_copy(place == prefix ? prefix : copy, place);
+    }
+    return place;
 }
 
 StringMap JobConda::finish() const {

@@ -7,8 +7,10 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/system.hpp"
+#include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/console.hpp"
 
+#include "conda_credentials.hpp"
 #include "conda_tool.hpp"
 
 namespace ciorch::environment {
@@ -30,6 +32,27 @@ std::size_t remove_packages_older_than(const Path& cache, Timestamp since) {
     return removed;
 }
 
+/// The job can put links in its folder at any time, so the file that was opened is asked where it is.
+os::Fd open_within(const Path& file, const Path& folder) {
+    const Path root = std::filesystem::canonical(folder);
+    if (os::is_within(std::filesystem::canonical(file), root) && std::filesystem::is_regular_file(file)) {
+        os::Fd opened = value_or_throw(os::open_to_read(file));
+        if (os::is_within(std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", opened.get())), root))
+            return opened;
+    }
+    throw Error("a local channel has something else than a file of the job's own");
+}
+
+/// When the user's own local channels last changed.
+Timestamp last_local_change() {
+    Timestamp last = 0;
+    for (const Path& channel : CondaConfiguration::read().local_channels()) {
+        for (const Path& subdir : os::list_folder(channel))
+            last = std::max(last, os::modified_at(subdir / "repodata.json"));
+    }
+    return std::min(last, timestamp_now());
+}
+
 }  // namespace
 
 std::vector<Path> packages_in(const Path& cache) {
@@ -45,6 +68,8 @@ std::vector<Path> packages_in(const Path& cache) {
 
 Path CondaStore::index_of(const protocol::CondaSpec& spec, const std::string& realm) const {
     protocol::CondaSpec sorted = is_explicit(spec) ? protocol::CondaSpec{spec.packages} : spec;
+    // The realm stands for them.
+    if (is_explicit(spec)) std::ranges::transform(sorted.packages, sorted.packages.begin(), without_credentials);
     std::ranges::sort(sorted.packages);
     const std::string configuration = is_explicit(spec) ? "" : CondaConfiguration::read().text;
     const expr::Array key{expr::encode(sorted), realm, configuration, os::architecture()};
@@ -63,7 +88,7 @@ std::optional<CondaStore::Entry> CondaStore::find(const Path& index, Timestamp s
 
 CondaStore::Entry CondaStore::obtain(const Order& order, const HostSettings& settings) const {
     const Path index = index_of(order.spec, order.realm);
-    const Timestamp since = is_explicit(order.spec) ? 0 : order.solved_since;
+    const Timestamp since = is_explicit(order.spec) ? 0 : std::max(order.solved_since, last_local_change());
     if (auto entry = find(index, since)) return std::move(*entry);
 
     for (const Path& folder : {index, prefixes(), root_ / "ready"}) os::make_folders(folder);
@@ -100,7 +125,8 @@ CondaStore::Entry CondaStore::build(const Order& order, const HostSettings& sett
                                                           ? fmt::format("{} exact packages", packages.size())
                                                           : list_choices(packages)));
     const Duration began = os::monotonic_now();
-    const CondaBuild job{order.spec, prefixes() / os::random_hex(8), root_ / "workshops" / order.realm, order.scratch};
+    const CondaBuild job{order.spec, prefixes() / os::random_hex(8), root_ / "workshops" / order.realm, order.scratch,
+                         order.is_secret};
     try {
         Entry entry{job.prefix, build_environment(job, settings), os::lock(job.prefix, os::LockMode::shared)};
         protocol::info("Built in " + format_duration(os::monotonic_now() - began));
@@ -116,6 +142,27 @@ CondaStore::Entry CondaStore::build(const Order& order, const HostSettings& sett
         remove_those_not_ready();
         throw;
     }
+}
+
+std::pair<Path, os::Fd> CondaStore::take_channel(const Path& folder, const Path& job_folder,
+                                                 const Path& scratch) const {
+    const os::TemporaryFolder draft(scratch, "channel-");
+    Sha256 hash;
+    for (const Path& subdir : os::list_folder(folder)) {
+        os::make_folders(draft.path() / subdir.filename());
+        for (const Path& file : os::list_folder(subdir)) {
+            const Path name = subdir.filename() / file.filename();
+            os::copy_content(open_within(file, job_folder).get(), os::create_file(draft.path() / name).get(),
+                             name.native());
+            hash.add(name.native() + '\0' + os::sha256_of(value_or_throw(os::open_to_read(draft.path() / name)).get()));
+        }
+    }
+    os::make_folders(root_ / "channels");
+    os::Fd guard = os::lock(root_ / "channels", os::LockMode::shared);
+    const Path place = root_ / "channels" / to_hex(hash.finish()).substr(0, 32);
+    if (!os::rename_to_new(draft.path(), place) && !os::exists(place)) std::filesystem::rename(draft.path(), place);
+    os::touch(place);
+    return {place, std::move(guard)};
 }
 
 void CondaStore::remove_those_not_ready() const {
@@ -143,8 +190,16 @@ std::size_t CondaStore::remove_idle_environments(Timestamp since) const {
 std::size_t CondaStore::remove_idle_packages(Timestamp since) const {
     std::size_t removed = 0;
     if (const os::Fd turn = os::try_lock(root_, os::LockMode::exclusive)) {
-        for (const Path& workshop : os::list_folder(root_ / "workshops"))
+        for (const Path& workshop : os::list_folder(root_ / "workshops")) {
             removed += remove_packages_older_than(workshop / "packages", since);
+            // Or those of credentials that have expired would stay, with their indexes.
+            if (packages_in(workshop / "packages").empty()) os::remove_tree(workshop);
+        }
+    }
+    if (const os::Fd guard = os::try_lock(root_ / "channels", os::LockMode::exclusive)) {
+        for (const Path& channel : os::list_folder(root_ / "channels")) {
+            if (os::modified_at(channel) <= since) os::remove_tree(channel);
+        }
     }
     for (const Path& cache : os::list_folder(downloads())) {
         if (const os::Fd guard = os::try_lock(cache, os::LockMode::exclusive))

@@ -14,7 +14,7 @@ std::vector<Path> packages_in(const Path& cache);
 ///
 /// `envs/ID` is a prefix, and is in use while it has a shared lock. It is whole once `ready/ID` lists its packages; the
 /// time of that file is its last use. `index/KEY/id` says which environment a specification or a list of packages
-/// means, and since when.
+/// means, and since when. `channels/DIGEST` is a local channel that a job has handed over.
 class CondaStore {
 public:
     explicit CondaStore(const Folders& folders) : root_(folders.environments / "conda") {}
@@ -32,6 +32,7 @@ public:
         /// What was solved before then is solved again.
         Timestamp solved_since = 0;
         Path scratch;
+        bool is_secret = false;
     };
 
     Path prefixes() const { return root_ / "envs"; }
@@ -41,6 +42,10 @@ public:
 
     /// Says on standard output what takes time. Throws Error.
     Entry obtain(const Order& order, const HostSettings& settings) const;
+
+    /// Copies `folder`, which is in the job's own, to a place that is named after its content and that stays while
+    /// the descriptor is open. Throws Error.
+    std::pair<Path, os::Fd> take_channel(const Path& folder, const Path& job_folder, const Path& scratch) const;
 
     /// Does nothing while one is being built, which does the same first.
     void remove_unfinished() const;

@@ -1,12 +1,16 @@
 #include "conda_tool.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/environment/conda.hpp"
 #include "ciorch/environment/sandbox.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/system.hpp"
+#include "ciorch/protocol/conda_spec.hpp"
+
+#include "conda_credentials.hpp"
 
 namespace ciorch::environment {
 namespace {
@@ -45,16 +49,6 @@ bool names_channels_in(std::string_view text) {
                                [](const auto& line) { return line.starts_with("channels:") && !line.contains("[]"); });
 }
 
-/// They are recorded and shown. Conda finds them again in its own configuration.
-std::string without_credentials(std::string url) {
-    const auto host = url.find("://") + 3;
-    if (const auto at = url.rfind('@', url.find('/', host)); at != std::string::npos && at > host)
-        url.erase(host, at + 1 - host);
-    if (const auto path = url.find('/', host); path != std::string::npos && url.compare(path, 3, "/t/") == 0)
-        url.erase(path, url.find('/', path + 3) - path);
-    return url;
-}
-
 Strings installed_packages(const Path& prefix) {
     Strings packages;
     for (const Path& file : os::list_folder(prefix / "conda-meta")) {
@@ -66,7 +60,33 @@ Strings installed_packages(const Path& prefix) {
     return packages;
 }
 
-Strings arguments_for(const CondaBuild& build) {
+void remove_credentials(const CondaBuild& build) {
+    std::set<std::string> pieces;
+    for (const auto& url : protocol::locations_in(build.spec)) {
+        for (auto& piece : credentials_in(url)) pieces.insert(std::move(piece));
+    }
+    for (const Path& file : os::list_folder(build.prefix / "conda-meta")) {
+        if (pieces.empty() || !os::plain_file_size(file)) continue;
+        std::string text = value_or_throw(os::read_file(file));
+        for (const auto& piece : pieces) text = replace_all(text, piece, "");
+        os::replace_file(file, text);
+    }
+}
+
+/// Conda takes no URL of a package beside a specification. It does take `CHANNEL/SUBDIR::NAME==VERSION=BUILD`.
+std::string as_specification(const std::string& package) {
+    if (!protocol::is_package_file(package)) return package;
+    const std::string url = package.substr(0, package.find('#'));
+    std::string name = url.substr(url.rfind('/') + 1);
+    name.erase(name.rfind(name.ends_with(".conda") ? ".conda" : ".tar.bz2"));
+    for (const char* sign : {"=", "=="}) {
+        if (name.contains('-')) name.replace(name.rfind('-'), 1, sign);
+    }
+    return fmt::format("{}::{}", url.substr(0, url.rfind('/')), name);
+}
+
+/// A channel with a secret gets a name in `aliases`.
+Strings arguments_for(const CondaBuild& build, const Path& tool, expr::Object& aliases) {
     const protocol::CondaSpec& spec = build.spec;
     for (const Strings* words : {&spec.packages, &spec.channels}) {
         for (const auto& word : *words) {
@@ -87,22 +107,76 @@ Strings arguments_for(const CondaBuild& build) {
     if (!has_others && (channels.empty() || (!drops_users && !contains(channels, "conda-forge"))))
         channels.emplace_back("conda-forge");
     if (!has_others) arguments.emplace_back("--override-channels");
-    for (const auto& channel : channels) append(arguments, {"--channel", channel});
-    append(arguments, spec.packages);
+    for (auto& channel : channels) {
+        if (build.is_secret && channel.contains("://")) {
+            const std::string alias = fmt::format("channel-{}", aliases.size() + 1);
+            aliases.set(alias, expr::Array{std::exchange(channel, alias)});
+        }
+        append(arguments, {"--channel", channel});
+    }
+    Strings packages = spec.packages;
+    if (tool.filename() == "conda") std::ranges::transform(packages, packages.begin(), as_specification);
+    if (build.is_secret) os::write_file(build.scratch / "packages.txt", join(packages, "\n") + "\n");
+    append(arguments, build.is_secret ? Strings{"--file", build.scratch / "packages.txt"} : packages);
     return arguments;
+}
+
+/// The text of the file for CONDARC, which takes the place of one that the user's variable names.
+std::string settings_for(const CondaBuild& build, expr::Object aliases) {
+    if (aliases.empty()) return build.spec.settings;
+    const std::string users = os::read_file(os::environment_variable("CONDARC")).value_or("");
+    expr::Object all = protocol::read_condarc("condarc", build.spec.settings.empty() ? users : build.spec.settings);
+    if (const expr::Value* others = all.find("custom_multichannels")) {
+        for (const auto& [name, channels] : others->members()) aliases.set(name, channels);
+    }
+    all.set("custom_multichannels", std::move(aliases));
+    return protocol::condarc_text(all);
+}
+
+os::SandboxPlan plan_for(const CondaBuild& build, const HostSettings& settings, const Path& tool) {
+    std::vector<Path> jobs_own;
+    for (const auto& location : protocol::locations_in(build.spec)) {
+        if (auto path = protocol::local_path_of(location)) jobs_own.push_back(std::move(*path));
+    }
+    const Path root = build.prefix.parent_path().parent_path();
+    std::erase_if(jobs_own, [&](const Path& path) { return !os::is_within(path, root); });
+    const Path folder = build.scratch.native() + ".sandbox";
+    const CondaConfiguration users = CondaConfiguration::read();
+    std::vector<Path> needed = users.local_channels();
+    needed.insert(needed.end(), users.files.begin(), users.files.end());
+    needed.push_back(tool);
+    os::SandboxPlan plan =
+        jobs_own.empty() ? plan_build_sandbox(settings, folder) : plan_confined_build_sandbox(settings, folder, needed);
+    plan.mounts.push_back({os::Mount::Kind::writable, root, build.workshop});
+    plan.mounts.push_back({os::Mount::Kind::writable, build.scratch});
+    for (const Path& path : jobs_own) plan.mounts.push_back({os::Mount::Kind::readable, path});
+    return plan;
+}
+
+/// The solver takes a package for another of the same name, version and build.
+void check_exact_packages(const protocol::CondaSpec& spec, const Strings& installed) {
+    constexpr std::size_t md5_length = 32;
+    for (const auto& package : spec.packages) {
+        if (!protocol::is_package_file(package) || package.size() - package.rfind('#') != md5_length + 1) continue;
+        const auto is_it = [&](const std::string& each) { return each.ends_with(package.substr(package.rfind('#'))); };
+        if (std::ranges::none_of(installed, is_it))
+            throw Error("the environment would not have exactly {}", without_credentials(package));
+    }
 }
 
 os::Command command_for(const CondaBuild& build, const HostSettings& settings) {
     os::Command command{{value_or_throw(find_conda_tool())}, conda_variables(), build.scratch};
-    append(command.argv, arguments_for(build));
+    expr::Object aliases;
+    append(command.argv, arguments_for(build, command.argv[0], aliases));
+    for (const auto& [name, value] : build.spec.variables) command.env[name] = value;
     command.env.insert(settings.variables.begin(), settings.variables.end());
     command.env["CONDA_PKGS_DIRS"] = build.workshop / "packages";
     command.env["TMPDIR"] = build.scratch;
     for (const char* name :
          {"CONDA_REGISTER_ENVS", "MAMBA_REGISTER_ENVS", "CONDA_NOTIFY_OUTDATED_CONDA", "CONDA_ALLOW_SOFTLINKS"})
         command.env[name] = "false";
-    if (!build.spec.settings.empty()) {
-        os::write_file(build.scratch / "condarc.yml", build.spec.settings);
+    if (const std::string text = settings_for(build, std::move(aliases)); !text.empty()) {
+        os::write_file(build.scratch / "condarc.yml", text);
         command.env["CONDARC"] = build.scratch / "condarc.yml";
     }
     return command;
@@ -143,16 +217,33 @@ CondaConfiguration CondaConfiguration::read() {
     for (const auto& [name, value] : variables) configuration.text += fmt::format("{}={}\n", name, value);
     for (const Path& file : configuration_files(variables)) {
         const std::string text = os::read_file(file).value_or("");
+        if (!text.empty()) configuration.files.push_back(file);
         configuration.text += text;
         configuration.names_channels = configuration.names_channels || names_channels_in(text);
     }
     return configuration;
 }
 
+std::vector<Path> CondaConfiguration::local_channels() const {
+    Strings locations = split(os::environment_variable("CONDA_CHANNELS"), ',');
+    for (const Path& file : files) {
+        try {
+            append(locations, protocol::locations_in({.settings = os::read_file(file).value_or("")}));
+        } catch (const Error&) {
+            continue;  // the tool says what is wrong with it
+        }
+    }
+    std::vector<Path> folders;
+    for (const auto& location : locations) {
+        if (const auto path = protocol::local_path_of(location))
+            folders.push_back(location.starts_with("~/") ? os::home_folder() / location.substr(2) : *path);
+    }
+    return folders;
+}
+
 bool is_explicit(const protocol::CondaSpec& spec) {
     return !spec.packages.empty() && std::ranges::all_of(spec.packages, [](const std::string& package) {
-        const std::string url = package.substr(0, package.find('#'));
-        return url.contains("://") && (url.ends_with(".conda") || url.ends_with(".tar.bz2"));
+        return package.contains("://") && protocol::is_package_file(package);
     });
 }
 
@@ -167,11 +258,8 @@ Strings build_environment(const CondaBuild& build, const HostSettings& settings)
     const Path complaints = build.scratch / "complaints";
     const os::Fd file = os::create_file(complaints);
     if (settings.uses_sandbox) {
-        os::SandboxPlan plan = plan_build_sandbox(settings, build.scratch.native() + ".sandbox");
-        const Path root = build.prefix.parent_path().parent_path();
-        plan.mounts.push_back({os::Mount::Kind::writable, root, build.workshop});
-        plan.mounts.push_back({os::Mount::Kind::writable, build.scratch});
-        command.env["CONDA_PKGS_DIRS"] = root / "packages";
+        const os::SandboxPlan plan = plan_for(build, settings, command.argv[0]);
+        command.env["CONDA_PKGS_DIRS"] = build.prefix.parent_path().parent_path() / "packages";
         const os::Sandbox sandbox(plan, {file.get()}, [&] { run_and_complain(command, file.get()); });
         if (const os::ExitStatus status = os::wait_for(sandbox.pid()); !status.ok())
             throw Error("{} ended with {}", command.argv[0], status.describe());
@@ -182,6 +270,8 @@ Strings build_environment(const CondaBuild& build, const HostSettings& settings)
     if (settings.uses_sandbox) os::rename_to_new(build.workshop / "envs" / build.prefix.filename(), build.prefix);
     Strings packages = installed_packages(build.prefix);
     if (packages.empty()) throw Error("{} has installed nothing", command.argv[0]);
+    if (!is_explicit(build.spec)) check_exact_packages(build.spec, packages);
+    remove_credentials(build);
     return packages;
 }
 

@@ -11,6 +11,11 @@ struct CondaConfiguration {
     /// Changes when the configuration does.
     std::string text;
     bool names_channels = false;
+    /// The files that were read.
+    std::vector<Path> files;
+
+    /// Those of its channels that are folders of this machine.
+    std::vector<Path> local_channels() const;
 };
 
 struct CondaBuild {
@@ -22,6 +27,8 @@ struct CondaBuild {
     Path workshop;
     /// For what the build needs meanwhile.
     Path scratch;
+    /// Whether the specification has secrets, which are to stay out of the command line.
+    bool is_secret = false;
 };
 
 bool is_explicit(const protocol::CondaSpec& spec);

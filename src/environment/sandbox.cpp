@@ -106,6 +106,14 @@ public:
         }
     }
 
+    /// For what the machine's own set-up names in the folders that a sandbox has its own of.
+    void show_if_covered(const Path& path) {
+        std::error_code problem;
+        const std::string real = std::filesystem::canonical(path, problem);
+        const bool is_covered = real.starts_with("/run/") || real.starts_with("/tmp/") || real.starts_with("/var/tmp/");
+        if (is_covered && !os::is_within(real, home_)) add(MountKind::readable, real);
+    }
+
     os::SandboxPlan finish(std::vector<Path> devices) {
         plan_.devices.insert(plan_.devices.end(), devices.begin(), devices.end());
         for (const auto& path : settings_.options.readable) grant(MountKind::readable, path);
@@ -119,14 +127,6 @@ private:
         const bool is_in_prefix = folder.filename() == "bin" && folder.native().starts_with("/tmp/") &&
                                   parent != "/tmp" && os::exists(parent / "lib");
         return is_in_prefix ? parent : folder;
-    }
-
-    /// For what the machine's own set-up names in the folders that a sandbox has its own of.
-    void show_if_covered(const Path& path) {
-        std::error_code problem;
-        const std::string real = std::filesystem::canonical(path, problem);
-        const bool is_covered = real.starts_with("/run/") || real.starts_with("/tmp/") || real.starts_with("/var/tmp/");
-        if (is_covered && !os::is_within(real, home_)) add(MountKind::readable, real);
     }
 
     /// What is granted is not covered by a sandbox's own folders, but what is hidden in it stays so.
@@ -158,6 +158,14 @@ os::SandboxPlan plan_job_sandbox(const HostSettings& settings, Path folder,
 os::SandboxPlan plan_build_sandbox(const HostSettings& settings, Path folder) {
     // With the GPUs, since conda chooses packages by the driver that it finds.
     return PlanWriter(settings, std::move(folder)).finish(gpu_device_files(std::nullopt));
+}
+
+os::SandboxPlan plan_confined_build_sandbox(const HostSettings& settings, Path folder,
+                                            const std::vector<Path>& needed) {
+    PlanWriter writer(settings, std::move(folder));
+    writer.keep_job_apart();
+    for (const Path& path : needed) writer.show_if_covered(path);
+    return writer.finish(gpu_device_files(std::nullopt));
 }
 
 Result<void> try_sandbox(HostSettings& settings) {

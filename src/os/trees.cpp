@@ -16,8 +16,8 @@ namespace {
 
 class TreeCopier {
 public:
-    TreeCopier(const Path& from, const Path& to, const CopyOptions& options)
-        : old_root_(from), new_root_(to), options_(options) {}
+    TreeCopier(const Path& from, const CopyOptions& options)
+        : old_root_(from), new_root_(options.relocated_to), options_(options) {}
 
     void copy_folder(const std::string& from, const std::string& to) const {
         if (access(from.c_str(), R_OK | X_OK) != 0) throw Error("cannot read {}: {}", from, last_error());
@@ -37,8 +37,7 @@ private:
             copy_folder(from, to);
         } else if (S_ISLNK(status.st_mode)) {
             const std::string target = std::filesystem::read_symlink(from);
-            std::filesystem::create_symlink(options_.relocates ? replace_all(target, old_root_, new_root_) : target,
-                                            to);
+            std::filesystem::create_symlink(new_root_.empty() ? target : replace_all(target, old_root_, new_root_), to);
         } else if (S_ISREG(status.st_mode) && (!options_.links || link(from.c_str(), to.c_str()) != 0)) {
             copy_file(from, to, status);
         }
@@ -48,7 +47,7 @@ private:
         const Fd copy(open(to.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
         if (!copy) throw Error("cannot write {}: {}", to, last_error());
         copy_content(value_or_throw(open_to_read(from)).get(), copy.get(), to);
-        if (options_.relocates && status.st_nlink == 1 && status.st_size > 0) relocate(copy.get(), status.st_size, to);
+        if (!new_root_.empty() && status.st_nlink == 1 && status.st_size > 0) relocate(copy.get(), status.st_size, to);
         const mode_t for_all = (status.st_mode & S_IXUSR) != 0 ? 0777 : 0666;
         fchmod(copy.get(), options_.open_to_all ? for_all : status.st_mode & 0777U);
         futimens(copy.get(), std::array{status.st_atim, status.st_mtim}.data());
@@ -73,11 +72,12 @@ private:
 }  // namespace
 
 void copy_tree(const Path& from, const Path& to, const CopyOptions& options) {
-    if (options.relocates && from.native().size() != to.native().size())
-        throw Error("{} cannot be relocated to {}, which is of another length", from.string(), to.string());
+    if (!options.relocated_to.empty() && from.native().size() != options.relocated_to.native().size())
+        throw Error("{} cannot be relocated to {}, which is of another length", from.string(),
+                    options.relocated_to.string());
     if (!is_folder(from)) throw Error("{} is not a folder", from.string());
     if (is_within(to, from)) throw Error("{} holds ciorch's own state, and cannot be copied into it", from.string());
-    TreeCopier(from, to, options).copy_folder(from, to);
+    TreeCopier(from, options).copy_folder(from, to);
 }
 
 void open_to_all(const Path& folder) {

@@ -1,6 +1,10 @@
 #include "provision.hpp"
 
+#include <algorithm>
+
 #include "ciorch/builtin/conda.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/protocol/conda_spec.hpp"
 
 namespace ciorch::runner {
 namespace {
@@ -43,7 +47,12 @@ void provide_job_conda(const Place& place, Watch& watch) {
         expr::Object inputs{{"packages", texts_of(conda, "packages")},
                             {"channels", texts_of(conda, "channels")},
                             {"file", conda["file"].to_string()}};
-        if (conda["file"].truthy())
+        const Strings locations = protocol::locations_in(
+            {expr::decode<Strings>(*inputs.find("packages")), expr::decode<Strings>(*inputs.find("channels"))});
+        const auto is_relative = [](const std::string& each) {
+            return protocol::local_path_of(each).value_or("/").is_relative();
+        };
+        if (conda["file"].truthy() || std::ranges::any_of(locations, is_relative))
             inputs.set("source", place.actions.loader.provide("", "", {place.log, watch, scope}).native());
         place.variables.apply(run_entry(place, builtin::activate_job_conda, std::move(inputs), watch), *place.log);
     } catch (const Error& error) {
@@ -63,7 +72,9 @@ bool provide_base_conda(const Place& place, const StringMap& variables, Watch& w
         const auto own = os::find_program("conda", place.variables.path(""));
         if (own) {
             effects.paths.clear();
-            std::erase_if(effects.env, [](const auto& variable) { return variable.first != "CONDA"; });
+            std::erase_if(effects.env, [](const auto& variable) {
+                return variable.first != "CONDA" && variable.first != "PYTHONUSERBASE";
+            });
         }
         place.variables.apply(effects, *place.log);
         return true;

@@ -49,4 +49,18 @@ ScriptCommand prepare_script(std::string_view shell, std::string script, const s
     return {std::move(argv), file, std::move(script)};
 }
 
+bool is_login_shell(const ScriptCommand& command) {
+    const auto is_shell = [](const Path& word) {
+        return contains({"bash", "sh", "dash", "zsh", "ksh"}, word.filename().native());
+    };
+    const auto has_option = [](std::string_view word, char letter) {
+        return word.starts_with('-') && !word.starts_with("--") && word.contains(letter);
+    };
+    const auto script = std::ranges::find(command.argv, command.file);
+    const auto shell = std::find_if(command.argv.begin(), script, is_shell);
+    return script != command.argv.end() &&
+           std::any_of(shell, script, [&](const auto& word) { return word == "--login" || has_option(word, 'l'); }) &&
+           std::none_of(shell, script, [&](const auto& word) { return has_option(word, 'c'); });
+}
+
 }  // namespace ciorch::runner

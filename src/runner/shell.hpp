@@ -18,4 +18,7 @@ struct ScriptCommand {
 ScriptCommand prepare_script(std::string_view shell, std::string script, const std::string& stem,
                              std::string_view search_path);
 
+/// Whether it has a POSIX shell read the profiles and then the script, as `bash -el {0}` does.
+bool is_login_shell(const ScriptCommand& command);
+
 }  // namespace ciorch::runner

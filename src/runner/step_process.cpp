@@ -29,7 +29,7 @@ StringMap StepRun::process_variables(bool for_container) const {
         variables.emplace("CI", "true");
     } else {
         variables["PATH"] = place_.variables.path(variables["PATH"]);
-        if (variables.contains("BASH_ENV"))
+        if (builtin::has_login_script(variables))
             variables["CIORCH_PATH"] = variables["PATH"];  // for login shells to get back
     }
     variables["GITHUB_ACTIONS"] = "true";
@@ -57,6 +57,8 @@ void StepRun::run_script() {
     // As on GitHub, the shell is looked for without regard to a PATH that `env` sets.
     ScriptCommand script = prepare_script(setting(step.shell, "shell"), text, place_.job.new_stem(),
                                           place_.variables.path(value_of(place_.job.base_variables(), "PATH")));
+    if (builtin::has_login_script(command.env) && is_login_shell(script))
+        script.content.insert(0, builtin::login_preamble());
     command.argv = std::move(script.argv);
     place_.job.files.make(script.file, script.content);
     run_process(command);

@@ -26,7 +26,17 @@ bool JobBody::may_name_files() const {
     const auto may_have = [](const Template& value, std::string_view key) {
         return value.member(key).is_set() || has_expression(value.source.string());
     };
-    return may_have(conda, "file") || may_have(container, "build");
+    const auto may_be_path = [](const expr::Value& value) {
+        const std::string& text = value.string();
+        return text.starts_with('.') || text.starts_with("${{") || text.starts_with("file:") ||
+               text.contains(".conda") || text.contains(".tar.bz2");
+    };
+    const auto may_list_paths = [&](std::string_view key) {
+        const expr::Value list = conda.member(key).source;
+        return may_be_path(list) || std::ranges::any_of(list.items(), may_be_path);
+    };
+    return may_have(conda, "file") || may_list_paths("channels") || may_list_paths("packages") ||
+           may_have(container, "build");
 }
 
 const Trigger* Workflow::trigger(std::string_view event) const {

@@ -49,7 +49,7 @@ TEST_CASE("setup-python reads the version from a file") {
     const CondaProject project;
     for (const auto& [file, text] :
          StringMap{{"pyproject.toml", "[project]\r\nrequires-python = '>=3.9, <3.11'\r\n"},
-                   {"poetry/pyproject.toml", "[tool.poetry.dependencies]\npython = \"~3.10\""},
+                   {"poetry/pyproject.TOML", "[tool.poetry.dependencies]\npython = \"~3.10\""},
                    {"Pipfile", "[requires]\npython_version = '3.10'"},
                    {".tool-versions", "nodejs 20\npython 3.10.4 # ours"},
                    {".python-version", "\xEF\xBB\xBF# ours\r\n3.10\r\n"}}) {

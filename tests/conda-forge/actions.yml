@@ -29,6 +29,12 @@ jobs:
           test "$CONDA_DEFAULT_ENV $GREETING" = 'lab hello'
           python -c 'import sys, six; assert sys.version_info[:2] == (3, 11)'
           conda env list | grep lab
+      - run: test "$(command -v python3)" -ef "$CONDA/envs/lab/bin/python3"
+        shell: sh -l {0}
+      - run: test "$(command -v python3)" -ef "$CONDA/envs/lab/bin/python3"
+        shell: bash -il {0}
+      - run: test "$(command -v python3)" -ef "$CONDA/envs/lab/bin/python3"
+        env: {BASH_ENV: /etc/profile}
       - name: The cells use one name
         run: |
           conda create --quiet --name mine zlib

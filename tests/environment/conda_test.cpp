@@ -7,11 +7,6 @@ namespace {
 
 constexpr std::string_view tells_version = R"(tool | cut -d ' ' -f 1 > "$OUT/version")";
 
-std::size_t count_builds(const std::string& log) {
-    const Strings lines = nonblank_lines(log);
-    return std::ranges::count_if(lines, [](const auto& line) { return line.contains("] Building an environment"); });
-}
-
 }  // namespace
 
 TEST_CASE("an environment is built once for all who want it and each gets its own") {
@@ -45,6 +40,7 @@ TEST_CASE("a rerun has the same packages and a new run is solved again after a s
     CHECK_THAT(first.cell("job")["environments"].items().at(0)["packages"].items().at(0).string(),
                has("/tool-1.0-0.tar.bz2#"));
     project.publish("tool", "2.0");
+    project.backdate_channel();
     CHECK(count_builds(project.run(workflow).output) == 0);
     CHECK(project.read("version") == "1.0");
     CHECK_EXIT(project.run(workflow, {"--solve-days", "0"}), 0);
@@ -171,4 +167,35 @@ TEST_CASE("downloads pass to a repository's later jobs unless a fork made them")
     CHECK(project.environment_count() == 2);
     CHECK_EXIT(project.run(workflow, reads_channel), 0);
     CHECK_THAT(project.read("shared"), has("tool-1.0-0"));
+}
+
+TEST_CASE("two environments of one job are apart even with the same packages") {
+    const Setting setting = GENERATE(Setting::host, Setting::sandbox, Setting::users_sandbox);
+    if (!has_program("micromamba") || !allows(setting)) return;
+    const CondaProject project(setting);
+    const std::string takes_it = dedent(R"sh(
+        - shell: bash -el {0}
+          run: |
+            prefix=$(dirname "$(dirname "$(readlink -f "$(command -v python)")")")
+            test "$(python)" = "3.9.5 $prefix"; mkdir "$prefix/mine"
+    )sh");
+    const std::string first = setup_micromamba_step("environment-name: a, create-args: python=3.9 pip") + takes_it;
+    const std::string second = setup_micromamba_step("environment-name: b, create-args: python=3.9 pip") + takes_it;
+    const std::string python = "- {uses: actions/setup-python@v5, with: {python-version: '3.9'}}\n" + takes_it;
+    CHECK_EXIT(project.run(with_steps(python + first + second + first)), 0);
+    CHECK(project.environment_count() == 1);
+    CHECK(os::list_names(project.state() / "environments/conda/jobs").empty());
+}
+
+TEST_CASE("the solver gets the workflow's variables") {
+    if (!has_program("micromamba")) return;
+    const CondaProject project;
+    project.publish("tool", "2.0");
+    project.shell(
+        R"(sed -i 's/\("version": "2.0"[^}]*"depends": \[\)/\1"__cuda >=99"/' "$CHANNEL/noarch/repodata.json")");
+    for (const auto& [cuda, version] : StringMap{{"12", "1.0"}, {"99", "2.0"}}) {
+        const std::string variables = fmt::format("env: {{CONDA_OVERRIDE_CUDA: '{}'}}\n", cuda);
+        CHECK_EXIT(project.run(variables + with_conda("packages: [tool]", tells_version)), 0);
+        CHECK(project.read("version") == version);
+    }
 }

@@ -314,6 +314,22 @@ TEST_CASE("a container has its own copy of a conda environment") {
                0);
 }
 
+TEST_CASE("two conda environments in a container are apart even with the same packages") {
+    if (!has_engine() || !has_program("micromamba")) return;
+    const WithEngine<CondaProject> project;
+    CHECK_EXIT(project.run(with_jobs(R"sh(
+        job:
+          runs-on: linux
+          container: {image: ciorch-test/busybox, options: --user 1234}
+          conda: {packages: [python=3.9, pip]}
+          steps:
+            - {uses: actions/setup-python@v5, with: {python-version: '3.9'}}
+            - run: test "$(python)" = "3.9.5 $pythonLocation" && mkdir "$CONDA_PREFIX/mine" "$pythonLocation/mine"
+    )sh")),
+               0);
+    CHECK(project.environment_count() == 1);
+}
+
 TEST_CASE("Podman runs containers and services and container actions") {
     if (!has_engine() || !has_program("podman")) return;
     const Project project;

@@ -1,5 +1,7 @@
 #include "support/conda_project.hpp"
 
+#include <algorithm>
+
 namespace ciorch::test {
 
 CondaProject::CondaProject(Setting setting) : Project(setting) {
@@ -33,6 +35,10 @@ void CondaProject::publish(const std::string& name, const std::string& version, 
     )sh"));
 }
 
+void CondaProject::backdate_channel() const {
+    shell(R"(touch -d '1 hour ago' "$CHANNEL/noarch/repodata.json")");
+}
+
 std::size_t CondaProject::environment_count() const {
     const Path conda = state() / "environments/conda";
     return os::list_names(conda / "envs").size() + os::list_names(conda / "workshops/trusted/envs").size();
@@ -41,6 +47,15 @@ std::size_t CondaProject::environment_count() const {
 std::string with_conda(std::string_view conda, std::string_view script) {
     return with_jobs(
         fmt::format("job:\n  runs-on: linux\n  conda: {{{}}}\n  steps:\n    - run: |\n        {}", conda, script));
+}
+
+std::string setup_micromamba_step(std::string_view inputs) {
+    return fmt::format("- {{uses: mamba-org/setup-micromamba@v2, with: {{download-micromamba: false, {}}}}}\n", inputs);
+}
+
+std::size_t count_builds(const std::string& log) {
+    const Strings lines = nonblank_lines(log);
+    return std::ranges::count_if(lines, [](const auto& line) { return line.contains("] Building an environment"); });
 }
 
 }  // namespace ciorch::test

@@ -6,7 +6,7 @@
 
 namespace ciorch::builtin {
 
-/// For the `conda` key, whose members are the inputs. The input `source` is the folder that its `file` is in.
+/// For the `conda` key, whose members are the inputs. The input `source` is the folder that its paths start at.
 void activate_job_conda(const Invocation& call);
 
 /// Sets $CONDA, as GitHub's Ubuntu images have it.
@@ -14,6 +14,11 @@ void provide_base_conda(const Invocation& call);
 
 /// Sets the output `node` to a Node of the input `version`.
 void provide_node(const Invocation& call);
+
+/// What goes before the script of a login shell, whose profile has undone the job's activations. It adds no line.
+std::string_view login_preamble();
+/// Whether the job has something for login shells to get back.
+bool has_login_script(const StringMap& variables);
 
 /// Whether a script may want $CONDA.
 bool mentions_conda(std::string_view script);

@@ -21,8 +21,9 @@ public:
     /// For Site::conda_downloads.
     Path downloads() const;
 
-    /// Gives the job an environment that is its own to change: a view in its `sandbox`, or else a copy. Asked again, it
-    /// gives the same. `hold` gets descriptors that are to stay open until the job ends. Throws Error.
+    /// Gives the job an environment that is its own to change: a view in its `sandbox`, or else a copy. Asked again for
+    /// the same owner, it gives the same. `hold` gets descriptors that are to stay open until the job ends. Throws
+    /// Error.
     protocol::CondaEnvironment provide(const protocol::CondaSpec& spec, bool wants_latest, const os::Sandbox* sandbox,
                                        const std::function<void(int)>& hold) const;
 
@@ -34,7 +35,9 @@ public:
 
 private:
     std::string repository_key() const;
-    Path show(const Path& prefix, const os::Sandbox* sandbox) const;
+    /// A `name` other than the prefix's own makes it a relocated copy.
+    Path show(const Path& prefix, const std::string& name, const os::Sandbox* sandbox) const;
+    bool has_own_condarc() const;
     void share_downloads() const;
 
     const HostSettings& settings_;

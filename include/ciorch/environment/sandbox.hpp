@@ -14,6 +14,8 @@ os::SandboxPlan plan_job_sandbox(const HostSettings& settings, Path folder,
 
 /// For conda, which reads the user's configuration and runs the scripts of packages.
 os::SandboxPlan plan_build_sandbox(const HostSettings& settings, Path folder);
+/// The same for packages that a job has made. Their scripts see what the job sees, and what is `needed`.
+os::SandboxPlan plan_confined_build_sandbox(const HostSettings& settings, Path folder, const std::vector<Path>& needed);
 
 /// Makes a sandbox and ends it. Sets `uses_sandbox` when that works, and otherwise fails with the cause.
 Result<void> try_sandbox(HostSettings& settings);

@@ -13,9 +13,9 @@ struct CopyOptions {
     bool open_to_all = false;
     /// An entry at the top to leave out.
     std::string except;
-    /// Puts the new folder's path for the old in files and symbolic links. The two must be of one length. Files with
-    /// several names are taken not to hold it.
-    bool relocates = false;
+    /// Where the copy will be seen, to put for the old folder's path in files and symbolic links. The two must be of
+    /// one length. Files with several names are taken not to hold it.
+    Path relocated_to;
 };
 
 /// Keeps modes, times and symbolic links. `to` may exist.

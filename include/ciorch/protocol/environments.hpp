@@ -75,8 +75,12 @@ struct CondaSpec {
     Strings channels;
     /// The text of a .condarc that goes over the user's.
     std::string settings;
+    /// The job's that steer the solver.
+    StringMap variables;
+    /// Whom in the job it is for. Two owners never have one folder, whatever their packages.
+    std::string owner;
 };
-BOOST_DESCRIBE_STRUCT(CondaSpec, (), (packages, channels, settings))
+BOOST_DESCRIBE_STRUCT(CondaSpec, (), (packages, channels, settings, variables, owner))
 
 /// The job's own copy.
 struct CondaEnvironment {
@@ -85,8 +89,10 @@ struct CondaEnvironment {
     Strings packages;
     /// Whether the user's configuration names channels.
     bool has_user_channels = false;
+    /// Whether what the job writes to ~/.condarc goes with the job.
+    bool has_own_condarc = false;
 };
-BOOST_DESCRIBE_STRUCT(CondaEnvironment, (), (prefix, packages, has_user_channels))
+BOOST_DESCRIBE_STRUCT(CondaEnvironment, (), (prefix, packages, has_user_channels, has_own_condarc))
 
 /// One run of a container action.
 struct ContainerStep {

@@ -1,0 +1,28 @@
+#pragma once
+
+// What both a job and its keeper need to know of a CondaSpec.
+
+#include <functional>
+
+#include "ciorch/protocol/environments.hpp"
+
+namespace ciorch::protocol {
+
+/// Puts the result of `change` for each channel and each package's URL, in the settings too. Throws Error.
+CondaSpec change_locations(CondaSpec spec, const std::function<std::string(const std::string&)>& change);
+Strings locations_in(const CondaSpec& spec);
+
+/// Whether it is a URL or path of a package's file.
+bool is_package_file(std::string_view location);
+/// Empty unless the location is a path or a `file:` URL.
+std::optional<Path> local_path_of(std::string_view location);
+
+/// Whether a job's variable may reach the keeper's solver: it chooses among packages, and names no file or program.
+bool steers_solver(std::string_view variable);
+
+/// Throws Error.
+expr::Object read_condarc(std::string_view name, std::string_view text);
+/// A line for each key.
+std::string condarc_text(const expr::Object& settings);
+
+}  // namespace ciorch::protocol

@@ -1,0 +1,70 @@
+#include "conda_credentials.hpp"
+
+#include <algorithm>
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/protocol/conda_spec.hpp"
+
+namespace ciorch::environment {
+namespace {
+
+bool is_at_or_below(std::string_view url, std::string_view base) {
+    return url.starts_with(base) && (url.size() == base.size() || url[base.size()] == '/' || url[base.size()] == '#');
+}
+
+}  // namespace
+
+Strings credentials_in(std::string_view url) {
+    if (!url.contains("://") || protocol::local_path_of(url)) return {};
+    url.remove_prefix(url.find("://") + 3);
+    Strings found;
+    const std::size_t path = std::min(url.find('/'), url.size());
+    if (const auto at = url.rfind('@', path); at != std::string_view::npos) found.emplace_back(url.substr(0, at + 1));
+    url.remove_prefix(path);
+    if (url.starts_with("/t/")) found.emplace_back(url.substr(0, url.find('/', 3)));
+    return found;
+}
+
+std::string without_credentials(std::string url) {
+    for (const auto& piece : credentials_in(url)) url.erase(url.find(piece, url.find("://") + 3), piece.size());
+    return url;
+}
+
+SpecCredentials::SpecCredentials(const protocol::CondaSpec& spec, const Strings& secrets) {
+    for (const auto& url : protocol::locations_in(spec)) {
+        if (!url.contains("://") || protocol::local_path_of(url)) continue;
+        Location location{std::string(without_trailing_slashes(url))};
+        location.concealed = location.bare = without_credentials(location.whole);
+        append(secrets_, credentials_in(url));
+        for (const auto& secret : secrets) {
+            if (secret.empty() || !location.concealed.contains(secret)) continue;
+            location.concealed = replace_all(location.concealed, secret, "***");
+            secrets_.push_back(secret);
+        }
+        if (location.concealed != location.whole) locations_.push_back(std::move(location));
+    }
+    std::ranges::sort(secrets_);
+    secrets_.erase(std::ranges::unique(secrets_).begin(), secrets_.end());
+}
+
+std::string SpecCredentials::digest() const {
+    return secrets_.empty() ? "" : sha256_hex(join(secrets_, "\n")).substr(0, 32);
+}
+
+std::string SpecCredentials::conceal(const std::string& url) const {
+    const std::string bare = without_credentials(url);
+    for (const Location& location : locations_) {
+        if (is_at_or_below(bare, location.bare)) return location.concealed + bare.substr(location.bare.size());
+    }
+    return without_credentials(url);
+}
+
+std::string SpecCredentials::restore(const std::string& concealed) const {
+    for (const Location& location : locations_) {
+        if (is_at_or_below(concealed, location.concealed))
+            return location.whole + concealed.substr(location.concealed.size());
+    }
+    return concealed;
+}
+
+}  // namespace ciorch::environment

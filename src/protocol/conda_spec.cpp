@@ -1,0 +1,88 @@
+#include "ciorch/protocol/conda_spec.hpp"
+
+#include "ciorch/expr/json.hpp"
+#include "ciorch/workflow/plain_yaml.hpp"
+
+namespace ciorch::protocol {
+namespace {
+
+using Change = std::function<std::string(const std::string&)>;
+
+expr::Value change_texts(const expr::Value& value, const Change& change) {
+    if (value.is_string()) return change(value.string());
+    if (value.is_scalar()) return value;
+    expr::Array items;
+    for (const expr::Value& item : value.items()) items.push_back(change_texts(item, change));
+    if (value.is_array()) return items;
+    expr::Object members = expr::Object::case_sensitive();
+    for (const auto& [key, member] : value.members()) members.set(key, change_texts(member, change));
+    return members;
+}
+
+std::string change_settings(const std::string& text, const Change& change) {
+    const expr::Object before = read_condarc("condarc", text);
+    expr::Object after = before;
+    for (const auto& [key, value] : before) {
+        if (key.ends_with("channels") || key == "channel_alias") after.set(key, change_texts(value, change));
+    }
+    return condarc_text(after) == condarc_text(before) ? text : condarc_text(after);
+}
+
+}  // namespace
+
+CondaSpec change_locations(CondaSpec spec, const Change& change) {
+    for (auto& channel : spec.channels) channel = change(channel);
+    for (auto& package : spec.packages) {
+        const bool is_file = is_package_file(package);
+        const std::size_t end = is_file ? std::min(package.find('#'), package.size()) : package.rfind("::");
+        if (end != std::string::npos) package.replace(0, end, change(package.substr(0, end)));
+    }
+    if (!spec.settings.empty()) spec.settings = change_settings(spec.settings, change);
+    return spec;
+}
+
+Strings locations_in(const CondaSpec& spec) {
+    Strings locations;
+    change_locations(spec, [&](const std::string& location) { return locations.emplace_back(location); });
+    return locations;
+}
+
+bool is_package_file(std::string_view location) {
+    location = location.substr(0, location.find('#'));
+    return location.ends_with(".conda") || location.ends_with(".tar.bz2");
+}
+
+std::optional<Path> local_path_of(std::string_view location) {
+    for (const std::string_view scheme : {"file://localhost", "file://", "file:"}) {
+        if (equals_ignoring_case(location.substr(0, scheme.size()), scheme))
+            return replace_all(location.substr(scheme.size()), "%20", " ");
+    }
+    if (location.find_first_of("/.~") == 0 || (is_package_file(location) && !location.contains("://"))) return location;
+    return std::nullopt;
+}
+
+bool steers_solver(std::string_view variable) {
+    if (!variable.starts_with("CONDA_") && !variable.starts_with("MAMBA_")) return false;
+    const std::string_view key = variable.substr(variable.find('_') + 1);
+    return key.starts_with("OVERRIDE_") ||
+           contains({"CHANNEL_PRIORITY", "PINNED_PACKAGES", "ADD_PIP_AS_PYTHON_DEPENDENCY", "USE_ONLY_TAR_BZ2"}, key);
+}
+
+expr::Object read_condarc(std::string_view name, std::string_view text) {
+    const expr::Value settings = value_or_throw(workflow::read_plain_yaml(name, text));
+    if (!settings.is_null() && !settings.is_object()) throw Error("{} is not a mapping", name);
+    return settings.members();
+}
+
+std::string condarc_text(const expr::Object& settings) {
+    std::string text;
+    for (const auto& [key, value] : settings) {
+        const bool is_word =
+            !value.string().empty() &&
+            value.string().find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") == std::string::npos;
+        text += fmt::format("{}: {}\n", key, is_word ? value.string() : expr::to_json(value));
+    }
+    return text;
+}
+
+}  // namespace ciorch::protocol
