@@ -25,6 +25,7 @@ public:
     /// False when a container may need the job's files, which it would not find in a view.
     bool may_share_checkout = false;
     bool has_failed_to_provide_conda = false;
+    bool has_warned_of_gpus = false;
 
     /// Those that stay the same from step to step.
     const expr::Object& contexts() const { return contexts_; }

@@ -2,6 +2,7 @@
 
 #include "ciorch/builtin/conda.hpp"
 
+#include "gpu_variable.hpp"
 #include "hints.hpp"
 #include "provision.hpp"
 #include "shell.hpp"
@@ -29,6 +30,7 @@ StringMap StepRun::process_variables(bool for_container) const {
         variables.emplace("CI", "true");
     } else {
         variables["PATH"] = place_.variables.path(variables["PATH"]);
+        keep_to_own_gpus(place_, variables);
         if (builtin::has_login_script(variables))
             variables["CIORCH_PATH"] = variables["PATH"];  // for login shells to get back
     }
@@ -59,6 +61,7 @@ void StepRun::run_script() {
                                           place_.variables.path(value_of(place_.job.base_variables(), "PATH")));
     if (builtin::has_login_script(command.env) && is_login_shell(script))
         script.content.insert(0, builtin::login_preamble());
+    warn_of_gpu_indices(place_, text);
     command.argv = std::move(script.argv);
     place_.job.files.make(script.file, script.content);
     run_process(command);

@@ -151,6 +151,25 @@ TEST_CASE("a job takes a free GPU in place of one that another process holds") {
     CHECK(holder.wait().ok());
 }
 
+TEST_CASE("a workflow's own CUDA_VISIBLE_DEVICES counts among the job's GPUs") {
+    const Project project;
+    const auto [wanted, seen, is_warned] = GENERATE(table<std::string, std::string, bool>(
+        {{"0", "4", false}, {"1,0", "6,4", false}, {"6", "6", false}, {"-1", "-1", false}, {"0,7", "4", true}}));
+    const Done done = project.run(fmt::format("env: {{CUDA_VISIBLE_DEVICES: '{}'}}\n", wanted) +
+                                      asking_for("gpus: 2", R"(echo "$CUDA_VISIBLE_DEVICES" > "$OUT/seen")"),
+                                  {"--gpu-ids", "4,6,7"});
+    CHECK(project.read("seen") == seen);
+    CHECK(done.output.contains("not among the job's 2 GPUs") == is_warned);
+}
+
+TEST_CASE("a script that chooses a declared GPU itself gets a warning") {
+    const Project project;
+    const std::string workflow = asking_for("gpus: 1", "CUDA_VISIBLE_DEVICES=1 true");
+    CHECK_THAT(project.run(workflow, {"--gpu-ids", "0,1"}).output, has("may be another job's GPU"));
+    CHECK_THAT(project.run(asking_for("gpus: 1", "CUDA_VISIBLE_DEVICES= true"), {"--gpu-ids", "0,1"}).output,
+               !has("another job's GPU"));
+}
+
 TEST_CASE("jobs are pinned to disjoint cores and to a memory node") {
     const auto cores = os::usable_cores();
     if (!has_back_end(cores.size() > 1 && cores[0].node, "two cores and hwloc")) return;
