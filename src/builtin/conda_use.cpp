@@ -63,7 +63,8 @@ std::string reactivation_script(const Path& prefix, const StringMap& variables) 
     std::string script =
         fmt::format("if [ \"$CONDA_PREFIX\" != {0} ]; then\nexport CONDA_PREFIX={0} CONDA_DEFAULT_ENV={0}\n",
                     shell_quoted(prefix.native()));
-    for (const auto& [name, value] : variables) script += fmt::format("export {}\n", shell_quoted(name + "=" + value));
+    for (const auto& [name, value] : variables)
+        script += fmt::format("export {}={}\n", shell_quoted(name), shell_quoted(value));
     return script + activation_script(prefix) + "fi";
 }
 

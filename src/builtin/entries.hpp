@@ -15,9 +15,9 @@ void upload_artifact(const Invocation& call);
 void merge_artifacts(const Invocation& call);
 void download_artifact(const Invocation& call);
 
-void setup_python(const Invocation& call);
+void setup_python(const Invocation& given);
 void setup_python_post(const Invocation& call);
-void setup_miniconda(const Invocation& call);
-void setup_micromamba(const Invocation& call);
+void setup_miniconda(const Invocation& given);
+void setup_micromamba(const Invocation& given);
 
 }  // namespace ciorch::builtin

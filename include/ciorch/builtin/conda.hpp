@@ -7,7 +7,7 @@
 namespace ciorch::builtin {
 
 /// For the `conda` key, whose members are the inputs. The input `source` is the folder that its paths start at.
-void activate_job_conda(const Invocation& call);
+void activate_job_conda(const Invocation& given);
 
 /// Sets $CONDA, as GitHub's Ubuntu images have it.
 void provide_base_conda(const Invocation& call);

@@ -24,7 +24,7 @@ public:
     /// Gives the job an environment that is its own to change: a view in its `sandbox`, or else a copy. Asked again for
     /// the same owner, it gives the same. `hold` gets descriptors that are to stay open until the job ends. Throws
     /// Error.
-    protocol::CondaEnvironment provide(const protocol::CondaSpec& spec, bool wants_latest, const os::Sandbox* sandbox,
+    protocol::CondaEnvironment provide(const protocol::CondaSpec& wish, bool wants_latest, const os::Sandbox* sandbox,
                                        const std::function<void(int)>& hold) const;
 
     /// For when the job's processes have ended. Passes what its own conda downloaded on to the repository's later jobs,
