@@ -47,7 +47,8 @@ ciorch_part(runner USES builtin environment LIBRARIES Boost::context PkgConfig::
 ciorch_part(agent USES runner)
 ciorch_part(store USES protocol LIBRARIES SQLite::SQLite3)
 ciorch_part(coordinator USES plan schedule store git)
-ciorch_part(cli USES coordinator agent LIBRARIES CLI11::CLI11 Threads::Threads)
+ciorch_part(forge USES net expr)
+ciorch_part(cli USES coordinator agent forge LIBRARIES CLI11::CLI11 Threads::Threads)
 target_compile_definitions(ciorch_cli PRIVATE CIORCH_VERSION="${PROJECT_VERSION}")
 
 add_executable(ciorch src/main.cpp)

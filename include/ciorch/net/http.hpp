@@ -2,13 +2,26 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "ciorch/base/text.hpp"
+#include "ciorch/base/error.hpp"
+#include "ciorch/net/web_socket.hpp"
 #include "ciorch/os/fd.hpp"
 
 namespace ciorch::net {
+
+/// Thrown by a handler, it becomes an answer with that status and the body `{"error": MESSAGE}`.
+class Refusal : public Error {
+public:
+    template <class... Args>
+    Refusal(unsigned code, fmt::format_string<Args...> format, Args&&... args)
+        : Error(format, std::forward<Args>(args)...), status(code) {}
+
+    unsigned status;
+};
 
 struct Request {
     std::string method;
@@ -20,7 +33,10 @@ struct Request {
     /// Streams the body, once. Throws Error when the client goes away before its end.
     std::function<void(const std::function<void(std::string_view)>&)> read_body;
 
-    /// The whole body. Throws Error past `limit` bytes.
+    /// The path as it was sent, whose segments may hold an encoded `/`.
+    std::string raw_path;
+
+    /// The whole body. Throws Refusal 413 past `limit` bytes, at once when the length is declared.
     std::string text(std::size_t limit) const;
 };
 
@@ -30,6 +46,12 @@ struct Response {
     std::string body;
     /// Sent in place of `body`, whole or in the range that the request asks for.
     os::Fd file;
+    /// Writes the body in its place, piece by piece. Its argument sends one at once, and is false when the client is
+    /// gone or the server is ending; an empty piece only asks for that. An exception breaks the answer off.
+    std::function<void(const std::function<bool(std::string_view)>&)> stream;
+    /// Accepts a WebSocket, and runs on the connection's thread, after which it is closed. A request that asks for
+    /// none gets a 426.
+    std::function<void(const std::shared_ptr<WebSocket>&)> upgrade;
 };
 
 /// May be called by several threads at once. An exception becomes a 500 with its message.

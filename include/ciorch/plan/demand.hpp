@@ -15,6 +15,8 @@ struct Demand {
     /// Those that a machine must answer to: not the resource labels, and not the `@key:value` parameters.
     Strings labels;
     Resources resources;
+    /// Only a machine with sandboxes will do.
+    bool needs_isolation = false;
 
     auto operator<=>(const Demand&) const = default;
 };

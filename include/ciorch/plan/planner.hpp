@@ -34,6 +34,8 @@ struct Cell {
     Duration cancel_timeout{};
     bool continue_on_error = false;
     std::optional<Verdict> verdict;
+    /// Higher goes first.
+    int priority = 0;
 };
 
 /// A job that is skipped, or cannot be expanded, has one cell with a verdict.

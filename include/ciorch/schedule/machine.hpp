@@ -25,6 +25,11 @@ struct Machine {
     workflow::Pairs platforms;
     /// Whether a job sees only the GPUs that it is given, even when `gpus` is empty.
     bool hands_out_gpus = false;
+    /// Those that it answers to besides `platforms`, in any case. With none, as in a local run, it takes every label
+    /// but those of other systems and architectures.
+    Strings labels;
+    /// Whether its jobs run in sandboxes.
+    bool isolates = false;
 
     /// Those with enough memory, the smallest first.
     std::vector<Gpu> gpus_for(const Resources& wanted) const;

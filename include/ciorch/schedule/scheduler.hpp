@@ -11,6 +11,13 @@
 
 namespace ciorch::schedule {
 
+/// A cell that was started before the scheduler was made. Both members but `elapsed` are for one with a demand.
+struct Resumed {
+    MachineId machine = 0;
+    Strings gpu_ids;
+    Duration elapsed{};
+};
+
 struct CellRequest {
     /// Empty for a cell that needs no machine and has no time limit, such as a call of a reusable workflow.
     std::optional<plan::Demand> demand;
@@ -22,6 +29,37 @@ struct CellRequest {
     std::optional<Conclusion> concluded;
     /// For the reasons given to other cells.
     std::string name;
+    /// Among the cells of its owner, a higher priority goes first, and then a longer path.
+    int priority = 0;
+    /// How long it and the jobs that follow it are expected to take.
+    Duration remaining_path{};
+    /// A machine that has more of these is preferred.
+    Strings environments;
+    /// What it is to be approved for, such as "the environment 'prod'"; empty when it needs no approval.
+    std::string approval;
+    /// It gets a StartCell at once, and holds its resources and its group, whatever else has them.
+    std::optional<Resumed> resumed;
+    /// How long it has waited already, which counts against Patience.
+    Duration waited{};
+};
+
+struct RunOptions {
+    std::optional<plan::Concurrency> concurrency;
+    /// Owners get fair shares of the machines.
+    std::string owner;
+    /// The concurrency groups of different scopes have nothing to do with each other.
+    std::string scope;
+    /// As in CellRequest. Until then it does not enter its group.
+    std::string approval;
+    Duration waited{};
+};
+
+struct Patience {
+    /// After this long in the queue a cell is `not_run`. Unset, as in a local run, a cell that no machine can take is
+    /// so at once, and others wait for ever.
+    std::optional<Duration> for_machine;
+    /// After this long a cell fails, and a run is stopped at once.
+    Duration for_approval = std::chrono::days(30);
 };
 
 struct Expansion {
@@ -34,21 +72,42 @@ struct Expansion {
 /// what happened, then take decisions until there are none.
 class Scheduler {
 public:
-    Scheduler();
+    explicit Scheduler(Patience patience = {});
     ~Scheduler();
 
     MachineId add_machine(Machine machine);
+    /// What its cells hold stays held.
+    void update_machine(MachineId id, Machine machine);
+    /// It gets no new cells while `why_closed`, such as "is draining", is not empty.
+    void close_machine(MachineId id, std::string why_closed);
+    /// It must hold no cell. Its id is not used again.
+    void remove_machine(MachineId id);
+    /// Adds to those that it has.
+    void note_environments(MachineId id, const Strings& environments);
+
+    /// While runs are being rebuilt, only the cells that are concluded or resumed move, and no deadline passes.
+    void set_rebuilding(bool is_rebuilding);
     /// `needs` has no cycle, and lists for each job the jobs that it needs.
-    RunId add_run(const std::vector<std::vector<std::size_t>>& needs,
-                  const std::optional<plan::Concurrency>& concurrency);
+    RunId add_run(const std::vector<std::vector<std::size_t>>& needs, RunOptions options);
+    /// Both are false when it does not wait for approval. A cell may be approved while `max-parallel` still holds it.
+    bool approve(RunId run);
+    bool approve(CellRef cell);
 
     void advance(Duration now);
     void expand(JobRef job, Expansion expansion);
     void finish_cell(CellRef cell, Conclusion conclusion);
+    /// Frees the machine of a started cell that has not been told to stop, and puts it back in the queue at its old
+    /// place. It keeps its group.
+    void requeue(CellRef cell);
     /// A started cell has no time limit while it waits for its machine, and then the whole of it.
     void set_waiting(CellRef cell, bool is_waiting);
     /// Stops the cells of all expanded jobs but the `spared`. Jobs that become ready later are still offered.
     void cancel_run(RunId run, const std::set<std::size_t>& spared, bool at_once, const std::string& reason);
+
+    /// What it waits for, to follow "waits for ", such as "an agent with the label 'windows-latest'"; empty when it
+    /// has started or ended.
+    std::string awaited_by(CellRef cell) const;
+    std::string awaited_by(RunId run) const;
 
     std::optional<Decision> next_decision();
     /// When advance() next has something to do.

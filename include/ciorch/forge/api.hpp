@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ciorch/base/units.hpp"
+#include "ciorch/forge/webhook.hpp"
+#include "ciorch/os/files.hpp"
+
+namespace ciorch::forge {
+
+/// Where a repository is on the web. Members that cannot be told are empty.
+struct Address {
+    /// `github.server_url`
+    std::string server_url;
+    std::string api_url;
+    /// The repository's path there, such as `group/subgroup/name`.
+    std::string project;
+};
+
+/// From a clone URL for HTTP or SSH, in any of its forms. It keeps no credentials.
+Address address_of(Kind kind, std::string_view clone_url);
+
+enum class State : std::uint8_t { pending, success, failure, error };
+BOOST_DESCRIBE_ENUM(State, pending, success, failure, error)
+
+struct CommitStatus {
+    std::string commit;
+    /// These two are cut to what the forge takes, and names that differ stay different.
+    std::string name;
+    std::string description;
+    State state = State::pending;
+    std::string link;
+};
+
+struct Posted {
+    enum class Outcome : std::uint8_t {
+        done,
+        /// Such as a rate limit, an outage, or a token that somebody may yet mend.
+        try_later,
+        /// It will never be taken.
+        refused,
+    };
+    Outcome outcome = Outcome::done;
+    std::string message;
+    /// How long the forge wants to be left alone, whatever the outcome; zero when it does not say.
+    Duration pause{};
+};
+
+/// One repository on its forge, for one thread at a time.
+class Api {
+public:
+    /// `kind` is not `git`. `ca_file` may be empty. Throws Error for a URL that is none.
+    Api(Kind kind, const Address& address, const std::string& token, const Path& ca_file);
+    ~Api();
+
+    Posted post(const CommitStatus& status);
+    /// For each, the payload of a `pull_request` event without its `action`. Throws Error.
+    std::vector<expr::Value> open_pull_requests();
+
+private:
+    class Connection;
+    std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace ciorch::forge

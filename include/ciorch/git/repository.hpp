@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ciorch/git/snapshot.hpp"
+#include "ciorch/git/working_tree.hpp"
+
+namespace ciorch::git {
+
+struct Remote {
+    std::string url;
+    /// For HTTP.
+    std::string token;
+    Path ca_file;
+    /// For SSH: the texts of a private key and of known_hosts. Without the latter, a host's first key is kept.
+    std::string ssh_key;
+    std::string known_hosts;
+};
+
+/// A server's bare copy of a remote repository. It never drops an object, since snapshots borrow them. One thread at a
+/// time may change it, while others read. All of it throws Error, with no credential in the message.
+class Repository {
+public:
+    /// Makes `folder` at the first fetch.
+    Repository(Path folder, Remote remote);
+
+    /// Makes its branches and tags those of the remote. With `learn_default_branch` it asks for that too, as it always
+    /// does the first time.
+    void fetch(bool learn_default_branch) const;
+    /// Tries to get `commit`, by way of the remote's `ref` and then by its id. Returns whether it is here now, and
+    /// throws only when the remote cannot be reached.
+    bool fetch_commit(const std::string& commit, const std::string& ref) const;
+
+    /// Without `refs/heads/`. Starts no process.
+    std::string default_branch() const;
+    /// From each branch and tag in full to its commit.
+    StringMap refs() const;
+
+    struct Contents {
+        Commit commit;
+        /// From path to bytes, cut at `limit`.
+        StringMap files;
+    };
+    /// The commit that an id or a full ref means, through annotated tags, with the `.yml` and `.yaml` files directly in
+    /// `folders`. Empty when there is no such commit.
+    std::optional<Contents> read(const std::string& revision, const Strings& folders, std::size_t limit) const;
+    Result<std::string> read_file(const std::string& commit, const std::string& path, std::size_t limit) const;
+
+    /// The paths that differ, with both names of what was renamed. Empty when a commit is not here.
+    std::optional<Strings> changed(const std::string& from, const std::string& to) const;
+    std::optional<std::string> merge_base(const std::string& a, const std::string& b) const;
+    /// Those that `to` has and none of the `known` commits has, oldest first; of many, the `most` newest. A known
+    /// commit that is not here is passed over.
+    std::vector<Commit> commits(const Strings& known, const std::string& to, std::size_t most) const;
+    /// A commit with the parents `base` and `head`, the same whenever they are. Fails when they conflict.
+    Result<std::string> merge(const std::string& base, const std::string& head) const;
+
+    /// Makes one in a new folder under `parent`, as Snapshot::take() does, with all branches and tags, and `ref` at
+    /// `commit`. Its checkouts push to the remote.
+    Snapshot snapshot(const std::string& commit, const std::string& ref, const Path& parent) const;
+    /// Its objects, for a shipment to build on. The folder may not exist yet.
+    Path objects() const { return folder_ / "objects"; }
+
+private:
+    Path folder_;
+    Remote remote_;
+};
+
+}  // namespace ciorch::git

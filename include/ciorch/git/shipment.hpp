@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ciorch/git/snapshot.hpp"
+
+// Carries a snapshot, with its history and submodules, to another machine as one file. All of it throws Error.
+namespace ciorch::git {
+
+/// Where shipments arrive. Any number of processes may use it at once.
+struct Dock {
+    /// As for Snapshot::take(), so that Snapshot::remove_others() cleans up.
+    Path parent;
+    /// Shipments with one name share their objects.
+    std::string name;
+    /// A further folder of objects to build on, such as Repository::objects(); may be empty.
+    Path borrowed;
+};
+
+/// Commits that the dock has with all their history, newest first, and at most 1,000.
+Strings known_commits(const Dock& dock);
+/// Appends the snapshot to `file`, without what the `known` commits hold. Those that it does not have are passed over.
+void ship(const Snapshot& snapshot, const Strings& known, int file);
+
+enum class Sender : std::uint8_t {
+    /// Its URLs and its right to push are kept.
+    trusted,
+    /// Nothing that it says names a place on this machine. The URL is `remote_url`, and checkouts cannot push.
+    untrusted,
+};
+
+/// Reads `file` from its start, and checks that the snapshot is whole. Nothing remains of one that is not.
+Snapshot receive(const Dock& dock, int file, Sender sender, const std::string& remote_url = {});
+
+}  // namespace ciorch::git

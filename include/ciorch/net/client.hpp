@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "ciorch/base/error.hpp"
+#include "ciorch/base/text.hpp"
+#include "ciorch/base/units.hpp"
+#include "ciorch/net/web_socket.hpp"
+#include "ciorch/os/files.hpp"
+
+namespace ciorch::net {
+
+/// No whole answer came, and trying again may help. A certificate that is not trusted is a plain Error.
+class Unreachable : public Error {
+public:
+    using Error::Error;
+};
+
+struct ClientOptions {
+    /// `http[s]://HOST[:PORT][/PREFIX]`, or `unix:PATH`.
+    std::string base_url;
+    /// PEM certificates to trust besides the system's.
+    Path ca_file;
+    /// For every request.
+    StringMap headers;
+    /// For connecting, and for each piece in either direction. A WebSocket's peer is pinged, and may be silent this
+    /// long.
+    Duration patience = std::chrono::seconds(30);
+};
+
+struct Call {
+    std::string method = "GET";
+    /// Behind the base URL, encoded already, with its query.
+    std::string target;
+    StringMap headers;
+    std::string body;
+    /// The whole of this file is sent in place of `body`.
+    int file = -1;
+    /// Gets the body of a 2xx answer piece by piece, in place of Answer::body. An exception from it ends the call.
+    std::function<void(std::string_view)> consume;
+};
+
+struct Answer {
+    unsigned status = 0;
+    /// By their names in upper case.
+    StringMap headers;
+    /// Of at most 256 MiB.
+    std::string body;
+
+    bool ok() const { return status >= 200 && status < 300; }
+};
+
+/// Calls to one server, from one thread at a time, on a connection that is kept. It verifies TLS, heeds https_proxy,
+/// http_proxy and no_proxy, and follows no redirect. All of it throws Unreachable or Error.
+class Client {
+public:
+    /// Checks the URL and `ca_file`, and does not connect.
+    explicit Client(ClientOptions options);
+    ~Client();
+
+    Answer send(const Call& call);
+    /// On a connection of its own, which may outlive the client. Fails with the answer that refuses the upgrade.
+    std::expected<std::shared_ptr<WebSocket>, Answer> open_socket(const std::string& target);
+
+private:
+    class State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace ciorch::net
