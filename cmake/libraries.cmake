@@ -1,5 +1,6 @@
 # Finds the system's libraries.
 
+find_package(absl REQUIRED)
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS context)
 find_package(CLI11 REQUIRED)
@@ -28,7 +29,9 @@ endif()
 # --gc-sections. What is linked so gets the system's security updates only by building again.
 function(ciorch_static_libraries target)
   set(archives "")
-  foreach(group "archive;z;bz2;lzma;nettle" crypto pcre2-8 pugixml sqlite3 xxhash yaml-cpp)
+  set(abseil time time_zone civil_time strings strings_internal int128 base spinlock_wait raw_logging_internal)
+  list(TRANSFORM abseil PREPEND absl_)
+  foreach(group "archive;z;bz2;lzma;nettle" crypto pcre2-8 pugixml sqlite3 xxhash yaml-cpp "${abseil}")
     set(found "")
     foreach(name IN LISTS group)
       find_library(CIORCH_ARCHIVE_${name} lib${name}.a)

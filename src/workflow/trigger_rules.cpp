@@ -1,56 +1,10 @@
-#include <algorithm>
-#include <array>
-
 #include "ciorch/base/glob.hpp"
-#include "ciorch/base/units.hpp"
+#include "ciorch/workflow/cron.hpp"
 
 #include "rules.hpp"
 
 namespace ciorch::workflow {
 namespace {
-
-struct CronField {
-    std::string_view name;
-    std::uint64_t lowest;
-    std::uint64_t highest;
-    /// Three letters each, from `lowest` on.
-    std::string_view words;
-};
-
-bool is_cron_value(const std::string& text, const CronField& field) {
-    if (const auto number = parse_count(text)) return *number >= field.lowest && *number <= field.highest;
-    return text.size() == 3 && contains(split(field.words, ' '), fold_case(text));
-}
-
-bool is_cron_item(const std::string& item, const CronField& field) {
-    const Strings stepped = split(item, '/');
-    if (stepped.size() > 2 || (stepped.size() == 2 && parse_count(stepped[1]).value_or(0) == 0)) return false;
-    const Strings ends = split(stepped[0], '-');
-    return stepped[0] == "*" ||
-           (ends.size() <= 2 && std::ranges::all_of(ends, [&](const auto& end) { return is_cron_value(end, field); }));
-}
-
-/// Empty for a valid line.
-std::string cron_problem(std::string_view line) {
-    constexpr std::array<CronField, 5> fields{{
-        {"minute", 0, 59},
-        {"hour", 0, 23},
-        {"day of the month", 1, 31},
-        {"month", 1, 12, "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"},
-        {"day of the week", 0, 6, "SUN MON TUE WED THU FRI SAT"},
-    }};
-    Strings words = split(trim(line), ' ');
-    std::erase(words, "");
-    if (words.size() != fields.size()) return fmt::format("a cron line has 5 fields, not {}", words.size());
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-        const CronField& field = fields.at(i);
-        for (const auto& item : split(words[i], ',')) {
-            if (is_cron_item(item, field)) continue;
-            return fmt::format("'{}' is not a valid {} ({}-{})", item, field.name, field.lowest, field.highest);
-        }
-    }
-    return {};
-}
 
 void check_filter(const YamlDocument& document, const YamlNode& trigger, const std::string& key,
                   Diagnostics& diagnostics) {
@@ -76,6 +30,19 @@ void check_inputs(const YamlDocument& document, const YamlNode& inputs, Diagnost
     }
 }
 
+void check_schedule(const YamlDocument& document, const YamlNode& schedule, Diagnostics& diagnostics) {
+    if (const YamlNode& line = schedule["cron"]; !line.text.empty()) {
+        if (const auto checked = check_cron(line.text); !checked) {
+            diagnostics.error(document.position(line), checked.error());
+        }
+    }
+    if (const YamlNode& zone = schedule["timezone"]; !zone.text.empty() && has_time_zones()) {
+        if (const auto checked = check_time_zone(zone.text); !checked) {
+            diagnostics.error(document.position(zone), checked.error());
+        }
+    }
+}
+
 }  // namespace
 
 void check_triggers(const YamlDocument& document, Diagnostics& diagnostics) {
@@ -87,13 +54,7 @@ void check_triggers(const YamlDocument& document, Diagnostics& diagnostics) {
         for (const char* key : {"branches", "tags", "paths"}) check_filter(document, *entry.value, key, diagnostics);
     }
     check_inputs(document, triggers["workflow_dispatch"]["inputs"], diagnostics);
-    for (const YamlNode* schedule : triggers["schedule"].items) {
-        const YamlNode& cron = (*schedule)["cron"];
-        if (cron.text.empty()) continue;
-        if (auto problem = cron_problem(cron.text); !problem.empty()) {
-            diagnostics.error(document.position(cron), std::move(problem));
-        }
-    }
+    for (const YamlNode* schedule : triggers["schedule"].items) check_schedule(document, *schedule, diagnostics);
 }
 
 }  // namespace ciorch::workflow
