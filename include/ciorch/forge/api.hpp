@@ -33,6 +33,8 @@ struct CommitStatus {
     std::string description;
     State state = State::pending;
     std::string link;
+    /// Only for GitLab, which refuses a commit that is on none of the project's branches unless this names a ref.
+    std::string ref;
 };
 
 struct Posted {
@@ -57,7 +59,8 @@ public:
     ~Api();
 
     Posted post(const CommitStatus& status);
-    /// For each, the payload of a `pull_request` event without its `action`. Throws Error.
+    /// For each, the payload of a `pull_request` event without its `action`. One that read_event() would
+    /// refuse is left out. Throws Error.
     std::vector<expr::Value> open_pull_requests();
 
 private:

@@ -1,0 +1,103 @@
+#include "answers.hpp"
+
+#include <algorithm>
+#include <ctime>
+#include <optional>
+
+#include "ciorch/expr/json.hpp"
+
+#include "delivery.hpp"
+
+namespace ciorch::forge {
+namespace {
+
+using Seconds = std::int64_t;
+
+/// No forge counts requests over a longer time, so more is a mistake.
+constexpr Seconds longest_pause = 3600;
+/// What GitHub asks for when it names no time.
+constexpr Seconds usual_pause = 60;
+
+std::optional<Seconds> read_seconds(const std::string& text) {
+    const auto count = parse_count(text);
+    if (!count) return std::nullopt;
+    return static_cast<Seconds>(std::min<std::uint64_t>(*count, INT64_MAX / 2));
+}
+
+std::optional<Seconds> read_http_date(const std::string& text) {
+    std::tm time{};
+    if (strptime(text.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &time) == nullptr) return std::nullopt;
+    return timegm(&time);
+}
+
+std::optional<Seconds> retry_after(const StringMap& headers, Seconds now) {
+    const std::string text = value_of(headers, "RETRY-AFTER");
+    if (const auto date = read_http_date(text)) return *date - now;
+    return read_seconds(text);
+}
+
+/// Empty while requests are left.
+std::optional<Seconds> time_to_reset(const StringMap& headers, Seconds now) {
+    if (first_header(headers, {"X-RATELIMIT-REMAINING", "RATELIMIT-REMAINING"}) != "0") return std::nullopt;
+    const auto reset = read_seconds(first_header(headers, {"X-RATELIMIT-RESET", "RATELIMIT-RESET"}));
+    if (!reset) return usual_pause;
+    // The forges give a moment, and some proxies a length of time.
+    constexpr Seconds earliest_moment = 1'000'000'000;
+    return *reset < earliest_moment ? *reset : *reset - now;
+}
+
+bool is_rate_limit(const net::Answer& answer) {
+    return answer.status == 429 || (answer.status == 403 && fold_case(answer.body).contains("RATE LIMIT"));
+}
+
+/// GitLab answers a status that changes nothing with an error. Only one that has not ended can be changed at all.
+bool is_in_state_already(State state, const net::Answer& answer) {
+    return state == State::pending && answer.status == 400 && answer.body.contains("Cannot transition status");
+}
+
+/// A 404 is also how the forges hide a repository from a token.
+bool is_unknown_commit(Kind kind, const net::Answer& answer) {
+    if (kind == Kind::gitlab) return answer.status == 404 && fold_case(answer.body).contains("COMMIT NOT FOUND");
+    return kind == Kind::gitea && answer.body.contains("object does not exist");
+}
+
+}  // namespace
+
+std::string complaint_of(const net::Answer& answer) {
+    const expr::Value body = expr::parse_json(answer.body).value_or(expr::Value());
+    std::string complaint = fmt::format("HTTP {}", answer.status);
+    for (const char* key : {"message", "error", "error_description", "errors"}) {
+        const expr::Value& words = body[key];
+        if (words.truthy()) complaint += ": " + (words.is_string() ? words.string() : expr::to_json(words));
+    }
+    if (const std::string location = value_of(answer.headers, "LOCATION"); answer.status / 100 == 3) {
+        complaint += ": moved to " + location;
+    }
+    return printable(complaint);
+}
+
+Duration pause_of(const net::Answer& answer, Timestamp now) {
+    // The forge's clock may differ from ours.
+    const Seconds sent = read_http_date(value_of(answer.headers, "DATE")).value_or(now / 1000);
+    auto pause = std::max(retry_after(answer.headers, sent), time_to_reset(answer.headers, sent));
+    if (!pause && is_rate_limit(answer)) pause = usual_pause;
+    return std::chrono::seconds(pause ? std::clamp<Seconds>(*pause, 1, longest_pause) : 0);
+}
+
+Posted::Outcome outcome_of(Kind kind, State state, const net::Answer& answer) {
+    using enum Posted::Outcome;
+    if (answer.ok() || (kind == Kind::gitlab && is_in_state_already(state, answer))) return done;
+    if (is_unknown_commit(kind, answer)) return refused;
+    switch (answer.status) {
+        case 401:
+        case 403:
+        case 404:
+        case 407:
+        case 408:
+        case 409:
+        case 429: return try_later;
+        default: return answer.status / 100 == 4 ? refused : try_later;
+    }
+}
+
+}  // namespace ciorch::forge

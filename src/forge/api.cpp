@@ -1,0 +1,163 @@
+#include "ciorch/forge/api.hpp"
+
+#include <set>
+
+#include "ciorch/expr/json.hpp"
+#include "ciorch/net/client.hpp"
+#include "ciorch/net/http.hpp"
+
+#include "answers.hpp"
+#include "gitea.hpp"
+#include "gitlab.hpp"
+#include "payloads.hpp"
+#include "status_body.hpp"
+
+namespace ciorch::forge {
+namespace {
+
+using expr::Value;
+
+/// Ends the listing of a server that always has a next page.
+constexpr unsigned most_pages = 200;
+
+net::ClientOptions client_options(Kind kind, const Address& address, const std::string& token, const Path& ca_file) {
+    if (kind == Kind::git) throw Error("a plain git repository has no API");
+    if (address.api_url.empty()) throw Error("the URL of the forge's API is not known");
+    if (address.project.empty()) throw Error("the repository's path on its forge is not known");
+    if (printable(token) != token) throw Error("the token has a line break or another control character in it");
+    StringMap headers{{"Accept", kind == Kind::github ? "application/vnd.github+json" : "application/json"},
+                      {"User-Agent", "ciorch"}};
+    if (!token.empty()) headers["Authorization"] = (kind == Kind::gitea ? "token " : "Bearer ") + token;
+    return {.base_url = std::string(without_trailing_slashes(address.api_url)),
+            .ca_file = ca_file,
+            .headers = std::move(headers)};
+}
+
+std::string project_target(Kind kind, const std::string& project) {
+    const std::string encoded = net::percent_encode(project);
+    return kind == Kind::gitlab ? "/projects/" + encoded : "/repos/" + replace_all(encoded, "%2F", "/");
+}
+
+/// The oldest come first, so that one that is opened meanwhile does not shift the pages.
+std::string_view open_requests_target(Kind kind) {
+    if (kind == Kind::gitlab) return "/merge_requests?state=opened&order_by=created_at&sort=asc&per_page=100";
+    if (kind == Kind::gitea) return "/pulls?state=open&sort=oldest&limit=50";
+    return "/pulls?state=open&sort=created&direction=asc&per_page=100";
+}
+
+/// The link itself is not followed: it may name another host, which is not to get the token.
+bool has_next_page(const net::Answer& answer) {
+    return value_of(answer.headers, "LINK").contains("rel=\"next\"") ||
+           !value_of(answer.headers, "X-NEXT-PAGE").empty();
+}
+
+Value json_of(const net::Answer& answer, Value::Kind expected) {
+    auto body = expr::parse_json(answer.body);
+    if (!body || body->kind() != expected) throw Error("the answer is not {} in JSON", describe(expected));
+    return std::move(*body);
+}
+
+Value payload_without_action(const Value& request) {
+    return expr::Object{{"number", request["number"]},
+                        {"pull_request", request},
+                        {"repository", request["base"]["repo"]},
+                        {"sender", request["user"]}};
+}
+
+}  // namespace
+
+class Api::Connection {
+public:
+    Connection(Kind kind, const Address& address, const std::string& token, const Path& ca_file)
+        : kind_(kind),
+          token_(token),
+          project_target_(project_target(kind, address.project)),
+          client_(client_options(kind, address, token, ca_file)) {}
+
+    Posted post(const CommitStatus& status) {
+        const net::Answer answer = client_.send({.method = "POST",
+                                                 .target = project_target_ + "/statuses/" + status.commit,
+                                                 .headers = {{"Content-Type", "application/json"}},
+                                                 .body = status_body(kind_, status)});
+        const Posted::Outcome outcome = outcome_of(kind_, status.state, answer);
+        return {outcome, outcome == Posted::Outcome::done ? "" : complaint(answer), pause_of(answer, timestamp_now())};
+    }
+
+    /// Each as the `pull_request` of a payload.
+    expr::Array open_requests() {
+        expr::Array requests = get_pages(open_requests_target(kind_));
+        const bool needs_project = kind_ == Kind::gitlab && !requests.empty();
+        const Value project = needs_project ? json_of(get(""), Value::Kind::object) : Value();
+        for (Value& request : requests) {
+            if (kind_ == Kind::gitlab) request = translate_listed_merge_request(request, project);
+            if (kind_ == Kind::gitea) request = translate_gitea_pull_request(request);
+            if (kind_ == Kind::github) request = with(request, {{"merged", false}});
+        }
+        return requests;
+    }
+
+private:
+    std::string complaint(const net::Answer& answer) const {
+        const std::string text = complaint_of(answer);
+        return abbreviate(token_.empty() ? text : replace_all(text, token_, "***"), 400);
+    }
+
+    net::Answer get(const std::string& target) {
+        net::Answer answer = client_.send({.target = project_target_ + target});
+        if (!answer.ok()) throw Error("{}", complaint(answer));
+        return answer;
+    }
+
+    expr::Array get_pages(std::string_view target) {
+        expr::Array all;
+        for (unsigned page = 1; page <= most_pages; ++page) {
+            const net::Answer answer = get(fmt::format("{}&page={}", target, page));
+            const Value list = json_of(answer, Value::Kind::array);
+            all.insert(all.end(), list.items().begin(), list.items().end());
+            if (list.items().empty() || !has_next_page(answer)) return all;
+        }
+        throw Error("there are more than {} pages of them", most_pages);
+    }
+
+    Kind kind_;
+    std::string token_;
+    std::string project_target_;
+    net::Client client_;
+};
+
+Api::Api(Kind kind, const Address& address, const std::string& token, const Path& ca_file)
+    : connection_(std::make_unique<Connection>(kind, address, std::string(trim(token)), ca_file)) {}
+
+Api::~Api() = default;
+
+Posted Api::post(const CommitStatus& status) {
+    if (!is_commit_id(status.commit)) {
+        return {Posted::Outcome::refused, fmt::format("'{}' is not a commit id", printable(status.commit))};
+    }
+    try {
+        return connection_->post(status);
+    } catch (const std::exception& error) {
+        return {Posted::Outcome::try_later, error.what()};
+    }
+}
+
+std::vector<Value> Api::open_pull_requests() {
+    expr::Array requests;
+    try {
+        requests = connection_->open_requests();
+    } catch (const Error& error) {
+        throw Error("cannot list the open pull requests: {}", error.what());
+    }
+    std::vector<Value> payloads;
+    std::set<double> numbers;
+    for (const Value& request : requests) {
+        Value payload = payload_without_action(request);
+        // Anyone can open one that fails the check, and that must not hide the others.
+        if (check_pull_request(payload) && numbers.insert(request["number"].to_number()).second) {
+            payloads.push_back(std::move(payload));
+        }
+    }
+    return payloads;
+}
+
+}  // namespace ciorch::forge
