@@ -54,7 +54,7 @@ struct Response {
     std::function<void(const std::shared_ptr<WebSocket>&)> upgrade;
 };
 
-/// May be called by several threads at once. An exception becomes a 500 with its message.
+/// May be called by several threads at once. An exception becomes a 500 with its message as the `error`.
 using Handler = std::function<Response(const Request&)>;
 
 struct Listener {

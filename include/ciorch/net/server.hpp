@@ -22,6 +22,8 @@ struct ServerOptions {
     Duration idle_time = std::chrono::seconds(60);
     /// A WebSocket's peer is pinged, and is gone when it has been silent for this long.
     Duration socket_silence = std::chrono::seconds(30);
+    /// For trusted clients that look for an answer only after sending: what a handler leaves of a body is read first.
+    bool reads_whole_bodies = false;
 };
 
 /// `HOST:PORT` or `[IPV6]:PORT`, where port 0 is any that is free. Throws Error.

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ciorch/base/error.hpp"
+#include "ciorch/base/text.hpp"
+
+namespace ciorch::net {
+
+struct Address {
+    /// A name, or an IP address with no brackets.
+    std::string host;
+    std::uint16_t port = 0;
+
+    /// `HOST:PORT` or `[IPV6]:PORT`.
+    std::string text() const;
+    bool is_numeric() const;
+    /// Going by its spelling alone.
+    bool is_loopback() const;
+    bool operator==(const Address&) const = default;
+};
+
+/// The port may be left out when there is a `usual_port`.
+Result<Address> parse_address(std::string_view text, std::optional<std::uint16_t> usual_port = {});
+
+struct BaseUrl {
+    bool is_secure = false;
+    Address address;
+    /// For the Host header.
+    std::string authority;
+    /// With no `/` at its end.
+    std::string prefix;
+    /// For `unix:PATH`, in place of the address.
+    std::string socket_path;
+};
+
+/// `http[s]://HOST[:PORT][/PREFIX]`, or `unix:PATH`. A failure repeats no password.
+Result<BaseUrl> parse_base_url(std::string_view text);
+
+struct Proxy {
+    Address address;
+    /// For the Proxy-Authorization header, or empty.
+    std::string authorization;
+};
+
+/// By https_proxy, http_proxy and no_proxy among `variables`, or else their names in upper case. no_proxy lists `*`,
+/// domains, IP addresses and CIDR blocks, with or without a port. Throws Error for a proxy that cannot be used.
+std::optional<Proxy> choose_proxy(const BaseUrl& url, const StringMap& variables);
+
+}  // namespace ciorch::net
