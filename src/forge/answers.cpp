@@ -57,8 +57,7 @@ bool is_in_state_already(State state, const net::Answer& answer) {
 
 /// A 404 is also how the forges hide a repository from a token.
 bool is_unknown_commit(Kind kind, const net::Answer& answer) {
-    if (kind == Kind::gitlab) return answer.status == 404 && fold_case(answer.body).contains("COMMIT NOT FOUND");
-    return kind == Kind::gitea && answer.body.contains("object does not exist");
+    return kind == Kind::gitlab && answer.status == 404 && fold_case(answer.body).contains("COMMIT NOT FOUND");
 }
 
 }  // namespace

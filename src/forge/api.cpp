@@ -79,6 +79,10 @@ public:
                                                  .target = project_target_ + "/statuses/" + status.commit,
                                                  .headers = {{"Content-Type", "application/json"}},
                                                  .body = status_body(kind_, status)});
+        // Gitea's answer for a commit that it does not have looks like an outage.
+        if (kind_ == Kind::gitea && answer.status == 500 && lacks_commit(status.commit)) {
+            return {Posted::Outcome::refused, fmt::format("the repository has no commit {}", status.commit)};
+        }
         const Posted::Outcome outcome = outcome_of(kind_, status.state, answer);
         return {outcome, outcome == Posted::Outcome::done ? "" : complaint(answer), pause_of(answer, timestamp_now())};
     }
@@ -100,6 +104,11 @@ private:
     std::string complaint(const net::Answer& answer) const {
         const std::string text = complaint_of(answer);
         return abbreviate(token_.empty() ? text : replace_all(text, token_, "***"), 400);
+    }
+
+    bool lacks_commit(const std::string& commit) {
+        const std::string target = project_target_ + "/git/commits/" + commit + "?stat=false&files=false";
+        return client_.send({.target = target}).status == 404;
     }
 
     net::Answer get(const std::string& target) {

@@ -156,7 +156,7 @@ TEST_CASE("an answer tells whether to post a status again") {
         {Kind::github, 404, "Not Found", Outcome::try_later},
         {Kind::github, 301, "Moved Permanently", Outcome::try_later},
         {Kind::gitea, 502, "", Outcome::try_later},
-        {Kind::gitea, 500, "object does not exist [id: c]", Outcome::refused},
+        {Kind::gitea, 500, "", Outcome::try_later},
         {Kind::gitlab, 400, "Cannot transition status via :enqueue from :pending", Outcome::done},
         {Kind::gitlab, 400, "target_url is blocked", Outcome::refused},
         {Kind::gitlab, 404, "404 References for commit Not Found", Outcome::refused},
@@ -169,6 +169,13 @@ TEST_CASE("an answer tells whether to post a status again") {
     CHECK((posted.outcome == outcome && posted.pause == 0s));
     if (outcome == Outcome::done) return;
     CHECK_THAT(posted.message, has(fmt::format("HTTP {}", status)) && has(replace_all(message, "t0ken", "***")));
+}
+
+TEST_CASE("Gitea's 500 for a commit that it lacks is a refusal") {
+    StandIn site(Kind::gitea,
+                 [](const net::Request& request) { return net::Response{request.method == "POST" ? 500U : 404U}; });
+    CHECK(site.api().post({some_commit, "ci"}).outcome == Outcome::refused);
+    CHECK(site.last().call == "GET /api/v1/repos/g/r/git/commits/" + some_commit);
 }
 
 TEST_CASE("a rate limit gives a pause by the forge's clock") {
