@@ -1,0 +1,176 @@
+#include <unistd.h>
+
+#include "peers.hpp"
+
+using namespace ciorch;
+using namespace ciorch::test;
+
+namespace {
+
+constexpr std::string_view empty_answer = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
+
+/// The body, or the failure, when a server says `answer` and closes.
+std::string outcome_of(const std::string& answer) {
+    const ScriptedServer server([&](const auto& accept) {
+        const RawPeer peer = accept();
+        peer.read_head();
+        peer.send(answer);
+    });
+    std::string body;
+    const std::string failure = failure_of([&] { body = net::Client({server.url}).send({}).body; });
+    return failure == "none" ? body : failure;
+}
+
+/// Until either side closes.
+void relay(const RawPeer& one, const RawPeer& other) {
+    std::array<char, 4096> piece{};
+    while (true) {
+        const bool is_from_one = os::wait_readable(std::array{one.socket.get(), other.socket.get()}, std::nullopt)[0];
+        const std::size_t count = os::read_some((is_from_one ? one : other).socket.get(), piece).value_or(0);
+        if (count == 0 || !(is_from_one ? other : one).send({piece.data(), count})) return;
+    }
+}
+
+}  // namespace
+
+TEST_CASE("bodies and files go both ways on one connection") {
+    const LocalServer local(echo_body, {.most_connections = 1},
+                            GENERATE(Transport::tcp, Transport::tls, Transport::unix_socket));
+    net::Client client(local.client_options);
+    for (const std::size_t size : {0, 1, 65536, 65537, 9'000'000}) {
+        const std::string body = patterned(size);
+        CHECK((client.send({.method = "POST", .body = body}).body == body));
+        const os::Fd file = file_holding(body);
+        std::string consumed;
+        CHECK(client.send({.method = "PUT", .file = file.get(), .consume = [&](auto piece) { consumed += piece; }})
+                  .body.empty());
+        CHECK((consumed == body));
+    }
+}
+
+TEST_CASE("a request has the prefix, the host and the headers") {
+    std::string head;
+    ScriptedServer server([&](const auto& accept) {
+        const RawPeer peer = accept();
+        head = peer.read_head();
+        peer.send(empty_answer);
+    });
+    net::Client client({.base_url = server.url + "/ci/", .headers = {{"A", "1"}, {"B", "2"}}});
+    CHECK_THAT(failure_of([&] { client.send({.headers = {{"Token", "hunter2\n"}}}); }),
+               has("Error: the header 'Token'") && !has("hunter2"));
+    CHECK_THAT(failure_of([&] { client.send({.target = "/a b"}); }), has("not encoded"));
+    client.send({.method = "POST", .target = "/x?y=1", .headers = {{"b", "3"}}});
+    server.done.get();
+    CHECK(head == fmt::format("POST /ci/x?y=1 HTTP/1.1\r\nA: 1\r\nHost: 127.0.0.1:{}\r\nUser-Agent: ciorch\r\nb: "
+                              "3\r\nContent-Length: 0\r\n\r\n",
+                              server.listener.port));
+}
+
+TEST_CASE("an answer counts only when it is whole") {
+    const std::string chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n1\r\nc\r\n0\r\n\r\n";
+    const std::string counted = "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nabc";
+    for (const std::string& answer : {chunked, counted}) {
+        CHECK(outcome_of(answer) == "abc");
+        for (std::size_t size = 0; size < answer.size(); ++size)
+            CHECK_THAT(outcome_of(answer.substr(0, size)), has("Unreachable: "));
+    }
+    CHECK(outcome_of("HTTP/1.0 200 OK\r\n\r\nabc") == "abc");
+    CHECK_THAT(outcome_of("SSH-2.0-OpenSSH\r\n"), has("Unreachable: ") && has("not valid HTTP"));
+}
+
+TEST_CASE("a stream that is broken off is not taken for whole, and a consumer can end a call") {
+    const LocalServer local(
+        [](const net::Request& request) {
+            if (request.path == "/missing") throw net::Refusal(404, "gone");
+            return net::Response{.stream = [fails = request.path == "/fail"](const auto& send) {
+                send("a");
+                if (fails) throw Error("no more");
+                send("b");
+            }};
+        },
+        {}, GENERATE(Transport::tcp, Transport::tls));
+    net::Client client(local.client_options);
+    const auto refuse = [](std::string_view) { throw Error("enough"); };
+    CHECK_THAT(failure_of([&] { client.send({.target = "/fail"}); }), has("Unreachable: "));
+    CHECK(failure_of([&] { client.send({.consume = refuse}); }) == "Error: enough");
+    CHECK_THAT(client.send({.target = "/missing", .consume = refuse}).body, has("gone"));
+    CHECK(client.send({}).body == "ab");
+}
+
+TEST_CASE("a call is made again only when a kept connection closes before any answer") {
+    const ScriptedServer server([](const auto& accept) {
+        for (const char* last_words : {"", "HTTP/1.1 200"}) {
+            const RawPeer peer = accept();
+            peer.read_head();
+            peer.send(empty_answer);
+            peer.read_head();
+            peer.send(last_words);
+        }
+    });
+    net::Client client({server.url});
+    CHECK(client.send({}).ok());
+    CHECK(client.send({.method = "POST"}).ok());
+    CHECK_THAT(failure_of([&] { client.send({}); }), has("Unreachable: ") && has("halfway"));
+}
+
+TEST_CASE("an early answer is seen while a large file is being sent") {
+    const LocalServer local([](const net::Request& request) { return net::Response{.body = request.text(10)}; }, {},
+                            GENERATE(Transport::tcp, Transport::tls, Transport::unix_socket));
+    const os::Fd file = file_holding("");
+    REQUIRE(ftruncate(file.get(), off_t{8} << 30U) == 0);
+    net::Client client(local.client_options);
+    CHECK(client.send({.method = "PUT", .file = file.get()}).status == 413);
+    CHECK(client.send({.method = "PUT", .body = "small"}).body == "small");
+}
+
+TEST_CASE("a server that is silent or gone is unreachable") {
+    auto listener = net::listen_on_loopback();
+    const std::string url = fmt::format("http://127.0.0.1:{}", listener.port);
+    net::Client client({.base_url = url, .headers = {{"Token", "hunter2"}}, .patience = Duration(100)});
+    const auto call = [&] { client.send({.target = "/a?key=hunter2"}); };
+    CHECK(failure_of(call) == fmt::format("Unreachable: no answer from {}/a: timed out after 0.1s", url));
+    listener.socket.close();
+    CHECK(failure_of(call) == fmt::format("Unreachable: no answer from {}/a: Connection refused", url));
+
+    const Certificate place;
+    CHECK_THAT(failure_of([&] { net::Client({"unix:" + (place.folder.path() / "gone").string()}).send({}); }),
+               has("Unreachable: ") && has("No such file"));
+}
+
+TEST_CASE("a certificate must be trusted, and be for the host") {
+    const Certificate certificate(GENERATE("IP:127.0.0.1", "DNS:localhost"));
+    const LocalServer local(echo_body, {certificate.file, certificate.key});
+    const auto outcome = [&](const char* host, const Path& ca_file) {
+        return failure_of([&] { net::Client({fmt::format("https://{}:{}", host, local.port), ca_file}).send({}); });
+    };
+    CHECK_THAT(outcome("127.0.0.1", ""), has("Error: cannot connect to https://127.0.0.1:") && has("not trusted"));
+    CHECK_THAT(outcome("127.0.0.1", certificate.key), has("Error: cannot use the certificates in"));
+    const Strings outcomes{outcome("127.0.0.1", certificate.file), outcome("localhost", certificate.file)};
+    CHECK_THAT(join(outcomes, " "), has("none") && has("mismatch") && !has("Unreachable"));
+
+    const Variable system_file("SSL_CERT_FILE", certificate.file);
+    CHECK(Strings{outcome("127.0.0.1", ""), outcome("localhost", local.certificate.file)} == outcomes);
+}
+
+TEST_CASE("a proxy tunnels TLS to the server") {
+    const Certificate certificate("DNS:ciorch.test");
+    const LocalServer local(echo_body, {certificate.file, certificate.key});
+    std::string head;
+    ScriptedServer proxy([&](const auto& accept) {
+        for (const int status : {407, 502, 200}) {
+            const RawPeer peer = accept();
+            head = peer.read_head();
+            peer.send(fmt::format("HTTP/1.1 {} Said\r\n\r\n", status));
+            if (status == 200) relay(peer, RawPeer::connect(local.port));
+        }
+    });
+    const Variable setting("https_proxy", replace_all(proxy.url, "//", "//me:a%40b@"));
+    const Variable exempt("no_proxy", "other.test");
+    const auto refused = [&] { return failure_of([&] { net::Client({"https://ciorch.test"}).send({}); }); };
+    CHECK_THAT(refused(), has("Error: ") && has("answered 407"));
+    CHECK_THAT(refused(), has("Unreachable: ") && has("answered 502"));
+    CHECK(net::Client({"https://ciorch.test", certificate.file}).send({.method = "PUT", .body = "a"}).body == "a");
+    proxy.done.get();
+    CHECK(head ==
+          "CONNECT ciorch.test:443 HTTP/1.1\r\nHost: ciorch.test:443\r\nProxy-Authorization: Basic bWU6YUBi\r\n\r\n");
+}
