@@ -2,6 +2,8 @@
 
 #include <unordered_set>
 
+#include "ciorch/workflow/resources.hpp"
+
 namespace ciorch::plan {
 namespace {
 
@@ -62,6 +64,7 @@ void evaluate_cell(const workflow::Job& job, const expr::Scope& scope, Cell& cel
         if (job.call) return;
         cell.runs_on = labels_of(job.runs_on.evaluate(scope));
         cell.demand = demand_of(cell.runs_on, job.resources.evaluate(scope));
+        cell.priority = value_or_throw(workflow::parse_priority(job.priority.evaluate(scope)));
         const expr::Value environment = job.environment.evaluate(scope);
         cell.environment = (environment.is_object() ? environment["name"] : environment).to_string();
         cell.continue_on_error = job.continue_on_error.boolean(scope).value_or(false);

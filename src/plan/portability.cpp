@@ -35,6 +35,7 @@ void check_for_github(workflow::LoadedWorkflow& loaded) {
         check_steps(job.body.steps, diagnostics);
         for (const auto& [key, value] : {std::pair{"conda", job.body.conda},
                                          {"resources", job.resources},
+                                         {"priority", job.priority},
                                          {"container.build", job.body.container.member("build")}}) {
             if (value.is_set())
                 diagnostics.error(value.position, fmt::format("'{}' is ciorch's own, and GitHub refuses it", key));

@@ -26,12 +26,12 @@ workflow::Job known_part(workflow::Job job) {
     if (awaits_outputs(job.strategy)) {
         job.name = {fixed_name(job)};
         job.runs_on = {"unknown"};
-        job.strategy = job.concurrency = job.environment = job.resources = {};
+        job.strategy = job.concurrency = job.environment = job.resources = job.priority = {};
         job.timeout_minutes = job.cancel_timeout_minutes = job.continue_on_error = {};
     }
     if (awaits_outputs(job.condition)) job.condition = {};
     if (awaits_outputs(job.runs_on)) job.runs_on = {"unknown"};
-    for (workflow::Template* value : {&job.name, &job.concurrency, &job.environment, &job.resources,
+    for (workflow::Template* value : {&job.name, &job.concurrency, &job.environment, &job.resources, &job.priority,
                                       &job.timeout_minutes, &job.cancel_timeout_minutes, &job.continue_on_error}) {
         if (awaits_outputs(*value)) *value = {};
     }

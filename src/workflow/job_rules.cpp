@@ -80,7 +80,8 @@ private:
         if (job.entry("uses") != nullptr) {
             forbid(job,
                    {"runs-on", "steps", "env", "defaults", "outputs", "timeout-minutes", "cancel-timeout-minutes",
-                    "continue-on-error", "container", "services", "environment", "snapshot", "conda", "resources"},
+                    "continue-on-error", "container", "services", "environment", "snapshot", "conda", "resources",
+                    "priority"},
                    "a job that calls a workflow with 'uses'");
             check_uses(job["uses"]);
             return;
@@ -95,6 +96,7 @@ private:
                                  "'snapshot' has no effect: only GitHub's hosted runners build machine images");
         }
         check_environment(job);
+        check_priority(job["priority"]);
         check_minutes(job["timeout-minutes"]);
         check_minutes(job["cancel-timeout-minutes"]);
         step_ids_.clear();
@@ -105,6 +107,11 @@ private:
     void check_minutes(const YamlNode& node) {
         const bool positive = node.to_value().to_number() > 0;
         if (node.kind == Kind::number && !positive) error(node, "a timeout must be above 0");
+    }
+
+    void check_priority(const YamlNode& node) {
+        if (node.kind != Kind::number) return;
+        if (const auto priority = parse_priority(node.to_value()); !priority) error(node, priority.error());
     }
 
     void check_concurrency(const YamlNode& node) {

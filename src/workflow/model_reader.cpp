@@ -123,6 +123,7 @@ Job ModelReader::read_job(const YamlEntry& entry) const {
         .strategy = read_template(node["strategy"]),
         .runs_on = read_template(node["runs-on"]),
         .resources = read_template(node["resources"]),
+        .priority = read_template(node["priority"]),
         .concurrency = read_template(node["concurrency"]),
         .environment = read_template(environment.is_scalar() ? environment : environment["name"]),
         .permissions = read_template(node["permissions"]),

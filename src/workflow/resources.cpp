@@ -1,5 +1,7 @@
 #include "ciorch/workflow/resources.hpp"
 
+#include <cmath>
+
 #include "ciorch/base/units.hpp"
 
 namespace ciorch::workflow {
@@ -35,6 +37,17 @@ void set_resource(Resources& resources, const std::string& key, const expr::Valu
         throw Error("unknown key '{}' in 'resources'{}", key,
                     suggest(key, {"gpus", "gpu-memory", "cpus", "memory", "numa", "exclusive"}));
     }
+}
+
+Result<int> parse_priority(const expr::Value& value) {
+    constexpr int highest = 1'000'000'000;
+    if (!value.is_scalar()) return failed("'priority' must be a whole number, not {}", describe(value.kind()));
+    const double number = value.to_number();
+    if (value.kind() == expr::Value::Kind::boolean || number != std::floor(number))
+        return failed("'priority' must be a whole number, not '{}'", value.to_string());
+    if (std::abs(number) > highest)
+        return failed("'priority' must be from -{0} to {0}, not {1}", highest, value.to_string());
+    return static_cast<int>(number);
 }
 
 }  // namespace ciorch::workflow

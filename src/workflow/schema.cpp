@@ -135,7 +135,7 @@ Shape job_shape() {
         {"conda", with_expressions(in_cell({"env"}), conda)},
         {"resources", per_cell(resources)},
         {"retry", unsupported("retry")},
-        {"priority", unsupported("priority")},
+        {"priority", per_cell(number())},
         {"reports", unsupported("reports")},
     });
 }

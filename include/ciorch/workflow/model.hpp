@@ -94,6 +94,7 @@ struct Job {
     Template strategy;
     Template runs_on;
     Template resources;
+    Template priority;
     Template concurrency;
     /// The name of the deployment environment.
     Template environment;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ciorch/base/error.hpp"
 #include "ciorch/base/resources.hpp"
 #include "ciorch/expr/value.hpp"
 
@@ -7,5 +8,8 @@ namespace ciorch::workflow {
 
 /// Sets what one key of `resources` says. An empty value says nothing. Throws Error.
 void set_resource(Resources& resources, const std::string& key, const expr::Value& value);
+
+/// The value of a job's `priority`. An empty one is 0.
+Result<int> parse_priority(const expr::Value& value);
 
 }  // namespace ciorch::workflow
