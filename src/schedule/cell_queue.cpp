@@ -1,119 +1,159 @@
 #include "cell_queue.hpp"
 
 #include <algorithm>
-#include <bitset>
+
+#include "wait_cause.hpp"
 
 namespace ciorch::schedule {
-namespace {
-
-/// GPUs, CPUs, memory, and the whole machine.
-using Kinds = std::bitset<4>;
-
-Kinds beyond(const Resources& wanted, const Machine& offer, bool is_idle) {
-    return Kinds()
-        .set(0, wanted.gpus > offer.gpus_for(wanted).size())
-        .set(1, wanted.cpus > offer.cpus)
-        .set(2, wanted.memory > offer.memory)
-        .set(3, wanted.exclusive && !is_idle);
-}
-
-/// What a cell cannot have while an earlier one waits for it.
-Kinds touched_by(const Resources& wanted) {
-    return beyond(wanted, Machine(), true).set(3);
-}
-
-Resources share_of(const Machine& machine, Resources wanted) {
-    if (wanted.numa && wanted.cpus == 0) wanted.cpus = machine.node_cpus;
-    return wanted;
-}
-
-Strings take_gpus(Machine& free, const Resources& wanted) {
-    Strings ids;
-    for (const Gpu& gpu : free.gpus_for(wanted)) {
-        if (ids.size() < wanted.gpus) ids.push_back(gpu.id);
-    }
-    std::erase_if(free.gpus, [&](const Gpu& gpu) { return contains(ids, gpu.id); });
-    return ids;
-}
-
-}  // namespace
 
 MachineId CellQueue::add_machine(Machine machine) {
-    const MachineId id = capacities_.size();
-    for (auto& [demand, line] : lines_) {
-        if (!machine.refusal(demand)) line.machines.push_back(id);
-    }
-    capacities_.push_back({machine, std::move(machine)});
+    const MachineId id = next_machine_++;
+    list_in_lines(hosts_.emplace(id, Host(id, std::move(machine))).first->second);
     return id;
 }
 
+void CellQueue::update_machine(MachineId id, Machine machine) {
+    Host& host = host_at(id);
+    unlist_from_lines(host);
+    host.set_machine(std::move(machine));
+    list_in_lines(host);
+}
+
+void CellQueue::close_machine(MachineId id, std::string why_closed) {
+    host_at(id).why_closed = std::move(why_closed);
+    ++version_;
+}
+
+void CellQueue::remove_machine(MachineId id) {
+    Host& host = host_at(id);
+    if (host.cells() > 0) throw Error("machine {} cannot be removed while it holds a cell", id);
+    unlist_from_lines(host);
+    hosts_.erase(id);
+}
+
+void CellQueue::note_environments(MachineId id, const Strings& environments) {
+    host_at(id).environments.insert(environments.begin(), environments.end());
+}
+
 std::optional<std::string> CellQueue::refusal(const plan::Demand& demand) const {
-    if (lines_.contains(demand)) return std::nullopt;
+    if (const auto line = lines_.find(demand); line != lines_.end() && !line->second.suitable.empty())
+        return std::nullopt;
     std::optional<std::string> reason = "there is no machine";
-    for (const Capacity& capacity : capacities_) {
-        reason = capacity.machine.refusal(demand);
+    for (const auto& [id, host] : hosts_) {
+        reason = host.machine().refusal(demand);
         if (!reason) break;
     }
     return reason;
 }
 
-CellQueue::Ticket CellQueue::add(CellRef cell, const plan::Demand& demand) {
-    const auto [line, is_new] = lines_.try_emplace(demand);
-    for (MachineId id = 0; is_new && id < capacities_.size(); ++id) {
-        if (!capacities_[id].machine.refusal(demand)) line->second.machines.push_back(id);
+std::vector<CellRef> CellQueue::refused_cells() const {
+    std::vector<CellRef> cells;
+    for (const auto& [ticket, entry] : entries_) {
+        if (entry.line != nullptr && entry.line->suitable.empty()) cells.push_back(entry.cell);
     }
-    line->second.waiting.emplace(next_ticket_, cell);
-    return next_ticket_++;
+    std::ranges::sort(cells);
+    return cells;
 }
 
-void CellQueue::remove(Ticket ticket, const plan::Demand& demand) {
-    const auto line = lines_.find(demand);
-    line->second.waiting.erase(ticket);
-    if (line->second.waiting.empty()) lines_.erase(line);
+CellQueue::Ticket CellQueue::add(CellRef cell, const CellRequest& request, const std::string& owner) {
+    Host* const host = request.resumed ? &host_at(request.resumed->machine) : nullptr;
+    const Ticket ticket = next_ticket_++;
+    const Rank rank{-std::int64_t{request.priority}, -request.remaining_path.count(), ticket};
+    Entry& entry = entries_[ticket] = {cell, &request, &owners_[owner], rank};
+    if (host != nullptr) {
+        occupy(entry, *host, request.resumed->gpu_ids);
+    } else {
+        join_line(entry);
+    }
+    return ticket;
 }
 
-std::optional<StartCell> CellQueue::take() {
-    if (std::ranges::none_of(capacities_, [](const Capacity& each) { return each.free.slots > 0; }))
-        return std::nullopt;
-    std::vector<const decltype(lines_)::value_type*> oldest_first;
-    oldest_first.reserve(lines_.size());
-    for (const auto& line : lines_) oldest_first.push_back(&line);
-    std::ranges::sort(oldest_first, {}, [](const auto* line) { return line->second.waiting.begin()->first; });
+void CellQueue::remove(Ticket ticket) {
+    if (Entry& entry = entries_.at(ticket); entry.host != nullptr) {
+        vacate(entry);
+    } else {
+        leave_line(entry);
+    }
+    entries_.erase(ticket);
+}
 
-    std::vector<Kinds> reserved(capacities_.size());
-    for (const auto* entry : oldest_first) {
-        const auto& [demand, line] = *entry;
-        for (const MachineId id : line.machines) {
-            auto& [machine, free] = capacities_[id];
-            const Resources wanted = share_of(machine, demand.resources);
-            const Kinds lacking =
-                beyond(wanted, free, free.slots == machine.slots) | (touched_by(wanted) & reserved[id]);
-            reserved[id] |= lacking;
-            if (free.slots == 0 || lacking.any()) continue;
+void CellQueue::requeue(Ticket ticket) {
+    Entry& entry = entries_.at(ticket);
+    vacate(entry);
+    join_line(entry);
+}
 
-            const auto [ticket, cell] = *line.waiting.begin();
-            StartCell start{cell, id, take_gpus(free, wanted)};
-            free.cpus -= wanted.cpus;
-            free.memory -= wanted.memory;
-            free.slots -= wanted.exclusive ? machine.slots : 1;
-            remove(ticket, demand);
-            return start;
+const std::string& CellQueue::awaited_by(Ticket ticket) const {
+    const Entry& entry = entries_.at(ticket);
+    const Line& line = *entry.line;
+    if (std::exchange(line.explained_at, version_) != version_)
+        line.cause = wait_cause(*entry.request->demand, hosts_, line.suitable);
+    return line.cause;
+}
+
+Host& CellQueue::host_at(MachineId id) {
+    const auto found = hosts_.find(id);
+    if (found == hosts_.end()) throw Error("there is no machine {}", id);
+    return found->second;
+}
+
+void CellQueue::list_in_lines(Host& host) {
+    for (auto& [demand, line] : lines_) {
+        if (!host.machine().refusal(demand)) line.suitable.push_back(&host);
+    }
+    ++version_;
+}
+
+void CellQueue::unlist_from_lines(Host& host) {
+    for (auto& [demand, line] : lines_) std::erase(line.suitable, &host);
+    ++version_;
+}
+
+void CellQueue::join_line(Entry& entry) {
+    const plan::Demand& demand = *entry.request->demand;
+    Line& line = lines_[demand];
+    if (line.length++ == 0) {
+        for (auto& [id, host] : hosts_) {
+            if (!host.machine().refusal(demand)) line.suitable.push_back(&host);
         }
     }
-    return std::nullopt;
+    entry.line = &line;
+    Owner& owner = *entry.owner;
+    std::set<Rank>& ranks = owner.waiting[&line];
+    if (!ranks.empty()) owner.heads.erase(*ranks.begin());
+    ranks.insert(entry.rank);
+    owner.heads.emplace(*ranks.begin(), &line);
+    waiting_owners_.insert(&owner);
+    ++version_;
 }
 
-void CellQueue::release(const StartCell& start, const plan::Demand& demand) {
-    auto& [machine, free] = capacities_[start.machine];
-    const Resources held = share_of(machine, demand.resources);
-    std::vector<Gpu> gpus;
-    std::ranges::copy_if(machine.gpus, std::back_inserter(gpus), [&](const Gpu& gpu) {
-        return std::ranges::count(free.gpus, gpu.id, &Gpu::id) > 0 || contains(start.gpu_ids, gpu.id);
-    });
-    free.gpus = std::move(gpus);
-    free.cpus += held.cpus;
-    free.memory += held.memory;
-    free.slots += held.exclusive ? machine.slots : 1;
+void CellQueue::leave_line(Entry& entry) {
+    Line* const line = std::exchange(entry.line, nullptr);
+    Owner& owner = *entry.owner;
+    std::set<Rank>& ranks = owner.waiting.at(line);
+    ranks.erase(entry.rank);
+    owner.heads.erase(entry.rank);
+    if (ranks.empty()) {
+        owner.waiting.erase(line);
+    } else {
+        owner.heads.emplace(*ranks.begin(), line);
+    }
+    if (owner.heads.empty()) waiting_owners_.erase(&owner);
+    if (--line->length == 0) lines_.erase(*entry.request->demand);
+    ++version_;
+}
+
+void CellQueue::occupy(Entry& entry, Host& host, Strings gpu_ids) {
+    entry.host = &host;
+    entry.holding = host.hold(entry.request->demand->resources, std::move(gpu_ids));
+    ++entry.owner->running;
+    entry.owner->served_at = ++version_;
+}
+
+void CellQueue::vacate(Entry& entry) {
+    std::exchange(entry.host, nullptr)->release(entry.holding);
+    --entry.owner->running;
+    ++version_;
 }
 
 }  // namespace ciorch::schedule

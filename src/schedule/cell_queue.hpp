@@ -3,45 +3,114 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
+#include <unordered_map>
 #include <vector>
 
-#include "ciorch/schedule/decisions.hpp"
-#include "ciorch/schedule/machine.hpp"
+#include "ciorch/schedule/scheduler.hpp"
+
+#include "host.hpp"
 
 namespace ciorch::schedule {
 
-/// Hands machines to waiting cells in the order of their arrival. A later cell may pass one that waits, but not take
-/// the kind of resource that it waits for, so a large cell is not starved by small ones.
+/// Hands machines to waiting cells: first to the owner with the fewest running, and among its cells by priority, path
+/// and arrival. A later cell may pass one that waits, but on the one machine where that is closest to fitting it may
+/// not take what is waited for, so a large cell is not starved by small ones.
 class CellQueue {
 public:
     using Ticket = std::uint64_t;
 
-    MachineId add_machine(Machine machine);
-    /// Why no machine can ever take the demand; empty when one can.
-    std::optional<std::string> refusal(const plan::Demand& demand) const;
+    /// Where small cells keep coming, those that want GPUs and those that want CPUs could take turns in blocking one
+    /// that wants both. `reserves_in_full` prevents that, at the cost of more that lies idle.
+    explicit CellQueue(bool reserves_in_full) : reserves_in_full_(reserves_in_full) {}
 
-    Ticket add(CellRef cell, const plan::Demand& demand);
-    void remove(Ticket ticket, const plan::Demand& demand);
-    /// Takes the next cell that fits out of the queue, and holds its resources until release().
+    /// Those that take an id throw Error when there is no such machine.
+    MachineId add_machine(Machine machine);
+    void update_machine(MachineId id, Machine machine);
+    void close_machine(MachineId id, std::string why_closed);
+    void remove_machine(MachineId id);
+    void note_environments(MachineId id, const Strings& environments);
+
+    /// Why no machine, open or closed, can take the demand; empty when one can.
+    std::optional<std::string> refusal(const plan::Demand& demand) const;
+    /// The waiting cells that have a refusal().
+    std::vector<CellRef> refused_cells() const;
+
+    /// `request` has a demand, and must stay where it is until remove(). A resumed one holds its resources at once.
+    Ticket add(CellRef cell, const CellRequest& request, const std::string& owner);
+    /// Forgets a cell, waiting or started.
+    void remove(Ticket ticket);
+    /// Starts the next cell that fits, which holds its resources until remove() or requeue().
     std::optional<StartCell> take();
-    void release(const StartCell& start, const plan::Demand& demand);
+    void requeue(Ticket ticket);
+    /// For a cell that waits.
+    const std::string& awaited_by(Ticket ticket) const;
 
 private:
-    struct Capacity {
-        Machine machine;
-        /// The machine, less what cells hold.
-        Machine free;
+    /// A cell's place among those of its owner: the least goes first.
+    struct Rank {
+        std::int64_t negated_priority = 0;
+        Duration::rep negated_path = 0;
+        Ticket ticket = 0;
+
+        auto operator<=>(const Rank&) const = default;
     };
 
-    /// Cells with one demand wait in one line, so that the cost of take() does not grow with their number.
+    /// The cells that wait with one demand. When the first does not fit none does, so the cost of take() does not grow
+    /// with their number.
     struct Line {
-        std::map<Ticket, CellRef> waiting;
-        std::vector<MachineId> machines;
+        std::size_t length = 0;
+        std::vector<Host*> suitable;
+        /// The versions of the queue at which it was last found not to fit, and at which `cause` was worked out.
+        std::uint64_t tried_at = 0;
+        mutable std::uint64_t explained_at = 0;
+        mutable std::string cause;
     };
 
-    std::vector<Capacity> capacities_;
+    struct Owner {
+        std::uint64_t running = 0;
+        std::uint64_t served_at = 0;
+        std::map<Line*, std::set<Rank>> waiting;
+        /// The first of each of `waiting`.
+        std::map<Rank, Line*> heads;
+    };
+
+    struct Entry {
+        CellRef cell;
+        const CellRequest* request = nullptr;
+        Owner* owner = nullptr;
+        Rank rank;
+        /// It is in a line or on a host.
+        Line* line = nullptr;
+        Host* host = nullptr;
+        Holding holding;
+    };
+
+    struct Turn;
+
+    Host& host_at(MachineId id);
+    void list_in_lines(Host& host);
+    void unlist_from_lines(Host& host);
+
+    void join_line(Entry& entry);
+    void leave_line(Entry& entry);
+    void occupy(Entry& entry, Host& host, Strings gpu_ids);
+    void vacate(Entry& entry);
+
+    std::optional<StartCell> take_in_turns();
+
+    bool reserves_in_full_;
+    Hosts hosts_;
+    MachineId next_machine_ = 0;
     std::map<plan::Demand, Line> lines_;
+    /// One that has no cells is kept too, for when it was served.
+    std::map<std::string, Owner> owners_;
+    std::set<Owner*> waiting_owners_;
+    std::unordered_map<Ticket, Entry> entries_;
     Ticket next_ticket_ = 0;
+    /// Goes up with every change.
+    std::uint64_t version_ = 1;
+    std::uint64_t exhausted_at_ = 0;
 };
 
 }  // namespace ciorch::schedule

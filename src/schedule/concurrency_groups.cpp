@@ -1,35 +1,70 @@
 #include "concurrency_groups.hpp"
 
+#include <algorithm>
+
 namespace ciorch::schedule {
 
-std::vector<Party> ConcurrencyGroups::enter(const plan::Concurrency& concurrency, Party party) {
+std::vector<Party> ConcurrencyGroups::enter(const std::string& scope, const plan::Concurrency& concurrency,
+                                            Party party) {
     constexpr std::size_t most_waiting = 100;  // GitHub's limit for `queue: max`
-    auto& line = lines_[fold_case(concurrency.group)];
+    auto& [holders, waiting] = groups_[{scope, fold_case(concurrency.group)}];
     std::vector<Party> cancelled;
-    if (concurrency.queues) {
-        if (line.size() > most_waiting) return {party};
-    } else if (!line.empty()) {
-        cancelled.assign(line.begin() + (concurrency.cancel_in_progress ? 0 : 1), line.end());
-        line.resize(1);
+    if (holders.empty()) {
+        holders.push_back(party);
+        return cancelled;
     }
-    line.push_back(party);
+    if (concurrency.queues) {
+        if (waiting.size() >= most_waiting) return {party};
+    } else {
+        if (concurrency.cancel_in_progress) cancelled = holders;
+        cancelled.insert(cancelled.end(), waiting.begin(), waiting.end());
+        waiting.clear();
+    }
+    waiting.push_back(party);
     return cancelled;
 }
 
-std::optional<Party> ConcurrencyGroups::leave(const plan::Concurrency& concurrency, Party party) {
-    const auto found = lines_.find(fold_case(concurrency.group));
-    if (found == lines_.end()) return std::nullopt;
-    auto& line = found->second;
-    const bool held = line.front() == party;
-    std::erase(line, party);
-    if (!line.empty()) return held ? std::optional(line.front()) : std::nullopt;
-    lines_.erase(found);
-    return std::nullopt;
+void ConcurrencyGroups::seize(const std::string& scope, const plan::Concurrency& concurrency, Party party) {
+    groups_[{scope, fold_case(concurrency.group)}].holders.push_back(party);
 }
 
-std::optional<Party> ConcurrencyGroups::holder(const plan::Concurrency& concurrency) const {
-    const auto found = lines_.find(fold_case(concurrency.group));
-    return found == lines_.end() ? std::nullopt : std::optional(found->second.front());
+void ConcurrencyGroups::step_back(const std::string& scope, const plan::Concurrency& concurrency, Party party) {
+    Group& group = groups_.at({scope, fold_case(concurrency.group)});
+    std::erase(group.holders, party);
+    group.waiting.push_front(party);
+}
+
+std::optional<Party> ConcurrencyGroups::leave(const std::string& scope, const plan::Concurrency& concurrency,
+                                              Party party) {
+    const auto found = groups_.find({scope, fold_case(concurrency.group)});
+    if (found == groups_.end()) return std::nullopt;
+    auto& [holders, waiting] = found->second;
+    std::erase(holders, party);
+    std::erase(waiting, party);
+    if (!holders.empty()) return std::nullopt;
+    if (waiting.empty()) {
+        groups_.erase(found);
+        return std::nullopt;
+    }
+    holders.push_back(waiting.front());
+    waiting.pop_front();
+    return holders.front();
+}
+
+std::optional<Party> ConcurrencyGroups::holder(const std::string& scope, const plan::Concurrency& concurrency) const {
+    const auto found = groups_.find({scope, fold_case(concurrency.group)});
+    return found == groups_.end() ? std::nullopt : std::optional(found->second.holders.front());
+}
+
+std::vector<CellRef> ConcurrencyGroups::cells_behind(const std::string& scope, const plan::Concurrency& concurrency,
+                                                     RunId run) const {
+    std::vector<CellRef> cells;
+    const auto found = groups_.find({scope, fold_case(concurrency.group)});
+    if (found == groups_.end() || std::ranges::count(found->second.holders, Party(run)) == 0) return cells;
+    for (const Party& party : found->second.waiting) {
+        if (const auto* cell = std::get_if<CellRef>(&party)) cells.push_back(*cell);
+    }
+    return cells;
 }
 
 }  // namespace ciorch::schedule

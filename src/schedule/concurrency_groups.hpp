@@ -13,18 +13,32 @@ namespace ciorch::schedule {
 
 using Party = std::variant<RunId, CellRef>;
 
-/// Who holds each concurrency group, and who waits for it. Runs and cells share one set of names, which ignore case.
+/// Who holds each concurrency group, and who waits for it. Within a scope, runs and cells share one set of names, which
+/// ignore case.
 class ConcurrencyGroups {
 public:
     /// Returns those to cancel, which may be the newcomer. A cancelled holder keeps the group until it leaves.
-    std::vector<Party> enter(const plan::Concurrency& concurrency, Party party);
+    std::vector<Party> enter(const std::string& scope, const plan::Concurrency& concurrency, Party party);
+    /// Makes the party a holder, beside any that there are.
+    void seize(const std::string& scope, const plan::Concurrency& concurrency, Party party);
+    /// Makes one of several holders the first to wait.
+    void step_back(const std::string& scope, const plan::Concurrency& concurrency, Party party);
     /// Returns the party that now gets the group. Leaving twice is harmless.
-    std::optional<Party> leave(const plan::Concurrency& concurrency, Party party);
-    std::optional<Party> holder(const plan::Concurrency& concurrency) const;
+    std::optional<Party> leave(const std::string& scope, const plan::Concurrency& concurrency, Party party);
+    /// The one that has held it longest.
+    std::optional<Party> holder(const std::string& scope, const plan::Concurrency& concurrency) const;
+    /// The cells that wait for the group, if the run holds it.
+    std::vector<CellRef> cells_behind(const std::string& scope, const plan::Concurrency& concurrency, RunId run) const;
 
 private:
-    /// The first of each line holds the group.
-    std::map<std::string, std::deque<Party>> lines_;
+    struct Group {
+        /// Never empty.
+        std::vector<Party> holders;
+        std::deque<Party> waiting;
+    };
+
+    /// By scope and name.
+    std::map<std::pair<std::string, std::string>, Group> groups_;
 };
 
 }  // namespace ciorch::schedule

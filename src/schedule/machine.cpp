@@ -80,8 +80,19 @@ bool matches_label(std::string_view glob, std::string_view label) {
     return matches_wildcard(fold_case(glob), fold_case(label));
 }
 
-bool is_accepted(const workflow::Pairs& platforms, std::string_view label) {
-    return std::ranges::any_of(platforms, [&](const auto& platform) { return matches_label(platform.first, label); });
+bool is_accepted(const Machine& machine, std::string_view label) {
+    return std::ranges::any_of(machine.labels, [&](const auto& own) { return equals_ignoring_case(own, label); }) ||
+           std::ranges::any_of(machine.platforms, [&](const auto& each) { return matches_label(each.first, label); });
+}
+
+std::optional<std::string> label_refusal(const Machine& machine, std::string_view label) {
+    if (is_accepted(machine, label)) return std::nullopt;
+    if (!machine.labels.empty()) return fmt::format("this machine does not have the label '{}'", label);
+    if (const auto system = other_system_in(label); !system.empty())
+        return fmt::format("'{}' asks for {}, and this machine runs Linux", label, system);
+    if (const auto wanted = architecture_in(label); !wanted.empty() && wanted != machine.architecture)
+        return fmt::format("'{}' asks for {}, and this machine is {}", label, wanted, machine.architecture);
+    return std::nullopt;
 }
 
 std::optional<std::string> shortage(const Machine& machine, const Resources& wanted) {
@@ -106,25 +117,26 @@ std::optional<std::string> shortage(const Machine& machine, const Resources& wan
 
 }  // namespace
 
+bool Machine::answers_to(const std::string& label) const {
+    return !label_refusal(*this, label);
+}
+
 std::optional<std::string> Machine::refusal(const plan::Demand& demand) const {
     for (const std::string& label : demand.labels) {
-        if (is_accepted(platforms, label)) continue;
-        if (const auto system = other_system_in(label); !system.empty()) {
-            return fmt::format("'{}' asks for {}, and this machine runs Linux", label, system);
-        }
-        if (const auto wanted = architecture_in(label); !wanted.empty() && wanted != architecture) {
-            return fmt::format("'{}' asks for {}, and this machine is {}", label, wanted, architecture);
-        }
+        if (auto reason = label_refusal(*this, label)) return reason;
     }
-    return shortage(*this, demand.resources);
+    if (auto reason = shortage(*this, demand.resources)) return reason;
+    if (demand.needs_isolation && !isolates) return "it needs a sandbox, and this machine has none";
+    return std::nullopt;
 }
 
 std::vector<Gpu> Machine::gpus_for(const Resources& wanted) const {
     std::vector<Gpu> fitting;
     if (wanted.gpus == 0) return fitting;
-    std::ranges::copy_if(gpus, std::back_inserter(fitting),
-                         [&](const Gpu& gpu) { return gpu.has_memory(wanted.gpu_memory); });
-    std::ranges::stable_sort(fitting, {}, &Gpu::memory);
+    for (const Gpu& gpu : gpus) {
+        if (gpu.has_memory(wanted.gpu_memory))
+            fitting.insert(std::ranges::upper_bound(fitting, gpu.memory, {}, &Gpu::memory), gpu);
+    }
     return fitting;
 }
 
@@ -142,7 +154,7 @@ std::optional<std::string> Machine::stands_in_for(const plan::Demand& demand) co
         const bool names_release = std::ranges::any_of(
             words, [](const auto& word) { return std::ranges::count(distributions, without_version(word)) > 0; });
         const bool is_this = fold_case(label).contains(fold_case(distribution)) || contains(words, "LATEST");
-        if (names_release && !is_this && !is_accepted(platforms, label)) return label;
+        if (names_release && !is_this && !is_accepted(*this, label)) return label;
     }
     return std::nullopt;
 }

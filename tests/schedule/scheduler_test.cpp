@@ -23,7 +23,7 @@ CellRequest cell(std::uint64_t gpus = 0) {
 struct Bench {
     Bench(std::uint64_t slots, const Needs& needs, std::vector<Expansion> expansions) : jobs(std::move(expansions)) {
         scheduler.add_machine({"debian-12", "X64", slots, 8, 1U << 30U, {{"0"}, {"1"}}});
-        run = scheduler.add_run(needs, std::nullopt);
+        run = scheduler.add_run(needs, {});
     }
 
     /// Returns the decisions in words.

@@ -36,6 +36,7 @@ struct Machine {
     /// That of the first platform that one of the labels names; empty for the machine itself.
     std::string image_for(const plan::Demand& demand) const;
 
+    bool answers_to(const std::string& label) const;
     /// Why it can never run a cell with this demand; empty when it can.
     std::optional<std::string> refusal(const plan::Demand& demand) const;
     /// The label of a Linux release that this machine is not and was not told to take, if the demand has one.

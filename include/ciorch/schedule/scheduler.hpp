@@ -52,6 +52,8 @@ struct RunOptions {
     /// As in CellRequest. Until then it does not enter its group.
     std::string approval;
     Duration waited{};
+    /// It had started before the scheduler was made: it needs no approval, and holds its group whatever else has it.
+    bool resumed = false;
 };
 
 struct Patience {
@@ -86,6 +88,7 @@ public:
     void note_environments(MachineId id, const Strings& environments);
 
     /// While runs are being rebuilt, only the cells that are concluded or resumed move, and no deadline passes.
+    /// What fail-fast and concurrency groups stop meanwhile is stopped afterwards.
     void set_rebuilding(bool is_rebuilding);
     /// `needs` has no cycle, and lists for each job the jobs that it needs.
     RunId add_run(const std::vector<std::vector<std::size_t>>& needs, RunOptions options);
@@ -97,7 +100,7 @@ public:
     void expand(JobRef job, Expansion expansion);
     void finish_cell(CellRef cell, Conclusion conclusion);
     /// Frees the machine of a started cell that has not been told to stop, and puts it back in the queue at its old
-    /// place. It keeps its group.
+    /// place. It keeps its group, and its Patience starts anew. One whose StopCell is still to be taken is dropped.
     void requeue(CellRef cell);
     /// A started cell has no time limit while it waits for its machine, and then the whole of it.
     void set_waiting(CellRef cell, bool is_waiting);

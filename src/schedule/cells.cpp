@@ -1,0 +1,169 @@
+#include "state.hpp"
+
+namespace ciorch::schedule {
+
+bool Scheduler::State::approve(CellRef ref) {
+    if (!has_cell(ref)) return false;
+    CellState& cell = cell_at(ref);
+    if (cell.phase > Phase::unapproved || cell.request.approval.empty()) return false;
+    cell.request.approval.clear();
+    cell.request.waited = {};
+    if (cell.phase == Phase::unapproved) {
+        cell.phase = Phase::grouped;
+        set_deadline(cell.deadline, ref, std::nullopt);
+        enter_group(cell.request.concurrency, ref);
+    }
+    return true;
+}
+
+void Scheduler::State::finish_cell(CellRef ref, Conclusion conclusion) {
+    JobState& job = job_at(ref.job);
+    CellState& cell = job.cells[ref.cell];
+    const CellRequest& request = cell.request;
+    const Phase phase = std::exchange(cell.phase, Phase::done);
+    if (phase == Phase::done) return;
+    set_deadline(cell.deadline, ref, std::nullopt);
+    if (cell.ticket) queue.remove(*cell.ticket);
+    if (phase != Phase::held) {
+        --job.active;
+        leave_group(request.concurrency, ref);
+    }
+    if (conclusion == Conclusion::failure && request.continue_on_error) conclusion = Conclusion::success;
+    if (conclusion == Conclusion::failure && std::exchange(job.fail_fast, false)) {
+        job.failed_fast = fmt::format("fail-fast: '{}' failed", request.name);
+    }
+    job.conclusion = combine(job.conclusion, conclusion);
+    --job.unfinished;
+    changed_jobs_.push_back(ref.job);
+}
+
+void Scheduler::State::requeue(CellRef ref) {
+    CellState& cell = cell_at(ref);
+    if (cell.phase == Phase::stopping || cell.phase == Phase::killed) {
+        drop_cell(ref, Conclusion::cancelled, cell.stop_reason);
+    } else if (cell.phase == Phase::running && cell.ticket) {
+        queue.requeue(*cell.ticket);
+        cell.request.waited = {};
+        wait_in_queue(ref);
+    }
+}
+
+void Scheduler::State::set_waiting(CellRef ref, bool is_waiting) {
+    CellState& cell = cell_at(ref);
+    if (cell.phase == Phase::running)
+        set_deadline(cell.deadline, ref, is_waiting ? std::nullopt : std::optional(cell.request.timeout));
+}
+
+void Scheduler::State::drop_refused_cells() {
+    if (patience_.for_machine) return;
+    for (const CellRef ref : queue.refused_cells()) drop_if_refused(ref);
+}
+
+std::string Scheduler::State::awaited_by(CellRef ref) const {
+    if (!has_cell(ref)) return {};
+    const RunState& run = runs_.at(ref.job.run);
+    const JobState& job = run.jobs[ref.job.job];
+    const CellState& cell = job.cells[ref.cell];
+    switch (cell.phase) {
+        case Phase::held:
+            if (!run.is_admitted) return awaited_by(ref.job.run);
+            if (job.active < job.max_parallel) return "its turn";
+            return fmt::format("its turn under 'max-parallel: {}'", job.max_parallel);
+        case Phase::unapproved: return "approval for " + cell.request.approval;
+        case Phase::grouped: return fmt::format("the concurrency group '{}'", cell.request.concurrency->group);
+        case Phase::queued: return queue.awaited_by(*cell.ticket);
+        default: return {};
+    }
+}
+
+bool Scheduler::State::has_cell(CellRef ref) const {
+    const auto found = runs_.find(ref.job.run);
+    if (found == runs_.end()) return false;
+    const std::vector<JobState>& jobs = found->second.jobs;
+    return ref.job.job < jobs.size() && ref.cell < jobs[ref.job.job].cells.size();
+}
+
+void Scheduler::State::drop_if_refused(CellRef ref) {
+    const auto& demand = cell_at(ref).request.demand;
+    if (patience_.for_machine || !demand) return;
+    if (auto refusal = queue.refusal(*demand)) drop_cell(ref, Conclusion::not_run, std::move(*refusal));
+}
+
+void Scheduler::State::release_cell(CellRef ref) {
+    CellState& cell = cell_at(ref);
+    ++job_at(ref.job).active;
+    if (cell.request.approval.empty()) {
+        cell.phase = Phase::grouped;
+        enter_group(cell.request.concurrency, ref);
+    } else {
+        cell.phase = Phase::unapproved;
+        set_deadline(cell.deadline, ref, patience_.for_approval - cell.request.waited);
+    }
+}
+
+void Scheduler::State::admit_cell(CellRef ref) {
+    CellState& cell = cell_at(ref);
+    if (cell.request.demand) {
+        cell.ticket = queue.add(ref, cell.request, runs_.at(ref.job.run).options.owner);
+        wait_in_queue(ref);
+    } else {
+        start_cell({ref});
+    }
+}
+
+void Scheduler::State::wait_in_queue(CellRef ref) {
+    CellState& cell = cell_at(ref);
+    cell.phase = Phase::queued;
+    const auto& limit = patience_.for_machine;
+    set_deadline(cell.deadline, ref, limit ? std::optional(*limit - cell.request.waited) : std::nullopt);
+    drop_if_refused(ref);
+}
+
+void Scheduler::State::resume_cell(CellRef ref) {
+    CellState& cell = cell_at(ref);
+    const Resumed& resumed = *cell.request.resumed;
+    if (cell.request.demand) cell.ticket = queue.add(ref, cell.request, runs_.at(ref.job.run).options.owner);
+    ++job_at(ref.job).active;
+    seize_group(cell.request.concurrency, ref);
+    start_cell(cell.ticket ? StartCell{ref, resumed.machine, resumed.gpu_ids} : StartCell{ref}, resumed.elapsed);
+}
+
+void Scheduler::State::start_cell(StartCell start, Duration elapsed) {
+    CellState& cell = cell_at(start.cell);
+    cell.phase = Phase::running;
+    if (cell.request.demand) set_deadline(cell.deadline, start.cell, cell.request.timeout - elapsed);
+    decisions_.emplace_back(std::move(start));
+}
+
+void Scheduler::State::expire_cell(CellRef ref) {
+    const CellState& cell = cell_at(ref);
+    const auto give_up = [&](Conclusion conclusion, Duration limit) {
+        drop_cell(ref, conclusion, fmt::format("waited {} for {}", format_duration(limit), awaited_by(ref)));
+    };
+    switch (cell.phase) {
+        case Phase::unapproved: give_up(Conclusion::failure, patience_.for_approval); break;
+        case Phase::queued: give_up(Conclusion::not_run, *patience_.for_machine); break;
+        case Phase::running: stop_cell(ref, false, "timed out after " + format_duration(cell.request.timeout)); break;
+        default: stop_cell(ref, true, "did not end in time after being cancelled");
+    }
+}
+
+void Scheduler::State::drop_cell(CellRef ref, Conclusion conclusion, std::string reason) {
+    decisions_.emplace_back(CellDropped{ref, conclusion, std::move(reason)});
+    finish_cell(ref, conclusion);
+}
+
+void Scheduler::State::stop_cell(CellRef ref, bool at_once, const std::string& reason) {
+    CellState& cell = cell_at(ref);
+    const Phase target = at_once ? Phase::killed : Phase::stopping;
+    if (cell.phase < Phase::running) {
+        drop_cell(ref, Conclusion::cancelled, reason);
+    } else if (cell.phase < target) {
+        if (cell.phase == Phase::running) cell.stop_reason = reason;
+        cell.phase = target;
+        set_deadline(cell.deadline, ref, at_once ? std::nullopt : std::optional(cell.request.cancel_timeout));
+        decisions_.emplace_back(StopCell{ref, at_once, reason});
+    }
+}
+
+}  // namespace ciorch::schedule

@@ -1,0 +1,101 @@
+#include "host.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+namespace ciorch::schedule {
+namespace {
+
+std::uint64_t excess(std::uint64_t amount, std::uint64_t over) {
+    return amount - std::min(amount, over);
+}
+
+constexpr std::array countable{&Resources::gpus, &Resources::cpus, &Resources::memory};
+
+}  // namespace
+
+Host::Host(MachineId id, Machine machine) : id_(id) {
+    set_machine(std::move(machine));
+}
+
+void Host::set_machine(Machine machine) {
+    machine_ = std::move(machine);
+    find_free_gpus();
+}
+
+Shortfall Host::shortfall(const Resources& wanted) const {
+    const Resources free = free_for(wanted);
+    return {excess(wanted.gpus, free.gpus), excess(share_of(wanted).cpus, free.cpus),
+            excess(wanted.memory, free.memory), wanted.exclusive ? cells_ : 0};
+}
+
+Strings Host::choose_gpus(const Resources& wanted) const {
+    Strings ids;
+    for (const Gpu& gpu : free_gpus_) {
+        if (ids.size() < wanted.gpus && gpu.has_memory(wanted.gpu_memory)) ids.push_back(gpu.id);
+    }
+    return ids;
+}
+
+Holding Host::hold(const Resources& wanted, Strings gpu_ids) {
+    const Resources share = share_of(wanted);
+    ++cells_;
+    if (share.exclusive) ++exclusive_cells_;
+    held_cpus_ += share.cpus;
+    held_memory_ += share.memory;
+    held_gpus_.insert(gpu_ids.begin(), gpu_ids.end());
+    if (!gpu_ids.empty()) find_free_gpus();
+    return {share, std::move(gpu_ids)};
+}
+
+void Host::release(const Holding& holding) {
+    --cells_;
+    if (holding.share.exclusive) --exclusive_cells_;
+    held_cpus_ -= holding.share.cpus;
+    held_memory_ -= holding.share.memory;
+    for (const std::string& id : holding.gpu_ids) held_gpus_.erase(held_gpus_.find(id));
+    if (!holding.gpu_ids.empty()) find_free_gpus();
+}
+
+bool Host::reserve(const Resources& wanted, bool in_full) {
+    const Resources share = share_of(wanted);
+    const Resources free = free_for(wanted);
+    bool idles = share.exclusive && cells_ > 0;
+    reserved_.exclusive = reserved_.exclusive || idles;
+    for (const auto kind : countable) {
+        if (share.*kind > free.*kind) {
+            reserved_.*kind = std::numeric_limits<std::uint64_t>::max();
+            idles = idles || free.*kind > 0;
+        } else if (in_full) {
+            reserved_.*kind = std::max(reserved_.*kind, share.*kind);
+        }
+    }
+    return idles;
+}
+
+bool Host::is_reserved_against(const Resources& wanted) const {
+    const Resources share = share_of(wanted);
+    const Resources free = free_for(wanted);
+    return reserved_.exclusive ||
+           std::ranges::any_of(countable, [&](auto kind) { return share.*kind > excess(free.*kind, reserved_.*kind); });
+}
+
+Resources Host::share_of(Resources wanted) const {
+    if (wanted.numa && wanted.cpus == 0) wanted.cpus = machine_.node_cpus;
+    return wanted;
+}
+
+Resources Host::free_for(const Resources& wanted) const {
+    const auto will_do = [&](const Gpu& gpu) { return gpu.has_memory(wanted.gpu_memory); };
+    return {.gpus = wanted.gpus == 0 ? 0 : static_cast<std::uint64_t>(std::ranges::count_if(free_gpus_, will_do)),
+            .cpus = excess(machine_.cpus, held_cpus_),
+            .memory = excess(machine_.memory, held_memory_)};
+}
+
+void Host::find_free_gpus() {
+    free_gpus_ = machine_.gpus_for({.gpus = 1});
+    std::erase_if(free_gpus_, [&](const Gpu& gpu) { return held_gpus_.contains(gpu.id); });
+}
+
+}  // namespace ciorch::schedule

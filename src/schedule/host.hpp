@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+
+#include "ciorch/schedule/decisions.hpp"
+#include "ciorch/schedule/machine.hpp"
+
+namespace ciorch::schedule {
+
+/// What a cell lacks on a machine. The less, the closer it is to starting there.
+struct Shortfall {
+    std::uint64_t gpus = 0;
+    std::uint64_t cpus = 0;
+    std::uint64_t memory = 0;
+    /// The cells in the way of one that wants the whole machine.
+    std::uint64_t neighbours = 0;
+
+    auto operator<=>(const Shortfall&) const = default;
+    bool any() const { return *this != Shortfall(); }
+};
+
+/// What a started cell has of its machine.
+struct Holding {
+    Resources share;
+    Strings gpu_ids;
+};
+
+/// A machine, and what its cells hold. That may be more than it has, after it has shrunk or cells were resumed.
+class Host {
+public:
+    Host(MachineId id, Machine machine);
+
+    MachineId id() const { return id_; }
+    const Machine& machine() const { return machine_; }
+    void set_machine(Machine machine);
+    std::uint64_t cells() const { return cells_; }
+    bool has_free_slot() const { return cells_ < machine_.slots && exclusive_cells_ == 0; }
+    bool takes_cells() const { return has_free_slot() && why_closed.empty(); }
+
+    Shortfall shortfall(const Resources& wanted) const;
+    /// The smallest of the free ones that will do.
+    Strings choose_gpus(const Resources& wanted) const;
+    Holding hold(const Resources& wanted, Strings gpu_ids);
+    void release(const Holding& holding);
+
+    /// Keeps later cells from all of each kind of resource that a waiting cell lacks here. With `in_full`, they must
+    /// also leave what it wants of the other kinds. Returns whether some of what it lacks now lies idle.
+    bool reserve(const Resources& wanted, bool in_full);
+    /// Whether a cell that has no shortfall would take what is reserved.
+    bool is_reserved_against(const Resources& wanted) const;
+    void clear_reservations() { reserved_ = {}; }
+
+    std::string why_closed;
+    std::set<std::string> environments;
+
+private:
+    Resources share_of(Resources wanted) const;
+    /// Of GPUs, only those that have the memory that is `wanted`.
+    Resources free_for(const Resources& wanted) const;
+    void find_free_gpus();
+
+    MachineId id_;
+    Machine machine_;
+    std::uint64_t cells_ = 0;
+    std::uint64_t exclusive_cells_ = 0;
+    std::uint64_t held_cpus_ = 0;
+    std::uint64_t held_memory_ = 0;
+    std::multiset<std::string> held_gpus_;
+    /// The smallest first.
+    std::vector<Gpu> free_gpus_;
+    Resources reserved_;
+};
+
+using Hosts = std::map<MachineId, Host>;
+
+}  // namespace ciorch::schedule

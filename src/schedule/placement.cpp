@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <queue>
+#include <tuple>
+
+#include "cell_queue.hpp"
+
+namespace ciorch::schedule {
+namespace {
+
+/// The least is the best.
+auto preference(const Host& host, const CellRequest& request) {
+    const bool wastes_gpus = request.demand->resources.gpus == 0 && !host.machine().gpus.empty();
+    const auto missing_environments = std::ranges::count_if(
+        request.environments, [&](const std::string& each) { return !host.environments.contains(each); });
+    const double load = static_cast<double>(host.cells()) / static_cast<double>(host.machine().slots);
+    return std::tuple(wastes_gpus, missing_environments, load, host.id());
+}
+
+struct Choice {
+    /// The best on which the cell can start now.
+    Host* fitting = nullptr;
+    /// Of the others with a free slot, the one where it lacks the least. That one only gets closer while it is
+    /// reserved, so the choice needs no memory.
+    Host* closest = nullptr;
+};
+
+Choice choose_host(const std::vector<Host*>& suitable, const CellRequest& request) {
+    const Resources& wanted = request.demand->resources;
+    Choice choice;
+    decltype(preference(*choice.fitting, request)) best;
+    std::pair<Shortfall, MachineId> least;
+    for (Host* host : suitable) {
+        if (!host->takes_cells()) continue;
+        const std::pair distance(host->shortfall(wanted), host->id());
+        if (distance.first.any() || host->is_reserved_against(wanted)) {
+            if (choice.closest != nullptr && least < distance) continue;
+            choice.closest = host;
+            least = distance;
+        } else if (const auto merit = preference(*host, request); choice.fitting == nullptr || merit < best) {
+            choice.fitting = host;
+            best = merit;
+        }
+    }
+    return choice;
+}
+
+}  // namespace
+
+/// An owner's cells from `head` on.
+struct CellQueue::Turn {
+    std::uint64_t share = 0;
+    const Owner* owner = nullptr;
+    std::map<Rank, Line*>::const_iterator head;
+
+    bool operator>(const Turn& other) const {
+        return std::tie(share, owner->served_at, head->first.ticket) >
+               std::tie(other.share, other.owner->served_at, other.head->first.ticket);
+    }
+};
+
+std::optional<StartCell> CellQueue::take() {
+    if (lines_.empty() || exhausted_at_ == version_) return std::nullopt;
+    bool has_room = false;
+    for (auto& [id, host] : hosts_) {
+        host.clear_reservations();
+        has_room = has_room || host.takes_cells();
+    }
+    if (auto start = has_room ? take_in_turns() : std::nullopt) return start;
+    exhausted_at_ = ++version_;  // the reservations are new
+    return std::nullopt;
+}
+
+std::optional<StartCell> CellQueue::take_in_turns() {
+    std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
+    for (const Owner* owner : waiting_owners_) turns.push({owner->running, owner, owner->heads.begin()});
+
+    for (std::size_t untried = lines_.size(); untried > 0;) {
+        Turn turn = turns.top();
+        turns.pop();
+        if (Line& line = *turn.head->second; std::exchange(line.tried_at, version_) != version_) {
+            --untried;
+            Entry& entry = entries_.at(turn.head->first.ticket);
+            const Resources& wanted = entry.request->demand->resources;
+            const auto [fitting, closest] = choose_host(line.suitable, *entry.request);
+            if (fitting != nullptr) {
+                leave_line(entry);
+                occupy(entry, *fitting, fitting->choose_gpus(wanted));
+                return StartCell{entry.cell, fitting->id(), entry.holding.gpu_ids};
+            }
+            // A machine that is being emptied counts against the owner's later cells. They would otherwise keep its
+            // share so high that other owners came first, and filled the machine again.
+            if (closest != nullptr && closest->shortfall(wanted).any() && closest->reserve(wanted, reserves_in_full_))
+                turn.share = std::max(turn.share, turn.owner->running + closest->cells() + 1);
+        }
+        if (++turn.head != turn.owner->heads.end()) turns.push(turn);
+    }
+    return std::nullopt;
+}
+
+}  // namespace ciorch::schedule

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "ciorch/schedule/scheduler.hpp"
+
+#include "cell_queue.hpp"
+#include "concurrency_groups.hpp"
+
+namespace ciorch::schedule {
+
+/// A cell is held by `max-parallel`, and then waits for approval, for its concurrency group and for a machine.
+enum class Phase : std::uint8_t { held, unapproved, grouped, queued, running, stopping, killed, done };
+
+struct CellState {
+    /// Its `approval` is cleared when it is given, and its `waited` when that has been counted.
+    CellRequest request;
+    Phase phase = Phase::held;
+    std::optional<CellQueue::Ticket> ticket;
+    std::optional<Duration> deadline;
+    std::string stop_reason;
+};
+
+struct JobState {
+    std::size_t missing_needs = 0;
+    std::vector<std::size_t> dependents;
+    bool is_expanded = false;
+    bool fail_fast = true;
+    std::size_t max_parallel = 1;
+    std::vector<CellState> cells;
+    std::size_t next_held = 0;
+    std::size_t active = 0;
+    std::size_t unfinished = 0;
+    bool finished = false;
+    /// Why the other cells are to stop, from the first failure until they have been told.
+    std::string failed_fast;
+    Conclusion conclusion = Conclusion::skipped;
+};
+
+struct RunState {
+    std::vector<JobState> jobs;
+    /// Its `approval` is cleared when it no longer waits for it.
+    RunOptions options;
+    std::size_t unfinished = 0;
+    /// Whether its cells may move. A rebuild can take that back, when a resumed party turns out to hold its group.
+    bool is_admitted = false;
+    bool has_offered_jobs = false;
+    bool is_cancelled = false;
+    Conclusion conclusion = Conclusion::skipped;
+    std::optional<Duration> deadline;
+};
+
+class Scheduler::State {
+public:
+    explicit State(Patience patience) : queue(patience.for_machine.has_value()), patience_(patience) {}
+
+    CellQueue queue;
+
+    // runs.cpp
+    RunId add_run(const std::vector<std::vector<std::size_t>>& needs, RunOptions options);
+    bool approve(RunId id);
+    void expand(JobRef ref, Expansion expansion);
+    void cancel_run(RunId id, const std::set<std::size_t>& spared, bool at_once, const std::string& reason);
+    std::string awaited_by(RunId id) const;
+
+    // cells.cpp
+    bool approve(CellRef ref);
+    void finish_cell(CellRef ref, Conclusion conclusion);
+    void requeue(CellRef ref);
+    void set_waiting(CellRef ref, bool is_waiting);
+    /// Drops the queued cells that no machine can take, unless one may yet join.
+    void drop_refused_cells();
+    std::string awaited_by(CellRef ref) const;
+
+    // state.cpp
+    void set_rebuilding(bool is_rebuilding);
+    void advance(Duration now);
+    std::optional<Decision> next_decision();
+    std::optional<Duration> next_deadline() const;
+
+private:
+    JobState& job_at(JobRef ref) { return runs_.at(ref.run).jobs.at(ref.job); }
+    CellState& cell_at(CellRef ref) { return job_at(ref.job).cells.at(ref.cell); }
+
+    // runs.cpp
+    void admit_run(RunId id);
+    void expire_run(RunId id);
+    void settle_later(RunId id);
+    void settle(JobRef ref);
+    void stop_job(JobRef ref, bool at_once, const std::string& reason);
+    void finish_job(JobRef ref);
+
+    // cells.cpp
+    bool has_cell(CellRef ref) const;
+    void drop_if_refused(CellRef ref);
+    void release_cell(CellRef ref);
+    void admit_cell(CellRef ref);
+    void wait_in_queue(CellRef ref);
+    void resume_cell(CellRef ref);
+    void start_cell(StartCell start, Duration elapsed = {});
+    void expire_cell(CellRef ref);
+    void drop_cell(CellRef ref, Conclusion conclusion, std::string reason);
+    void stop_cell(CellRef ref, bool at_once, const std::string& reason);
+
+    // state.cpp
+    void set_deadline(std::optional<Duration>& deadline, Party party, std::optional<Duration> delay);
+    const std::string& scope_of(Party party) const;
+    /// Why the cell would wait for ever for the group; empty when it would not.
+    std::optional<std::string> deadlock(CellRef ref, const plan::Concurrency& concurrency) const;
+    void enter_group(const std::optional<plan::Concurrency>& concurrency, Party party);
+    void seize_group(const std::optional<plan::Concurrency>& concurrency, Party party);
+    void leave_group(const std::optional<plan::Concurrency>& concurrency, Party party);
+    void admit(Party party);
+    void oust(Party party, const std::string& reason);
+
+    Patience patience_;
+    std::unordered_map<RunId, RunState> runs_;
+    RunId next_run_ = 0;
+    ConcurrencyGroups groups_;
+    std::set<std::pair<Duration, Party>> deadlines_;
+    /// Settled later rather than by recursion, since one change can ripple through thousands of cells.
+    std::deque<JobRef> changed_jobs_;
+    std::deque<Decision> decisions_;
+    Duration now_{};
+    bool is_rebuilding_ = false;
+    /// Stopping a run before it is rebuilt would miss the cells that are yet to be resumed.
+    std::vector<std::pair<Party, std::string>> ousted_while_rebuilding_;
+};
+
+}  // namespace ciorch::schedule

@@ -1,0 +1,105 @@
+#include "wait_cause.hpp"
+
+#include <algorithm>
+
+#include "ciorch/base/units.hpp"
+
+namespace ciorch::schedule {
+namespace {
+
+/// "a, b and c"
+std::string in_a_row(Strings items) {
+    if (items.size() < 2) return join(items, "");
+    const std::string last = std::move(items.back());
+    items.pop_back();
+    return fmt::format("{} and {}", join(items, ", "), last);
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string gpus_in_words(const Resources& wanted, std::string_view noun) {
+    return counted(wanted.gpus, noun) + (wanted.gpu_memory == 0 ? "" : " of " + format_size(wanted.gpu_memory));
+}
+
+std::string missing_labels(const Strings& labels, const Hosts& hosts) {
+    Strings all;
+    Strings unknown;
+    for (const std::string& label : labels) {
+        all.push_back(fmt::format("'{}'", label));
+        if (std::ranges::none_of(hosts, [&](const auto& each) { return each.second.machine().answers_to(label); }))
+            unknown.push_back(all.back());
+    }
+    if (unknown.empty()) return fmt::format("an agent with the labels {} together", in_a_row(all));
+    return fmt::format("an agent with the label{} {}", unknown.size() == 1 ? "" : "s", in_a_row(unknown));
+}
+
+std::string missing_resources(const Resources& wanted, const std::vector<const Machine*>& machines) {
+    Strings all;
+    Strings unknown;
+    const auto add = [&](const Resources& part, const std::string& words) {
+        all.push_back(words);
+        const plan::Demand demand{.resources = part};
+        if (std::ranges::all_of(machines, [&](const Machine* each) { return each->refusal(demand).has_value(); }))
+            unknown.push_back(words);
+    };
+    if (wanted.gpus > 0) add({.gpus = wanted.gpus, .gpu_memory = wanted.gpu_memory}, gpus_in_words(wanted, "GPU"));
+    if (wanted.numa) {
+        add({.cpus = wanted.cpus, .numa = true},
+            wanted.cpus == 0 ? "known memory nodes" : counted(wanted.cpus, "CPU") + " in one memory node");
+    } else if (wanted.cpus > 0) {
+        add({.cpus = wanted.cpus}, counted(wanted.cpus, "CPU"));
+    }
+    if (wanted.memory > 0) add({.memory = wanted.memory}, format_size(wanted.memory) + " of memory");
+    return "an agent with " + (unknown.empty() ? in_a_row(all) + " together" : in_a_row(unknown));
+}
+
+std::string missing_agent(const plan::Demand& demand, const Hosts& hosts) {
+    if (hosts.empty()) return "an agent: there is none";
+    std::vector<const Machine*> labelled;
+    for (const auto& [id, host] : hosts) {
+        const Machine& machine = host.machine();
+        if (std::ranges::all_of(demand.labels, [&](const auto& label) { return machine.answers_to(label); }))
+            labelled.push_back(&machine);
+    }
+    if (labelled.empty()) return missing_labels(demand.labels, hosts);
+    const plan::Demand resources{.resources = demand.resources};
+    if (std::ranges::all_of(labelled, [&](const Machine* each) { return each->refusal(resources).has_value(); }))
+        return missing_resources(demand.resources, labelled);
+    return "an agent with a sandbox";
+}
+
+std::string closed_agents(const std::vector<Host*>& closed) {
+    Strings reasons;
+    for (const Host* host : closed) {
+        if (!contains(reasons, host->why_closed)) reasons.push_back(host->why_closed);
+    }
+    return fmt::format("an agent: {} that would do {}", closed.size() == 1 ? "the one" : "each", join(reasons, " or "));
+}
+
+std::string busy_resources(const Resources& wanted, const Host& host) {
+    const Shortfall lacking = host.shortfall(wanted);
+    if (lacking.neighbours > 0) return "an agent to itself";
+    Strings parts;
+    if (lacking.gpus > 0) parts.push_back(gpus_in_words(wanted, "free GPU"));
+    if (lacking.cpus > 0) parts.push_back(wanted.cpus == 0 ? "a free memory node" : counted(wanted.cpus, "free CPU"));
+    if (lacking.memory > 0) parts.push_back(format_size(wanted.memory) + " of free memory");
+    if (!parts.empty()) return in_a_row(parts);
+    return host.is_reserved_against(wanted) ? "its turn: what is free is kept for a larger job ahead of it"
+                                            : "its turn";
+}
+
+}  // namespace
+
+std::string wait_cause(const plan::Demand& demand, const Hosts& hosts, const std::vector<Host*>& suitable) {
+    if (suitable.empty()) return missing_agent(demand, hosts);
+    if (std::ranges::none_of(suitable, [](const Host* host) { return host->why_closed.empty(); }))
+        return closed_agents(suitable);
+    const Host* closest = std::ranges::min(suitable, {}, [&](const Host* host) {
+        return std::pair(!host->takes_cells(), host->shortfall(demand.resources));
+    });
+    return closest->takes_cells() ? busy_resources(demand.resources, *closest) : "a free slot";
+}
+
+}  // namespace ciorch::schedule
