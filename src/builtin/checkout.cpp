@@ -18,6 +18,26 @@ std::string ssh_command(const Invocation& call) {
                        shell_quoted((folder / "known_hosts").native()));
 }
 
+/// Of a URL, or of `user@host:path`.
+std::string host_of(std::string_view url) {
+    if (const auto scheme = url.find("://"); scheme != std::string_view::npos) url.remove_prefix(scheme + 3);
+    url = url.substr(0, url.find_first_of(":/"));
+    return std::string(url.substr(url.find('@') + 1));
+}
+
+/// Lets the job's token reach a server's remote, and submodules beside it, however their URLs are spelled.
+void extend_token(const Invocation& call, const std::string& server, const std::string& repository,
+                  git::Checkout& request) {
+    if (call.input("token").empty()) return;
+    if (request.url.starts_with("http"))
+        request.credentials.insert(git::token_config(request.url, call.input("token")));
+    if (!call.input("ssh-key").empty() || !server.starts_with("http")) return;
+    const std::string host = host_of(server);
+    request.credentials[fmt::format("url.{}/.insteadOf", server)] = fmt::format("git@{}:", host);
+    if (!request.url.starts_with("http") && host_of(request.url) == host)
+        request.credentials[fmt::format("url.{}/{}.insteadOf", server, repository)] = request.url;
+}
+
 void choose_source(const Invocation& call, git::Checkout& request) {
     const std::string own = call.github["repository"].string();
     const std::string repository = call.input("repository").empty() ? own : call.input("repository");
@@ -30,8 +50,7 @@ void choose_source(const Invocation& call, git::Checkout& request) {
 
     request.url = server + "/" + repository;
     if (!call.input("ssh-key").empty()) {
-        const std::string host = split(server.substr(server.find("://") + 3), '/').front();
-        request.url = fmt::format("{}@{}:{}.git", call.input("ssh-user"), split(host, ':').front(), repository);
+        request.url = fmt::format("{}@{}:{}.git", call.input("ssh-user"), host_of(server), repository);
         request.credentials["core.sshCommand"] = ssh_command(call);
     }
     if (!call.input("token").empty()) request.credentials.insert(git::token_config(server, call.input("token")));
@@ -41,6 +60,7 @@ void choose_source(const Invocation& call, git::Checkout& request) {
     if (!is_own) return;
     request.snapshot = git::Snapshot::open(call.supplies.source());
     request.url = request.snapshot->remote_url;
+    if (request.snapshot->can_push) extend_token(call, server, repository, request);
     if (request.commit.empty() && (request.ref.empty() || request.ref == call.github["ref"].string())) {
         request.ref = call.github["ref"].string();
         request.commit = call.github["sha"].string();

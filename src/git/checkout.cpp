@@ -1,11 +1,11 @@
 #include "ciorch/git/checkout.hpp"
 
+#include "bare.hpp"
+
 namespace ciorch::git {
 namespace {
 
 using Warn = std::function<void(const std::string&)>;
-
-constexpr std::string_view branch_prefix = "refs/heads/";
 
 std::string quote_config(std::string_view value) {
     return '"' + replace_all(replace_all(replace_all(value, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n") + '"';
@@ -18,6 +18,17 @@ std::string config_entry(std::string_view key, std::string_view value) {
     const std::string subsection = first == last ? "" : " " + quote_config(key.substr(first + 1, last - first - 1));
     return fmt::format("[{}{}]\n\t{} = {}\n", key.substr(0, first), subsection, key.substr(last + 1),
                        quote_config(value));
+}
+
+std::string push_config(const Snapshot& snapshot) {
+    // A push to the snapshot would seem to work and publish nothing.
+    if (!snapshot.can_push) return config_entry("remote.origin.pushurl", "/a-local-ciorch-run-cannot-push");
+    const std::string url(without_trailing_slashes(snapshot.remote_url));
+    std::string config = config_entry("remote.origin.pushurl", url);
+    // For a step's own `git lfs pull`, since a server's copy has no large files.
+    if (url.starts_with("http"))
+        config += config_entry("remote.origin.lfsurl", url + (url.ends_with(".git") ? "/info/lfs" : ".git/info/lfs"));
+    return config;
 }
 
 class Filler {
@@ -90,13 +101,14 @@ private:
         git_.run({"init", "--quiet", target.commit.size() == 64 ? "--object-format=sha256" : "--object-format=sha1"});
         std::string config = config_entry("gc.auto", "0") + config_entry("remote.origin.url", origin()) +
                              config_entry("remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*");
-        // A push to the snapshot would seem to work and publish nothing.
-        if (request_.snapshot) config += config_entry("remote.origin.pushurl", "/a-local-ciorch-run-cannot-push");
+        if (request_.snapshot) config += push_config(*request_.snapshot);
         os::append_to_file(config_file(), config);
     }
 
     void borrow_objects(const Snapshot& snapshot) const {
-        os::write_file(request_.folder / ".git/objects/info/alternates", join(snapshot.object_folders, "\n") + "\n");
+        // Its own folder holds the commits of merged_into().
+        os::write_file(request_.folder / ".git/objects/info/alternates",
+                       fmt::format("{}\n{}/objects\n", join(snapshot.object_folders, "\n"), snapshot.folder));
     }
 
     /// Copying a long history for every cell would take minutes.
@@ -215,7 +227,7 @@ private:
         if (request_.submodules == Submodules::recursive) arguments.emplace_back("--recursive");
         arguments.emplace_back("--");
         arguments.insert(arguments.end(), missing.begin(), missing.end());
-        remote.with_variable("GIT_LFS_SKIP_SMUDGE", request_.lfs ? "0" : "1").run(arguments);
+        git_.with_variable("GIT_LFS_SKIP_SMUDGE", request_.lfs ? "0" : "1").run(arguments);
     }
 
     void fill_submodule(const std::string& path, const std::string& commit, const Snapshot& snapshot) const {

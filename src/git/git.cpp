@@ -44,18 +44,20 @@ bool Git::is_installed() const {
     return os::find_program("git", value_of(env_, "PATH")).has_value();
 }
 
+os::Command Git::command(const Strings& arguments) const {
+    os::Command result{{"git"}, env_, folder_};
+    append(result.argv, arguments);
+    return result;
+}
+
 os::Captured Git::attempt(const Strings& arguments, std::string_view input) const {
-    os::Command command{{"git"}, env_, folder_};
-    command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());
-    return os::capture(command, input, time_limit_);
+    return os::capture(command(arguments), input, time_limit_);
 }
 
 std::string Git::run(const Strings& arguments, std::string_view input) const {
     os::Captured done = attempt(arguments, input);
     if (done.status.ok()) return std::move(done.output);
-    const Strings complaints = nonblank_lines(done.errors);
-    throw Error("git {} failed: {}", arguments.at(0),
-                complaints.empty() ? done.status.describe() : join(complaints, " "));
+    throw Error("git {} failed: {}", arguments.at(0), complaint_of(done));
 }
 
 std::optional<std::string> Git::ask(const Strings& arguments) const {
@@ -63,6 +65,11 @@ std::optional<std::string> Git::ask(const Strings& arguments) const {
     if (!done.status.ok()) return std::nullopt;
     if (done.output.ends_with('\n')) done.output.pop_back();
     return std::move(done.output);
+}
+
+std::string complaint_of(const os::Captured& done) {
+    const Strings complaints = nonblank_lines(done.errors);
+    return complaints.empty() ? done.status.describe() : join(complaints, " ");
 }
 
 Strings split_entries(std::string_view output) {
@@ -74,6 +81,12 @@ Strings split_entries(std::string_view output) {
 bool is_commit_id(std::string_view text) {
     return (text.size() == 40 || text.size() == 64) &&
            text.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
+}
+
+std::string without_credentials(const std::string& url) {
+    const auto host = url.find("://");
+    const auto at = url.rfind('@', url.find('/', host + 3));
+    return url.starts_with("http") && at != std::string::npos ? url.substr(0, host + 3) + url.substr(at + 1) : url;
 }
 
 std::pair<std::string, std::string> token_config(std::string_view url, std::string_view token) {

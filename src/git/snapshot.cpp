@@ -2,43 +2,31 @@
 
 #include <algorithm>
 
-#include "ciorch/base/hash.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
-#include "ciorch/os/system.hpp"
+
+#include "bare.hpp"
+#include "commits.hpp"
+#include "snapshot_folder.hpp"
 
 namespace ciorch::git {
 namespace {
-
-constexpr std::string_view name_prefix = "snapshot-";
-
-std::string write_commit(const Git& git, std::string_view tree, const Strings& parents, std::string_view message) {
-    std::string commit = fmt::format("tree {}\n", tree);
-    for (const auto& parent : parents) commit += fmt::format("parent {}\n", parent);
-    commit += fmt::format("author {0}\ncommitter {0}\n\n{1}\n",
-                          fmt::format("ciorch <ciorch@localhost> {} +0000", timestamp_now() / 1000), message);
-    return std::string(trim(git.run({"hash-object", "-t", "commit", "-w", "--stdin"}, commit)));
-}
-
-Git git_of(const Snapshot& snapshot) {
-    return Git(snapshot.folder, os::environment_variables()).with_variable("GIT_DIR", snapshot.folder);
-}
 
 class SnapshotWriter {
 public:
     SnapshotWriter(const WorkingTree& tree, const Path& parent)
         : tree_(tree),
           parent_(parent),
-          pool_(parent / sha256_hex(tree.root.native()).substr(0, 16)),
-          folder_(os::make_unique_folder(pool_, name_prefix)),
+          pool_(pool_of(parent, tree.root.native())),
+          folder_(make_snapshot_folder(pool_)),
           snapshot_{.folder = folder_, .remote_url = tree.remote_url, .is_partial = tree.is_partial} {}
 
     Snapshot write() {
         try {
             lay_out_repository();
             snapshot_.commit = commit_changes();
-            write_refs();
-            os::write_file(Snapshot::manifest(folder_), expr::to_json(expr::encode(snapshot_)));
+            write_refs(folder_, pushed_refs());
+            write_manifest(snapshot_);
             return snapshot_;
         } catch (const Error& error) {
             os::remove_tree(folder_);
@@ -50,28 +38,17 @@ private:
     bool uses_sha256() const { return value_of(tree_.config, "extensions.objectformat") == "sha256"; }
 
     void lay_out_repository() {
-        for (const Path& folder : {pool_ / "objects", folder_ / "objects/info", folder_ / "refs"})
-            os::make_folders(folder);
-        // For the users of containers. The state folder keeps others out.
-        std::filesystem::permissions(folder_, std::filesystem::status(pool_).permissions());
+        os::make_folders(pool_ / "objects");
         snapshot_.object_folders = {pool_ / "objects"};
         if (!tree_.common_dir.empty()) {
             snapshot_.object_folders.push_back(tree_.common_dir / "objects");
-            if (const Path large_files = tree_.common_dir / "lfs/objects"; os::exists(large_files)) {
-                os::make_folders(folder_ / "lfs");  // where a step's own `git lfs pull` looks
-                std::filesystem::create_directory_symlink(large_files, folder_ / "lfs/objects");
-            }
+            link_large_files(folder_, tree_.common_dir);
             if (const auto shallow = os::read_file(tree_.common_dir / "shallow"))
                 os::write_file(folder_ / "shallow", *shallow);
         }
-        os::write_file(folder_ / "objects/info/alternates", join(snapshot_.object_folders, "\n") + "\n");
         const std::string branch =
             tree_.ref.starts_with("refs/heads/") ? tree_.ref : "refs/heads/" + tree_.default_branch;
-        os::write_file(folder_ / "HEAD", "ref: " + branch + "\n");
-        os::write_file(folder_ / "config",
-                       fmt::format("[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\nobjectformat = {}\n"
-                                   "[uploadpack]\nallowAnySHA1InWant = true\nallowFilter = true\n",
-                                   uses_sha256() ? "sha256" : "sha1"));
+        lay_out(folder_, {.head = branch, .uses_sha256 = uses_sha256(), .borrowed = snapshot_.object_folders});
     }
 
     /// From path to commit. Initialised submodules get snapshots of their own.
@@ -131,7 +108,7 @@ private:
     }
 
     /// As the remote would have them after a push of this branch.
-    void write_refs() const {
+    StringMap pushed_refs() const {
         constexpr std::string_view remote = "refs/remotes/origin/";
         StringMap refs;
         const std::string listing = tree_.common_dir.empty()
@@ -145,9 +122,7 @@ private:
         }
         if (tree_.ref.starts_with("refs/heads/")) refs[tree_.ref] = snapshot_.commit;
         refs.erase("refs/heads/HEAD");
-        std::string packed;
-        for (const auto& [name, id] : refs) packed += fmt::format("{} {}\n", id, name);
-        os::write_file(folder_ / "packed-refs", packed);
+        return refs;
     }
 
     const WorkingTree& tree_;
@@ -165,15 +140,16 @@ Snapshot Snapshot::take(const WorkingTree& tree, const Path& parent) {
 }
 
 Result<std::string> Snapshot::merged_into(const std::string& branch) const {
-    const Git git = git_of(*this);
+    const Git git = git_at(folder);
     const auto base = git.ask({"rev-parse", "--verify", "--quiet", "refs/heads/" + branch});
     if (!base || base == commit) return commit;
     const bool is_ahead = git.ask({"merge-base", "--is-ancestor", *base, commit}).has_value();
-    const os::Captured merged = is_ahead ? git.attempt({"rev-parse", commit + "^{tree}"})
-                                         : git.attempt({"merge-tree", "--write-tree", *base, commit});
-    if (!merged.status.ok())
-        return failed("{}", merged.output.contains("CONFLICT") ? "they conflict" : trim(merged.errors));
-    return write_commit(git, trim(merged.output), {*base, commit}, fmt::format("Merge {} into {}", commit, *base));
+    const Result<std::string> tree =
+        is_ahead ? git.run({"rev-parse", commit + "^{tree}"}) : merge_trees(git, *base, commit);
+    if (!tree) return std::unexpected(tree.error());
+    std::string merge = write_merge(git, trim(*tree), *base, commit, timestamp_now());
+    git.run({"update-ref", "refs/ciorch/merges/" + merge, merge});
+    return merge;
 }
 
 std::vector<Path> Snapshot::all_folders() const {
@@ -188,12 +164,13 @@ std::vector<Path> Snapshot::all_folders() const {
             if (std::ranges::count(folders, further) == 0) folders.push_back(further);
         }
     }
-    std::erase_if(folders, [](const Path& each) { return !os::is_folder(each); });
+    std::set<Path> seen;
+    std::erase_if(folders, [&](const Path& each) { return !seen.insert(each).second || !os::is_folder(each); });
     return folders;
 }
 
 void Snapshot::check() const {
-    if (!git_of(*this).ask({"rev-list", "--max-count=2", commit}))
+    if (!git_at(folder).ask({"rev-list", "--max-count=2", commit}))
         throw Error("the run's source is gone: the repository no longer has its commit");
 }
 
@@ -204,7 +181,7 @@ std::size_t Snapshot::remove_others(const Path& parent, const std::set<Path>& ke
         for (const Path& folder : os::list_folder(pool)) {
             if (kept.contains(folder)) {
                 is_needed = true;
-            } else if (folder.filename().native().starts_with(name_prefix) && os::remove_tree(folder)) {
+            } else if (folder.filename().native().starts_with(snapshot_prefix) && os::remove_tree(folder)) {
                 ++removed;
             }
         }

@@ -6,14 +6,10 @@
 
 #include "ciorch/os/system.hpp"
 
+#include "commits.hpp"
+
 namespace ciorch::git {
 namespace {
-
-std::string without_credentials(const std::string& url) {
-    const auto host = url.find("://");
-    const auto at = url.rfind('@', url.find('/', host + 3));
-    return url.starts_with("http") && at != std::string::npos ? url.substr(0, host + 3) + url.substr(at + 1) : url;
-}
 
 /// With only the characters that GitHub allows, since the name becomes a path that scripts rarely quote.
 std::string as_repository_name(std::string name) {
@@ -43,16 +39,17 @@ WorkingTree read_config(WorkingTree tree) {
 /// One call gives the commit and the refs that point at it.
 WorkingTree read_head(WorkingTree tree) {
     const Git git = tree.git();
-    const auto shown = git.ask({"log", "-1", "--no-show-signature", "--decorate=full", "--decorate-refs=HEAD",
-                                "--decorate-refs=refs/heads/", "--decorate-refs=refs/tags/", "--encoding=UTF-8",
-                                "--format=%H%x00%P%x00%an%x00%ae%x00%cI%x00%B%x00%D", "HEAD", "--"});
+    Strings arguments = log_arguments("%x00%D");
+    append(arguments, {"-1", "--decorate=full", "--decorate-refs=HEAD", "--decorate-refs=refs/heads/",
+                       "--decorate-refs=refs/tags/", "HEAD", "--"});
+    const auto shown = git.ask(arguments);
     const Strings fields = split(shown.value_or(""), '\0');
-    if (fields.size() != 7) {
+    if (fields.size() != commit_fields + 1) {
         tree.ref = git.ask({"symbolic-ref", "HEAD"}).value_or(tree.ref);
         return tree;
     }
-    tree.head = {fields[0], split(fields[1], ' ')[0], fields[2], fields[3], fields[4], std::string(trim(fields[5]))};
-    const Strings labels = split(replace_all(fields[6], ", ", " "), ' ');
+    tree.head = to_commit(fields);
+    const Strings labels = split(replace_all(fields.back(), ", ", " "), ' ');
     const auto marker = std::ranges::find_if(labels, [](const auto& word) { return word == "->" || word == "tag:"; });
     tree.ref = marker == labels.end() ? "refs/heads/HEAD" : *(marker + 1);
     return tree;
@@ -154,10 +151,9 @@ std::vector<Change> WorkingTree::changes(const Path& scratch) const {
 }
 
 std::optional<Strings> WorkingTree::changed_since(const std::string& base) const {
-    const auto committed =
-        git().ask({"diff-tree", "-r", "--name-only", "--no-renames", "-z", "--end-of-options", base, "HEAD"});
+    auto committed = changed_paths(git(), base, "HEAD");
     if (!committed) return std::nullopt;
-    Strings paths = split_entries(*committed);
+    Strings paths = std::move(*committed);
     const os::TemporaryFolder scratch(std::filesystem::temp_directory_path(), "ciorch-");
     for (Change& change : changes(scratch.path())) paths.push_back(std::move(change.path));
     std::ranges::sort(paths);

@@ -201,6 +201,10 @@ Pid spawn(const Command& command, Outputs outputs) {
     return start(command, -1, outputs, true);
 }
 
+Pid spawn(const Command& command, int input, Outputs outputs) {
+    return start(command, input, outputs, true);
+}
+
 Pid spawn(const std::function<int()>& body, Outputs outputs) {
     return fork_process({outputs.output, outputs.errors}, [&] {
         detach_from_terminal();

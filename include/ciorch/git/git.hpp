@@ -25,6 +25,7 @@ public:
     /// Its output without the last line end; empty when git fails.
     std::optional<std::string> ask(const Strings& arguments) const;
     os::Captured attempt(const Strings& arguments, std::string_view input = {}) const;
+    os::Command command(const Strings& arguments) const;
 
     const Path& folder() const { return folder_; }
     bool is_installed() const;
@@ -35,10 +36,13 @@ private:
     std::optional<Duration> time_limit_;
 };
 
+/// Why a command failed, on one line.
+std::string complaint_of(const os::Captured& done);
 /// The entries of output made with `-z`.
 Strings split_entries(std::string_view output);
 bool is_commit_id(std::string_view text);
 
+std::string without_credentials(const std::string& url);
 /// The configuration key and value that send `token` to the server at `url`, and to no other.
 std::pair<std::string, std::string> token_config(std::string_view url, std::string_view token);
 

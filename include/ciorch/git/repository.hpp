@@ -17,6 +17,8 @@ struct Remote {
     /// For SSH: the texts of a private key and of known_hosts. Without the latter, a host's first key is kept.
     std::string ssh_key;
     std::string known_hosts;
+    /// How long the server may be silent before a command gives up.
+    Duration stall_limit = std::chrono::seconds(60);
 };
 
 /// A server's bare copy of a remote repository. It never drops an object, since snapshots borrow them. One thread at a
@@ -32,6 +34,10 @@ public:
     /// Tries to get `commit`, by way of the remote's `ref` and then by its id. Returns whether it is here now, and
     /// throws only when the remote cannot be reached.
     bool fetch_commit(const std::string& commit, const std::string& ref) const;
+
+    /// Joins packs and refs once they are many, and else does nothing. It is a change, for when nobody waits.
+    /// fetch(true) does it too, and other fetches only when that has not happened for some hundred of them.
+    void tidy() const;
 
     /// Without `refs/heads/`. Starts no process.
     std::string default_branch() const;
@@ -64,6 +70,10 @@ public:
     Path objects() const { return folder_ / "objects"; }
 
 private:
+    /// The id that an id or a full ref names, which may be a tag's, and may not be here.
+    std::optional<std::string> resolve(const std::string& revision) const;
+    bool has_commit(const std::string& commit) const;
+
     Path folder_;
     Remote remote_;
 };

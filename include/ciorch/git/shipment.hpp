@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -18,7 +19,8 @@ struct Dock {
     Path borrowed;
 };
 
-/// Commits that the dock has with all their history, newest first, and at most 1,000.
+/// Commits that the dock has with all their history, newest first, and at most 1,000. Within that number, the ids
+/// of the large files that shipments brought follow, so that ship() leaves those out too.
 Strings known_commits(const Dock& dock);
 /// Appends the snapshot to `file`, without what the `known` commits hold. Those that it does not have are passed over.
 void ship(const Snapshot& snapshot, const Strings& known, int file);

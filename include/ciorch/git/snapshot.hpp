@@ -23,8 +23,11 @@ struct Snapshot {
     StringMap submodules;
     /// Whether the user's repository is a partial clone, which lacks content that `remote_url` has.
     bool is_partial = false;
+    /// Whether a checkout's `git push` goes to `remote_url`, which is so only for a server's copy of that remote.
+    bool can_push = false;
 
     /// A new commit that merges `commit` into `branch`; `commit` itself when there is no such branch, or it is there.
+    /// The snapshot keeps it under a ref, so that a shipment carries it.
     Result<std::string> merged_into(const std::string& branch) const;
     /// All that a checkout reads. Throws Error.
     std::vector<Path> all_folders() const;
@@ -41,6 +44,6 @@ struct Snapshot {
     /// one working tree share goes with the last of them.
     static std::size_t remove_others(const Path& parent, const std::set<Path>& kept);
 };
-BOOST_DESCRIBE_STRUCT(Snapshot, (), (folder, commit, remote_url, object_folders, submodules, is_partial))
+BOOST_DESCRIBE_STRUCT(Snapshot, (), (folder, commit, remote_url, object_folders, submodules, is_partial, can_push))
 
 }  // namespace ciorch::git

@@ -1,0 +1,173 @@
+#include "dock.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "bare.hpp"
+#include "large_files.hpp"
+#include "snapshot_folder.hpp"
+
+namespace ciorch::git {
+namespace {
+
+constexpr std::size_t most_known = 1000;
+/// Shares of those. The rest is recent history, for a sender that lacks the tips.
+constexpr std::size_t most_shipped_tips = 400;
+constexpr std::size_t most_borrowed_tips = 200;
+constexpr std::size_t most_known_large_files = 400;
+
+constexpr std::size_t most_recorded_tips = 5000;
+constexpr std::size_t most_pool_packs = 24;
+
+/// A mirror that is made anew may lack what earlier shipments built on, so it gets a new pool.
+Path dock_pool_of(const Dock& dock, const Path& borrowed, bool is_sha256) {
+    const std::string identity = borrowed.empty() ? "" : os::read_file(identity_file(borrowed)).value_or("");
+    return pool_of(dock.parent, fmt::format("dock\n{}\n{}\n{}\n{}", is_sha256, borrowed.native(), identity, dock.name));
+}
+
+void move_file(const Path& from, const Path& to) {
+    os::make_folders(to.parent_path());
+    std::error_code problem;
+    std::filesystem::rename(from, to, problem);
+    if (problem) throw Error("cannot write {}: {}", to.string(), problem.message());
+}
+
+struct DatedCommit {
+    std::uint64_t time;
+    std::string id;
+};
+
+std::vector<DatedCommit> list_dated(const Git& git, const Strings& tips, bool with_history, std::size_t most) {
+    std::vector<DatedCommit> commits;
+    if (tips.empty()) return commits;
+    // A count would turn the walk on again.
+    const std::string extent = with_history ? fmt::format("--max-count={}", most) : "--no-walk";
+    for (const auto& line :
+         nonblank_lines(git.run({"rev-list", "--timestamp", extent, "--stdin"}, join(tips, "\n") + "\n"))) {
+        const Strings fields = split(line, ' ');
+        if (commits.size() < most) commits.push_back({parse_count(fields.at(0)).value_or(0), fields.at(1)});
+    }
+    return commits;
+}
+
+void add_known(const Dock& dock, const DockPool& pool, std::vector<DatedCommit>& tips,
+               std::vector<DatedCommit>& history) {
+    Strings shipped = pool.shipped_tips();
+    shipped.resize(std::min(shipped.size(), most_shipped_tips));
+    Strings branches;
+    for (const auto& [name, id] : pool.borrowed_refs()) {
+        if (name.starts_with(branch_prefix)) branches.push_back(id);
+    }
+    if (shipped.empty() && branches.empty()) return;
+
+    const os::TemporaryFolder bench = make_workplace(dock);
+    pool.lay_out_bench(bench.path());
+    const Git git = git_at(bench.path());
+    std::ranges::move(list_dated(git, shipped, false, most_shipped_tips), std::back_inserter(tips));
+    std::ranges::move(list_dated(git, branches, false, most_borrowed_tips), std::back_inserter(tips));
+    append(shipped, branches);
+    std::ranges::move(list_dated(git, shipped, true, most_known), std::back_inserter(history));
+}
+
+}  // namespace
+
+os::TemporaryFolder make_workplace(const Dock& dock) {
+    return {dock.parent, "arriving-"};
+}
+
+DockPool::DockPool(const Dock& dock, bool is_sha256) : is_sha256_(is_sha256) {
+    if (os::is_folder(dock.borrowed) && uses_sha256(dock.borrowed.parent_path()) == is_sha256)
+        borrowed_ = dock.borrowed;
+    folder_ = dock_pool_of(dock, borrowed_, is_sha256);
+}
+
+Strings DockPool::object_folders() const {
+    Strings folders{folder_ / "objects"};
+    if (!borrowed_.empty()) folders.push_back(borrowed_);
+    return folders;
+}
+
+Strings DockPool::shipped_tips() const {
+    Strings tips = nonblank_lines(os::read_file(folder_ / "tips").value_or(""));
+    std::erase_if(tips, [&](const auto& id) { return !is_object_id(id, is_sha256_); });
+    return tips;
+}
+
+StringMap DockPool::borrowed_refs() const {
+    if (borrowed_.empty() || os::exists(borrowed_.parent_path() / "shallow")) return {};
+    return read_refs(borrowed_.parent_path());
+}
+
+void DockPool::lay_out_bench(const Path& bench) const {
+    Strings present = object_folders();
+    std::erase_if(present, [](const auto& objects) { return !os::is_folder(objects); });
+    lay_out(bench, {.uses_sha256 = is_sha256_, .borrowed = present});
+}
+
+void DockPool::take_in(const Path& bench, const Strings& large_files, const NewHistory& history) const {
+    os::make_folders(folder_);
+    const os::Fd turn = os::lock(folder_, os::LockMode::exclusive);
+    if (read_head_ref(folder_).empty()) lay_out(folder_, {.uses_sha256 = is_sha256_});
+    // The index last, since that is how readers find a pack.
+    for (const char* extension : {".pack", ".idx"}) {
+        for (const Path& file : os::list_folder(bench / "objects/pack")) {
+            if (file.extension() == extension) move_file(file, folder_ / "objects/pack" / file.filename());
+        }
+    }
+    for (const auto& id : large_files) move_file(bench / id, large_file_path(folder_, id));
+    record(history);
+    if (is_cluttered(folder_ / "objects", most_pool_packs)) join_packs(git_at(folder_));
+}
+
+/// Keeps only commits that no other leads to, so that a few stand for all.
+void DockPool::record(const NewHistory& history) const {
+    if (history.tips.empty()) return;
+    Strings heads;
+    std::set<std::string> covered;
+    for (std::string_view rest = history.graph; !rest.empty();) {
+        const Strings ids = split(take_line(rest), ' ');
+        if (covered.erase(ids[0]) == 0) heads.push_back(ids[0]);
+        covered.insert(ids.begin() + 1, ids.end());
+    }
+    const Strings older = shipped_tips();
+    const std::set<std::string> used(history.tips.begin(), history.tips.end());
+    std::ranges::copy_if(older, std::back_inserter(heads), [&](const auto& id) { return used.contains(id); });
+    append(heads, older);
+
+    Strings tips;
+    for (auto& id : heads) {
+        if (tips.size() < most_recorded_tips && covered.insert(id).second) tips.push_back(std::move(id));
+    }
+    os::replace_file(folder_ / "tips", join(tips, "\n") + "\n");
+}
+
+Strings known_commits(const Dock& dock) {
+    std::vector<DatedCommit> tips;
+    std::vector<DatedCommit> history;
+    Strings large_files;
+    for (const bool is_sha256 : {false, true}) {
+        const DockPool pool(dock, is_sha256);
+        add_known(dock, pool, tips, history);
+        append(large_files, list_large_files(pool.folder(), most_known_large_files - large_files.size()));
+    }
+
+    std::set<std::string> chosen;
+    for (const auto* list : {&tips, &history}) {
+        for (const DatedCommit& commit : *list) {
+            if (chosen.size() + large_files.size() < most_known) chosen.insert(commit.id);
+        }
+    }
+    // Of commits of one second, the history has children before their parents.
+    std::ranges::move(tips, std::back_inserter(history));
+    std::multimap<std::uint64_t, std::string, std::greater<>> by_time;
+    for (DatedCommit& commit : history) {
+        if (chosen.erase(commit.id) > 0) by_time.emplace(commit.time, std::move(commit.id));
+    }
+    Strings known;
+    for (auto& [time, id] : by_time) known.push_back(std::move(id));
+    append(known, large_files);
+    return known;
+}
+
+}  // namespace ciorch::git

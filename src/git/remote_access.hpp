@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ciorch/git/repository.hpp"
+
+namespace ciorch::git {
+
+/// Runs a mirror's commands that reach its remote. Credentials travel in the environment, and an SSH key in a file that
+/// goes with this object.
+class RemoteAccess {
+public:
+    RemoteAccess(const Path& mirror, const Remote& remote);
+
+    /// Gives git the `options`, the URL and then the `refs`. Returns its output, or its complaint. Throws Error when
+    /// the server stalls.
+    Result<std::string> attempt(Strings options, const Strings& refs) const;
+    /// Throws Error with the complaint.
+    std::string run(const Strings& options, const Strings& refs) const;
+    [[noreturn]] void give_up(std::string_view complaint) const;
+
+private:
+    void use_http_credentials(const Remote& remote);
+    void use_ssh(const Path& mirror, const Remote& remote);
+    std::string explain(const os::Captured& done) const;
+
+    std::string url_;
+    Duration stall_limit_;
+    Git git_;
+    Strings secrets_;
+    std::optional<os::TemporaryFolder> ssh_files_;
+};
+
+}  // namespace ciorch::git

@@ -1,0 +1,75 @@
+#include <unistd.h>
+
+#include "ciorch/git/shipment.hpp"
+
+#include "bare.hpp"
+#include "commits.hpp"
+#include "large_files.hpp"
+#include "process.hpp"
+#include "shipment_format.hpp"
+
+namespace ciorch::git {
+namespace {
+
+void ship_pack(const Snapshot& snapshot, const StringMap& refs, Strings known, ShipmentWriter& writer) {
+    const Git git = git_at(snapshot.folder);
+    std::erase_if(known, [&](const auto& id) { return !is_object_id(id, snapshot.commit.size() == 64); });
+    std::string revisions = snapshot.commit + "\n";
+    for (const auto& [name, id] : refs) revisions += id + "\n";
+    for (const auto& commit : peel_to_commits(git, known)) {
+        if (!commit.empty()) revisions += "^" + commit + "\n";
+    }
+
+    // With --shallow it leaves out the files of every known commit, and not only of the new commits' parents. Two
+    // snapshots of one working tree are not each other's parents.
+    Process packer(git, {"pack-objects", "--quiet", "--stdout", "--revs", "--thin", "--shallow", "--no-sparse",
+                         "--delta-base-offset"});
+    packer.write(revisions);
+    packer.end_input();
+    while (packer.wait() != Process::Wait::ended) writer.add(std::exchange(packer.output(), {}));
+    if (const os::Captured done = packer.finish(); !done.status.ok()) {
+        if (snapshot.is_partial) {
+            throw Error(
+                "cannot send a partial clone that lacks objects; use a full clone, or get them with 'git fetch "
+                "--refetch --no-filter' ({})",
+                complaint_of(done));
+        }
+        throw Error("cannot pack the source: {}", complaint_of(done));
+    }
+    writer.end_section();
+}
+
+void ship_snapshot(const Snapshot& snapshot, const Strings& known, ShipmentWriter& writer) {
+    const Path folder = snapshot.folder;
+    StringMap large_files = find_large_files(snapshot);
+    for (const auto& id : known) large_files.erase(id);
+
+    Label label{.commit = snapshot.commit,
+                .head = read_head_ref(folder),
+                .remote_url = snapshot.remote_url,
+                .can_push = snapshot.can_push,
+                .shallow = nonblank_lines(os::read_file(folder / "shallow").value_or(""))};
+    for (const auto& [id, file] : large_files) label.large_files.push_back(id);
+    for (const auto& [path, inner] : snapshot.submodules) label.submodules.push_back(path);
+    writer.add_label(label);
+
+    const StringMap refs = read_refs(folder);
+    writer.add_section(format_refs(refs));
+    ship_pack(snapshot, refs, known, writer);
+    for (const auto& [id, file] : large_files) {
+        os::read_pieces(value_or_throw(os::open_to_read(file)).get(),
+                        [&](std::string_view piece) { writer.add(piece); });
+        writer.end_section();
+    }
+    for (const auto& [path, inner] : snapshot.submodules) ship_snapshot(Snapshot::open(inner), known, writer);
+}
+
+}  // namespace
+
+void ship(const Snapshot& snapshot, const Strings& known, int file) {
+    lseek(file, 0, SEEK_END);  // a pipe or socket is always there
+    ShipmentWriter writer(file);
+    ship_snapshot(snapshot, known, writer);
+}
+
+}  // namespace ciorch::git

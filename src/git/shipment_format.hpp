@@ -1,0 +1,69 @@
+#pragma once
+
+// A shipment is a line that names its version, and then sections. A section is pieces, ended by an empty one, and each
+// piece starts with its size and with a checksum of all pieces so far. The sections of a snapshot are its label, its
+// refs, its pack, and each large file that the label lists. The snapshots of its submodules follow in the label's
+// order.
+
+#include <functional>
+#include <string>
+
+#include <boost/describe/class.hpp>
+
+#include "ciorch/base/error.hpp"
+#include "ciorch/base/hash.hpp"
+#include "ciorch/base/text.hpp"
+
+namespace ciorch::git {
+
+struct Label {
+    std::string commit;
+    std::string head;
+    std::string remote_url;
+    bool can_push = false;
+    /// The commits whose parents the sender lacks.
+    Strings shallow;
+    Strings large_files;
+    /// Their paths.
+    Strings submodules;
+};
+BOOST_DESCRIBE_STRUCT(Label, (), (commit, head, remote_url, can_push, shallow, large_files, submodules))
+
+class ShipmentWriter {
+public:
+    explicit ShipmentWriter(int file);
+
+    void add(std::string_view bytes);
+    void end_section() { write_piece({}); }
+    void add_section(std::string_view bytes);
+    void add_label(const Label& label);
+
+private:
+    void write_piece(std::string_view bytes);
+    void write(std::string_view bytes) const;
+
+    int file_;
+    Checksum checksum_;
+};
+
+/// Hands over only what its checksum vouches for, and else throws Error.
+class ShipmentReader {
+public:
+    explicit ShipmentReader(int file);
+
+    void read_section(const std::function<void(std::string_view)>& consume);
+    std::string read_text();
+    Label read_label();
+    void expect_end() const;
+
+private:
+    std::string read_up_to(std::size_t size) const;
+    std::string read_exactly(std::size_t size) const;
+
+    int file_;
+    Checksum checksum_;
+};
+
+[[noreturn]] void refuse_damaged(std::string_view why);
+
+}  // namespace ciorch::git
