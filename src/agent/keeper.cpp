@@ -198,7 +198,18 @@ private:
 }  // namespace
 
 void keep_job(const Post& post, protocol::Channel& channel) {
-    if (const auto assignment = channel.await_assignment()) KeptJob(post, *assignment, channel).keep();
+    const auto assignment = channel.await_assignment();
+    if (!assignment) return;
+    if (!assignment->is_confined) {
+        KeptJob(post, *assignment, channel).keep();
+        return;
+    }
+    if (!post.settings.uses_sandbox) throw Error("a job from a fork needs a sandbox, and this agent has none");
+    environment::HostSettings settings = post.settings;
+    settings.options.readable.clear();
+    settings.options.writable.clear();
+    settings.options.denies_privileged = settings.options.denies_host_mounts = true;
+    KeptJob({settings, post.supplies, post.slot, post.shelf}, *assignment, channel).keep();
 }
 
 }  // namespace ciorch::agent

@@ -20,6 +20,17 @@ void LocalAgent::send(protocol::JobId job, const protocol::Order& order) {
     }
 }
 
+void LocalAgent::set_paused(protocol::JobId job, bool is_paused) {
+    const auto found = keepers_.find(job);
+    if (found == keepers_.end() || found->second.channel.fd() < 0) return;
+    Keeper& keeper = found->second;
+    if (is_paused) {
+        keeper.watch.reset();
+    } else if (!keeper.watch) {
+        keeper.watch = loop_.watch(keeper.channel.fd(), [this, job] { receive(job); });
+    }
+}
+
 void LocalAgent::start(protocol::JobId job, const protocol::Order& assignment) {
     try {
         Launcher::Handle handle = launcher_.take_keeper();

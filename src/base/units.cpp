@@ -1,6 +1,7 @@
 #include "ciorch/base/units.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <ctime>
@@ -22,6 +23,30 @@ std::string format_timestamp(Timestamp time) {
     gmtime_r(&seconds, &utc);
     return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
                        utc.tm_hour, utc.tm_min, utc.tm_sec, time % 1000);
+}
+
+Timestamp parse_timestamp(std::string_view text) {
+    const std::string whole(text);
+    std::tm utc{};
+    const char* rest = strptime(whole.c_str(), "%Y-%m-%dT%H:%M:%S.", &utc);
+    const auto milliseconds = parse_count(std::string_view(rest == nullptr ? "" : rest).substr(0, 3));
+    return milliseconds ? (Timestamp{timegm(&utc)} * 1000) + static_cast<Timestamp>(*milliseconds) : 0;
+}
+
+Result<Duration> parse_duration(std::string_view text) {
+    using namespace std::chrono_literals;
+    constexpr auto units = std::to_array<std::pair<std::string_view, Duration>>(
+        {{"ms", 1ms}, {"s", 1s}, {"m", 1min}, {"h", 1h}, {"d", 24h}});
+    constexpr Duration longest = std::chrono::years(10);
+    double number = -1;
+    const char* number_end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+    const std::string_view unit = trim({number_end, text.data() + text.size()});
+    for (const auto& [name, length] : units) {
+        const double milliseconds = number * static_cast<double>(length.count());
+        if (unit == name && milliseconds >= 0 && milliseconds <= static_cast<double>(longest.count()))
+            return Duration(std::llround(milliseconds));
+    }
+    return failed("'{}' is not a length of time, such as 30s, 5m, 12h or 90d", text);
 }
 
 std::string format_duration(Duration duration) {

@@ -1,32 +1,24 @@
 #include "ciorch/builtin/artifacts.hpp"
 
-#include "ciorch/store/artifacts.hpp"
+#include "ciorch/store/run_json.hpp"
 
-#include "commands.hpp"
-#include "history.hpp"
-#include "run_json.hpp"
+#include "history_source.hpp"
 #include "terminal.hpp"
 
 namespace ciorch::cli {
 
 int artifacts(const HistoryOptions& options) {
-    store::Store store(store::Home::locate());
-    const store::Artifacts stored(store.home(), find_run(store, options.run).id);
+    const auto history = open_history(options.server);
+    const store::RunId run = history->read(options.run, after_all_revisions).run.id;
     expr::Array list;
     std::vector<TableRow> rows{{{"NAME", "SIZE", "EXPIRES", "CELL"}}};
-    for (const protocol::Artifact& artifact : stored.list()) {
+    for (const protocol::Artifact& artifact : history->artifacts(run)) {
         if (!options.folder.empty()) {
-            const os::Fd file = stored.open(artifact.id);
+            const os::Fd file = history->open_artifact(run, artifact.id);
             if (!builtin::is_intact(artifact, file.get())) throw Error("the artifact '{}' is damaged", artifact.name);
             builtin::extract(artifact, file.get(), std::filesystem::absolute(options.folder) / artifact.name);
         }
-        list.emplace_back(expr::Object{{"id", artifact.id},
-                                       {"name", artifact.name},
-                                       {"size", artifact.size},
-                                       {"digest", "sha256:" + artifact.digest},
-                                       {"cell", artifact.cell},
-                                       {"created_at", time_to_json(artifact.created_at)},
-                                       {"expires_at", time_to_json(artifact.expires_at)}});
+        list.emplace_back(store::artifact_to_json(artifact));
         const std::string expiry = format_timestamp(artifact.expires_at);
         rows.push_back(
             {{artifact.name, format_size(artifact.size), expiry.substr(0, expiry.find('T')), artifact.cell}});

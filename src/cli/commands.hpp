@@ -18,6 +18,14 @@ constexpr int not_run = 3;
 constexpr int interrupted = 130;
 }  // namespace exit_code
 
+struct ServerOptions {
+    /// Empty for this machine's state.
+    std::string url;
+    std::string token_file;
+    std::string ca_file;
+    Duration patience = std::chrono::seconds(30);
+};
+
 struct LintOptions {
     Strings files;
     bool json = false;
@@ -60,6 +68,8 @@ struct Execution {
     std::string report_file;
     bool verbose = false;
     bool debug = false;
+    /// Whether the command line has one that only a local run can heed.
+    bool has_local_options = false;
 };
 
 struct RunOptions {
@@ -72,15 +82,20 @@ struct RunOptions {
     std::uint64_t log_cap = coordinator::RunRequest().log_cap;
     std::uint64_t artifact_cap = coordinator::Grant().artifact_cap;
     store::CacheLimits cache_limits;
+    ServerOptions server;
+    std::string repository;
 };
 int run(const RunOptions& options);
+int run_on_server(const RunOptions& options);
 
 struct RerunOptions {
     std::string run;
     bool only_failed = false;
     Execution execution;
+    ServerOptions server;
 };
 int rerun(const RerunOptions& options);
+int rerun_on_server(const RerunOptions& options, const std::string& run);
 
 struct HistoryOptions {
     std::string run;
@@ -89,6 +104,8 @@ struct HistoryOptions {
     bool follow = false;
     std::optional<std::size_t> limit;
     std::string folder;
+    std::string repository;
+    ServerOptions server;
 };
 int runs(const HistoryOptions& options);
 int show(const HistoryOptions& options);
@@ -106,5 +123,62 @@ struct DoctorOptions {
     bool json = false;
 };
 int doctor(const DoctorOptions& options);
+
+struct ControlOptions {
+    std::string run;
+    bool force = false;
+    std::string environment;
+    ServerOptions server;
+};
+int cancel(const ControlOptions& options);
+int approve(const ControlOptions& options);
+
+struct DispatchOptions {
+    std::string repository;
+    std::string workflow;
+    std::string ref;
+    Strings inputs;
+    bool follow = false;
+    ServerOptions server;
+};
+int dispatch(const DispatchOptions& options);
+
+/// What `serve` and `agent` share.
+struct AgentFlags {
+    std::string name;
+    Strings labels;
+    coordinator::MachineOptions machine;
+    bool allows_privileged = false;
+    bool allows_host_mounts = false;
+};
+
+struct ServeOptions {
+    std::string listen;
+    std::string config_file;
+    bool no_agent = false;
+    AgentFlags flags;
+    bool has_agent_flags = false;
+};
+int serve(const ServeOptions& options);
+
+struct AgentOptions {
+    ServerOptions server;
+    std::string config_file;
+    bool once = false;
+    AgentFlags flags;
+    /// The whole command line.
+    Strings arguments;
+    /// These two are ciorch's own: the settings of a server's built-in agent, and what CIORCH_TOKEN held.
+    std::string built_in;
+    std::string token_pipe;
+};
+int run_agent(const AgentOptions& options);
+
+struct BackupOptions {
+    std::string file;
+    ServerOptions server;
+};
+int backup(const BackupOptions& options);
+int restore(const BackupOptions& options);
 
 }  // namespace ciorch::cli

@@ -8,7 +8,6 @@
 
 #include "commands.hpp"
 #include "machine.hpp"
-#include "run_json.hpp"
 #include "terminal.hpp"
 
 namespace ciorch::cli {

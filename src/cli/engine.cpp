@@ -2,80 +2,19 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
-
-#include <unistd.h>
 
 #include "ciorch/agent/local_agent.hpp"
+#include "ciorch/coordinator/cancel_request.hpp"
 #include "ciorch/coordinator/local_supplies.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "machine.hpp"
-#include "run_json.hpp"
 #include "settings.hpp"
-#include "summary.hpp"
-#include "view.hpp"
+#include "terminal.hpp"
+#include "watcher.hpp"
 
 namespace ciorch::cli {
 namespace {
-
-/// Shows the runs, and keeps what is printed once all have ended.
-class Watcher : public coordinator::Observer {
-public:
-    Watcher(View& view, bool names_workflows, bool reports)
-        : view_(view), names_workflows_(names_workflows), reports_(reports) {}
-
-    void cell_changed(const store::RunRecord& run, const store::CellRecord& cell) override {
-        view_.cell_changed(name_in(run, cell), cell);
-    }
-
-    void cell_wrote(const store::RunRecord& run, const store::CellRecord& cell, std::string_view text) override {
-        view_.cell_wrote(name_in(run, cell), cell, text);
-    }
-
-    void warn(const std::string& message) override {
-        if (!warnings_.insert(message).second) return;
-        view_.make_way();
-        print_warning(message);
-    }
-
-    void run_finished(const store::RunRecord& run, const coordinator::Cells& cells,
-                      const std::string& misuse) override {
-        summaries_[run.id] = summarise(run, cells);
-        if (reports_) report_ = json_text(run_to_json(run, cells));
-        conclusion_ = combine(conclusion_, run.conclusion.value_or(Conclusion::failure));
-        if (summaries_.size() == 1 || misuse.empty()) misuse_ = misuse;
-    }
-
-    int conclude(const Path& report_file) {
-        view_.make_way();
-        for (const auto& [id, summary] : summaries_) print("\n" + summary);
-        if (reports_ && os::is_same_file(STDOUT_FILENO, report_file)) {
-            print(report_);
-        } else if (reports_) {
-            os::write_file(report_file, report_);
-        }
-        if (!misuse_.empty()) throw Error("{}", misuse_);
-        if (conclusion_ == Conclusion::not_run) return exit_code::not_run;
-        return conclusion_ == Conclusion::failure || conclusion_ == Conclusion::cancelled ? exit_code::failure
-                                                                                          : exit_code::success;
-    }
-
-private:
-    std::string name_in(const store::RunRecord& run, const store::CellRecord& cell) const {
-        return names_workflows_ ? run.workflow + " / " + cell.name : cell.name;
-    }
-
-    View& view_;
-    bool names_workflows_;
-    bool reports_;
-    std::set<std::string> warnings_;
-    std::map<store::RunId, std::string> summaries_;
-    std::string report_;
-    /// Empty when `--matrix` has matched in any run.
-    std::string misuse_;
-    Conclusion conclusion_ = Conclusion::skipped;
-};
 
 coordinator::MachineOptions with_options_of(const Execution& execution, coordinator::MachineOptions machine) {
     coordinator::MachineOptions given = execution.machine;
@@ -147,28 +86,29 @@ Engine::Engine(const store::Home& home, const Execution& execution, coordinator:
 int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
     const UnblockedOutput output(store_.home().cache);
     os::EventLoop loop;
-    const auto view = is_interactive() && !execution_.verbose ? make_live_view(loop) : make_plain_view();
-    Watcher watcher(*view, launches.size() > 1, !execution_.report_file.empty());
+    Watcher watcher(loop, execution_, launches.size());
     agent::LocalAgent agent(launcher_, loop);
-    coordinator::Coordinator coordinator(
-        store_, agent, describe_machine(machine_, std::ranges::any_of(launches, may_ask_for_numa)), loop, watcher);
+    const auto coordinator = coordinator::make_coordinator(store_, loop, watcher);
+    coordinator->attach({}, describe_machine(machine_, std::ranges::any_of(launches, may_ask_for_numa)), agent, {});
+    coordinator->close({}, {});
 
-    bool is_interrupted = false;
-    const auto interrupts = loop.on_interrupt([&] {
-        const bool at_once = std::exchange(is_interrupted, true);
-        view->make_way();
-        print_error(at_once ? "ciorch: stopping at once\n"
-                            : "ciorch: cancelling; press Ctrl-C again to stop at once\n");
-        coordinator.cancel_all(at_once, "interrupted");
-    });
+    const auto interrupts = loop.on_interrupt([&] { coordinator->cancel_all(watcher.interrupt(), "interrupted"); });
+    std::vector<store::RunId> runs;
     for (coordinator::Launch& launch : launches) {
         launch.request.machine = machine_;
-        coordinator.submit(std::move(launch));
+        runs.push_back(coordinator->submit(std::move(launch)));
     }
     on_recorded();
-    loop.run_until([&] { return coordinator.is_idle(); });
-    const int code = watcher.conclude(execution_.report_file);
-    return is_interrupted ? exit_code::interrupted : code;
+    while (coordinator->run_count() > 0) {
+        bool is_due = false;
+        const auto timer = loop.after(Duration(250), [&] { is_due = true; });
+        loop.run_until([&] { return is_due || coordinator->run_count() == 0; });
+        for (const store::RunId id : runs) {
+            if (const auto request = coordinator::take_cancel_request(store_.home(), id))
+                coordinator->cancel(id, request->at_once, request->reason);
+        }
+    }
+    return watcher.conclude();
 }
 
 }  // namespace ciorch::cli

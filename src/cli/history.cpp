@@ -1,33 +1,46 @@
-#include "history.hpp"
-
+#include <algorithm>
 #include <limits>
 
-#include "commands.hpp"
-#include "run_json.hpp"
+#include "ciorch/server/daemon.hpp"
+#include "ciorch/store/run_json.hpp"
+
+#include "history_source.hpp"
 #include "summary.hpp"
+#include "terminal.hpp"
 
 namespace ciorch::cli {
+namespace {
 
-store::RunRecord find_run(store::Store& store, const std::string& name) {
-    const auto id = parse_count(name);
-    if (!id && name != "last") throw Error("'{}' is neither the id of a run nor 'last'", name);
-    auto run = id ? store.find_run(static_cast<store::RunId>(*id)) : store.last_run(std::filesystem::current_path());
-    if (!run)
-        throw id ? Error("there is no run {}; 'ciorch runs' lists them", name) : Error("there has been no run yet");
-    return std::move(*run);
+/// For the jobs that have no cells yet.
+std::string describe_unplanned(const RunState& state) {
+    std::string text;
+    for (const store::JobOutline& job : state.run.jobs) {
+        Strings awaited;
+        for (const store::JobOutline& other : state.run.jobs) {
+            if (!other.conclusion && contains(job.needs, other.id)) awaited.push_back(other.id);
+        }
+        if (state.run.status != Status::completed && !awaited.empty())
+            text += fmt::format("{} waits for {}\n", job.id, join(awaited, ", "));
+    }
+    return text;
 }
+
+}  // namespace
 
 int runs(const HistoryOptions& options) {
     constexpr std::size_t one_screen = 20;
-    store::Store store(store::Home::locate());
+    const std::size_t limit =
+        options.limit.value_or(options.json ? std::numeric_limits<std::size_t>::max() : one_screen);
     expr::Array list;
-    std::vector<TableRow> rows{{{"RESULT", "RUN", "WORKFLOW", "EVENT", "STARTED", "TIME", "DIRECTORY"}}};
-    for (const store::RunRecord& run :
-         store.runs(options.limit.value_or(options.json ? std::numeric_limits<std::size_t>::max() : one_screen))) {
-        list.emplace_back(run_to_json(run));
+    std::vector<TableRow> rows{{{"RESULT", "RUN", "WORKFLOW", "EVENT", "STARTED", "TIME", "SOURCE"}}};
+    for (const store::RunRecord& run : open_history(options.server)->runs(limit, options.repository)) {
+        list.emplace_back(store::run_to_json(run));
         const std::string started = format_timestamp(run.started_at);
+        const std::string place =
+            run.provenance.trust == store::Trust::tree ? "tree of " + run.provenance.actor : run.ref;
         rows.push_back({{state_of(run), std::to_string(run.id), run.workflow, run.event,
-                         started.substr(0, started.find('.')) + "Z", time_taken(run), run.directory},
+                         started.substr(0, started.find('.')) + "Z", time_taken(run),
+                         run.directory + (run.provenance.is_served() ? " " + place : "")},
                         colour_of(run.conclusion)});
     }
     print(options.json ? json_text(list) : format_table(rows));
@@ -35,12 +48,14 @@ int runs(const HistoryOptions& options) {
 }
 
 int show(const HistoryOptions& options) {
-    store::Store store(store::Home::locate());
-    const store::RunRecord run = find_run(store, options.run);
-    std::vector<store::CellRecord> stored = store.cells(run.id);
-    const coordinator::Cells cells(std::make_move_iterator(stored.begin()), std::make_move_iterator(stored.end()));
+    RunState state = open_history(options.server)->read(options.run);
+    const store::RunRecord& run = state.run;
+    // Only the daemon knows what its jobs wait for.
+    if (options.server.url.empty() && run.provenance.is_served() && !run.conclusion &&
+        server::is_served(store::Home::locate()))
+        state = served_history({})->read(std::to_string(run.id));
     if (options.json) {
-        print(json_text(run_to_json(run, cells)));
+        print(json_text(store::run_to_json(run, state.cells)));
         return exit_code::success;
     }
     std::vector<TableRow> facts{
@@ -48,7 +63,8 @@ int show(const HistoryOptions& options) {
         {{"event", fmt::format("{} on {} at {}", run.event, run.ref, run.sha)}},
         {{"started", fmt::format("{}, attempt {}", format_timestamp(run.started_at), run.attempt)}}};
     for (const auto& [name, commit] : run.actions) facts.push_back({{"uses", fmt::format("{} at {}", name, commit)}});
-    print(format_table(facts) + "\n" + summarise(run, cells));
+    print(format_table(facts) + "\n" + summarise(run, {state.cells.begin(), state.cells.end()}) +
+          describe_unplanned(state));
     return exit_code::success;
 }
 

@@ -23,6 +23,7 @@ public:
     void cell_changed(const std::string& name, const store::CellRecord& cell) override {
         if (cell.status == Status::queued) {
             queued_.insert(&cell);
+            std::erase_if(running_, [&](const Line& line) { return line.cell == &cell; });
         } else {
             queued_.erase(&cell);
         }

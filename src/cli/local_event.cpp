@@ -1,6 +1,7 @@
 #include "local_event.hpp"
 
 #include "ciorch/os/system.hpp"
+#include "ciorch/plan/event_contexts.hpp"
 
 #include "settings.hpp"
 #include "terminal.hpp"
@@ -12,14 +13,6 @@ using expr::Object;
 using expr::Value;
 
 const std::string no_commit(40, '0');
-
-std::string short_name(std::string_view ref) {
-    return std::string(ref.starts_with("refs/") ? ref.substr(ref.find('/', 5) + 1) : ref);
-}
-
-bool takes_inputs(std::string_view event) {
-    return event == "workflow_dispatch" || event == "workflow_call";
-}
 
 std::string ref_of(const std::string& event, const Value& payload, const std::string& fallback) {
     const Value& request = payload["pull_request"];
@@ -136,7 +129,7 @@ Object LocalEvent::describe_pull_request() const {
         {"merged", false},
         {"labels", expr::Array()},
         {"user", Object{{"login", os::user_name()}}},
-        {"head", Object{{"ref", short_name(tree_.ref)}, {"sha", commit_}, {"repo", repository}}},
+        {"head", Object{{"ref", plan::short_name(tree_.ref)}, {"sha", commit_}, {"repo", repository}}},
         {"base",
          Object{{"ref", tree_.default_branch}, {"sha", base("pull_request").value_or(commit_)}, {"repo", repository}}},
     };
@@ -163,77 +156,28 @@ Object LocalEvent::payload(const workflow::Workflow& workflow, const std::string
     return payload;
 }
 
-Object LocalEvent::github_context(const std::string& event, const Value& payload) const {
-    const std::string repository = tree_.repository_name();
-    const std::string ref = ref_of(event, payload, tree_.ref);
-    const bool is_github = server_url_ == "https://github.com";
-    const bool is_request = event == "pull_request" || event == "pull_request_target";
-    const std::string actor =
-        payload["sender"]["login"].truthy() ? payload["sender"]["login"].string() : os::user_name();
-    return {{"event_name", event},
-            {"event", payload},
-            {"repository", repository},
-            {"repository_owner", repository.substr(0, repository.find('/'))},
-            {"repository_id", payload["repository"]["id"].to_string()},
-            {"repository_owner_id", payload["repository"]["owner"]["id"].to_string()},
-            {"repositoryUrl", tree_.remote_url},
-            {"sha", event == "pull_request" && !merge_commit_.empty() ? merge_commit_ : commit_},
-            {"workflow_sha", commit_},
-            {"ref", ref},
-            {"ref_name", short_name(ref)},
-            {"ref_type", ref.starts_with("refs/tags/") ? "tag" : "branch"},
-            {"ref_protected", false},
-            {"head_ref", is_request ? payload["pull_request"]["head"]["ref"].string() : ""},
-            {"base_ref", is_request ? payload["pull_request"]["base"]["ref"].string() : ""},
-            {"actor", actor},
-            {"actor_id", payload["sender"]["id"].to_string()},
-            {"triggering_actor", actor},
-            {"server_url", server_url_},
-            {"api_url", is_github ? "https://api.github.com" : server_url_ + "/api/v3"},
-            {"graphql_url", is_github ? "https://api.github.com/graphql" : server_url_ + "/api/graphql"},
-            {"retention_days", "90"},
-            {"secret_source", "Actions"},
-            {"run_id", "1"},
-            {"run_number", "1"},
-            {"run_attempt", "1"}};
-}
-
 Object LocalEvent::contexts(const workflow::Workflow& workflow, const std::string& path,
                             const std::string& event) const {
-    Object described = payload(workflow, event);
-    Object github = github_context(event, described);
-    github.set("workflow", workflow.name.empty() ? path : workflow.name);
-    github.set("workflow_ref", fmt::format("{}/{}@{}", tree_.repository_name(), path, github.find("ref")->string()));
+    const Value described = payload(workflow, event);
+    const plan::Occasion occasion{.event = event,
+                                  .payload = described,
+                                  .repository = tree_.repository_name(),
+                                  .clone_url = tree_.remote_url,
+                                  .server_url = server_url_,
+                                  .ref = ref_of(event, described, tree_.ref),
+                                  .sha = event == "pull_request" && !merge_commit_.empty() ? merge_commit_ : commit_,
+                                  .workflow_sha = commit_,
+                                  .actor = os::user_name()};
     const Object vars(parse_assignments(selection_.vars, "--var"));
-
-    Object given = takes_inputs(event) ? given_payload_["inputs"].members() : Object();
+    Object given = plan::takes_inputs(event) ? given_payload_["inputs"].members() : Object();
     for (const auto& [name, value] : parse_assignments(selection_.inputs, "--input")) given.set(name, value);
-    if (!given.empty() && !takes_inputs(event))
+    if (!given.empty() && !plan::takes_inputs(event))
         throw Error("--input is for workflow_dispatch and workflow_call, and {} runs as {}", path, event);
-    const workflow::Trigger* trigger = workflow.trigger(event);
-    Object inputs;
     try {
-        if (takes_inputs(event)) {
-            inputs = workflow::resolve_inputs(trigger == nullptr ? std::vector<workflow::Parameter>() : trigger->inputs,
-                                              given, {{{"github", github}, {"vars", vars}}});
-        }
+        return plan::event_contexts(occasion, workflow, path, given, vars);
     } catch (const Error& error) {
         throw Error("{}: {} (--input NAME=VALUE)", path, error.what());
     }
-    if (event == "workflow_dispatch" && !inputs.empty()) {
-        Object texts;
-        for (const auto& [name, value] : inputs) texts.set(name, value.to_string());
-        described.set("inputs", std::move(texts));
-        github.set("event", std::move(described));
-    }
-    return {{"github", std::move(github)}, {"inputs", std::move(inputs)}, {"vars", vars}};
-}
-
-Strings LocalEvent::cache_scopes(const Value& github) const {
-    Strings scopes{github["ref"].string()};
-    if (github["base_ref"].truthy()) scopes.push_back("refs/heads/" + github["base_ref"].string());
-    scopes.push_back("refs/heads/" + tree_.default_branch);
-    return scopes;
 }
 
 }  // namespace ciorch::cli

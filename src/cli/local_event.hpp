@@ -27,15 +27,12 @@ public:
     std::optional<std::string> why_not_triggered(const workflow::Workflow& workflow) const;
     /// `github`, `inputs` and `vars`.
     expr::Object contexts(const workflow::Workflow& workflow, const std::string& path, const std::string& event) const;
-    /// The refs whose caches a run with this `github` context reads, its own first.
-    Strings cache_scopes(const expr::Value& github) const;
 
 private:
     expr::Object payload(const workflow::Workflow& workflow, const std::string& event) const;
     expr::Object describe_repository() const;
     expr::Object describe_push() const;
     expr::Object describe_pull_request() const;
-    expr::Object github_context(const std::string& event, const expr::Value& payload) const;
     std::string base_branch() const;
     /// The commit that the changes start from.
     std::optional<std::string> base(const std::string& event) const;

@@ -1,13 +1,11 @@
-#include "ciorch/store/logs.hpp"
-
 #include <algorithm>
 #include <map>
 #include <thread>
 
 #include "ciorch/base/glob.hpp"
+#include "ciorch/net/client.hpp"
 
-#include "commands.hpp"
-#include "history.hpp"
+#include "history_source.hpp"
 #include "log_printer.hpp"
 #include "terminal.hpp"
 
@@ -32,27 +30,38 @@ std::vector<store::CellRecord> choose_cells(std::vector<store::CellRecord> cells
     throw Error("the run has no job or cell '{}'{}", job, suggest(job, keys));
 }
 
+std::string prefix_of(const store::CellRecord& cell, const std::string& job) {
+    return cell.cell == job ? "" : paint(Colour::dim, "[" + printable(cell.name) + "]") + " ";
+}
+
 }  // namespace
 
 int logs(const HistoryOptions& options) {
-    store::Store store(store::Home::locate());
-    store::RunRecord run = find_run(store, options.run);
+    const auto history = open_history(options.server);
+    RunState state = history->read(options.run);
     LogPrinter printer;
-    std::map<std::size_t, store::LogReader> readers;
-    while (true) {
-        const bool is_last_look = !options.follow || run.status == Status::completed;
-        const auto cells = choose_cells(store.cells(run.id), options.job);
-        if (cells.empty() && is_last_look && !options.job.empty()) refuse_job(store.cells(run.id), options.job);
-        for (const store::CellRecord& cell : cells) {
-            store::LogReader& reader =
-                readers.try_emplace(cell.serial, store.home().run(run.id), cell.serial).first->second;
-            const std::string prefix =
-                cell.cell == options.job ? "" : paint(Colour::dim, "[" + printable(cell.name) + "]") + " ";
-            reader.read([&](std::string_view text) { printer.write(&reader, prefix, text); });
+    std::map<std::size_t, std::uint64_t> offsets;
+    for (bool is_first = true, has_warned = false; printer.has_reader(); is_first = false) {
+        try {
+            if (!is_first) state = history->read(std::to_string(state.run.id));
+            const bool is_last_look = !options.follow || state.run.status == Status::completed;
+            const auto cells = choose_cells(state.cells, options.job);
+            if (cells.empty() && is_last_look && !options.job.empty()) refuse_job(state.cells, options.job);
+            for (const store::CellRecord& cell : cells) {
+                const auto [offset, is_new] = offsets.try_emplace(cell.serial);
+                // A local run records the size only now and then.
+                if (!is_new && state.run.provenance.is_served() && offset->second >= cell.log_size) continue;
+                const std::string prefix = prefix_of(cell, options.job);
+                const void* writer = &offset->second;
+                history->read_log(state.run.id, cell.serial, offset->second,
+                                  [&](std::string_view text) { printer.write(writer, prefix, text); });
+            }
+            if (is_last_look) break;
+        } catch (const net::Unreachable& error) {
+            if (!options.follow) throw;
+            if (!std::exchange(has_warned, true)) print_warning(fmt::format("{}; trying again", error.what()));
         }
-        if (is_last_look || !printer.has_reader()) break;
         std::this_thread::sleep_for(follow_interval);
-        run = find_run(store, std::to_string(run.id));
     }
     printer.finish();
     return exit_code::success;

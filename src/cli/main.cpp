@@ -1,23 +1,13 @@
 #include "ciorch/cli/main.hpp"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
-
 #include "ciorch/agent/inside.hpp"
 #include "ciorch/os/system.hpp"
 
-#include "commands.hpp"
+#include "arguments.hpp"
 #include "terminal.hpp"
 
 namespace ciorch::cli {
 namespace {
-
-/// An option that takes one value and may be repeated.
-CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& values, const std::string& form,
-                      const std::string& help) {
-    return command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
-}
 
 void add_size(CLI::App& command, const std::string& name, const std::string& variable, std::uint64_t& bytes,
               const std::string& help) {
@@ -87,39 +77,33 @@ void add_execution(CLI::App& command, Execution& execution) {
     add_list(command, "--secret", execution.secrets, "K[=V]", "A secret; without V, from the environment");
     add_list(command, "--secret-file", execution.secret_files, "FILE", "Secrets as K=V lines");
     add_list(command, "--env", execution.env, "K[=V]", "A variable for all steps; without V, from the environment");
-    const auto read_parallel = [&execution](const std::string& text) {
-        execution.machine.parallel = parse_count(text).value_or(0);
-        if (execution.machine.parallel == 0) throw Error("--parallel: '{}' is not a whole number above 0", text);
-    };
-    command
-        .add_option_function<std::string>("--parallel", read_parallel,
-                                          "Cells at once; by default one for each processor")
-        ->type_name("N");
-    add_devices(command, execution.machine);
-    add_list(command, "--platform", execution.machine.platforms, "LABELGLOB=host|IMAGE",
-             "Run jobs with this label on this machine or in that image, whatever it names");
-    add_environments(command, execution.machine.environments);
+    add_machine(command, execution.machine);
     command.add_option("--report", execution.report_file, "Write the run as JSON")->type_name("FILE");
     command.add_flag("-v,--verbose", execution.verbose, "Print every log line on a terminal too");
     command.add_flag("--debug", execution.debug, "Set runner.debug, and print ::debug:: lines");
 }
 
+constexpr const char* store_group = "What this machine fetches and keeps";
+
 class Program {
 public:
-    Program() {
+    explicit Program(Strings arguments) : arguments_(std::move(arguments)) {
         app_.set_version_flag("--version", "ciorch " CIORCH_VERSION);
         app_.require_subcommand(0, 1);
         add_workflow_commands();
         add_run_commands();
         add_history_commands();
         add_machine_commands();
+        // Defining them would be a noticeable part of a short run.
+        if (arguments_.empty() || !contains(names(), arguments_[0]))
+            fleet_options_ = add_fleet_commands(app_, chosen_, arguments_);
     }
 
-    int run(int argc, char** argv) {
+    int run() {
+        if (!arguments_.empty() && !arguments_[0].starts_with('-') && !contains(names(), arguments_[0]))
+            throw Error("unknown command '{}'{}", arguments_[0], suggest(arguments_[0], names()));
         try {
-            if (argc > 1 && argv[1][0] != '-' && !contains(names_, argv[1]))
-                throw Error("unknown command '{}'{}", argv[1], suggest(argv[1], names_));
-            app_.parse(argc, argv);
+            app_.parse(Strings(arguments_.rbegin(), arguments_.rend()));
         } catch (const CLI::ParseError& error) {
             return app_.exit(error) == 0 ? exit_code::success : exit_code::misuse;
         }
@@ -129,12 +113,23 @@ public:
     }
 
 private:
+    Strings names() const {
+        Strings found;
+        for (const CLI::App* command : app_.get_subcommands({})) found.push_back(command->get_name());
+        return found;
+    }
+
     template <class Options>
     CLI::App& add(const std::string& name, const std::string& help, int (*function)(const Options&),
                   const Options& options) {
-        names_.push_back(name);
-        return *app_.add_subcommand(name, help)->callback([this, function, &options] {
-            chosen_ = [function, &options] { return function(options); };
+        return add_command(app_, chosen_, name, help, function, options);
+    }
+
+    /// For `run` and `rerun`.
+    void note_local_options(CLI::App& command, Execution& execution) {
+        command.parse_complete_callback([this, &command, &execution] {
+            execution.has_local_options =
+                has_option_of(command, machine_group, arguments_) || has_option_of(command, store_group, arguments_);
         });
     }
 
@@ -162,6 +157,14 @@ private:
         add_list(run_command, "--skip-step", run_.skip_steps, "GLOB", "Skip steps by name or by uses");
         add_list(run_command, "--action", run_.actions, "OWNER/REPO=DIR",
                  "Take a repository's actions and workflows from a folder");
+        CLI::Option* server = add_server(run_command, run_.server)
+                                  ->envname("")
+                                  ->description("Send the working tree to this server, and run there");
+        run_command.add_option("--repo", run_.repository, "The server's repository; by default that of the git remote")
+            ->type_name("OWNER/NAME")
+            ->needs(server);
+        note_local_options(run_command, run_.execution);
+        run_command.option_defaults()->group(store_group);
         run_command.add_option("--actions-url", run_.actions_url, "Where actions come from; by default --github-url")
             ->type_name("URL")
             ->envname("CIORCH_ACTIONS_URL");
@@ -175,6 +178,8 @@ private:
         rerun_command.add_flag("--failed", rerun_.only_failed,
                                "Only the cells that did not succeed, and what needs them");
         add_execution(rerun_command, rerun_.execution);
+        add_server(rerun_command, rerun_.server);
+        note_local_options(rerun_command, rerun_.execution);
     }
 
     void add_history_commands() {
@@ -188,6 +193,10 @@ private:
             command->add_option("RUN", history_.run, "An id, or last")->required();
         for (CLI::App* command : {&runs_command, &show_command, &artifacts_command})
             command->add_flag("--json", history_.json, "Print JSON");
+        for (CLI::App* command : {&runs_command, &show_command, &logs_command, &artifacts_command})
+            add_server(*command, history_.server);
+        runs_command.add_option("--repo", history_.repository, "Only those of a server's repository")
+            ->type_name("OWNER/NAME");
         logs_command.add_option("JOB", history_.job, "A job id or a cell's key; may be a glob");
         logs_command.add_flag("-f,--follow", history_.follow, "Go on until the run ends");
         artifacts_command.add_option("--to", history_.folder, "Unpack each into a folder of its name in here")
@@ -213,8 +222,9 @@ private:
     }
 
     CLI::App app_{"Runs GitHub Actions workflows on your own machines.", "ciorch"};
-    Strings names_;
-    std::function<int()> chosen_;
+    Strings arguments_;
+    Chosen chosen_;
+    std::shared_ptr<void> fleet_options_;
     LintOptions lint_;
     PlanOptions plan_;
     EvalOptions eval_;
@@ -227,11 +237,55 @@ private:
 
 }  // namespace
 
+CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& values, const std::string& form,
+                      const std::string& help) {
+    return command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+}
+
+void add_machine(CLI::App& command, coordinator::MachineOptions& machine) {
+    const std::string usual_group = command.option_defaults()->get_group();
+    command.option_defaults()->group(machine_group);
+    const auto read_parallel = [&machine](const std::string& text) {
+        machine.parallel = parse_count(text).value_or(0);
+        if (machine.parallel == 0) throw Error("--parallel: '{}' is not a whole number above 0", text);
+    };
+    command
+        .add_option_function<std::string>("--parallel", read_parallel,
+                                          "Cells at once; by default one for each processor")
+        ->type_name("N");
+    add_devices(command, machine);
+    add_list(command, "--platform", machine.platforms, "LABELGLOB=host|IMAGE",
+             "Run jobs with this label on this machine or in that image, whatever it names");
+    add_environments(command, machine.environments);
+    command.option_defaults()->group(usual_group);
+}
+
+bool has_option_of(const CLI::App& command, const std::string& group, const Strings& arguments) {
+    return std::ranges::any_of(arguments, [&](const std::string& argument) {
+        const CLI::Option* option =
+            argument.starts_with("--") ? command.get_option_no_throw(argument.substr(0, argument.find('='))) : nullptr;
+        return option != nullptr && option->get_group() == group;
+    });
+}
+
+CLI::Option* add_server(CLI::App& command, ServerOptions& server) {
+    CLI::Option* url =
+        command.add_option("--server", server.url, "The server to ask, in place of this machine's state")
+            ->type_name("URL")
+            ->envname("CIORCH_SERVER");
+    command.add_option("--token-file", server.token_file, "Holds the token for it; by default that is CIORCH_TOKEN")
+        ->type_name("FILE");
+    command.add_option("--ca-file", server.ca_file, "Certificates to trust for it")
+        ->type_name("FILE")
+        ->envname("CIORCH_CA_FILE");
+    return url;
+}
+
 int main(int argc, char** argv) noexcept {
     os::prepare_process();
     try {
         if (argc > 1 && std::string_view(argv[1]) == "inside") return agent::run_inside({argv + 2, argv + argc});
-        return Program().run(argc, argv);
+        return Program({argv + std::min(argc, 1), argv + argc}).run();
     } catch (const std::exception& error) {
         print_error(fmt::format("ciorch: error: {}\n", error.what()));
         return exit_code::misuse;

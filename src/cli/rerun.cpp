@@ -3,10 +3,9 @@
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/git/snapshot.hpp"
 #include "ciorch/os/system.hpp"
-#include "ciorch/plan/selection.hpp"
 
 #include "engine.hpp"
-#include "history.hpp"
+#include "history_source.hpp"
 #include "terminal.hpp"
 
 namespace ciorch::cli {
@@ -24,34 +23,25 @@ void recover_values(const Strings& names, StringMap& values, std::string_view op
         throw Error("the run had {} {}, whose values are not stored; give them again", option, join(missing, ", "));
 }
 
-std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const coordinator::RunRequest& request) {
-    const auto root = workflow::load_workflow(request.path, value_of(request.workflows, request.path));
-    if (!root.workflow)
-        throw Error("the run's workflow is not valid for this version of ciorch\n{}", root.render_diagnostics());
-    return std::make_shared<workflow::CallGraph>(
-        root, plan::select_jobs(*root.workflow, request.job_globs),
-        [&](const workflow::Origin& origin) { return value_of(request.workflows, origin.name()); });
-}
-
 }  // namespace
 
 int rerun(const RerunOptions& options) {
     check(options.execution);
+    if (!options.server.url.empty()) return rerun_on_server(options, options.run);
     const store::Home home = store::Home::locate();
-    const auto [id, machine] = [&] {  // the store must be closed again when the engine starts
+    const auto [id, request] = [&] {  // the store must be closed again when the engine starts
         store::Store store(home);
         const store::RunId found = find_run(store, options.run).id;
-        return std::pair(found, expr::decode<coordinator::RunRequest>(store.request(found)).machine);
+        return std::pair(found, expr::decode<coordinator::RunRequest>(store.request(found)));
     }();
-    Engine engine(home, options.execution, machine);
+    if (request.provenance.is_served()) return rerun_on_server(options, std::to_string(id));
+    Engine engine(home, options.execution, request.machine);
     os::Fd source_guard = coordinator::protect_sources(home);
     const store::RunRecord earlier = find_run(engine.store(), std::to_string(id));
     if (earlier.status != Status::completed) throw Error("run {} has not ended", earlier.id);
 
-    coordinator::Launch launch{.request = expr::decode<coordinator::RunRequest>(engine.store().request(earlier.id)),
-                               .pins = earlier.actions,
-                               .earlier = earlier,
-                               .only_failed = options.only_failed};
+    coordinator::Launch launch{
+        .request = request, .pins = earlier.actions, .earlier = earlier, .only_failed = options.only_failed};
     launch.workflows = load_stored_workflows(launch.request);
     if (!launch.request.grant.source.empty()) git::Snapshot::open(launch.request.grant.source).check();
     apply(options.execution, launch);

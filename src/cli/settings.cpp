@@ -13,13 +13,6 @@ namespace {
 /// That of a webhook.
 constexpr std::size_t largest_file = std::size_t{25} << 20U;
 
-std::string read_text(const Path& file) {
-    const std::string bytes = value_or_throw(os::read_file(file, largest_file + 1));
-    if (bytes.size() > largest_file)
-        throw Error("{} is larger than the limit of {}", file.string(), format_size(largest_file));
-    return decode_text_file(bytes);
-}
-
 bool is_name(std::string_view text) {
     return !text.empty() && std::ranges::all_of(text, [](unsigned char c) {
         return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
@@ -61,6 +54,13 @@ Result<std::pair<std::string, std::string>> take_setting(std::string_view& text)
 }
 
 }  // namespace
+
+std::string read_text(const Path& file) {
+    const std::string bytes = value_or_throw(os::read_file(file, largest_file + 1));
+    if (bytes.size() > largest_file)
+        throw Error("{} is larger than the limit of {}", file.string(), format_size(largest_file));
+    return decode_text_file(bytes);
+}
 
 StringMap parse_assignments(const Strings& assignments, std::string_view option) {
     StringMap values;

@@ -9,6 +9,9 @@
 
 namespace ciorch::cli {
 
+/// As an editor shows it, however it was saved.
+std::string read_text(const Path& file);
+
 /// `option` is for messages.
 StringMap parse_assignments(const Strings& assignments, std::string_view option);
 

@@ -71,7 +71,14 @@ std::string summarise(const store::RunRecord& run, const coordinator::Cells& cel
     std::string tails;
     for (const store::CellRecord& cell : cells) {
         rows.push_back(row_of(cell));
-        if (cell.attempt != run.attempt) rows.back().columns.back() = fmt::format("from attempt {}", cell.attempt);
+        std::string& remark = rows.back().columns.back();
+        if (cell.is_kept || cell.attempt < run.attempt) {
+            remark = fmt::format("from attempt {}", cell.attempt);
+        } else if (!cell.agent.empty()) {
+            remark = fmt::format("on {}{}{}{}", cell.agent,
+                                 cell.attempt > run.attempt ? fmt::format(" in attempt {}", cell.attempt) : "",
+                                 remark.empty() ? "" : ": ", remark);
+        }
         tails += failed_steps(cell);
     }
     const std::string title = printable(run.title.empty() ? run.workflow : run.workflow + ": " + run.title);

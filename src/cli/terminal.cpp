@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "ciorch/base/encoding.hpp"
+#include "ciorch/expr/json.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "spool.hpp"
@@ -41,6 +42,14 @@ void print_error(std::string_view text) noexcept {
         return;
     }
     std::ignore = std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+void print_log(std::string_view message) {
+    print_error(fmt::format("{} {}\n", format_timestamp(timestamp_now()), printable(message)));
+}
+
+std::string json_text(const expr::Value& value) {
+    return expr::to_json(value, expr::JsonStyle::indented) + "\n";
 }
 
 void print_warning(std::string_view message) {

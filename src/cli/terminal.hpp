@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ciorch/base/text.hpp"
+#include "ciorch/expr/value.hpp"
 #include "ciorch/os/files.hpp"
 
 namespace ciorch::cli {
@@ -15,6 +16,11 @@ namespace ciorch::cli {
 bool print(std::string_view text);
 void print_error(std::string_view text) noexcept;
 void print_warning(std::string_view message);
+/// One line with the time, for a process that goes on. For any thread.
+void print_log(std::string_view message);
+
+/// Indented, with a line end.
+std::string json_text(const expr::Value& value);
 
 /// While it lives, printing never waits for the reader of a pipe or terminal. It waits at its end.
 class UnblockedOutput {

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "ciorch/plan/event_contexts.hpp"
+
 namespace ciorch::cli {
 namespace {
 
@@ -37,8 +39,9 @@ std::vector<Path> find_workflow_files(const Strings& named, const Path& root) {
         for (auto& [name, file] : by_name) files.push_back(std::move(file));
     };
     const Path base = root.lexically_proximate(std::filesystem::current_path());
-    if (named.empty())
-        add_folders({(base / ".github/workflows").lexically_normal(), (base / ".ciorch/workflows").lexically_normal()});
+    std::vector<Path> usual;
+    for (const auto& folder : plan::workflow_folders()) usual.push_back((base / folder).lexically_normal());
+    if (named.empty()) add_folders(usual);
     for (const auto& name : named) {
         if (os::is_folder(name)) {
             add_folders({name});

@@ -1,8 +1,10 @@
 #include "active_run.hpp"
 
-#include "ciorch/base/overloaded.hpp"
+#include <algorithm>
+
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
+#include "ciorch/plan/selection.hpp"
 #include "ciorch/store/artifacts.hpp"
 
 #include "run_files.hpp"
@@ -11,27 +13,19 @@ namespace ciorch::coordinator {
 namespace {
 
 /// How far the store may lag behind the run.
-constexpr Duration flush_delay{100};
+constexpr Duration save_delay{100};
 
-store::RunRecord first_record(const Launch& launch, store::Store& store) {
-    const RunRequest& request = launch.request;
-    const expr::Value& github = request.contexts["github"];
-    store::RunRecord record{.directory = request.directory,
-                            .path = request.path,
-                            .workflow = github["workflow"].string(),
-                            .event = github["event_name"].string(),
-                            .ref = github["ref"].string(),
-                            .sha = github["sha"].string(),
-                            .status = Status::in_progress,
-                            .started_at = timestamp_now(),
-                            .actions = launch.pins};
-    if (launch.earlier) {
-        record.first_id = launch.earlier->first_id;
-        record.number = launch.earlier->number;
-        record.attempt =
-            store.find_run(read_latest_attempt(store.home(), record.first_id)).value_or(*launch.earlier).attempt + 1;
+std::vector<store::JobOutline> outline_of(const Launch& launch) {
+    const auto workflow = launch.workflows->find(launch.workflows->root());
+    const std::vector<bool> selected = plan::select_jobs(*workflow, launch.request.job_globs);
+    const auto needs = workflow::needs_graph(*workflow);
+    std::vector<store::JobOutline> outline;
+    for (std::size_t job = 0; job < selected.size(); ++job) {
+        if (!selected[job]) continue;
+        outline.push_back({workflow->jobs[job].id.text});
+        for (const std::size_t need : needs[job]) outline.back().needs.push_back(workflow->jobs[need].id.text);
     }
-    return record;
+    return outline;
 }
 
 }  // namespace
@@ -41,18 +35,49 @@ ActiveRun::ActiveRun(Launch launch, store::Store& store, os::EventLoop& loop, Ob
       store_(store),
       loop_(loop),
       observer_(observer),
-      record_(first_record(launch_, store)),
-      claim_(store.add_run(record_, expr::encode(launch_.request))),
-      folder_(store.home().run(record_.id)),
+      record_(launch_.adopted ? *launch_.adopted : first_record(launch_)),
       contexts_(launch_.request.contexts.members()),
       event_(expr::to_json(launch_.request.contexts["github"]["event"])),
-      filter_(launch_.request.matrix_terms) {
+      filter_(launch_.request.matrix_terms),
+      forecast_(is_served() ? store.habits(record_.provenance.repository, record_.path) : std::vector<store::Habit>()) {
+    if (launch_.adopted) {
+        resume();
+    } else {
+        begin();
+    }
     write_grant(folder_, launch_.request.grant);
     for (const auto& [name, commit] : launch_.pins) write_pin(folder_, name, commit);
     name_run();
-    if (!launch_.earlier) return;
-    write_latest_attempt(store.home(), record_.first_id, record_.id);
-    for (store::CellRecord& cell : store.cells(launch_.earlier->id)) {
+    if (launch_.earlier) read_earlier();
+    save_soon();
+}
+
+void ActiveRun::begin() {
+    if (const auto& earlier = launch_.earlier) {
+        record_.first_id = earlier->first_id;
+        record_.number = earlier->number;
+        record_.attempt =
+            store_.find_run(read_latest_attempt(store_.home(), record_.first_id)).value_or(*earlier).attempt + 1;
+    }
+    record_.jobs = outline_of(launch_);
+    claim_ = store_.add_run(record_, expr::encode(launch_.request));
+    if (is_served()) claim_.close();  // thousands may be queued
+    folder_ = store_.home().run(record_.id);
+    if (launch_.earlier) write_latest_attempt(store_.home(), record_.first_id, record_.id);
+}
+
+void ActiveRun::resume() {
+    folder_ = store_.home().run(record_.id);
+    os::make_folders(folder_);
+    for (store::CellRecord& cell : store_.cells(record_.id)) {
+        if (cell.serial != cells_.size()) throw Error("the record of its cell {} is missing", cells_.size());
+        unclaimed_[cell.cell] = cell.serial;
+        cells_.push_back(std::move(cell));
+    }
+}
+
+void ActiveRun::read_earlier() {
+    for (store::CellRecord& cell : store_.cells(launch_.earlier->id)) {
         if (!cell.environments.empty()) environments_[cell.cell] = cell.environments;
         if (launch_.only_failed && cell.conclusion == Conclusion::success)
             keepable_.emplace(std::string(cell.cell), std::move(cell));
@@ -76,117 +101,88 @@ void ActiveRun::warn_once(const std::string& message) {
     if (warnings_.insert(message).second) observer_.warn(message);
 }
 
-std::size_t ActiveRun::add_cell(const plan::Nesting& nesting, const std::string& job_id, const plan::Cell& cell) {
-    const std::size_t serial = cells_.size();
-    cells_.push_back({.serial = serial,
-                      .id = nesting.id_prefix + job_id,
-                      .cell = nesting.key_prefix + cell.key,
-                      .name = nesting.name_prefix + cell.name,
-                      .matrix = cell.matrix,
-                      .attempt = record_.attempt,
-                      .continue_on_error = cell.continue_on_error});
-    if (const auto found = environments_.find(cells_.back().cell); found != environments_.end())
-        cells_.back().environments = found->second;
-    changed(serial);
-    return serial;
+void ActiveRun::approve(const std::string& approver) {
+    record_.approved_by = approver;
+    save_soon();
 }
 
-const store::CellRecord* ActiveRun::carry_over(std::size_t serial) {
-    const auto found = keepable_.find(cells_[serial].cell);
-    if (found == keepable_.end() || !launch_.earlier) return nullptr;
-    const store::Home& home = store_.home();
-    try {
-        store::share_log(home.run(launch_.earlier->id), found->second.serial, folder_, serial);
-        store::Artifacts(home, record_.id).inherit({home, launch_.earlier->id}, found->first);
-    } catch (const Error& error) {
-        warn_once(fmt::format("{} runs again, since its files cannot be taken over: {}", found->first, error.what()));
-        return nullptr;
+void ActiveRun::note_cancellation(store::Cancellation cancellation) {
+    auto& all = record_.cancellations;
+    const auto earlier = std::ranges::find(all, cancellation.prefix, &store::Cancellation::prefix);
+    if (earlier == all.end()) {
+        all.push_back(std::move(cancellation));
+    } else {
+        earlier->at_once = earlier->at_once || cancellation.at_once;
     }
-    cells_[serial] = found->second;
-    cells_[serial].serial = serial;
-    changed(serial);
-    return &cells_[serial];
+    save_soon();
 }
 
-Duration ActiveRun::time_in_steps(std::size_t serial) const {
-    const auto& steps = cells_[serial].steps;
-    Timestamp longest = 0;
-    for (const auto& step : steps) longest = std::max(longest, step.finished_at - steps.front().started_at);
-    return Duration(longest);
-}
-
-void ActiveRun::start_cell(std::size_t serial, std::string platform) {
-    store::CellRecord& cell = cells_[serial];
-    cell.status = Status::in_progress;
-    cell.platform = std::move(platform);
-    cell.started_at = timestamp_now();
-    changed(serial);
-}
-
-void ActiveRun::record(std::size_t serial, const protocol::JobEvent& event) {
-    store::CellRecord& cell = cells_[serial];
-    std::visit(Overloaded{[&](const protocol::LogChunk& chunk) { write_log(serial, chunk.text); },
-                          [&](const protocol::StepReport& step) {
-                              if (step.number >= cell.steps.size()) cell.steps.emplace_back();
-                              cell.steps[std::min(step.number, cell.steps.size() - 1)] = step;
-                              changed(serial);
-                          },
-                          [&](const protocol::Annotation& annotation) { cell.annotations.push_back(annotation); },
-                          [&](const protocol::Waiting& waiting) {
-                              if (!waiting.is_waiting) cell.started_at = timestamp_now();
-                              changed(serial);
-                          },
-                          [&](const protocol::Platform& platform) { cell.platform = platform.name; },
-                          [](const protocol::JobResult&) {}},
-               event);
-}
-
-void ActiveRun::write_log(std::size_t serial, std::string_view text) {
-    try {
-        logs_.try_emplace(serial, folder_, serial, launch_.request.log_cap).first->second.append(text);
-    } catch (const Error& error) {
-        warn_once(fmt::format("the stored logs of run {} are not complete: {}", record_.id, error.what()));
-    }
-    observer_.cell_wrote(record_, cells_[serial], text);
-}
-
-void ActiveRun::finish_cell(std::size_t serial, protocol::JobResult result) {
-    logs_.erase(serial);
-    cells_[serial].outputs = std::move(result.outputs);
-    for (auto& [key, packages] : result.environments) cells_[serial].environments[key] = std::move(packages);
-    cells_[serial].complete(result.conclusion, std::move(result.reason), timestamp_now());
-    changed(serial);
+void ActiveRun::finish_job(const std::string& id, Conclusion conclusion) {
+    const auto job = std::ranges::find(record_.jobs, id, &store::JobOutline::id);
+    if (job != record_.jobs.end()) job->conclusion = conclusion;
+    save_soon();
 }
 
 void ActiveRun::finish(Conclusion conclusion, const std::string& reason) {
+    record_.reason = reason;
+    for (const auto& [key, serial] : unclaimed_) {
+        if (cells_[serial].status != Status::completed) {
+            record_.reason = "the restarted server planned the run differently";
+            finish_cell(serial, {Conclusion::cancelled, record_.reason});
+        }
+        if (!cells_[serial].continue_on_error) conclusion = combine(conclusion, *cells_[serial].conclusion);
+    }
     const bool went_well = conclusion == Conclusion::success || conclusion == Conclusion::skipped;
     const std::string misuse = went_well ? filter_.complaint() : "";
     record_.status = Status::completed;
     record_.conclusion = misuse.empty() || launch_.shares_selection ? conclusion : Conclusion::failure;
-    record_.reason = misuse.empty() ? reason : misuse;
+    if (!misuse.empty()) record_.reason = misuse;
     record_.finished_at = timestamp_now();
-    flush();
+    save_soon();
+    if (save() && is_served() && record_.provenance.trust == store::Trust::member) save_habits();
+    store::Artifacts(store_.home(), record_.id).settle();
     observer_.run_finished(record_, cells_, misuse);
+}
+
+void ActiveRun::save_habits() {
+    std::vector<store::Habit> habits;
+    for (const store::CellRecord& cell : cells_) {
+        if (cell.conclusion == Conclusion::success && !cell.is_kept) habits.push_back(habit_of(cell));
+    }
+    try {
+        store_.save_habits(record_.provenance.repository, record_.path, habits);
+    } catch (const Error& error) {
+        warn_once(fmt::format("the durations of run {} are not kept: {}", record_.id, error.what()));
+    }
+}
+
+void ActiveRun::save_soon() {
+    if (!save_timer_) save_timer_ = loop_.after(save_delay, [this] { save(); });
 }
 
 void ActiveRun::changed(std::size_t serial) {
     unsaved_.insert(serial);
-    if (!flush_timer_) flush_timer_ = loop_.after(flush_delay, [this] { flush(); });
+    save_soon();
     observer_.cell_changed(record_, cells_[serial]);
 }
 
-void ActiveRun::flush() {
-    flush_timer_.reset();
+bool ActiveRun::save() {
+    if (!std::exchange(save_timer_, nullptr)) return true;
     std::vector<const store::CellRecord*> cells;
     cells.reserve(unsaved_.size());
     for (const std::size_t serial : unsaved_) cells.push_back(&cells_[serial]);
     try {
+        catch_up_logs();
         record_.actions = read_pins(folder_);
         store_.save(record_, cells);
-        unsaved_.clear();
     } catch (const Error& error) {
         warn_once(fmt::format("the record of run {} is behind: {}", record_.id, error.what()));
+        save_soon();
+        return false;
     }
+    unsaved_.clear();
+    observer_.run_saved(record_);
+    return true;
 }
 
 }  // namespace ciorch::coordinator

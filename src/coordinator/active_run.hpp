@@ -7,6 +7,8 @@
 #include "ciorch/plan/call.hpp"
 #include "ciorch/store/logs.hpp"
 
+#include "forecast.hpp"
+
 namespace ciorch::coordinator {
 
 /// The records of a run in progress. Changes reach the store in batches. Once the run is recorded, a store that cannot
@@ -17,36 +19,59 @@ public:
     ActiveRun(Launch launch, store::Store& store, os::EventLoop& loop, Observer& observer);
 
     const Launch& launch() const { return launch_; }
+    const store::RunRecord& record() const { return record_; }
     store::RunId id() const { return record_.id; }
+    bool is_served() const { return record_.provenance.is_served(); }
     /// Those of the request, with the run's id, number and attempt.
     const expr::Object& contexts() const { return contexts_; }
     /// `github.event` as JSON.
     const std::string& event() const { return event_; }
     plan::MatrixFilter& filter() { return filter_; }
-    std::size_t cell_count() const { return cells_.size(); }
+    const Forecast& forecast() const { return forecast_; }
+    const Cells& cells() const { return cells_; }
+    /// Those that have been planned, which in an adopted run may be fewer than cells().
+    std::size_t cell_count() const { return cells_.size() - unclaimed_.size(); }
+    /// Whether an adopted run has cells that are not yet planned again, and whose keys start so.
+    bool has_unclaimed(const std::string& key_prefix) const;
+    /// Of an adopted run.
+    const store::CellRecord* find_unclaimed(const std::string& key) const;
 
     /// From the start of the cell's first step to the end of its last, by the worker's clock.
     Duration time_in_steps(std::size_t serial) const;
 
-    /// Returns its serial.
+    /// Returns its serial. An adopted run may have it already, in any state.
     std::size_t add_cell(const plan::Nesting& nesting, const std::string& job_id, const plan::Cell& cell);
     /// Gives the cell its result of the earlier attempt, if that is to be kept.
     const store::CellRecord* carry_over(std::size_t serial);
-    /// The conda environments that the cell had in the earlier attempt.
-    const StringMap& earlier_environments(std::size_t serial) const { return cells_[serial].environments; }
-    void start_cell(std::size_t serial, std::string platform);
+    void approve_cell(std::size_t serial, const std::string& approver);
+    void start_cell(std::size_t serial, std::string platform, std::string agent, store::Lease lease);
     /// Any event but the result.
     void record(std::size_t serial, const protocol::JobEvent& event);
+    /// Takes a started cell back to the queue. With a `loss`, which says why, that is a new attempt.
+    void withdraw_cell(std::size_t serial, const std::string& loss);
     void finish_cell(std::size_t serial, protocol::JobResult result);
+
+    void approve(const std::string& approver);
+    void note_cancellation(store::Cancellation cancellation);
+    void finish_job(const std::string& id, Conclusion conclusion);
     void finish(Conclusion conclusion, const std::string& reason);
 
+    /// Whether the store is up to date now.
+    bool save();
     void warn_once(const std::string& message);
 
 private:
+    void begin();
+    void resume();
+    void read_earlier();
     void name_run();
+    void save_soon();
     void changed(std::size_t serial);
+    store::LogWriter& log_of(std::size_t serial);
     void write_log(std::size_t serial, std::string_view text);
-    void flush();
+    /// Throws Error.
+    void catch_up_logs();
+    void save_habits();
 
     Launch launch_;
     store::Store& store_;
@@ -58,14 +83,24 @@ private:
     expr::Object contexts_;
     std::string event_;
     plan::MatrixFilter filter_;
+    Forecast forecast_;
     Cells cells_;
+    /// From key to serial.
+    std::map<std::string, std::size_t> unclaimed_;
     /// The cells that succeeded in the earlier attempt, by key.
     std::map<std::string, store::CellRecord> keepable_;
     /// CellRecord::environments of the earlier attempt, by key.
     std::map<std::string, StringMap> environments_;
     std::map<std::size_t, store::LogWriter> logs_;
+    struct UnwrittenLog {
+        std::uint64_t offset = 0;
+        std::string text;
+    };
+    /// Of a server's run, which is not saved before these are. Agents send only so much more until then.
+    std::map<std::size_t, UnwrittenLog> unwritten_;
     std::set<std::size_t> unsaved_;
-    os::EventLoop::Handle flush_timer_;
+    /// Set while there is something to save.
+    os::EventLoop::Handle save_timer_;
     std::set<std::string> warnings_;
 };
 

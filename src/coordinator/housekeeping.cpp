@@ -32,18 +32,12 @@ std::size_t remove_idle_actions(const store::Home& home, double days) {
     return removed;
 }
 
-void keep_snapshot(const Path& folder, std::set<Path>& kept) {
-    if (folder.empty() || !kept.insert(folder).second) return;
-    if (const auto snapshot = store::read_record<git::Snapshot>(git::Snapshot::manifest(folder))) {
-        for (const auto& [path, inner] : snapshot->submodules) keep_snapshot(inner, kept);
-    }
-}
-
 std::size_t remove_unused_snapshots(const store::Home& home) {
     if (!os::exists(home.sources())) return 0;
     const os::Fd guard = os::lock(home.sources(), os::LockMode::exclusive);
     std::set<Path> kept;
-    for (const Path& run : os::list_folder(home.runs())) keep_snapshot(read_grant(run).value_or(Grant()).source, kept);
+    for (const Path& run : os::list_folder(home.runs()))
+        git::Snapshot::collect(read_grant(run).value_or(Grant()).source, kept);
     return git::Snapshot::remove_others(home.sources(), kept);
 }
 
@@ -60,10 +54,11 @@ Reclaimed collect_garbage(store::Store& store, const Retention& retention) {
     for (const Path& folder : os::list_folder(home.caches())) {
         if (os::is_folder(folder)) reclaimed.cache_bytes += store::Caches(folder).evict(retention.caches);
     }
-    for (const store::RunRecord& run : store.runs(std::numeric_limits<std::size_t>::max())) {
+    for (const store::RunRecord& run : store.runs({})) {
         if (run.status != Status::completed) continue;
         reclaimed.artifact_bytes += store::Artifacts(home, run.id).remove_expired();
         if (!retention.run_days || !is_older(run.finished_at, *retention.run_days)) continue;
+        if (retention.spares_local_runs && !run.provenance.is_served()) continue;
         store.remove_run(run.id);
         ++reclaimed.runs;
     }

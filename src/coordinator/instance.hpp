@@ -20,6 +20,10 @@ struct Heritage {
     /// Whether something that it needs has run again, so that no earlier result of its own holds.
     bool follows_rerun = false;
     std::optional<schedule::CellRef> caller;
+    /// For the jobs that have none of their own.
+    int priority = 0;
+    /// How long the jobs that follow the caller are expected to take.
+    Duration path_after{};
 };
 
 /// One workflow within a run: the run's own, or one that a cell calls. To the scheduler each is a run.
@@ -30,17 +34,23 @@ public:
     ActiveRun& run() const { return run_; }
     const std::optional<schedule::CellRef>& caller() const { return heritage_.caller; }
     const std::vector<std::vector<std::size_t>>& needs() const { return planner_.needs(); }
-    /// An error cancels the instance.
-    std::optional<plan::Concurrency> concurrency();
+    /// An error in `concurrency` makes all jobs fail.
+    schedule::RunOptions options();
+    /// What an adopted run has recorded.
+    const std::optional<store::Cancellation>& earlier_cancellation() const { return earlier_cancellation_; }
 
-    schedule::Expansion expand(std::size_t job);
+    /// Gives the machine of a cell that has a lease.
+    using MachineFinder = std::function<schedule::MachineId(const store::CellRecord&)>;
+    schedule::Expansion expand(std::size_t job, const MachineFinder& machine_of);
+    /// With their serials. `id` is what the scheduler calls this instance.
+    std::vector<std::pair<schedule::CellRef, std::size_t>> queued_cells(schedule::RunId id) const;
     /// Returns the jobs whose conditions still hold, which go on.
     std::set<std::size_t> cancel(bool at_once, const std::string& reason);
 
     bool is_call(std::size_t job) const { return workflow().jobs[job].call.has_value(); }
     const plan::Cell& cell(schedule::CellRef ref) const { return jobs_[ref.job.job].plan.cells[ref.cell]; }
     /// Not for a call.
-    std::size_t serial(schedule::CellRef ref) const { return jobs_[ref.job.job].first_serial + ref.cell; }
+    std::size_t serial(schedule::CellRef ref) const { return jobs_[ref.job.job].serials[ref.cell]; }
     protocol::Assignment assign(schedule::CellRef ref);
     /// Throws Error.
     Heritage prepare_call(schedule::CellRef ref);
@@ -56,11 +66,14 @@ public:
 private:
     struct JobState {
         plan::JobPlan plan;
-        std::size_t first_serial = 0;
-        expr::Object outputs;
+        std::vector<std::size_t> serials;
+        /// Of the cells and calls with outputs, by their recorded end and their index. That order is the same when a
+        /// run is rebuilt.
+        std::map<std::pair<Timestamp, std::size_t>, protocol::JobResult> results;
         /// Whether it, or something that it needs, has not kept an earlier result.
         bool is_fresh = false;
         std::optional<expr::Mentions> mentions;
+        std::optional<Duration> path_after;
     };
 
     const workflow::Workflow& workflow() const { return planner_.workflow(); }
@@ -68,7 +81,13 @@ private:
     bool follows_rerun(std::size_t job) const;
     expr::Object describe_file(const expr::Value& github) const;
     workflow::CacheMode cache_mode(std::size_t job) const;
-    std::optional<Conclusion> admit(std::size_t job, const plan::Cell& cell);
+    Duration path_after(std::size_t job);
+    std::size_t admit(std::size_t job, const plan::Cell& cell);
+    void admit_call(std::size_t job, const plan::Cell& cell, schedule::CellRequest& request);
+    void describe_wait(std::size_t job, const plan::Cell& cell, const store::CellRecord& record,
+                       schedule::CellRequest& request);
+    void note_outputs(std::size_t job, std::size_t index, const store::CellRecord& cell);
+    Strings masks_for(const expr::Value& contexts) const;
 
     ActiveRun& run_;
     Heritage heritage_;
@@ -78,6 +97,7 @@ private:
     /// Set when no further job may start, whatever its condition.
     std::optional<plan::Verdict> abort_;
     std::string reason_;
+    std::optional<store::Cancellation> earlier_cancellation_;
 };
 
 }  // namespace ciorch::coordinator

@@ -61,7 +61,7 @@ public:
 
     std::vector<Artifact> artifacts(const std::string& run_id) override { return artifacts_of(run_id).list(); }
     os::Fd open_artifact(const std::string& run_id, std::uint64_t id) override { return artifacts_of(run_id).open(id); }
-    void delete_artifact(std::uint64_t id) override { artifacts_of({}).remove(id); }
+    void delete_artifact(std::uint64_t id) override { artifacts_of({}).remove(id, assignment_.cell); }
 
     Artifact save_artifact(Artifact artifact, int file, protocol::IfNameTaken policy) override {
         artifact.cell = assignment_.cell;

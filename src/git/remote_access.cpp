@@ -33,12 +33,6 @@ std::string ssh_file_option(std::string_view name, const Path& file) {
     return fmt::format("{}=\"{}\"", name, escaped);
 }
 
-/// ssh refuses a key with CRLF, or with no last line end.
-void write_private_lines(const Path& file, std::string_view text) {
-    os::write_file(file, join(nonblank_lines(text), "\n") + "\n");
-    std::filesystem::permissions(file, std::filesystem::perms::owner_read | std::filesystem::perms::owner_write);
-}
-
 bool is_progress(const std::string& line) {
     const bool is_counter =
         line.contains(" objects: ") || line.contains(" deltas: ") || line.starts_with("remote: Total");
@@ -78,22 +72,21 @@ void RemoteAccess::use_http_credentials(const Remote& remote) {
 }
 
 void RemoteAccess::use_ssh(const Path& mirror, const Remote& remote) {
-    for (const auto& name : os::list_names(mirror)) {
-        if (name.starts_with("ssh-")) os::remove_tree(mirror / name);  // left by a process that was killed
-    }
-    const Path folder = ssh_files_.emplace(mirror, "ssh-").path();
+    const auto hold = [&](std::string_view text) {
+        const int file = ssh_files_.emplace_back(os::make_unnamed_file(mirror)).get();
+        // ssh refuses a key with CRLF, or with no last line end.
+        os::write_all(file, join(nonblank_lines(text), "\n") + "\n", "a file for ssh");
+        return std::filesystem::canonical("/proc/self") / "fd" / std::to_string(file);
+    };
     Strings options{"BatchMode=yes", "ControlPath=none"};
-    if (!remote.ssh_key.empty()) {
-        write_private_lines(folder / "key", remote.ssh_key);
-        append(options, {"IdentitiesOnly=yes", ssh_file_option("IdentityFile", folder / "key")});
-    }
+    if (!remote.ssh_key.empty())
+        append(options, {"IdentitiesOnly=yes", ssh_file_option("IdentityFile", hold(remote.ssh_key))});
     if (remote.known_hosts.empty()) {
         append(options,
                {"StrictHostKeyChecking=accept-new", ssh_file_option("UserKnownHostsFile", mirror / "known_hosts")});
     } else {
-        write_private_lines(folder / "known_hosts", remote.known_hosts);
         append(options, {"StrictHostKeyChecking=yes", "GlobalKnownHostsFile=/dev/null",
-                         ssh_file_option("UserKnownHostsFile", folder / "known_hosts")});
+                         ssh_file_option("UserKnownHostsFile", hold(remote.known_hosts))});
     }
     std::string command = "ssh";
     for (const auto& option : options) command += " -o " + shell_quoted(option);

@@ -7,8 +7,8 @@
 
 namespace ciorch::git {
 
-/// Runs a mirror's commands that reach its remote. Credentials travel in the environment, and an SSH key in a file that
-/// goes with this object.
+/// Runs a mirror's commands that reach its remote. Credentials travel in the environment, and an SSH key in a file with
+/// no name, so that neither a crash nor a backup leaves it anywhere.
 class RemoteAccess {
 public:
     RemoteAccess(const Path& mirror, const Remote& remote);
@@ -29,7 +29,7 @@ private:
     Duration stall_limit_;
     Git git_;
     Strings secrets_;
-    std::optional<os::TemporaryFolder> ssh_files_;
+    std::vector<os::Fd> ssh_files_;
 };
 
 }  // namespace ciorch::git

@@ -174,6 +174,13 @@ void Snapshot::check() const {
         throw Error("the run's source is gone: the repository no longer has its commit");
 }
 
+void Snapshot::collect(const Path& folder, std::set<Path>& folders) {
+    if (folder.empty() || !folders.insert(folder).second) return;
+    const expr::Value described =
+        expr::parse_json(os::read_file(manifest(folder)).value_or("")).value_or(expr::Value());
+    for (const auto& [path, inner] : expr::decode<Snapshot>(described).submodules) collect(inner, folders);
+}
+
 std::size_t Snapshot::remove_others(const Path& parent, const std::set<Path>& kept) {
     std::size_t removed = 0;
     for (const Path& pool : os::list_folder(parent)) {

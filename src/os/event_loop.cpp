@@ -1,9 +1,11 @@
 #include "ciorch/os/event_loop.hpp"
 
 #include <csignal>
+#include <future>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 
@@ -70,6 +72,13 @@ EventLoop::Handle EventLoop::on_interrupt(Callback callback) {
     struct sigaction hangup{};
     if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) signals->add(SIGHUP);
     return start(std::move(signals), std::move(callback), true);
+}
+
+void EventLoop::call(const Callback& callback) {
+    std::packaged_task<void()> task(std::cref(callback));
+    std::future<void> done = task.get_future();
+    asio::post(context_->io, [task = std::move(task)]() mutable { task(); });
+    done.get();
 }
 
 void EventLoop::run_until(const std::function<bool()>& done) {

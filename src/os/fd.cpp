@@ -45,6 +45,10 @@ void set_nonblocking(int fd) {
     fcntl(fd, F_SETFL, O_NONBLOCK);
 }
 
+void keep_open_on_exec(int fd) {
+    fcntl(fd, F_SETFD, 0);
+}
+
 void enlarge_pipe(int fd) {
     fcntl(fd, F_SETPIPE_SZ, 256 * 1024);
 }

@@ -50,8 +50,9 @@ void Scheduler::State::requeue(CellRef ref) {
 
 void Scheduler::State::set_waiting(CellRef ref, bool is_waiting) {
     CellState& cell = cell_at(ref);
-    if (cell.phase == Phase::running)
-        set_deadline(cell.deadline, ref, is_waiting ? std::nullopt : std::optional(cell.request.timeout));
+    if (cell.phase != Phase::running) return;
+    cell.is_waiting = is_waiting;
+    set_deadline(cell.deadline, ref, is_waiting ? patience_.for_machine : cell.request.timeout);
 }
 
 void Scheduler::State::drop_refused_cells() {
@@ -131,6 +132,7 @@ void Scheduler::State::resume_cell(CellRef ref) {
 void Scheduler::State::start_cell(StartCell start, Duration elapsed) {
     CellState& cell = cell_at(start.cell);
     cell.phase = Phase::running;
+    cell.is_waiting = false;
     if (cell.request.demand) set_deadline(cell.deadline, start.cell, cell.request.timeout - elapsed);
     decisions_.emplace_back(std::move(start));
 }
@@ -143,7 +145,12 @@ void Scheduler::State::expire_cell(CellRef ref) {
     switch (cell.phase) {
         case Phase::unapproved: give_up(Conclusion::failure, patience_.for_approval); break;
         case Phase::queued: give_up(Conclusion::not_run, *patience_.for_machine); break;
-        case Phase::running: stop_cell(ref, false, "timed out after " + format_duration(cell.request.timeout)); break;
+        case Phase::running:
+            stop_cell(ref, cell.is_waiting,
+                      cell.is_waiting ? fmt::format("waited {} for what other processes hold on its machine",
+                                                    format_duration(*patience_.for_machine))
+                                      : "timed out after " + format_duration(cell.request.timeout));
+            break;
         default: stop_cell(ref, true, "did not end in time after being cancelled");
     }
 }

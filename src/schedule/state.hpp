@@ -20,6 +20,8 @@ struct CellState {
     std::optional<CellQueue::Ticket> ticket;
     std::optional<Duration> deadline;
     std::string stop_reason;
+    /// As in Scheduler::set_waiting().
+    bool is_waiting = false;
 };
 
 struct JobState {

@@ -1,4 +1,5 @@
-// An artifact is ID.data, and ID.json, which is written last. Whoever adds one holds the lock of the folder.
+// An artifact is ID.data, and ID.json, which is written last; for one that is set aside, ID.aside stands in its place.
+// Whoever adds one holds the lock of the folder.
 
 #include "ciorch/store/artifacts.hpp"
 
@@ -15,6 +16,22 @@ using protocol::Artifact;
 
 /// Makes ids unique across runs.
 constexpr std::uint64_t ids_per_run = 1'000'000;
+
+struct SetAside {
+    Artifact artifact;
+    /// The cell that has replaced or removed it.
+    std::string by;
+};
+BOOST_DESCRIBE_STRUCT(SetAside, (), (artifact, by))
+
+std::vector<SetAside> list_set_aside(const Path& folder) {
+    std::vector<SetAside> found;
+    for (const Path& file : os::list_folder(folder)) {
+        if (auto record = file.extension() == ".aside" ? read_record<SetAside>(file) : std::nullopt)
+            found.push_back(std::move(*record));
+    }
+    return found;
+}
 
 }  // namespace
 
@@ -42,7 +59,7 @@ void Artifacts::put(const Artifact& artifact, int file) const {
         os::publish_file(file, file_of(artifact.id, ".data"));
         write_record(file_of(artifact.id, ".json"), artifact);
     } catch (const Error&) {
-        remove(artifact.id);
+        erase(artifact.id);
         throw;
     }
 }
@@ -80,12 +97,45 @@ Artifact Artifacts::add(Artifact artifact, int file, protocol::IfNameTaken polic
         parse_count(os::read_file(counter).value_or("")).value_or(static_cast<std::uint64_t>(run_) * ids_per_run) + 1;
     os::replace_file(counter, std::to_string(artifact.id));
     put(artifact, file);
-    for (const std::uint64_t id : replaced) remove(id);
+    for (const std::uint64_t id : replaced) remove(id, artifact.cell);
     return artifact;
 }
 
-void Artifacts::remove(std::uint64_t id) const {
-    for (const char* extension : {".json", ".data"}) os::remove_tree(file_of(id, extension));
+void Artifacts::erase(std::uint64_t id) const {
+    for (const char* extension : {".json", ".data", ".aside"}) os::remove_tree(file_of(id, extension));
+}
+
+void Artifacts::remove(std::uint64_t id, const std::string& cell) const {
+    const auto artifact = read_record<Artifact>(file_of(id, ".json"));
+    if (!artifact) return;
+    if (artifact->cell == cell) {
+        erase(id);
+        return;
+    }
+    write_record(file_of(id, ".aside"), SetAside{*artifact, cell});
+    os::remove_tree(file_of(id, ".json"));
+}
+
+void Artifacts::withdraw(const std::string& cell) const {
+    if (!os::exists(folder_)) return;
+    const os::Fd guard = os::lock(folder_, os::LockMode::exclusive);
+    Strings names;
+    for (const Artifact& artifact : list()) {
+        if (artifact.cell == cell) erase(artifact.id);
+        if (artifact.cell != cell) names.push_back(artifact.name);
+    }
+    for (const auto& [artifact, by] : list_set_aside(folder_)) {
+        if (artifact.cell == cell) erase(artifact.id);
+        if (by != cell || contains(names, artifact.name)) continue;
+        write_record(file_of(artifact.id, ".json"), artifact);
+        os::remove_tree(file_of(artifact.id, ".aside"));
+    }
+}
+
+void Artifacts::settle() const {
+    for (const SetAside& each : list_set_aside(folder_)) {
+        if (!os::exists(file_of(each.artifact.id, ".json"))) erase(each.artifact.id);
+    }
 }
 
 void Artifacts::inherit(const Artifacts& earlier, const std::string& cell) const {
@@ -101,7 +151,7 @@ std::uint64_t Artifacts::remove_expired() const {
     for (const Path& file : os::list_folder(folder_)) {
         const auto artifact = file.extension() == ".json" ? read_record<Artifact>(file) : std::nullopt;
         if (!artifact || artifact->expires_at > timestamp_now()) continue;
-        remove(artifact->id);
+        erase(artifact->id);
         freed += artifact->size;
     }
     return freed;

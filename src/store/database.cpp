@@ -16,7 +16,6 @@ Database::Database(Path file) : file_(std::move(file)), handle_(nullptr, sqlite3
     sqlite3_busy_timeout(opened, busy_milliseconds);
     // A checkpoint waits for the disk, which would be most of a short run's time; it comes when the log has grown.
     sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-    script("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 100; PRAGMA foreign_keys = ON");
 }
 
 void Database::check(int status) const {
@@ -25,6 +24,7 @@ void Database::check(int status) const {
 }
 
 Strings Database::query(std::string_view sql, std::initializer_list<Argument> arguments) {
+    const std::scoped_lock lock(mutex_);
     auto found = statements_.find(sql);
     if (found == statements_.end()) {
         sqlite3_stmt* prepared = nullptr;
@@ -37,8 +37,8 @@ Strings Database::query(std::string_view sql, std::initializer_list<Argument> ar
         check(std::visit(
             Overloaded{[&](std::int64_t number) { return sqlite3_bind_int64(statement.get(), ++index, number); },
                        [&](std::string_view text) {
-                           return sqlite3_bind_text64(statement.get(), ++index, text.data(), text.size(), nullptr,
-                                                      SQLITE_UTF8);
+                           return sqlite3_bind_text64(statement.get(), ++index, text.empty() ? "" : text.data(),
+                                                      text.size(), nullptr, SQLITE_UTF8);
                        }},
             argument));
     }
@@ -58,10 +58,16 @@ std::int64_t Database::number(std::string_view sql, std::initializer_list<Argume
 }
 
 void Database::script(const std::string& sql) {
+    const std::scoped_lock lock(mutex_);
     check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
 void Database::transaction(const std::function<void()>& body) {
+    const std::scoped_lock lock(mutex_);
+    if (sqlite3_get_autocommit(handle_.get()) == 0) {
+        body();
+        return;
+    }
     query("BEGIN IMMEDIATE");
     try {
         body();
@@ -70,6 +76,27 @@ void Database::transaction(const std::function<void()>& body) {
         sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
         throw;
     }
+}
+
+void Database::migrate(std::span<const char* const> migrations) {
+    // SQLite does not wait for the lock that the switch to a write-ahead log needs.
+    const os::Fd one_at_a_time = os::lock(file_.parent_path(), os::LockMode::exclusive);
+    script("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 100; PRAGMA foreign_keys = ON");
+    const auto version = static_cast<std::size_t>(number("PRAGMA user_version"));
+    if (version > migrations.size()) {
+        throw Error("{} has version {}, and this ciorch reads up to version {}; upgrade ciorch", file_.string(),
+                    version, migrations.size());
+    }
+    if (number("SELECT journal_mode = 'wal' FROM pragma_journal_mode") == 0) script("PRAGMA journal_mode = WAL");
+    if (version == migrations.size()) return;
+    transaction([&] {
+        for (const char* step : migrations.subspan(version)) script(step);
+        script(fmt::format("PRAGMA user_version = {}", migrations.size()));
+    });
+}
+
+void Database::copy_to(const Path& file) const {
+    Database(file_).query("VACUUM INTO ?", {file.native()});  // on a connection of its own, which holds nobody up
 }
 
 }  // namespace ciorch::store

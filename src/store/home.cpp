@@ -19,13 +19,14 @@ Home Home::locate() {
 
 void Home::create() const {
     for (const Path& folder : {state, cache}) {
-        const Path mark = folder / ".ciorch-home";
+        const Path mark = Home{folder}.mark();
         if (os::exists(mark)) continue;
         os::make_folders(folder);
         const os::Fd one_at_a_time = os::lock(folder, os::LockMode::exclusive);
         if (os::exists(mark)) continue;
         // ciorch removes things in these.
-        for (const Path& own : {runs(), sources(), caches(), actions(), work(), environments()}) {
+        for (const Path& own :
+             {runs(), sources(), server(), mirrors(), received(), caches(), actions(), work(), environments()}) {
             if (own.parent_path() == folder && os::exists(own))
                 throw Error("{} is not ciorch's own; set CIORCH_HOME to a new folder", own.string());
         }

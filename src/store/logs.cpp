@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "ciorch/os/file_parts.hpp"
+
 namespace ciorch::store {
 namespace {
 
@@ -34,7 +36,20 @@ LogWriter::LogWriter(Path run_folder, std::size_t serial, std::uint64_t cap)
       segment_size_(std::max<std::uint64_t>(cap / (kept_at_the_end + 1), 1)),
       room_(segment_size_) {}
 
+std::uint64_t LogWriter::resume(std::uint64_t size) {
+    while (const auto next = segment_after(run_folder_, serial_, segment_)) segment_ = *next;
+    const std::uint64_t filled = std::min(segment_size_, os::size_of(segment_path(run_folder_, serial_, segment_)));
+    const std::uint64_t written = (segment_ * segment_size_) + filled;
+    room_ = segment_size_ - filled;
+    size = std::min(size, written);
+    repeated_ = written - size;
+    return size;
+}
+
 void LogWriter::append(std::string_view text) {
+    const std::uint64_t known = std::min<std::uint64_t>(repeated_, text.size());
+    repeated_ -= known;
+    text.remove_prefix(known);
     while (!text.empty()) {
         if (room_ == 0) {
             os::make_folders(continuation(run_folder_, serial_));
@@ -43,7 +58,7 @@ void LogWriter::append(std::string_view text) {
             room_ = segment_size_;
             file_.close();
         }
-        if (!file_) file_ = os::create_file(segment_path(run_folder_, serial_, segment_));
+        if (!file_) file_ = os::open_to_append(segment_path(run_folder_, serial_, segment_));
         const std::string_view part = text.substr(0, room_);
         os::write_all(file_.get(), part, "a log");
         room_ -= part.size();
@@ -51,18 +66,33 @@ void LogWriter::append(std::string_view text) {
     }
 }
 
-void LogReader::read(const std::function<void(std::string_view)>& consume) {
-    while (true) {
-        // Looked for first: once a later segment exists, this one is complete.
-        const auto next = segment_after(run_folder_, serial_, segment_);
-        if (!file_) file_ = os::open_to_read(segment_path(run_folder_, serial_, segment_)).value_or(os::Fd());
-        if (file_) os::read_pieces(file_.get(), consume);
-        if (!next) return;
-        if (!file_ || *next > segment_ + 1)
+std::uint64_t read_log(const Path& run_folder, std::size_t serial, std::uint64_t offset,
+                       const std::function<void(std::string_view)>& consume, std::uint64_t limit) {
+    constexpr std::uint64_t piece_size = 65536;
+    // Looked for first: once a later segment exists, the first is complete.
+    const bool has_more = os::exists(continuation(run_folder, serial));
+    const std::uint64_t first_size = os::size_of(segment_path(run_folder, serial, 0));
+    while (limit > 0 && first_size > 0 && (has_more || offset < first_size)) {
+        const std::uint64_t segment = offset / first_size;
+        const auto file = os::open_to_read(segment_path(run_folder, serial, segment));
+        if (!file) {
+            const auto next = segment_after(run_folder, serial, segment);
+            if (!next) break;
+            if (os::exists(segment_path(run_folder, serial, segment))) break;  // begun just now
             consume("\n##[warning]the log reached its cap (--max-log), and a part is dropped here\n");
-        segment_ = *next;
-        file_.close();
+            offset = *next * first_size;
+            continue;
+        }
+        for (const std::uint64_t end = (segment + 1) * first_size; offset < end && limit > 0;) {
+            const std::string piece =
+                os::read_at(file->get(), offset % first_size, std::min({piece_size, limit, end - offset}));
+            if (piece.empty()) return offset;
+            consume(piece);
+            offset += piece.size();
+            limit -= piece.size();
+        }
     }
+    return offset;
 }
 
 void share_log(const Path& from_folder, std::size_t from_serial, const Path& to_folder, std::size_t to_serial) {

@@ -1,37 +1,36 @@
 #include "ciorch/store/store.hpp"
 
 #include <array>
-#include <limits>
-
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
 
 #include "database.hpp"
+#include "record_text.hpp"
 
 namespace ciorch::store {
 namespace {
 
-/// Entry N takes a store from version N to N + 1. The version also covers the files beside the database.
+/// The version also covers the files beside the database.
 constexpr std::array migrations{R"(
     CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, directory TEXT NOT NULL, record TEXT NOT NULL);
     CREATE TABLE requests (run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, request TEXT NOT NULL);
     CREATE TABLE cells (run INTEGER REFERENCES runs ON DELETE CASCADE, serial INTEGER, record TEXT NOT NULL,
                         PRIMARY KEY (run, serial));
     CREATE TABLE numbers (directory TEXT, path TEXT, last INTEGER NOT NULL, PRIMARY KEY (directory, path)) WITHOUT ROWID;
+)",
+                                R"(
+    ALTER TABLE runs ADD repository TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD delivery INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE runs ADD status_commit TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD is_open INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE cells ADD revision INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX runs_by_repository ON runs (repository, id);
+    CREATE INDEX runs_by_delivery ON runs (delivery) WHERE delivery != 0;
+    CREATE INDEX runs_by_commit ON runs (status_commit) WHERE status_commit != '';
+    CREATE TABLE duties (run INTEGER REFERENCES runs ON DELETE CASCADE, duty TEXT, repository TEXT NOT NULL,
+                         state TEXT NOT NULL, PRIMARY KEY (run, duty));
+    CREATE TABLE habits (repository TEXT, path TEXT, cell TEXT, agent TEXT NOT NULL, record TEXT NOT NULL,
+                         PRIMARY KEY (repository, path, cell));
+    CREATE INDEX habits_by_agent ON habits (agent) WHERE agent != '';
 )"};
-
-template <class Record>
-std::string to_text(const Record& record) {
-    return expr::to_json(expr::encode(record));
-}
-
-template <class Record>
-std::vector<Record> from_texts(const Strings& texts) {
-    std::vector<Record> records;
-    records.reserve(texts.size());
-    for (const auto& text : texts) records.push_back(expr::decode<Record>(value_or_throw(expr::parse_json(text))));
-    return records;
-}
 
 }  // namespace
 
@@ -40,6 +39,7 @@ void CellRecord::complete(Conclusion result, std::string why, Timestamp now) {
     conclusion = result;
     reason = std::move(why);
     finished_at = now;
+    lease.reset();
     for (protocol::StepReport& step : steps) {
         if (step.conclusion) continue;
         step.outcome = step.conclusion = Conclusion::cancelled;
@@ -49,20 +49,7 @@ void CellRecord::complete(Conclusion result, std::string why, Timestamp now) {
 
 Store::Store(Home home) : home_(std::move(home)) {
     home_.create();
-    // SQLite does not wait for the lock that the switch to a write-ahead log needs.
-    const os::Fd one_at_a_time = os::lock(home_.state, os::LockMode::exclusive);
-    database_ = std::make_unique<Database>(home_.database());
-    const auto version = static_cast<std::size_t>(database_->number("PRAGMA user_version"));
-    if (version > migrations.size()) {
-        throw Error("the history in {} has version {}, and this ciorch reads up to version {}; upgrade ciorch",
-                    home_.state.string(), version, migrations.size());
-    }
-    if (version == migrations.size()) return;
-    database_->script("PRAGMA journal_mode = WAL");
-    database_->transaction([&] {
-        for (std::size_t step = version; step < migrations.size(); ++step) database_->script(migrations.at(step));
-        database_->script(fmt::format("PRAGMA user_version = {}", migrations.size()));
-    });
+    database_ = std::make_unique<Database>(home_.database(), migrations);
 }
 
 Store::~Store() = default;
@@ -75,7 +62,16 @@ os::Fd Store::add_run(RunRecord& run, const expr::Value& request) {
                 "INSERT INTO numbers VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET last = last + 1 RETURNING last",
                 {run.directory, run.path});
         }
-        run.id = database_->number("INSERT INTO runs (directory, record) VALUES (?, '') RETURNING id", {run.directory});
+        const Provenance& from = run.provenance;
+        run.id = database_->number(
+            "INSERT INTO runs (directory, record, repository, delivery, status_commit, is_open) "
+            "VALUES (?, '', ?, ?, ?, 1) RETURNING id",
+            {run.directory, from.repository, from.delivery, from.status_commit});
+        const auto add_duty = [&](Duty duty) {
+            database_->query("INSERT INTO duties VALUES (?, ?, ?, '[]')", {run.id, name_of(duty), from.repository});
+        };
+        if (!from.status_commit.empty()) add_duty(Duty::statuses);
+        if (from.is_served() && from.trust != Trust::tree) add_duty(Duty::announcement);
         if (run.first_id == 0) run.first_id = run.id;
         database_->query("UPDATE runs SET record = ? WHERE id = ?", {to_text(run), run.id});
         database_->query("INSERT INTO requests VALUES (?, ?)", {run.id, expr::to_json(request)});
@@ -86,12 +82,14 @@ os::Fd Store::add_run(RunRecord& run, const expr::Value& request) {
     return claim;
 }
 
-void Store::save(const RunRecord& run, const std::vector<const CellRecord*>& cells) {
+void Store::save(RunRecord& run, const std::vector<const CellRecord*>& cells) {
+    ++run.revision;
     database_->transaction([&] {
-        database_->query("UPDATE runs SET record = ? WHERE id = ?", {to_text(run), run.id});
+        database_->query("UPDATE runs SET record = ?, is_open = ? WHERE id = ?",
+                         {to_text(run), std::int64_t{run.status != Status::completed}, run.id});
         for (const CellRecord* cell : cells) {
-            database_->query("INSERT OR REPLACE INTO cells VALUES (?, ?, ?)",
-                             {run.id, static_cast<std::int64_t>(cell->serial), to_text(*cell)});
+            database_->query("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?)",
+                             {run.id, static_cast<std::int64_t>(cell->serial), to_text(*cell), run.revision});
         }
     });
 }
@@ -101,16 +99,22 @@ void Store::remove_run(RunId id) {
     os::remove_tree(home_.run(id));
 }
 
-std::vector<RunRecord> Store::runs(std::size_t limit) {
-    const auto most = static_cast<std::int64_t>(std::min<std::size_t>(limit, std::numeric_limits<std::int64_t>::max()));
-    auto found = from_texts<RunRecord>(database_->query("SELECT record FROM runs ORDER BY id DESC LIMIT ?", {most}));
+std::vector<RunRecord> Store::runs(const RunFilter& filter) {
+    auto found = from_texts<RunRecord>(
+        filter.repositories
+            ? database_->query(
+                  "SELECT record FROM runs WHERE id < ? AND repository IN (SELECT value FROM json_each(?)) "
+                  "AND (? OR record ->> '$.provenance.trust' != 'tree') ORDER BY id DESC LIMIT ?",
+                  {filter.before, to_text(*filter.repositories), std::int64_t{filter.shows_trees},
+                   sql_count(filter.limit)})
+            : database_->query("SELECT record FROM runs WHERE id < ? ORDER BY id DESC LIMIT ?",
+                               {filter.before, sql_count(filter.limit)}));
     for (RunRecord& run : found) run = settle(std::move(run));
     return found;
 }
 
 std::optional<RunRecord> Store::read_run(RunId id) {
-    auto found = from_texts<RunRecord>(database_->query("SELECT record FROM runs WHERE id = ?", {id}));
-    return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+    return from_first_text<RunRecord>(database_->query("SELECT record FROM runs WHERE id = ?", {id}));
 }
 
 std::optional<RunRecord> Store::find_run(RunId id) {
@@ -124,8 +128,13 @@ std::optional<RunRecord> Store::last_run(const Path& folder) {
     return find_run(here != 0 ? here : database_->number("SELECT max(id) FROM runs"));
 }
 
-std::vector<CellRecord> Store::cells(RunId id) {
-    return from_texts<CellRecord>(database_->query("SELECT record FROM cells WHERE run = ? ORDER BY serial", {id}));
+std::vector<CellRecord> Store::cells(RunId id, std::int64_t since) {
+    return from_texts<CellRecord>(
+        database_->query("SELECT record FROM cells WHERE run = ? AND revision > ? ORDER BY serial", {id, since}));
+}
+
+bool Store::has_cell(RunId id, std::size_t serial) {
+    return database_->number("SELECT count(*) FROM cells WHERE run = ? AND serial = ?", {id, sql_count(serial)}) > 0;
 }
 
 expr::Value Store::request(RunId id) {
@@ -134,26 +143,44 @@ expr::Value Store::request(RunId id) {
     return value_or_throw(expr::parse_json(found.front()));
 }
 
+void Store::replace_request(RunId id, const expr::Value& request) {
+    database_->query("UPDATE requests SET request = ? WHERE run = ?", {expr::to_json(request), id});
+}
+
 RunRecord Store::settle(RunRecord run) {
-    if (run.status == Status::completed) return run;
+    if (run.status == Status::completed || run.provenance.is_served()) return run;
     const Path folder = home_.run(run.id);
     if (os::exists(folder) && !os::try_lock(folder, os::LockMode::shared)) return run;
     run = read_run(run.id).value_or(run);  // it may have ended just now
     if (run.status == Status::completed) return run;
 
+    abandon(run, Conclusion::cancelled, "ciorch ended before the run did",
+            std::max(run.started_at, os::modified_at(folder)));
+    return run;
+}
+
+void Store::abandon(RunRecord& run, Conclusion conclusion, const std::string& reason, Timestamp time) {
     run.status = Status::completed;
-    run.conclusion = Conclusion::cancelled;
-    run.reason = "ciorch ended before the run did";
-    run.finished_at = std::max(run.started_at, os::modified_at(folder));
+    run.conclusion = conclusion;
+    run.reason = reason;
+    run.finished_at = time;
     std::vector<CellRecord> all = cells(run.id);
     std::vector<const CellRecord*> changed;
     for (CellRecord& cell : all) {
         if (cell.status == Status::completed) continue;
-        cell.complete(Conclusion::cancelled, run.reason, std::max(run.finished_at, cell.started_at));
+        cell.complete(Conclusion::cancelled, reason, std::max(time, cell.started_at));
         changed.push_back(&cell);
     }
     save(run, changed);
-    return run;
+}
+
+void Store::flush_to_disk() const {
+    if (const auto log = os::open_to_read(home_.database().native() + "-wal"))
+        os::flush_to_disk(log->get(), "the history");
+}
+
+void Store::copy_to(const Path& file) {
+    database_->copy_to(file);
 }
 
 }  // namespace ciorch::store

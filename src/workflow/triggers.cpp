@@ -21,7 +21,6 @@ public:
         }
     }
 
-    /// The last pattern that matches decides.
     bool passes(std::string_view text) const {
         bool matched = false;
         for (const auto& [glob, negated] : patterns_) {
@@ -100,6 +99,10 @@ expr::Value convert_input(const Parameter& input, const expr::Value& value) {
 }
 
 }  // namespace
+
+bool passes(const Filter& filter, std::string_view text) {
+    return CompiledFilter(filter).passes(text);
+}
 
 std::optional<std::string> why_not_triggered(const Workflow& workflow, const Event& event) {
     const Trigger* trigger = workflow.trigger(event.name);

@@ -20,7 +20,7 @@ Done run_with_toolkit(const Project& project, const std::string& workflow) {
     // Through a link, so that no job copies node_modules.
     project.shell("mkdir -p action; ln -sfn \"$OUT/toolkit\" action/it");
     return project.run(replace_all(workflow, "TOOLKIT", "uses: test/toolkit/it@v1"),
-                       {"--action", "test/toolkit=action"});
+                       {"--action", "test/toolkit=action", "--allow-read", toolkit()});
 }
 
 }  // namespace

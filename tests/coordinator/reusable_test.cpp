@@ -107,3 +107,33 @@ TEST_CASE("a cancel reaches into a called workflow") {
     CHECK(running.wait().code == 130);
     CHECK(project.read("tidy") == "done");
 }
+
+TEST_CASE("the call that ended last gives its outputs in a rerun too") {
+    const Project project;
+    project.write(".github/workflows/called.yml", R"(
+        on:
+          workflow_call:
+            inputs: {pace: {type: string}}
+            outputs: {pace: {value: '${{ jobs.work.outputs.pace }}'}}
+        jobs:
+          work:
+            runs-on: linux
+            outputs: {pace: '${{ inputs.pace }}'}
+            steps:
+            - run: touch "$OUT/${{ inputs.pace }}"; until [ -e "$OUT/quick" ]; do sleep 0.02; done
+            - {if: inputs.pace == 'slow', run: sleep 1}
+    )");
+    const Done first = project.run(with_jobs(R"(
+        call:
+          strategy: {matrix: {pace: [slow, quick]}}
+          uses: ./.github/workflows/called.yml
+          with: {pace: '${{ matrix.pace }}'}
+        test:
+          needs: call
+          if: needs.call.outputs.pace == 'slow'
+          runs-on: linux
+          steps: [run: exit 1]
+    )"));
+    CHECK(first.cell("test")["conclusion"].string() == "failure");
+    CHECK(project.rerun({"last", "--failed"}).conclusions() == first.conclusions());
+}

@@ -142,7 +142,7 @@ TEST_CASE("a checkout of a mirror pushes and gets large files and submodules wit
     CHECK(mirror.read("refs/heads/main", {}, 1)->commit.message == "pushed");
 }
 
-TEST_CASE("an SSH key is a private file for the time of the command") {
+TEST_CASE("an SSH key is a private file with no name") {
     const Origin origin;
     const std::string commit = origin.change("true");
     const StandIn ssh(origin.out() / "ssh", R"sh(
@@ -150,7 +150,7 @@ TEST_CASE("an SSH key is a private file for the time of the command") {
         for option; do
             file=${option#*=\"}; file=${file%\"}
             case $option in
-                IdentityFile=*) echo "$file" > path; stat -c %a "$file" "$(dirname "$file")" > modes; cp "$file" key ;;
+                IdentityFile=*) stat -Lc '%a %h' "$file" > modes; cat "$file" > key ;;
                 UserKnownHostsFile=*) cat "$file" > hosts 2> /dev/null ;;
                 git@dead.invalid) exec sleep 60 ;;
             esac
@@ -163,8 +163,7 @@ TEST_CASE("an SSH key is a private file for the time of the command") {
     mirror().fetch(false);
     CHECK(mirror().refs() == StringMap{{"refs/heads/main", commit}});
     CHECK(os::read_file(origin.out() / "key") == "-----BEGIN\nsesame\n-----END\n");
-    CHECK(origin.read("modes") == "600\n700");
-    CHECK(!os::exists(origin.read("path")));
+    CHECK(origin.read("modes") == "600 0");
     CHECK_THAT(origin.read("arguments"),
                has("BatchMode=yes") && has("StrictHostKeyChecking=accept-new") && !has("sesame"));
 

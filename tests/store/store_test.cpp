@@ -17,11 +17,11 @@ TEST_CASE("a run whose owner is gone reads as cancelled") {
     os::Fd claim = store.add_run(run, expr::Object());
     const CellRecord cell{.status = Status::in_progress, .steps = {{}}};
     store.save(run, {&cell});
-    CHECK(store.runs(1).at(0).status == Status::in_progress);
+    CHECK(store.runs({1}).at(0).status == Status::in_progress);
 
     claim.close();
-    CHECK(store.runs(1).at(0).conclusion == Conclusion::cancelled);
-    CHECK(store.runs(1).at(0).directory == run.directory);
+    CHECK(store.runs({1}).at(0).conclusion == Conclusion::cancelled);
+    CHECK(store.runs({1}).at(0).directory == run.directory);
     CHECK(store.cells(run.id).at(0).steps.at(0).conclusion == Conclusion::cancelled);
 }
 
@@ -54,17 +54,17 @@ TEST_CASE("a log is whole below its cap and keeps both ends above it") {
     CHECK(rc::check([&] {
         constexpr std::size_t cap = 200;
         LogWriter writer(project.out(), ++serial, cap);
-        LogReader follower(project.out(), serial);
+        std::uint64_t offset = 0;
         std::string written;
         std::string followed;
         for (std::size_t count = any_below(20); count > 0; --count) {
             const std::string piece = (*text_over("abc\n")).substr(0, cap / 4);
             writer.append(piece);
             written += piece;
-            follower.read([&](std::string_view text) { followed += text; });
+            offset = read_log(project.out(), serial, offset, [&](std::string_view text) { followed += text; });
         }
         std::string stored;
-        LogReader(project.out(), serial).read([&](std::string_view text) { stored += text; });
+        read_log(project.out(), serial, 0, [&](std::string_view text) { stored += text; });
         RC_ASSERT(followed == written);
         if (written.size() <= cap) {
             RC_ASSERT(stored == written);
@@ -74,4 +74,57 @@ TEST_CASE("a log is whole below its cap and keeps both ends above it") {
             RC_ASSERT(stored.contains("reached its cap"));
         }
     }));
+}
+
+TEST_CASE("a resumed log repeats nothing that it held beyond its record") {
+    const test::Project project;
+    std::size_t serial = 0;
+    CHECK(rc::check([&] {
+        constexpr std::size_t cap = 40;
+        const std::string text = *text_over("abc\n");
+        const std::size_t written = any_below(text.size() + 1);
+        const std::size_t recorded = any_below(written + 1);
+        LogWriter(project.out(), ++serial, cap).append(text);
+        LogWriter(project.out(), ++serial, cap).append(text.substr(0, written));
+        LogWriter resumed(project.out(), serial, cap);
+        RC_ASSERT(resumed.resume(recorded) == recorded);
+        resumed.append(text.substr(recorded));
+        const auto whole = [&](std::size_t which) {
+            std::string stored;
+            read_log(project.out(), which, 0, [&](std::string_view piece) { stored += piece; });
+            return stored;
+        };
+        RC_ASSERT(whole(serial) == whole(serial - 1));
+    }));
+}
+
+TEST_CASE("a store of version 1 opens whole") {
+    const test::Project project;
+    const Home home{project.state(), project.state()};
+    home.create();
+    sqlite3* database = nullptr;
+    REQUIRE(sqlite3_open(home.database().c_str(), &database) == SQLITE_OK);
+    const char* script = R"(
+        CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, directory TEXT NOT NULL, record TEXT NOT NULL);
+        CREATE TABLE requests (run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, request TEXT NOT NULL);
+        CREATE TABLE cells (run INTEGER REFERENCES runs ON DELETE CASCADE, serial INTEGER, record TEXT NOT NULL,
+                            PRIMARY KEY (run, serial));
+        CREATE TABLE numbers (directory TEXT, path TEXT, last INTEGER NOT NULL, PRIMARY KEY (directory, path))
+            WITHOUT ROWID;
+        INSERT INTO runs VALUES (7, '/p', '{"id":7,"directory":"/p","status":"completed","conclusion":"failure"}');
+        INSERT INTO requests VALUES (7, '{"path":"ci.yml"}');
+        INSERT INTO cells VALUES (7, 0, '{"cell":"test","status":"completed","conclusion":"failure"}');
+        INSERT INTO numbers VALUES ('/p', 'ci.yml', 3);
+        PRAGMA user_version = 1)";
+    CHECK(sqlite3_exec(database, script, nullptr, nullptr, nullptr) == SQLITE_OK);
+    sqlite3_close(database);
+
+    Store store(home);
+    CHECK(store.runs({}).at(0).conclusion == Conclusion::failure);
+    CHECK(store.cells(7).at(0).cell == "test");
+    CHECK(store.request(7)["path"].string() == "ci.yml");
+    CHECK(store.unfinished_runs().empty());
+    RunRecord next{.directory = "/p", .path = "ci.yml"};
+    store.add_run(next, expr::Object());
+    CHECK((next.id == 8 && next.number == 4));
 }

@@ -8,7 +8,7 @@
 
 namespace ciorch::agent {
 
-/// The agent of a coordinator in the same process. Every job that it is given ends in one JobResult, whatever happens
+/// Runs jobs on this machine. Every job that it is given ends in one JobResult, whatever happens
 /// to its keeper.
 class LocalAgent : public protocol::AgentLink {
 public:
@@ -16,6 +16,10 @@ public:
 
     void send(protocol::JobId job, const protocol::Order& order) override;
     void on_event(protocol::EventHandler handler) override { handler_ = std::move(handler); }
+
+    /// A job whose events are not read waits when it has more.
+    void set_paused(protocol::JobId job, bool is_paused);
+    bool is_idle() const { return keepers_.empty(); }
 
 private:
     struct Keeper {

@@ -16,6 +16,10 @@ using Timestamp = std::int64_t;
 Timestamp timestamp_now();
 /// RFC 3339 with milliseconds.
 std::string format_timestamp(Timestamp time);
+/// The inverse; 0 for any other text.
+Timestamp parse_timestamp(std::string_view text);
+/// A number with one of the units ms, s, m, h and d, of at most ten years.
+Result<Duration> parse_duration(std::string_view text);
 /// "0.4s", "12s", "3m05s", "2h10m".
 std::string format_duration(Duration duration);
 /// Rounds up to a millisecond, and caps at a year so that a deadline cannot overflow.

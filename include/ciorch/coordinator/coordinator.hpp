@@ -1,63 +1,100 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
-#include "ciorch/coordinator/request.hpp"
+#include "ciorch/coordinator/launch.hpp"
 #include "ciorch/os/event_loop.hpp"
-#include "ciorch/schedule/machine.hpp"
+#include "ciorch/schedule/scheduler.hpp"
 #include "ciorch/store/store.hpp"
-#include "ciorch/workflow/call_graph.hpp"
 
 namespace ciorch::coordinator {
-
-struct Launch {
-    RunRequest request;
-    std::shared_ptr<const workflow::CallGraph> workflows;
-    StringMap secrets;
-    StringMap passed_env;
-    /// From `owner/repo@ref` to a commit, for the refs that are resolved already.
-    StringMap pins;
-    /// The run that this one repeats.
-    std::optional<store::RunRecord> earlier;
-    /// Whether cells that succeeded then, and need nothing that runs again, keep their results.
-    bool only_failed = false;
-    /// Whether `--matrix` may be meant for another run, and so is no failure when it matches nothing in this one.
-    bool shares_selection = false;
-};
 
 using Cells = std::deque<store::CellRecord>;
 
 class Observer {
 public:
     virtual ~Observer() = default;
-
     /// It is new, has started or ended, or one of its steps has. The record lives until its run has finished.
-    virtual void cell_changed(const store::RunRecord& run, const store::CellRecord& cell) = 0;
-    virtual void cell_wrote(const store::RunRecord& run, const store::CellRecord& cell, std::string_view text) = 0;
+    virtual void cell_changed(const store::RunRecord& /*run*/, const store::CellRecord& /*cell*/) {}
+    virtual void cell_wrote(const store::RunRecord& /*run*/, const store::CellRecord& /*cell*/,
+                            std::string_view /*text*/) {}
+    /// The store has caught up with it.
+    virtual void run_saved(const store::RunRecord& /*run*/) {}
     virtual void warn(const std::string& message) = 0;
     /// `misuse` is not empty when only the run could show that `--matrix` matches nothing.
     virtual void run_finished(const store::RunRecord& run, const Cells& cells, const std::string& misuse) = 0;
 };
 
-/// Carries out what the scheduler decides, and records what happens. It acts from the event loop.
+struct AgentName {
+    /// Of one process, for all its life.
+    std::string id;
+    /// For people, and the same after a restart.
+    std::string name;
+};
+
+struct HeldJob {
+    protocol::JobId job = 0;
+    store::RunId run = 0;
+    std::string cell;
+    /// How many of its events have come.
+    std::uint64_t events = 0;
+};
+
+/// What a run and its cells wait for, to follow "waits for ".
+struct Waits {
+    std::string run;
+    /// By serial.
+    std::map<std::size_t, std::string> cells;
+};
+
+/// Carries out what the scheduler decides, and records what happens. All of it is for the event loop's thread.
 class Coordinator {
 public:
-    Coordinator(store::Store& store, protocol::AgentLink& agent, schedule::Machine machine, os::EventLoop& loop,
-                Observer& observer);
-    ~Coordinator();
+    virtual ~Coordinator() = default;
 
     /// Throws Error when the run cannot be recorded.
-    store::RunId submit(Launch launch);
-    /// With `at_once` there is no grace period, and no `always()` step or job runs.
-    void cancel_all(bool at_once, const std::string& reason);
-    bool is_idle() const;
+    virtual store::RunId submit(Launch launch) = 0;
+    /// Goes on with the runs that an earlier server left, before anything else. Returns the agents that hold their
+    /// cells, which are detached.
+    virtual std::vector<AgentName> adopt(std::vector<Launch> launches) = 0;
+    /// With `at_once` there is no grace period, and no `always()` step or job runs. False when it is not in progress.
+    virtual bool cancel(store::RunId run, bool at_once, const std::string& reason) = 0;
+    virtual void cancel_all(bool at_once, const std::string& reason) = 0;
+    /// Approves the run if it waits for that, or else its cells that do: those of `environment`, unless that is empty.
+    /// Returns how many it approved.
+    virtual std::size_t approve(store::RunId run, const std::string& environment, const std::string& approver) = 0;
 
-private:
-    class Driver;
-    std::unique_ptr<Driver> driver_;
+    /// A new agent, or one that is back. It is closed until close() says otherwise. `link` must stay until detach() or
+    /// lose(). The jobs that it was given and that are not among `arrived` are given out again.
+    virtual void attach(const AgentName& agent, schedule::Machine machine, protocol::AgentLink& link,
+                        const std::set<protocol::JobId>& arrived) = 0;
+    /// As Scheduler::close_machine().
+    virtual void close(const std::string& agent_id, const std::string& why_closed) = 0;
+    /// It will be closed for good once it has been given a job.
+    virtual void limit_to_one_job(const std::string& agent_id) = 0;
+    /// It keeps its jobs, and gets no new ones.
+    virtual void detach(const std::string& agent_id) = 0;
+    /// Forgets it, and runs its jobs again where that is allowed. `why` follows "the agent NAME ".
+    virtual void lose(const std::string& agent_id, const std::string& why) = 0;
+
+    virtual std::vector<HeldJob> jobs_of(const std::string& agent_id) const = 0;
+    /// Of the running job that was given this credential.
+    virtual std::optional<protocol::Assignment> assignment_for(const std::string& credential) = 0;
+    virtual Waits waits(store::RunId run) const = 0;
+    virtual std::size_t run_count() const = 0;
+    virtual std::size_t queued_count() const = 0;
+    /// False while the store cannot be written.
+    virtual bool is_saved() const = 0;
+    /// Brings the store up to date now. False when it cannot be written.
+    virtual bool save() = 0;
 };
+
+std::unique_ptr<Coordinator> make_coordinator(store::Store& store, os::EventLoop& loop, Observer& observer,
+                                              schedule::Patience patience = {});
 
 }  // namespace ciorch::coordinator

@@ -14,6 +14,7 @@ struct Retention {
     double action_days = 30;
     /// Empty to keep all runs.
     std::optional<double> run_days;
+    bool spares_local_runs = false;
 };
 
 struct Reclaimed {

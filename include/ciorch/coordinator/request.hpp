@@ -5,6 +5,7 @@
 
 #include "ciorch/protocol/environments.hpp"
 #include "ciorch/store/caches.hpp"
+#include "ciorch/store/records.hpp"
 
 namespace ciorch::coordinator {
 
@@ -27,7 +28,7 @@ struct Grant {
 BOOST_DESCRIBE_STRUCT(Grant, (),
                       (source, repository, cache_scopes, cache_limits, artifact_cap, actions_url, substitutes))
 
-/// How a local run uses its machine.
+/// How a local run or an agent uses its machine.
 struct MachineOptions {
     /// 0 for as many as there are processors.
     std::uint64_t parallel = 0;
@@ -58,9 +59,21 @@ struct RunRequest {
     std::uint64_t log_cap = std::uint64_t{1} << 30U;
     Grant grant;
     MachineOptions machine;
+
+    // The rest is for a server's runs.
+    store::Provenance provenance;
+    /// As in schedule::RunOptions.
+    std::string concurrency_scope;
+    /// The most that any job may do.
+    workflow::CacheMode cache_mode = workflow::CacheMode::write;
+    /// As in protocol::Assignment.
+    bool is_confined = false;
+    /// The values of `secret_names` and `passed_env_names`, encrypted.
+    std::string sealed;
 };
 BOOST_DESCRIBE_STRUCT(RunRequest, (),
                       (directory, path, workflows, contexts, job_globs, matrix_terms, skip_steps, env, passed_env_names,
-                       secret_names, debug, log_cap, grant, machine))
+                       secret_names, debug, log_cap, grant, machine, provenance, concurrency_scope, cache_mode,
+                       is_confined, sealed))
 
 }  // namespace ciorch::coordinator

@@ -43,6 +43,8 @@ Value encode(const T& source) {
         items.reserve(source.size());
         for (const auto& item : source) items.push_back(encode(item));
         return items;
+    } else if constexpr (is_instance<T, std::pair>) {
+        return Array{encode(source.first), encode(source.second)};
     } else if constexpr (std::is_same_v<T, StringMap>) {
         Array pairs;  // not an object, whose keys would ignore case
         for (const auto& [key, text] : source) pairs.emplace_back(Array{key, text});
@@ -81,8 +83,11 @@ T decode(const Value& value) {
     } else if constexpr (is_instance<T, std::vector>) {
         result.reserve(value.items().size());
         for (const auto& item : value.items()) result.push_back(decode<typename T::value_type>(item));
+    } else if constexpr (is_instance<T, std::pair>) {
+        if (value.items().size() != 2) throw Error("a pair is malformed in a stored or received record");
+        result = {decode<typename T::first_type>(value.items()[0]), decode<typename T::second_type>(value.items()[1])};
     } else if constexpr (std::is_same_v<T, StringMap>) {
-        for (const auto& pair : value.items()) result.emplace(pair.items().at(0).string(), pair.items().at(1).string());
+        for (const auto& pair : value.items()) result.insert(decode<std::pair<std::string, std::string>>(pair));
     } else {
         for_each_member<T>([&](auto member) {
             using Member = std::remove_reference_t<decltype(result.*member.pointer)>;

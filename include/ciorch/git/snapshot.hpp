@@ -40,6 +40,8 @@ struct Snapshot {
     static Snapshot open(const Path& folder);
     /// The file that holds the members above.
     static Path manifest(const Path& folder) { return folder / "ciorch.json"; }
+    /// Adds the folder of a snapshot, which may be empty or gone, and those of its submodules.
+    static void collect(const Path& folder, std::set<Path>& folders);
     /// Removes the snapshots under `parent` that are not `kept`, and returns their number. The content that those of
     /// one working tree share goes with the last of them.
     static std::size_t remove_others(const Path& parent, const std::set<Path>& kept);

@@ -50,6 +50,10 @@ struct Answer {
     std::string body;
 
     bool ok() const { return status >= 200 && status < 300; }
+    /// As from a proxy whose server is away, or from a server that is too busy.
+    bool is_outage() const { return status == 408 || status == 429 || (status >= 502 && status <= 504); }
+    /// The `error` of a JSON body, or else the status and the start of the body.
+    std::string complaint() const;
 };
 
 /// Calls to one server, from one thread at a time, on a connection that is kept. It verifies TLS, heeds https_proxy,

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "ciorch/base/text.hpp"
 #include "ciorch/base/error.hpp"
+#include "ciorch/base/text.hpp"
 #include "ciorch/net/web_socket.hpp"
 #include "ciorch/os/fd.hpp"
 

@@ -26,6 +26,9 @@ public:
     /// Ctrl-C, SIGTERM, and SIGHUP unless that is ignored.
     [[nodiscard]] Handle on_interrupt(Callback callback);
 
+    /// From another thread: has the loop run `callback`, and waits for that. An exception goes to the caller.
+    void call(const Callback& callback);
+
     void run_until(const std::function<bool()>& done);
 
 private:

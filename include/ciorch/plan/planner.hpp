@@ -64,8 +64,8 @@ public:
     JobPlan conclude(std::size_t job, Verdict verdict) const;
     void record(std::size_t job, Conclusion conclusion, expr::Object outputs);
 
-    /// From now on `cancelled()` is true.
-    void cancel() { cancelled_ = true; }
+    /// What `cancelled()` is from now on.
+    void set_cancelled(bool is_cancelled) { cancelled_ = is_cancelled; }
     /// Whether the job's `if` still holds.
     bool is_wanted(std::size_t job) const;
 

@@ -10,9 +10,7 @@
 
 namespace ciorch::protocol {
 
-/// One job's messages over a stream socket. A frame is a 4-byte little-endian length, one byte for the message's place
-/// in its variant, and that many bytes of payload: the text of a LogChunk, or JSON for the others. An
-/// Assignment's event follows on a line of its own.
+/// One job's messages as frames over a stream socket.
 class Channel {
 public:
     explicit Channel(os::Fd socket) : socket_(std::move(socket)) {}
@@ -34,13 +32,9 @@ public:
     std::optional<Assignment> await_assignment();
 
 private:
-    struct Frame {
-        std::size_t kind;
-        std::string_view payload;
-    };
-
-    void send_frame(Frame frame);
-    std::optional<Frame> next_frame();
+    void queue(std::string_view bytes);
+    template <class Message>
+    std::optional<Message> next(std::optional<Message> (*take)(std::string_view&));
 
     os::Fd socket_;
     std::string outgoing_;

@@ -54,11 +54,23 @@ struct Assignment {
     StringMap environments;
     /// Whether what it builds and downloads may serve other jobs.
     bool is_trusted = true;
+    /// It must have a sandbox, and gets none of the machine's grants, privileged containers or host mounts.
+    bool is_confined = false;
     bool debug = false;
+    /// In milliseconds, for an agent to keep to while its coordinator is away: until the job is cancelled, and from
+    /// then until it is killed.
+    std::int64_t timeout = 0;
+    std::int64_t cancel_timeout = 0;
+    /// These three are for an agent of a server: what its Supplies shows there, a name for the run's snapshot or
+    /// nothing when it has none, and a name for the snapshots that may share objects with it.
+    std::string credential;
+    std::string source;
+    std::string source_family;
 };
 BOOST_DESCRIBE_STRUCT(Assignment, (),
                       (protocol_version, body, contexts, reads_event, env, masks, skip_steps, run, cell, origin,
-                       cache_mode, environment, resources, gpus, image, environments, is_trusted, debug))
+                       cache_mode, environment, resources, gpus, image, environments, is_trusted, is_confined, debug,
+                       timeout, cancel_timeout, credential, source, source_family))
 
 struct Cancel {
     /// Skips the grace period and `always()` steps.

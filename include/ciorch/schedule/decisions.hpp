@@ -49,13 +49,13 @@ struct StopCell {
 /// The cell has ended without starting.
 struct CellDropped {
     CellRef cell;
-    Conclusion conclusion;
+    Conclusion conclusion = Conclusion::failure;
     std::string reason;
 };
 
 struct JobFinished {
     JobRef job;
-    Conclusion conclusion;
+    Conclusion conclusion = Conclusion::failure;
 };
 
 /// Answer with Scheduler::cancel_run(), sparing nothing when `at_once`.
@@ -68,7 +68,7 @@ struct StopRun {
 /// The scheduler has forgotten the run.
 struct RunFinished {
     RunId run = 0;
-    Conclusion conclusion;
+    Conclusion conclusion = Conclusion::failure;
 };
 
 using Decision = std::variant<JobReady, StartCell, StopCell, CellDropped, JobFinished, StopRun, RunFinished>;

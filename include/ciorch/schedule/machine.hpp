@@ -46,5 +46,9 @@ struct Machine {
     /// What really runs a cell, such as "host:debian-12/X64".
     std::string platform() const;
 };
+// The member names are a part of the agent protocol.
+BOOST_DESCRIBE_STRUCT(Machine, (),
+                      (distribution, architecture, slots, cpus, memory, gpus, node_cpus, platforms, hands_out_gpus,
+                       labels, isolates))
 
 }  // namespace ciorch::schedule

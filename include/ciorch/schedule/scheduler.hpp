@@ -102,7 +102,7 @@ public:
     /// Frees the machine of a started cell that has not been told to stop, and puts it back in the queue at its old
     /// place. It keeps its group, and its Patience starts anew. One whose StopCell is still to be taken is dropped.
     void requeue(CellRef cell);
-    /// A started cell has no time limit while it waits for its machine, and then the whole of it.
+    /// While a started cell waits for its machine, its limit is the Patience for one. Then it has all its time.
     void set_waiting(CellRef cell, bool is_waiting);
     /// Stops the cells of all expanded jobs but the `spared`. Jobs that become ready later are still offered.
     void cancel_run(RunId run, const std::set<std::size_t>& spared, bool at_once, const std::string& reason);

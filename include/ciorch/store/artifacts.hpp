@@ -21,7 +21,11 @@ public:
     /// Fills in the id, size, digest and times. The cell's artifacts may not come to more than `cap` bytes.
     protocol::Artifact add(protocol::Artifact artifact, int file, protocol::IfNameTaken policy,
                            std::uint64_t cap) const;
-    void remove(std::uint64_t id) const;
+    /// What a cell removes or replaces of another's is set aside until settle().
+    void remove(std::uint64_t id, const std::string& cell) const;
+    /// Undoes all that a cell has added, replaced and removed.
+    void withdraw(const std::string& cell) const;
+    void settle() const;
     /// Takes over what `cell` uploaded in an earlier attempt.
     void inherit(const Artifacts& earlier, const std::string& cell) const;
     /// Returns the bytes freed.
@@ -29,6 +33,7 @@ public:
 
 private:
     Path file_of(std::uint64_t id, const char* extension) const;
+    void erase(std::uint64_t id) const;
     void put(const protocol::Artifact& artifact, int file) const;
 
     Path folder_;

@@ -21,10 +21,22 @@ struct Home {
     /// those are in the way.
     void create() const;
 
+    /// Its presence says that the state folder is ciorch's.
+    Path mark() const { return state / ".ciorch-home"; }
     Path database() const { return state / "ciorch.db"; }
     Path runs() const { return state / "runs"; }
     Path run(RunId id) const { return runs() / std::to_string(id); }
     Path sources() const { return state / "sources"; }
+    /// A server's own: its registry, key and socket.
+    Path server() const { return state / "server"; }
+    Path registry() const { return server() / "registry.db"; }
+    Path secret_key() const { return server() / "secret.key"; }
+    Path backup_drafts() const { return server() / "backups"; }
+    /// Whoever can connect to it is an administrator.
+    Path socket() const { return server() / "socket"; }
+    Path mirrors() const { return state / "mirrors"; }
+    /// What an agent was sent of sources and actions.
+    Path received() const { return cache / "received"; }
     Path caches() const { return cache / "caches"; }
     Path actions() const { return cache / "actions"; }
     Path tools() const { return cache / "tools"; }

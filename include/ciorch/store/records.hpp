@@ -11,9 +11,54 @@
 
 namespace ciorch::store {
 
+/// Whose code a run holds: that of someone who may push, a pull request from a fork, or an uploaded working tree.
+enum class Trust : std::uint8_t { member, fork, tree };
+BOOST_DESCRIBE_ENUM(Trust, member, fork, tree)
+
+/// Where a server's run comes from.
+struct Provenance {
+    /// Empty for a local run, which belongs to its process.
+    std::string repository;
+    Trust trust = Trust::member;
+    std::string actor;
+    std::int64_t delivery = 0;
+    /// As in Delivery.
+    int depth = 0;
+    /// The commit that gets its statuses; empty for none.
+    std::string status_commit;
+    /// What must be approved before it starts; empty for nothing.
+    std::string approval;
+
+    bool is_served() const { return !repository.empty(); }
+};
+BOOST_DESCRIBE_STRUCT(Provenance, (), (repository, trust, actor, delivery, depth, status_commit, approval))
+
+/// What a server owes others for a run: commit statuses, and `workflow_run` events.
+enum class Duty : std::uint8_t { statuses, announcement };
+BOOST_DESCRIBE_ENUM(Duty, statuses, announcement)
+
+/// A job of the run's own workflow, which is known before its cells are.
+struct JobOutline {
+    std::string id;
+    Strings needs;
+    std::optional<Conclusion> conclusion;
+};
+BOOST_DESCRIBE_STRUCT(JobOutline, (), (id, needs, conclusion))
+
+/// Of the run's own workflow, or of one that it calls.
+struct Cancellation {
+    /// What the keys of that workflow's cells start with.
+    std::string prefix;
+    std::string reason;
+    bool at_once = false;
+    /// The jobs that were planned before it.
+    std::vector<std::size_t> planned;
+};
+BOOST_DESCRIBE_STRUCT(Cancellation, (), (prefix, reason, at_once, planned))
+
 struct RunRecord {
     RunId id = 0;
-    /// The root of the working tree, and the workflow's path from there.
+    /// The root of the working tree or the name of the repository, and the workflow's path from there.
     std::string directory;
     std::string path;
     std::string workflow;
@@ -26,6 +71,10 @@ struct RunRecord {
     RunId first_id = 0;
     std::int64_t number = 0;
     int attempt = 1;
+    /// The attempt that it follows, and whether it keeps what succeeded there.
+    RunId earlier_id = 0;
+    bool only_failed = false;
+    Provenance provenance;
 
     Status status = Status::queued;
     std::optional<Conclusion> conclusion;
@@ -34,10 +83,30 @@ struct RunRecord {
     Timestamp finished_at = 0;
     /// From `owner/repo@ref` to the commit that it meant.
     StringMap actions;
+    std::vector<JobOutline> jobs;
+    std::string approved_by;
+    std::vector<Cancellation> cancellations;
+    std::int64_t revision = 0;
 };
 BOOST_DESCRIBE_STRUCT(RunRecord, (),
                       (id, directory, path, workflow, title, event, ref, sha, first_id, number, attempt, status,
-                       conclusion, reason, started_at, finished_at, actions))
+                       conclusion, reason, started_at, finished_at, actions, earlier_id, only_failed, provenance, jobs,
+                       approved_by, cancellations, revision))
+
+/// An agent's hold on a running cell.
+struct Lease {
+    protocol::JobId job = 0;
+    /// The agent's id.
+    std::string agent;
+    /// The SHA-256 of Assignment::credential.
+    std::string credential_hash;
+    Strings gpu_ids;
+    /// How many of its events the record holds.
+    std::uint64_t events = 0;
+    /// Whether the job waits for what other processes on its machine hold.
+    bool is_waiting = false;
+};
+BOOST_DESCRIBE_STRUCT(Lease, (), (job, agent, credential_hash, gpu_ids, events, is_waiting))
 
 struct CellRecord {
     /// From 0 within the run; names its log.
@@ -62,11 +131,36 @@ struct CellRecord {
     /// As in protocol::JobResult.
     StringMap environments;
 
+    /// Whether the result is that of an earlier attempt of the run.
+    bool is_kept = false;
+    /// The deployment environment.
+    std::string environment;
+    std::string approved_by;
+    /// The name of the one that it was last given to.
+    std::string agent;
+    /// How many agents were lost while they ran it.
+    int losses = 0;
+    Timestamp queued_at = 0;
+    std::uint64_t log_size = 0;
+    std::optional<Lease> lease;
+
     /// Steps that are still running end as cancelled.
     void complete(Conclusion result, std::string why, Timestamp now);
 };
 BOOST_DESCRIBE_STRUCT(CellRecord, (),
                       (serial, id, cell, name, matrix, platform, attempt, continue_on_error, status, conclusion, reason,
-                       started_at, finished_at, steps, annotations, outputs, environments))
+                       started_at, finished_at, steps, annotations, outputs, environments, is_kept, environment,
+                       approved_by, agent, losses, queued_at, log_size, lease))
+
+/// How a cell went when it last succeeded on a server.
+struct Habit {
+    std::string id;
+    std::string cell;
+    std::int64_t milliseconds = 0;
+    /// What it left ready on which agent; both are empty when it needed nothing.
+    Strings environments;
+    std::string agent;
+};
+BOOST_DESCRIBE_STRUCT(Habit, (), (id, cell, milliseconds, environments, agent))
 
 }  // namespace ciorch::store

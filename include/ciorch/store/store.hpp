@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -10,7 +11,16 @@ namespace ciorch::store {
 
 class Database;
 
-/// The history of runs, which any number of processes may use at once. All of it throws Error.
+struct RunFilter {
+    std::size_t limit = std::numeric_limits<std::size_t>::max();
+    RunId before = std::numeric_limits<RunId>::max();
+    /// Unset for all runs, local ones too.
+    std::optional<Strings> repositories;
+    /// Whether the runs of uploaded working trees are among those of `repositories`.
+    bool shows_trees = true;
+};
+
+/// The history of runs, which any number of threads and processes may use at once. All of it throws Error.
 class Store {
 public:
     /// Refuses a store that a later version wrote.
@@ -19,20 +29,48 @@ public:
 
     const Home& home() const { return home_; }
 
-    /// Gives `run` its id and folder, and a number unless it has one. The run counts as alive while the returned
+    /// Gives `run` its id and folder, and a number unless it has one. A local run counts as alive while the returned
     /// descriptor is open; after that, readers complete what it left unfinished as cancelled.
     os::Fd add_run(RunRecord& run, const expr::Value& request);
-    /// All or nothing.
-    void save(const RunRecord& run, const std::vector<const CellRecord*>& cells);
+    /// All or nothing. It raises the run's revision.
+    void save(RunRecord& run, const std::vector<const CellRecord*>& cells);
+    /// Completes a run that nobody drives, and cancels its unfinished cells.
+    void abandon(RunRecord& run, Conclusion conclusion, const std::string& reason, Timestamp time);
     void remove_run(RunId id);
+    /// What has been saved outlives a power cut from now on.
+    void flush_to_disk() const;
 
     /// Newest first.
-    std::vector<RunRecord> runs(std::size_t limit);
+    std::vector<RunRecord> runs(const RunFilter& filter);
     std::optional<RunRecord> find_run(RunId id);
     /// The newest in a working tree that holds `folder`, or else the newest of all.
     std::optional<RunRecord> last_run(const Path& folder);
-    std::vector<CellRecord> cells(RunId id);
+    /// Those that were saved after the run had the revision `since`.
+    std::vector<CellRecord> cells(RunId id, std::int64_t since = -1);
+    bool has_cell(RunId id, std::size_t serial);
     expr::Value request(RunId id);
+    void replace_request(RunId id, const expr::Value& request);
+    /// Those that a server has runs of.
+    Strings repositories();
+
+    // A server's runs, oldest first.
+    std::vector<RunRecord> unfinished_runs();
+    std::vector<RunRecord> runs_of_delivery(std::int64_t delivery);
+    std::vector<RunRecord> runs_of_commit(const std::string& repository, const std::string& commit);
+
+    /// A run has each duty from when it is added until end_duty(). The state is the caller's own.
+    std::vector<RunId> runs_with(Duty duty, const std::string& repository);
+    StringMap duty_state(RunId id, Duty duty);
+    void save_duty_state(RunId id, Duty duty, const StringMap& state);
+    void end_duty(RunId id, Duty duty);
+
+    std::vector<Habit> habits(const std::string& repository, const std::string& path);
+    std::vector<Habit> habits_on(const std::string& agent);
+    /// Each goes over the earlier one of its cell.
+    void save_habits(const std::string& repository, const std::string& path, const std::vector<Habit>& habits);
+
+    /// Writes a consistent copy of the database to a new file.
+    void copy_to(const Path& file);
 
 private:
     std::optional<RunRecord> read_run(RunId id);

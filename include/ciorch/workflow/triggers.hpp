@@ -18,6 +18,9 @@ struct Event {
 
 Strings event_names();
 
+/// The last pattern that matches decides.
+bool passes(const Filter& filter, std::string_view text);
+
 /// Why the event does not start the workflow; empty when it does.
 std::optional<std::string> why_not_triggered(const Workflow& workflow, const Event& event);
 

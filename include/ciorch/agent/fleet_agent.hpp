@@ -1,0 +1,23 @@
+#pragma once
+
+#include "ciorch/agent/launcher.hpp"
+#include "ciorch/net/client.hpp"
+#include "ciorch/protocol/fleet.hpp"
+
+namespace ciorch::agent {
+
+struct Membership {
+    /// With the agent's token among its headers.
+    net::ClientOptions server;
+    /// Its name, its machine, and whether it runs once.
+    protocol::Hello introduction;
+    Path spool_folder;
+    /// For the operator.
+    std::function<void(const std::string&)> tell;
+};
+
+/// Runs a server's jobs until it has drained, which the first interrupt asks for, or until the second, which ends its
+/// jobs too. Throws Error when the server will not have it.
+void work_for_server(Launcher& launcher, Membership membership);
+
+}  // namespace ciorch::agent

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "ciorch/coordinator/request.hpp"
+#include "ciorch/workflow/call_graph.hpp"
+
+namespace ciorch::coordinator {
+
+/// What a server knows of a job's `environment`.
+struct Deployment {
+    /// Filter patterns for branches, or for tags behind `refs/tags/`. With none, any ref may use it.
+    Strings branches;
+    bool needs_approval = false;
+    StringMap secrets;
+    StringMap variables;
+};
+
+struct Launch {
+    RunRequest request;
+    std::shared_ptr<const workflow::CallGraph> workflows;
+    StringMap secrets;
+    StringMap passed_env;
+    /// From `owner/repo@ref` to a commit, for the refs that are resolved already.
+    StringMap pins;
+    /// The run that this one repeats.
+    std::optional<store::RunRecord> earlier;
+    /// Whether cells that succeeded then, and need nothing that runs again, keep their results.
+    bool only_failed = false;
+    /// Whether `--matrix` may be meant for another run, and so is no failure when it matches nothing in this one.
+    bool shares_selection = false;
+    /// By their names in upper case.
+    std::map<std::string, Deployment> deployments;
+    /// For Coordinator::adopt().
+    std::optional<store::RunRecord> adopted;
+};
+
+/// What is known of a run before it starts.
+store::RunRecord first_record(const Launch& launch);
+
+/// From the texts in the request. Throws Error.
+std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const RunRequest& request);
+
+/// The text of another repository's workflow, whose ref it adds to the launch's pins. `token` may be empty. Throws
+/// Error.
+std::string read_remote_workflow(const workflow::Origin& origin, const store::Home& home, const std::string& token,
+                                 Launch& launch, const std::function<void(const std::string&)>& warn);
+
+/// Whether a step may check out the run's own repository.
+bool needs_source(const workflow::CallGraph& workflows, const RunRequest& request);
+
+}  // namespace ciorch::coordinator

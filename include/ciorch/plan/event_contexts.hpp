@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+
+#include "ciorch/workflow/model.hpp"
+
+namespace ciorch::plan {
+
+/// Where workflows are, the later going over the earlier for a file of one name.
+inline const Strings& workflow_folders() {
+    static const Strings folders{".github/workflows", ".ciorch/workflows"};
+    return folders;
+}
+
+/// An event, with what its payload does not tell.
+struct Occasion {
+    std::string event;
+    expr::Value payload;
+    /// `owner/name`
+    std::string repository;
+    std::string clone_url;
+    std::string server_url;
+    /// Empty for where GitHub would have it.
+    std::string api_url;
+    std::string ref;
+    std::string sha;
+    std::string workflow_sha;
+    /// For a payload with no sender.
+    std::string actor;
+};
+
+bool takes_inputs(std::string_view event);
+/// Without `refs/heads/` and its like.
+std::string short_name(std::string_view ref);
+
+/// `github`, `inputs` and `vars` for a run of the workflow at `path`. Throws Error for inputs that it does not take.
+expr::Object event_contexts(const Occasion& occasion, const workflow::Workflow& workflow, const std::string& path,
+                            const expr::Object& given_inputs, const expr::Object& vars);
+
+/// The refs whose caches a run with this `github` context reads, its own first.
+Strings cache_scopes(const expr::Value& github, const std::string& default_branch);
+
+}  // namespace ciorch::plan

@@ -1,0 +1,20 @@
+#pragma once
+
+// A backup is a tar.zst of a state: its two databases, the runs' folders, the sources and the mirrors. It leaves out
+// what is only a cache. All of it throws Error.
+
+#include "ciorch/store/home.hpp"
+
+namespace ciorch::server {
+
+/// Only a key in the state folder is ever included.
+enum class KeyInBackup : std::uint8_t { included, left_out };
+
+/// Safe beside a daemon and local runs. Runs that are in progress are in it as far as they have come.
+void write_backup(const store::Home& home, KeyInBackup key, int file);
+
+/// Into a state that holds nothing yet, at any path. Runs that were in progress end as cancelled. Nothing remains when
+/// it fails. Returns false when the backup lacks a secret key that it needs.
+bool restore_backup(const store::Home& home, int file);
+
+}  // namespace ciorch::server

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+
+#include "ciorch/os/event_loop.hpp"
+#include "ciorch/server/settings.hpp"
+
+namespace ciorch::server {
+
+/// For the operator, from any thread.
+using Tell = std::function<void(const std::string&)>;
+
+/// The coordinator behind HTTP. It works while the loop runs.
+class Daemon {
+public:
+    /// Adopts the runs that the last one left, and listens. Throws Error, as when another one has this state.
+    Daemon(const store::Home& home, Settings settings, os::EventLoop& loop, Tell tell);
+    /// Runs the loop until its threads have ended. The runs go on under the next one.
+    ~Daemon();
+
+    /// Of the address that it listens on.
+    const std::string& url() const;
+    /// It hands out no further job.
+    void wind_down();
+
+private:
+    struct Parts;
+    std::unique_ptr<Parts> parts_;
+};
+
+/// Whether a daemon has this state now.
+bool is_served(const store::Home& home);
+
+/// Answers, as to an administrator, the part of the API that needs no daemon. For a state that none has.
+net::Response administer(const store::Home& home, const net::Request& request);
+
+/// All routes, such as "GET /api/v1/runs/{run}".
+Strings route_names();
+
+}  // namespace ciorch::server

@@ -1,0 +1,34 @@
+#pragma once
+
+// The JSON of `--report`, the history commands and the API. Members may be added, and never renamed or removed.
+
+#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/store/records.hpp"
+
+namespace ciorch::store {
+
+expr::Object run_to_json(const RunRecord& run);
+expr::Object cell_to_json(const CellRecord& cell);
+expr::Object artifact_to_json(const protocol::Artifact& artifact);
+
+/// With `jobs`.
+template <class Cells>
+expr::Object run_to_json(const RunRecord& run, const Cells& cells) {
+    expr::Array jobs;
+    jobs.reserve(cells.size());
+    for (const CellRecord& cell : cells) jobs.emplace_back(cell_to_json(cell));
+    expr::Object whole = run_to_json(run);
+    whole.set("jobs", std::move(jobs));
+    return whole;
+}
+
+// The inverses, for all that the JSON holds. They throw Error.
+RunRecord run_from_json(const expr::Value& json);
+CellRecord cell_from_json(const expr::Value& json);
+protocol::Artifact artifact_from_json(const expr::Value& json);
+
+/// Null for no time, and for no text.
+expr::Value time_to_json(Timestamp time);
+expr::Value text_or_null(const std::string& text);
+
+}  // namespace ciorch::store

@@ -1,0 +1,124 @@
+#include "dialer.hpp"
+
+#include <random>
+
+#include "ciorch/protocol/fleet.hpp"
+
+namespace ciorch::agent {
+
+/// What the thread works with. It may outlive the dialer while it waits for a connection that nobody wants any more.
+class Dialer::Line {
+public:
+    Line(os::EventLoop& loop, net::ClientOptions server, Handlers handlers)
+        : loop_(loop), client_(std::move(server)), handlers_(std::move(handlers)) {}
+
+    void keep() {
+        constexpr Duration shortest_pause{50};
+        constexpr Duration longest_pause{3000};
+        std::minstd_rand random(std::random_device{}());
+        for (Duration pause = shortest_pause;; pause = std::min(2 * pause, longest_pause)) {
+            const Duration began = os::monotonic_now();
+            if (!try_once()) return;
+            if (os::monotonic_now() - began > longest_pause) pause = shortest_pause;
+            // Not all agents at the same moment.
+            const Duration spread(
+                std::uniform_int_distribution<Duration::rep>(pause.count() / 2, pause.count())(random));
+            std::unique_lock lock(mutex_);
+            if (changed_.wait_for(lock, spread, [this] { return is_ending_; })) return;
+        }
+    }
+
+    /// Returns whether the thread is using the loop.
+    bool end() {
+        const std::scoped_lock lock(mutex_);
+        is_ending_ = true;
+        changed_.notify_one();
+        return is_talking_;
+    }
+
+private:
+    /// False when it is not to try again.
+    bool try_once() {
+        std::shared_ptr<net::WebSocket> socket;
+        std::string problem;
+        bool is_final = false;
+        try {
+            auto opened = client_.open_socket(fmt::format("{}?protocol={}", protocol::fleet_path, protocol::version));
+            if (opened) {
+                socket = std::move(*opened);
+            } else {
+                problem = opened.error().complaint();
+                // A proxy may say anything while the server is away.
+                is_final = has_connected_ ? opened.error().status == 401 || opened.error().status == 409
+                                          : !opened.error().is_outage();
+            }
+        } catch (const net::Unreachable& error) {
+            problem = error.what();
+        } catch (const Error& error) {
+            problem = error.what();
+            is_final = !has_connected_;
+        }
+        {
+            const std::scoped_lock lock(mutex_);
+            if (is_ending_) return false;
+            is_talking_ = true;
+        }
+        if (socket) problem = talk(socket);
+        loop_.call([&] { hang_up(socket != nullptr, is_final, problem); });
+        return !is_final;
+    }
+
+    /// Returns why the connection has ended.
+    std::string talk(const std::shared_ptr<net::WebSocket>& socket) {
+        has_connected_ = true;
+        last_problem_.clear();
+        try {
+            loop_.call([&] { is_ending_ ? socket->close() : handlers_.connected(socket); });
+            while (const auto message = socket->receive()) loop_.call([&] { handlers_.received(*message); });
+            return "the connection has ended: " + socket->ending();
+        } catch (const std::exception& error) {
+            return fmt::format("the server is not understood: {}", error.what());
+        }
+    }
+
+    void hang_up(bool was_connected, bool is_final, const std::string& problem) {
+        if (was_connected) handlers_.disconnected();
+        if (is_final) {
+            handlers_.refused(problem);
+        } else if (!is_ending_ && problem != std::exchange(last_problem_, problem)) {
+            handlers_.tell(problem + "; trying again");
+        }
+        const std::scoped_lock lock(mutex_);
+        is_talking_ = false;
+    }
+
+    os::EventLoop& loop_;
+    net::Client client_;
+    Handlers handlers_;
+    bool has_connected_ = false;
+    std::string last_problem_;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    bool is_ending_ = false;
+    bool is_talking_ = false;
+};
+
+Dialer::Dialer(os::EventLoop& loop, net::ClientOptions server, Handlers handlers)
+    : loop_(loop),
+      line_(std::make_shared<Line>(loop, std::move(server), std::move(handlers))),
+      thread_([line = line_] { line->keep(); }) {}
+
+Dialer::~Dialer() {
+    if (!line_->end()) {
+        thread_.detach();
+        return;
+    }
+    try {
+        loop_.run_until([this] { return !line_->end(); });
+        thread_.join();
+    } catch (const std::exception&) {
+        thread_.detach();
+    }
+}
+
+}  // namespace ciorch::agent

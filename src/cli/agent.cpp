@@ -1,0 +1,128 @@
+#include <algorithm>
+
+#include "ciorch/agent/fleet_agent.hpp"
+#include "ciorch/agent/server_supplies.hpp"
+#include "ciorch/environment/clean_up.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/os/chore.hpp"
+#include "ciorch/os/shared_library.hpp"
+#include "ciorch/os/system.hpp"
+#include "ciorch/store/record_file.hpp"
+
+#include "agent_setup.hpp"
+#include "machine.hpp"
+#include "server_link.hpp"
+#include "terminal.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+/// Workers are copies of this process, and a step may be able to read their memory. So the program starts again without
+/// the token, which it reads from a pipe once the helper has been forked.
+[[noreturn]] void start_again_without_token(const Strings& arguments) {
+    StringMap variables = os::environment_variables();
+    os::Pipe pipe = os::make_pipe();
+    os::write_all(pipe.write.get(), variables.extract("CIORCH_TOKEN").mapped().substr(0, 4096), "the token");
+    pipe.write.close();
+    os::keep_open_on_exec(pipe.read.get());
+    os::Command command{{os::own_program_files().program}, std::move(variables)};
+    append(command.argv, arguments);
+    append(command.argv, {"--token-pipe", fmt::format("/dev/fd/{}", pipe.read.get())});
+    os::become(command);
+}
+
+AgentConfig configure(const AgentOptions& options, const store::Home& home) {
+    if (!options.built_in.empty()) {
+        auto settings = store::read_record<AgentSettings>(options.built_in);
+        if (!settings) throw Error("cannot read {}", options.built_in);
+        return {{"unix:" + home.socket().native()}, std::move(*settings)};
+    }
+    AgentConfig config = read_agent_config(options.config_file);
+    ServerOptions& server = config.server;
+    if (!options.server.url.empty()) server.url = options.server.url;
+    if (!options.server.token_file.empty()) server.token_file = options.server.token_file;
+    if (!options.server.ca_file.empty()) server.ca_file = options.server.ca_file;
+    if (server.url.empty())
+        throw Error("an agent needs its server: --server URL, CIORCH_SERVER, or 'server' in its --config");
+    complete_agent_settings(config.agent, options.flags, {options.config_file, server.token_file});
+    if (server.token_file.empty()) server.token_file = options.token_pipe;
+    if (server.token_file.empty())
+        throw Error(
+            "an agent needs a token, in CIORCH_TOKEN or --token-file; 'ciorch token create --role agent' makes one");
+    return config;
+}
+
+schedule::Machine describe_offer(const AgentSettings& settings, const environment::HostSettings& host) {
+    schedule::Machine machine = describe_machine(settings.machine, true);
+    machine.labels = {"self-hosted", "linux", machine.architecture, "ubuntu-latest"};
+    append(machine.labels, settings.labels);
+    machine.isolates = host.uses_sandbox;
+    return machine;
+}
+
+Duration remove_idle_files(const store::Home& home, double days) {
+    // A job may use its source for as long as GitHub lets one run.
+    constexpr double longest_job_days = 6;
+    try {
+        agent::remove_idle_supplies(home.received(), from_minutes(std::max(days, longest_job_days) * 24 * 60));
+        environment::remove_idle_environments(folders_of(home), days);
+    } catch (const std::exception& error) {
+        print_log(fmt::format("cleaning up has failed: {}", error.what()));
+    }
+    return std::chrono::hours(6);
+}
+
+}  // namespace
+
+void complete_agent_settings(AgentSettings& settings, const AgentFlags& flags, const Strings& private_files) {
+    if (!flags.name.empty()) settings.name = flags.name;
+    if (settings.name.empty()) settings.name = os::host_name();
+    append(settings.labels, flags.labels);
+    coordinator::MachineOptions given = flags.machine;
+    std::ranges::copy_if(private_files, std::back_inserter(given.environments.hidden),
+                         [](const auto& file) { return std::filesystem::is_regular_file(file); });
+    apply_machine_options(given, settings.machine);
+    if (flags.allows_privileged) settings.machine.environments.denies_privileged = false;
+    if (flags.allows_host_mounts) settings.machine.environments.denies_host_mounts = false;
+    check_machine_options(settings.machine);
+    for (const auto& label : settings.labels) {
+        if (trim(label).empty() || label.contains(','))
+            throw Error("the label '{}' is empty, or holds a comma; give each label on its own", label);
+    }
+}
+
+environment::HostSettings prepare_agent_host(const store::Home& home, const AgentSettings& settings) {
+    protocol::EnvironmentOptions options = settings.machine.environments;
+    home.create();
+    os::make_folders(home.received());
+    if (options.isolation == "host") return prepare_host(home, options);
+    options.isolation = "sandbox";
+    try {
+        return prepare_host(home, options);
+    } catch (const Error& error) {
+        throw Error("{}. An agent runs jobs directly on its machine only with --isolation host", error.what());
+    }
+}
+
+int run_agent(const AgentOptions& options) {
+    if (os::environment_variables().contains("CIORCH_TOKEN")) start_again_without_token(options.arguments);
+    const store::Home home = store::Home::locate();
+    const AgentConfig config = configure(options, home);
+    const net::ClientOptions without_token{config.server.url, config.server.ca_file};
+    const net::Client checked(without_token);
+    environment::HostSettings host = prepare_agent_host(home, config.agent);
+    host.name = config.agent.name;
+    agent::Launcher launcher(host, agent::server_supplies(without_token, home.received()));
+
+    agent::Membership membership{.server = client_options(config.server),
+                                 .introduction = {.name = config.agent.name,
+                                                  .machine = expr::encode(describe_offer(config.agent, host)),
+                                                  .runs_once = options.once},
+                                 .spool_folder = home.received(),
+                                 .tell = print_log};
+    const os::Chore cleaner([&] { return remove_idle_files(home, config.agent.keep_days); });
+    agent::work_for_server(launcher, std::move(membership));
+    return exit_code::success;
+}
+
+}  // namespace ciorch::cli

@@ -1,0 +1,100 @@
+#include "config.hpp"
+
+#include "config_section.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+void read_agent(ConfigSection& section, AgentSettings& agent) {
+    coordinator::MachineOptions& machine = agent.machine;
+    protocol::EnvironmentOptions& options = machine.environments;
+    section.read("name", agent.name);
+    section.read("labels", agent.labels);
+    section.read_count("parallel", machine.parallel);
+    section.read("gpu-ids", machine.gpu_ids);
+    section.read("platforms", machine.platforms);
+    section.read("isolation", options.isolation);
+    if (!contains({"", "auto", "sandbox", "host"}, options.isolation))
+        section.refuse("isolation", fmt::format("expected sandbox or host, not '{}'", options.isolation));
+    section.read("engine", options.engine);
+    section.read_paths("allow-read", options.readable);
+    section.read_paths("allow-write", options.writable);
+    section.read_paths("hide", options.hidden);
+    for (const auto& [key, denies] : {std::pair{"allow-privileged", &options.denies_privileged},
+                                      {"allow-host-mounts", &options.denies_host_mounts}}) {
+        bool allows = false;
+        section.read(key, allows);
+        *denies = !allows;
+    }
+    section.read("conda", options.provides_conda);
+    section.read_days("solve-after", options.solve_days.emplace(7));
+    section.read_days("keep", agent.keep_days);
+}
+
+void read_url(ConfigSection& section, const std::string& key, std::string& url) {
+    section.read(key, url);
+    url.resize(without_trailing_slashes(url).size());
+    if (!url.empty() && !url.contains("://")) section.refuse(key, fmt::format("'{}' is not a URL", url));
+}
+
+}  // namespace
+
+ServerConfig read_server_config(const Path& file) {
+    ServerConfig config;
+    server::Settings& settings = config.server;
+    ConfigSection top(file);
+    top.read("listen", settings.listen);
+    read_url(top, "public-url", settings.public_url);
+    read_url(top, "actions-url", settings.actions_url);
+    top.read("secret-key-file", settings.secret_key_file);
+    top.read_section("tls", [&](ConfigSection& tls) {
+        tls.read("certificate", settings.http.certificate);
+        tls.read("key", settings.http.key);
+        if (settings.http.certificate.empty() != settings.http.key.empty())
+            tls.refuse("certificate", "it and tls.key go together");
+    });
+    top.read_section("timeouts", [&](ConfigSection& timeouts) {
+        timeouts.read("agent", settings.agent_timeout);
+        timeouts.read("queue", *settings.patience.for_machine);
+        timeouts.read("approval", settings.patience.for_approval);
+        timeouts.read("shutdown", config.shutdown_timeout);
+        timeouts.read("header", settings.http.header_time);
+        timeouts.read("silence", settings.http.socket_silence);
+    });
+    top.read_section("limits", [&](ConfigSection& limits) {
+        limits.read_count("connections", settings.http.most_connections);
+        limits.read_size("log", settings.log_cap);
+        limits.read_size("artifacts", settings.artifact_cap);
+        limits.read_size("cache", settings.caches.size);
+        limits.read_size("tree", settings.tree_cap);
+    });
+    top.read_section("retention", [&](ConfigSection& retention) {
+        retention.read("runs", settings.run_retention);
+        retention.read("deliveries", settings.delivery_retention);
+        retention.read_days("caches", settings.caches.idle_days);
+    });
+    if (top.is_off("agent")) {
+        config.agent.reset();
+    } else {
+        top.read_section("agent", [&](ConfigSection& agent) { read_agent(agent, *config.agent); });
+    }
+    top.finish();
+    return config;
+}
+
+AgentConfig read_agent_config(const Path& file) {
+    AgentConfig config;
+    ConfigSection top(file);
+    read_url(top, "server", config.server.url);
+    for (const auto& [key, text] :
+         {std::pair{"token-file", &config.server.token_file}, {"ca-file", &config.server.ca_file}}) {
+        Path path;
+        top.read(key, path);
+        *text = path;
+    }
+    read_agent(top, config.agent);
+    top.finish();
+    return config;
+}
+
+}  // namespace ciorch::cli

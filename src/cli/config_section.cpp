@@ -1,0 +1,118 @@
+#include "config_section.hpp"
+
+#include "ciorch/os/system.hpp"
+#include "ciorch/workflow/plain_yaml.hpp"
+
+#include "settings.hpp"
+
+namespace ciorch::cli {
+
+ConfigSection::ConfigSection(const Path& file)
+    : ConfigSection(
+          file, {},
+          file.empty() ? expr::Value() : value_or_throw(workflow::read_plain_yaml(file.native(), read_text(file)))) {}
+
+ConfigSection::ConfigSection(Path file, std::string prefix, expr::Value members)
+    : file_(std::move(file)), prefix_(std::move(prefix)), members_(std::move(members)) {
+    if (members_.is_null() || members_.is_object()) return;
+    throw Error("{}: {} must be a mapping, not {}", file_.string(),
+                prefix_.empty() ? "the file" : prefix_.substr(0, prefix_.size() - 1), describe(members_.kind()));
+}
+
+void ConfigSection::refuse(const std::string& key, std::string_view problem) const {
+    throw Error("{}: {}{}: {}", file_.string(), prefix_, key, problem);
+}
+
+const expr::Value& ConfigSection::take(const std::string& key) {
+    if (!contains(known_, key)) known_.push_back(key);
+    return members_[key];
+}
+
+std::optional<std::string> ConfigSection::scalar(const std::string& key) {
+    const expr::Value& value = take(key);
+    if (!value.is_scalar()) refuse(key, fmt::format("expected one value, not {}", describe(value.kind())));
+    return value.is_null() ? std::nullopt : std::optional(value.string());
+}
+
+Path ConfigSection::resolve(const std::string& path) const {
+    return path.starts_with("~/") ? os::home_folder() / path.substr(2)
+                                  : (std::filesystem::absolute(file_).parent_path() / path).lexically_normal();
+}
+
+void ConfigSection::read(const std::string& key, std::string& text) {
+    text = scalar(key).value_or(text);
+}
+
+void ConfigSection::read(const std::string& key, Strings& texts) {
+    const expr::Value& value = take(key);
+    if (value.is_null()) return;
+    for (const expr::Value& item : value.is_array() ? value.items() : expr::Array(1, value)) {
+        if (!item.is_string()) refuse(key, fmt::format("expected a list of texts, not of {}", describe(item.kind())));
+        texts.push_back(item.string());
+    }
+}
+
+void ConfigSection::read(const std::string& key, bool& flag) {
+    const auto text = scalar(key);
+    if (!text) return;
+    flag = equals_ignoring_case(*text, "true");
+    if (!flag && !equals_ignoring_case(*text, "false"))
+        refuse(key, fmt::format("expected true or false, not '{}'", *text));
+}
+
+void ConfigSection::read(const std::string& key, Duration& duration) {
+    const auto text = scalar(key);
+    const auto parsed = text ? parse_duration(*text) : duration;
+    if (!parsed) refuse(key, parsed.error());
+    if (*parsed <= Duration::zero()) refuse(key, "it must be above 0");
+    duration = *parsed;
+}
+
+void ConfigSection::read_count(const std::string& key, std::uint64_t& count) {
+    const auto text = scalar(key);
+    if (!text) return;
+    count = parse_count(*text).value_or(0);
+    if (count == 0) refuse(key, fmt::format("'{}' is not a whole number above 0", *text));
+}
+
+void ConfigSection::read_size(const std::string& key, std::uint64_t& bytes) {
+    const auto text = scalar(key);
+    if (!text) return;
+    bytes = parse_size(*text).value_or(0);
+    if (bytes == 0) refuse(key, fmt::format("'{}' is not a size, such as 500M or 10G", *text));
+}
+
+void ConfigSection::read_days(const std::string& key, double& days) {
+    using Days = std::chrono::duration<double, std::chrono::days::period>;
+    auto duration = std::chrono::duration_cast<Duration>(Days(days));
+    read(key, duration);
+    days = Days(duration).count();
+}
+
+void ConfigSection::read(const std::string& key, Path& path) {
+    if (const auto text = scalar(key)) path = resolve(*text);
+}
+
+void ConfigSection::read_paths(const std::string& key, Strings& paths) {
+    Strings given;
+    read(key, given);
+    for (const auto& path : given) paths.push_back(std::filesystem::weakly_canonical(resolve(path)));
+}
+
+bool ConfigSection::is_off(const std::string& key) {
+    return equals_ignoring_case(take(key).string(), "false");
+}
+
+void ConfigSection::read_section(const std::string& key, const std::function<void(ConfigSection&)>& reader) {
+    ConfigSection section(file_, prefix_ + key + ".", take(key));
+    reader(section);
+    section.finish();
+}
+
+void ConfigSection::finish() const {
+    for (const auto& key : members_.members().keys()) {
+        if (!contains(known_, key)) refuse(key, "unknown key" + suggest(key, known_));
+    }
+}
+
+}  // namespace ciorch::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "ciorch/base/units.hpp"
+#include "ciorch/expr/value.hpp"
+#include "ciorch/os/files.hpp"
+
+namespace ciorch::cli {
+
+/// A mapping in a configuration file. Each read() leaves its target alone when the key is absent. All of it throws
+/// Error.
+class ConfigSection {
+public:
+    explicit ConfigSection(const Path& file);
+
+    void read(const std::string& key, std::string& text);
+    /// One text stands for a list of it.
+    void read(const std::string& key, Strings& texts);
+    void read(const std::string& key, bool& flag);
+    /// Above zero.
+    void read(const std::string& key, Duration& duration);
+    void read_count(const std::string& key, std::uint64_t& count);
+    void read_size(const std::string& key, std::uint64_t& bytes);
+    void read_days(const std::string& key, double& days);
+    /// These two are from the file's folder.
+    void read(const std::string& key, Path& path);
+    void read_paths(const std::string& key, Strings& paths);
+
+    /// Whether the key is `false`, where it would else be a section.
+    bool is_off(const std::string& key);
+    void read_section(const std::string& key, const std::function<void(ConfigSection&)>& reader);
+    /// Refuses the keys that nobody has asked for.
+    void finish() const;
+    [[noreturn]] void refuse(const std::string& key, std::string_view problem) const;
+
+private:
+    ConfigSection(Path file, std::string prefix, expr::Value members);
+    const expr::Value& take(const std::string& key);
+    std::optional<std::string> scalar(const std::string& key);
+    Path resolve(const std::string& path) const;
+
+    Path file_;
+    std::string prefix_;
+    expr::Value members_;
+    Strings known_;
+};
+
+}  // namespace ciorch::cli

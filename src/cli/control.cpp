@@ -1,0 +1,72 @@
+// The commands that act on a run of another process.
+
+#include "ciorch/coordinator/cancel_request.hpp"
+#include "ciorch/os/system.hpp"
+
+#include "engine.hpp"
+#include "follow.hpp"
+#include "history_source.hpp"
+#include "server_link.hpp"
+#include "settings.hpp"
+#include "terminal.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+store::RunRecord look_up(const ServerOptions& server, const std::string& name) {
+    return open_history(server)->read(name, after_all_revisions).run;
+}
+
+}  // namespace
+
+int cancel(const ControlOptions& options) {
+    const store::RunRecord run = look_up(options.server, options.run);
+    if (run.status == Status::completed) throw Error("run {} has ended already", run.id);
+    if (options.server.url.empty() && !run.provenance.is_served()) {
+        coordinator::ask_to_cancel(store::Home::locate(), run.id, {"cancelled by " + os::user_name(), options.force});
+    } else {
+        ServerLink(options.server)
+            .call("POST", fmt::format("/runs/{}/cancel", run.id), expr::Object{{"force", options.force}});
+    }
+    print(fmt::format("Cancelling run {}.\n", run.id));
+    return exit_code::success;
+}
+
+int approve(const ControlOptions& options) {
+    const store::RunRecord run = look_up(options.server, options.run);
+    ServerLink(options.server)
+        .call("POST", fmt::format("/runs/{}/approve", run.id), expr::Object{{"environment", options.environment}});
+    print(fmt::format("Approved run {}.\n", run.id));
+    return exit_code::success;
+}
+
+int rerun_on_server(const RerunOptions& options, const std::string& run) {
+    const Execution& execution = options.execution;
+    refuse_local_options(execution);
+    if (!execution.secrets.empty() || !execution.secret_files.empty() || !execution.env.empty() || execution.debug)
+        throw Error("a server repeats a run as it was, so --secret, --secret-file, --env and --debug do not apply");
+    const store::RunId earlier = look_up(options.server, run).id;
+    const expr::Value id =
+        ServerLink(options.server)
+            .call("POST", fmt::format("/runs/{}/rerun", earlier), expr::Object{{"failed", options.only_failed}})["id"];
+    print_error(fmt::format("Started run {}\n", id.to_string()));
+    return follow_runs(options.server, {id}, execution);
+}
+
+int dispatch(const DispatchOptions& options) {
+    const expr::Object request{{"workflow", options.workflow},
+                               {"ref", options.ref},
+                               {"inputs", expr::Object(parse_assignments(options.inputs, "--input"))}};
+    ServerOptions patient = options.server;
+    patient.patience = std::chrono::minutes(10);  // it fetches first
+    const expr::Value delivery =
+        ServerLink(patient).call("POST", repository_target(options.repository) + "/dispatches", request);
+    if (delivery["workflows"].items().empty())
+        throw Error("delivery {} waits behind earlier ones, and starts its run later; see 'ciorch repo deliveries'",
+                    delivery["id"].to_string());
+    const expr::Value id = delivery["workflows"].items().front()["run"];
+    print(id.to_string() + "\n");
+    return options.follow ? follow_runs(options.server, {id}, Execution()) : exit_code::success;
+}
+
+}  // namespace ciorch::cli

@@ -1,0 +1,70 @@
+#include "ciorch/net/http.hpp"
+#include "ciorch/store/run_json.hpp"
+
+#include "history_source.hpp"
+#include "server_link.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+class ServedHistory : public HistorySource {
+public:
+    explicit ServedHistory(const ServerOptions& server) : link_(server) {}
+
+    std::vector<store::RunRecord> runs(std::size_t limit, const std::string& repository) override {
+        std::vector<store::RunRecord> found;
+        for (const expr::Value& run :
+             link_.get_pages(fmt::format("/runs?repository={}&", net::percent_encode(repository)), "runs", limit))
+            found.push_back(store::run_from_json(run));
+        return found;
+    }
+
+    RunState read(const std::string& name, std::int64_t since) override {
+        const expr::Value json = link_.get(
+            fmt::format("/runs/{}{}", net::percent_encode(name), since < 0 ? "" : fmt::format("?since={}", since)));
+        RunState state{store::run_from_json(json)};
+        for (const expr::Value& cell : json["jobs"].items()) state.cells.push_back(store::cell_from_json(cell));
+        return state;
+    }
+
+    void read_log(store::RunId run, std::size_t serial, std::uint64_t& offset,
+                  const std::function<void(std::string_view)>& consume) override {
+        constexpr std::size_t part = std::size_t{4} << 20U;
+        while (true) {
+            const net::Answer answer = link_.send(
+                {.target = fmt::format("/runs/{}/jobs/{}/log?offset={}&limit={}", run, serial, offset, part)});
+            offset = value_or_throw(parse_count(value_of(answer.headers, "X-CIORCH-NEXT-OFFSET")));
+            consume(answer.body);
+            if (answer.body.size() < part) return;
+        }
+    }
+
+    std::vector<protocol::Artifact> artifacts(store::RunId run) override {
+        const expr::Value json = link_.get(fmt::format("/runs/{}/artifacts", run));
+        std::vector<protocol::Artifact> found;
+        for (const expr::Value& each : json["artifacts"].items()) {
+            found.push_back(store::artifact_from_json(each));
+            protocol::check_artifact_name(found.back().name);  // it becomes a folder's
+        }
+        return found;
+    }
+
+    os::Fd open_artifact(store::RunId run, std::uint64_t id) override {
+        os::Fd file = os::make_unnamed_file(std::filesystem::temp_directory_path());
+        link_.send({.target = fmt::format("/runs/{}/artifacts/{}", run, id),
+                    .consume = [&](std::string_view piece) { os::write_all(file.get(), piece, "an artifact"); }});
+        os::rewind(file.get());
+        return file;
+    }
+
+private:
+    ServerLink link_;
+};
+
+}  // namespace
+
+std::unique_ptr<HistorySource> served_history(const ServerOptions& server) {
+    return std::make_unique<ServedHistory>(server);
+}
+
+}  // namespace ciorch::cli

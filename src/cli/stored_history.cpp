@@ -1,0 +1,55 @@
+#include "ciorch/store/artifacts.hpp"
+#include "ciorch/store/logs.hpp"
+
+#include "history_source.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+class StoredHistory : public HistorySource {
+public:
+    std::vector<store::RunRecord> runs(std::size_t limit, const std::string& repository) override {
+        store::RunFilter filter{limit};
+        if (repository.empty()) return store_.runs(filter);
+        filter.repositories = store_.repositories();
+        std::erase_if(*filter.repositories, [&](const auto& name) { return !equals_ignoring_case(name, repository); });
+        return store_.runs(filter);
+    }
+
+    RunState read(const std::string& name, std::int64_t since) override {
+        const store::RunRecord run = find_run(store_, name);
+        return {run, store_.cells(run.id, since)};
+    }
+
+    void read_log(store::RunId run, std::size_t serial, std::uint64_t& offset,
+                  const std::function<void(std::string_view)>& consume) override {
+        offset = store::read_log(store_.home().run(run), serial, offset, consume);
+    }
+
+    std::vector<protocol::Artifact> artifacts(store::RunId run) override {
+        return store::Artifacts(store_.home(), run).list();
+    }
+    os::Fd open_artifact(store::RunId run, std::uint64_t id) override {
+        return store::Artifacts(store_.home(), run).open(id);
+    }
+
+private:
+    store::Store store_{store::Home::locate()};
+};
+
+}  // namespace
+
+store::RunRecord find_run(store::Store& store, const std::string& name) {
+    const auto id = parse_count(name);
+    if (!id && name != "last") throw Error("'{}' is neither the id of a run nor 'last'", name);
+    auto run = id ? store.find_run(static_cast<store::RunId>(*id)) : store.last_run(std::filesystem::current_path());
+    if (!run)
+        throw id ? Error("there is no run {}; 'ciorch runs' lists them", name) : Error("there has been no run yet");
+    return std::move(*run);
+}
+
+std::unique_ptr<HistorySource> stored_history() {
+    return std::make_unique<StoredHistory>();
+}
+
+}  // namespace ciorch::cli

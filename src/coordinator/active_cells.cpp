@@ -1,0 +1,185 @@
+// The part of ActiveRun that records cells.
+
+#include "ciorch/base/overloaded.hpp"
+#include "ciorch/store/artifacts.hpp"
+
+#include "active_run.hpp"
+
+namespace ciorch::coordinator {
+namespace {
+
+/// Of a cell's steps, and of its annotations: far more than a worker sends.
+constexpr std::size_t most_reports = 20'000;
+
+}  // namespace
+
+bool ActiveRun::has_unclaimed(const std::string& key_prefix) const {
+    const auto found = unclaimed_.lower_bound(key_prefix);
+    return found != unclaimed_.end() && found->first.starts_with(key_prefix);
+}
+
+const store::CellRecord* ActiveRun::find_unclaimed(const std::string& key) const {
+    const auto found = unclaimed_.find(key);
+    return found == unclaimed_.end() ? nullptr : &cells_[found->second];
+}
+
+std::size_t ActiveRun::add_cell(const plan::Nesting& nesting, const std::string& job_id, const plan::Cell& cell) {
+    if (const auto stored = unclaimed_.extract(nesting.key_prefix + cell.key)) return stored.mapped();
+    const std::size_t serial = cells_.size();
+    cells_.push_back({.serial = serial,
+                      .id = nesting.id_prefix + job_id,
+                      .cell = nesting.key_prefix + cell.key,
+                      .name = nesting.name_prefix + cell.name,
+                      .matrix = cell.matrix,
+                      .attempt = record_.attempt,
+                      .continue_on_error = cell.continue_on_error,
+                      .environment = cell.environment,
+                      .queued_at = timestamp_now()});
+    if (const auto found = environments_.find(cells_.back().cell); found != environments_.end())
+        cells_.back().environments = found->second;
+    changed(serial);
+    return serial;
+}
+
+const store::CellRecord* ActiveRun::carry_over(std::size_t serial) {
+    const auto found = keepable_.find(cells_[serial].cell);
+    if (found == keepable_.end() || !launch_.earlier || cells_[serial].lease || cells_[serial].losses > 0)
+        return nullptr;
+    const store::Home& home = store_.home();
+    try {
+        store::share_log(home.run(launch_.earlier->id), found->second.serial, folder_, serial);
+        store::Artifacts(home, record_.id).inherit({home, launch_.earlier->id}, found->first);
+    } catch (const Error& error) {
+        warn_once(fmt::format("{} runs again, since its files cannot be taken over: {}", found->first, error.what()));
+        return nullptr;
+    }
+    cells_[serial] = found->second;
+    cells_[serial].serial = serial;
+    cells_[serial].is_kept = true;
+    changed(serial);
+    return &cells_[serial];
+}
+
+Duration ActiveRun::time_in_steps(std::size_t serial) const {
+    const auto& steps = cells_[serial].steps;
+    Timestamp longest = 0;
+    for (const auto& step : steps) longest = std::max(longest, step.finished_at - steps.front().started_at);
+    return Duration(longest);
+}
+
+void ActiveRun::approve_cell(std::size_t serial, const std::string& approver) {
+    cells_[serial].approved_by = approver;
+    cells_[serial].queued_at = timestamp_now();
+    changed(serial);
+}
+
+void ActiveRun::start_cell(std::size_t serial, std::string platform, std::string agent, store::Lease lease) {
+    store::CellRecord& cell = cells_[serial];
+    if (launch_.adopted) log_of(serial);
+    record_.status = cell.status = Status::in_progress;
+    cell.platform = std::move(platform);
+    cell.agent = std::move(agent);
+    cell.lease = std::move(lease);
+    cell.started_at = timestamp_now();
+    changed(serial);
+}
+
+void ActiveRun::record(std::size_t serial, const protocol::JobEvent& event) {
+    store::CellRecord& cell = cells_[serial];
+    ++cell.lease->events;
+    if (is_served()) {
+        unsaved_.insert(serial);
+        save_soon();
+    }
+    std::visit(Overloaded{[&](const protocol::LogChunk& chunk) { write_log(serial, chunk.text); },
+                          [&](const protocol::StepReport& step) {
+                              if (step.number >= cell.steps.size() && cell.steps.size() < most_reports)
+                                  cell.steps.emplace_back();
+                              cell.steps[std::min(step.number, cell.steps.size() - 1)] = step;
+                              changed(serial);
+                          },
+                          [&](const protocol::Annotation& annotation) {
+                              if (cell.annotations.size() < most_reports) cell.annotations.push_back(annotation);
+                          },
+                          [&](const protocol::Waiting& waiting) {
+                              cell.lease->is_waiting = waiting.is_waiting;
+                              if (!waiting.is_waiting) cell.started_at = timestamp_now();
+                              changed(serial);
+                          },
+                          [&](const protocol::Platform& platform) { cell.platform = platform.name; },
+                          [](const protocol::JobResult&) {}},
+               event);
+}
+
+store::LogWriter& ActiveRun::log_of(std::size_t serial) {
+    const auto [log, is_new] = logs_.try_emplace(serial, folder_, serial, launch_.request.log_cap);
+    store::CellRecord& cell = cells_[serial];
+    // Only the holder of a lease sends again what the log holds beyond the record.
+    if (is_new && launch_.adopted && cell.lease) {
+        cell.log_size = log->second.resume(cell.log_size);
+    } else if (is_new && (launch_.adopted || cell.log_size > 0)) {
+        cell.log_size = log->second.resume(std::numeric_limits<std::uint64_t>::max());
+    }
+    return log->second;
+}
+
+void ActiveRun::write_log(std::size_t serial, std::string_view text) {
+    store::CellRecord& cell = cells_[serial];
+    try {
+        if (!unwritten_.contains(serial)) log_of(serial).append(text);
+    } catch (const Error& error) {
+        if (is_served()) {
+            unwritten_[serial].offset = cell.log_size;
+        } else {
+            warn_once(fmt::format("the stored logs of run {} are not complete: {}", record_.id, error.what()));
+        }
+    }
+    if (const auto held = unwritten_.find(serial); held != unwritten_.end()) held->second.text += text;
+    cell.log_size += text.size();
+    observer_.cell_wrote(record_, cell, text);
+}
+
+void ActiveRun::catch_up_logs() {
+    for (; !unwritten_.empty(); unwritten_.erase(unwritten_.begin())) {
+        const auto& [serial, held] = *unwritten_.begin();
+        logs_.erase(serial);
+        store::LogWriter log(folder_, serial, launch_.request.log_cap);
+        log.resume(held.offset);
+        log.append(held.text);
+    }
+}
+
+void ActiveRun::withdraw_cell(std::size_t serial, const std::string& loss) {
+    store::CellRecord& cell = cells_[serial];
+    cell.status = Status::queued;
+    cell.lease.reset();
+    cell.steps.clear();
+    cell.annotations.clear();
+    cell.started_at = 0;
+    cell.queued_at = timestamp_now();
+    logs_.erase(serial);
+    if (!loss.empty()) {
+        ++cell.losses;
+        ++cell.attempt;
+    }
+    changed(serial);
+    save();  // first, so that a restarted server never takes the line below for the old attempt's
+    if (!loss.empty()) write_log(serial, fmt::format("\n##[warning]{}; attempt {} starts here\n", loss, cell.attempt));
+    logs_.erase(serial);
+    try {
+        store::Artifacts(store_.home(), record_.id).withdraw(cell.cell);
+    } catch (const Error& error) {
+        warn_once(fmt::format("the artifacts of {} in run {} are not undone: {}", cell.cell, record_.id, error.what()));
+    }
+    changed(serial);
+}
+
+void ActiveRun::finish_cell(std::size_t serial, protocol::JobResult result) {
+    logs_.erase(serial);
+    cells_[serial].outputs = std::move(result.outputs);
+    for (auto& [key, packages] : result.environments) cells_[serial].environments[key] = std::move(packages);
+    cells_[serial].complete(result.conclusion, std::move(result.reason), timestamp_now());
+    changed(serial);
+}
+
+}  // namespace ciorch::coordinator

@@ -1,0 +1,148 @@
+// The part of Instance that says what a job is sent.
+
+#include <algorithm>
+
+#include "ciorch/base/hash.hpp"
+
+#include "deployments.hpp"
+#include "instance.hpp"
+
+namespace ciorch::coordinator {
+namespace {
+
+using expr::Object;
+using expr::Value;
+
+/// The members of the context `name` that are referred to.
+Value mentioned_part(std::string_view name, const Value& context, const expr::Mentions& mentions) {
+    Object part;
+    for (const auto& [path, reaches_result] : mentions.references) {
+        if (!equals_ignoring_case(path[0], name)) continue;
+        if (path.size() == 1 || path[1] == "*") return context;
+        if (const Value* member = context.members().find(path[1])) part.set(path[1], *member);
+    }
+    return part;
+}
+
+bool may_read_event(const workflow::JobBody& body, const expr::Mentions& mentions) {
+    const auto is_script = [](const workflow::Step& step) { return step.kind == workflow::StepKind::run; };
+    return !std::ranges::all_of(body.steps, is_script) ||
+           !mentioned_part("github", Object{{"event", true}}, mentions).members().empty();
+}
+
+/// False for an event with no pull request.
+bool crosses_repositories(const Value& pull_request) {
+    return pull_request["head"]["repo"]["full_name"].string() != pull_request["base"]["repo"]["full_name"].string();
+}
+
+void add_members(Object& contexts, std::string_view name, const StringMap& more) {
+    Object members = contexts.find(name)->members();
+    for (const auto& [key, text] : more) members.set(key, text);
+    contexts.set(name, std::move(members));
+}
+
+void add_masks(Strings& masks, const Object& secrets) {
+    for (const auto& [name, value] : secrets) {
+        if (!equals_ignoring_case(name, "ACTIONS_STEP_DEBUG")) masks.push_back(value.string());
+    }
+}
+
+}  // namespace
+
+/// The members of the `job` context that say which file holds the job.
+Object Instance::describe_file(const Value& github) const {
+    const workflow::Origin& origin = heritage_.origin;
+    const bool is_own = origin.repository.empty();
+    const std::string& repository = is_own ? github["repository"].string() : origin.repository;
+    return {{"workflow_repository", repository},
+            {"workflow_file_path", origin.path},
+            {"workflow_ref",
+             fmt::format("{}/{}@{}", repository, origin.path, is_own ? github["ref"].string() : origin.ref)},
+            {"workflow_sha",
+             is_own ? github["workflow_sha"].string() : value_of(run_.launch().pins, repository + "@" + origin.ref)}};
+}
+
+Strings Instance::masks_for(const Value& contexts) const {
+    Strings masks;
+    if (run_.is_served()) {
+        add_masks(masks, contexts["secrets"].members());
+        masks.push_back(contexts["github"]["token"].string());
+        std::erase(masks, "");
+    } else {
+        // All of them, since on the user's own machine a step can come by a secret in other ways.
+        add_masks(masks, Object(run_.launch().secrets));
+        add_masks(masks, Object(heritage_.secrets));
+    }
+    // A secret that was passed to a called workflow, or in a variable, may be a part of a longer text.
+    const auto holds = [&](const std::string& secret) {
+        return std::ranges::any_of(masks, [&](const auto& mask) { return mask != secret && mask.contains(secret); }) ||
+               std::ranges::any_of(run_.launch().passed_env,
+                                   [&](const auto& each) { return each.second.contains(secret); });
+    };
+    for (const auto& [name, secret] : run_.launch().secrets) {
+        if (run_.is_served() && !secret.empty() && name != "ACTIONS_STEP_DEBUG" && holds(secret))
+            masks.push_back(secret);
+    }
+    return masks;
+}
+
+protocol::Assignment Instance::assign(schedule::CellRef ref) {
+    const std::size_t index = ref.job.job;
+    const workflow::Job& job = workflow().jobs[index];
+    const Launch& launch = run_.launch();
+    const RunRequest& request = launch.request;
+    JobState& state = jobs_[index];
+    if (!state.mentions) job.body.collect(state.mentions.emplace());
+
+    Object contexts = planner_.cell_scope(index, state.plan, cell(ref)).contexts;
+    contexts.set("secrets", Object(heritage_.secrets));
+    if (const Deployment* deployment = find_deployment(launch, cell(ref).environment)) {
+        add_members(contexts, "secrets", deployment->secrets);
+        add_members(contexts, "vars", deployment->variables);
+    }
+    const auto asks_for_debug = [&](const char* name) {
+        return equals_ignoring_case((*contexts.find(name))["ACTIONS_STEP_DEBUG"].string(), "true");
+    };
+    const bool debugs = request.debug || asks_for_debug("secrets") || asks_for_debug("vars");
+
+    Object github = contexts.find("github")->members();
+    github.set("event", {});
+    github.set("job", job.id.text);
+    github.set("token", (*contexts.find("secrets"))["GITHUB_TOKEN"].string());
+    contexts.set("job", describe_file(*contexts.find("github")));
+    contexts.set("github", std::move(github));
+    for (const char* name : {"needs", "inputs", "vars", "secrets"})
+        contexts.set(name, mentioned_part(name, *contexts.find(name), *state.mentions));
+
+    const workflow::Origin& origin = heritage_.origin;
+    const store::Provenance& provenance = request.provenance;
+    protocol::Assignment assignment{
+        .body = {launch.workflows->find(origin), &job.body},
+        .contexts = std::move(contexts),
+        .event = run_.event(),
+        .reads_event = may_read_event(job.body, *state.mentions),
+        .env = request.env,
+        .skip_steps = request.skip_steps,
+        .run = std::to_string(run_.id()),
+        .cell = heritage_.nesting.key_prefix + cell(ref).key,
+        .origin = origin.repository.empty() ? "" : origin.repository + "@" + origin.ref,
+        .cache_mode = cache_mode(index),
+        .environment = cell(ref).environment,
+        .resources = cell(ref).demand.resources,
+        .environments = run_.cells()[serial(ref)].environments,
+        .is_trusted = provenance.trust == store::Trust::member &&
+                      !crosses_repositories(request.contexts["github"]["event"]["pull_request"]),
+        .is_confined = request.is_confined,
+        .debug = debugs,
+        .timeout = cell(ref).timeout.count(),
+        .cancel_timeout = cell(ref).cancel_timeout.count()};
+    assignment.env.insert(launch.passed_env.begin(), launch.passed_env.end());
+    assignment.masks = masks_for(assignment.contexts);
+    if (provenance.is_served() && !request.grant.source.empty()) {
+        assignment.source = sha256_hex(request.grant.source).substr(0, 32);
+        assignment.source_family = provenance.repository + (provenance.trust == store::Trust::tree ? " trees" : "");
+    }
+    return assignment;
+}
+
+}  // namespace ciorch::coordinator

@@ -1,0 +1,230 @@
+#include <algorithm>
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/os/system.hpp"
+
+#include "driver.hpp"
+
+namespace ciorch::coordinator {
+namespace {
+
+constexpr int most_losses = 2;
+constexpr const char* is_away = "is not connected";
+
+void warn_of_misfits(ActiveRun& run, const schedule::Machine& machine, const plan::Demand& demand,
+                     const protocol::Assignment& assignment) {
+    if (const auto label = machine.stands_in_for(demand);
+        label && !run.is_served() && !assignment.body->container.is_set())
+        run.warn_once(fmt::format("this machine ({}) stands in for '{}'", machine.distribution, *label));
+    if (const auto label = machine.unheeded_gpu_label(demand))
+        run.warn_once(fmt::format("jobs with the label '{}' see no GPU; add the label 'gpu=1' to ask for one", *label));
+    if (demand.resources.gpu_memory > 0 && assignment.gpus &&
+        std::ranges::count(*assignment.gpus, 0U, &Gpu::memory) > 0)
+        run.warn_once("'gpu-memory' is not checked, since NVML does not know the GPUs of --gpu-ids");
+}
+
+}  // namespace
+
+Driver::Agent& Driver::agent_named(const AgentName& name) {
+    const auto [found, is_new] = agents_.try_emplace(name.id, Agent{name});
+    Agent& agent = found->second;
+    if (!is_new) return agent;
+    agent.machine.labels = {"self-hosted"};  // until it says what it is
+    agent.machine_id = scheduler_.add_machine(agent.machine);
+    machines_[agent.machine_id] = &agent;
+    scheduler_.close_machine(agent.machine_id, is_away);
+    if (name.name.empty()) return agent;
+    for (const store::Habit& habit : store_.habits_on(name.name))
+        scheduler_.note_environments(agent.machine_id, habit.environments);
+    return agent;
+}
+
+void Driver::attach(const AgentName& name, schedule::Machine machine, protocol::AgentLink& link,
+                    const std::set<protocol::JobId>& arrived) {
+    Agent& agent = agent_named(name);
+    agent.machine = std::move(machine);
+    agent.link = &link;
+    link.on_event([this, &agent](protocol::JobId job, const protocol::JobEvent& event) { receive(agent, job, event); });
+    act([&] {
+        scheduler_.close_machine(agent.machine_id, is_away);
+        scheduler_.update_machine(agent.machine_id, agent.machine);
+        for (const protocol::JobId job : std::set(agent.jobs)) {
+            const Attempt& attempt = attempts_.at(job);
+            if (!arrived.contains(job)) {
+                take_back(job, fmt::format("the agent {} does not have the job", name.name),
+                          record_of(attempt.cell).lease->events > 0);
+            } else if (attempt.cancel) {
+                outbox_.push_back({job, *attempt.cancel});
+            }
+        }
+    });
+}
+
+void Driver::close(const std::string& agent_id, const std::string& why_closed) {
+    act([&] { scheduler_.close_machine(agents_.at(agent_id).machine_id, why_closed); });
+}
+
+void Driver::limit_to_one_job(const std::string& agent_id) {
+    agents_.at(agent_id).takes_one_job = true;
+}
+
+void Driver::detach(const std::string& agent_id) {
+    agents_.at(agent_id).link = nullptr;
+    close(agent_id, is_away);
+}
+
+void Driver::lose(const std::string& agent_id, const std::string& why) {
+    detach(agent_id);
+    Agent& agent = agents_.at(agent_id);
+    act([&] {
+        for (const protocol::JobId job : std::set(agent.jobs))
+            take_back(job, fmt::format("the agent {} {}", agent.name.name, why), true);
+        scheduler_.remove_machine(agent.machine_id);
+    });
+    machines_.erase(agent.machine_id);
+    agents_.erase(agent_id);
+}
+
+void Driver::take_back(protocol::JobId job, const std::string& loss, bool has_begun) {
+    const Attempt attempt = remove_attempt(job);
+    const store::CellRecord& cell = record_of(attempt.cell);
+    if (attempt.cancel) {
+        finish_cell(attempt.cell, {Conclusion::cancelled, attempt.stop_reason});
+    } else if (!cell.environment.empty()) {
+        finish_cell(attempt.cell, {Conclusion::failure, loss + ", and a job with an environment is not run again"});
+    } else if (has_begun && cell.losses >= most_losses) {
+        finish_cell(attempt.cell, {Conclusion::failure,
+                                   fmt::format("{}, and {} agents were lost with the job before", loss, cell.losses)});
+    } else {
+        instance_of(attempt.cell).run().withdraw_cell(cell.serial, has_begun ? loss : "");
+        scheduler_.requeue(attempt.cell);
+    }
+}
+
+std::vector<HeldJob> Driver::jobs_of(const std::string& agent_id) const {
+    std::vector<HeldJob> held;
+    const auto agent = agents_.find(agent_id);
+    if (agent == agents_.end()) return held;
+    for (const protocol::JobId job : agent->second.jobs) {
+        const schedule::CellRef cell = attempts_.at(job).cell;
+        held.push_back(
+            {job, instances_.at(cell.job.run).run().id(), record_of(cell).cell, record_of(cell).lease->events});
+    }
+    return held;
+}
+
+std::optional<protocol::Assignment> Driver::assignment_for(const std::string& credential) {
+    const auto attempt = attempts_.find(parse_count(credential.substr(0, credential.find('.'))).value_or(0));
+    if (attempt == attempts_.end()) return std::nullopt;
+    const schedule::CellRef cell = attempt->second.cell;
+    if (record_of(cell).lease->credential_hash != sha256_hex(credential)) return std::nullopt;
+    return instance_of(cell).assign(cell);
+}
+
+void Driver::add_attempt(protocol::JobId job, schedule::CellRef cell, Agent& agent) {
+    last_job_ = std::max(last_job_, job);
+    jobs_[cell] = job;
+    attempts_[job] = {cell, &agent};
+    agent.jobs.insert(job);
+    touched_.insert(instance_of(cell).run().id());
+}
+
+Driver::Attempt Driver::remove_attempt(protocol::JobId job) {
+    Attempt attempt = std::move(attempts_.extract(job).mapped());
+    jobs_.erase(attempt.cell);
+    attempt.agent->jobs.erase(job);
+    touched_.insert(instance_of(attempt.cell).run().id());
+    return attempt;
+}
+
+void Driver::hand_out(const schedule::StartCell& start) {
+    Agent& agent = *machines_.at(start.machine);
+    if (const auto& adopted = record_of(start.cell).lease) {
+        add_attempt(adopted->job, start.cell, agent);
+        if (adopted->is_waiting) scheduler_.set_waiting(start.cell, true);
+        return;
+    }
+    Instance& instance = instance_of(start.cell);
+    const schedule::Machine& machine = agent.machine;
+    const plan::Demand& demand = instance.cell(start.cell).demand;
+    protocol::Assignment assignment = instance.assign(start.cell);
+    assignment.image = machine.image_for(demand);
+    if (machine.hands_out_gpus) {
+        std::ranges::stable_partition(assignment.gpus.emplace(machine.gpus_for(demand.resources)),
+                                      [&](const Gpu& gpu) { return contains(start.gpu_ids, gpu.id); });
+    }
+    warn_of_misfits(instance.run(), machine, demand, assignment);
+
+    store::Lease lease{.job = last_job_ + 1, .agent = agent.name.id, .gpu_ids = start.gpu_ids};
+    if (instance.run().is_served()) {
+        assignment.credential = fmt::format("{}.{}", lease.job, os::random_hex(24));
+        lease.credential_hash = sha256_hex(assignment.credential);
+    }
+    add_attempt(lease.job, start.cell, agent);
+    outbox_.push_back({lease.job, std::move(assignment)});
+    instance.run().start_cell(instance.serial(start.cell), machine.platform(), agent.name.name, std::move(lease));
+    if (agent.takes_one_job) scheduler_.close_machine(agent.machine_id, "has had its one job");
+}
+
+void Driver::stop_attempt(const schedule::StopCell& stop) {
+    const auto job = jobs_.find(stop.cell);
+    if (job == jobs_.end()) return;
+    Attempt& attempt = attempts_.at(job->second);
+    if (attempt.stop_reason.empty()) attempt.stop_reason = stop.reason;
+    attempt.cancel = {stop.at_once};
+    outbox_.push_back({job->second, *attempt.cancel});
+}
+
+void Driver::send_orders() {
+    // An agent that comes back is told anew.
+    std::erase_if(outbox_, [this](const Dispatch& each) {
+        const auto attempt = attempts_.find(each.job);
+        return attempt == attempts_.end() || attempt->second.agent->link == nullptr;
+    });
+    // A server that dies after sending a job must know of it when it is back.
+    const auto is_served = [this](const Dispatch& each) {
+        return instance_of(attempts_.at(each.job).cell).run().is_served();
+    };
+    const bool is_recorded = std::ranges::none_of(outbox_, is_served) || save();
+    std::set<protocol::JobId> held;
+    for (Dispatch& each : std::exchange(outbox_, {})) {
+        if (!is_recorded && std::holds_alternative<protocol::Assignment>(each.order)) held.insert(each.job);
+        if (held.contains(each.job)) {
+            outbox_.push_back(std::move(each));
+        } else {
+            attempts_.at(each.job).agent->link->send(each.job, each.order);
+        }
+    }
+    resender_ = held.empty() ? nullptr : loop_.after(std::chrono::seconds(1), [this] { send_orders(); });
+}
+
+void Driver::receive(const Agent& agent, protocol::JobId job, const protocol::JobEvent& event) {
+    if (!agent.jobs.contains(job)) return;
+    const schedule::CellRef cell = attempts_.at(job).cell;
+    Instance& instance = instance_of(cell);
+    if (!std::holds_alternative<protocol::JobResult>(event)) {
+        touched_.insert(instance.run().id());
+        instance.run().record(instance.serial(cell), event);
+        if (const auto* waiting = std::get_if<protocol::Waiting>(&event))
+            act([&] { scheduler_.set_waiting(cell, waiting->is_waiting); });
+        return;
+    }
+    auto result = std::get<protocol::JobResult>(event);
+    const Attempt attempt = remove_attempt(job);
+    if (result.conclusion == Conclusion::cancelled) result.reason = attempt.stop_reason;
+    // No deadline fires while this process is suspended or away. The job goes on meanwhile, or its agent stops it.
+    const Duration timeout = instance.cell(cell).timeout;
+    const bool was_stopped = result.conclusion == Conclusion::cancelled && !attempt.cancel &&
+                             Duration(timestamp_now() - record_of(cell).started_at) > timeout;
+    if (was_stopped ||
+        (result.conclusion == Conclusion::success && instance.run().time_in_steps(instance.serial(cell)) > timeout)) {
+        result.conclusion = Conclusion::cancelled;
+        result.reason = "timed out after " + format_duration(timeout);
+    }
+    act([&] {
+        finish_cell(cell, std::move(result));
+        scheduler_.note_environments(agent.machine_id, environments_left_by(record_of(cell)));
+    });
+}
+
+}  // namespace ciorch::coordinator

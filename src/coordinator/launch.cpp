@@ -1,0 +1,89 @@
+#include "ciorch/coordinator/launch.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "ciorch/base/glob.hpp"
+#include "ciorch/coordinator/mirror.hpp"
+#include "ciorch/plan/selection.hpp"
+#include "ciorch/workflow/uses.hpp"
+
+namespace ciorch::coordinator {
+namespace {
+
+/// Any other action may be, or hold, a checkout.
+bool never_checks_out(const workflow::Uses& uses) {
+    constexpr std::array built_in{
+        "actions/cache",           "actions/cache/restore",           "actions/cache/save",
+        "actions/upload-artifact", "actions/upload-artifact/merge",   "actions/download-artifact",
+        "actions/setup-python",    "conda-incubator/setup-miniconda", "mamba-org/setup-micromamba"};
+    return std::ranges::any_of(built_in, [&](const char* name) { return uses.names(name); });
+}
+
+bool may_check_out(const std::vector<workflow::Step>& steps, const RunRequest& request) {
+    return std::ranges::any_of(steps, [&](const workflow::Step& step) {
+        if (step.kind != workflow::StepKind::uses) return may_check_out(step.parallel, request);
+        const auto skips_it = [&](const auto& glob) { return matches_wildcard(glob, step.uses); };
+        const workflow::Uses uses = value_or_throw(workflow::Uses::parse(step.uses));
+        return std::ranges::none_of(request.skip_steps, skips_it) &&
+               (!never_checks_out(uses) || request.grant.substitutes.contains(fold_case(uses.repository)));
+    });
+}
+
+}  // namespace
+
+store::RunRecord first_record(const Launch& launch) {
+    const RunRequest& request = launch.request;
+    const expr::Value& github = request.contexts["github"];
+    return {.directory = request.directory,
+            .path = request.path,
+            .workflow = github["workflow"].string(),
+            .event = github["event_name"].string(),
+            .ref = github["ref"].string(),
+            .sha = github["sha"].string(),
+            .earlier_id = launch.earlier ? launch.earlier->id : 0,
+            .only_failed = launch.only_failed,
+            .provenance = request.provenance,
+            .status = request.provenance.is_served() ? Status::queued : Status::in_progress,
+            .started_at = timestamp_now(),
+            .actions = launch.pins};
+}
+
+std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const RunRequest& request) {
+    const auto root = workflow::load_workflow(request.path, value_of(request.workflows, request.path));
+    if (!root.workflow)
+        throw Error("the run's workflow is not valid for this version of ciorch\n{}", root.render_diagnostics());
+    return std::make_shared<workflow::CallGraph>(
+        root, plan::select_jobs(*root.workflow, request.job_globs),
+        [&](const workflow::Origin& origin) { return value_of(request.workflows, origin.name()); });
+}
+
+std::string read_remote_workflow(const workflow::Origin& origin, const store::Home& home, const std::string& token,
+                                 Launch& launch, const std::function<void(const std::string&)>& warn) {
+    const Grant& grant = launch.request.grant;
+    Path folder = value_of(grant.substitutes, fold_case(origin.repository));
+    if (folder.empty()) {
+        std::string& pin = launch.pins[origin.repository + "@" + origin.ref];
+        const protocol::Fetched fetched =
+            Mirror(home.actions(), grant.actions_url, origin.repository, token).fetch(pin.empty() ? origin.ref : pin);
+        if (!fetched.warning.empty()) warn(fetched.warning);
+        pin = fetched.commit;
+        folder = fetched.folder;
+        // Or a symbolic link would have a file of this machine quoted in the diagnostics.
+        if (!os::is_within(std::filesystem::weakly_canonical(folder / origin.path), std::filesystem::canonical(folder)))
+            throw Error("{} is outside its repository", origin.name());
+    }
+    if (!os::exists(folder / origin.path))
+        throw Error("{}@{} has no file {}", origin.repository, origin.ref, origin.path);
+    return value_or_throw(os::read_file(folder / origin.path, workflow::largest_file + 1));
+}
+
+bool needs_source(const workflow::CallGraph& workflows, const RunRequest& request) {
+    return std::ranges::any_of(workflows.workflows(), [&](const auto& named) {
+        return std::ranges::any_of(named.second->jobs, [&](const workflow::Job& job) {
+            return job.body.may_name_files() || may_check_out(job.body.steps, request);
+        });
+    });
+}
+
+}  // namespace ciorch::coordinator

@@ -1,0 +1,35 @@
+#include "ciorch/git/relocation.hpp"
+
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+
+#include "snapshot_folder.hpp"
+
+namespace ciorch::git {
+
+std::string Relocation::of(const std::string& path) const {
+    return !path.empty() && os::is_within(path, from) ? (to / Path(path).lexically_relative(from)).native() : path;
+}
+
+void Relocation::apply_to_snapshots(const Path& parent) const {
+    for (const Path& pool : os::list_folder(parent)) {
+        for (const Path& folder : os::list_folder(pool)) {
+            const auto described = expr::parse_json(os::read_file(Snapshot::manifest(folder)).value_or(""));
+            if (!described) continue;
+            auto snapshot = expr::decode<Snapshot>(*described);
+            snapshot.folder = of(snapshot.folder);
+            for (auto& objects : snapshot.object_folders) objects = of(objects);
+            for (auto& [path, inner] : snapshot.submodules) inner = of(inner);
+            os::write_file(Snapshot::manifest(folder), expr::to_json(expr::encode(snapshot)));
+            os::write_file(folder / "objects/info/alternates", join(snapshot.object_folders, "\n") + "\n");
+
+            const Path link = folder / "lfs/objects";
+            if (!std::filesystem::is_symlink(link)) continue;
+            const Path target = of(std::filesystem::read_symlink(link));
+            std::filesystem::remove(link);
+            std::filesystem::create_directory_symlink(target, link);
+        }
+    }
+}
+
+}  // namespace ciorch::git

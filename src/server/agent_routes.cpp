@@ -1,0 +1,92 @@
+#include "ciorch/store/run_json.hpp"
+
+#include "routes.hpp"
+
+namespace ciorch::server {
+namespace {
+
+expr::Object agent_to_json(const AgentView& agent) {
+    const schedule::Machine& machine = agent.machine;
+    expr::Array gpus;
+    for (const Gpu& gpu : machine.gpus)
+        gpus.emplace_back(
+            expr::Object{{"id", gpu.id}, {"model", store::text_or_null(gpu.model)}, {"memory", gpu.memory}});
+    expr::Array platforms;
+    for (const auto& [glob, image] : machine.platforms)
+        platforms.emplace_back(expr::Object{{"label", glob}, {"image", store::text_or_null(image)}});
+    expr::Array jobs;
+    for (const coordinator::HeldJob& job : agent.jobs)
+        jobs.emplace_back(expr::Object{{"run", job.run}, {"cell", job.cell}});
+    return {{"id", agent.name.id},
+            {"name", agent.name.name},
+            {"state", agent.state},
+            {"problem", store::text_or_null(agent.problem)},
+            {"since", store::time_to_json(agent.since)},
+            {"token", store::text_or_null(agent.token)},
+            {"labels", expr::encode(machine.labels)},
+            {"platforms", std::move(platforms)},
+            {"isolation", machine.isolates ? "sandbox" : "host"},
+            {"slots", machine.slots},
+            {"cpus", machine.cpus},
+            {"memory", machine.memory},
+            {"gpus", std::move(gpus)},
+            {"jobs", std::move(jobs)}};
+}
+
+net::Response agents_response(const std::vector<AgentView>& agents) {
+    expr::Array list;
+    for (const AgentView& agent : agents) list.emplace_back(agent_to_json(agent));
+    return json_response(expr::Object{{"agents", std::move(list)}});
+}
+
+/// All of that name or id. In the loop.
+std::vector<AgentView> agents_named(const Fleet& fleet, const std::string& name) {
+    std::vector<AgentView> agents = fleet.agents();
+    std::erase_if(agents, [&](const AgentView& agent) { return agent.name.id != name && agent.name.name != name; });
+    if (agents.empty()) throw net::Refusal(404, "there is no agent '{}'; 'ciorch agents' lists them", printable(name));
+    return agents;
+}
+
+}  // namespace
+
+net::Response connect_agent(const Api& api, const Call& call) {
+    const std::int64_t version = call.query_number("protocol").value_or(0);
+    if (version != protocol::version) {
+        throw net::Refusal(409,
+                           "the agent speaks protocol version {}, and the server version {}; upgrade ciorch on the {}",
+                           version, protocol::version, version < protocol::version ? "agent" : "server");
+    }
+    return {.upgrade = [&fleet = api.live().fleet, token = *call.token](const auto& socket) {
+        fleet.serve(socket, token);
+    }};
+}
+
+net::Response list_agents(const Api& api, const Call& /*call*/) {
+    return agents_response(api.core().in_loop([&] { return api.live().fleet.agents(); }));
+}
+
+net::Response drain_agent(const Api& api, const Call& call) {
+    Fleet& fleet = api.live().fleet;
+    return agents_response(api.core().in_loop([&] {
+        for (const AgentView& agent : agents_named(fleet, call.parameter("agent"))) fleet.drain(agent.name.id);
+        return agents_named(fleet, call.parameter("agent"));
+    }));
+}
+
+net::Response revoke_agent(const Api& api, const Call& call) {
+    const Fleet& fleet = api.live().fleet;
+    std::set<std::string> tokens;
+    for (const AgentView& agent : api.core().in_loop([&] { return agents_named(fleet, call.parameter("agent")); })) {
+        if (agent.token.empty())
+            throw net::Refusal(
+                409, "the agent {} is built in, or has not connected since the restart, so no token of it is known",
+                agent.name.name);
+        tokens.insert(agent.token);
+    }
+    std::vector<AgentView> revoked = api.core().in_loop([&] { return fleet.agents(); });
+    std::erase_if(revoked, [&](const AgentView& agent) { return !tokens.contains(agent.token); });
+    for (const auto& token : tokens) revoke_token_named(api, token);
+    return agents_response(revoked);
+}
+
+}  // namespace ciorch::server

@@ -1,0 +1,131 @@
+#include "ciorch/server/backup.hpp"
+
+#include <algorithm>
+
+#include "ciorch/archive/archive.hpp"
+#include "ciorch/coordinator/housekeeping.hpp"
+#include "ciorch/coordinator/restoration.hpp"
+#include "ciorch/store/record_file.hpp"
+#include "ciorch/store/registry.hpp"
+#include "ciorch/store/store.hpp"
+
+namespace ciorch::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int backup_version = 1;
+/// In the archive, the folder that holds all else, and in that the file of the Label.
+constexpr const char* top_folder = "ciorch-backup";
+constexpr const char* label_file = "backup.json";
+
+struct Label {
+    int version = 0;
+    /// Where the state was.
+    std::string state;
+};
+BOOST_DESCRIBE_STRUCT(Label, (), (version, state))
+
+/// Adds what `to` lacks, with hard links where they are possible. Returns false when a file went away meanwhile.
+bool add_links(const Path& from, const Path& to) {
+    std::error_code problem;
+    const fs::file_status status = fs::symlink_status(from, problem);
+    if (fs::is_directory(status)) {
+        fs::create_directory(to, from, problem);
+        bool is_whole = true;
+        // Objects last, so that no ref is taken that is newer than they are.
+        std::vector<Path> entries = os::list_folder(from);
+        std::ranges::stable_sort(entries, {}, [](const Path& entry) { return entry.filename() == "objects"; });
+        for (const Path& entry : entries) is_whole &= add_links(entry, to / entry.filename());
+        if (!problem) return is_whole;
+    } else if (!problem && !fs::exists(fs::symlink_status(to))) {
+        fs::create_hard_link(from, to, problem);
+        if (problem) fs::copy(from, to, fs::copy_options::copy_symlinks, problem);
+    }
+    if (problem && problem != std::errc::no_such_file_or_directory)
+        throw Error("cannot back up {}: {}", from.string(), problem.message());
+    return !problem;
+}
+
+/// When git joins packs, it writes the new one before it removes the old ones, so a further pass finds that.
+void link_tree(const Path& from, const Path& to) {
+    constexpr int most_passes = 20;
+    for (int pass = 0; os::exists(from) && !add_links(from, to); ++pass) {
+        if (pass == most_passes) throw Error("cannot back up {}, since it keeps changing", from.string());
+    }
+}
+
+void gather(const store::Home& home, KeyInBackup key, const store::Home& copy) {
+    const os::Fd source_guard = coordinator::protect_sources(home);
+    // The registry first: a delivery that is still pending in it finds the runs that it has started since.
+    if (os::exists(home.registry())) {
+        os::make_folders(copy.server());
+        store::Registry(home).copy_to(copy.registry());
+    }
+    if (key == KeyInBackup::included) link_tree(home.secret_key(), copy.secret_key());
+    store::Store(home).copy_to(copy.database());
+    os::make_folders(copy.runs());
+    for (const Path& run : os::list_folder(home.runs())) link_tree(run, copy.runs() / run.filename());
+    link_tree(home.sources(), copy.sources());
+    link_tree(home.mirrors(), copy.mirrors());
+    store::write_record(copy.state / label_file, Label{backup_version, home.state});
+}
+
+Label unpack_backup(int file, const Path& folder) {
+    try {
+        archive::unpack(file, {folder, {folder / top_folder}});
+    } catch (const Error& error) {
+        throw Error("it is not a whole backup of ciorch: {}", error.what());
+    }
+    const auto label = store::read_record<Label>(folder / top_folder / label_file);
+    if (!label || !os::exists(store::Home{folder / top_folder}.database())) throw Error("it is not a backup of ciorch");
+    if (label->version > backup_version)
+        throw Error("the backup has version {}, and this ciorch reads up to version {}; upgrade ciorch", label->version,
+                    backup_version);
+    return *label;
+}
+
+}  // namespace
+
+void write_backup(const store::Home& home, KeyInBackup key, int file) {
+    os::make_folders(home.backup_drafts());
+    const os::Fd one_at_a_time = os::lock(home.backup_drafts(), os::LockMode::exclusive);
+    for (const Path& left : os::list_folder(home.backup_drafts())) os::remove_tree(left);
+    const os::TemporaryFolder draft(home.backup_drafts(), "draft-");
+    gather(home, key, {draft.path(), draft.path()});
+    archive::pack({{draft.path(), top_folder}}, archive::Fidelity::exact, 3, file);
+}
+
+bool restore_backup(const store::Home& home, int file) {
+    home.create();
+    const os::Fd one_at_a_time = os::lock(home.state, os::LockMode::exclusive);
+    for (const Path& own : {home.database(), home.registry(), home.runs(), home.sources(), home.mirrors()}) {
+        if (os::exists(own))
+            throw Error("{} is there already, and a backup goes only into a new state; set CIORCH_HOME to a new folder",
+                        own.string());
+    }
+    const os::TemporaryFolder draft(home.state, "restoring-");
+    const Label label = unpack_backup(file, draft.path());
+    const store::Home copy{draft.path() / top_folder, draft.path() / top_folder};
+    os::write_file(copy.mark(), "");
+    coordinator::settle_copied_state(copy, label.state, home.state);
+    // Each is refused if it is too new, and else written whole, without the log that has grown beside it.
+    const store::Home whole{draft.path()};
+    os::make_folders(whole.server());
+    if (os::exists(copy.registry())) store::Registry(copy).copy_to(whole.registry());
+    store::Store(copy).copy_to(whole.database());
+
+    const bool has_key = os::exists(copy.secret_key());
+    os::make_folders(home.server());
+    for (const auto& [from, to] : {std::pair{copy.runs(), home.runs()},
+                                   {copy.sources(), home.sources()},
+                                   {copy.mirrors(), home.mirrors()},
+                                   {copy.secret_key(), home.secret_key()},
+                                   {whole.registry(), home.registry()},
+                                   {whole.database(), home.database()}}) {
+        if (os::exists(from)) fs::rename(from, to);
+    }
+    return has_key || !os::exists(home.registry());
+}
+
+}  // namespace ciorch::server

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "ciorch/net/http.hpp"
+
+#include "entries.hpp"
+
+namespace ciorch::server {
+
+/// A request that has found its route. All of it throws net::Refusal.
+struct Call {
+    const net::Request& request;
+    /// What stands for each `{name}` of the route.
+    StringMap parameters;
+    /// Unset when it shows none.
+    std::optional<Token> token;
+
+    const std::string& parameter(std::string_view name) const { return parameters.find(name)->second; }
+    std::string repository_name() const { return parameter("owner") + "/" + parameter("name"); }
+    std::string query(std::string_view name) const { return value_of(request.query, name); }
+    std::optional<std::int64_t> query_number(std::string_view name) const;
+    /// `limit` of the query.
+    std::size_t page_size() const;
+    /// What follows "Bearer".
+    std::string bearer() const;
+};
+
+/// The members of a JSON object in a request. All of it throws net::Refusal.
+class Fields {
+public:
+    /// Refuses a member that is not `known`.
+    Fields(expr::Value object, const Strings& known);
+    /// No body is an empty object.
+    Fields(const Call& call, const Strings& known);
+
+    bool has(std::string_view name) const { return !object_[name].is_null(); }
+    /// Those that are absent are empty, or false.
+    std::string text(std::string_view name) const;
+    std::string required_text(std::string_view name) const;
+    bool flag(std::string_view name) const;
+    Strings texts(std::string_view name) const;
+    const expr::Array& list(std::string_view name) const;
+    const expr::Object& object(std::string_view name) const;
+    StringMap text_map(std::string_view name) const;
+
+private:
+    const expr::Value& typed(std::string_view name, expr::Value::Kind kind) const;
+
+    expr::Value object_;
+};
+
+expr::Value parse_body(std::string_view text);
+net::Response json_response(const expr::Value& body, unsigned status = 200);
+/// `{NAME: items, "next": ...}`, where `next` is the `before` of the next page. `items` has one more than the page when
+/// there is a next.
+net::Response page_response(std::string_view name, expr::Array items, std::size_t page_size);
+
+}  // namespace ciorch::server

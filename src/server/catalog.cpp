@@ -1,0 +1,129 @@
+#include "catalog.hpp"
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/net/http.hpp"
+#include "ciorch/os/system.hpp"
+
+namespace ciorch::server {
+namespace {
+
+constexpr std::string_view proof_purpose = "the registry";
+
+Cipher load_key(const store::Home& home, store::Registry& registry, const std::optional<Path>& given) {
+    const os::Fd one_at_a_time = os::lock(home.server(), os::LockMode::exclusive);
+    SecretKey entry = registry.find<SecretKey>("").value_or(SecretKey());
+    const bool has_moved = given && *given != std::exchange(entry.file, given->native());
+    const Path file = entry.file.empty() ? home.secret_key() : Path(entry.file);
+    if (!os::exists(file) && !entry.proof.empty()) {
+        throw Error(
+            "the secret key {} is missing; put it back, or make an empty file there to go on with a new key, and "
+            "set all secrets and credentials again",
+            file.string());
+    }
+    std::string key(os::exists(file) ? trim(value_or_throw(os::read_file(file))) : "");
+    if (key.empty()) {
+        key = os::random_hex(32);
+        os::replace_file(file, key + "\n");
+        os::flush_to_disk(value_or_throw(os::open_to_read(file)).get(), "the secret key");
+        entry.proof.clear();
+    }
+    if (key.size() < 32) throw Error("the secret key {} is shorter than 32 characters", file.string());
+    Cipher cipher(key);
+    const bool is_new = entry.proof.empty();
+    if (is_new) entry.proof = cipher.seal("", proof_purpose);
+    cipher.open(entry.proof, proof_purpose);
+    if (is_new || has_moved) registry.put("", entry);
+    return cipher;
+}
+
+std::string purpose_of(std::string_view repository, std::string_view what) {
+    return fmt::format("{} of {}", what, repository);
+}
+
+}  // namespace
+
+forge::Address Repository::address() const {
+    forge::Address found = forge::address_of(forge, url);
+    if (!server_url.empty()) {
+        found = forge::address_of(forge, server_url + "/" + name);
+        found.server_url = server_url;
+        found.project = forge::address_of(forge, url).project;
+    }
+    if (!api_url.empty()) found.api_url = api_url;
+    if (found.project.empty()) found.project = name;
+    return found;
+}
+
+Duration Repository::poll_interval() const {
+    return poll ? Duration(*poll) : std::chrono::minutes(webhook_secret.empty() ? 1 : 5);
+}
+
+Path mirror_folder(const store::Home& home, std::string_view repository) {
+    return home.mirrors() / sha256_hex(fold_case(repository)).substr(0, 24);
+}
+
+Catalog::Catalog(const store::Home& home, const std::optional<Path>& key_file)
+    : registry(home), home_(home), cipher_(load_key(home, registry, key_file)) {}
+
+std::string Catalog::seal(std::string_view text, std::string_view repository, std::string_view what) const {
+    return text.empty() ? "" : cipher_.seal(text, purpose_of(repository, what));
+}
+
+std::string Catalog::open(std::string_view sealed, std::string_view repository, std::string_view what) const {
+    return sealed.empty() ? "" : cipher_.open(sealed, purpose_of(repository, what));
+}
+
+std::string Catalog::describe(const NamedValue& secret) {
+    return fmt::format("the secret {}{}", secret.name, secret.environment.empty() ? "" : " in " + secret.environment);
+}
+
+std::optional<Repository> Catalog::find_repository(std::string_view name) {
+    return registry.find<Repository>(key_in(name));
+}
+
+Repository Catalog::repository(std::string_view name) {
+    if (auto found = find_repository(name)) return std::move(*found);
+    Strings names;
+    for (const Repository& each : registry.list<Repository>()) names.push_back(each.name);
+    throw net::Refusal(404, "the server has no repository {}{}", printable(name),
+                       names.empty() ? "; add it with 'ciorch repo add'" : suggest(name, names));
+}
+
+git::Repository Catalog::mirror_of(const Repository& repository) const {
+    return {mirror_folder(home_, repository.name),
+            {.url = repository.url,
+             .token = open(repository.token, repository.name, "token"),
+             .ca_file = repository.ca_file,
+             .ssh_key = open(repository.ssh_key, repository.name, "ssh_key"),
+             .known_hosts = repository.known_hosts}};
+}
+
+std::unique_ptr<forge::Api> Catalog::api_of(const Repository& repository) const {
+    return std::make_unique<forge::Api>(repository.forge, repository.address(),
+                                        open(repository.token, repository.name, "token"), repository.ca_file);
+}
+
+expr::Object Catalog::variables(std::string_view repository) {
+    expr::Object variables;
+    for (const NamedValue& each : registry.list<NamedValue>(key_in(repository, {"variable", "", ""})))
+        variables.set(each.name, each.value);
+    return variables;
+}
+
+void Catalog::furnish(coordinator::Launch& launch) {
+    const store::Provenance& provenance = launch.request.provenance;
+    const std::string& name = provenance.repository;
+    for (const Environment& each : registry.list<Environment>(key_in(name)))
+        launch.deployments[fold_case(each.name)] = {each.branches, each.needs_approval};
+    for (const NamedValue& each : registry.list<NamedValue>(key_in(name))) {
+        const bool is_for_all = each.environment.empty();
+        if (!each.is_secret) {
+            if (!is_for_all) launch.deployments[fold_case(each.environment)].variables[each.name] = each.value;
+        } else if (provenance.trust == store::Trust::member || (provenance.trust == store::Trust::tree && is_for_all)) {
+            (is_for_all ? launch.secrets : launch.deployments[fold_case(each.environment)].secrets)
+                .emplace(each.name, open(each.value, name, describe(each)));
+        }
+    }
+}
+
+}  // namespace ciorch::server

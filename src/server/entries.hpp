@@ -1,0 +1,119 @@
+#pragma once
+
+// What the registry holds. The member names are the stored format. The key of what belongs to a repository starts with
+// key_in() of that.
+
+#include <boost/describe.hpp>
+
+#include "ciorch/base/units.hpp"
+#include "ciorch/forge/api.hpp"
+
+namespace ciorch::server {
+
+inline std::string key_in(std::string_view repository, const Strings& parts = {}) {
+    return fold_case(repository) + "\n" + join(parts, "\n");
+}
+
+/// Of the first three, each may do what those before it may.
+enum class Role : std::uint8_t { viewer, developer, admin, agent };
+BOOST_DESCRIBE_ENUM(Role, viewer, developer, admin, agent)
+
+/// By its hash.
+struct Token {
+    static constexpr std::string_view kind = "token";
+    std::string name;
+    Role role = Role::viewer;
+    /// SHA-256, which is enough for a text of 192 random bits.
+    std::string hash;
+    Timestamp created_at = 0;
+};
+BOOST_DESCRIBE_STRUCT(Token, (), (name, role, hash, created_at))
+
+struct Repository {
+    static constexpr std::string_view kind = "repository";
+    std::string name;
+    std::string url;
+    forge::Kind forge = forge::Kind::git;
+    /// These two go over what `url` suggests.
+    std::string server_url;
+    std::string api_url;
+    /// These three are sealed.
+    std::string webhook_secret;
+    std::string token;
+    std::string ssh_key;
+    std::string known_hosts;
+    std::string ca_file;
+    /// In milliseconds; 0 for never, and unset for the default.
+    std::optional<std::int64_t> poll;
+    bool is_public = false;
+    bool allows_pull_request_target = false;
+
+    forge::Address address() const;
+    Duration poll_interval() const;
+    bool has_api() const { return forge != forge::Kind::git && !token.empty(); }
+};
+BOOST_DESCRIBE_STRUCT(Repository, (),
+                      (name, url, forge, server_url, api_url, webhook_secret, token, ssh_key, known_hosts, ca_file,
+                       poll, is_public, allows_pull_request_target))
+
+/// A secret or a variable.
+struct NamedValue {
+    static constexpr std::string_view kind = "value";
+    std::string name;
+    /// Empty for the whole repository.
+    std::string environment;
+    bool is_secret = false;
+    /// Sealed for a secret.
+    std::string value;
+    Timestamp updated_at = 0;
+
+    std::string key(std::string_view repository) const {
+        return key_in(repository, {is_secret ? "secret" : "variable", fold_case(environment), fold_case(name)});
+    }
+};
+BOOST_DESCRIBE_STRUCT(NamedValue, (), (name, environment, is_secret, value, updated_at))
+
+/// By its name in upper case. The rules are those of coordinator::Deployment.
+struct Environment {
+    static constexpr std::string_view kind = "environment";
+    std::string name;
+    Strings branches;
+    bool needs_approval = false;
+};
+BOOST_DESCRIBE_STRUCT(Environment, (), (name, branches, needs_approval))
+
+/// By Provenance::approval, which names a pull request and its commit.
+struct Approval {
+    static constexpr std::string_view kind = "approval";
+    std::string approver;
+};
+BOOST_DESCRIBE_STRUCT(Approval, (), (approver))
+
+/// What the last event for a branch, a tag or `pull/N` said. By that name.
+struct SeenRef {
+    static constexpr std::string_view kind = "ref";
+    std::string name;
+    std::string commit;
+    /// The last commits that polling found, and whose webhooks may yet come.
+    Strings polled;
+};
+BOOST_DESCRIBE_STRUCT(SeenRef, (), (name, commit, polled))
+
+/// When something was last done for a repository, by a word for it.
+struct Moment {
+    static constexpr std::string_view kind = "moment";
+    Timestamp time = 0;
+};
+BOOST_DESCRIBE_STRUCT(Moment, (), (time))
+
+/// There is one, with an empty key.
+struct SecretKey {
+    static constexpr std::string_view kind = "key";
+    /// Empty for the one in the state folder.
+    std::string file;
+    /// Something sealed with it.
+    std::string proof;
+};
+BOOST_DESCRIBE_STRUCT(SecretKey, (), (file, proof))
+
+}  // namespace ciorch::server

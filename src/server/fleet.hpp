@@ -1,0 +1,61 @@
+#pragma once
+
+#include "ciorch/net/web_socket.hpp"
+#include "ciorch/protocol/fleet.hpp"
+
+#include "core.hpp"
+
+namespace ciorch::server {
+
+struct AgentView {
+    coordinator::AgentName name;
+    /// connected, draining or away
+    std::string state;
+    /// The name of its token; empty for the built-in agent, and for one that has not connected to this daemon.
+    std::string token;
+    schedule::Machine machine;
+    Timestamp since = 0;
+    std::vector<coordinator::HeldJob> jobs;
+    /// As in protocol::Condition.
+    std::string problem;
+};
+
+/// The agents' connections. It is for the loop's thread, but for serve().
+class Fleet {
+public:
+    /// Those that hold adopted cells get the usual time to come back.
+    Fleet(const Core& core, const std::vector<coordinator::AgentName>& expected);
+    ~Fleet();
+
+    /// On the connection's thread, until that ends. The token has no hash for the built-in agent.
+    void serve(const std::shared_ptr<net::WebSocket>& socket, const Token& token);
+
+    std::vector<AgentView> agents() const;
+    void drain(const std::string& agent_id);
+    /// Sends away the agents whose tokens are gone.
+    void expel_revoked();
+    /// No agent gets a further job.
+    void wind_down();
+
+private:
+    class Member;
+    using Socket = std::shared_ptr<net::WebSocket>;
+
+    std::string greet(const Socket& socket, const Token& token, const protocol::Hello& hello);
+    void handle(Member& member, const protocol::AgentMessage& message);
+    /// Null when the agent is gone, or has a newer connection.
+    Member* find(const std::string& id, const Socket& socket) const;
+    void open_or_close(const Member& member) const;
+    void await_return(Member& member);
+    void lose(const std::string& id, const std::string& why);
+    void acknowledge();
+
+    const Core& core_;
+    std::map<std::string, std::unique_ptr<Member>> members_;
+    /// The ids of those that have sent events since they were last told what is stored.
+    std::set<std::string> unacknowledged_;
+    os::EventLoop::Handle acknowledger_;
+    bool is_winding_down_ = false;
+};
+
+}  // namespace ciorch::server

@@ -1,0 +1,85 @@
+#include "job_statuses.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace ciorch::server {
+namespace {
+
+/// A job among those that `job` needs, however indirectly, that has neither succeeded nor been skipped.
+const store::JobOutline* find_obstacle(const store::RunRecord& run, const store::JobOutline& job,
+                                       std::set<std::string>& seen) {
+    for (const store::JobOutline& other : run.jobs) {
+        if (!contains(job.needs, other.id) || !seen.insert(other.id).second) continue;
+        if (other.conclusion != Conclusion::success && other.conclusion != Conclusion::skipped) return &other;
+        if (const store::JobOutline* further = find_obstacle(run, other, seen)) return further;
+    }
+    return nullptr;
+}
+
+struct Tally {
+    std::string text;
+    bool has_only_failures = false;
+};
+
+Tally tally_of(const store::JobOutline& job, const std::vector<store::CellRecord>& cells) {
+    std::size_t total = 0;
+    std::map<Conclusion, std::size_t> counts;
+    std::string reason;
+    for (const store::CellRecord& cell : cells) {
+        if ((cell.id != job.id && !cell.id.starts_with(job.id + "/")) || cell.conclusion == Conclusion::skipped)
+            continue;
+        ++total;
+        ++counts[cell.conclusion.value_or(Conclusion::cancelled)];
+        if (reason.empty() && cell.conclusion == job.conclusion) reason = cell.reason;
+    }
+    std::string text = fmt::format("{} of {} passed", counts[Conclusion::success], total);
+    if (counts[Conclusion::cancelled] > 0) text += fmt::format(", {} cancelled", counts[Conclusion::cancelled]);
+    if (counts[Conclusion::not_run] > 0) text += fmt::format(", {} not run", counts[Conclusion::not_run]);
+    if (total == 1 && !reason.empty()) text += ": " + printable(reason);
+    return {text, total > 0 && counts[Conclusion::success] == 0};
+}
+
+}  // namespace
+
+std::string status_name(const store::RunRecord& run, const store::JobOutline& job) {
+    return fmt::format("ciorch/{}/{} ({})", printable(run.workflow), job.id, run.event);
+}
+
+forge::CommitStatus status_of(const store::RunRecord& run, const store::JobOutline& job,
+                              const std::function<const std::vector<store::CellRecord>&()>& cells) {
+    forge::CommitStatus status{run.provenance.status_commit, status_name(run, job)};
+    // GitLab finds a commit that is on no branch only by its ref.
+    if (run.ref.starts_with("refs/tags/")) status.ref = run.ref.substr(run.ref.find('/', 5) + 1);
+    if (const Strings parts = split(run.ref, '/');
+        run.provenance.trust == store::Trust::fork && parts.size() == 4 && parts[1] == "pull")
+        status.ref = forge::head_ref_of(forge::Kind::gitlab, parse_count(parts[2]).value_or(0));
+    const auto with = [&](forge::State state, std::string description) {
+        status.state = state;
+        status.description = std::move(description);
+        return status;
+    };
+    if (!job.conclusion && run.status == Status::completed) return with(forge::State::error, printable(run.reason));
+    if (!job.conclusion) {
+        const bool is_held = !run.provenance.approval.empty() && run.approved_by.empty();
+        return with(forge::State::pending, is_held ? "Waiting for approval" : "In progress");
+    }
+    if (job.conclusion != Conclusion::skipped) {
+        const Tally tally = tally_of(job, cells());
+        // `continue-on-error` keeps a run going, and does not make a pass of a job of which nothing has passed.
+        if (job.conclusion == Conclusion::success && !tally.has_only_failures)
+            return with(forge::State::success, tally.text);
+        const bool has_failed = job.conclusion == Conclusion::success || job.conclusion == Conclusion::failure;
+        return with(has_failed ? forge::State::failure : forge::State::error, tally.text);
+    }
+
+    // A forge takes a skipped job as passed, which is right only when its own condition skipped it.
+    std::set<std::string> seen;
+    if (const store::JobOutline* obstacle = find_obstacle(run, job, seen))
+        return with(forge::State::error, fmt::format("Skipped, since {} did not succeed", obstacle->id));
+    if (std::ranges::count(run.cancellations, "", &store::Cancellation::prefix) > 0)
+        return with(forge::State::error, "Skipped in a cancelled run");
+    return with(forge::State::success, "Skipped");
+}
+
+}  // namespace ciorch::server

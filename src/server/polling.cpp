@@ -1,0 +1,161 @@
+#include "polling.hpp"
+
+#include "ciorch/expr/json.hpp"
+
+#include "starter.hpp"
+
+namespace ciorch::server {
+namespace {
+
+using expr::Object;
+using expr::Value;
+
+constexpr std::string_view pull_prefix = "pull/";
+
+Object describe_commit(const git::Commit& commit) {
+    const Object author{{"name", commit.author_name}, {"email", commit.author_email}};
+    return {{"id", commit.id},
+            {"message", commit.message},
+            {"timestamp", commit.time},
+            {"author", author},
+            {"committer", author}};
+}
+
+Value describe_push(const Repository& repository, const git::Repository& mirror, const SeenRef& seen,
+                    const std::string& after) {
+    constexpr std::size_t most_commits = 20;
+    const bool is_new = seen.commit.empty();
+    const git::Commit head = mirror.read(after, {}, 0).value_or(git::Repository::Contents{{after}}).commit;
+    expr::Array commits;
+    const auto base = is_new ? mirror.merge_base("refs/heads/" + mirror.default_branch(), after) : seen.commit;
+    for (const git::Commit& commit : mirror.commits(base ? Strings{*base} : Strings(), after, most_commits))
+        commits.emplace_back(describe_commit(commit));
+    return Object{{"ref", seen.name},
+                  {"before", is_new ? std::string(after.size(), '0') : seen.commit},
+                  {"after", after},
+                  {"created", is_new},
+                  {"deleted", false},
+                  {"forced", !is_new && mirror.merge_base(seen.commit, after) != seen.commit},
+                  {"commits", std::move(commits)},
+                  {"head_commit", describe_commit(head)},
+                  {"pusher", Object{{"name", head.author_name}, {"email", head.author_email}}},
+                  {"repository", describe_repository(repository, mirror.default_branch())}};
+}
+
+std::string baseline_key(const std::string& repository, const std::string& event) {
+    return key_in(repository, {"baseline", event});
+}
+
+store::Delivery add_found(const Core& core, const std::string& repository, const std::string& event,
+                          const Value& payload, SeenRef seen, const std::string& commit) {
+    constexpr std::size_t most_polled = 10;
+    seen.commit = commit;
+    seen.polled.insert(seen.polled.begin(), commit);
+    seen.polled.resize(std::min(seen.polled.size(), most_polled));
+    store::Delivery delivery{
+        .repository = repository, .source = "poll", .event = event, .received_at = timestamp_now()};
+    core.catalog.registry.transaction([&] {
+        core.catalog.registry.add_delivery(delivery, {}, payload);
+        core.catalog.registry.put(key_in(repository, {seen.name}), seen);
+    });
+    return delivery;
+}
+
+/// `current` is from the names that start with `prefix` to their commits.
+void compare(const Core& core, const std::string& repository, std::string_view prefix, const StringMap& current,
+             const std::string& event,
+             const std::function<Value(const SeenRef& seen, const std::string& commit)>& describe) {
+    store::Registry& registry = core.catalog.registry;
+    std::map<std::string, SeenRef> known;
+    for (SeenRef& seen : registry.list<SeenRef>(key_in(repository, {std::string(prefix)})))
+        known.emplace(std::string(seen.name), std::move(seen));
+    if (const std::string baseline = baseline_key(repository, event); !registry.find<Moment>(baseline)) {
+        registry.transaction([&] {
+            for (const auto& [name, commit] : current) registry.put(key_in(repository, {name}), SeenRef{name, commit});
+            registry.put(baseline, Moment{timestamp_now()});
+        });
+        return;
+    }
+    for (const auto& [name, commit] : current) {
+        const SeenRef seen = known.contains(name) ? known.extract(name).mapped() : SeenRef{name};
+        if (seen.commit != commit) add_found(core, repository, event, describe(seen, commit), seen, commit);
+    }
+    for (const auto& [name, seen] : known) registry.remove<SeenRef>(key_in(repository, {name}));
+}
+
+/// Empty when there is none.
+std::string commit_at(const git::Repository& mirror, const std::string& revision) {
+    return mirror.read(revision, {}, 0).value_or(git::Repository::Contents()).commit.id;
+}
+
+std::optional<SeenRef> ref_told_by(const git::Repository& mirror, const std::string& event, const Value& payload) {
+    if (event == "push" && !payload["deleted"].truthy()) {
+        SeenRef told{payload["ref"].string(), payload["after"].string()};
+        // An annotated tag has an id of its own.
+        if (told.name.starts_with("refs/tags/")) told.commit = commit_at(mirror, told.commit);
+        return told.commit.empty() ? std::nullopt : std::optional(told);
+    }
+    if (event != "pull_request" || !contains({"opened", "synchronize", "reopened"}, payload["action"].string()))
+        return std::nullopt;
+    return SeenRef{std::string(pull_prefix) + payload["number"].to_string(),
+                   payload["pull_request"]["head"]["sha"].string()};
+}
+
+/// Whether its run would displace that of a newer commit.
+bool is_overtaken(const git::Repository& mirror, const SeenRef& told, const SeenRef& seen) {
+    if (seen.commit.empty() || seen.commit == told.commit) return false;
+    const bool is_ancestor = mirror.merge_base(told.commit, seen.commit) == told.commit;
+    if (told.name.starts_with(pull_prefix)) return is_ancestor && contains(seen.polled, seen.commit);
+    const std::string now = commit_at(mirror, told.name);
+    return now != told.commit && (is_ancestor || now == seen.commit);
+}
+
+}  // namespace
+
+void poll_refs(const Core& core, const Repository& repository, const git::Repository& mirror) {
+    // As the registry would give them back, when a name is not UTF-8.
+    const auto refs =
+        expr::decode<StringMap>(value_or_throw(expr::parse_json(expr::to_json(expr::encode(mirror.refs())))));
+    compare(core, repository.name, "refs/", refs, "push", [&](const SeenRef& seen, const std::string& commit) {
+        return describe_push(repository, mirror, seen, commit);
+    });
+}
+
+void poll_pull_requests(const Core& core, const Repository& repository) {
+    StringMap heads;
+    std::map<std::string, Value> payloads;
+    for (const Value& payload : core.catalog.api_of(repository)->open_pull_requests()) {
+        const std::string name = std::string(pull_prefix) + payload["number"].to_string();
+        heads[name] = payload["pull_request"]["head"]["sha"].string();
+        payloads[name] = payload;
+    }
+    compare(core, repository.name, pull_prefix, heads, "pull_request",
+            [&](const SeenRef& seen, const std::string& /*commit*/) {
+                Object payload = payloads[seen.name].members();
+                payload.set("action", seen.commit.empty() ? "opened" : "synchronize");
+                return payload;
+            });
+}
+
+Reconciliation reconcile(const Core& core, const Repository& repository, const git::Repository& mirror,
+                         const std::string& event, const Value& payload) {
+    const auto told = ref_told_by(mirror, event, payload);
+    if (!told) return {};
+    store::Registry& registry = core.catalog.registry;
+    SeenRef seen = registry.find<SeenRef>(key_in(repository.name, {told->name})).value_or(SeenRef{told->name});
+    const std::string before = told->name.starts_with("refs/heads/") ? payload["before"].string() : "";
+    if (!before.empty() && before == seen.commit) return {told};
+    if (std::erase(seen.polled, told->commit) > 0) return {seen, "polling has found this commit already"};
+    if (repository.poll_interval() == Duration::zero() || !registry.find<Moment>(baseline_key(repository.name, event)))
+        return {told};
+    if (is_overtaken(mirror, *told, seen))
+        return {seen, fmt::format("it is late, and {} has been dealt with already", seen.commit)};
+    const bool has_gap = git::is_commit_id(before) && !commit_at(mirror, before).empty() &&
+                         (seen.commit.empty() || mirror.merge_base(before, seen.commit) != before);
+    if (!has_gap) return {told};
+    return {told,
+            {},
+            add_found(core, repository.name, event, describe_push(repository, mirror, seen, before), seen, before)};
+}
+
+}  // namespace ciorch::server

@@ -1,0 +1,173 @@
+#include <algorithm>
+
+#include "ciorch/net/client.hpp"
+#include "ciorch/store/run_json.hpp"
+
+#include "routes.hpp"
+
+namespace ciorch::server {
+namespace {
+
+const Strings settable{"url",     "forge",       "server_url", "api_url", "webhook_secret", "token",
+                       "ssh_key", "known_hosts", "ca_file",    "poll",    "public",         "pull_request_target"};
+
+void check_repository_name(const std::string& name) {
+    const auto is_word = [](const std::string& word) {
+        return !word.empty() && word.size() <= 100 && word != "." && word != ".." &&
+               std::ranges::all_of(
+                   word, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; });
+    };
+    const Strings words = split(name, '/');
+    if (words.size() != 2 || !std::ranges::all_of(words, is_word))
+        throw net::Refusal(400, "'{}' is not of the form OWNER/NAME, with letters, digits, '-', '_' and '.'",
+                           printable(name));
+}
+
+void check_clone_url(const std::string& url) {
+    if (url.empty() || url.starts_with('-') || url != printable(url) || (!url.starts_with('/') && !url.contains(':')))
+        throw net::Refusal(400, "'{}' is neither a git URL nor an absolute path", printable(url));
+    const auto host = url.find("://") + 3;
+    if (url.starts_with("http") && url.substr(host, url.find('/', host) - host).contains('@'))
+        throw net::Refusal(400, "jobs see the URL, so it must hold no credentials; give a token apart from it");
+}
+
+std::string web_url(const Fields& fields, std::string_view name) {
+    std::string url(without_trailing_slashes(fields.text(name)));
+    if (!url.empty() && !url.starts_with("http://") && !url.starts_with("https://"))
+        throw net::Refusal(400, "'{}' must start with http:// or https://", name);
+    return url;
+}
+
+void apply_fields(const Catalog& catalog, const Fields& fields, Repository& repository) {
+    if (fields.has("url")) repository.url = fields.text("url");
+    if (fields.has("forge") && !boost::describe::enum_from_string(fields.text("forge").c_str(), repository.forge))
+        throw net::Refusal(400, "unknown forge '{}'{}", printable(fields.text("forge")),
+                           suggest(fields.text("forge"), {"github", "gitea", "gitlab", "git"}));
+    if (fields.has("server_url")) repository.server_url = web_url(fields, "server_url");
+    if (fields.has("api_url")) repository.api_url = web_url(fields, "api_url");
+    for (const auto& [name, member] : {std::pair{"webhook_secret", &repository.webhook_secret},
+                                       {"token", &repository.token},
+                                       {"ssh_key", &repository.ssh_key}}) {
+        if (fields.has(name)) *member = catalog.seal(fields.text(name), repository.name, name);
+    }
+    if (const std::string key = fields.text("ssh_key"); !key.empty() && !key.contains("PRIVATE KEY-----"))
+        throw net::Refusal(400, "the SSH key is not a private one, as in a file without .pub");
+    if (fields.has("known_hosts")) repository.known_hosts = fields.text("known_hosts");
+    if (fields.has("ca_file")) repository.ca_file = fields.text("ca_file");
+    if (fields.has("public")) repository.is_public = fields.flag("public");
+    if (fields.has("pull_request_target")) repository.allows_pull_request_target = fields.flag("pull_request_target");
+    if (const std::string poll = fields.text("poll"); !poll.empty()) {
+        const auto interval = poll == "off" ? Duration() : parse_duration(poll);
+        if (!interval) throw net::Refusal(400, "poll: {}, or off", interval.error());
+        repository.poll = interval->count();
+    }
+}
+
+void check_repository(const Catalog& catalog, const Repository& repository) {
+    check_clone_url(repository.url);
+    if (!repository.ca_file.empty() && !os::exists(repository.ca_file))
+        throw net::Refusal(400, "the server has no file {}", repository.ca_file);
+    if (!repository.has_api()) return;
+    if (repository.address().api_url.empty())
+        throw net::Refusal(400, "the URL does not tell where the forge's API is; give that too (--api-url)");
+    try {
+        catalog.api_of(repository);
+    } catch (const Error& error) {
+        throw net::Refusal(400, "{}", error.what());
+    }
+}
+
+expr::Object repository_to_json(const Api& api, const Repository& repository) {
+    const auto station = api.daemon == nullptr ? nullptr : api.daemon->stations.find(repository.name);
+    const Duration poll = repository.poll_interval();
+    return {{"name", repository.name},
+            {"url", repository.url},
+            {"forge", name_of(repository.forge)},
+            {"server_url", store::text_or_null(repository.address().server_url)},
+            {"api_url", store::text_or_null(repository.address().api_url)},
+            {"webhook_url",
+             fmt::format("{}/hooks/{}", api.daemon == nullptr ? "" : api.core().settings.public_url, repository.name)},
+            {"has_webhook_secret", !repository.webhook_secret.empty()},
+            {"has_token", !repository.token.empty()},
+            {"has_ssh_key", !repository.ssh_key.empty()},
+            {"poll_seconds", static_cast<double>(poll.count()) / 1000},
+            {"public", repository.is_public},
+            {"pull_request_target", repository.allows_pull_request_target},
+            {"fetched_at", store::time_to_json(station ? station->intake.fetched_at() : 0)},
+            {"fetch_problem", store::text_or_null(station ? station->intake.problem() : "")},
+            {"status_problem", store::text_or_null(station ? station->statuses.problem() : "")}};
+}
+
+}  // namespace
+
+net::Response list_repositories(const Api& api, const Call& /*call*/) {
+    expr::Array list;
+    for (const Repository& each : api.catalog.registry.list<Repository>())
+        list.emplace_back(repository_to_json(api, each));
+    return json_response(expr::Object{{"repositories", std::move(list)}});
+}
+
+net::Response show_repository(const Api& api, const Call& call) {
+    return json_response(repository_to_json(api, api.catalog.repository(call.repository_name())));
+}
+
+net::Response add_repository(const Api& api, const Call& call) {
+    Strings known = settable;
+    known.emplace_back("name");
+    const Fields fields(call, known);
+    Repository repository{fields.required_text("name"), fields.required_text("url")};
+    fields.required_text("forge");
+    check_repository_name(repository.name);
+    apply_fields(api.catalog, fields, repository);
+    check_repository(api.catalog, repository);
+    api.catalog.registry.transaction([&] {
+        if (api.catalog.find_repository(repository.name))
+            throw net::Refusal(409, "{} is there already; 'ciorch repo set' changes it", repository.name);
+        api.catalog.registry.put(key_in(repository.name), repository);
+    });
+    if (api.daemon != nullptr) api.daemon->stations.refresh(api.core());
+    return json_response(repository_to_json(api, repository), 201);
+}
+
+net::Response change_repository(const Api& api, const Call& call) {
+    const Fields fields(call, settable);
+    Repository repository;
+    api.catalog.registry.transaction([&] {
+        repository = api.catalog.repository(call.repository_name());
+        const bool has_polled = repository.poll_interval() > Duration::zero();
+        apply_fields(api.catalog, fields, repository);
+        check_repository(api.catalog, repository);
+        api.catalog.registry.put(key_in(repository.name), repository);
+        if (!has_polled) api.catalog.registry.remove_all(key_in(repository.name, {"baseline", ""}));
+    });
+    if (const auto station = api.daemon == nullptr ? nullptr : api.daemon->stations.find(repository.name)) {
+        station->intake.retry();
+        station->statuses.retry();
+    }
+    return json_response(repository_to_json(api, repository));
+}
+
+net::Response remove_repository(const Api& api, const Call& call) {
+    const Repository repository = api.catalog.repository(call.repository_name());
+    store::Registry& registry = api.catalog.registry;
+    registry.remove_all(key_in(repository.name));
+    if (api.daemon != nullptr) {
+        const Core& core = api.core();
+        api.daemon->stations.refresh(core);
+        core.loop.call([&] {
+            for (const store::RunRecord& run : core.store.unfinished_runs()) {
+                if (run.provenance.repository == repository.name)
+                    core.coordinator.cancel(run.id, false, "its repository was removed");
+            }
+        });
+    }
+    registry.remove_all(key_in(repository.name));  // what its threads have written meanwhile
+    while (auto delivery = registry.next_pending(repository.name)) {
+        delivery->is_pending = false;
+        delivery->reason = "the repository was removed";
+        registry.update_delivery(*delivery);
+    }
+    return json_response(expr::Object());
+}
+
+}  // namespace ciorch::server

@@ -1,0 +1,30 @@
+#include "retention.hpp"
+
+#include <algorithm>
+
+#include "ciorch/coordinator/housekeeping.hpp"
+
+namespace ciorch::server {
+
+void apply_retention(const Core& core) {
+    const Settings& settings = core.settings;
+    const double run_days = std::chrono::duration<double, std::chrono::days::period>(settings.run_retention).count();
+    const auto reclaimed = coordinator::collect_garbage(
+        core.store, {.caches = settings.caches, .run_days = run_days, .spares_local_runs = true});
+    if (reclaimed.runs > 0)
+        core.tell(fmt::format("retention has removed {} run{}", reclaimed.runs, reclaimed.runs == 1 ? "" : "s"));
+    core.catalog.registry.remove_deliveries(timestamp_now() - settings.delivery_retention.count());
+
+    const std::vector<Path> mirrors = os::list_folder(core.home().mirrors());
+    std::set<Path> needed;
+    for (const Repository& each : core.catalog.registry.list<Repository>())
+        needed.insert(mirror_folder(core.home(), each.name));
+    for (const auto& name : core.store.repositories()) needed.insert(mirror_folder(core.home(), name));
+    for (const Path& mirror : mirrors) {
+        // What a mirror keeps beside its folder starts with its name.
+        if (std::ranges::none_of(needed, [&](const Path& each) { return mirror.native().starts_with(each.native()); }))
+            os::remove_tree(mirror);
+    }
+}
+
+}  // namespace ciorch::server

@@ -1,0 +1,175 @@
+#include "routes.hpp"
+
+#include <array>
+
+#include "ciorch/base/hash.hpp"
+
+namespace ciorch::server {
+namespace {
+
+enum class Access : std::uint8_t {
+    /// The handler checks a signature or a job's credential, or has nothing to tell.
+    own,
+    /// A viewer, or anybody for a public repository, which the handler checks.
+    reader,
+    viewer,
+    developer,
+    admin,
+    agent,
+};
+
+struct Route {
+    std::string_view method;
+    std::string_view path;
+    Access access;
+    Handler* handler;
+    /// The names that its query may have.
+    std::string_view query;
+};
+
+const auto routes = std::to_array<Route>({
+    {"GET", "/healthz", Access::own, show_health},
+    {"POST", "/hooks/{owner}/{name}", Access::own, take_webhook},
+    {"GET", "/metrics", Access::viewer, show_metrics},
+    {"GET", "/runs/{run}", Access::reader, show_run},
+    {"GET", "/api/v1/events", Access::reader, stream_runs, "repository"},
+    {"GET", "/api/v1/runs", Access::reader, list_runs, "repository limit before"},
+    {"GET", "/api/v1/runs/{run}", Access::reader, show_run, "repository since"},
+    {"GET", "/api/v1/runs/{run}/events", Access::reader, stream_run, "since"},
+    {"GET", "/api/v1/runs/{run}/jobs/{serial}/log", Access::reader, show_log, "offset limit"},
+    {"GET", "/api/v1/runs/{run}/artifacts", Access::reader, list_artifacts},
+    {"GET", "/api/v1/runs/{run}/artifacts/{artifact}", Access::reader, download_artifact},
+    {"POST", "/api/v1/runs/{run}/cancel", Access::developer, cancel_run},
+    {"POST", "/api/v1/runs/{run}/rerun", Access::developer, rerun_run},
+    {"POST", "/api/v1/runs/{run}/approve", Access::developer, approve_run},
+    {"GET", "/api/v1/repos", Access::viewer, list_repositories},
+    {"POST", "/api/v1/repos", Access::admin, add_repository},
+    {"GET", "/api/v1/repos/{owner}/{name}", Access::viewer, show_repository},
+    {"PATCH", "/api/v1/repos/{owner}/{name}", Access::admin, change_repository},
+    {"DELETE", "/api/v1/repos/{owner}/{name}", Access::admin, remove_repository},
+    {"GET", "/api/v1/repos/{owner}/{name}/deliveries", Access::viewer, list_deliveries, "limit before"},
+    {"POST", "/api/v1/repos/{owner}/{name}/dispatches", Access::developer, dispatch_workflow},
+    {"GET", "/api/v1/repos/{owner}/{name}/trees", Access::developer, list_known_commits},
+    {"POST", "/api/v1/repos/{owner}/{name}/trees", Access::developer, run_tree},
+    {"GET", "/api/v1/repos/{owner}/{name}/secrets", Access::developer, list_secrets},
+    {"PUT", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, set_secret, "environment"},
+    {"DELETE", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, remove_secret, "environment"},
+    {"GET", "/api/v1/repos/{owner}/{name}/variables", Access::developer, list_variables},
+    {"PUT", "/api/v1/repos/{owner}/{name}/variables/{key}", Access::admin, set_variable, "environment"},
+    {"DELETE", "/api/v1/repos/{owner}/{name}/variables/{key}", Access::admin, remove_variable, "environment"},
+    {"GET", "/api/v1/repos/{owner}/{name}/environments", Access::viewer, list_environments},
+    {"PUT", "/api/v1/repos/{owner}/{name}/environments/{environment}", Access::admin, set_environment},
+    {"DELETE", "/api/v1/repos/{owner}/{name}/environments/{environment}", Access::admin, remove_environment},
+    {"GET", "/api/v1/tokens", Access::admin, list_tokens},
+    {"POST", "/api/v1/tokens", Access::admin, create_token},
+    {"DELETE", "/api/v1/tokens/{token}", Access::admin, revoke_token},
+    {"GET", "/api/v1/agents", Access::viewer, list_agents},
+    {"GET", protocol::fleet_path, Access::agent, connect_agent, "protocol"},
+    {"POST", "/api/v1/agents/{agent}/drain", Access::admin, drain_agent},
+    {"POST", "/api/v1/agents/{agent}/revoke", Access::admin, revoke_agent},
+    {"POST", "/api/v1/supplies/{method}", Access::own, supply_job, "arguments again"},
+    {"GET", "/api/v1/backup", Access::admin, download_backup},
+});
+
+std::optional<StringMap> match(std::string_view pattern, const Strings& segments) {
+    const Strings wanted = split(pattern, '/');
+    if (wanted.size() != segments.size()) return std::nullopt;
+    StringMap parameters;
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+        if (wanted[i].starts_with('{') && !segments[i].empty()) {
+            parameters[wanted[i].substr(1, wanted[i].size() - 2)] = net::percent_decode(segments[i]);
+        } else if (wanted[i] != segments[i]) {
+            return std::nullopt;
+        }
+    }
+    return parameters;
+}
+
+[[noreturn]] void ask_for_token() {
+    throw net::Refusal(
+        401, "this needs a token, as 'Authorization: Bearer TOKEN'; ciorch takes it from CIORCH_TOKEN or --token-file");
+}
+
+void admit(const Api& api, Call& call, Access access, bool is_local) {
+    if (access == Access::own) return;
+    if (is_local) {
+        call.token = {"local", Role::admin};
+        return;
+    }
+    const std::string shown = call.bearer();
+    if (shown.empty() && access == Access::reader) return;
+    if (shown.empty()) ask_for_token();
+    call.token = api.catalog.registry.find<Token>(sha256_hex(shown));
+    if (!call.token) throw net::Refusal(401, "the token is not known, or was revoked");
+    const Role needed =
+        std::array{Role::viewer, Role::viewer, Role::viewer, Role::developer, Role::admin, Role::agent}.at(
+            static_cast<std::size_t>(access));
+    const Role held = call.token->role;
+    if (held == Role::agent ? needed != Role::agent : held < needed)
+        throw net::Refusal(403, "this needs the role {}, and the token has the role {}", name_of(needed),
+                           name_of(held));
+}
+
+net::Response route(const Api& api, const net::Request& request, bool is_local) {
+    const Strings segments = split(request.raw_path, '/');
+    const std::string method = request.method == "HEAD" ? "GET" : request.method;
+    Strings methods;
+    for (const Route& each : routes) {
+        auto parameters = match(each.path, segments);
+        if (!parameters) continue;
+        methods.emplace_back(each.method);
+        if (each.method != method) continue;
+        Call call{request, std::move(*parameters)};
+        admit(api, call, each.access, is_local);
+        for (const auto& [name, value] : request.query) {
+            if (each.access != Access::own && !contains(split(each.query, ' '), name))
+                throw net::Refusal(400, "the query has the unknown name '{}'", printable(name));
+        }
+        return each.handler(api, call);
+    }
+    if (methods.empty()) throw net::Refusal(404, "there is nothing at {}", abbreviate(printable(request.path), 200));
+    throw net::Refusal(405, "{} takes {}", abbreviate(printable(request.path), 200), join(methods, " and "));
+}
+
+}  // namespace
+
+const Live& Api::live() const {
+    if (daemon == nullptr)
+        throw net::Refusal(409, "no server is running on this state; start 'ciorch serve', or name one with --server");
+    return *daemon;
+}
+
+void check_readable(const Api& api, const Call& call, const std::string& repository) {
+    if (!call.token && !api.catalog.find_repository(repository).value_or(Repository()).is_public) ask_for_token();
+}
+
+net::Response answer(const Api& api, const net::Request& request, bool is_local) {
+    net::Response response;
+    try {
+        response = route(api, request, is_local);
+    } catch (const net::Refusal& refusal) {
+        response = json_response(expr::Object{{"error", refusal.what()}}, refusal.status);
+        if (refusal.status == 401) response.headers["WWW-Authenticate"] = "Bearer";
+    } catch (const std::exception& error) {
+        if (api.daemon != nullptr)
+            api.core().tell(fmt::format("{} {}: {}", request.method, printable(request.path), error.what()));
+        response = json_response(expr::Object{{"error", error.what()}}, 500);
+    }
+    // Logs and artifacts are users' bytes, which no browser is to take for a page.
+    response.headers["X-Content-Type-Options"] = "nosniff";
+    response.headers["Cache-Control"] = "no-store";
+    return response;
+}
+
+net::Response administer(const store::Home& home, const net::Request& request) {
+    Catalog catalog(home, std::nullopt);
+    return answer({catalog}, request, true);
+}
+
+Strings route_names() {
+    Strings names;
+    for (const Route& each : routes) names.push_back(fmt::format("{} {}", each.method, each.path));
+    return names;
+}
+
+}  // namespace ciorch::server

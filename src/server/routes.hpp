@@ -1,0 +1,67 @@
+#pragma once
+
+// The handlers of the API. docs/openapi.json describes each.
+
+#include "call.hpp"
+#include "changes.hpp"
+#include "fleet.hpp"
+#include "stations.hpp"
+
+namespace ciorch::server {
+
+/// What only a running daemon has.
+struct Live {
+    const Core& core;
+    Fleet& fleet;
+    Stations& stations;
+    const Changes& changes;
+};
+
+struct Api {
+    Catalog& catalog;
+    /// Null for administer().
+    const Live* daemon = nullptr;
+
+    /// Throws net::Refusal when there is none.
+    const Live& live() const;
+    const Core& core() const { return live().core; }
+};
+
+/// `is_local` for the daemon's own socket, where an administrator needs no token. It throws nothing.
+net::Response answer(const Api& api, const net::Request& request, bool is_local);
+
+/// Throws net::Refusal unless the caller may read what belongs to the repository.
+void check_readable(const Api& api, const Call& call, const std::string& repository);
+/// The run that the route names, if the caller may read it. Throws net::Refusal.
+store::RunRecord named_run(const Api& api, const Call& call);
+/// With what it waits for as its `reason`, and with the `jobs` that have changed since that revision.
+expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since);
+expr::Object delivery_to_json(const store::Delivery& delivery);
+/// Sends away the agents that use it. Throws net::Refusal.
+void revoke_token_named(const Api& api, const std::string& name);
+
+using Handler = net::Response(const Api& api, const Call& call);
+
+// run_routes.cpp
+Handler list_runs, show_run, show_log, list_artifacts, download_artifact, cancel_run, rerun_run, approve_run;
+// event_routes.cpp
+Handler stream_runs, stream_run;
+// trigger_routes.cpp
+Handler take_webhook, list_deliveries, dispatch_workflow;
+// tree_routes.cpp
+Handler list_known_commits, run_tree;
+// repository_routes.cpp
+Handler list_repositories, add_repository, show_repository, change_repository, remove_repository;
+// value_routes.cpp
+Handler list_secrets, set_secret, remove_secret, list_variables, set_variable, remove_variable, list_environments,
+    set_environment, remove_environment;
+// token_routes.cpp
+Handler list_tokens, create_token, revoke_token;
+// agent_routes.cpp
+Handler connect_agent, list_agents, drain_agent, revoke_agent;
+// supply_routes.cpp
+Handler supply_job;
+// operation_routes.cpp
+Handler show_health, show_metrics, download_backup;
+
+}  // namespace ciorch::server

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "ciorch/store/store.hpp"
+
+namespace ciorch::server {
+
+/// The runs that have changed since a thread last saw to them. For any thread.
+class RunQueue {
+public:
+    explicit RunQueue(const std::vector<store::RunId>& runs) : runs_(runs.begin(), runs.end()) {}
+
+    void add(store::RunId run) {
+        const std::scoped_lock lock(mutex_);
+        runs_.insert(run);
+    }
+
+    /// Oldest first, until `see_to` returns false or throws, which leaves that run in the queue.
+    void work_off(const std::function<bool(store::RunId)>& see_to) {
+        while (const auto run = take()) {
+            try {
+                if (see_to(*run)) continue;
+            } catch (...) {
+                add(*run);
+                throw;
+            }
+            add(*run);
+            return;
+        }
+    }
+
+private:
+    std::optional<store::RunId> take() {
+        const std::scoped_lock lock(mutex_);
+        return runs_.empty() ? std::nullopt : std::optional(runs_.extract(runs_.begin()).value());
+    }
+
+    std::mutex mutex_;
+    std::set<store::RunId> runs_;
+};
+
+/// The last thing that went wrong with some work, which the operator is told once. For any thread.
+class Problem {
+public:
+    /// An empty `text` says that it works again. Returns whether that is news.
+    bool set(const std::string& text) {
+        const std::scoped_lock lock(mutex_);
+        return text != std::exchange(text_, text);
+    }
+    std::string text() const {
+        const std::scoped_lock lock(mutex_);
+        return text_;
+    }
+
+private:
+    mutable std::mutex mutex_;
+    std::string text_;
+};
+
+}  // namespace ciorch::server

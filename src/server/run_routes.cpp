@@ -1,0 +1,202 @@
+#include "ciorch/coordinator/cancel_request.hpp"
+#include "ciorch/store/artifacts.hpp"
+#include "ciorch/store/logs.hpp"
+#include "ciorch/store/run_json.hpp"
+
+#include "launches.hpp"
+#include "routes.hpp"
+
+namespace ciorch::server {
+namespace {
+
+/// Those that the query asks for, and that the caller may read; unset for all.
+std::optional<Strings> chosen_repositories(const Api& api, const Call& call) {
+    if (const std::string name = call.query("repository"); !name.empty()) {
+        check_readable(api, call, name);
+        return Strings{api.catalog.repository(name).name};
+    }
+    if (call.token) return std::nullopt;
+    Strings names;
+    for (const Repository& each : api.catalog.registry.list<Repository>()) {
+        if (each.is_public) names.push_back(each.name);
+    }
+    if (names.empty()) check_readable(api, call, {});
+    return names;
+}
+
+coordinator::Waits waits_of(const Core& core, const store::RunRecord& run) {
+    if (run.status == Status::completed) return {};
+    return core.in_loop([&] { return core.coordinator.waits(run.id); });
+}
+
+std::uint64_t number_in(const Call& call, std::string_view parameter) {
+    const auto number = parse_count(call.parameter(parameter));
+    if (!number) throw net::Refusal(404, "'{}' is not a number", printable(call.parameter(parameter)));
+    return *number;
+}
+
+net::Response changed_run(const Api& api, store::RunId id, unsigned status = 200) {
+    const Core& core = api.core();
+    core.loop.call([&] { core.coordinator.save(); });
+    return json_response(store::run_to_json(core.store.find_run(id).value()), status);
+}
+
+/// Approves the commit, and with it all runs that wait for that.
+std::size_t approve_commit(const Core& core, const store::RunRecord& run, const std::string& approver) {
+    const store::Provenance& provenance = run.provenance;
+    core.catalog.registry.put(key_in(provenance.repository, {provenance.approval}), Approval{approver});
+    std::size_t count = 0;
+    core.loop.call([&] {
+        core.coordinator.save();
+        for (const store::RunRecord& other : core.store.unfinished_runs()) {
+            if (other.provenance.repository == provenance.repository &&
+                other.provenance.approval == provenance.approval && other.approved_by.empty())
+                count += core.coordinator.approve(other.id, {}, approver);
+        }
+    });
+    return count;
+}
+
+}  // namespace
+
+store::RunRecord named_run(const Api& api, const Call& call) {
+    store::Store& store = api.core().store;
+    const std::string& name = call.parameter("run");
+    std::optional<store::RunRecord> run;
+    if (name == "last") {
+        auto newest = store.runs(
+            {.limit = 1, .repositories = chosen_repositories(api, call), .shows_trees = call.token.has_value()});
+        if (newest.empty()) throw net::Refusal(404, "there has been no run yet");
+        run = std::move(newest.front());
+    } else if (const auto id = parse_count(name)) {
+        run = store.find_run(static_cast<store::RunId>(*id));
+    }
+    check_readable(api, call, run && run->provenance.trust != store::Trust::tree ? run->provenance.repository : "");
+    if (!run) throw net::Refusal(404, "there is no run {}; 'ciorch runs' lists them", printable(name));
+    return std::move(*run);
+}
+
+expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since) {
+    const coordinator::Waits waits = waits_of(api.core(), run);
+    expr::Array jobs;
+    for (const store::CellRecord& cell : api.core().store.cells(run.id, since)) {
+        expr::Object job = store::cell_to_json(cell);
+        const auto found = waits.cells.find(cell.serial);
+        if (found != waits.cells.end() && !found->second.empty() && !cell.conclusion)
+            job.set("reason", "waits for " + found->second);
+        jobs.emplace_back(std::move(job));
+    }
+    expr::Object whole = store::run_to_json(run);
+    if (!waits.run.empty()) whole.set("reason", "waits for " + waits.run);
+    whole.set("jobs", std::move(jobs));
+    return whole;
+}
+
+net::Response list_runs(const Api& api, const Call& call) {
+    const std::size_t size = call.page_size();
+    store::RunFilter filter{
+        .limit = size + 1, .repositories = chosen_repositories(api, call), .shows_trees = call.token.has_value()};
+    filter.before = call.query_number("before").value_or(filter.before);
+    expr::Array runs;
+    for (store::RunRecord& run : api.core().store.runs(filter)) {
+        const std::string awaited = run.status == Status::queued ? waits_of(api.core(), run).run : "";
+        if (!awaited.empty()) run.reason = "waits for " + awaited;
+        runs.emplace_back(store::run_to_json(run));
+    }
+    return page_response("runs", std::move(runs), size);
+}
+
+net::Response show_run(const Api& api, const Call& call) {
+    return json_response(describe_live_run(api, named_run(api, call), call.query_number("since").value_or(-1)));
+}
+
+net::Response show_log(const Api& api, const Call& call) {
+    constexpr std::int64_t largest_part = std::int64_t{16} << 20U;
+    const store::RunRecord run = named_run(api, call);
+    const Path folder = api.core().home().run(run.id);
+    const std::uint64_t serial = number_in(call, "serial");
+    if (!api.core().store.has_cell(run.id, serial))
+        throw net::Refusal(404, "run {} has no job with the serial {}", run.id, serial);
+    const auto offset = static_cast<std::uint64_t>(call.query_number("offset").value_or(0));
+    net::Response response{.headers = {{"Content-Type", "text/plain; charset=utf-8"}}};
+    if (const auto limit = call.query_number("limit")) {
+        const auto next = store::read_log(
+            folder, serial, offset, [&](std::string_view text) { response.body += text; },
+            std::min(*limit, largest_part));
+        response.headers["X-Ciorch-Next-Offset"] = std::to_string(next);
+        return response;
+    }
+    response.stream = [=](const auto& write) {
+        store::read_log(folder, serial, offset, [&](std::string_view text) {
+            if (!write(text)) throw Error("the client is gone");
+        });
+    };
+    return response;
+}
+
+net::Response list_artifacts(const Api& api, const Call& call) {
+    expr::Array list;
+    for (const protocol::Artifact& each : store::Artifacts(api.core().home(), named_run(api, call).id).list())
+        list.emplace_back(store::artifact_to_json(each));
+    return json_response(expr::Object{{"artifacts", std::move(list)}});
+}
+
+net::Response download_artifact(const Api& api, const Call& call) {
+    const store::Artifacts artifacts(api.core().home(), named_run(api, call).id);
+    const std::uint64_t id = number_in(call, "artifact");
+    for (const protocol::Artifact& each : artifacts.list()) {
+        if (each.id != id) continue;
+        const char* extension = std::array{".tar.zst", ".zip", ""}.at(static_cast<std::size_t>(each.format));
+        return {.headers = {{"Content-Type", "application/octet-stream"},
+                            {"Content-Disposition", fmt::format("attachment; filename*=UTF-8''{}{}",
+                                                                net::percent_encode(each.name), extension)}},
+                .file = artifacts.open(id)};
+    }
+    throw net::Refusal(404, "the run has no artifact {}, or it has expired", id);
+}
+
+net::Response cancel_run(const Api& api, const Call& call) {
+    const Core& core = api.core();
+    const store::RunRecord run = named_run(api, call);
+    const coordinator::CancelRequest request{"cancelled by " + call.token->name, Fields(call, {"force"}).flag("force")};
+    const bool is_local = !run.provenance.is_served() && run.status != Status::completed;
+    if (is_local) coordinator::ask_to_cancel(core.home(), run.id, request);
+    if (!is_local && !core.in_loop([&] { return core.coordinator.cancel(run.id, request.at_once, request.reason); }))
+        throw net::Refusal(409, "run {} has ended already", run.id);
+    return changed_run(api, run.id, 202);
+}
+
+net::Response rerun_run(const Api& api, const Call& call) {
+    const store::RunRecord run = named_run(api, call);
+    const bool only_failed = Fields(call, {"failed"}).flag("failed");
+    if (!run.provenance.is_served())
+        throw net::Refusal(409, "run {} is a local one, which 'ciorch rerun' repeats on its machine", run.id);
+    if (run.status != Status::completed) throw net::Refusal(409, "run {} has not ended", run.id);
+    try {
+        return changed_run(api, repeat_run(api.core(), run, only_failed, call.token->name), 201);
+    } catch (const Error& error) {
+        throw net::Refusal(409, "run {} cannot be repeated: {}", run.id, error.what());
+    }
+}
+
+net::Response approve_run(const Api& api, const Call& call) {
+    const Core& core = api.core();
+    const store::RunRecord run = named_run(api, call);
+    const std::string environment = Fields(call, {"environment"}).text("environment");
+    const std::string& approver = call.token->name;
+    const bool is_fork = !run.provenance.approval.empty() && run.approved_by.empty() && environment.empty() &&
+                         run.status != Status::completed;
+    if (!is_fork && call.token->role != Role::admin)
+        throw net::Refusal(403, "run {} waits for no approval of a fork, and an environment's needs the role admin",
+                           run.id);
+    const std::size_t count =
+        is_fork ? approve_commit(core, run, approver)
+                : core.in_loop([&] { return core.coordinator.approve(run.id, environment, approver); });
+    if (count == 0)
+        throw net::Refusal(409, "nothing in run {} waits for {}", run.id,
+                           environment.empty() ? "approval" : "approval of that environment");
+    core.tell(fmt::format("{} has approved run {}", approver, run.id));
+    return changed_run(api, run.id);
+}
+
+}  // namespace ciorch::server

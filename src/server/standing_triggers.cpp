@@ -1,0 +1,128 @@
+#include "standing_triggers.hpp"
+
+#include <algorithm>
+
+#include "ciorch/plan/event_contexts.hpp"
+#include "ciorch/store/run_json.hpp"
+#include "ciorch/workflow/cron.hpp"
+
+#include "starter.hpp"
+#include "targets.hpp"
+
+namespace ciorch::server {
+namespace {
+
+/// GitHub's limit for a chain of `workflow_run` events.
+constexpr int deepest_chain = 3;
+
+expr::Object describe_run(const store::RunRecord& run, const expr::Value& github, const std::string& action,
+                          const std::string& public_url) {
+    const expr::Value& request = github["event"]["pull_request"];
+    const bool is_request = request.is_object();
+    const bool is_over = action == "completed";
+    // On GitHub a job that nothing runs fails.
+    const auto conclusion = run.conclusion == Conclusion::not_run ? Conclusion::failure : run.conclusion;
+    return {{"id", run.first_id},
+            {"name", run.workflow},
+            {"display_title", run.title.empty() ? run.workflow : run.title},
+            {"path", run.path},
+            {"event", run.event},
+            {"status", action == "requested" ? "queued" : action},
+            {"conclusion", is_over ? expr::encode(conclusion) : expr::Value()},
+            {"head_branch", is_request ? request["head"]["ref"] : plan::short_name(run.ref)},
+            {"head_sha", is_request ? request["head"]["sha"] : run.sha},
+            {"head_commit", github["event"]["head_commit"]},
+            {"head_repository", is_request ? request["head"]["repo"] : github["event"]["repository"]},
+            {"repository", github["event"]["repository"]},
+            {"pull_requests",
+             is_request && run.provenance.trust == store::Trust::member ? expr::Array{request} : expr::Array()},
+            {"actor", expr::Object{{"login", run.provenance.actor}}},
+            {"run_number", run.number},
+            {"run_attempt", run.attempt},
+            {"created_at", store::time_to_json(run.started_at)},
+            {"html_url", fmt::format("{}/runs/{}", public_url, run.id)}};
+}
+
+}  // namespace
+
+void StandingTriggers::refresh(const git::Repository& mirror) {
+    default_branch_ = mirror.default_branch();
+    const auto contents = read_workflows(mirror, "refs/heads/" + default_branch_).value_or(git::Repository::Contents());
+    if (contents.commit.id == std::exchange(commit_, contents.commit.id)) return;
+    schedules_.clear();
+    followers_.clear();
+    for (const auto& [path, bytes] : contents.files) {
+        const auto workflow = workflow::load_workflow(path, bytes).workflow;
+        if (!workflow) continue;
+        if (workflow->trigger("workflow_run") != nullptr) followers_.push_back(workflow);
+        const workflow::Trigger* trigger = workflow->trigger("schedule");
+        if (trigger == nullptr) continue;
+        for (const workflow::Schedule& schedule : trigger->schedules) {
+            const auto due = workflow::next_due(schedule, timestamp_now());
+            if (due) schedules_.emplace_back(path, schedule);
+            if (!due)
+                core_.tell(fmt::format("the schedule '{}' of {} is left out: {}", schedule.cron, path, due.error()));
+        }
+    }
+}
+
+Duration StandingTriggers::fire_schedules(const Repository& repository) {
+    store::Registry& registry = core_.catalog.registry;
+    const Timestamp now = timestamp_now();
+    Duration pause = std::chrono::hours(1);
+    for (const auto& [path, schedule] : schedules_) {
+        const std::string key = key_in(repository.name, {"schedule", path, schedule.cron, schedule.timezone});
+        const auto last = registry.find<Moment>(key);
+        if (!last) registry.put(key, Moment{now});
+        // One that was taken out and has come back is not due for the time between.
+        const Timestamp since = std::max(last.value_or(Moment{now}).time, checked_at_);
+        if (const auto due = value_or_throw(workflow::next_due(schedule, since)); due && *due <= now) {
+            store::Delivery delivery{.repository = repository.name,
+                                     .source = "schedule",
+                                     .event = "schedule",
+                                     .path = path,
+                                     .received_at = now};
+            const expr::Object payload{{"schedule", schedule.cron},
+                                       {"repository", describe_repository(repository, default_branch_)}};
+            registry.transaction([&] {
+                registry.add_delivery(delivery, {}, payload);
+                registry.put(key, Moment{now});
+            });
+        }
+        if (const auto next = value_or_throw(workflow::next_due(schedule, now)))
+            pause = std::min(pause, Duration(*next - now));
+    }
+    if (!commit_.empty()) checked_at_ = now;
+    return pause;
+}
+
+void StandingTriggers::announce(const Repository& repository, const store::RunRecord& run) const {
+    if (followers_.empty() || run.provenance.depth >= deepest_chain) return;
+    // A follower has secrets, and may take the fork's code.
+    if (!run.provenance.approval.empty() && run.approved_by.empty()) return;
+    Strings actions;
+    if (run.attempt == 1) actions.emplace_back("requested");
+    if (run.status != Status::queued) actions.emplace_back("in_progress");
+    if (run.status == Status::completed) actions.emplace_back("completed");
+    const expr::Value github = core_.store.request(run.id)["contexts"]["github"];
+    for (const auto& action : actions) {
+        const expr::Value payload =
+            expr::Object{{"action", action},
+                         {"workflow_run", describe_run(run, github, action, core_.settings.public_url)},
+                         {"workflow", expr::Object{{"name", run.workflow}, {"path", run.path}}},
+                         {"repository", describe_repository(repository, default_branch_)},
+                         {"sender", expr::Object{{"login", run.provenance.actor}}}};
+        const auto objects = [&](const auto& follower) {
+            return workflow::why_not_triggered(*follower, {"workflow_run", payload}).has_value();
+        };
+        if (std::ranges::all_of(followers_, objects)) continue;
+        store::Delivery delivery{.repository = repository.name,
+                                 .source = "run",
+                                 .event = "workflow_run",
+                                 .depth = run.provenance.depth + 1,
+                                 .received_at = timestamp_now()};
+        core_.catalog.registry.add_delivery(delivery, {fmt::format("run {} {}", run.id, action)}, payload);
+    }
+}
+
+}  // namespace ciorch::server

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core.hpp"
+
+namespace ciorch::server {
+
+/// Starts the runs that a delivery calls for, unless an earlier try has, and fills in its outcomes or its reason. The
+/// mirror must be up to date. Throws Error, and MissingCommit, for what another try may get past.
+void start_runs(const Core& core, const Repository& repository, const git::Repository& mirror,
+                store::Delivery& delivery, const expr::Value& payload);
+
+/// `github.event.repository` for an event that no forge has sent.
+expr::Object describe_repository(const Repository& repository, const std::string& default_branch);
+
+}  // namespace ciorch::server

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ciorch/os/chore.hpp"
+
+#include "core.hpp"
+#include "run_queue.hpp"
+
+namespace ciorch::server {
+
+/// Brings a repository's commit statuses in line with its runs, on a thread of its own. The store is its queue: a run
+/// keeps the duty, with what has been posted for it, until all is posted of its end.
+class StatusReporter {
+public:
+    StatusReporter(const Core& core, std::string repository);
+
+    /// These are for any thread.
+    void note_run(store::RunId run);
+    void retry();
+    std::string problem() const { return problem_.text(); }
+
+private:
+    Duration work();
+    /// False when the forge wants a pause first.
+    bool report(forge::Api& api, const store::RunRecord& run);
+    bool post(forge::Api& api, const forge::CommitStatus& status);
+    void pause_for(const std::string& problem, Duration asked);
+
+    const Core& core_;
+    std::string repository_;
+    RunQueue unreported_;
+    Problem problem_;
+    std::atomic<Duration> not_before_ = Duration::zero();
+    int failures_ = 0;
+    /// Kept for its connection, until the repository's settings change.
+    std::unique_ptr<forge::Api> api_;
+    std::atomic<bool> has_new_settings_ = true;
+    os::Chore chore_{[this] { return work(); }};
+};
+
+}  // namespace ciorch::server

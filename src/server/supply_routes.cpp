@@ -1,0 +1,139 @@
+// The server's end of agent::server_supplies().
+
+#include "ciorch/archive/archive.hpp"
+#include "ciorch/base/hash.hpp"
+#include "ciorch/coordinator/local_supplies.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/git/shipment.hpp"
+#include "ciorch/os/trees.hpp"
+#include "ciorch/workflow/uses.hpp"
+
+#include "routes.hpp"
+
+namespace ciorch::server {
+namespace {
+
+using expr::encode;
+
+class Supplier {
+public:
+    Supplier(const Core& core, const Call& call)
+        : core_(core),
+          call_(call),
+          assignment_(held_job()),
+          supplies_(coordinator::local_supplies(core.home())(assignment_)) {}
+
+    net::Response answer() {
+        const std::string& method = call_.parameter("method");
+        const bool has_file = method.starts_with("save_");
+        arguments_ = parse_body(has_file ? call_.query("arguments") : call_.request.text(std::size_t{1} << 20U));
+        const expr::Value result = has_file ? take_file(method) : look_up(method);
+        if (!file_) return json_response(result);
+        return {.headers = {{"Content-Type", "application/octet-stream"},
+                            {protocol::result_header, net::percent_encode(expr::to_json(result))}},
+                .file = std::move(file_)};
+    }
+
+private:
+    protocol::Assignment held_job() const {
+        auto assignment = core_.in_loop([&] { return core_.coordinator.assignment_for(call_.bearer()); });
+        if (!assignment)
+            throw net::Refusal(
+                401, "the credential is not that of a running job; the job may have been given to another agent");
+        return std::move(*assignment);
+    }
+
+    template <class T = std::string>
+    T argument(std::size_t place) const {
+        if (place >= arguments_.items().size()) throw net::Refusal(400, "argument {} is missing", place + 1);
+        return expr::decode<T>(arguments_.items()[place]);
+    }
+
+    protocol::Fetched fetch() const {
+        const auto uses = value_or_throw(workflow::Uses::parse(argument(0) + "@" + argument(1)));
+        if (uses.kind != workflow::Uses::Kind::remote) throw Error("'{}' is not a repository", printable(argument(0)));
+        return supplies_->fetch(uses.repository, uses.ref);
+    }
+
+    expr::Value look_up(const std::string& method) {
+        if (method == "cache_refusal") return supplies_->cache_refusal(argument<protocol::CacheEntry>(0));
+        if (method == "artifacts") return encode(supplies_->artifacts(argument(0)));
+        if (method == "resolve") {
+            protocol::Fetched fetched = fetch();
+            fetched.folder.clear();
+            return encode(fetched);
+        }
+        if (method == "find_cache") {
+            auto hit = supplies_->find_cache(argument<Strings>(0), argument<Strings>(1));
+            if (hit) file_ = std::move(hit->content);
+            return hit ? encode(hit->entry) : expr::Value();
+        }
+        if (method == "source") {
+            file_ = supplies_->new_file();
+            git::ship(git::Snapshot::open(supplies_->source()), argument<Strings>(0), file_.get());
+        } else if (method == "fetch") {
+            file_ = supplies_->new_file();
+            archive::pack({{fetch().folder, "files"}}, archive::Fidelity::exact, 1, file_.get());
+        } else if (method == "open_artifact") {
+            file_ = supplies_->open_artifact(argument(0), argument<std::uint64_t>(1));
+        } else if (method == "delete_artifact") {
+            supplies_->delete_artifact(argument<std::uint64_t>(0));
+        } else {
+            throw net::Refusal(404, "there is no method '{}'", printable(method));
+        }
+        return {};
+    }
+
+    expr::Value take_file(const std::string& method) {
+        const bool is_cache = method == "save_cache";
+        if (!is_cache && method != "save_artifact")
+            throw net::Refusal(404, "there is no method '{}'", printable(method));
+        const std::uint64_t cap = is_cache ? core_.settings.caches.size : core_.settings.artifact_cap;
+        if (parse_count(value_of(call_.request.headers, "CONTENT-LENGTH")).value_or(cap + 1) > cap) {
+            const std::string refusal = fmt::format("it is larger than the server's cap of {}", format_size(cap));
+            if (is_cache) return refusal;
+            throw net::Refusal(413, "the artifact is not saved: {}", refusal);
+        }
+        const os::Fd file = supplies_->new_file();
+        call_.request.read_body([&](std::string_view piece) { os::write_all(file.get(), piece, "an upload"); });
+        held_job();  // it may have been fenced off meanwhile
+        if (is_cache) return supplies_->save_cache(argument<protocol::CacheEntry>(0), file.get());
+
+        const auto artifact = argument<protocol::Artifact>(0);
+        if (const auto saved =
+                call_.request.query.contains("again") ? saved_already(artifact.name, file.get()) : std::nullopt)
+            return encode(*saved);
+        return encode(supplies_->save_artifact(artifact, file.get(), argument<protocol::IfNameTaken>(1)));
+    }
+
+    /// By a try whose answer was lost.
+    std::optional<protocol::Artifact> saved_already(const std::string& name, int file) const {
+        os::rewind(file);
+        const std::string digest = to_hex(os::sha256_of(file));
+        for (const protocol::Artifact& each : supplies_->artifacts({})) {
+            if (each.name == name && each.cell == assignment_.cell && each.digest == digest) return each;
+        }
+        return std::nullopt;
+    }
+
+    const Core& core_;
+    const Call& call_;
+    protocol::Assignment assignment_;
+    std::unique_ptr<protocol::Supplies> supplies_;
+    expr::Value arguments_;
+    os::Fd file_;
+};
+
+}  // namespace
+
+net::Response supply_job(const Api& api, const Call& call) {
+    try {
+        return Supplier(api.core(), call).answer();
+    } catch (const net::Refusal&) {
+        throw;
+    } catch (const Error& error) {
+        throw net::Refusal(422, "{}", error.what());
+    }
+}
+
+}  // namespace ciorch::server

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "ciorch/git/repository.hpp"
+#include "ciorch/workflow/triggers.hpp"
+
+#include "entries.hpp"
+
+namespace ciorch::server {
+
+/// The forge has told of a commit that it does not serve, which may be a matter of seconds.
+class MissingCommit : public Error {
+public:
+    using Error::Error;
+};
+
+/// The code that an event is to run, with the workflows that it holds.
+struct Target {
+    workflow::Event event;
+    std::string ref;
+    std::string commit;
+    /// The commit that people look at: for a pull request, its head.
+    std::string head;
+    /// From path to bytes.
+    StringMap workflows;
+    /// Whether the event is about a pull request from a fork.
+    bool concerns_fork = false;
+    /// What must be approved first; empty for nothing.
+    std::string approval;
+};
+
+/// From the mirror, which must outlive it and be up to date. Fails with why the event can start nothing. Throws Error.
+Result<Target> find_target(const git::Repository& mirror, const Repository& repository, const std::string& event,
+                           const expr::Value& payload);
+
+/// The workflows at a revision, by path; empty when there is no such commit. Throws Error.
+std::optional<git::Repository::Contents> read_workflows(const git::Repository& mirror, const std::string& revision);
+
+}  // namespace ciorch::server

@@ -1,0 +1,66 @@
+#include <algorithm>
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/os/system.hpp"
+#include "ciorch/store/run_json.hpp"
+
+#include "routes.hpp"
+
+namespace ciorch::server {
+namespace {
+
+expr::Object token_to_json(const Token& token) {
+    return {{"name", token.name}, {"role", name_of(token.role)}, {"created_at", store::time_to_json(token.created_at)}};
+}
+
+std::optional<Token> token_named(store::Registry& registry, const std::string& name) {
+    const std::vector<Token> tokens = registry.list<Token>();
+    const auto found = std::ranges::find(tokens, name, &Token::name);
+    return found == tokens.end() ? std::nullopt : std::optional(*found);
+}
+
+}  // namespace
+
+net::Response list_tokens(const Api& api, const Call& /*call*/) {
+    std::map<std::string, Token> by_name;
+    for (const Token& token : api.catalog.registry.list<Token>()) by_name[token.name] = token;
+    expr::Array list;
+    for (const auto& [name, token] : by_name) list.emplace_back(token_to_json(token));
+    return json_response(expr::Object{{"tokens", std::move(list)}});
+}
+
+net::Response create_token(const Api& api, const Call& call) {
+    const Fields fields(call, {"role", "name"});
+    const std::string role = fields.required_text("role");
+    const std::string text = "ciorch_" + os::random_hex(24);
+    Token token{.name = fields.text("name"), .hash = sha256_hex(text), .created_at = timestamp_now()};
+    if (!boost::describe::enum_from_string(role.c_str(), token.role))
+        throw net::Refusal(400, "unknown role '{}'{}", printable(role),
+                           suggest(role, {"admin", "developer", "viewer", "agent"}));
+    if (token.name.empty()) token.name = fmt::format("{}-{}", role, os::random_hex(3));
+    if (token.name.size() > 100 || token.name != printable(token.name))
+        throw net::Refusal(400, "a token's name is at most 100 printable characters");
+    store::Registry& registry = api.catalog.registry;
+    registry.transaction([&] {
+        if (token.name == "local" || token_named(registry, token.name))
+            throw net::Refusal(409, "the name '{}' is taken", token.name);
+        registry.put(token.hash, token);
+    });
+    expr::Object json = token_to_json(token);
+    json.set("token", text);
+    return json_response(json, 201);
+}
+
+void revoke_token_named(const Api& api, const std::string& name) {
+    const auto token = token_named(api.catalog.registry, name);
+    if (!token) throw net::Refusal(404, "there is no token '{}'; 'ciorch token list' names them", printable(name));
+    api.catalog.registry.remove<Token>(token->hash);
+    if (api.daemon != nullptr) api.core().loop.call([&] { api.daemon->fleet.expel_revoked(); });
+}
+
+net::Response revoke_token(const Api& api, const Call& call) {
+    revoke_token_named(api, call.parameter("token"));
+    return json_response(expr::Object());
+}
+
+}  // namespace ciorch::server

@@ -1,0 +1,135 @@
+#include "ciorch/base/hash.hpp"
+#include "ciorch/store/run_json.hpp"
+
+#include "routes.hpp"
+
+namespace ciorch::server {
+namespace {
+
+constexpr std::size_t largest_webhook = std::size_t{25} << 20U;
+
+/// A webhook's body, which anybody may send, so all of them together may take only so much memory.
+class UncheckedBody {
+public:
+    UncheckedBody() = default;
+    UncheckedBody(const UncheckedBody&) = delete;
+    UncheckedBody& operator=(const UncheckedBody&) = delete;
+    ~UncheckedBody() { total -= text.size(); }
+
+    void read(const net::Request& request) {
+        constexpr std::size_t ordinary_size = std::size_t{256} << 10U;
+        const auto check = [](std::uint64_t size) {
+            if (size > largest_webhook)
+                throw net::Refusal(413, "the webhook is larger than the limit of {}", format_size(largest_webhook));
+        };
+        check(parse_count(value_of(request.headers, "CONTENT-LENGTH")).value_or(0));
+        request.read_body([&](std::string_view piece) {
+            check(text.size() + piece.size());
+            text += piece;
+            total += piece.size();
+            if (total > 10 * largest_webhook && text.size() > ordinary_size)
+                throw net::Refusal(503, "too many large webhooks are coming in at once");
+        });
+    }
+
+    std::string text;
+
+private:
+    static inline std::atomic<std::size_t> total = 0;
+};
+
+Strings marks_of(forge::Kind kind, const forge::Event& event, std::string_view body) {
+    Strings marks;
+    if (!event.delivery_id.empty()) marks.push_back("id " + sha256_hex(event.delivery_id));
+    // Gitea gives a redelivery a new id. Its bodies and GitHub's hold times, but for a dispatch; GitLab's need not.
+    const bool is_body_unique =
+        (kind == forge::Kind::gitea || kind == forge::Kind::github) && !event.name.ends_with("_dispatch");
+    if (marks.empty() || is_body_unique) marks.push_back(fmt::format("{} {}", event.name, sha256_hex(body)));
+    return marks;
+}
+
+}  // namespace
+
+expr::Object delivery_to_json(const store::Delivery& delivery) {
+    expr::Array outcomes;
+    for (const auto& [path, run, reason] : delivery.outcomes)
+        outcomes.emplace_back(
+            expr::Object{{"path", path}, {"run", run == 0 ? expr::Value() : run}, {"reason", reason}});
+    return {{"id", delivery.id},
+            {"repository", delivery.repository},
+            {"source", delivery.source},
+            {"forge_id", store::text_or_null(delivery.foreign_id)},
+            {"event", delivery.event},
+            {"subject", store::text_or_null(delivery.subject)},
+            {"received_at", store::time_to_json(delivery.received_at)},
+            {"status", delivery.is_pending ? "pending" : "done"},
+            {"reason", store::text_or_null(delivery.reason)},
+            {"workflows", std::move(outcomes)}};
+}
+
+net::Response take_webhook(const Api& api, const Call& call) {
+    const Core& core = api.core();
+    const auto count = [&](const char* result) { core.counters.add("webhooks_total", {{"result", result}}); };
+    const Repository repository = api.catalog.find_repository(call.repository_name()).value_or(Repository());
+    UncheckedBody body;
+    body.read(call.request);
+    const forge::Webhook webhook{call.request.headers, body.text};
+    if (!forge::is_authentic(repository.forge, webhook,
+                             api.catalog.open(repository.webhook_secret, repository.name, "webhook_secret"))) {
+        count("unauthentic");
+        throw net::Refusal(401, "the webhook is not signed with the secret of a repository of that name");
+    }
+    const auto event = forge::read_event(repository.forge, webhook);
+    if (!event) {
+        count("malformed");
+        throw net::Refusal(400, "{}", event.error());
+    }
+    store::Delivery delivery{.repository = repository.name,
+                             .source = "webhook",
+                             .foreign_id = abbreviate(event->delivery_id, 200),
+                             .event = event->name,
+                             .path = event->name == "workflow_dispatch" ? event->payload["workflow"].string() : "",
+                             .received_at = timestamp_now(),
+                             .is_pending = event->ignored.empty(),
+                             .reason = event->ignored};
+    const bool is_new =
+        api.catalog.registry.add_delivery(delivery, marks_of(repository.forge, *event, body.text), event->payload);
+    count(is_new ? "accepted" : "repeated");
+    if (const auto station = api.live().stations.find(repository.name)) station->intake.wake();
+    return json_response(expr::Object{{"delivery", delivery.id}, {"repeated", !is_new}}, is_new ? 202 : 200);
+}
+
+net::Response list_deliveries(const Api& api, const Call& call) {
+    const std::size_t size = call.page_size();
+    const auto before = call.query_number("before").value_or(std::numeric_limits<store::DeliveryId>::max());
+    expr::Array list;
+    for (const store::Delivery& each :
+         api.catalog.registry.deliveries(api.catalog.repository(call.repository_name()).name, before, size + 1))
+        list.emplace_back(delivery_to_json(each));
+    return page_response("deliveries", std::move(list), size);
+}
+
+net::Response dispatch_workflow(const Api& api, const Call& call) {
+    const Repository repository = api.catalog.repository(call.repository_name());
+    const Fields fields(call, {"workflow", "ref", "inputs"});
+    const auto station = api.live().stations.find(repository.name);
+    store::Delivery delivery{.repository = repository.name,
+                             .source = "dispatch",
+                             .event = "workflow_dispatch",
+                             .path = fields.required_text("workflow"),
+                             .received_at = timestamp_now()};
+    const expr::Object payload{{"ref", fields.text("ref")},
+                               {"inputs", fields.object("inputs")},
+                               {"workflow", delivery.path},
+                               {"sender", expr::Object{{"login", call.token->name}}}};
+    api.catalog.registry.add_delivery(delivery, {}, payload);
+    if (station) station->intake.work_now();
+    delivery = api.catalog.registry.deliveries(repository.name, delivery.id + 1, 1).at(0);
+    if (delivery.is_pending) return json_response(delivery_to_json(delivery), 202);
+    if (delivery.outcomes.empty()) throw net::Refusal(422, "{}", delivery.reason);
+    const store::Outcome& outcome = delivery.outcomes.front();
+    if (outcome.run == 0) throw net::Refusal(422, "{}: {}", outcome.path, outcome.reason);
+    return json_response(delivery_to_json(delivery), 201);
+}
+
+}  // namespace ciorch::server
