@@ -9,7 +9,7 @@ set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIB
 add_executable(ciorch_tests ${test_sources})
 add_dependencies(ciorch_tests ciorch fake_nvml)
 target_include_directories(ciorch_tests PRIVATE .)
-target_link_libraries(ciorch_tests PRIVATE ciorch_cli Catch2::Catch2 rapidcheck SQLite::SQLite3)
+target_link_libraries(ciorch_tests PRIVATE ciorch_cli Catch2::Catch2 rapidcheck SQLite::SQLite3 OpenSSL::Crypto)
 target_compile_definitions(ciorch_tests PRIVATE CIORCH_PROGRAM="$<TARGET_FILE:ciorch>"
                                                 CIORCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   CIORCH_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")

@@ -179,6 +179,10 @@ Running Project::start_program(const Strings& argv) const {
     return {command(argv), folder_.path() / (os::random_hex(4) + ".log")};
 }
 
+std::unique_ptr<Running> Project::start_program_anew(const Strings& argv) const {
+    return std::make_unique<Running>(command(argv), folder_.path() / (os::random_hex(4) + ".log"));
+}
+
 std::string Project::read(const std::string& name) const {
     return std::string(trim(os::read_file(out() / name).value_or("")));
 }
@@ -188,7 +192,8 @@ std::string Project::await(const std::string& name) const {
     return read(name);
 }
 
-void eventually(const std::function<bool()>& condition) {
+void eventually(const std::function<bool()>& condition, std::source_location place) {
+    INFO("waiting at " << place.file_name() << ":" << place.line());
     const Duration give_up = os::monotonic_now() + std::chrono::seconds(60);
     while (!condition()) {
         REQUIRE(os::monotonic_now() < give_up);

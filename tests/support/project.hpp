@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <source_location>
 #include <string>
 #include <string_view>
 
@@ -79,6 +81,8 @@ public:
     Done rerun(const Strings& arguments) const;
     Running start(std::string_view workflow, const Strings& arguments = {}) const;
     Running start_program(const Strings& argv) const;
+    /// For one that is replaced by another.
+    std::unique_ptr<Running> start_program_anew(const Strings& argv) const;
 
     /// A file of out(), trimmed; empty when there is none.
     std::string read(const std::string& name) const;
@@ -106,7 +110,7 @@ std::string with_jobs(std::string_view jobs);
 std::string with_steps(std::string_view steps);
 
 /// Fails the test when it does not come true within a generous time.
-void eventually(const std::function<bool()>& condition);
+void eventually(const std::function<bool()>& condition, std::source_location place = std::source_location::current());
 
 /// Whether a back end is there. When it is not, the test is to return: it is then skipped aloud, or under CI=true
 /// failed.

@@ -1,0 +1,203 @@
+#include "ciorch/expr/json.hpp"
+
+#include "stand_ins.hpp"
+
+using namespace ciorch;
+using namespace ciorch::test;
+using expr::Value;
+
+namespace {
+
+constexpr const char* matrix_workflow = R"(
+    name: CI
+    on: [push, pull_request]
+    jobs:
+      test:
+        runs-on: ubuntu-latest
+        strategy: {fail-fast: false, matrix: {n: [1, 2, 3]}}
+        steps:
+        - uses: actions/checkout@v4
+        - run: await go; [ ! -e broken-${{ matrix.n }} ]
+      publish:
+        needs: test
+        runs-on: ubuntu-latest
+        steps: [run: 'true']
+      never:
+        if: false
+        runs-on: ubuntu-latest
+        steps: [run: 'true']
+)";
+
+std::string head_of(const Team& team) {
+    return team.shell("git rev-parse HEAD");
+}
+
+}  // namespace
+
+TEST_CASE("each job has one commit status which links to its run") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server({}, "public-url: https://ci.example.com/");
+    team.add_repository(forge.options(team));
+    team.workflow(matrix_workflow);
+    team.write("broken-2", "");
+    team.push();
+    const std::string commit = head_of(team);
+    forge.await(commit, "ciorch/CI/test (push)", "pending");
+    forge.await(commit, "ciorch/CI/publish (push)", "pending");
+    team.release("go");
+
+    const Value status = forge.await(commit, "ciorch/CI/test (push)", "failure");
+    CHECK(status["description"].string() == "2 of 3 passed");
+    CHECK(status["target_url"].string() == "https://ci.example.com/runs/1");
+    CHECK(status["path"].string() == "/repos/lab/model/statuses/" + commit);
+    CHECK_THAT(forge.await(commit, "ciorch/CI/publish (push)", "error")["description"].string(), has("test"));
+    forge.await(commit, "ciorch/CI/never (push)", "success");
+    CHECK(forge.status_count() == 3);
+}
+
+TEST_CASE("statuses outlive an outage of the forge and a restart") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow(matrix_workflow);
+    team.release("go");
+    forge.fail_with(GENERATE(429U, 502U));
+    CHECK_EXIT(team.await_run(run_of(team.push())), 0);
+    eventually([&] { return !team.get("/repos/lab/model")["status_problem"].is_null(); });
+    team.stop_server(os::Signal::kill);
+    forge.fail_with(0);
+    team.start_server();
+    CHECK(forge.await(head_of(team), "ciorch/CI/test (push)", "success")["description"].string() == "3 of 3 passed");
+}
+
+TEST_CASE("a job that nothing can run times out and is never a green status") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server({}, "timeouts: {queue: 1s}");
+    team.add_repository(forge.options(team));
+    team.workflow("name: CI\n" + with_jobs(R"(
+        test:
+          strategy: {fail-fast: false, matrix: {os: [ubuntu-latest, windows-2022]}}
+          runs-on: ${{ matrix.os }}
+          steps: [run: 'true']
+    )"));
+    const Done done = team.await_run(run_of(team.push()));
+    CHECK(done.conclusions() == "test/os=ubuntu-latest:success test/os=windows-2022:not_run");
+    CHECK_THAT(done.cell("test/os=windows-2022")["reason"].string(), has("windows-2022"));
+    CHECK(forge.await(head_of(team), "ciorch/CI/test (push)", "error")["description"].string() ==
+          "1 of 2 passed, 1 not run");
+}
+
+TEST_CASE("a rerun of the failed cells mends the status") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow("name: CI\n" + with_jobs(R"(
+        test:
+          strategy: {fail-fast: false, matrix: {n: [1, 2]}}
+          runs-on: ubuntu-latest
+          steps:
+          - run: echo >> "$OUT/ran-${{ matrix.n }}"; [ ${{ matrix.n }} = 1 ] || [ -e "$OUT/mended" ]
+    )"));
+    team.push();
+    forge.await(head_of(team), "ciorch/CI/test (push)", "failure");
+    team.await_run(1);
+    team.release("mended");
+    CHECK_EXIT(team.ciorch({"rerun", "last", "--failed"}), 0);
+    CHECK(forge.await(head_of(team), "ciorch/CI/test (push)", "success")["description"].string() == "2 of 2 passed");
+    CHECK(os::size_of(team.out() / "ran-1") == 1);
+}
+
+TEST_CASE("the real payloads of GitHub and GitLab go from webhook to agent to status") {
+    const Path folder = Path(CIORCH_SOURCE_DIR) / "../shared/data/webhooks";
+    if (!has_back_end(os::exists(folder), "../shared")) return;
+    const bool is_gitlab = GENERATE(false, true);
+    ForgeStandIn forge;
+    Team team;
+    team.start_server({"--no-agent"});
+    team.start_agent("worker");
+    Strings options = forge.options(team);
+    append(options, {"--forge", is_gitlab ? "gitlab" : "github"});
+    team.add_repository(options);
+    team.workflow(matrix_workflow);
+    team.release("go");
+    team.push_quietly("refs/heads/master");
+    const std::string base = Value(team.push_quietly())["after"].string();
+
+    const auto read = [&](const char* name) {
+        return value_or_throw(expr::parse_json(os::read_file(folder / name).value()));
+    };
+    const auto with_commit = [](const Value& payload, const Value& theirs, const std::string& ours) {
+        return value_or_throw(expr::parse_json(replace_all(expr::to_json(payload), theirs.string(), ours)));
+    };
+    Value push = read(is_gitlab ? "gitlab/push.json" : "github/push.normal.json");
+    push = with_commit(with_commit(push, push["before"], base), push["after"],
+                       Value(team.push_quietly(push["ref"].string()))["after"].string());
+    CHECK_EXIT(team.await_run(run_of(team.deliver(is_gitlab ? "Push Hook" : "push", push))), 0);
+    const Value status = forge.await(head_of(team), "ciorch/CI/test (push)", "success");
+    CHECK(status["path"].string() ==
+          (is_gitlab ? "/projects/lab%2Fmodel/statuses/" : "/repos/lab/model/statuses/") + head_of(team));
+
+    team.write("broken-1", "");
+    team.push_quietly(is_gitlab ? "refs/merge-requests/3/head" : "refs/pull/2/head");
+    Value request = read(is_gitlab ? "gitlab/merge_request.open.json" : "github/pull_request.opened.json");
+    request = with_commit(
+        request, is_gitlab ? request["object_attributes"]["last_commit"]["id"] : request["pull_request"]["head"]["sha"],
+        head_of(team));
+    team.deliver(is_gitlab ? "Merge Request Hook" : "pull_request", request);
+    CHECK(forge.await(head_of(team), "ciorch/CI/test (pull_request)", is_gitlab ? "failed" : "failure")["description"]
+              .string() == "2 of 3 passed");
+}
+
+TEST_CASE("a status is no greener than its job or a namesake") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow("name: CI\n" + with_jobs(R"(
+        tolerated: {runs-on: ubuntu-latest, continue-on-error: true, steps: [run: exit 1]}
+        test: {runs-on: ubuntu-latest, steps: [run: exit 1]}
+    )"));
+    team.workflow("name: ci\n" + with_jobs("test: {runs-on: ubuntu-latest, steps: [run: await go]}"), "other.yml");
+    team.push();
+    forge.await(head_of(team), "ciorch/CI/tolerated (push)", "failure");
+    forge.await(head_of(team), "ciorch/CI/test (push)", "failure");
+    team.release("go");
+    CHECK_EXIT(team.await_run(2), 0);
+    forge.await(head_of(team), "ciorch/ci/test (push)", "failure");
+}
+
+TEST_CASE("a run whose called workflow could not be fetched can be rerun") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server({}, "actions-url: file://" + team.env()["CIORCH_ACTIONS_URL"]);
+    team.add_repository(forge.options(team));
+    team.workflow("name: CI\n" + with_jobs("test: {uses: lab/shared/.github/workflows/test.yml@main}"));
+    team.push();
+    CHECK_THAT(forge.await(head_of(team), "ciorch/CI/test (push)", "failure")["description"].string(), has("0 of 1"));
+    team.shell(R"(
+        git init -q "$CIORCH_ACTIONS_URL/lab/shared" && cd "$CIORCH_ACTIONS_URL/lab/shared" && mkdir -p .github/workflows
+        echo '{on: workflow_call, jobs: {a: {runs-on: linux, steps: [uses: actions/checkout@v4]}}}' > .github/workflows/test.yml
+        git add . && git commit -qm workflow
+    )");
+    CHECK_EXIT(team.ciorch({"rerun", "1"}), 0);
+    forge.await(head_of(team), "ciorch/CI/test (push)", "success");
+}
+
+TEST_CASE("statuses go to the project that the URL names") {
+    ForgeStandIn forge;
+    Team team;
+    const std::string url = "http://127.0.0.1:1/upstream/project.git";
+    team.shell(R"(git config --global "url.$REMOTE.insteadOf" )" + url);
+    team.start_server();
+    Strings options = forge.options(team);
+    append(options, {"--url", url});
+    team.add_repository(options);
+    team.workflow("name: CI\n" + with_steps("- run: 'true'"));
+    team.push();
+    CHECK_THAT(forge.await(head_of(team), "ciorch/CI/job (push)", "success")["path"].string(),
+               has("/repos/upstream/project/statuses/"));
+}
