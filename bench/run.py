@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times ciorch beside a floor, act, actionlint and tar | zstd. Exits 1 when a target is missed."""
+"""Times ciorch beside a floor, act, actionlint, tar | zstd and Buildbot. Exits 1 when a target is missed."""
 
 import argparse
 import json
@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import fleet
 from cases import Case, workflow_cases
 from measure import Command, medians, peak_megabytes
 
@@ -177,6 +178,12 @@ class Bench:
         seconds = medians({"floor": clones, "ciorch": ciorch}, 5)
         return Row("16 cells check out 5,000 files (floor: 16 `git clone --shared`)", seconds, 1 / 3)
 
+    def server(self) -> Iterator[Row]:
+        with tempfile.TemporaryDirectory(prefix="ciorch-bench-", dir="/dev/shm") as folder:
+            first_step, many_jobs = fleet.compare(Path(folder), self.env, self.ciorch)
+        yield Row("server: from a trigger to the first step (floor: Buildbot)", first_step, 1 / 2)
+        yield Row("server: 100 trivial jobs, 4 at once (floor: Buildbot)", many_jobs, 1 / 30)
+
     def rows(self, only: str, sample: Path) -> Iterator[Row]:
         yield from (self.workflow(case) for case in workflow_cases() if only in case.name)
         if only in "lint":
@@ -184,6 +191,8 @@ class Bench:
         if only in "cache":
             yield from self.cache()
         yield from (row() for row in (self.sandbox, self.conda, self.checkout) if only in row.__name__)
+        if only in "server":
+            yield from self.server()
 
 
 def main() -> int:
