@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import fleet
+import results
 from cases import Case, workflow_cases
 from measure import Command, medians, peak_megabytes
 
@@ -178,6 +179,26 @@ class Bench:
         seconds = medians({"floor": clones, "ciorch": ciorch}, 5)
         return Row("16 cells check out 5,000 files (floor: 16 `git clone --shared`)", seconds, 1 / 3)
 
+    def planning(self) -> Row:
+        def plan(cells: int) -> Command:
+            self.running(f"plan{cells}.yml", results.matched_jobs(cells))
+            return self.command(self.ciorch, "plan", "--json", f"plan{cells}.yml")
+
+        large = plan(100_000)
+        seconds = medians({"floor": plan(10_000), "ciorch": large}, 5)
+        return Row("plan 100,000 cells with matched needs (floor: 10,000)", seconds, 20, peak_megabytes(large), 500)
+
+    def reports(self) -> Iterator[Row]:
+        storing = self.running("reports.yml", results.testing_jobs(self.scratch))
+        storing.good_codes = (1,)
+        read = "import sys, xml.etree.ElementTree as x\nfor _ in range(int(sys.argv[2])): x.parse(sys.argv[1])"
+        floor = self.command(sys.executable, "-c", read, str(self.scratch / "good.xml"), str(results.CELLS))
+        showing = self.command(self.ciorch, "show", "last", "--all")
+        seconds = medians({"floor": floor, "store": storing, "show": showing}, 3)
+        for verb, command in (("store", storing), ("show", showing)):
+            name = f"{verb} 100 cells of 10,000 tests (floor: Python parses the files)"
+            yield Row(name, {**seconds, "ciorch": seconds[verb]}, 1, peak_megabytes(command), 300)
+
     def server(self) -> Iterator[Row]:
         with tempfile.TemporaryDirectory(prefix="ciorch-bench-", dir="/dev/shm") as folder:
             first_step, many_jobs = fleet.compare(Path(folder), self.env, self.ciorch)
@@ -190,7 +211,10 @@ class Bench:
             yield self.lint(sample)
         if only in "cache":
             yield from self.cache()
-        yield from (row() for row in (self.sandbox, self.conda, self.checkout) if only in row.__name__)
+        rows = (self.sandbox, self.conda, self.checkout, self.planning)
+        yield from (row() for row in rows if only in row.__name__)
+        if only in "reports":
+            yield from self.reports()
         if only in "server":
             yield from self.server()
 

@@ -1,3 +1,24 @@
+# Most of a file's compile time goes into library headers, so neighbours are compiled together. Files of different
+# folders never are, and so only within a folder must the names in anonymous namespaces differ.
+function(ciorch_compile_in_batches target)
+  get_target_property(sources ${target} SOURCES)
+  set(last_folder "")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    if(NOT folder STREQUAL last_folder)
+      set(count 0)
+      set(last_folder ${folder})
+    endif()
+    math(EXPR batch "${count} / 8")
+    math(EXPR count "${count} + 1")
+    if(NOT source MATCHES "/main.cpp$")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${batch})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # ciorch_part(NAME [USES part...] [LIBRARIES target...]) makes the library ciorch_NAME from src/NAME.
 #
 # A part's headers are reached through a folder of its own in the build tree, so including the header of a part that is
@@ -6,6 +27,7 @@ function(ciorch_part name)
   cmake_parse_arguments(PART "" "" "USES;LIBRARIES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   add_library(ciorch_${name} STATIC ${sources})
+  ciorch_compile_in_batches(ciorch_${name})
   set_property(GLOBAL APPEND PROPERTY CIORCH_PARTS ciorch_${name})
 
   set(view ${PROJECT_BINARY_DIR}/include/${name})

@@ -66,6 +66,7 @@ private:
         if (method == "cache_refusal") return supplies_.cache_refusal(argument<protocol::CacheEntry>(1));
         if (method == "save_cache") return supplies_.save_cache(argument<protocol::CacheEntry>(1), given_.get());
         if (method == "artifacts") return encode(supplies_.artifacts(argument(1)));
+        if (method == "find_baseline") return encode(supplies_.find_baseline(argument<protocol::BaselineQuery>(1)));
         if (method == "save_artifact")
             return encode(supplies_.save_artifact(argument<protocol::Artifact>(1), given_.get(),
                                                   argument<protocol::IfNameTaken>(2)));
@@ -78,6 +79,8 @@ private:
             file = supplies_.new_file();
         } else if (method == "open_artifact") {
             file = supplies_.open_artifact(argument(1), argument<std::uint64_t>(2));
+        } else if (method == "save_report") {
+            supplies_.save_report(argument<protocol::ReportKind>(1), given_.get());
         } else if (method == "delete_artifact") {
             supplies_.delete_artifact(argument<std::uint64_t>(1));
         } else {

@@ -91,6 +91,10 @@ public:
     }
 
     void delete_artifact(std::uint64_t id) override { call_with(-1, "delete_artifact", id); }
+    protocol::Baseline find_baseline(const protocol::BaselineQuery& query) override {
+        return call<protocol::Baseline>("find_baseline", query);
+    }
+    void save_report(protocol::ReportKind kind, int file) override { call_with(file, "save_report", kind); }
 
 private:
     std::map<std::string, std::optional<Path>> substitutes_;

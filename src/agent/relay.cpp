@@ -31,7 +31,7 @@ std::optional<protocol::JobResult> Relay::pass_events(protocol::Channel& worker)
     const bool is_open = worker.receive();
     while (const auto event = worker.next_event()) {
         if (const auto* result = std::get_if<protocol::JobResult>(&*event))
-            return protocol::JobResult{result->conclusion, result->reason, result->outputs};
+            return protocol::JobResult{result->conclusion, result->reason, result->outputs, {}, result->reports};
         // Only the keeper may stop the job's clock.
         if (!std::holds_alternative<protocol::Waiting>(*event)) agent_.send(*event);
     }

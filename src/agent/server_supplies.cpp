@@ -90,6 +90,12 @@ public:
     }
     void delete_artifact(std::uint64_t id) override { call("delete_artifact", {id}); }
 
+    protocol::Baseline find_baseline(const protocol::BaselineQuery& query) override {
+        return expr::decode<protocol::Baseline>(call("find_baseline", {expr::encode(query)}).result);
+    }
+
+    void save_report(protocol::ReportKind kind, int file) override { call("save_report", {expr::encode(kind)}, file); }
+
 private:
     struct Reply {
         expr::Value result;

@@ -62,7 +62,7 @@ std::vector<Builtin> all_builtins() {
         {"actions/download-artifact",
          declare({"name", "artifact-ids", "path", "pattern", "merge-multiple=false", "github-token",
                   "repository=${{ github.repository }}", "run-id=${{ github.run_id }}", "skip-decompress=false",
-                  "digest-mismatch=error"}),
+                  "digest-mismatch=error", "workflow", "branch"}),
          download_artifact},
         {"actions/setup-python",
          declare({"python-version", "python-version-file", "cache", "architecture", "check-latest=false", "token",

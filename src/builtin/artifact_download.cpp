@@ -16,14 +16,25 @@ namespace {
 using protocol::Artifact;
 using protocol::ArtifactFormat;
 
+std::string last_successful_run(const Invocation& call) {
+    const protocol::Baseline found =
+        call.supplies.find_baseline({.workflow = call.input("workflow"), .branch = call.input("branch")});
+    if (!found.run) throw Error("{} has no successful whole run of a commit yet", found.description);
+    info(fmt::format("The last successful run of {} is run {}", found.description, *found.run));
+    return fmt::format("{}{}", protocol::exact_run, *found.run);
+}
+
 /// Empty for this run. Other local runs need no token.
 std::string run_of(const Invocation& call) {
     const bool is_own_repository = equals_ignoring_case(call.input("repository"), call.github["repository"].string());
     const bool is_own_run = call.input("run-id") == call.github["run_id"].string();
-    if (is_own_repository && (is_own_run || call.input("run-id").empty())) return {};
+    const bool names_workflow = !call.input("workflow").empty() || !call.input("branch").empty();
+    if (is_own_repository && (is_own_run || call.input("run-id").empty()))
+        return names_workflow ? last_successful_run(call) : "";
 
     if (!is_own_repository)
         throw Error("the artifacts of another repository, '{}', cannot be reached", call.input("repository"));
+    if (names_workflow) throw Error("the input 'run-id' cannot go with 'workflow' or 'branch'");
     return call.required("run-id");
 }
 

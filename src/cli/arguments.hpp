@@ -33,6 +33,8 @@ bool has_option_of(const CLI::App& command, const std::string& group, const Stri
 /// Returns `--server`.
 CLI::Option* add_server(CLI::App& command, ServerOptions& server);
 
+/// `export`, `compare` and `baseline`. Their options live as long as the result.
+std::shared_ptr<void> add_result_commands(CLI::App& app, Chosen& chosen);
 /// `serve`, `agent` and those for administration. Their options live as long as the result.
 std::shared_ptr<void> add_fleet_commands(CLI::App& app, Chosen& chosen, const Strings& arguments);
 

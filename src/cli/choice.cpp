@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ciorch/base/glob.hpp"
-
 #include "terminal.hpp"
 #include "workflow_files.hpp"
 
@@ -39,8 +37,7 @@ std::vector<workflow::LoadedWorkflow> load_triggered(const git::WorkingTree& tre
 Strings globs_naming(const workflow::Workflow& workflow, const Strings& globs) {
     Strings naming;
     std::ranges::copy_if(globs, std::back_inserter(naming), [&](const std::string& glob) {
-        return std::ranges::any_of(
-            workflow.jobs, [&](const auto& job) { return matches_wildcard(fold_case(glob), fold_case(job.id.text)); });
+        return std::ranges::any_of(workflow.jobs, [&](const auto& job) { return plan::names_job(glob, job); });
     });
     return naming;
 }

@@ -91,6 +91,7 @@ int run_on_server(const RunOptions& options);
 struct RerunOptions {
     std::string run;
     bool only_failed = false;
+    Strings cells;
     Execution execution;
     ServerOptions server;
 };
@@ -102,6 +103,7 @@ struct HistoryOptions {
     std::string job;
     bool json = false;
     bool follow = false;
+    bool all = false;
     std::optional<std::size_t> limit;
     std::string folder;
     std::string repository;

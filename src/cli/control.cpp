@@ -48,7 +48,9 @@ int rerun_on_server(const RerunOptions& options, const std::string& run) {
     const store::RunId earlier = look_up(options.server, run).id;
     const expr::Value id =
         ServerLink(options.server)
-            .call("POST", fmt::format("/runs/{}/rerun", earlier), expr::Object{{"failed", options.only_failed}})["id"];
+            .call("POST", fmt::format("/runs/{}/rerun", earlier),
+                  expr::Object{{"failed", options.only_failed},
+                               {"cells", expr::Array(options.cells.begin(), options.cells.end())}})["id"];
     print_error(fmt::format("Started run {}\n", id.to_string()));
     return follow_runs(options.server, {id}, execution);
 }

@@ -86,7 +86,14 @@ Engine::Engine(const store::Home& home, const Execution& execution, coordinator:
 int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
     const UnblockedOutput output(store_.home().cache);
     os::EventLoop loop;
-    Watcher watcher(loop, execution_, launches.size());
+    Watcher watcher(
+        loop, execution_, launches.size(), [this](const store::RunRecord& run, const coordinator::Cells& cells) {
+            try {
+                return coordinator::results_of(store_, run, std::vector(cells.begin(), cells.end()));
+            } catch (const Error& error) {
+                return report::Results{.notes = {fmt::format("The results cannot be read: {}", error.what())}};
+            }
+        });
     agent::LocalAgent agent(launcher_, loop);
     const auto coordinator = coordinator::make_coordinator(store_, loop, watcher);
     coordinator->attach({}, describe_machine(machine_, std::ranges::any_of(launches, may_ask_for_numa)), agent, {});

@@ -25,7 +25,8 @@ public:
         const bool reads_all = os::monotonic_now() >= next_full_read_;
         RunState state = history.read(id_, reads_all ? -1 : revision_);
         for (store::CellRecord& cell : state.cells) {
-            if (reads_all && cell.reason.starts_with("waits for") && !cell.reason.contains("free"))
+            if (reads_all && cell.reason.starts_with("waits for") && !cell.reason.contains("free") &&
+                cell.queued_at != 0)
                 watcher.warn(printable(cell.name + " " + cell.reason));
             show_cell(history, watcher, state.run, std::move(cell));
         }
@@ -33,9 +34,9 @@ public:
             watcher.warn(fmt::format("run {} {}", id_, printable(state.run.reason)));
         if (reads_all) next_full_read_ = os::monotonic_now() + 5s;
         revision_ = state.run.revision;
-        has_ended_ = state.run.status == Status::completed;
-        if (has_ended_)
-            watcher.run_finished(state.run, cells_, state.run.reason.starts_with("--matrix") ? state.run.reason : "");
+        if (state.run.status != Status::completed) return;
+        watcher.run_finished(state.run, cells_, state.run.reason.starts_with("--matrix") ? state.run.reason : "");
+        has_ended_ = true;
     }
 
 private:
@@ -74,8 +75,10 @@ void refuse_local_options(const Execution& execution) {
 
 int follow_runs(const ServerOptions& server, const expr::Array& ids, const Execution& execution) {
     os::EventLoop loop;
-    Watcher watcher(loop, execution, ids.size());
     const auto history = served_history(server);
+    Watcher watcher(loop, execution, ids.size(), [&](const store::RunRecord& run, const coordinator::Cells& /*cells*/) {
+        return history->results(run.id, {});
+    });
     std::deque<FollowedRun> runs(ids.begin(), ids.end());
     const auto interrupts = loop.on_interrupt([&] {
         const expr::Object request{{"force", watcher.interrupt()}};

@@ -5,6 +5,7 @@
 #include "ciorch/store/run_json.hpp"
 
 #include "history_source.hpp"
+#include "results_text.hpp"
 #include "summary.hpp"
 #include "terminal.hpp"
 
@@ -48,14 +49,16 @@ int runs(const HistoryOptions& options) {
 }
 
 int show(const HistoryOptions& options) {
-    RunState state = open_history(options.server)->read(options.run);
+    const auto history = open_history(options.server);
+    RunState state = history->read(options.run);
     const store::RunRecord& run = state.run;
     // Only the daemon knows what its jobs wait for.
     if (options.server.url.empty() && run.provenance.is_served() && !run.conclusion &&
         server::is_served(store::Home::locate()))
         state = served_history({})->read(std::to_string(run.id));
+    const report::Results results = history->results(run.id, {options.all});
     if (options.json) {
-        print(json_text(store::run_to_json(run, state.cells)));
+        print(json_text(store::run_to_json(run, state.cells, results.attribution)));
         return exit_code::success;
     }
     std::vector<TableRow> facts{
@@ -63,7 +66,9 @@ int show(const HistoryOptions& options) {
         {{"event", fmt::format("{} on {} at {}", run.event, run.ref, run.sha)}},
         {{"started", fmt::format("{}, attempt {}", format_timestamp(run.started_at), run.attempt)}}};
     for (const auto& [name, commit] : run.actions) facts.push_back({{"uses", fmt::format("{} at {}", name, commit)}});
-    print(format_table(facts) + "\n" + summarise(run, {state.cells.begin(), state.cells.end()}) +
+    print(format_table(facts) + "\n" +
+          summarise(run, {state.cells.begin(), state.cells.end()},
+                    results_text(results, options.all ? Detail::full : Detail::usual)) +
           describe_unplanned(state));
     return exit_code::success;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ciorch/coordinator/results.hpp"
 #include "ciorch/protocol/supplies.hpp"
 #include "ciorch/store/store.hpp"
 
@@ -24,6 +25,9 @@ public:
     /// All from `offset` on. It moves `offset` along, so that it may be called again after it has failed.
     virtual void read_log(store::RunId run, std::size_t serial, std::uint64_t& offset,
                           const std::function<void(std::string_view)>& consume) = 0;
+    virtual report::Results results(store::RunId run, const coordinator::ResultsWish& wish) = 0;
+    /// The HTML report that the cell has kept.
+    virtual std::string page(store::RunId run, const store::CellRecord& cell) = 0;
     virtual std::vector<protocol::Artifact> artifacts(store::RunId run) = 0;
     virtual os::Fd open_artifact(store::RunId run, std::uint64_t id) = 0;
 };

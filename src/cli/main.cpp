@@ -95,8 +95,10 @@ public:
         add_history_commands();
         add_machine_commands();
         // Defining them would be a noticeable part of a short run.
-        if (arguments_.empty() || !contains(names(), arguments_[0]))
+        if (arguments_.empty() || !contains(names(), arguments_[0])) {
+            result_options_ = add_result_commands(app_, chosen_);
             fleet_options_ = add_fleet_commands(app_, chosen_, arguments_);
+        }
     }
 
     int run() {
@@ -177,6 +179,7 @@ private:
         rerun_command.add_option("RUN", rerun_.run, "An id, or last")->required();
         rerun_command.add_flag("--failed", rerun_.only_failed,
                                "Only the cells that did not succeed, and what needs them");
+        add_list(rerun_command, "--cell", rerun_.cells, "KEY", "Only this cell, and what needs it");
         add_execution(rerun_command, rerun_.execution);
         add_server(rerun_command, rerun_.server);
         note_local_options(rerun_command, rerun_.execution);
@@ -197,6 +200,8 @@ private:
             add_server(*command, history_.server);
         runs_command.add_option("--repo", history_.repository, "Only those of a server's repository")
             ->type_name("OWNER/NAME");
+        show_command.add_flag("--all", history_.all, "List the tests that have passed too, and all that failures say")
+            ->excludes("--json");
         logs_command.add_option("JOB", history_.job, "A job id or a cell's key; may be a glob");
         logs_command.add_flag("-f,--follow", history_.follow, "Go on until the run ends");
         artifacts_command.add_option("--to", history_.folder, "Unpack each into a folder of its name in here")
@@ -224,6 +229,7 @@ private:
     CLI::App app_{"Runs GitHub Actions workflows on your own machines.", "ciorch"};
     Strings arguments_;
     Chosen chosen_;
+    std::shared_ptr<void> result_options_;
     std::shared_ptr<void> fleet_options_;
     LintOptions lint_;
     PlanOptions plan_;

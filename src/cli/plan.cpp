@@ -19,25 +19,30 @@ std::string remark_on(const PreviewJob& job, const Cell& cell) {
     return job.open_condition.empty() ? "" : "if: " + job.open_condition;
 }
 
-void add_entries(const Choice& choice, expr::Array& entries) {
+/// Each is printed at once, since all of them together can be large.
+void print_entries(const Choice& choice, bool& is_first) {
     for (const PreviewJob& job : choice.preview) {
-        expr::Array keys;
-        for (const std::size_t need : job.needs) {
-            for (const Cell& cell : choice.preview[need].cells) keys.emplace_back(cell.key);
-        }
-        const expr::Value needs = std::move(keys);
-        for (const Cell& cell : job.cells) {
-            entries.emplace_back(
-                expr::Object{{"id", job.id},
-                             {"cell", cell.key},
-                             {"name", cell.name},
-                             {"matrix", cell.matrix.members()},
-                             {"runs_on", expr::Array(cell.runs_on.begin(), cell.runs_on.end())},
-                             {"needs", needs},
-                             {"deferred", job.deferred},
-                             {"skipped", cell.verdict && cell.verdict->conclusion == Conclusion::skipped},
-                             {"reason", cell.verdict ? expr::Value(cell.verdict->reason) : expr::Value()},
-                             {"workflow", choice.path}});
+        const expr::Value sample =
+            job.sample ? expr::Object{{"cells", job.sample->cells}, {"total", job.sample->total}} : expr::Value();
+        for (std::size_t index = 0; index < job.cells.size(); ++index) {
+            const Cell& cell = job.cells[index];
+            expr::Array needs;
+            for (const plan::KeyList& keys : job.needed_cells[index])
+                needs.insert(needs.end(), keys->begin(), keys->end());
+            const std::string entry =
+                expr::to_json(expr::Object{{"id", job.id},
+                                           {"cell", cell.key},
+                                           {"name", cell.name},
+                                           {"matrix", cell.matrix.members()},
+                                           {"runs_on", expr::Array(cell.runs_on.begin(), cell.runs_on.end())},
+                                           {"needs", std::move(needs)},
+                                           {"sample", sample},
+                                           {"deferred", job.deferred},
+                                           {"skipped", cell.verdict && cell.verdict->conclusion == Conclusion::skipped},
+                                           {"reason", cell.verdict ? expr::Value(cell.verdict->reason) : expr::Value()},
+                                           {"workflow", choice.path}},
+                              expr::JsonStyle::indented);
+            print((std::exchange(is_first, false) ? "\n    " : ",\n    ") + replace_all(entry, "\n", "\n    "));
         }
     }
 }
@@ -50,7 +55,10 @@ std::string as_text(const Choice& choice) {
         for (const std::size_t need : job.needs) {
             if (!contains(needs, choice.preview[need].id)) needs.push_back(choice.preview[need].id);
         }
-        text += paint(Colour::bold, job.id) + (needs.empty() ? "" : "  (needs " + join(needs, ", ") + ")") + "\n";
+        text += paint(Colour::bold, job.id) + (needs.empty() ? "" : "  (needs " + join(needs, ", ") + ")");
+        text += job.sample
+                    ? fmt::format("  (a pairwise sample: {} of {} cells)\n", job.sample->cells, job.sample->total)
+                    : "\n";
         std::vector<TableRow> rows;
         rows.reserve(job.cells.size());
         for (const Cell& cell : job.cells) {
@@ -85,7 +93,7 @@ std::string as_mermaid(const Choice& choice, std::size_t number) {
         if (job.cells.size() == 1) {
             text += fmt::format("  {}{}\n", node, label_of(job.cells.front()));
         } else {
-            text += fmt::format("  subgraph {}{}\n", node, mermaid_label(job.id));
+            text += fmt::format("  subgraph {}{}\n", node, mermaid_label(job.sample ? job.id + " (a sample)" : job.id));
             for (const Cell& cell : job.cells) text += fmt::format("    {}c{}{}\n", node, cell.index, label_of(cell));
             text += "  end\n";
         }
@@ -109,17 +117,17 @@ int show_plan(const PlanOptions& options) {
     const LocalEvent event(tree, options.selection);
     const auto choices =
         choose_workflows(tree, event, options.selection, [](const workflow::Origin&) { return std::nullopt; });
-    expr::Array entries;
+    bool has_no_entry = true;
+    if (options.json) print("{\n  \"jobs\": [");
     if (options.mermaid) print("flowchart LR\n");
     for (std::size_t i = 0; i < choices.size(); ++i) {
         if (options.json) {
-            add_entries(choices[i], entries);
+            print_entries(choices[i], has_no_entry);
         } else {
             print(options.mermaid ? as_mermaid(choices[i], i) : (i == 0 ? "" : "\n") + as_text(choices[i]));
         }
     }
-    if (options.json)
-        print(expr::to_json(expr::Object{{"jobs", std::move(entries)}}, expr::JsonStyle::indented) + "\n");
+    if (options.json) print(has_no_entry ? "]\n}\n" : "\n  ]\n}\n");
     if (std::ranges::any_of(choices, has_error)) throw Error("some jobs cannot be planned, and would fail");
     return exit_code::success;
 }

@@ -40,8 +40,12 @@ int rerun(const RerunOptions& options) {
     const store::RunRecord earlier = find_run(engine.store(), std::to_string(id));
     if (earlier.status != Status::completed) throw Error("run {} has not ended", earlier.id);
 
-    coordinator::Launch launch{
-        .request = request, .pins = earlier.actions, .earlier = earlier, .only_failed = options.only_failed};
+    coordinator::Launch launch{.request = request,
+                               .pins = earlier.actions,
+                               .earlier = earlier,
+                               .only_failed = options.only_failed,
+                               .chosen_cells = options.cells};
+    if (!options.cells.empty()) coordinator::check_chosen_cells(options.cells, engine.store().cells(earlier.id));
     launch.workflows = load_stored_workflows(launch.request);
     if (!launch.request.grant.source.empty()) git::Snapshot::open(launch.request.grant.source).check();
     apply(options.execution, launch);

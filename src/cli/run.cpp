@@ -24,6 +24,12 @@ StringMap substitutes_of(const Strings& actions) {
     return substitutes;
 }
 
+bool has_uncommitted_changes(const git::WorkingTree& tree, const store::Home& home) {
+    if (!tree.head) return true;
+    const os::TemporaryFolder scratch(home.cache, "changes-");
+    return !tree.changes(scratch.path()).empty();
+}
+
 /// What all workflows of this command share.
 Launch common_launch(const RunOptions& options, const git::WorkingTree& tree) {
     const Path& repository = tree.common_dir.empty() ? tree.root : tree.common_dir;
@@ -69,7 +75,11 @@ int run(const RunOptions& options) {
         const auto snapshot = git::Snapshot::take(tree, home.sources());
         common.request.grant.source = snapshot.folder;
         event.set_commit(snapshot.commit);
+        common.request.has_uncommitted_changes = !tree.head || snapshot.commit != tree.head->id;
         if (std::ranges::count(choices, "pull_request", &Choice::event) > 0) event.merge_in(snapshot);
+    } else if (std::ranges::any_of(
+                   choices, [](const Choice& choice) { return coordinator::may_be_baseline(*choice.workflows); })) {
+        common.request.has_uncommitted_changes = has_uncommitted_changes(tree, home);
     }
     std::vector<Launch> launches;
     for (const Choice& choice : choices) {
@@ -77,6 +87,8 @@ int run(const RunOptions& options) {
         launch.workflows = choice.workflows;
         launch.shares_selection = choices.size() > 1;
         launch.request.path = choice.path;
+        if (!os::is_within((tree.root / choice.path).lexically_normal(), tree.root))
+            launch.request.has_uncommitted_changes = true;
         launch.request.workflows = choice.workflows->texts();
         launch.request.job_globs = choice.job_globs;
         launch.request.contexts = event.contexts(*choice.workflow, choice.path, choice.event);

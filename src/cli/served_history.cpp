@@ -1,3 +1,4 @@
+#include "ciorch/expr/codec.hpp"
 #include "ciorch/net/http.hpp"
 #include "ciorch/store/run_json.hpp"
 
@@ -37,6 +38,16 @@ public:
             consume(answer.body);
             if (answer.body.size() < part) return;
         }
+    }
+
+    report::Results results(store::RunId run, const coordinator::ResultsWish& wish) override {
+        return expr::decode<report::Results>(
+            link_.get(fmt::format("/runs/{}/results?{}{}", run, wish.all_tests ? "tests=all&" : "",
+                                  wish.against ? fmt::format("against={}", *wish.against) : "")));
+    }
+
+    std::string page(store::RunId run, const store::CellRecord& cell) override {
+        return link_.send({.target = fmt::format("/runs/{}/jobs/{}/page", run, cell.serial)}).body;
     }
 
     std::vector<protocol::Artifact> artifacts(store::RunId run) override {

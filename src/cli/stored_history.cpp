@@ -1,5 +1,6 @@
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/logs.hpp"
+#include "ciorch/store/reports.hpp"
 
 #include "history_source.hpp"
 
@@ -24,6 +25,18 @@ public:
     void read_log(store::RunId run, std::size_t serial, std::uint64_t& offset,
                   const std::function<void(std::string_view)>& consume) override {
         offset = store::read_log(store_.home().run(run), serial, offset, consume);
+    }
+
+    report::Results results(store::RunId run, const coordinator::ResultsWish& wish) override {
+        const RunState state = read(std::to_string(run), -1);
+        return coordinator::results_of(store_, state.run, state.cells, wish);
+    }
+
+    std::string page(store::RunId run, const store::CellRecord& cell) override {
+        std::string bytes;
+        os::read_pieces(store::Reports(store_.home(), run).page(cell).get(),
+                        [&](std::string_view piece) { bytes += piece; });
+        return bytes;
     }
 
     std::vector<protocol::Artifact> artifacts(store::RunId run) override {

@@ -1,5 +1,6 @@
 #include "summary.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -43,11 +44,20 @@ std::string warnings(const coordinator::Cells& cells) {
     return text.empty() ? text : "\n" + text;
 }
 
+std::string remark_on_attempts(const store::CellRecord& cell) {
+    const std::size_t failures = cell.failed_attempts();
+    if (failures == 0) return {};
+    return fmt::format("{}after {}{}", cell.is_flaky() ? "flaky: passed " : "", count_of(failures, "failed attempt"),
+                       cell.reason.empty() ? "" : ": ");
+}
+
 std::string tally(const coordinator::Cells& cells) {
     std::map<std::string, std::size_t> counts;
     for (const store::CellRecord& cell : cells) ++counts[state_of(cell)];
     Strings parts;
     for (const auto& [state, count] : counts) parts.push_back(fmt::format("{} {}", count, state));
+    if (const auto flaky = std::ranges::count_if(cells, &store::CellRecord::is_flaky); flaky > 0)
+        parts.push_back(fmt::format("of which {} flaky", flaky));
     return count_of(cells.size(), "cell") + (parts.empty() ? "" : ": " + join(parts, ", "));
 }
 
@@ -62,18 +72,20 @@ Colour colour_of(std::optional<Conclusion> conclusion) {
 
 TableRow row_of(const store::CellRecord& cell) {
     const bool is_tolerated = cell.continue_on_error && cell.conclusion == Conclusion::failure;
-    return {{state_of(cell), cell.name, time_taken(cell), (is_tolerated ? "(continue-on-error) " : "") + cell.reason},
-            is_tolerated ? Colour::yellow : colour_of(cell.conclusion)};
+    return {{state_of(cell), cell.name, time_taken(cell),
+             (is_tolerated ? "(continue-on-error) " : "") + remark_on_attempts(cell) + cell.reason},
+            is_tolerated || cell.is_flaky() ? Colour::yellow : colour_of(cell.conclusion)};
 }
 
-std::string summarise(const store::RunRecord& run, const coordinator::Cells& cells) {
+std::string summarise(const store::RunRecord& run, const coordinator::Cells& cells, const std::string& results) {
     std::vector<TableRow> rows;
     std::string tails;
     for (const store::CellRecord& cell : cells) {
         rows.push_back(row_of(cell));
         std::string& remark = rows.back().columns.back();
         if (cell.is_kept || cell.attempt < run.attempt) {
-            remark = fmt::format("from attempt {}", cell.attempt);
+            remark = fmt::format("from attempt {}{}{}", cell.attempt - std::ssize(cell.attempts),
+                                 remark.empty() ? "" : ": ", remark);
         } else if (!cell.agent.empty()) {
             remark = fmt::format("on {}{}{}{}", cell.agent,
                                  cell.attempt > run.attempt ? fmt::format(" in attempt {}", cell.attempt) : "",
@@ -82,9 +94,10 @@ std::string summarise(const store::RunRecord& run, const coordinator::Cells& cel
         tails += failed_steps(cell);
     }
     const std::string title = printable(run.title.empty() ? run.workflow : run.workflow + ": " + run.title);
-    return fmt::format("{}\n{}{}{}\nRun {}: {} after {} ({}){}\n", paint(Colour::bold, title), format_table(rows, "  "),
-                       tails, warnings(cells), run.id, paint(colour_of(run.conclusion), state_of(run)), time_taken(run),
-                       tally(cells), run.reason.empty() ? "" : "; " + printable(run.reason));
+    return fmt::format("{}\n{}{}{}{}\nRun {}: {} after {} ({}){}\n", paint(Colour::bold, title),
+                       format_table(rows, "  "), tails, warnings(cells), results, run.id,
+                       paint(colour_of(run.conclusion), state_of(run)), time_taken(run), tally(cells),
+                       run.reason.empty() ? "" : "; " + printable(run.reason));
 }
 
 }  // namespace ciorch::cli

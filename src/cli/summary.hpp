@@ -25,7 +25,7 @@ std::string time_taken(const Record& record) {
 Colour colour_of(std::optional<Conclusion> conclusion);
 TableRow row_of(const store::CellRecord& cell);
 
-/// The table of cells, the last lines of each failed step, the warnings, and the verdict.
-std::string summarise(const store::RunRecord& run, const coordinator::Cells& cells);
+/// The table of cells, the last lines of each failed step, the warnings, `results`, and the verdict.
+std::string summarise(const store::RunRecord& run, const coordinator::Cells& cells, const std::string& results);
 
 }  // namespace ciorch::cli

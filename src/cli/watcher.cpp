@@ -1,15 +1,19 @@
 #include "watcher.hpp"
 
+#include <algorithm>
+
 #include <unistd.h>
 
 #include "ciorch/store/run_json.hpp"
 
+#include "results_text.hpp"
 #include "summary.hpp"
 
 namespace ciorch::cli {
 
-Watcher::Watcher(os::EventLoop& loop, const Execution& execution, std::size_t runs)
+Watcher::Watcher(os::EventLoop& loop, const Execution& execution, std::size_t runs, ResultsFinder results_of)
     : view_(is_interactive() && !execution.verbose ? make_live_view(loop) : make_plain_view()),
+      results_of_(std::move(results_of)),
       report_file_(execution.report_file),
       names_workflows_(runs > 1) {}
 
@@ -32,8 +36,12 @@ void Watcher::warn(const std::string& message) {
 }
 
 void Watcher::run_finished(const store::RunRecord& run, const coordinator::Cells& cells, const std::string& misuse) {
-    summaries_[run.id] = summarise(run, cells);
-    if (!report_file_.empty()) report_ = json_text(store::run_to_json(run, cells));
+    const bool has_results = std::ranges::any_of(
+        cells, [](const store::CellRecord& cell) { return cell.reports || cell.conclusion == Conclusion::failure; });
+    const report::Results results =
+        has_results ? results_of_(run, cells) : report::Results{.notes = coordinator::describe_samples(run)};
+    summaries_[run.id] = summarise(run, cells, results_text(results, Detail::brief));
+    if (!report_file_.empty()) report_ = json_text(store::run_to_json(run, cells, results.attribution));
     conclusion_ = combine(conclusion_, run.conclusion.value_or(Conclusion::failure));
     if (summaries_.size() == 1 || misuse.empty()) misuse_ = misuse;
 }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "ciorch/coordinator/coordinator.hpp"
+#include "ciorch/coordinator/results.hpp"
 
 #include "commands.hpp"
 #include "view.hpp"
@@ -12,8 +13,11 @@ namespace ciorch::cli {
 /// Shows runs, and keeps what is printed once all have ended.
 class Watcher : public coordinator::Observer {
 public:
+    /// What it throws, run_finished() throws before it has changed anything.
+    using ResultsFinder = std::function<report::Results(const store::RunRecord&, const coordinator::Cells&)>;
+
     /// `execution` must outlive it.
-    Watcher(os::EventLoop& loop, const Execution& execution, std::size_t runs);
+    Watcher(os::EventLoop& loop, const Execution& execution, std::size_t runs, ResultsFinder results_of);
 
     void cell_changed(const store::RunRecord& run, const store::CellRecord& cell) override;
     void cell_wrote(const store::RunRecord& run, const store::CellRecord& cell, std::string_view text) override;
@@ -29,6 +33,7 @@ private:
     std::string name_in(const store::RunRecord& run, const store::CellRecord& cell) const;
 
     std::unique_ptr<View> view_;
+    ResultsFinder results_of_;
     const std::string& report_file_;
     bool names_workflows_;
     bool is_interrupted_ = false;

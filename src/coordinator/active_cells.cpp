@@ -2,6 +2,7 @@
 
 #include "ciorch/base/overloaded.hpp"
 #include "ciorch/store/artifacts.hpp"
+#include "ciorch/store/reports.hpp"
 
 #include "active_run.hpp"
 
@@ -10,6 +11,22 @@ namespace {
 
 /// Of a cell's steps, and of its annotations: far more than a worker sends.
 constexpr std::size_t most_reports = 20'000;
+
+void keep_environments(store::CellRecord& cell, const protocol::JobResult& result) {
+    for (const auto& [key, packages] : result.environments) cell.environments[key] = packages;
+}
+
+/// Fills in what the cell knows of its attempt, and begins the next.
+void add_attempt(store::CellRecord& cell, store::EarlierAttempt attempt) {
+    attempt.attempt = cell.attempt++;
+    attempt.agent = cell.agent;
+    attempt.started_at = cell.started_at;
+    attempt.finished_at = timestamp_now();
+    attempt.log_start = cell.attempts.empty() ? 0 : cell.attempts.back().log_end;
+    attempt.log_end = cell.log_size;
+    attempt.steps = std::move(cell.steps);
+    cell.attempts.push_back(std::move(attempt));
+}
 
 }  // namespace
 
@@ -34,21 +51,33 @@ std::size_t ActiveRun::add_cell(const plan::Nesting& nesting, const std::string&
                       .attempt = record_.attempt,
                       .continue_on_error = cell.continue_on_error,
                       .environment = cell.environment,
-                      .queued_at = timestamp_now()});
+                      .queued_at = cell.is_gated ? 0 : timestamp_now(),
+                      .axes = nesting.axes_of(job_id, cell)});
     if (const auto found = environments_.find(cells_.back().cell); found != environments_.end())
         cells_.back().environments = found->second;
     changed(serial);
     return serial;
 }
 
+void ActiveRun::open_cell(std::size_t serial, const plan::Nesting& nesting, const plan::Cell& cell) {
+    store::CellRecord& record = cells_[serial];
+    if (record.queued_at != 0 || record.status != Status::queued) return;
+    record.name = nesting.name_prefix + cell.name;
+    record.continue_on_error = cell.continue_on_error;
+    record.environment = cell.environment;
+    record.queued_at = timestamp_now();
+    changed(serial);
+}
+
 const store::CellRecord* ActiveRun::carry_over(std::size_t serial) {
     const auto found = keepable_.find(cells_[serial].cell);
-    if (found == keepable_.end() || !launch_.earlier || cells_[serial].lease || cells_[serial].losses > 0)
+    if (found == keepable_.end() || !launch_.earlier || cells_[serial].lease || !cells_[serial].attempts.empty())
         return nullptr;
     const store::Home& home = store_.home();
     try {
         store::share_log(home.run(launch_.earlier->id), found->second.serial, folder_, serial);
         store::Artifacts(home, record_.id).inherit({home, launch_.earlier->id}, found->first);
+        store::Reports(home, record_.id).inherit({home, launch_.earlier->id}, found->second);
     } catch (const Error& error) {
         warn_once(fmt::format("{} runs again, since its files cannot be taken over: {}", found->first, error.what()));
         return nullptr;
@@ -150,7 +179,22 @@ void ActiveRun::catch_up_logs() {
 }
 
 void ActiveRun::withdraw_cell(std::size_t serial, const std::string& loss) {
+    if (!loss.empty()) ++cells_[serial].losses;
+    requeue_cell(serial,
+                 loss.empty() ? std::nullopt : std::optional(store::EarlierAttempt{.reason = loss, .is_lost = true}));
+}
+
+void ActiveRun::retry_cell(std::size_t serial, protocol::JobResult result) {
+    keep_environments(cells_[serial], result);
+    requeue_cell(serial,
+                 store::EarlierAttempt{.reason = std::move(result.reason), .reports = std::move(result.reports)});
+}
+
+void ActiveRun::requeue_cell(std::size_t serial, std::optional<store::EarlierAttempt> earlier) {
     store::CellRecord& cell = cells_[serial];
+    const bool has_failed = earlier && !earlier->is_lost;
+    const std::string suffix = has_failed ? fmt::format("-attempt-{}", cell.attempt) : "";
+    if (earlier) add_attempt(cell, *earlier);
     cell.status = Status::queued;
     cell.lease.reset();
     cell.steps.clear();
@@ -158,16 +202,14 @@ void ActiveRun::withdraw_cell(std::size_t serial, const std::string& loss) {
     cell.started_at = 0;
     cell.queued_at = timestamp_now();
     logs_.erase(serial);
-    if (!loss.empty()) {
-        ++cell.losses;
-        ++cell.attempt;
-    }
     changed(serial);
     save();  // first, so that a restarted server never takes the line below for the old attempt's
-    if (!loss.empty()) write_log(serial, fmt::format("\n##[warning]{}; attempt {} starts here\n", loss, cell.attempt));
+    if (earlier)
+        write_log(serial,
+                  fmt::format("\n##[warning]{}; attempt {} starts here\n", printable(earlier->reason), cell.attempt));
     logs_.erase(serial);
     try {
-        store::Artifacts(store_.home(), record_.id).withdraw(cell.cell);
+        store::Artifacts(store_.home(), record_.id).withdraw(cell.cell, suffix);
     } catch (const Error& error) {
         warn_once(fmt::format("the artifacts of {} in run {} are not undone: {}", cell.cell, record_.id, error.what()));
     }
@@ -177,7 +219,8 @@ void ActiveRun::withdraw_cell(std::size_t serial, const std::string& loss) {
 void ActiveRun::finish_cell(std::size_t serial, protocol::JobResult result) {
     logs_.erase(serial);
     cells_[serial].outputs = std::move(result.outputs);
-    for (auto& [key, packages] : result.environments) cells_[serial].environments[key] = std::move(packages);
+    cells_[serial].reports = std::move(result.reports);
+    keep_environments(cells_[serial], result);
     cells_[serial].complete(result.conclusion, std::move(result.reason), timestamp_now());
     changed(serial);
 }

@@ -79,8 +79,12 @@ void ActiveRun::resume() {
 void ActiveRun::read_earlier() {
     for (store::CellRecord& cell : store_.cells(launch_.earlier->id)) {
         if (!cell.environments.empty()) environments_[cell.cell] = cell.environments;
-        if (launch_.only_failed && cell.conclusion == Conclusion::success)
-            keepable_.emplace(std::string(cell.cell), std::move(cell));
+        const Strings& chosen = record_.chosen_cells;
+        const bool is_keepable = chosen.empty()
+                                     ? launch_.only_failed && cell.conclusion == Conclusion::success
+                                     : !contains(chosen, cell.cell) && cell.conclusion != Conclusion::skipped &&
+                                           (!launch_.only_failed || cell.conclusion == Conclusion::success);
+        if (is_keepable) keepable_.emplace(std::string(cell.cell), std::move(cell));
     }
 }
 
@@ -103,6 +107,13 @@ void ActiveRun::warn_once(const std::string& message) {
 
 void ActiveRun::approve(const std::string& approver) {
     record_.approved_by = approver;
+    save_soon();
+}
+
+void ActiveRun::note_sample(store::Sample sample) {
+    if (std::ranges::count(record_.samples, sample.job, &store::Sample::job) > 0) return;
+    if (record_.partial.empty()) record_.partial = fmt::format("'{}' is a sample", sample.job);
+    record_.samples.push_back(std::move(sample));
     save_soon();
 }
 
@@ -139,9 +150,27 @@ void ActiveRun::finish(Conclusion conclusion, const std::string& reason) {
     if (!misuse.empty()) record_.reason = misuse;
     record_.finished_at = timestamp_now();
     save_soon();
+    offer_as_baseline();
     if (save() && is_served() && record_.provenance.trust == store::Trust::member) save_habits();
     store::Artifacts(store_.home(), record_.id).settle();
     observer_.run_finished(record_, cells_, misuse);
+}
+
+void ActiveRun::offer_as_baseline() {
+    const bool is_known_commit = is_served() || launch_.request.has_uncommitted_changes.has_value();
+    const bool has_verdict = record_.conclusion == Conclusion::success || record_.conclusion == Conclusion::failure;
+    if (!is_known_commit || !has_verdict || !record_.partial.empty()) return;
+    std::set<std::string> reports;
+    for (const store::CellRecord& cell : cells_) {
+        if (!cell.reports) continue;
+        if (cell.has_tests()) reports.emplace();
+        for (const protocol::TableSummary& table : cell.reports->tables) reports.insert(table.name);
+    }
+    try {
+        store_.offer_baseline(record_, launch_.request.grant.repository, {reports.begin(), reports.end()});
+    } catch (const Error& error) {
+        warn_once(fmt::format("run {} will be no baseline: {}", record_.id, error.what()));
+    }
 }
 
 void ActiveRun::save_habits() {

@@ -41,6 +41,8 @@ public:
 
     /// Returns its serial. An adopted run may have it already, in any state.
     std::size_t add_cell(const plan::Nesting& nesting, const std::string& job_id, const plan::Cell& cell);
+    /// Takes in what is known of a gated cell once it is opened.
+    void open_cell(std::size_t serial, const plan::Nesting& nesting, const plan::Cell& cell);
     /// Gives the cell its result of the earlier attempt, if that is to be kept.
     const store::CellRecord* carry_over(std::size_t serial);
     void approve_cell(std::size_t serial, const std::string& approver);
@@ -49,9 +51,12 @@ public:
     void record(std::size_t serial, const protocol::JobEvent& event);
     /// Takes a started cell back to the queue. With a `loss`, which says why, that is a new attempt.
     void withdraw_cell(std::size_t serial, const std::string& loss);
+    /// Keeps the failed attempt, and takes the cell back to the queue.
+    void retry_cell(std::size_t serial, protocol::JobResult result);
     void finish_cell(std::size_t serial, protocol::JobResult result);
 
     void approve(const std::string& approver);
+    void note_sample(store::Sample sample);
     void note_cancellation(store::Cancellation cancellation);
     void finish_job(const std::string& id, Conclusion conclusion);
     void finish(Conclusion conclusion, const std::string& reason);
@@ -72,6 +77,9 @@ private:
     /// Throws Error.
     void catch_up_logs();
     void save_habits();
+    void offer_as_baseline();
+
+    void requeue_cell(std::size_t serial, std::optional<store::EarlierAttempt> earlier);
 
     Launch launch_;
     store::Store& store_;
@@ -87,7 +95,7 @@ private:
     Cells cells_;
     /// From key to serial.
     std::map<std::string, std::size_t> unclaimed_;
-    /// The cells that succeeded in the earlier attempt, by key.
+    /// The cells of the earlier attempt that need not run again, by key.
     std::map<std::string, store::CellRecord> keepable_;
     /// CellRecord::environments of the earlier attempt, by key.
     std::map<std::string, StringMap> environments_;

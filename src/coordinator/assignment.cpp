@@ -94,7 +94,7 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
     JobState& state = jobs_[index];
     if (!state.mentions) job.body.collect(state.mentions.emplace());
 
-    Object contexts = planner_.cell_scope(index, state.plan, cell(ref)).contexts;
+    Object contexts = planner_.cell_scope({index, ref.cell}, state.plan).contexts;
     contexts.set("secrets", Object(heritage_.secrets));
     if (const Deployment* deployment = find_deployment(launch, cell(ref).environment)) {
         add_members(contexts, "secrets", deployment->secrets);
@@ -125,6 +125,8 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
         .skip_steps = request.skip_steps,
         .run = std::to_string(run_.id()),
         .cell = heritage_.nesting.key_prefix + cell(ref).key,
+        .attempt = run_.cells()[serial(ref)].attempt,
+        .axes = run_.cells()[serial(ref)].axes,
         .origin = origin.repository.empty() ? "" : origin.repository + "@" + origin.ref,
         .cache_mode = cache_mode(index),
         .environment = cell(ref).environment,

@@ -67,6 +67,9 @@ private:
     Instance& instance_of(schedule::CellRef cell) { return instances_.at(cell.job.run); }
     const store::CellRecord& record_of(schedule::CellRef cell) const;
     void finish_cell(schedule::CellRef cell, protocol::JobResult result);
+    Instance::MachineFinder machine_finder();
+    /// Call it whenever a cell of the instance has ended or been planned.
+    void open_ready_cells(schedule::RunId id);
 
     void carry_out(const schedule::JobReady& ready);
     void carry_out(const schedule::StartCell& start);

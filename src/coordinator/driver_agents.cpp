@@ -221,8 +221,15 @@ void Driver::receive(const Agent& agent, protocol::JobId job, const protocol::Jo
         result.conclusion = Conclusion::cancelled;
         result.reason = "timed out after " + format_duration(timeout);
     }
+    const bool tries_again = result.conclusion == Conclusion::failure && !attempt.cancel &&
+                             std::cmp_less(record_of(cell).failed_attempts(), instance.cell(cell).retry);
     act([&] {
-        finish_cell(cell, std::move(result));
+        if (tries_again) {
+            instance.run().retry_cell(instance.serial(cell), std::move(result));
+            scheduler_.requeue(cell);
+        } else {
+            finish_cell(cell, std::move(result));
+        }
         scheduler_.note_environments(agent.machine_id, environments_left_by(record_of(cell)));
     });
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "driver.hpp"
 
@@ -109,7 +110,8 @@ Waits Driver::waits(store::RunId run) const {
     Waits waits{scheduler_.awaited_by(*found->second.instances.begin())};
     for (const schedule::RunId id : found->second.instances) {
         for (const auto& [cell, serial] : instances_.at(id).queued_cells(id))
-            waits.cells[serial] = scheduler_.awaited_by(cell);
+            waits.cells[serial] =
+                scheduler_.is_gated(cell) ? instances_.at(id).awaited_by(cell) : scheduler_.awaited_by(cell);
     }
     for (const store::CellRecord& cell : found->second.records->cells()) {
         const auto agent = cell.lease ? agents_.find(cell.lease->agent) : agents_.end();
@@ -156,13 +158,24 @@ const store::CellRecord& Driver::record_of(schedule::CellRef cell) const {
 void Driver::finish_cell(schedule::CellRef cell, protocol::JobResult result) {
     scheduler_.finish_cell(cell, result.conclusion);
     instance_of(cell).finish_cell(cell, std::move(result));
+    open_ready_cells(cell.job.run);
+}
+
+Instance::MachineFinder Driver::machine_finder() {
+    return [this](const store::CellRecord& cell) { return agent_named({cell.lease->agent, cell.agent}).machine_id; };
+}
+
+void Driver::open_ready_cells(schedule::RunId id) {
+    Instance& instance = instances_.at(id);
+    while (const auto ready = instance.take_ready()) {
+        const schedule::CellRef cell{{id, ready->job}, ready->cell};
+        if (scheduler_.is_gated(cell)) scheduler_.open_cell(cell, instance.open(*ready, machine_finder()));
+    }
 }
 
 void Driver::carry_out(const schedule::JobReady& ready) {
-    const auto machine_of = [this](const store::CellRecord& cell) {
-        return agent_named({cell.lease->agent, cell.agent}).machine_id;
-    };
-    scheduler_.expand(ready.job, instances_.at(ready.job.run).expand(ready.job.job, machine_of));
+    scheduler_.expand(ready.job, instances_.at(ready.job.run).expand(ready.job.job, machine_finder()));
+    open_ready_cells(ready.job.run);
 }
 
 void Driver::carry_out(const schedule::StartCell& start) {
@@ -188,6 +201,7 @@ void Driver::carry_out(const schedule::StopCell& stop) {
 
 void Driver::carry_out(const schedule::CellDropped& dropped) {
     instance_of(dropped.cell).finish_cell(dropped.cell, {dropped.conclusion, dropped.reason});
+    open_ready_cells(dropped.cell.job.run);
 }
 
 void Driver::carry_out(const schedule::JobFinished& finished) {
@@ -198,7 +212,11 @@ void Driver::carry_out(const schedule::StopRun& stop) {
     const auto found = instances_.find(stop.run);
     if (found == instances_.end()) return;
     touched_.insert(found->second.run().id());
-    scheduler_.cancel_run(stop.run, found->second.cancel(stop.at_once, stop.reason), stop.at_once, stop.reason);
+    const Instance::Mercy mercy = found->second.cancel(stop.at_once, stop.reason);
+    scheduler_.cancel_run(stop.run, mercy.jobs, stop.at_once, stop.reason);
+    // From the last, so that none is handed a concurrency group on the way.
+    for (const auto& [job, cell] : std::views::reverse(mercy.but_for))
+        scheduler_.stop_cell({{stop.run, job}, cell}, stop.reason);
 }
 
 void Driver::carry_out(const schedule::RunFinished& finished) {
@@ -211,6 +229,7 @@ void Driver::carry_out(const schedule::RunFinished& finished) {
         callees_.erase(*caller);
         scheduler_.finish_cell(*caller, result.conclusion);
         instance_of(*caller).finish_call(*caller, result, instance.has_run_again());
+        open_ready_cells(caller->job.run);
         return;
     }
     instance.run().finish(result.conclusion, result.reason);

@@ -54,11 +54,13 @@ Reclaimed collect_garbage(store::Store& store, const Retention& retention) {
     for (const Path& folder : os::list_folder(home.caches())) {
         if (os::is_folder(folder)) reclaimed.cache_bytes += store::Caches(folder).evict(retention.caches);
     }
+    const std::vector<store::RunId> baselines = store.current_baselines();
     for (const store::RunRecord& run : store.runs({})) {
         if (run.status != Status::completed) continue;
         reclaimed.artifact_bytes += store::Artifacts(home, run.id).remove_expired();
         if (!retention.run_days || !is_older(run.finished_at, *retention.run_days)) continue;
         if (retention.spares_local_runs && !run.provenance.is_served()) continue;
+        if (std::ranges::count(baselines, run.id) > 0) continue;
         store.remove_run(run.id);
         ++reclaimed.runs;
     }

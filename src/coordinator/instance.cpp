@@ -1,6 +1,7 @@
 #include "instance.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ciorch/workflow/matrix_rules.hpp"
 
@@ -42,6 +43,11 @@ schedule::RunOptions Instance::options() {
     } catch (const Error& error) {
         abort_ = {Conclusion::failure, fmt::format("the workflow's 'concurrency': {}", error.what())};
     }
+    for (std::size_t job = 0; job < jobs_.size(); ++job) {
+        for (const std::size_t need : needs()[job]) {
+            if (planner_.overlaps(job, need)) options.overlaps.emplace(job, need);
+        }
+    }
     // It must not replace a run that had replaced it.
     if (earlier_cancellation_ && options.concurrency) options.concurrency->cancel_in_progress = false;
     return options;
@@ -80,70 +86,106 @@ Duration Instance::path_after(std::size_t job) {
     return *jobs_[job].path_after;
 }
 
-bool Instance::follows_rerun(std::size_t job) const {
-    return heritage_.follows_rerun ||
-           std::ranges::any_of(needs()[job], [&](std::size_t need) { return jobs_[need].is_fresh; });
+bool Instance::follows_rerun(plan::CellIndex index) const {
+    return heritage_.follows_rerun || planner_.outcomes().follows_run(index);
 }
 
 bool Instance::has_run_again() const {
-    return std::ranges::any_of(jobs_, &JobState::is_fresh);
+    return std::ranges::any_of(std::views::iota(std::size_t{0}, jobs_.size()),
+                               [&](std::size_t job) { return planner_.outcomes().of_job(job).has_run; });
 }
 
 schedule::Expansion Instance::expand(std::size_t job, const MachineFinder& machine_of) {
     has_started_ = true;
     JobState& state = jobs_[job];
+    const std::string& id = workflow().jobs[job].id.text;
     state.plan = plan(job);
-    state.is_fresh = follows_rerun(job);
+    planner_.enter(job, state.plan);
+    if (const auto& sample = state.plan.sample)
+        run_.note_sample({heritage_.nesting.id_prefix + id, sample->cells, sample->total});
     state.serials.resize(state.plan.cells.size());
-    schedule::Expansion expansion{state.plan.fail_fast, state.plan.max_parallel};
+    // Or a failure that is kept would cancel the cells that were chosen.
+    const bool fails_fast = state.plan.fail_fast && run_.record().chosen_cells.empty();
+    schedule::Expansion expansion{fails_fast, state.plan.max_parallel};
+    expansion.cells.reserve(state.plan.cells.size());
     for (std::size_t index = 0; index < state.plan.cells.size(); ++index) {
         const plan::Cell& cell = state.plan.cells[index];
-        schedule::CellRequest& request = expansion.cells.emplace_back(
-            schedule::CellRequest{.concurrency = cell.concurrency,
-                                  .timeout = cell.timeout,
-                                  .cancel_timeout = cell.cancel_timeout,
-                                  .continue_on_error = cell.continue_on_error,
-                                  .name = heritage_.nesting.name_prefix + cell.name,
-                                  .priority = cell.priority != 0 ? cell.priority : heritage_.priority});
-        if (!planner_.is_selected(job)) {
-            request.concluded = Conclusion::skipped;
-        } else if (is_call(job) && !cell.verdict) {
-            admit_call(job, cell, request);
-        } else {
-            const store::CellRecord& record = run_.cells()[state.serials[index] = admit(job, cell)];
-            request.concluded = record.conclusion;
-            if (record.conclusion) note_outputs(job, index, record);
-            if (!record.conclusion) describe_wait(job, cell, record, request);
-            if (record.lease)
-                request.resumed = {machine_of(record), record.lease->gpu_ids, time_since(record.started_at)};
-        }
+        if (planner_.is_selected(job) && !is_call(job))
+            state.serials[index] = run_.add_cell(heritage_.nesting, id, cell);
+        expansion.cells.push_back(cell.is_gated ? schedule::CellRequest{.is_gated = true}
+                                                : admit({job, index}, machine_of));
     }
     return expansion;
 }
 
-/// Records the cell, as completed if it is not to run. Returns its serial.
-std::size_t Instance::admit(std::size_t job, const plan::Cell& cell) {
-    const std::size_t serial = run_.add_cell(heritage_.nesting, workflow().jobs[job].id.text, cell);
-    const store::CellRecord& record = run_.cells()[serial];
-    if (record.status == Status::queued) {
-        if (cell.verdict) {
-            run_.finish_cell(serial, {cell.verdict->conclusion, cell.verdict->reason});
-        } else if (std::string refusal = deployment_refusal(run_.launch(), cell.environment); !refusal.empty()) {
-            run_.finish_cell(serial, {Conclusion::failure, std::move(refusal)});
-        } else if (!follows_rerun(job)) {
-            run_.carry_over(serial);
-        }
+schedule::CellRequest Instance::open(plan::CellIndex index, const MachineFinder& machine_of) {
+    JobState& state = jobs_[index.job];
+    const plan::Cell& cell = state.plan.cells[index.cell];
+    const std::size_t serial = state.serials[index.cell];
+    // Only in an adopted run.
+    const bool has_started = is_call(index.job) ? run_.has_unclaimed(heritage_.nesting.key_prefix + cell.key + "/")
+                                                : run_.cells()[serial].started_at != 0;
+    if (earlier_cancellation_) planner_.set_cancelled(true);
+    planner_.open(index, workflow().jobs[index.job], state.plan, has_started);
+    if (!is_call(index.job)) run_.open_cell(serial, heritage_.nesting, cell);
+    return admit(index, machine_of);
+}
+
+std::string Instance::awaited_by(schedule::CellRef ref) const {
+    return planner_.outcomes().awaited_by({ref.job.job, ref.cell});
+}
+
+schedule::CellRequest Instance::admit(plan::CellIndex index, const MachineFinder& machine_of) {
+    JobState& state = jobs_[index.job];
+    const plan::Cell& cell = state.plan.cells[index.cell];
+    schedule::CellRequest request{.concurrency = cell.concurrency,
+                                  .timeout = cell.timeout,
+                                  .cancel_timeout = cell.cancel_timeout,
+                                  .continue_on_error = cell.continue_on_error,
+                                  .name = heritage_.nesting.name_prefix + cell.name,
+                                  .priority = cell.priority != 0 ? cell.priority : heritage_.priority};
+    if (!planner_.is_selected(index.job)) {
+        request.concluded = Conclusion::skipped;
+        planner_.outcomes().record_cell(index, {Conclusion::skipped});
+        return request;
     }
-    if (!cell.verdict && !record.is_kept) jobs_[job].is_fresh = true;
-    return serial;
+    if (is_call(index.job) && !cell.verdict) {
+        admit_call(index, request);
+        return request;
+    }
+    if (is_call(index.job))
+        state.serials[index.cell] = run_.add_cell(heritage_.nesting, workflow().jobs[index.job].id.text, cell);
+    const store::CellRecord& record = run_.cells()[state.serials[index.cell]];
+    if (record.status == Status::queued) settle_without_running(index);
+    request.concluded = record.conclusion;
+    if (record.conclusion) note_result(index, record);
+    if (!record.conclusion) describe_wait(index.job, cell, record, request);
+    if (record.lease) request.resumed = {machine_of(record), record.lease->gpu_ids, time_since(record.started_at)};
+    return request;
+}
+
+/// Completes the cell's record if it is not to run.
+void Instance::settle_without_running(plan::CellIndex index) {
+    const plan::Cell& cell = jobs_[index.job].plan.cells[index.cell];
+    const std::size_t serial = jobs_[index.job].serials[index.cell];
+    if (cell.verdict) {
+        run_.finish_cell(serial, {cell.verdict->conclusion, cell.verdict->reason});
+    } else if (std::string refusal = deployment_refusal(run_.launch(), cell.environment); !refusal.empty()) {
+        run_.finish_cell(serial, {Conclusion::failure, std::move(refusal)});
+    } else if (!follows_rerun(index)) {
+        run_.carry_over(serial);
+    }
 }
 
 /// Only in an adopted run is there anything to find of a call.
-void Instance::admit_call(std::size_t job, const plan::Cell& cell, schedule::CellRequest& request) {
+void Instance::admit_call(plan::CellIndex index, schedule::CellRequest& request) {
+    const plan::Cell& cell = jobs_[index.job].plan.cells[index.cell];
     const std::string key = heritage_.nesting.key_prefix + cell.key;
     if (run_.find_unclaimed(key) != nullptr) {
-        request.concluded =
-            run_.cells()[run_.add_cell(heritage_.nesting, workflow().jobs[job].id.text, cell)].conclusion;
+        const store::CellRecord& record =
+            run_.cells()[run_.add_cell(heritage_.nesting, workflow().jobs[index.job].id.text, cell)];
+        request.concluded = record.conclusion;
+        if (record.conclusion) note_result(index, record);
     } else if (run_.has_unclaimed(key + "/")) {
         request.resumed.emplace();
     }
@@ -175,19 +217,25 @@ std::vector<std::pair<schedule::CellRef, std::size_t>> Instance::queued_cells(sc
     return queued;
 }
 
-std::set<std::size_t> Instance::cancel(bool at_once, const std::string& reason) {
+Instance::Mercy Instance::cancel(bool at_once, const std::string& reason) {
     planner_.set_cancelled(true);
     if (reason_.empty()) reason_ = reason;
     if (!abort_ && (at_once || !has_started_)) abort_ = {Conclusion::cancelled, reason};
     store::Cancellation cancellation{heritage_.nesting.key_prefix, reason, at_once};
-    std::set<std::size_t> spared;
+    Mercy mercy;
     for (std::size_t job = 0; job < jobs_.size(); ++job) {
-        if (jobs_[job].plan.cells.empty()) continue;
+        const auto& cells = jobs_[job].plan.cells;
+        if (cells.empty()) continue;
         cancellation.planned.push_back(job);
-        if (!abort_ && planner_.is_wanted(job)) spared.insert(job);
+        const bool is_matched = planner_.outcomes().is_matched(job);
+        if (abort_ || (!is_matched && !planner_.is_wanted({job, 0}))) continue;
+        mercy.jobs.insert(job);
+        for (std::size_t cell = 0; is_matched && cell < cells.size(); ++cell) {
+            if (!cells[cell].is_gated && !planner_.is_wanted({job, cell})) mercy.but_for.push_back({job, cell});
+        }
     }
     run_.note_cancellation(std::move(cancellation));
-    return spared;
+    return mercy;
 }
 
 workflow::CacheMode Instance::cache_mode(std::size_t job) const {
@@ -202,12 +250,12 @@ Heritage Instance::prepare_call(schedule::CellRef ref) {
     const std::size_t index = ref.job.job;
     const workflow::Job& job = workflow().jobs[index];
     const workflow::WorkflowCall& call = job.call.value();
-    expr::Scope scope = planner_.cell_scope(index, jobs_[index].plan, cell(ref));
+    expr::Scope scope = planner_.cell_scope({index, ref.cell}, jobs_[index].plan);
     Heritage heritage{.origin = heritage_.origin.callee(call.uses.text),
                       .secrets = heritage_.secrets,
                       .nesting = heritage_.nesting.inside(job.id.text, cell(ref)),
                       .cache_mode = cache_mode(index),
-                      .follows_rerun = follows_rerun(index),
+                      .follows_rerun = follows_rerun({index, ref.cell}),
                       .caller = ref,
                       .priority = cell(ref).priority != 0 ? cell(ref).priority : heritage_.priority,
                       .path_after = run_.is_served() ? path_after(index) : Duration()};
@@ -227,37 +275,35 @@ void Instance::finish_cell(schedule::CellRef ref, protocol::JobResult result) {
     const std::size_t job = ref.job.job;
     const std::size_t recorded =
         is_call(job) ? run_.add_cell(heritage_.nesting, workflow().jobs[job].id.text, cell(ref)) : serial(ref);
-    run_.finish_cell(recorded, std::move(result));
-    if (!is_call(job)) note_outputs(job, ref.cell, run_.cells()[recorded]);
+    // A gated cell of an adopted run is dropped a second time.
+    if (!run_.cells()[recorded].conclusion) run_.finish_cell(recorded, std::move(result));
+    note_result({job, ref.cell}, run_.cells()[recorded]);
 }
 
-void Instance::note_outputs(std::size_t job, std::size_t index, const store::CellRecord& cell) {
-    if (!cell.outputs.empty()) jobs_[job].results[{cell.finished_at, index}].outputs = cell.outputs;
+void Instance::note_result(plan::CellIndex index, const store::CellRecord& record) {
+    const plan::Cell& cell = jobs_[index.job].plan.cells[index.cell];
+    planner_.outcomes().record_cell(index, {record.conclusion.value(), cell.continue_on_error, record.outputs,
+                                            record.finished_at, !cell.verdict && !record.is_kept});
 }
 
 void Instance::finish_call(schedule::CellRef ref, const protocol::JobResult& result, bool has_run_again) {
-    JobState& state = jobs_[ref.job.job];
-    state.is_fresh = state.is_fresh || has_run_again;
+    if (result.conclusion == Conclusion::failure && !result.reason.empty()) {
+        finish_cell(ref, result);
+        return;
+    }
+    Timestamp end = 0;
     if (!result.outputs.empty()) {
         const std::string prefix = heritage_.nesting.key_prefix + cell(ref).key + "/";
-        Timestamp end = 0;
         for (const store::CellRecord& each : run_.cells()) {
             if (each.started_at != 0 && each.cell.starts_with(prefix)) end = std::max(end, each.finished_at);
         }
-        state.results[{end, ref.cell}] = result;
     }
-    if (result.conclusion == Conclusion::failure && !result.reason.empty()) finish_cell(ref, result);
+    planner_.outcomes().record_cell(
+        {ref.job.job, ref.cell}, {result.conclusion, cell(ref).continue_on_error, result.outputs, end, has_run_again});
 }
 
 void Instance::finish_job(std::size_t job, Conclusion conclusion) {
-    Object outputs;
-    for (const auto& [order, result] : std::exchange(jobs_[job].results, {})) {
-        for (const auto& [name, value] : result.outputs) {
-            if (!is_call(job) || result.conclusion == Conclusion::success || outputs.find(name) == nullptr)
-                outputs.set(name, value);
-        }
-    }
-    planner_.record(job, conclusion, std::move(outputs));
+    conclusion = planner_.outcomes().record_job(job, conclusion);
     if (!heritage_.caller) run_.finish_job(workflow().jobs[job].id.text, conclusion);
 }
 

@@ -42,10 +42,20 @@ public:
     /// Gives the machine of a cell that has a lease.
     using MachineFinder = std::function<schedule::MachineId(const store::CellRecord&)>;
     schedule::Expansion expand(std::size_t job, const MachineFinder& machine_of);
+    /// A gated cell whose counterparts have ended, or one that has been dropped meanwhile.
+    std::optional<plan::CellIndex> take_ready() { return planner_.outcomes().take_ready(); }
+    schedule::CellRequest open(plan::CellIndex index, const MachineFinder& machine_of);
+    /// What a gated cell waits for; empty for any other.
+    std::string awaited_by(schedule::CellRef ref) const;
     /// With their serials. `id` is what the scheduler calls this instance.
     std::vector<std::pair<schedule::CellRef, std::size_t>> queued_cells(schedule::RunId id) const;
-    /// Returns the jobs whose conditions still hold, which go on.
-    std::set<std::size_t> cancel(bool at_once, const std::string& reason);
+    struct Mercy {
+        /// The jobs that go on: those whose conditions still hold, and those whose cells are asked one by one.
+        std::set<std::size_t> jobs;
+        /// Of the latter, the cells that do not.
+        std::vector<plan::CellIndex> but_for;
+    };
+    Mercy cancel(bool at_once, const std::string& reason);
 
     bool is_call(std::size_t job) const { return workflow().jobs[job].call.has_value(); }
     const plan::Cell& cell(schedule::CellRef ref) const { return jobs_[ref.job.job].plan.cells[ref.cell]; }
@@ -67,26 +77,23 @@ private:
     struct JobState {
         plan::JobPlan plan;
         std::vector<std::size_t> serials;
-        /// Of the cells and calls with outputs, by their recorded end and their index. That order is the same when a
-        /// run is rebuilt.
-        std::map<std::pair<Timestamp, std::size_t>, protocol::JobResult> results;
-        /// Whether it, or something that it needs, has not kept an earlier result.
-        bool is_fresh = false;
+
         std::optional<expr::Mentions> mentions;
         std::optional<Duration> path_after;
     };
 
     const workflow::Workflow& workflow() const { return planner_.workflow(); }
     plan::JobPlan plan(std::size_t job);
-    bool follows_rerun(std::size_t job) const;
+    bool follows_rerun(plan::CellIndex index) const;
     expr::Object describe_file(const expr::Value& github) const;
     workflow::CacheMode cache_mode(std::size_t job) const;
     Duration path_after(std::size_t job);
-    std::size_t admit(std::size_t job, const plan::Cell& cell);
-    void admit_call(std::size_t job, const plan::Cell& cell, schedule::CellRequest& request);
+    schedule::CellRequest admit(plan::CellIndex index, const MachineFinder& machine_of);
+    void settle_without_running(plan::CellIndex index);
+    void admit_call(plan::CellIndex index, schedule::CellRequest& request);
     void describe_wait(std::size_t job, const plan::Cell& cell, const store::CellRecord& record,
                        schedule::CellRequest& request);
-    void note_outputs(std::size_t job, std::size_t index, const store::CellRecord& cell);
+    void note_result(plan::CellIndex index, const store::CellRecord& record);
     Strings masks_for(const expr::Value& contexts) const;
 
     ActiveRun& run_;

@@ -20,6 +20,17 @@ bool never_checks_out(const workflow::Uses& uses) {
     return std::ranges::any_of(built_in, [&](const char* name) { return uses.names(name); });
 }
 
+std::string why_partial(const RunRequest& request) {
+    if (request.provenance.trust == store::Trust::tree) return "it is of a working tree";
+    if (request.contexts["github"]["event_name"].string().starts_with("pull_request")) return "it is of a pull request";
+    if (request.provenance.trust == store::Trust::fork) return "it is of a fork";
+    if (!request.job_globs.empty()) return "--job has filtered it";
+    if (!request.matrix_terms.empty()) return "--matrix has filtered it";
+    if (!request.skip_steps.empty()) return "--skip-step has filtered it";
+    if (!request.grant.substitutes.empty()) return "--action has put folders in place of commits";
+    return request.has_uncommitted_changes.value_or(false) ? "it has uncommitted changes" : "";
+}
+
 bool may_check_out(const std::vector<workflow::Step>& steps, const RunRequest& request) {
     return std::ranges::any_of(steps, [&](const workflow::Step& step) {
         if (step.kind != workflow::StepKind::uses) return may_check_out(step.parallel, request);
@@ -43,10 +54,12 @@ store::RunRecord first_record(const Launch& launch) {
             .sha = github["sha"].string(),
             .earlier_id = launch.earlier ? launch.earlier->id : 0,
             .only_failed = launch.only_failed,
+            .chosen_cells = launch.chosen_cells,
             .provenance = request.provenance,
             .status = request.provenance.is_served() ? Status::queued : Status::in_progress,
             .started_at = timestamp_now(),
-            .actions = launch.pins};
+            .actions = launch.pins,
+            .partial = why_partial(request)};
 }
 
 std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const RunRequest& request) {
@@ -76,6 +89,23 @@ std::string read_remote_workflow(const workflow::Origin& origin, const store::Ho
     if (!os::exists(folder / origin.path))
         throw Error("{}@{} has no file {}", origin.repository, origin.ref, origin.path);
     return value_or_throw(os::read_file(folder / origin.path, workflow::largest_file + 1));
+}
+
+bool may_be_baseline(const workflow::CallGraph& workflows) {
+    const auto is_script = [](const workflow::Step& step) { return step.kind == workflow::StepKind::run; };
+    return std::ranges::any_of(workflows.workflows(), [&](const auto& named) {
+        return std::ranges::any_of(named.second->jobs, [&](const workflow::Job& job) {
+            return job.body.reports.is_set() || !std::ranges::all_of(job.body.steps, is_script);
+        });
+    });
+}
+
+void check_chosen_cells(const Strings& keys, const std::vector<store::CellRecord>& cells) {
+    Strings known;
+    for (const store::CellRecord& cell : cells) known.push_back(cell.cell);
+    for (const auto& key : keys) {
+        if (!contains(known, key)) throw Error("the run has no cell '{}'{}", printable(key), suggest(key, known));
+    }
 }
 
 bool needs_source(const workflow::CallGraph& workflows, const RunRequest& request) {

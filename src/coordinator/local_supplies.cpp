@@ -2,7 +2,9 @@
 
 #include "ciorch/coordinator/mirror.hpp"
 #include "ciorch/store/artifacts.hpp"
+#include "ciorch/store/reports.hpp"
 
+#include "baselines.hpp"
 #include "run_files.hpp"
 
 namespace ciorch::coordinator {
@@ -59,13 +61,26 @@ public:
         return {};
     }
 
-    std::vector<Artifact> artifacts(const std::string& run_id) override { return artifacts_of(run_id).list(); }
+    std::vector<Artifact> artifacts(const std::string& run_id) override {
+        std::vector<Artifact> all = artifacts_of(run_id).list();
+        std::erase_if(all, [](const Artifact& each) { return each.is_superseded; });
+        return all;
+    }
     os::Fd open_artifact(const std::string& run_id, std::uint64_t id) override { return artifacts_of(run_id).open(id); }
     void delete_artifact(std::uint64_t id) override { artifacts_of({}).remove(id, assignment_.cell); }
 
     Artifact save_artifact(Artifact artifact, int file, protocol::IfNameTaken policy) override {
         artifact.cell = assignment_.cell;
         return artifacts_of({}).add(std::move(artifact), file, policy, grant().artifact_cap);
+    }
+
+    protocol::Baseline find_baseline(const protocol::BaselineQuery& query) override {
+        store::Store store(home_);
+        return answer_baseline_query(store, run_, grant(), query, assignment_);
+    }
+
+    void save_report(protocol::ReportKind kind, int file) override {
+        store::Reports(home_, run_).save(assignment_.cell, assignment_.attempt, kind, file);
     }
 
 private:
@@ -81,7 +96,10 @@ private:
 
     store::Artifacts artifacts_of(const std::string& run_id) {
         if (run_id.empty()) return {home_, run_};
-        const auto id = read_latest_attempt(home_, static_cast<store::RunId>(parse_count(run_id).value_or(0)));
+        const bool is_exact = run_id.starts_with(protocol::exact_run);
+        const auto named = static_cast<store::RunId>(
+            parse_count(run_id.substr(is_exact ? protocol::exact_run.size() : 0)).value_or(0));
+        const store::RunId id = is_exact ? named : read_latest_attempt(home_, named);
         const auto other = read_grant(home_.run(id));
         if (!other || other->repository != grant().repository)
             throw Error("this repository has no run {} here", run_id);

@@ -33,14 +33,16 @@ std::vector<Cell> name_cells(const workflow::Job& job, const std::vector<Combina
     for (const Combination& combination : combinations) {
         Strings settings;
         Strings values;
-        for (auto& [path, value] : combination.leaves()) {
+        workflow::Pairs axes = combination.leaves();
+        for (const auto& [path, value] : axes) {
             settings.push_back(fmt::format("{}={}", path, value));
-            if (!value.empty()) values.push_back(std::move(value));
+            if (!value.empty()) values.push_back(value);
         }
         std::string key = settings.empty() ? job.id.text : job.id.text + "/" + join(settings, ",");
         while (!keys.insert(key).second) key += fmt::format("#{}", cells.size() + 1);
         const std::string full_name = values.empty() ? name : fmt::format("{} ({})", name, join(values, ", "));
         cells.push_back({std::move(key), abbreviate(full_name, longest_name), combination.values, cells.size()});
+        cells.back().axes = std::move(axes);
     }
     return cells;
 }
@@ -65,6 +67,7 @@ void evaluate_cell(const workflow::Job& job, const expr::Scope& scope, Cell& cel
         cell.runs_on = labels_of(job.runs_on.evaluate(scope));
         cell.demand = demand_of(cell.runs_on, job.resources.evaluate(scope));
         cell.priority = value_or_throw(workflow::parse_priority(job.priority.evaluate(scope)));
+        cell.retry = value_or_throw(workflow::parse_retry(job.retry.evaluate(scope)));
         const expr::Value environment = job.environment.evaluate(scope);
         cell.environment = (environment.is_object() ? environment["name"] : environment).to_string();
         cell.continue_on_error = job.continue_on_error.boolean(scope).value_or(false);

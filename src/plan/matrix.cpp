@@ -1,9 +1,13 @@
 #include "ciorch/plan/matrix.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "ciorch/base/error.hpp"
 #include "ciorch/workflow/matrix_rules.hpp"
+
+#include "pairwise.hpp"
 
 namespace ciorch::plan {
 namespace {
@@ -51,14 +55,11 @@ public:
                                    [&](const auto& test) { return test.second[test.first->index_in(combination)]; });
     }
 
-    void merge_into(expr::Object& values) {
-        merged_ = true;
+    void merge_into(expr::Object& values) const {
         for (const auto& [key, value] : extras_) values.set(key, value);
     }
 
-    bool was_merged() const { return merged_; }
-
-    Combination on_its_own() {
+    Combination on_its_own() const {
         expr::Object values = on_axes_;
         merge_into(values);
         const std::size_t size = values.size();
@@ -69,7 +70,6 @@ private:
     expr::Object on_axes_;
     expr::Object extras_;
     std::vector<std::pair<const Axis*, std::vector<bool>>> tests_;
-    bool merged_ = false;
 };
 
 std::vector<Row> read_rows(const Value& rows, const std::vector<Axis>& axes) {
@@ -90,6 +90,82 @@ void add_leaves(const std::string& path, const Value& value, std::vector<std::pa
     for (const auto& [key, member] : value.members()) add_leaves(fmt::format("{}.{}", path, key), member, leaves);
 }
 
+/// Works on the numbers of combinations, since a million of their values would not fit in memory.
+class Expander {
+public:
+    Expander(const Value& matrix, const Thinning& thinning) : thinning_(thinning) {
+        for (const auto& [name, values] : matrix.members()) {
+            if (workflow::is_axis(name)) axes_.push_back({name, &values.items()});
+        }
+        total_ = axes_.empty() ? 0 : 1;
+        for (Axis& axis : std::views::reverse(axes_)) axis.stride = std::exchange(total_, total_ * axis.values->size());
+        excludes_ = read_rows(matrix["exclude"], axes_);
+        includes_ = read_rows(matrix["include"], axes_);
+    }
+
+    ExpandedMatrix expand() const {
+        std::vector<std::size_t> kept;
+        for (std::size_t number = 0; number < total_; ++number) {
+            if (std::ranges::none_of(excludes_, [&](const Row& row) { return row.matches(number); }))
+                kept.push_back(number);
+        }
+        std::vector<Combination> added;
+        for (const Row& row : includes_) {
+            if (std::ranges::none_of(kept, [&](std::size_t number) { return row.matches(number); }))
+                added.push_back(row.on_its_own());
+        }
+        if (thinning_.where) {
+            std::erase_if(kept, [&](std::size_t number) { return !thinning_.where(values_of(number)); });
+            std::erase_if(added, [&](const Combination& each) { return !thinning_.where(each.values); });
+        }
+        ExpandedMatrix expanded{.allowed = kept.size() + added.size()};
+        if (thinning_.is_pairwise) kept = sample(kept, added);
+        check_cell_count(kept.size() + added.size());
+        expanded.combinations.reserve(kept.size() + added.size());
+        for (const std::size_t number : kept) expanded.combinations.push_back({values_of(number), axes_.size()});
+        std::ranges::move(added, std::back_inserter(expanded.combinations));
+        return expanded;
+    }
+
+private:
+    Value values_of(std::size_t number) const {
+        expr::Object values;
+        for (const Axis& axis : axes_) values.set(axis.name, (*axis.values)[axis.index_in(number)]);
+        for (const Row& row : includes_) {
+            if (row.matches(number)) row.merge_into(values);
+        }
+        return values;
+    }
+
+    std::vector<std::size_t> sample(const std::vector<std::size_t>& allowed,
+                                    const std::vector<Combination>& added) const {
+        std::vector<std::size_t> sizes;
+        sizes.reserve(axes_.size());
+        for (const Axis& axis : axes_) sizes.push_back(axis.values->size());
+        std::set<std::size_t> chosen = cover_pairs(sizes, allowed);
+        for (const Row& row : includes_) {
+            const auto matches = [&](std::size_t number) { return row.matches(number); };
+            if (std::ranges::any_of(chosen, matches)) continue;
+            if (const auto first = std::ranges::find_if(allowed, matches); first != allowed.end())
+                chosen.insert(*first);
+        }
+        if (thinning_.is_required) {
+            for (const Combination& each : added) thinning_.is_required(each.values);
+            for (const std::size_t number : chosen) thinning_.is_required(values_of(number));
+            for (const std::size_t number : allowed) {
+                if (thinning_.is_required(values_of(number))) chosen.insert(number);
+            }
+        }
+        return {chosen.begin(), chosen.end()};
+    }
+
+    const Thinning& thinning_;
+    std::vector<Axis> axes_;
+    std::size_t total_ = 0;
+    std::vector<Row> excludes_;
+    std::vector<Row> includes_;
+};
+
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> Combination::leaves() const {
@@ -102,45 +178,30 @@ std::vector<std::pair<std::string, std::string>> Combination::leaves() const {
     return result;
 }
 
-std::vector<Combination> expand_matrix(const Value& matrix) {
-    if (const auto problems = workflow::check_matrix(matrix, true); !problems.empty())
+ExpandedMatrix expand_matrix(const Value& matrix, const Thinning& thinning) {
+    if (const auto problems = workflow::check_matrix(matrix, true, thinning.where || thinning.is_pairwise);
+        !problems.empty())
         throw Error("{}", problems[0].message);
+    return Expander(matrix, thinning).expand();
+}
 
-    std::vector<Axis> axes;
-    for (const auto& [name, values] : matrix.members()) {
-        if (workflow::is_axis(name)) axes.push_back({name, &values.items()});
-    }
-    std::size_t total = axes.empty() ? 0 : 1;
-    for (std::size_t i = axes.size(); i-- > 0;) {
-        axes[i].stride = total;
-        total *= axes[i].values->size();
-    }
+const Value* find_matrix_value(const Value& values, std::string_view key) {
+    if (const Value* whole = values.members().find(key)) return whole;
+    const auto dot = key.find('.');
+    return dot == std::string_view::npos ? nullptr : find_matrix_value(values[key.substr(0, dot)], key.substr(dot + 1));
+}
 
-    const std::vector<Row> excludes = read_rows(matrix["exclude"], axes);
-    std::vector<std::size_t> kept;
-    for (std::size_t combination = 0; combination < total; ++combination) {
-        if (std::ranges::none_of(excludes, [&](const Row& row) { return row.matches(combination); })) {
-            kept.push_back(combination);
-            check_cell_count(kept.size());
-        }
+std::optional<std::string> project(const Value& values, const Strings& axes) {
+    std::vector<std::pair<std::string, std::string>> leaves;
+    for (const std::string& axis : axes) {
+        const Value* value = find_matrix_value(values, axis);
+        if (value == nullptr) return std::nullopt;
+        add_leaves(axis, *value, leaves);
     }
-
-    std::vector<Row> includes = read_rows(matrix["include"], axes);
-    std::vector<Combination> combinations;
-    combinations.reserve(kept.size());
-    for (const std::size_t combination : kept) {
-        expr::Object values;
-        for (const Axis& axis : axes) values.set(axis.name, (*axis.values)[axis.index_in(combination)]);
-        for (Row& row : includes) {
-            if (row.matches(combination)) row.merge_into(values);
-        }
-        combinations.push_back({std::move(values), axes.size()});
-    }
-    for (Row& row : includes) {
-        if (!row.was_merged()) combinations.push_back(row.on_its_own());
-    }
-    check_cell_count(combinations.size());
-    return combinations;
+    std::ranges::sort(leaves);
+    std::string key;
+    for (const auto& [path, text] : leaves) key.append(path).append(1, '\0').append(text).append(1, '\0');
+    return key;
 }
 
 }  // namespace ciorch::plan

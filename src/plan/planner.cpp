@@ -3,13 +3,10 @@
 #include <algorithm>
 
 #include "cells.hpp"
+#include "chooser.hpp"
 
 namespace ciorch::plan {
 namespace {
-
-bool is_failure(Conclusion conclusion) {
-    return conclusion == Conclusion::failure || conclusion == Conclusion::not_run;
-}
 
 std::string_view past_tense(Conclusion conclusion) {
     switch (conclusion) {
@@ -20,94 +17,107 @@ std::string_view past_tense(Conclusion conclusion) {
     }
 }
 
-expr::Value evaluate_strategy(const workflow::Template& source, const expr::Scope& scope) {
-    expr::Value strategy = source.evaluate(scope);
-    if (source.is_set() && !strategy.is_object()) {
-        throw Error("line {}: 'strategy' must be a mapping, not {}", source.position.line, describe(strategy.kind()));
+Verdict blame_setback(const Standing::Setback& setback) {
+    return {Conclusion::skipped, fmt::format("'{}' {}", setback.name, past_tense(setback.conclusion))};
+}
+
+expr::Mentions mentions_of(const workflow::Condition& condition) {
+    expr::Mentions mentions;
+    condition.collect(mentions);
+    return mentions;
+}
+
+Verdict lack_of_counterpart(const Cell& cell, const std::string& need, const Strings& axes) {
+    Strings settings;
+    for (const std::string& axis : axes) {
+        const expr::Value* value = find_matrix_value(cell.matrix, axis);
+        if (value == nullptr)
+            return {Conclusion::failure,
+                    fmt::format("{} has no '{}' to match the cells of '{}' by", cell.key, axis, need)};
+        for (const auto& [path, text] : Combination{expr::Object{{axis, *value}}, 1}.leaves())
+            settings.push_back(fmt::format("{}={}", path, text));
     }
-    const Strings known{"matrix", "fail-fast", "max-parallel"};
-    for (const auto& key : strategy.members().keys()) {
-        if (!contains(known, key)) throw Error("unknown key '{}' in 'strategy'{}", key, suggest(key, known));
-    }
-    return strategy;
+    return {Conclusion::failure,
+            fmt::format("{} has no counterpart: no cell of '{}' has {}", cell.key, need, join(settings, " and "))};
 }
 
 }  // namespace
 
-Planner::Planner(std::shared_ptr<const workflow::Workflow> workflow, expr::Object contexts, const Strings& job_globs,
+Planner::Planner(std::shared_ptr<const workflow::Workflow> workflow, expr::Object contexts, Strings job_globs,
                  MatrixFilter& filter)
     : workflow_(std::move(workflow)),
       contexts_(std::move(contexts)),
+      job_globs_(std::move(job_globs)),
       filter_(filter),
-      needs_(workflow::needs_graph(*workflow_)),
-      selected_(select_jobs(*workflow_, job_globs)),
-      needed_(needs_.size()),
-      outcomes_(needs_.size()) {
-    for (std::size_t job = 0; job < needs_.size(); ++job) {
-        for (const std::size_t need : needs_[job]) needed_[need] = needed_[need] || selected_[job];
+      selected_(select_jobs(*workflow_, job_globs_)),
+      dependents_(selected_.size()),
+      outcomes_(*workflow_) {
+    for (std::size_t job = 0; job < selected_.size(); ++job) {
+        if (!selected_[job]) continue;
+        for (const std::size_t need : needs()[job]) dependents_[need].push_back(job);
     }
 }
 
-void Planner::record(std::size_t job, Conclusion conclusion, expr::Object outputs) {
-    const std::string_view result = name_of(is_failure(conclusion) ? Conclusion::failure : conclusion);
-    Outcome outcome{conclusion, expr::Object{{"result", result}, {"outputs", std::move(outputs)}}};
-    outcome.failed = is_failure(conclusion);
-    if (conclusion != Conclusion::success) outcome.unsuccessful = job;
-    for (const std::size_t need : needs_[job]) {
-        const Outcome& earlier = outcomes_[need];
-        outcome.failed = outcome.failed || earlier.failed;
-        if (earlier.unsuccessful && (!outcome.unsuccessful || conclusion == Conclusion::skipped)) {
-            outcome.unsuccessful = earlier.unsuccessful;
-        }
-    }
-    outcomes_[job] = std::move(outcome);
+bool Planner::overlaps(std::size_t job, std::size_t need) const {
+    return outcomes_.is_matched(job, need) &&
+           !mentions_need(strategy_mentions(workflow_->jobs[job]), workflow_->jobs[need].id.text);
 }
 
-bool Planner::status(std::size_t job, std::string_view function, const expr::Array& arguments) const {
+const Standing* Planner::standing_of(std::size_t job, OwnCell cell, std::size_t need) const {
+    if (cell) return &outcomes_.of_need({job, *cell}, need);
+    return outcomes_.is_matched(job, need) ? nullptr : &outcomes_.of_job(need);
+}
+
+bool Planner::status(std::size_t job, OwnCell cell, std::string_view function, const expr::Array& arguments) const {
     if (function == "always") return true;
     if (function == "cancelled") return cancelled_;
-    std::vector<std::size_t> jobs = arguments.empty() ? needs_[job] : std::vector<std::size_t>();
+    std::vector<std::size_t> jobs = arguments.empty() ? needs()[job] : std::vector<std::size_t>();
     for (const expr::Value& argument : arguments) {
         const auto index = workflow_->job_index(argument.to_string());
-        if (!index || std::ranges::count(needs_[job], *index) == 0) {
+        if (!index || std::ranges::count(needs()[job], *index) == 0)
             throw Error("{}() names '{}', which this job does not need", function, argument.to_string());
-        }
         jobs.push_back(*index);
     }
-    return function == "failure" ? std::ranges::any_of(jobs, [&](std::size_t need) { return outcomes_[need].failed; })
-                                 : !cancelled_ && std::ranges::none_of(jobs, [&](std::size_t need) {
-                                       return outcomes_[need].unsuccessful.has_value();
-                                   });
+    const bool asks_for_failure = function == "failure";
+    const bool is_any_bad = std::ranges::any_of(jobs, [&](std::size_t need) {
+        const Standing* standing = standing_of(job, cell, need);
+        return standing != nullptr && (asks_for_failure ? standing->has_failure : standing->setback.has_value());
+    });
+    return asks_for_failure ? is_any_bad : !cancelled_ && !is_any_bad;
 }
 
-expr::Scope Planner::job_scope(std::size_t job) const {
-    expr::Object needs;
-    for (const std::size_t need : needs_[job]) needs.set(workflow_->jobs[need].id.text, outcomes_[need].context);
-    expr::Scope scope{contexts_, [this, job](std::string_view function, const expr::Array& arguments) {
-                          return expr::Value(status(job, function, arguments));
+expr::Scope Planner::scope_of(std::size_t job, OwnCell cell) const {
+    expr::Object known;
+    for (const std::size_t need : needs()[job]) {
+        const Standing& standing = cell ? outcomes_.of_need({job, *cell}, need) : outcomes_.of_job(need);
+        known.set(workflow_->jobs[need].id.text,
+                  workflow_->jobs[job].reads_cells ? standing.context_with_cells : standing.context);
+    }
+    expr::Scope scope{contexts_, [this, job, cell](std::string_view function, const expr::Array& arguments) {
+                          return expr::Value(status(job, cell, function, arguments));
                       }};
-    scope.contexts.set("needs", std::move(needs));
+    scope.contexts.set("needs", std::move(known));
     return scope;
 }
 
-expr::Scope Planner::cell_scope(std::size_t job, const JobPlan& plan, const Cell& cell) const {
-    expr::Scope scope = job_scope(job);
-    enter_cell(scope, plan, cell);
+expr::Scope Planner::cell_scope(CellIndex index, const JobPlan& plan) const {
+    expr::Scope scope = scope_of(index.job, index.cell);
+    enter_cell(scope, plan, plan.cells[index.cell]);
     return scope;
 }
 
 expr::Scope Planner::final_scope() const {
     expr::Object jobs;
-    for (std::size_t job = 0; job < outcomes_.size(); ++job)
-        jobs.set(workflow_->jobs[job].id.text, outcomes_[job].context);
+    for (std::size_t job = 0; job < selected_.size(); ++job)
+        jobs.set(workflow_->jobs[job].id.text, outcomes_.of_job(job).context);
     expr::Scope scope{contexts_};
     scope.contexts.set("jobs", std::move(jobs));
     return scope;
 }
 
-bool Planner::is_wanted(std::size_t job) const {
+bool Planner::is_wanted(CellIndex index) const {
     try {
-        return workflow_->jobs[job].condition.holds(job_scope(job));
+        return workflow_->jobs[index.job].condition.holds(scope_of(index.job, index.cell));
     } catch (const Error&) {
         return false;
     }
@@ -118,54 +128,104 @@ JobPlan Planner::conclude(std::size_t job, Verdict verdict) const {
     return {.cells = {{.key = source.id.text, .name = fixed_name(source), .verdict = std::move(verdict)}}};
 }
 
-Verdict Planner::skip_verdict(std::size_t job, const workflow::Condition& condition) const {
+Verdict Planner::skip_verdict(std::size_t job, OwnCell cell, const workflow::Condition& condition) const {
     if (cancelled_) return {Conclusion::cancelled, "the run was cancelled"};
-    expr::Mentions mentions;
-    condition.collect(mentions);
-    for (const std::size_t need : needs_[job]) {
-        const auto culprit = outcomes_[need].unsuccessful;
-        if (!culprit || mentions.has_status_function()) continue;
-        return {Conclusion::skipped,
-                fmt::format("'{}' {}", workflow_->jobs[*culprit].id.text, past_tense(outcomes_[*culprit].conclusion))};
+    for (const std::size_t need : needs()[job]) {
+        const Standing* standing = standing_of(job, cell, need);
+        if (standing != nullptr && standing->setback && !mentions_of(condition).has_status_function())
+            return blame_setback(*standing->setback);
     }
     return {Conclusion::skipped, fmt::format("its condition is false: {}", abbreviate(trim(condition.source), 200))};
+}
+
+/// False when the condition is false for all cells.
+bool Planner::may_run(std::size_t job, const workflow::Condition& condition, const expr::Scope& scope) const {
+    if (!outcomes_.is_matched(job)) return condition.holds(scope);
+    const expr::Mentions mentions = mentions_of(condition);
+    const auto reads_counterparts = [&](std::size_t need) {
+        return outcomes_.is_matched(job, need) && mentions_need(mentions, workflow_->jobs[need].id.text);
+    };
+    const auto asks_about_needs = [](const expr::Call& call) {
+        return call.function == "success" || call.function == "failure";
+    };
+    if (std::ranges::none_of(needs()[job], reads_counterparts) &&
+        std::ranges::none_of(mentions.calls, asks_about_needs))
+        return condition.holds(scope);
+    return mentions.has_status_function() || status(job, {}, "success", {});
 }
 
 JobPlan Planner::plan_as(std::size_t job, const workflow::Job& variant) {
     if (!selected_[job]) return conclude(job, {Conclusion::skipped, "not chosen by --job"});
     try {
-        expr::Scope scope = job_scope(job);
-        if (!variant.condition.holds(scope)) return conclude(job, skip_verdict(job, variant.condition));
+        expr::Scope scope = scope_of(job, {});
+        if (!may_run(job, variant.condition, scope)) return conclude(job, skip_verdict(job, {}, variant.condition));
         return expand(job, variant, std::move(scope));
     } catch (const Error& error) {
+        // The outputs that its strategy lacks may be those of a job that failed.
+        for (const std::size_t need : needs()[job]) {
+            const auto& setback = outcomes_.of_job(need).setback;
+            if (setback && !overlaps(job, need) && !mentions_of(variant.condition).has_status_function())
+                return conclude(job, blame_setback(*setback));
+        }
         return conclude(job, {Conclusion::failure, error.what()});
     }
 }
 
 JobPlan Planner::expand(std::size_t job, const workflow::Job& variant, expr::Scope scope) {
-    const expr::Value strategy = evaluate_strategy(variant.strategy, scope);
-    std::vector<Combination> combinations;
-    if (strategy.members().find("matrix") != nullptr) combinations = expand_matrix(strategy["matrix"]);
-    if (combinations.empty()) combinations.emplace_back();  // as on GitHub, also when `exclude` leaves nothing
+    const auto [strategy, matrix, chosen, filter_keys] = Chooser(*this, job).choose(variant, scope, filter_);
+    if (chosen.empty())
+        return conclude(job, {Conclusion::skipped,
+                              fmt::format("'where' leaves no cell: {}", abbreviate(trim(variant.where.source), 200))});
+    if (std::ranges::count(chosen, true) == 0)
+        return conclude(job, {Conclusion::skipped, "--matrix chooses none of its cells"});
 
     const Position position = variant.strategy.position;
-    const auto total = static_cast<double>(combinations.size());
+    const std::size_t total = chosen.size();
     const double limit = workflow::number_of(strategy["max-parallel"], position).value_or(0);
     JobPlan plan{workflow::boolean_of(strategy["fail-fast"], position).value_or(true),
-                 static_cast<std::size_t>(limit >= 1 ? std::min(limit, 1e9) : total), combinations.size()};
-
-    std::vector<bool> chosen = filter_.choose(combinations);
-    if (std::ranges::count(chosen, true) == 0) {
-        if (!needed_[job]) return conclude(job, {Conclusion::skipped, "--matrix chooses none of its cells"});
-        chosen.flip();  // skipping it would skip the cells that were asked for
-    }
-    for (Cell& cell : name_cells(variant, combinations)) {
-        if (!chosen[cell.index]) continue;
+                 limit >= 1 ? static_cast<std::size_t>(std::min(limit, 1e9)) : total, total,
+                 name_cells(variant, matrix.combinations)};
+    if (total < matrix.allowed) plan.sample = {total, matrix.allowed};
+    std::erase_if(plan.cells, [&chosen](const Cell& cell) { return !chosen[cell.index]; });
+    if (outcomes_.is_matched(job)) return plan;
+    for (Cell& cell : plan.cells) {
         enter_cell(scope, plan, cell);
         evaluate_cell(variant, scope, cell);
-        plan.cells.push_back(std::move(cell));
     }
     return plan;
+}
+
+void Planner::enter(std::size_t job, JobPlan& plan) {
+    std::vector<Outcomes::Entrant> entrants;
+    entrants.reserve(plan.cells.size());
+    for (Cell& cell : plan.cells) {
+        cell.is_gated = outcomes_.is_matched(job) && selected_[job];
+        entrants.push_back({cell.key, cell.matrix});
+    }
+    outcomes_.enter(job, std::move(entrants));
+}
+
+void Planner::open(CellIndex index, const workflow::Job& variant, JobPlan& plan, bool has_started) const {
+    Cell& cell = plan.cells[index.cell];
+    cell.is_gated = false;
+    if (cell.verdict) return;
+    for (const std::size_t need : needs()[index.job]) {
+        const auto* counterparts = outcomes_.counterparts(index, need);
+        if (counterparts == nullptr || !counterparts->empty()) continue;
+        const std::string& id = workflow_->jobs[need].id.text;
+        cell.verdict = lack_of_counterpart(cell, id, matched_axes(variant, id));
+        return;
+    }
+    try {
+        const expr::Scope scope = cell_scope(index, plan);
+        if (has_started || variant.condition.holds(scope)) {
+            evaluate_cell(variant, scope, cell);
+        } else {
+            cell.verdict = skip_verdict(index.job, index.cell, variant.condition);
+        }
+    } catch (const Error& error) {
+        cell.verdict = {Conclusion::failure, error.what()};
+    }
 }
 
 }  // namespace ciorch::plan

@@ -20,7 +20,33 @@ void check_steps(const std::vector<workflow::Step>& steps, Diagnostics& diagnost
     for (const workflow::Step& step : steps) {
         check_minutes(step.timeout_minutes, diagnostics);
         check_steps(step.parallel, diagnostics);
+        for (const char* input : {"workflow", "branch"}) {
+            if (step.with.member(input).is_set() && fold_case(step.uses).starts_with("ACTIONS/DOWNLOAD-ARTIFACT@"))
+                diagnostics.error(step.with.position,
+                                  fmt::format("the input '{}' is ciorch's own, and GitHub's action ignores it", input));
+        }
     }
+}
+
+void check_extensions(const workflow::Job& job, Diagnostics& diagnostics) {
+    const auto refuse = [&](Position position, std::string_view key) {
+        diagnostics.error(position, fmt::format("'{}' is ciorch's own, and GitHub refuses it", key));
+    };
+    for (const auto& [key, value] : {std::pair{"conda", job.body.conda},
+                                     {"resources", job.resources},
+                                     {"priority", job.priority},
+                                     {"retry", job.retry},
+                                     {"reports", job.body.reports},
+                                     {"strategy.sample", job.strategy.member("sample")},
+                                     {"container.build", job.body.container.member("build")}}) {
+        if (value.is_set()) refuse(value.position, key);
+    }
+    if (job.where.is_set()) refuse(job.where.position, "strategy.where");
+    for (const workflow::Need& need : job.needs) {
+        if (need.is_mapping) refuse(need.job.position, need.match.empty() ? "needs.job" : "needs.match");
+    }
+    if (job.reads_cells)
+        diagnostics.error(*job.reads_cells, "'needs.JOB.cells' is ciorch's own, and is empty on GitHub");
 }
 
 }  // namespace
@@ -33,17 +59,11 @@ void check_for_github(workflow::LoadedWorkflow& loaded) {
     for (const workflow::Job& job : loaded.workflow->jobs) {
         check_minutes(job.timeout_minutes, diagnostics);
         check_steps(job.body.steps, diagnostics);
-        for (const auto& [key, value] : {std::pair{"conda", job.body.conda},
-                                         {"resources", job.resources},
-                                         {"priority", job.priority},
-                                         {"container.build", job.body.container.member("build")}}) {
-            if (value.is_set())
-                diagnostics.error(value.position, fmt::format("'{}' is ciorch's own, and GitHub refuses it", key));
-        }
+        check_extensions(job, diagnostics);
         const workflow::Template matrix = job.strategy.member("matrix");
         if (!matrix.is_set() || !matrix.is_constant()) continue;
         try {
-            if (const std::size_t cells = expand_matrix(matrix.source).size(); cells > most_github_cells) {
+            if (const std::size_t cells = expand_matrix(matrix.source).allowed; cells > most_github_cells) {
                 throw Error("the matrix has {} cells, and GitHub takes {}", cells, most_github_cells);
             }
         } catch (const Error& error) {

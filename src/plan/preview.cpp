@@ -21,18 +21,24 @@ bool awaits_outputs(const Source& source) {
     });
 }
 
+bool has_open_cells(const workflow::Job& job) {
+    return awaits_outputs(job.strategy) || awaits_outputs(job.where);
+}
+
 /// The job with all that awaits outputs taken out.
 workflow::Job known_part(workflow::Job job) {
-    if (awaits_outputs(job.strategy)) {
+    if (has_open_cells(job)) {
         job.name = {fixed_name(job)};
+        job.where = {};
         job.runs_on = {"unknown"};
-        job.strategy = job.concurrency = job.environment = job.resources = job.priority = {};
+        job.strategy = job.concurrency = job.environment = job.resources = job.priority = job.retry = {};
         job.timeout_minutes = job.cancel_timeout_minutes = job.continue_on_error = {};
     }
     if (awaits_outputs(job.condition)) job.condition = {};
     if (awaits_outputs(job.runs_on)) job.runs_on = {"unknown"};
-    for (workflow::Template* value : {&job.name, &job.concurrency, &job.environment, &job.resources, &job.priority,
-                                      &job.timeout_minutes, &job.cancel_timeout_minutes, &job.continue_on_error}) {
+    for (workflow::Template* value :
+         {&job.name, &job.concurrency, &job.environment, &job.resources, &job.priority, &job.retry,
+          &job.timeout_minutes, &job.cancel_timeout_minutes, &job.continue_on_error}) {
         if (awaits_outputs(*value)) *value = {};
     }
     return job;
@@ -58,17 +64,32 @@ std::vector<std::size_t> in_order_of_needs(const std::vector<std::vector<std::si
     return order;
 }
 
-PreviewJob preview_job(Planner& planner, std::size_t index, const JobPlan& plan) {
-    const workflow::Job& job = planner.workflow().jobs[index];
-    PreviewJob entry{.id = job.id.text, .cells = plan.cells};
-    const auto& verdict = entry.cells.front().verdict;
-    const bool skipped = verdict && verdict->conclusion == Conclusion::skipped;
-    planner.record(index, skipped ? Conclusion::skipped : Conclusion::success, {});
-    if (skipped) return entry;
+/// Plans the job, and records that each of its cells succeeds unless it is skipped.
+JobPlan plan_success(Planner& planner, std::size_t index) {
+    const workflow::Job known = known_part(planner.workflow().jobs[index]);
+    JobPlan plan = planner.plan_as(index, known);
+    planner.enter(index, plan);
+    while (const auto ready = planner.outcomes().take_ready()) planner.open(*ready, known, plan);
+    Conclusion whole = Conclusion::skipped;
+    for (std::size_t cell = 0; cell < plan.cells.size(); ++cell) {
+        const auto& verdict = plan.cells[cell].verdict;
+        const bool is_skipped = verdict && verdict->conclusion == Conclusion::skipped;
+        planner.outcomes().record_cell({index, cell}, {is_skipped ? Conclusion::skipped : Conclusion::success});
+        if (!is_skipped) whole = Conclusion::success;
+    }
+    planner.outcomes().record_job(index, whole);
+    return plan;
+}
 
+PreviewJob preview_job(const workflow::Job& job, JobPlan plan) {
+    PreviewJob entry{.id = job.id.text, .cells = std::move(plan.cells), .sample = plan.sample};
+    const auto& verdict = entry.cells.front().verdict;
+    if (verdict && verdict->conclusion == Conclusion::skipped) return entry;
     const workflow::Template matrix = job.strategy.member("matrix");
-    if (verdict && matrix.is_set() && matrix.is_constant()) expand_matrix(matrix.source);  // throws when past a limit
-    entry.deferred = awaits_outputs(job.strategy);
+    const bool is_plain =
+        matrix.is_set() && matrix.is_constant() && !job.where.is_set() && !job.strategy.member("sample").is_set();
+    if (verdict && is_plain) expand_matrix(matrix.source);  // throws when past a limit
+    entry.deferred = has_open_cells(job);
     if (awaits_outputs(job.condition)) entry.open_condition = trim(job.condition.source);
     if (entry.deferred || awaits_outputs(job.runs_on)) {
         for (Cell& cell : entry.cells) cell.runs_on = labels_of(job.runs_on.source);
@@ -76,25 +97,70 @@ PreviewJob preview_job(Planner& planner, std::size_t index, const JobPlan& plan)
     return entry;
 }
 
+using Places = std::vector<std::size_t>;
+
+/// The keys of the cells that stand for one job's: its own, or those of the workflows that they call.
+class Keys {
+public:
+    void add_cell(const Strings& keys) {
+        starts_.push_back(all_->size());
+        append(*all_, keys);
+    }
+
+    /// Of all cells, or of some. The same cells give the same list.
+    KeyList of(const std::vector<std::size_t>* cells) {
+        if (cells == nullptr) return all_;
+        KeyList& list = lists_[cells];
+        if (list) return list;
+        Strings keys;
+        for (const std::size_t cell : *cells) {
+            const std::size_t end = cell + 1 < starts_.size() ? starts_[cell + 1] : all_->size();
+            for (std::size_t i = starts_[cell]; i < end; ++i) keys.push_back((*all_)[i]);
+        }
+        return list = std::make_shared<const Strings>(std::move(keys));
+    }
+
+private:
+    std::shared_ptr<Strings> all_ = std::make_shared<Strings>();
+    std::vector<std::size_t> starts_;
+    std::unordered_map<const void*, KeyList> lists_;
+};
+
+/// What the first jobs of a workflow need.
+struct Entrance {
+    Places jobs;
+    std::vector<KeyList> cells;
+};
+
 class Previewer {
 public:
-    using Places = std::vector<std::size_t>;
-
     Previewer(const workflow::CallGraph& workflows, const Strings& matrix_terms)
         : workflows_(workflows), filter_(matrix_terms) {}
 
-    /// Returns the places of the jobs that it added. Those that need none of the others need `entry`.
+    /// Returns the places of the jobs that it added.
     Places add_workflow(const workflow::Origin& origin, const PreviewOptions& options, const Nesting& nesting,
-                        const Places& entry) {
+                        const Entrance& entrance) {
         Planner planner(workflows_.find(origin), options.contexts, options.job_globs, filter_);
         std::vector<Places> places(planner.needs().size());
+        std::vector<Keys> keys(places.size());
         Places all;
         for (const std::size_t index : in_order_of_needs(planner.needs())) {
             if (!planner.is_selected(index)) continue;
-            Places needs = planner.needs()[index].empty() ? entry : Places();
-            for (const std::size_t need : planner.needs()[index])
-                needs.insert(needs.end(), places[need].begin(), places[need].end());
-            places[index] = add_job(planner, index, origin, nesting, needs);
+            const auto& needs = planner.needs()[index];
+            JobPlan plan = plan_success(planner, index);
+            const bool is_call = planner.workflow().jobs[index].call.has_value();
+            PreviewJob entry = preview_job(planner.workflow().jobs[index], is_call ? plan : std::move(plan));
+            if (needs.empty()) entry.needs = entrance.jobs;
+            for (const std::size_t need : needs)
+                entry.needs.insert(entry.needs.end(), places[need].begin(), places[need].end());
+            entry.needed_cells.resize(entry.cells.size(), needs.empty() ? entrance.cells : std::vector<KeyList>());
+            for (std::size_t cell = 0; cell < entry.cells.size(); ++cell) {
+                for (const std::size_t need : needs)
+                    entry.needed_cells[cell].push_back(
+                        keys[need].of(planner.outcomes().counterparts({index, cell}, need)));
+            }
+            places[index] = is_call ? add_call({planner, index, plan, origin, nesting}, std::move(entry), keys[index])
+                                    : Places{keep(std::move(entry), nesting, keys[index])};
             all.insert(all.end(), places[index].begin(), places[index].end());
         }
         return all;
@@ -107,31 +173,46 @@ public:
     }
 
 private:
-    Places add_job(Planner& planner, std::size_t index, const workflow::Origin& origin, const Nesting& nesting,
-                   const Places& needs) {
-        const workflow::Job& job = planner.workflow().jobs[index];
-        const JobPlan plan = planner.plan_as(index, known_part(job));
-        PreviewJob entry = preview_job(planner, index, plan);
-        entry.needs = needs;
-        if (!job.call || plan.cells.front().verdict) return {keep(std::move(entry), nesting)};
+    struct Caller {
+        const Planner& planner;
+        std::size_t index;
+        const JobPlan& plan;
+        const workflow::Origin& origin;
+        const Nesting& nesting;
+    };
 
+    Places add_call(const Caller& caller, PreviewJob entry, Keys& keys) {
+        const auto& [planner, index, plan, origin, nesting] = caller;
+        const workflow::Job& job = planner.workflow().jobs[index];
+        const auto is_decided = [](const Cell& cell) { return cell.verdict.has_value(); };
+        if (std::ranges::all_of(plan.cells, is_decided)) return {keep(std::move(entry), nesting, keys)};
         const workflow::Origin target = origin.callee(job.call->uses.text);
         const auto callee = workflows_.find(target);
         entry.deferred = entry.deferred || !callee || awaits_outputs(job.call->with);
-        if (entry.deferred) return {keep(std::move(entry), nesting)};
+        if (entry.deferred) return {keep(std::move(entry), nesting, keys)};
         Places all;
-        for (const Cell& cell : plan.cells) {
-            const PreviewOptions options{callee_contexts(*job.call, *callee, planner.cell_scope(index, plan, cell))};
-            const Places inner = add_workflow(target, options, nesting.inside(job.id.text, cell), needs);
-            for (const std::size_t place : inner) {
-                if (jobs_[place].open_condition.empty()) jobs_[place].open_condition = entry.open_condition;
+        for (std::size_t i = 0; i < plan.cells.size(); ++i) {
+            const Cell& cell = plan.cells[i];
+            if (cell.verdict) {
+                all.push_back(keep({entry.id, entry.needs, false, {}, {cell}, {entry.needed_cells[i]}}, nesting, keys));
+                continue;
             }
-            all.insert(all.end(), inner.begin(), inner.end());
+            const PreviewOptions options{callee_contexts(*job.call, *callee, planner.cell_scope({index, i}, plan))};
+            Strings inner_keys;
+            for (const std::size_t place : add_workflow(target, options, nesting.inside(job.id.text, cell),
+                                                        {entry.needs, entry.needed_cells[i]})) {
+                PreviewJob& inner = jobs_[place];
+                if (inner.open_condition.empty()) inner.open_condition = entry.open_condition;
+                if (!inner.sample) inner.sample = entry.sample;
+                for (const Cell& each : inner.cells) inner_keys.push_back(each.key);
+                all.push_back(place);
+            }
+            keys.add_cell(inner_keys);
         }
         return all;
     }
 
-    std::size_t keep(PreviewJob entry, const Nesting& nesting) {
+    std::size_t keep(PreviewJob entry, const Nesting& nesting, Keys& keys) {
         cells_ += entry.cells.size();
         if (cells_ > workflow::most_cells)
             throw Error("the run has more cells than the limit of {}", workflow::most_cells);
@@ -139,6 +220,7 @@ private:
         for (Cell& cell : entry.cells) {
             cell.key.insert(0, nesting.key_prefix);
             cell.name.insert(0, nesting.name_prefix);
+            keys.add_cell({cell.key});
         }
         jobs_.push_back(std::move(entry));
         return jobs_.size() - 1;

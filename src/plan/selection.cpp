@@ -7,13 +7,6 @@
 namespace ciorch::plan {
 namespace {
 
-/// `key` may lead into an object value, as in `cuda.version`.
-const expr::Value* find_value(const expr::Value& values, std::string_view key) {
-    if (const expr::Value* whole = values.members().find(key)) return whole;
-    const auto dot = key.find('.');
-    return dot == std::string_view::npos ? nullptr : find_value(values[key.substr(0, dot)], key.substr(dot + 1));
-}
-
 void remember(Strings& seen, std::string text) {
     constexpr std::size_t most_remembered = 200;
     if (seen.size() < most_remembered && !contains(seen, text)) seen.push_back(std::move(text));
@@ -31,6 +24,10 @@ void remember_keys(Strings& seen, const std::string& prefix, const expr::Value& 
 
 }  // namespace
 
+bool names_job(const std::string& glob, const workflow::Job& job) {
+    return matches_wildcard(fold_case(glob), fold_case(job.id.text));
+}
+
 std::vector<bool> select_jobs(const workflow::Workflow& workflow, const Strings& globs) {
     Strings ids;
     for (const auto& job : workflow.jobs) ids.push_back(job.id.text);
@@ -38,7 +35,7 @@ std::vector<bool> select_jobs(const workflow::Workflow& workflow, const Strings&
     for (const std::string& glob : globs) {
         const std::size_t before = pending.size();
         for (std::size_t i = 0; i < ids.size(); ++i) {
-            if (matches_wildcard(fold_case(glob), fold_case(ids[i]))) pending.push_back(i);
+            if (names_job(glob, workflow.jobs[i])) pending.push_back(i);
         }
         if (pending.size() == before) throw Error("--job {} matches no job; the jobs are: {}", glob, list_choices(ids));
     }
@@ -65,7 +62,7 @@ bool MatrixFilter::accepts(const expr::Value& values, const std::vector<Term*>& 
     remember_keys(seen_keys_, "", values);
     std::vector<Term*> matching;
     for (Term* term : relevant) {
-        const expr::Value* value = find_value(values, term->key);
+        const expr::Value* value = find_matrix_value(values, term->key);
         if (value == nullptr || value->is_object()) continue;
         remember(term->seen_values, value->to_string());
         const bool is_its_number = value->kind() == expr::Value::Kind::number && !term->glob.empty() &&
@@ -80,11 +77,22 @@ bool MatrixFilter::accepts(const expr::Value& values, const std::vector<Term*>& 
     return accepted;
 }
 
+std::set<std::string> MatrixFilter::keys_among(const std::vector<Combination>& combinations) const {
+    std::set<std::string> keys;
+    for (const Term& term : terms_) {
+        const auto has_key = [&](const Combination& each) {
+            return find_matrix_value(each.values, term.key) != nullptr;
+        };
+        if (std::ranges::any_of(combinations, has_key)) keys.insert(term.key);
+    }
+    return keys;
+}
+
 std::vector<bool> MatrixFilter::choose(const std::vector<Combination>& combinations) {
+    const std::set<std::string> keys = keys_among(combinations);
     std::vector<Term*> relevant;
     for (Term& term : terms_) {
-        const auto has_key = [&](const Combination& each) { return find_value(each.values, term.key) != nullptr; };
-        if (std::ranges::any_of(combinations, has_key)) relevant.push_back(&term);
+        if (keys.contains(term.key)) relevant.push_back(&term);
     }
     std::vector<bool> chosen;
     chosen.reserve(combinations.size());

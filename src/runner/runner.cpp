@@ -4,6 +4,7 @@
 
 #include "background.hpp"
 #include "provision.hpp"
+#include "reports.hpp"
 
 namespace ciorch::runner {
 namespace {
@@ -29,10 +30,12 @@ public:
 
     protocol::JobResult run() {
         StringMap outputs;
+        std::optional<protocol::ReportSummary> reports;
         if (attempt([&] { set_up(); })) {
             for (Task& task : tasks_) run_pre(task);
             for (Task& task : tasks_) run_main(task);
             background_.finish();
+            if (body_.reports.is_set()) reports = collect_reports(place_in(place_.frame), reporter_);
             run_posts();
             attempt([&] { outputs = evaluate_outputs(); });
             if (job_.has_failed() && !job_.site.containers["services"].members().empty())
@@ -44,6 +47,7 @@ public:
         job_.files.release(job_.event_path());
         protocol::JobResult result = job_.result();
         result.outputs = std::move(outputs);
+        result.reports = std::move(reports);
         return result;
     }
 

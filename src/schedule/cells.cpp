@@ -16,6 +16,30 @@ bool Scheduler::State::approve(CellRef ref) {
     return true;
 }
 
+bool Scheduler::State::is_gated(CellRef ref) const {
+    return has_cell(ref) && runs_.at(ref.job.run).jobs[ref.job.job].cells[ref.cell].phase == Phase::gated;
+}
+
+void Scheduler::State::open_cell(CellRef ref, CellRequest request) {
+    cell_at(ref).request = std::move(request);
+    take_in(ref);
+    changed_jobs_.push_back(ref.job);
+}
+
+void Scheduler::State::take_in(CellRef ref) {
+    CellState& cell = cell_at(ref);
+    cell.phase = cell.request.is_gated ? Phase::gated : Phase::held;
+    if (cell.request.is_gated) return;
+    if (cell.request.concluded) {
+        finish_cell(ref, *cell.request.concluded);
+    } else if (cell.request.resumed) {
+        resume_cell(ref);
+    } else {
+        job_at(ref.job).held.push_back(ref.cell);
+        if (!is_rebuilding_) drop_if_refused(ref);
+    }
+}
+
 void Scheduler::State::finish_cell(CellRef ref, Conclusion conclusion) {
     JobState& job = job_at(ref.job);
     CellState& cell = job.cells[ref.cell];
@@ -24,7 +48,7 @@ void Scheduler::State::finish_cell(CellRef ref, Conclusion conclusion) {
     if (phase == Phase::done) return;
     set_deadline(cell.deadline, ref, std::nullopt);
     if (cell.ticket) queue.remove(*cell.ticket);
-    if (phase != Phase::held) {
+    if (phase > Phase::held) {
         --job.active;
         leave_group(request.concurrency, ref);
     }

@@ -15,7 +15,9 @@ RunId Scheduler::State::add_run(const std::vector<std::vector<std::size_t>>& nee
     RunState& run = runs_[id] = {std::vector<JobState>(needs.size()), std::move(options), needs.size()};
     for (std::size_t job = 0; job < needs.size(); ++job) {
         run.jobs[job].missing_needs = needs[job].size();
-        for (const std::size_t need : needs[job]) run.jobs[need].dependents.push_back(job);
+        for (const std::size_t need : needs[job])
+            (run.options.overlaps.contains({job, need}) ? run.jobs[need].followers : run.jobs[need].dependents)
+                .push_back(job);
     }
     if (run.options.resumed) {
         run.options.approval.clear();
@@ -47,17 +49,15 @@ void Scheduler::State::expand(JobRef ref, Expansion expansion) {
     job.unfinished = expansion.cells.size();
     job.cells.reserve(expansion.cells.size());
     for (CellRequest& request : expansion.cells) job.cells.push_back({std::move(request)});
-    for (std::size_t i = 0; i < job.cells.size(); ++i) {
-        const CellRequest& request = job.cells[i].request;
-        if (request.concluded) {
-            finish_cell({ref, i}, *request.concluded);
-        } else if (request.resumed) {
-            resume_cell({ref, i});
-        } else if (!is_rebuilding_) {
-            drop_if_refused({ref, i});
-        }
-    }
+    for (std::size_t i = 0; i < job.cells.size(); ++i) take_in({ref, i});
     changed_jobs_.push_back(ref);
+    count_need(ref.run, job.followers);
+}
+
+void Scheduler::State::count_need(RunId id, const std::vector<std::size_t>& dependents) {
+    for (const std::size_t job : dependents) {
+        if (--job_at({id, job}).missing_needs == 0) decisions_.emplace_back(JobReady{{id, job}});
+    }
 }
 
 void Scheduler::State::cancel_run(RunId id, const std::set<std::size_t>& spared, bool at_once,
@@ -116,8 +116,8 @@ void Scheduler::State::settle(JobRef ref) {
     JobState& job = job_at(ref);
     if (!is_rebuilding_ && !job.failed_fast.empty()) stop_job(ref, false, std::exchange(job.failed_fast, {}));
     const bool may_move = !is_rebuilding_ && runs_.at(ref.run).is_admitted;
-    while (may_move && job.active < job.max_parallel && job.next_held < job.cells.size()) {
-        const std::size_t index = job.next_held++;
+    while (may_move && job.active < job.max_parallel && job.next_held < job.held.size()) {
+        const std::size_t index = job.held[job.next_held++];
         if (job.cells[index].phase == Phase::held) release_cell({ref, index});
     }
     if (job.unfinished == 0 && !std::exchange(job.finished, true)) finish_job(ref);
@@ -133,9 +133,7 @@ void Scheduler::State::finish_job(JobRef ref) {
     const JobState& job = run.jobs[ref.job];
     decisions_.emplace_back(JobFinished{ref, job.conclusion});
     run.conclusion = combine(run.conclusion, job.conclusion);
-    for (const std::size_t dependent : job.dependents) {
-        if (--run.jobs[dependent].missing_needs == 0) decisions_.emplace_back(JobReady{{ref.run, dependent}});
-    }
+    count_need(ref.run, job.dependents);
     if (--run.unfinished > 0) return;
     decisions_.emplace_back(RunFinished{ref.run, run.conclusion});
     set_deadline(run.deadline, ref.run, std::nullopt);

@@ -53,6 +53,18 @@ void Scheduler::expand(JobRef job, Expansion expansion) {
     state_->expand(job, std::move(expansion));
 }
 
+bool Scheduler::is_gated(CellRef cell) const {
+    return state_->is_gated(cell);
+}
+
+void Scheduler::open_cell(CellRef cell, CellRequest request) {
+    state_->open_cell(cell, std::move(request));
+}
+
+void Scheduler::stop_cell(CellRef cell, const std::string& reason) {
+    state_->stop_cell(cell, false, reason);
+}
+
 void Scheduler::finish_cell(CellRef cell, Conclusion conclusion) {
     state_->finish_cell(cell, conclusion);
 }

@@ -10,8 +10,8 @@
 
 namespace ciorch::schedule {
 
-/// A cell is held by `max-parallel`, and then waits for approval, for its concurrency group and for a machine.
-enum class Phase : std::uint8_t { held, unapproved, grouped, queued, running, stopping, killed, done };
+/// A cell may be gated. It is held by `max-parallel`, and then waits for approval, its concurrency group and a machine.
+enum class Phase : std::uint8_t { gated, held, unapproved, grouped, queued, running, stopping, killed, done };
 
 struct CellState {
     /// Its `approval` is cleared when it is given, and its `waited` when that has been counted.
@@ -27,10 +27,14 @@ struct CellState {
 struct JobState {
     std::size_t missing_needs = 0;
     std::vector<std::size_t> dependents;
+    /// Those that wait only until it is expanded.
+    std::vector<std::size_t> followers;
     bool is_expanded = false;
     bool fail_fast = true;
     std::size_t max_parallel = 1;
     std::vector<CellState> cells;
+    /// Those that have been held, in that order, and how many of them have had their turn.
+    std::vector<std::size_t> held;
     std::size_t next_held = 0;
     std::size_t active = 0;
     std::size_t unfinished = 0;
@@ -68,6 +72,9 @@ public:
 
     // cells.cpp
     bool approve(CellRef ref);
+    bool is_gated(CellRef ref) const;
+    void open_cell(CellRef ref, CellRequest request);
+    void stop_cell(CellRef ref, bool at_once, const std::string& reason);
     void finish_cell(CellRef ref, Conclusion conclusion);
     void requeue(CellRef ref);
     void set_waiting(CellRef ref, bool is_waiting);
@@ -92,9 +99,11 @@ private:
     void settle(JobRef ref);
     void stop_job(JobRef ref, bool at_once, const std::string& reason);
     void finish_job(JobRef ref);
+    void count_need(RunId id, const std::vector<std::size_t>& dependents);
 
     // cells.cpp
     bool has_cell(CellRef ref) const;
+    void take_in(CellRef ref);
     void drop_if_refused(CellRef ref);
     void release_cell(CellRef ref);
     void admit_cell(CellRef ref);
@@ -103,7 +112,6 @@ private:
     void start_cell(StartCell start, Duration elapsed = {});
     void expire_cell(CellRef ref);
     void drop_cell(CellRef ref, Conclusion conclusion, std::string reason);
-    void stop_cell(CellRef ref, bool at_once, const std::string& reason);
 
     // state.cpp
     void set_deadline(std::optional<Duration>& deadline, Party party, std::optional<Duration> delay);

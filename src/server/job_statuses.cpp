@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "ciorch/coordinator/results.hpp"
+
 namespace ciorch::server {
 namespace {
 
@@ -20,24 +22,39 @@ const store::JobOutline* find_obstacle(const store::RunRecord& run, const store:
 struct Tally {
     std::string text;
     bool has_only_failures = false;
+    bool is_empty = false;
 };
 
-Tally tally_of(const store::JobOutline& job, const std::vector<store::CellRecord>& cells) {
+bool is_part_of(std::string_view id, const store::JobOutline& job) {
+    return id == job.id || id.starts_with(job.id + "/");
+}
+
+Tally tally_of(const store::RunRecord& run, const store::JobOutline& job, const std::vector<store::CellRecord>& cells) {
     std::size_t total = 0;
+    std::size_t flaky = 0;
     std::map<Conclusion, std::size_t> counts;
     std::string reason;
     for (const store::CellRecord& cell : cells) {
-        if ((cell.id != job.id && !cell.id.starts_with(job.id + "/")) || cell.conclusion == Conclusion::skipped)
-            continue;
+        if (!is_part_of(cell.id, job) || cell.conclusion == Conclusion::skipped) continue;
         ++total;
+        if (cell.is_flaky()) ++flaky;
         ++counts[cell.conclusion.value_or(Conclusion::cancelled)];
         if (reason.empty() && cell.conclusion == job.conclusion) reason = cell.reason;
     }
     std::string text = fmt::format("{} of {} passed", counts[Conclusion::success], total);
     if (counts[Conclusion::cancelled] > 0) text += fmt::format(", {} cancelled", counts[Conclusion::cancelled]);
     if (counts[Conclusion::not_run] > 0) text += fmt::format(", {} not run", counts[Conclusion::not_run]);
+    if (flaky > 0) text += fmt::format(", {} flaky", flaky);
+    if (std::ranges::any_of(run.samples, [&](const store::Sample& each) { return is_part_of(each.job, job); }))
+        text += " (a sample)";
     if (total == 1 && !reason.empty()) text += ": " + printable(reason);
-    return {text, total > 0 && counts[Conclusion::success] == 0};
+    if (total > 1 && counts[Conclusion::failure] > 0) {
+        for (const report::Attribution& each : coordinator::attribute_jobs(cells)) {
+            if (is_part_of(each.job, job))
+                text += printable(fmt::format("; {}{}", each.job == job.id ? "" : each.job + " ", each.text));
+        }
+    }
+    return {text, total > 0 && counts[Conclusion::success] == 0, total == 0};
 }
 
 }  // namespace
@@ -65,7 +82,7 @@ forge::CommitStatus status_of(const store::RunRecord& run, const store::JobOutli
         return with(forge::State::pending, is_held ? "Waiting for approval" : "In progress");
     }
     if (job.conclusion != Conclusion::skipped) {
-        const Tally tally = tally_of(job, cells());
+        const Tally tally = tally_of(run, job, cells());
         // `continue-on-error` keeps a run going, and does not make a pass of a job of which nothing has passed.
         if (job.conclusion == Conclusion::success && !tally.has_only_failures)
             return with(forge::State::success, tally.text);
@@ -75,8 +92,14 @@ forge::CommitStatus status_of(const store::RunRecord& run, const store::JobOutli
 
     // A forge takes a skipped job as passed, which is right only when its own condition skipped it.
     std::set<std::string> seen;
-    if (const store::JobOutline* obstacle = find_obstacle(run, job, seen))
-        return with(forge::State::error, fmt::format("Skipped, since {} did not succeed", obstacle->id));
+    if (const store::JobOutline* obstacle = find_obstacle(run, job, seen)) {
+        // With `match`, a job may end before those that it needs, and only a part of it may be skipped.
+        if (!obstacle->conclusion && run.status != Status::completed) return with(forge::State::pending, "In progress");
+        const Tally tally = tally_of(run, job, cells());
+        return with(forge::State::error,
+                    fmt::format("{}, since {} did not succeed",
+                                tally.is_empty ? "Skipped" : tally.text + " and the rest skipped", obstacle->id));
+    }
     if (std::ranges::count(run.cancellations, "", &store::Cancellation::prefix) > 0)
         return with(forge::State::error, "Skipped in a cancelled run");
     return with(forge::State::success, "Skipped");

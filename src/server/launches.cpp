@@ -134,13 +134,16 @@ store::RunId record_broken_run(const Core& core, const Launch& launch, const Str
     return run.id;
 }
 
-store::RunId repeat_run(const Core& core, const store::RunRecord& earlier, bool only_failed, const std::string& actor) {
+store::RunId repeat_run(const Core& core, const store::RunRecord& earlier, bool only_failed, const Strings& cells,
+                        const std::string& actor) {
+    if (!cells.empty()) coordinator::check_chosen_cells(cells, core.store.cells(earlier.id));
     const os::Fd source_guard = coordinator::protect_sources(core.home());
     Launch launch = restore_launch(core, earlier);
     coordinator::RunRequest& request = launch.request;
     if (!request.grant.source.empty()) git::Snapshot::open(request.grant.source).check();
     launch.earlier = earlier;
     launch.only_failed = only_failed;
+    launch.chosen_cells = cells;
     request.provenance.delivery = 0;
     expr::Object contexts = request.contexts.members();
     expr::Object github = request.contexts["github"].members();

@@ -27,7 +27,8 @@ store::RunId start_run(const Core& core, coordinator::Launch launch);
 /// Records a run that has failed before it began, with `diagnostics` as the log of each of its `jobs`.
 store::RunId record_broken_run(const Core& core, const coordinator::Launch& launch, const Strings& jobs,
                                const std::string& diagnostics);
-store::RunId repeat_run(const Core& core, const store::RunRecord& earlier, bool only_failed, const std::string& actor);
+store::RunId repeat_run(const Core& core, const store::RunRecord& earlier, bool only_failed, const Strings& cells,
+                        const std::string& actor);
 
 /// In the loop's thread. Returns the agents that hold their cells.
 std::vector<coordinator::AgentName> adopt_runs(const Core& core);

@@ -44,6 +44,8 @@ using Handler = net::Response(const Api& api, const Call& call);
 
 // run_routes.cpp
 Handler list_runs, show_run, show_log, list_artifacts, download_artifact, cancel_run, rerun_run, approve_run;
+// result_routes.cpp
+Handler show_results, show_kept_page, accept_run;
 // event_routes.cpp
 Handler stream_runs, stream_run;
 // trigger_routes.cpp

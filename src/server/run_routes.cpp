@@ -1,4 +1,5 @@
 #include "ciorch/coordinator/cancel_request.hpp"
+#include "ciorch/coordinator/results.hpp"
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/logs.hpp"
 #include "ciorch/store/run_json.hpp"
@@ -78,8 +79,9 @@ store::RunRecord named_run(const Api& api, const Call& call) {
 
 expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since) {
     const coordinator::Waits waits = waits_of(api.core(), run);
+    const std::vector<store::CellRecord> cells = api.core().store.cells(run.id, since);
     expr::Array jobs;
-    for (const store::CellRecord& cell : api.core().store.cells(run.id, since)) {
+    for (const store::CellRecord& cell : cells) {
         expr::Object job = store::cell_to_json(cell);
         const auto found = waits.cells.find(cell.serial);
         if (found != waits.cells.end() && !found->second.empty() && !cell.conclusion)
@@ -88,6 +90,8 @@ expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std:
     }
     expr::Object whole = store::run_to_json(run);
     if (!waits.run.empty()) whole.set("reason", "waits for " + waits.run);
+    if (since < 0)
+        whole.set("attribution", store::attribution_to_json(coordinator::attribution_of(api.core().store, run, cells)));
     whole.set("jobs", std::move(jobs));
     return whole;
 }
@@ -115,7 +119,7 @@ net::Response show_log(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
     const Path folder = api.core().home().run(run.id);
     const std::uint64_t serial = number_in(call, "serial");
-    if (!api.core().store.has_cell(run.id, serial))
+    if (!api.core().store.find_cell(run.id, serial))
         throw net::Refusal(404, "run {} has no job with the serial {}", run.id, serial);
     const auto offset = static_cast<std::uint64_t>(call.query_number("offset").value_or(0));
     net::Response response{.headers = {{"Content-Type", "text/plain; charset=utf-8"}}};
@@ -168,12 +172,14 @@ net::Response cancel_run(const Api& api, const Call& call) {
 
 net::Response rerun_run(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
-    const bool only_failed = Fields(call, {"failed"}).flag("failed");
+    const Fields fields(call, {"failed", "cells"});
+    const bool only_failed = fields.flag("failed");
+    const Strings cells = fields.texts("cells");
     if (!run.provenance.is_served())
         throw net::Refusal(409, "run {} is a local one, which 'ciorch rerun' repeats on its machine", run.id);
     if (run.status != Status::completed) throw net::Refusal(409, "run {} has not ended", run.id);
     try {
-        return changed_run(api, repeat_run(api.core(), run, only_failed, call.token->name), 201);
+        return changed_run(api, repeat_run(api.core(), run, only_failed, cells, call.token->name), 201);
     } catch (const Error& error) {
         throw net::Refusal(409, "run {} cannot be repeated: {}", run.id, error.what());
     }

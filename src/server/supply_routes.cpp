@@ -58,6 +58,7 @@ private:
     expr::Value look_up(const std::string& method) {
         if (method == "cache_refusal") return supplies_->cache_refusal(argument<protocol::CacheEntry>(0));
         if (method == "artifacts") return encode(supplies_->artifacts(argument(0)));
+        if (method == "find_baseline") return encode(supplies_->find_baseline(argument<protocol::BaselineQuery>(0)));
         if (method == "resolve") {
             protocol::Fetched fetched = fetch();
             fetched.folder.clear();
@@ -84,19 +85,35 @@ private:
         return {};
     }
 
+    bool exceeds(std::uint64_t cap) const {
+        return parse_count(value_of(call_.request.headers, "CONTENT-LENGTH")).value_or(cap + 1) > cap;
+    }
+
+    os::Fd receive_body() const {
+        os::Fd file = supplies_->new_file();
+        call_.request.read_body([&](std::string_view piece) { os::write_all(file.get(), piece, "an upload"); });
+        held_job();  // it may have been fenced off meanwhile
+        return file;
+    }
+
     expr::Value take_file(const std::string& method) {
+        if (method == "save_report") {
+            if (exceeds(protocol::largest_report))
+                throw net::Refusal(413, "a report is larger than the limit of {}",
+                                   format_size(protocol::largest_report));
+            supplies_->save_report(argument<protocol::ReportKind>(0), receive_body().get());
+            return {};
+        }
         const bool is_cache = method == "save_cache";
         if (!is_cache && method != "save_artifact")
             throw net::Refusal(404, "there is no method '{}'", printable(method));
         const std::uint64_t cap = is_cache ? core_.settings.caches.size : core_.settings.artifact_cap;
-        if (parse_count(value_of(call_.request.headers, "CONTENT-LENGTH")).value_or(cap + 1) > cap) {
+        if (exceeds(cap)) {
             const std::string refusal = fmt::format("it is larger than the server's cap of {}", format_size(cap));
             if (is_cache) return refusal;
             throw net::Refusal(413, "the artifact is not saved: {}", refusal);
         }
-        const os::Fd file = supplies_->new_file();
-        call_.request.read_body([&](std::string_view piece) { os::write_all(file.get(), piece, "an upload"); });
-        held_job();  // it may have been fenced off meanwhile
+        const os::Fd file = receive_body();
         if (is_cache) return supplies_->save_cache(argument<protocol::CacheEntry>(0), file.get());
 
         const auto artifact = argument<protocol::Artifact>(0);

@@ -79,6 +79,7 @@ Artifact Artifacts::add(Artifact artifact, int file, protocol::IfNameTaken polic
     std::vector<std::uint64_t> replaced;
     std::uint64_t total = artifact.size;
     for (const Artifact& other : list()) {
+        if (other.is_superseded) continue;
         if (other.name == artifact.name && policy == protocol::IfNameTaken::fail) {
             throw Error(
                 "this run already has an artifact named '{}', from {}; choose another name, or set 'overwrite: true'",
@@ -107,7 +108,7 @@ void Artifacts::erase(std::uint64_t id) const {
 
 void Artifacts::remove(std::uint64_t id, const std::string& cell) const {
     const auto artifact = read_record<Artifact>(file_of(id, ".json"));
-    if (!artifact) return;
+    if (!artifact || artifact->is_superseded) return;
     if (artifact->cell == cell) {
         erase(id);
         return;
@@ -116,13 +117,21 @@ void Artifacts::remove(std::uint64_t id, const std::string& cell) const {
     os::remove_tree(file_of(id, ".json"));
 }
 
-void Artifacts::withdraw(const std::string& cell) const {
+void Artifacts::withdraw(const std::string& cell, const std::string& suffix) const {
     if (!os::exists(folder_)) return;
     const os::Fd guard = os::lock(folder_, os::LockMode::exclusive);
     Strings names;
-    for (const Artifact& artifact : list()) {
-        if (artifact.cell == cell) erase(artifact.id);
-        if (artifact.cell != cell) names.push_back(artifact.name);
+    for (Artifact& artifact : list()) {
+        if (artifact.is_superseded) continue;
+        if (artifact.cell != cell) {
+            names.push_back(artifact.name);
+        } else if (suffix.empty()) {
+            erase(artifact.id);
+        } else {
+            artifact.name += suffix;
+            artifact.is_superseded = true;
+            write_record(file_of(artifact.id, ".json"), artifact);
+        }
     }
     for (const auto& [artifact, by] : list_set_aside(folder_)) {
         if (artifact.cell == cell) erase(artifact.id);

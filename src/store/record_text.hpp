@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
 
@@ -22,6 +24,12 @@ template <class Record>
 std::optional<Record> from_first_text(const Strings& texts) {
     auto records = from_texts<Record>(texts);
     return records.empty() ? std::nullopt : std::optional(std::move(records.front()));
+}
+
+/// The same for any order, and never empty.
+inline std::string axes_text(std::vector<std::pair<std::string, std::string>> axes) {
+    std::ranges::sort(axes);
+    return to_text(axes);
 }
 
 /// For a LIMIT.

@@ -27,6 +27,40 @@ Record decode_public(const Value& json, const Strings& others = {}) {
     return decode<Record>(members);
 }
 
+expr::Array steps_to_json(const std::vector<protocol::StepReport>& reports) {
+    expr::Array steps;
+    for (const protocol::StepReport& step : reports) {
+        steps.emplace_back(Object{{"id", text_or_null(step.id)},
+                                  {"name", step.name},
+                                  {"outcome", encode(step.outcome)},
+                                  {"conclusion", encode(step.conclusion)},
+                                  {"started_at", time_to_json(step.started_at)},
+                                  {"finished_at", time_to_json(step.finished_at)},
+                                  {"summary", text_or_null(step.summary)},
+                                  {"tail", text_or_null(step.tail)}});
+    }
+    return steps;
+}
+
+std::vector<protocol::StepReport> steps_from_json(const Value& json) {
+    std::vector<protocol::StepReport> steps;
+    for (const Value& step : json.items()) steps.push_back(decode_public<protocol::StepReport>(step));
+    return steps;
+}
+
+Object attempt_to_json(const EarlierAttempt& attempt) {
+    return {{"attempt", attempt.attempt},
+            {"reason", text_or_null(attempt.reason)},
+            {"is_lost", attempt.is_lost},
+            {"agent", text_or_null(attempt.agent)},
+            {"started_at", time_to_json(attempt.started_at)},
+            {"finished_at", time_to_json(attempt.finished_at)},
+            {"log_start", attempt.log_start},
+            {"log_end", attempt.log_end},
+            {"steps", steps_to_json(attempt.steps)},
+            {"reports", encode(attempt.reports)}};
+}
+
 }  // namespace
 
 Value time_to_json(Timestamp time) {
@@ -38,17 +72,10 @@ Value text_or_null(const std::string& text) {
 }
 
 Object cell_to_json(const CellRecord& cell) {
-    expr::Array steps;
-    for (const protocol::StepReport& step : cell.steps) {
-        steps.emplace_back(Object{{"id", text_or_null(step.id)},
-                                  {"name", step.name},
-                                  {"outcome", encode(step.outcome)},
-                                  {"conclusion", encode(step.conclusion)},
-                                  {"started_at", time_to_json(step.started_at)},
-                                  {"finished_at", time_to_json(step.finished_at)},
-                                  {"summary", text_or_null(step.summary)},
-                                  {"tail", text_or_null(step.tail)}});
-    }
+    Object axes;
+    for (const auto& [axis, value] : cell.axes) axes.set(axis, value);
+    expr::Array attempts;
+    for (const EarlierAttempt& attempt : cell.attempts) attempts.emplace_back(attempt_to_json(attempt));
     expr::Array environments;
     for (const auto& [key, packages] : cell.environments)
         environments.emplace_back(Object{{"key", key}, {"packages", encode(nonblank_lines(packages))}});
@@ -57,12 +84,15 @@ Object cell_to_json(const CellRecord& cell) {
             {"serial", cell.serial},
             {"name", cell.name},
             {"matrix", cell.matrix.members()},
+            {"axes", std::move(axes)},
             {"platform", text_or_null(cell.platform)},
             {"agent", text_or_null(cell.agent)},
             {"status", encode(cell.status)},
             {"conclusion", encode(cell.conclusion)},
             {"reason", text_or_null(cell.reason)},
             {"attempt", cell.attempt},
+            {"attempts", std::move(attempts)},
+            {"flaky", cell.is_flaky()},
             {"is_kept", cell.is_kept},
             {"continue_on_error", cell.continue_on_error},
             {"environment", text_or_null(cell.environment)},
@@ -71,15 +101,21 @@ Object cell_to_json(const CellRecord& cell) {
             {"started_at", time_to_json(cell.started_at)},
             {"finished_at", time_to_json(cell.finished_at)},
             {"log_size", cell.log_size},
-            {"steps", std::move(steps)},
+            {"steps", steps_to_json(cell.steps)},
+            {"reports", encode(cell.reports)},
             {"outputs", Object(cell.outputs)},
             {"environments", std::move(environments)},
             {"annotations", encode(cell.annotations)}};
 }
 
 CellRecord cell_from_json(const Value& json) {
-    auto cell = decode_public<CellRecord>(json, {"steps", "outputs", "environments"});
-    for (const Value& step : json["steps"].items()) cell.steps.push_back(decode_public<protocol::StepReport>(step));
+    auto cell = decode_public<CellRecord>(json, {"steps", "outputs", "environments", "axes", "attempts"});
+    cell.steps = steps_from_json(json["steps"]);
+    for (const auto& [axis, value] : json["axes"].members()) cell.axes.emplace_back(axis, value.string());
+    for (const Value& each : json["attempts"].items()) {
+        cell.attempts.push_back(decode_public<EarlierAttempt>(each, {"steps"}));
+        cell.attempts.back().steps = steps_from_json(each["steps"]);
+    }
     cell.outputs = strings_of(json["outputs"]);
     for (const Value& each : json["environments"].items())
         cell.environments[each["key"].string()] = join(decode<Strings>(each["packages"]), "\n");
@@ -107,6 +143,9 @@ Object run_to_json(const RunRecord& run) {
             {"actor", text_or_null(from.actor)},
             {"delivery", from.delivery == 0 ? Value() : from.delivery},
             {"approved_by", text_or_null(run.approved_by)},
+            {"accepted_by", text_or_null(run.accepted_by)},
+            {"partial", text_or_null(run.partial)},
+            {"samples", encode(run.samples)},
             {"event", run.event},
             {"ref", run.ref},
             {"sha", run.sha},
@@ -127,6 +166,10 @@ RunRecord run_from_json(const Value& json) {
     return run;
 }
 
+Value attribution_to_json(const std::vector<report::Attribution>& attribution) {
+    return encode(attribution);
+}
+
 Object artifact_to_json(const protocol::Artifact& artifact) {
     return {{"id", artifact.id},
             {"name", artifact.name},
@@ -134,6 +177,7 @@ Object artifact_to_json(const protocol::Artifact& artifact) {
             {"size", artifact.size},
             {"digest", "sha256:" + artifact.digest},
             {"cell", artifact.cell},
+            {"is_superseded", artifact.is_superseded},
             {"created_at", time_to_json(artifact.created_at)},
             {"expires_at", time_to_json(artifact.expires_at)}};
 }

@@ -1,5 +1,6 @@
 #include "ciorch/store/store.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "database.hpp"
@@ -30,9 +31,22 @@ constexpr std::array migrations{R"(
     CREATE TABLE habits (repository TEXT, path TEXT, cell TEXT, agent TEXT NOT NULL, record TEXT NOT NULL,
                          PRIMARY KEY (repository, path, cell));
     CREATE INDEX habits_by_agent ON habits (agent) WHERE agent != '';
+)",
+                                R"(
+    ALTER TABLE cells ADD table_axes TEXT NOT NULL DEFAULT '';
+    CREATE INDEX cells_by_table_axes ON cells (run, table_axes) WHERE table_axes != '';
+    CREATE TABLE baselines (run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, first_id INTEGER NOT NULL,
+                            repository TEXT NOT NULL, ref TEXT NOT NULL, path TEXT NOT NULL, file TEXT NOT NULL,
+                            name TEXT NOT NULL, reports TEXT NOT NULL, has_succeeded INTEGER NOT NULL,
+                            started_at INTEGER NOT NULL, accepted_at INTEGER NOT NULL DEFAULT 0);
+    CREATE INDEX baselines_by_ref ON baselines (repository, ref);
 )"};
 
 }  // namespace
+
+std::size_t CellRecord::failed_attempts() const {
+    return static_cast<std::size_t>(std::ranges::count(attempts, false, &EarlierAttempt::is_lost));
+}
 
 void CellRecord::complete(Conclusion result, std::string why, Timestamp now) {
     status = Status::completed;
@@ -88,8 +102,10 @@ void Store::save(RunRecord& run, const std::vector<const CellRecord*>& cells) {
         database_->query("UPDATE runs SET record = ?, is_open = ? WHERE id = ?",
                          {to_text(run), std::int64_t{run.status != Status::completed}, run.id});
         for (const CellRecord* cell : cells) {
-            database_->query("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?)",
-                             {run.id, static_cast<std::int64_t>(cell->serial), to_text(*cell), run.revision});
+            const bool has_tables = cell->reports && !cell->reports->tables.empty();
+            database_->query("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?, ?)",
+                             {run.id, static_cast<std::int64_t>(cell->serial), to_text(*cell), run.revision,
+                              has_tables ? axes_text(cell->axes) : ""});
         }
     });
 }
@@ -133,8 +149,9 @@ std::vector<CellRecord> Store::cells(RunId id, std::int64_t since) {
         database_->query("SELECT record FROM cells WHERE run = ? AND revision > ? ORDER BY serial", {id, since}));
 }
 
-bool Store::has_cell(RunId id, std::size_t serial) {
-    return database_->number("SELECT count(*) FROM cells WHERE run = ? AND serial = ?", {id, sql_count(serial)}) > 0;
+std::optional<CellRecord> Store::find_cell(RunId id, std::size_t serial) {
+    return from_first_text<CellRecord>(
+        database_->query("SELECT record FROM cells WHERE run = ? AND serial = ?", {id, sql_count(serial)}));
 }
 
 expr::Value Store::request(RunId id) {

@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "ciorch/workflow/matrix_rules.hpp"
+#include "ciorch/workflow/reports.hpp"
 #include "ciorch/workflow/resources.hpp"
 #include "ciorch/workflow/uses.hpp"
 
@@ -75,13 +76,17 @@ private:
 
     void check_job(const YamlNode& id, const YamlNode& job) {
         check_matrix_of(job["strategy"]);
+        for (const YamlNode* need : job["needs"].items) {
+            const YamlNode& match = (*need)["match"];
+            if (match.kind == Kind::array && match.items.empty()) error(match, "'match' names no axis");
+        }
         check_concurrency(job["concurrency"]);
         check_lossy_numbers(job["env"]);
         if (job.entry("uses") != nullptr) {
             forbid(job,
                    {"runs-on", "steps", "env", "defaults", "outputs", "timeout-minutes", "cancel-timeout-minutes",
                     "continue-on-error", "container", "services", "environment", "snapshot", "conda", "resources",
-                    "priority"},
+                    "priority", "retry", "reports"},
                    "a job that calls a workflow with 'uses'");
             check_uses(job["uses"]);
             return;
@@ -96,7 +101,13 @@ private:
                                  "'snapshot' has no effect: only GitHub's hosted runners build machine images");
         }
         check_environment(job);
-        check_priority(job["priority"]);
+        check_constant(job["priority"], [](const expr::Value& value) { value_or_throw(parse_priority(value)); });
+        check_constant(job["retry"], [](const expr::Value& value) { value_or_throw(parse_retry(value)); });
+        for (const YamlNode* table : job["reports"]["tables"].items) {
+            for (const YamlEntry& metric : (*table)["metrics"].entries)
+                check_constant(*metric.value, [&](const expr::Value& rule) { read_metric(metric.key->text, rule); });
+        }
+        check_constant(job["reports"], read_reports);
         check_minutes(job["timeout-minutes"]);
         check_minutes(job["cancel-timeout-minutes"]);
         step_ids_.clear();
@@ -109,9 +120,14 @@ private:
         if (node.kind == Kind::number && !positive) error(node, "a timeout must be above 0");
     }
 
-    void check_priority(const YamlNode& node) {
-        if (node.kind != Kind::number) return;
-        if (const auto priority = parse_priority(node.to_value()); !priority) error(node, priority.error());
+    /// `read` throws Error. It is not asked once there are errors, since it would repeat those of the shape.
+    void check_constant(const YamlNode& node, const std::function<void(const expr::Value&)>& read) {
+        if (node.kind == Kind::null || diagnostics_.has_errors()) return;
+        try {
+            if (const Template value{node.to_value()}; value.is_constant()) read(value.source);
+        } catch (const Error& problem) {
+            error(node, problem.what());
+        }
     }
 
     void check_concurrency(const YamlNode& node) {
@@ -125,7 +141,8 @@ private:
         const YamlEntry* matrix = strategy.entry("matrix");
         if (matrix == nullptr) return;
         check_lossy_numbers(*matrix->value);
-        for (auto& problem : check_matrix(matrix->value->to_value(), false)) {
+        const bool is_thinned = strategy.entry("where") != nullptr || strategy.entry("sample") != nullptr;
+        for (auto& problem : check_matrix(matrix->value->to_value(), false, is_thinned)) {
             const YamlEntry* culprit = matrix->value->entry(problem.key);
             error(*(culprit == nullptr ? matrix : culprit)->key, std::move(problem.message));
         }

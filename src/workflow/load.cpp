@@ -62,10 +62,21 @@ void check_calls(const Workflow& workflow, const RepositoryReader& reader, Diagn
     }
 }
 
+void note_use_of_cells(Workflow& workflow, const ExpressionSite& site) {
+    for (const auto& [path, reaches_result] : site.mentions.references) {
+        if (path.size() < 3 || !equals_ignoring_case(path[0], "needs") || !equals_ignoring_case(path[2], "cells"))
+            continue;
+        const auto job = site.keys.size() > 1 ? workflow.job_index(site.keys[1]) : std::nullopt;
+        if (job && !workflow.jobs[*job].reads_cells) workflow.jobs[*job].reads_cells = site.position;
+    }
+}
+
 Workflow read_and_check(const YamlDocument& document, const RepositoryReader& reader, Diagnostics& diagnostics) {
     Workflow workflow = ModelReader(document).read_workflow();
-    check_shape(document, workflow_shape(), diagnostics,
-                [&](const ExpressionSite& site) { check_references(workflow, site, diagnostics); });
+    check_shape(document, workflow_shape(), diagnostics, [&](const ExpressionSite& site) {
+        check_references(workflow, site, diagnostics);
+        note_use_of_cells(workflow, site);
+    });
     check_triggers(document, diagnostics);
     check_jobs(document, diagnostics);
     check_needs(workflow, diagnostics);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "ciorch/workflow/matrix_rules.hpp"
+
 namespace ciorch::workflow {
 
 void collect_mentions(const Step& step, expr::Mentions& mentions) {
@@ -16,7 +18,7 @@ void collect_mentions(const Step& step, expr::Mentions& mentions) {
 
 void JobBody::collect(expr::Mentions& mentions) const {
     for (const Template* value :
-         {&workflow_env, &env, &defaults, &container, &services, &conda, &environment_url, &outputs}) {
+         {&workflow_env, &env, &defaults, &container, &services, &conda, &environment_url, &outputs, &reports}) {
         value->collect(mentions);
     }
     for (const Step& step : steps) collect_mentions(step, mentions);
@@ -57,12 +59,37 @@ std::vector<std::vector<std::size_t>> needs_graph(const Workflow& workflow) {
     std::vector<std::vector<std::size_t>> graph;
     for (const Job& job : workflow.jobs) {
         auto& needs = graph.emplace_back();
-        for (const Word& need : job.needs) {
-            const auto found = indices.find(fold_case(need.text));
+        for (const Need& need : job.needs) {
+            const auto found = indices.find(fold_case(need.job.text));
             if (found != indices.end() && std::ranges::count(needs, found->second) == 0) needs.push_back(found->second);
         }
     }
     return graph;
+}
+
+Strings matched_axes(const Job& job, std::string_view id) {
+    Strings axes;
+    for (const Need& need : job.needs) {
+        if (!equals_ignoring_case(need.job.text, id)) continue;
+        for (const Word& axis : need.match) axes.push_back(axis.text);
+    }
+    return axes;
+}
+
+std::optional<Strings> matrix_keys(const Job& job) {
+    const expr::Value& matrix = job.strategy.source["matrix"];
+    if (job.strategy.source.is_string() || matrix.is_string() || matrix["include"].is_string()) return std::nullopt;
+    if (std::ranges::any_of(job.strategy.source.members().keys(), has_expression)) return std::nullopt;
+    Strings keys = matrix.members().keys();
+    std::erase_if(keys, [](const std::string& key) { return !is_axis(key); });
+    for (const expr::Value& row : matrix["include"].items()) {
+        if (row.is_string()) return std::nullopt;
+        for (const auto& member : row.members()) {
+            if (!contains(keys, member.first)) keys.push_back(member.first);
+        }
+    }
+    if (std::ranges::any_of(keys, has_expression)) return std::nullopt;
+    return keys;
 }
 
 std::string default_name(const Step& step) {

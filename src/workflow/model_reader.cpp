@@ -17,6 +17,15 @@ std::optional<Filter> read_filter(const YamlNode& trigger, const std::string& ke
     return std::nullopt;
 }
 
+Template without(Template mapping, std::string_view key) {
+    if (mapping.source.members().find(key) == nullptr) return mapping;
+    expr::Object rest;
+    for (const auto& [name, value] : mapping.source.members()) {
+        if (name != key) rest.set(name, value);
+    }
+    return {std::move(rest), mapping.position};
+}
+
 StepKind kind_of_step(const YamlNode& step) {
     for (const auto& [key, kind] : {std::pair{"uses", StepKind::uses},
                                     {"wait", StepKind::wait},
@@ -120,7 +129,9 @@ Job ModelReader::read_job(const YamlEntry& entry) const {
         .id = read_word(*entry.key),
         .name = read_template(node["name"]),
         .condition = read_condition(node["if"]),
-        .strategy = read_template(node["strategy"]),
+        .strategy = without(read_template(node["strategy"]), "where"),
+        .where = read_condition(node["strategy"]["where"]),
+        .retry = read_template(node["retry"]),
         .runs_on = read_template(node["runs-on"]),
         .resources = read_template(node["resources"]),
         .priority = read_template(node["priority"]),
@@ -137,10 +148,14 @@ Job ModelReader::read_job(const YamlEntry& entry) const {
                  .conda = read_template(node["conda"]),
                  .environment_url = read_template(environment["url"]),
                  .outputs = read_template(node["outputs"]),
+                 .reports = read_template(node["reports"]),
                  .steps = read_steps(node["steps"])},
     };
-    for (const YamlNode* need : node["needs"].as_list()) {
-        if (!need->text.empty()) job.needs.push_back(read_word(*need));
+    for (const YamlNode* item : node["needs"].as_list()) {
+        const bool is_mapping = item->kind == Kind::object;
+        Need need{read_word(is_mapping ? (*item)["job"] : *item), {}, is_mapping};
+        for (const YamlNode* axis : (*item)["match"].as_list()) need.match.push_back(read_word(*axis));
+        if (!need.job.text.empty()) job.needs.push_back(std::move(need));
     }
     if (node.entry("uses") != nullptr) {
         const bool inherits = node["secrets"].text == "inherit";

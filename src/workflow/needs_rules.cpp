@@ -22,8 +22,8 @@ void report_cycle(const Workflow& workflow, const std::vector<Visit>& path, std:
     ids.push_back(workflow.jobs[first].id.text);
     const auto& needs = workflow.jobs[first].needs;
     const auto need =
-        std::ranges::find_if(needs, [&](const Word& each) { return equals_ignoring_case(each.text, ids[1]); });
-    diagnostics.error(need->position, "'needs' forms a cycle: " + abbreviate(join(ids, " -> "), 1000));
+        std::ranges::find_if(needs, [&](const Need& each) { return equals_ignoring_case(each.job.text, ids[1]); });
+    diagnostics.error(need->job.position, "'needs' forms a cycle: " + abbreviate(join(ids, " -> "), 1000));
 }
 
 /// Depth first, on a stack of its own, since a chain of jobs can be very long.
@@ -52,6 +52,24 @@ void check_cycles(const Workflow& workflow, Diagnostics& diagnostics) {
     }
 }
 
+void check_match(const Job& job, const Need& need, const Job& needed, Diagnostics& diagnostics) {
+    const auto is_twin = [&](const Need& other) { return equals_ignoring_case(other.job.text, need.job.text); };
+    if (std::ranges::count_if(job.needs, is_twin) > 1)
+        diagnostics.error(need.job.position, fmt::format("job '{}' needs '{}' twice", job.id.text, need.job.text));
+    for (const Job* each : {&job, &needed}) {
+        const auto keys = matrix_keys(*each);
+        for (const Word& axis : need.match) {
+            const auto holds_it = [&](const std::string& key) {
+                return (fold_case(axis.text) + ".").starts_with(fold_case(key) + ".");
+            };
+            if (!keys || std::ranges::any_of(*keys, holds_it)) continue;
+            diagnostics.error(axis.position,
+                              fmt::format("'match' names '{}', which is not in the matrix of job '{}'{}", axis.text,
+                                          each->id.text, keys->empty() ? "" : suggest(axis.text, *keys)));
+        }
+    }
+}
+
 }  // namespace
 
 void check_needs(const Workflow& workflow, Diagnostics& diagnostics) {
@@ -62,10 +80,14 @@ void check_needs(const Workflow& workflow, Diagnostics& diagnostics) {
         folded_ids.insert(fold_case(job.id.text));
     }
     for (const Job& job : workflow.jobs) {
-        for (const Word& need : job.needs) {
-            if (folded_ids.contains(fold_case(need.text))) continue;
-            diagnostics.error(need.position, fmt::format("job '{}' needs '{}', which does not exist{}", job.id.text,
-                                                         need.text, suggest(need.text, ids)));
+        for (const Need& need : job.needs) {
+            const Word& id = need.job;
+            if (!folded_ids.contains(fold_case(id.text))) {
+                diagnostics.error(id.position, fmt::format("job '{}' needs '{}', which does not exist{}", job.id.text,
+                                                           id.text, suggest(id.text, ids)));
+            } else if (!need.match.empty()) {
+                check_match(job, need, workflow.jobs[*workflow.job_index(id.text)], diagnostics);
+            }
         }
     }
     check_cycles(workflow, diagnostics);

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "ciorch/base/glob.hpp"
-#include "ciorch/workflow/matrix_rules.hpp"
 
 #include "rules.hpp"
 
@@ -23,22 +22,6 @@ bool is_untrusted(const Strings& path) {
         });
 }
 
-/// Empty when expressions decide the keys.
-std::optional<Strings> matrix_keys(const Job& job) {
-    const expr::Value& matrix = job.strategy.source["matrix"];
-    if (job.strategy.source.is_string() || matrix.is_string() || matrix["include"].is_string()) return std::nullopt;
-    Strings keys = matrix.members().keys();
-    std::erase_if(keys, [](const std::string& key) { return !is_axis(key); });
-    for (const expr::Value& row : matrix["include"].items()) {
-        if (row.is_string()) return std::nullopt;
-        for (const auto& member : row.members()) {
-            if (!contains(keys, member.first)) keys.push_back(member.first);
-        }
-    }
-    if (std::ranges::any_of(keys, has_expression)) return std::nullopt;
-    return keys;
-}
-
 void add_step_ids(const std::vector<Step>& steps, Strings& ids) {
     for (const Step& step : steps) {
         if (!step.id.empty()) ids.push_back(step.id);
@@ -53,7 +36,7 @@ std::optional<Strings> known_members(const Job& job, std::string_view context) {
     if (context == "STEPS") {
         add_step_ids(job.body.steps, names);
     } else {
-        for (const Word& need : job.needs) names.push_back(need.text);
+        for (const Need& need : job.needs) names.push_back(need.job.text);
     }
     return names;
 }

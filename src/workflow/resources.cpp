@@ -18,6 +18,16 @@ Result<bool> parse_switch(const std::string& text) {
     return text == "true";
 }
 
+Result<int> parse_whole_number(std::string_view key, const expr::Value& value, int lowest, int highest) {
+    if (!value.is_scalar()) return failed("'{}' must be a whole number, not {}", key, describe(value.kind()));
+    const double number = value.to_number();
+    if (value.kind() == expr::Value::Kind::boolean || number != std::floor(number))
+        return failed("'{}' must be a whole number, not '{}'", key, value.to_string());
+    if (number < lowest || number > highest)
+        return failed("'{}' must be from {} to {}, not {}", key, lowest, highest, value.to_string());
+    return static_cast<int>(number);
+}
+
 }  // namespace
 
 void set_resource(Resources& resources, const std::string& key, const expr::Value& value) {
@@ -41,13 +51,12 @@ void set_resource(Resources& resources, const std::string& key, const expr::Valu
 
 Result<int> parse_priority(const expr::Value& value) {
     constexpr int highest = 1'000'000'000;
-    if (!value.is_scalar()) return failed("'priority' must be a whole number, not {}", describe(value.kind()));
-    const double number = value.to_number();
-    if (value.kind() == expr::Value::Kind::boolean || number != std::floor(number))
-        return failed("'priority' must be a whole number, not '{}'", value.to_string());
-    if (std::abs(number) > highest)
-        return failed("'priority' must be from -{0} to {0}, not {1}", highest, value.to_string());
-    return static_cast<int>(number);
+    return parse_whole_number("priority", value, -highest, highest);
+}
+
+Result<int> parse_retry(const expr::Value& value) {
+    constexpr int most_retries = 10;
+    return parse_whole_number("retry", value, 0, most_retries);
 }
 
 }  // namespace ciorch::workflow

@@ -21,10 +21,6 @@ Strings on_runner(Strings more = {}) {
     return in_cell(std::move(more));
 }
 
-Shape unsupported(std::string_view key) {
-    return refused(fmt::format("'{}' is not supported by this version of ciorch", key));
-}
-
 Shape permissions_shape() {
     std::vector<Field> scopes;
     for (const char* scope : {"actions", "artifact-metadata", "attestations", "checks", "code-quality", "contents",
@@ -53,13 +49,27 @@ Shape cache_mode_shape() {
 
 Shape strategy_shape() {
     const Shape rows = list_of(map_of(anything()));
+    Shape where = with_expressions(before_run({"needs", "matrix"}), text());
+    where.is_condition = true;
     return record({
         {"matrix", record({{"include", rows}, {"exclude", rows}}) | map_of(list_of(anything()))},
         {"fail-fast", boolean()},
         {"max-parallel", number()},
-        {"where", unsupported("where")},
-        {"sample", unsupported("sample")},
+        {"where", where},
+        {"sample", one_of({"pairwise", "all"})},
     });
+}
+
+Shape reports_shape() {
+    const Shape baseline = record({{"workflow", text()}, {"branch", text()}});
+    const Shape metric = record({{"better", one_of({"higher", "lower"}), true}, {"tolerance", nonempty()}});
+    const Shape table = record({{"name", nonempty(), true},
+                                {"path", text(), true},
+                                {"keys", one_or_list_of(nonempty())},
+                                {"metrics", map_of(metric)},
+                                {"baseline", baseline}});
+    return record(
+        {{"junit", one_or_list_of(text())}, {"html", text()}, {"tables", list_of(table)}, {"baseline", baseline}});
 }
 
 Shape container_shape(const std::vector<Field>& more) {
@@ -111,7 +121,8 @@ Shape job_shape() {
     const Shape inner_step = step_shape({{"parallel", refused("'parallel' cannot be nested")}});
     return record({
         {"name", per_cell(text())},
-        {"needs", one_or_list_of(nonempty())},
+        {"needs",
+         nonempty() | list_of(nonempty() | record({{"job", nonempty(), true}, {"match", one_or_list_of(nonempty())}}))},
         {"if", condition(before_run({"needs"}))},
         {"strategy", with_expressions(before_run({"needs"}), strategy_shape())},
         {"runs-on", per_cell(labels | record({{"group", nonempty()}, {"labels", labels}}))},
@@ -134,9 +145,9 @@ Shape job_shape() {
         {"secrets", one_of({"inherit"}) | map_of(with_expressions(in_cell({"secrets"}), text()))},
         {"conda", with_expressions(in_cell({"env"}), conda)},
         {"resources", per_cell(resources)},
-        {"retry", unsupported("retry")},
+        {"retry", per_cell(number())},
         {"priority", per_cell(number())},
-        {"reports", unsupported("reports")},
+        {"reports", with_expressions(on_runner(), reports_shape())},
     });
 }
 

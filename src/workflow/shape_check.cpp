@@ -173,9 +173,13 @@ private:
         Strings usable;
         std::ranges::copy_if(contexts, std::back_inserter(usable),
                              [&](const auto& each) { return contains(available, each); });
-        diagnostics_.error(position, exists ? fmt::format("the '{}' context is not available in {}, which has: {}",
-                                                          name, subject(), join(usable, ", "))
-                                            : fmt::format("unknown context '{}'{}", name, suggest(name, usable)));
+        const bool wants_where = equals_ignoring_case(name, "matrix") && keys_.size() == 3 && keys_.back() == "if";
+        diagnostics_.error(
+            position, exists
+                          ? fmt::format("the '{}' context is not available in {}, which has: {}{}", name, subject(),
+                                        join(usable, ", "),
+                                        wants_where ? "; to choose cells, put this condition in 'strategy.where'" : "")
+                          : fmt::format("unknown context '{}'{}", name, suggest(name, usable)));
     }
 
     const YamlDocument& document_;

@@ -179,4 +179,17 @@ bool Condition::holds(const expr::Scope& scope) const {
     }
 }
 
+std::function<bool(const expr::Scope&)> Condition::compile() const {
+    const auto segments = value_or_throw(expr::split_segments(source));
+    std::optional<expr::Expression> whole;
+    if (segments.size() == 1) whole = value_or_throw(expr::Expression::parse(segments.front().text));
+    return [this, whole](const expr::Scope& scope) {
+        try {
+            return (whole ? whole->evaluate(scope) : evaluate_string(source, scope)).truthy();
+        } catch (const Error& error) {
+            throw Error("line {}: {}", position.line, error.what());
+        }
+    };
+}
+
 }  // namespace ciorch::workflow

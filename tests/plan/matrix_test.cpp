@@ -13,7 +13,8 @@ namespace {
 /// Single quotes stand for double ones, on both sides.
 std::string expanded(std::string_view matrix) {
     Strings cells;
-    for (const auto& each : plan::expand_matrix(value_or_throw(expr::parse_json(replace_all(matrix, "'", "\""))))) {
+    for (const auto& each :
+         plan::expand_matrix(value_or_throw(expr::parse_json(replace_all(matrix, "'", "\"")))).combinations) {
         cells.push_back(replace_all(expr::to_json(each.values), "\"", ""));
     }
     return join(cells, " ");
@@ -53,7 +54,7 @@ TEST_CASE("a matrix has one cell for each combination that is not excluded") {
         }
         matrix.set("exclude", expr::Array{expr::Object{{matrix.keys().back(), 0}}});
         std::set<std::string> distinct;
-        for (const auto& each : plan::expand_matrix(matrix))
+        for (const auto& each : plan::expand_matrix(matrix).combinations)
             RC_ASSERT(distinct.insert(expr::to_json(each.values)).second);
         RC_ASSERT(distinct.size() == product - (product / last));
     }));

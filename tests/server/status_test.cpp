@@ -48,7 +48,7 @@ TEST_CASE("each job has one commit status which links to its run") {
     team.release("go");
 
     const Value status = forge.await(commit, "ciorch/CI/test (push)", "failure");
-    CHECK(status["description"].string() == "2 of 3 passed");
+    CHECK(status["description"].string() == "2 of 3 passed; fails in the only cell with n=2, passes in the other 2");
     CHECK(status["target_url"].string() == "https://ci.example.com/runs/1");
     CHECK(status["path"].string() == "/repos/lab/model/statuses/" + commit);
     CHECK_THAT(forge.await(commit, "ciorch/CI/publish (push)", "error")["description"].string(), has("test"));

@@ -29,6 +29,8 @@ struct Launch {
     std::optional<store::RunRecord> earlier;
     /// Whether cells that succeeded then, and need nothing that runs again, keep their results.
     bool only_failed = false;
+    /// With any keys, all cells but these and what needs them keep their results.
+    Strings chosen_cells;
     /// Whether `--matrix` may be meant for another run, and so is no failure when it matches nothing in this one.
     bool shares_selection = false;
     /// By their names in upper case.
@@ -47,6 +49,12 @@ std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const RunReques
 /// Error.
 std::string read_remote_workflow(const workflow::Origin& origin, const store::Home& home, const std::string& token,
                                  Launch& launch, const std::function<void(const std::string&)>& warn);
+
+/// Whether another run may want its reports or artifacts.
+bool may_be_baseline(const workflow::CallGraph& workflows);
+
+/// Throws Error, with the choices, for a key that is none of theirs.
+void check_chosen_cells(const Strings& keys, const std::vector<store::CellRecord>& cells);
 
 /// Whether a step may check out the run's own repository.
 bool needs_source(const workflow::CallGraph& workflows, const RunRequest& request);

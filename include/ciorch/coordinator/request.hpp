@@ -55,6 +55,8 @@ struct RunRequest {
     Strings passed_env_names;
     Strings secret_names;
     bool debug = false;
+    /// Of a local run. Unset when nobody has looked, since the run leaves nothing that another could use.
+    std::optional<bool> has_uncommitted_changes;
     /// For each job.
     std::uint64_t log_cap = std::uint64_t{1} << 30U;
     Grant grant;
@@ -73,7 +75,7 @@ struct RunRequest {
 };
 BOOST_DESCRIBE_STRUCT(RunRequest, (),
                       (directory, path, workflows, contexts, job_globs, matrix_terms, skip_steps, env, passed_env_names,
-                       secret_names, debug, log_cap, grant, machine, provenance, concurrency_scope, cache_mode,
-                       is_confined, sealed))
+                       secret_names, debug, has_uncommitted_changes, log_cap, grant, machine, provenance,
+                       concurrency_scope, cache_mode, is_confined, sealed))
 
 }  // namespace ciorch::coordinator

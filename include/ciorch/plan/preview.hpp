@@ -8,6 +8,9 @@
 
 namespace ciorch::plan {
 
+/// Many cells share one.
+using KeyList = std::shared_ptr<const Strings>;
+
 struct PreviewJob {
     std::string id;
     /// Indices into the preview.
@@ -18,6 +21,10 @@ struct PreviewJob {
     /// Its `if`, when that depends on what another job will output.
     std::string open_condition;
     std::vector<Cell> cells;
+    /// For each cell, the keys of those that it waits for.
+    std::vector<std::vector<KeyList>> needed_cells;
+    /// Its own, or that of the job that calls its workflow.
+    std::optional<Sample> sample;
 };
 
 struct PreviewOptions {

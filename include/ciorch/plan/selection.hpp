@@ -8,6 +8,8 @@
 
 namespace ciorch::plan {
 
+bool names_job(const std::string& glob, const workflow::Job& job);
+
 /// For each job, whether one of the `--job` globs names it or a job that needs it; all when there are none. Throws
 /// Error, listing the choices, for a glob that names nothing.
 std::vector<bool> select_jobs(const workflow::Workflow& workflow, const Strings& globs);
@@ -20,6 +22,10 @@ public:
 
     /// Which of one job's combinations to run. Keys that the job does not have restrict nothing.
     std::vector<bool> choose(const std::vector<Combination>& combinations);
+    bool empty() const { return terms_.empty(); }
+    /// Those of its keys that any of the combinations has.
+    std::set<std::string> keys_among(const std::vector<Combination>& combinations) const;
+
     /// Names a term that has chosen nothing so far, and the choices; empty when there is none.
     std::string complaint() const;
 

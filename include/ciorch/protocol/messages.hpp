@@ -16,7 +16,7 @@
 namespace ciorch::protocol {
 
 /// Rises when a message changes in a way that the other side cannot pass over.
-constexpr int version = 1;
+constexpr int version = 2;
 
 /// Names one attempt of one cell between a coordinator and its agents.
 using JobId = std::uint64_t;
@@ -40,6 +40,9 @@ struct Assignment {
     /// What Supplies knows the run and the cell by.
     std::string run;
     std::string cell;
+    int attempt = 1;
+    /// What the cell's key says.
+    workflow::Pairs axes;
     /// `owner/repo@ref` of the file that holds the job; empty for the run's own repository.
     std::string origin;
     workflow::CacheMode cache_mode = workflow::CacheMode::write;
@@ -68,9 +71,9 @@ struct Assignment {
     std::string source_family;
 };
 BOOST_DESCRIBE_STRUCT(Assignment, (),
-                      (protocol_version, body, contexts, reads_event, env, masks, skip_steps, run, cell, origin,
-                       cache_mode, environment, resources, gpus, image, environments, is_trusted, is_confined, debug,
-                       timeout, cancel_timeout, credential, source, source_family))
+                      (protocol_version, body, contexts, reads_event, env, masks, skip_steps, run, cell, attempt, axes,
+                       origin, cache_mode, environment, resources, gpus, image, environments, is_trusted, is_confined,
+                       debug, timeout, cancel_timeout, credential, source, source_family))
 
 struct Cancel {
     /// Skips the grace period and `always()` steps.
@@ -117,6 +120,30 @@ struct Annotation {
 };
 BOOST_DESCRIBE_STRUCT(Annotation, (), (level, message, title, file, line, end_line, column, end_column))
 
+struct TableSummary {
+    std::string name;
+    /// The run that it was compared with.
+    std::optional<std::int64_t> baseline;
+};
+BOOST_DESCRIBE_STRUCT(TableSummary, (), (name, baseline))
+
+/// What a job has saved through Supplies::save_report().
+struct ReportSummary {
+    std::size_t passed = 0;
+    std::size_t failed = 0;
+    std::size_t skipped = 0;
+    std::size_t flaky = 0;
+    /// The run that tells new failures from known ones.
+    std::optional<std::int64_t> baseline;
+    std::vector<TableSummary> tables;
+    bool has_page = false;
+    /// Each names a report that is missing or malformed, or a regression.
+    Strings problems;
+
+    std::size_t tests() const { return passed + failed + skipped + flaky; }
+};
+BOOST_DESCRIBE_STRUCT(ReportSummary, (), (passed, failed, skipped, flaky, baseline, tables, has_page, problems))
+
 /// The last event of a job, sent when its processes are gone.
 struct JobResult {
     Conclusion conclusion = Conclusion::failure;
@@ -124,8 +151,9 @@ struct JobResult {
     StringMap outputs;
     /// From the hash of each conda specification to the packages that it meant, a line each.
     StringMap environments;
+    std::optional<ReportSummary> reports;
 };
-BOOST_DESCRIBE_STRUCT(JobResult, (), (conclusion, reason, outputs, environments))
+BOOST_DESCRIBE_STRUCT(JobResult, (), (conclusion, reason, outputs, environments, reports))
 
 /// Sent before the first step, when the job waits for what other processes hold, and when it goes on.
 struct Waiting {

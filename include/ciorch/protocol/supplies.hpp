@@ -54,8 +54,10 @@ struct Artifact {
     Timestamp created_at = 0;
     /// 0 asks for the default.
     Timestamp expires_at = 0;
+    /// It is from an attempt that failed and was retried, and no job sees it.
+    bool is_superseded = false;
 };
-BOOST_DESCRIBE_STRUCT(Artifact, (), (id, name, format, size, digest, cell, created_at, expires_at))
+BOOST_DESCRIBE_STRUCT(Artifact, (), (id, name, format, size, digest, cell, created_at, expires_at, is_superseded))
 
 enum class IfNameTaken : std::uint8_t {
     fail,
@@ -65,8 +67,41 @@ enum class IfNameTaken : std::uint8_t {
 };
 BOOST_DESCRIBE_ENUM(IfNameTaken, fail, replace, add)
 
-/// The one way in which a job reaches what the coordinator's side keeps: its source, actions, caches and artifacts. It
-/// is called in the job's keeper and in processes forked from that, by one thread at a time, and throws Error.
+enum class ReportKind : std::uint8_t { tests, tables, page };
+BOOST_DESCRIBE_ENUM(ReportKind, tests, tables, page)
+
+/// Of each file for Supplies::save_report().
+constexpr std::uint64_t largest_report = std::uint64_t{64} << 20U;
+
+/// Asks for the latest whole run of a workflow that serves a purpose.
+struct BaselineQuery {
+    enum class Purpose : std::uint8_t { artifacts, tests, table };
+    BOOST_DESCRIBE_NESTED_ENUM(Purpose, artifacts, tests, table)
+
+    Purpose purpose = Purpose::artifacts;
+    /// A file's name or path, or a workflow's name; empty for the run's own.
+    std::string workflow;
+    /// Empty for the default branch.
+    std::string branch;
+    std::string table;
+};
+BOOST_DESCRIBE_STRUCT(BaselineQuery, (), (purpose, workflow, branch, table))
+
+struct Baseline {
+    std::optional<std::int64_t> run;
+    /// What was looked for, such as "nightly.yml on main".
+    std::string description;
+    /// The encoded report::Table that stands for the cell's there; null for none.
+    expr::Value table;
+};
+BOOST_DESCRIBE_STRUCT(Baseline, (), (run, description, table))
+
+/// Before a run's id, it means that attempt and not the latest.
+constexpr std::string_view exact_run = "=";
+
+/// The one way in which a job reaches what the coordinator's side keeps: its source, actions, caches, artifacts and
+/// reports. It is called in the job's keeper and in processes forked from that, by one thread at a time, and throws
+/// Error.
 class Supplies {
 public:
     virtual ~Supplies() = default;
@@ -96,6 +131,11 @@ public:
     /// Takes the name, format and expiry from `artifact`, and returns it complete.
     virtual Artifact save_artifact(Artifact artifact, int file, IfNameTaken policy) = 0;
     virtual void delete_artifact(std::uint64_t id) = 0;
+
+    /// A question has one answer throughout a run.
+    virtual Baseline find_baseline(const BaselineQuery& query) = 0;
+    /// Goes over an earlier one of the attempt.
+    virtual void save_report(ReportKind kind, int file) = 0;
 };
 
 using SuppliesFactory = std::function<std::unique_ptr<Supplies>(const Assignment&)>;

@@ -27,7 +27,7 @@ struct CellRef {
     auto operator<=>(const CellRef&) const = default;
 };
 
-/// All that the job needs has ended. Answer with Scheduler::expand().
+/// All that the job needs has ended, but for RunOptions::overlaps. Answer with Scheduler::expand().
 struct JobReady {
     JobRef job;
 };

@@ -41,6 +41,8 @@ struct CellRequest {
     std::optional<Resumed> resumed;
     /// How long it has waited already, which counts against Patience.
     Duration waited{};
+    /// It stays out of all queues until Scheduler::open_cell().
+    bool is_gated = false;
 };
 
 struct RunOptions {
@@ -54,6 +56,8 @@ struct RunOptions {
     Duration waited{};
     /// It had started before the scheduler was made: it needs no approval, and holds its group whatever else has it.
     bool resumed = false;
+    /// Pairs of a job and a need of it that has only to be expanded, since its gates see to the rest.
+    std::set<std::pair<std::size_t, std::size_t>> overlaps;
 };
 
 struct Patience {
@@ -98,6 +102,12 @@ public:
 
     void advance(Duration now);
     void expand(JobRef job, Expansion expansion);
+    /// False too for one that has been dropped.
+    bool is_gated(CellRef cell) const;
+    /// Gives a gated cell its real request.
+    void open_cell(CellRef cell, CellRequest request);
+    /// As cancel_run() does for each cell.
+    void stop_cell(CellRef cell, const std::string& reason);
     void finish_cell(CellRef cell, Conclusion conclusion);
     /// Frees the machine of a started cell that has not been told to stop, and puts it back in the queue at its old
     /// place. It keeps its group, and its Patience starts anew. One whose StopCell is still to be taken is dropped.

@@ -23,8 +23,9 @@ public:
                            std::uint64_t cap) const;
     /// What a cell removes or replaces of another's is set aside until settle().
     void remove(std::uint64_t id, const std::string& cell) const;
-    /// Undoes all that a cell has added, replaced and removed.
-    void withdraw(const std::string& cell) const;
+    /// Undoes all that a cell has added, replaced and removed. With a `suffix` for their names, those that it added
+    /// stay as superseded.
+    void withdraw(const std::string& cell, const std::string& suffix = {}) const;
     void settle() const;
     /// Takes over what `cell` uploaded in an earlier attempt.
     void inherit(const Artifacts& earlier, const std::string& cell) const;

@@ -56,6 +56,14 @@ struct Cancellation {
 };
 BOOST_DESCRIBE_STRUCT(Cancellation, (), (prefix, reason, at_once, planned))
 
+/// A job that runs only so many of the cells that its matrix allows.
+struct Sample {
+    std::string job;
+    std::size_t cells = 0;
+    std::size_t total = 0;
+};
+BOOST_DESCRIBE_STRUCT(Sample, (), (job, cells, total))
+
 struct RunRecord {
     RunId id = 0;
     /// The root of the working tree or the name of the repository, and the workflow's path from there.
@@ -74,6 +82,8 @@ struct RunRecord {
     /// The attempt that it follows, and whether it keeps what succeeded there.
     RunId earlier_id = 0;
     bool only_failed = false;
+    /// With any, it keeps all results but theirs.
+    Strings chosen_cells;
     Provenance provenance;
 
     Status status = Status::queued;
@@ -87,11 +97,16 @@ struct RunRecord {
     std::string approved_by;
     std::vector<Cancellation> cancellations;
     std::int64_t revision = 0;
+    std::vector<Sample> samples;
+    /// Why it cannot be a baseline, such as "it has uncommitted changes"; empty when it can.
+    std::string partial;
+    /// Who has made it the baseline.
+    std::string accepted_by;
 };
 BOOST_DESCRIBE_STRUCT(RunRecord, (),
                       (id, directory, path, workflow, title, event, ref, sha, first_id, number, attempt, status,
                        conclusion, reason, started_at, finished_at, actions, earlier_id, only_failed, provenance, jobs,
-                       approved_by, cancellations, revision))
+                       approved_by, cancellations, revision, chosen_cells, samples, partial, accepted_by))
 
 /// An agent's hold on a running cell.
 struct Lease {
@@ -107,6 +122,24 @@ struct Lease {
     bool is_waiting = false;
 };
 BOOST_DESCRIBE_STRUCT(Lease, (), (job, agent, credential_hash, gpu_ids, events, is_waiting))
+
+/// One that another has followed.
+struct EarlierAttempt {
+    int attempt = 1;
+    std::string reason;
+    /// Its agent was lost. Otherwise it has failed.
+    bool is_lost = false;
+    std::string agent;
+    Timestamp started_at = 0;
+    Timestamp finished_at = 0;
+    /// Its part of the cell's log.
+    std::uint64_t log_start = 0;
+    std::uint64_t log_end = 0;
+    std::vector<protocol::StepReport> steps;
+    std::optional<protocol::ReportSummary> reports;
+};
+BOOST_DESCRIBE_STRUCT(EarlierAttempt, (),
+                      (attempt, reason, is_lost, agent, started_at, finished_at, log_start, log_end, steps, reports))
 
 struct CellRecord {
     /// From 0 within the run; names its log.
@@ -140,9 +173,18 @@ struct CellRecord {
     std::string agent;
     /// How many agents were lost while they ran it.
     int losses = 0;
+    /// 0 while it waits for its counterparts.
     Timestamp queued_at = 0;
     std::uint64_t log_size = 0;
     std::optional<Lease> lease;
+    /// What its key says.
+    workflow::Pairs axes;
+    std::vector<EarlierAttempt> attempts;
+    std::optional<protocol::ReportSummary> reports;
+
+    std::size_t failed_attempts() const;
+    bool is_flaky() const { return conclusion == Conclusion::success && failed_attempts() > 0; }
+    bool has_tests() const { return reports && reports->tests() > 0; }
 
     /// Steps that are still running end as cancelled.
     void complete(Conclusion result, std::string why, Timestamp now);
@@ -150,7 +192,7 @@ struct CellRecord {
 BOOST_DESCRIBE_STRUCT(CellRecord, (),
                       (serial, id, cell, name, matrix, platform, attempt, continue_on_error, status, conclusion, reason,
                        started_at, finished_at, steps, annotations, outputs, environments, is_kept, environment,
-                       approved_by, agent, losses, queued_at, log_size, lease))
+                       approved_by, agent, losses, queued_at, log_size, lease, axes, attempts, reports))
 
 /// How a cell went when it last succeeded on a server.
 struct Habit {

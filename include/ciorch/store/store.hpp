@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "ciorch/protocol/supplies.hpp"
 #include "ciorch/store/records.hpp"
 
 namespace ciorch::store {
@@ -18,6 +19,15 @@ struct RunFilter {
     std::optional<Strings> repositories;
     /// Whether the runs of uploaded working trees are among those of `repositories`.
     bool shows_trees = true;
+};
+
+/// Runs that may be each other's baselines.
+struct Lineage {
+    /// As in coordinator::Grant.
+    std::string repository;
+    std::string ref;
+    /// A file's name or path, or a workflow's name.
+    std::string workflow;
 };
 
 /// The history of runs, which any number of threads and processes may use at once. All of it throws Error.
@@ -47,11 +57,22 @@ public:
     std::optional<RunRecord> last_run(const Path& folder);
     /// Those that were saved after the run had the revision `since`.
     std::vector<CellRecord> cells(RunId id, std::int64_t since = -1);
-    bool has_cell(RunId id, std::size_t serial);
+    std::optional<CellRecord> find_cell(RunId id, std::size_t serial);
     expr::Value request(RunId id);
     void replace_request(RunId id, const expr::Value& request);
     /// Those that a server has runs of.
     Strings repositories();
+
+    /// Offers a whole run that has ended as a baseline. `reports` has the name of each table, and "" for tests.
+    void offer_baseline(const RunRecord& run, const std::string& repository, const Strings& reports);
+    /// Puts it before all that have started so far. False when it was never offered.
+    bool accept_baseline(RunRecord& run, const std::string& acceptor);
+    /// The latest for the query's purpose and table. An attempt of the run `asker` counts only when it was accepted.
+    std::optional<RunId> find_baseline(const Lineage& lineage, const protocol::BaselineQuery& query, RunId asker);
+    /// Those that tables are compared with now.
+    std::vector<RunId> current_baselines();
+    /// Those that have these axes in any order.
+    std::vector<CellRecord> cells_with_tables(RunId id, const workflow::Pairs& axes);
 
     // A server's runs, oldest first.
     std::vector<RunRecord> unfinished_runs();

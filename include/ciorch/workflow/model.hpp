@@ -68,6 +68,7 @@ struct JobBody {
     Template conda;
     Template environment_url;
     Template outputs;
+    Template reports;
     std::vector<Step> steps;
 
     void collect(expr::Mentions& mentions) const;
@@ -76,7 +77,7 @@ struct JobBody {
 };
 BOOST_DESCRIBE_STRUCT(JobBody, (),
                       (workflow_env, env, workflow_defaults, defaults, container, services, conda, environment_url,
-                       outputs, steps))
+                       outputs, reports, steps))
 
 /// A job that runs a reusable workflow.
 struct WorkflowCall {
@@ -86,12 +87,25 @@ struct WorkflowCall {
     bool inherits_secrets = false;
 };
 
+struct Need {
+    Word job;
+    /// The axes on which the cells of both jobs must agree; empty to need all cells.
+    std::vector<Word> match;
+    /// Whether it is written as a mapping.
+    bool is_mapping = false;
+};
+
 struct Job {
     Word id;
     Template name;
-    std::vector<Word> needs;
+    std::vector<Need> needs;
+    /// Where an expression first reads `needs.JOB.cells`, which only then is there.
+    std::optional<Position> reads_cells;
     Condition condition;
+    /// Without its `where`.
     Template strategy;
+    Condition where;
+    Template retry;
     Template runs_on;
     Template resources;
     Template priority;
@@ -164,6 +178,12 @@ struct Workflow {
 
 /// For each job, the indices of the jobs that it needs. Needs that name no job are left out.
 std::vector<std::vector<std::size_t>> needs_graph(const Workflow& workflow);
+
+/// The axes by which `job` needs the job `id`; empty when it needs all of it, or none.
+Strings matched_axes(const Job& job, std::string_view id);
+
+/// The keys of its `matrix` context; unset when expressions decide them.
+std::optional<Strings> matrix_keys(const Job& job);
 
 /// The name that a step has when it is given none, such as "Run make test".
 std::string default_name(const Step& step);

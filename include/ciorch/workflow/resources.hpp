@@ -11,5 +11,7 @@ void set_resource(Resources& resources, const std::string& key, const expr::Valu
 
 /// The value of a job's `priority`. An empty one is 0.
 Result<int> parse_priority(const expr::Value& value);
+/// The same for its `retry`.
+Result<int> parse_retry(const expr::Value& value);
 
 }  // namespace ciorch::workflow

@@ -47,6 +47,8 @@ struct Condition {
     void collect(expr::Mentions& mentions) const;
     /// Without a status function in it, `success()` must hold too. Throws Error.
     bool holds(const expr::Scope& scope) const;
+    /// For one that has no status and is asked many times. The result must not outlive it, and throws Error.
+    std::function<bool(const expr::Scope&)> compile() const;
 };
 BOOST_DESCRIBE_STRUCT(Condition, (), (source, position))
 

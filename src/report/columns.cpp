@@ -1,0 +1,46 @@
+#include "columns.hpp"
+
+#include <algorithm>
+
+#include "readable.hpp"
+
+namespace ciorch::report {
+
+std::vector<std::size_t> find_columns(const Strings& columns, std::string_view name) {
+    if (const auto exact = std::ranges::find(columns, name); exact != columns.end())
+        return {static_cast<std::size_t>(exact - columns.begin())};
+    const std::string loose = loose_name(name);
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+        if (loose_name(columns[i]) == loose) places.push_back(i);
+    }
+    return places;
+}
+
+std::optional<std::size_t> find_column(const Strings& columns, std::string_view name) {
+    const auto places = find_columns(columns, name);
+    if (places.size() != 1) return {};
+    return places.front();
+}
+
+std::optional<std::size_t> find_metric(const std::vector<workflow::Metric>& metrics, std::string_view name) {
+    const auto found = std::ranges::find(metrics, name, &workflow::Metric::name);
+    if (found == metrics.end()) return {};
+    return found - metrics.begin();
+}
+
+Strings key_columns(const Table& table) {
+    if (!table.spec.keys.empty()) return table.spec.keys;
+    Strings keys = table.columns;
+    std::erase_if(keys, [&](const auto& column) { return find_metric(table.spec.metrics, column).has_value(); });
+    return keys;
+}
+
+std::string key_of(const Row& row, const std::vector<std::size_t>& places) {
+    std::string key;
+    // No table has a zero byte.
+    for (const auto place : places) key.append(row.texts[place]).push_back('\0');
+    return key;
+}
+
+}  // namespace ciorch::report

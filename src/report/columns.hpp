@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ciorch/report/table.hpp"
+
+namespace ciorch::report {
+
+/// The place of `name`, or else those of the columns that differ from it only in case and blanks.
+std::vector<std::size_t> find_columns(const Strings& columns, std::string_view name);
+
+/// Unset unless exactly one column fits.
+std::optional<std::size_t> find_column(const Strings& columns, std::string_view name);
+
+std::optional<std::size_t> find_metric(const std::vector<workflow::Metric>& metrics, std::string_view name);
+
+/// Those of the specification, or else all columns that are no metrics.
+Strings key_columns(const Table& table);
+
+/// Equal for two rows when their texts in those places are.
+std::string key_of(const Row& row, const std::vector<std::size_t>& places);
+
+}  // namespace ciorch::report

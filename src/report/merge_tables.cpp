@@ -1,0 +1,263 @@
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "ciorch/report/table.hpp"
+
+#include "columns.hpp"
+#include "compare.hpp"
+#include "counterparts.hpp"
+
+namespace ciorch::report {
+namespace {
+
+using Places = std::vector<std::optional<std::size_t>>;
+
+void add_once(Strings& names, const std::string& name) {
+    if (!contains(names, name)) names.push_back(name);
+}
+
+bool is_same_rule(const workflow::Metric& a, const workflow::Metric& b) {
+    return std::tie(a.name, a.better, a.tolerance, a.is_percent) ==
+           std::tie(b.name, b.better, b.tolerance, b.is_percent);
+}
+
+/// A new metric does not make its row new.
+Change worst_change(const std::vector<Measurement>& measurements) {
+    for (const auto change : {Change::worse, Change::better, Change::same, Change::added}) {
+        if (std::ranges::find(measurements, change, &Measurement::change) != measurements.end()) return change;
+    }
+    return Change::same;
+}
+
+/// For each row of `table`, the place of the row of `old` with the same keys. Unset when the keys of `table` do not
+/// tell the rows of `old` apart.
+std::optional<Places> match_rows(const Table& table, const Table& old) {
+    std::vector<std::size_t> places;
+    std::vector<std::size_t> old_places;
+    for (const auto& key : key_columns(table)) {
+        const auto place = find_column(table.columns, key);
+        const auto old_place = find_column(old.columns, key);
+        if (!place || !old_place) return {};
+        places.push_back(*place);
+        old_places.push_back(*old_place);
+    }
+    std::unordered_map<std::string, std::size_t> old_rows;
+    for (std::size_t i = 0; i < old.rows.size(); ++i) {
+        if (!old_rows.try_emplace(key_of(old.rows[i], old_places), i).second) return {};
+    }
+    Places matches(table.rows.size());
+    for (std::size_t i = 0; i < table.rows.size(); ++i) {
+        if (const auto found = old_rows.find(key_of(table.rows[i], places)); found != old_rows.end())
+            matches[i] = found->second;
+    }
+    return matches;
+}
+
+/// Puts the rows of one table into the columns of the merged one.
+class RowMaker {
+public:
+    RowMaker(const MergedTable& merged, const Table& table) : blank_{.cell = table.cell} {
+        for (const auto& axis : merged.axes) {
+            const auto found = std::ranges::find(table.axes, axis, &workflow::Pairs::value_type::first);
+            blank_.axes.push_back(found == table.axes.end() ? "" : found->second);
+        }
+        blank_.metrics.resize(merged.metrics.size());
+        for (const auto& key : merged.keys) keys_.push_back(find_column(table.columns, key));
+        for (const auto& other : merged.others) others_.push_back(find_column(table.columns, other));
+    }
+
+    /// Without measurements.
+    MergedRow make(const Row& row, Change change) const {
+        MergedRow merged = blank_;
+        merged.keys = texts_at(row, keys_);
+        merged.others = texts_at(row, others_);
+        merged.change = change;
+        return merged;
+    }
+
+private:
+    static Strings texts_at(const Row& row, const Places& places) {
+        Strings texts;
+        texts.reserve(places.size());
+        for (const auto& place : places) texts.push_back(place ? row.texts[*place] : "");
+        return texts;
+    }
+
+    MergedRow blank_;
+    Places keys_;
+    Places others_;
+};
+
+class TableMerger {
+public:
+    TableMerger(const std::vector<Table>& tables, const std::optional<BaselineTables>& baseline) {
+        Counterparts counterparts;
+        if (baseline) {
+            merged_.baseline = baseline->run;
+            for (const auto& old : baseline->tables) counterparts.add(old);
+        }
+        std::set<const Table*> paired;
+        for (const auto& table : tables) {
+            pair_up(table, counterparts.of(table));
+            paired.insert(pairs_.back().old);
+        }
+        if (!baseline) return;
+        for (const auto& old : baseline->tables) {
+            if (!paired.contains(&old)) gone_.push_back(&old);
+        }
+    }
+
+    MergedTable merge() {
+        gather_rules();
+        gather_columns();
+        std::size_t rows = 0;
+        for (const auto& pair : pairs_) rows += pair.table->rows.size();
+        merged_.rows.reserve(rows);
+        for (const auto& pair : pairs_) {
+            add_rows(pair);
+            if (pair.old != nullptr) add_missing_rows(*pair.old, pair.matches, *pair.table);
+        }
+        for (const auto* old : gone_) add_missing_rows(*old, {}, *old);
+        return std::move(merged_);
+    }
+
+private:
+    struct TablePair {
+        const Table* table = nullptr;
+        /// Null for none.
+        const Table* old = nullptr;
+        Places matches;
+        bool has_other_keys = false;
+    };
+
+    void note(const std::string& sentence) {
+        if (noted_.insert(sentence).second) merged_.notes.push_back(printable(sentence));
+    }
+
+    void pair_up(const Table& table, const Table* old) {
+        auto& pair = pairs_.emplace_back(TablePair{&table, old, Places(table.rows.size())});
+        if (old == nullptr) return;
+        if (table.hardware != old->hardware && !table.hardware.empty() && !old->hardware.empty())
+            note(fmt::format("The hardware differs: {} here, and {} in the baseline.", table.hardware, old->hardware));
+        auto matches = match_rows(table, *old);
+        if (!matches) {
+            pair.has_other_keys = true;
+            note(fmt::format("The keys have changed from [{}] to [{}], so rows cannot be matched with the baseline's.",
+                             join(key_columns(*old), ", "), join(key_columns(table), ", ")));
+            return;
+        }
+        pair.matches = std::move(*matches);
+        if (std::ranges::none_of(pair.matches, [](const auto& match) { return match.has_value(); }))
+            note(
+                fmt::format("In at least one cell, no row has the same [{}] as a row of the baseline, so nothing is "
+                            "compared there.",
+                            join(key_columns(table), ", ")));
+    }
+
+    /// Cells may have tolerances of their own, and each measurement stands under the one that judged it.
+    void gather_rules() {
+        for (const auto& pair : pairs_) {
+            for (const auto& metric : pair.table->spec.metrics) {
+                if (std::ranges::none_of(merged_.metrics, [&](const auto& m) { return is_same_rule(m, metric); }))
+                    merged_.metrics.push_back(metric);
+            }
+        }
+    }
+
+    void gather_columns() {
+        std::vector<const Table*> shown;
+        shown.reserve(pairs_.size() + gone_.size());
+        for (const auto& pair : pairs_) shown.push_back(pair.table);
+        for (const auto& pair : pairs_) {
+            if (pair.has_other_keys) shown.push_back(pair.old);
+        }
+        shown.insert(shown.end(), gone_.begin(), gone_.end());
+        if (!shown.empty()) merged_.name = shown.front()->spec.name;
+        for (const auto* table : shown) {
+            for (const auto& [axis, value] : table->axes) add_once(merged_.axes, axis);
+            for (const auto& key : key_columns(*table)) add_once(merged_.keys, key);
+            for (const auto& metric : table->spec.metrics) {
+                if (!find_metric(merged_.metrics, metric.name)) merged_.metrics.push_back(metric);
+            }
+        }
+        for (const auto* table : shown) {
+            for (const auto& column : table->columns) {
+                if (!contains(merged_.keys, column) && !find_metric(table->spec.metrics, column))
+                    add_once(merged_.others, column);
+            }
+        }
+    }
+
+    /// The place in the values of `old`, whose specification may have spelled the name otherwise.
+    static std::optional<std::size_t> old_metric(const Table& old, const std::string& name) {
+        const auto column = find_column(old.columns, name);
+        return column ? find_metric(old.spec.metrics, old.columns[*column]) : std::nullopt;
+    }
+
+    /// The place in the merged metrics of the same rule, or else of the same name.
+    std::size_t merged_metric(const workflow::Metric& metric) const {
+        const auto& all = merged_.metrics;
+        const auto found = std::ranges::find_if(all, [&](const auto& other) { return is_same_rule(other, metric); });
+        return found == all.end() ? *find_metric(all, metric.name) : static_cast<std::size_t>(found - all.begin());
+    }
+
+    void add_rows(const TablePair& pair) {
+        const Table& table = *pair.table;
+        const RowMaker maker(merged_, table);
+        const Change unmatched = merged_.baseline ? Change::added : Change::uncompared;
+        const std::size_t first = merged_.rows.size();
+        for (const auto& row : table.rows) merged_.rows.push_back(maker.make(row, unmatched));
+        for (std::size_t m = 0; m < table.spec.metrics.size(); ++m) {
+            const auto& metric = table.spec.metrics[m];
+            const auto place = merged_metric(metric);
+            const auto old_place = pair.old == nullptr ? std::nullopt : old_metric(*pair.old, metric.name);
+            for (std::size_t i = 0; i < table.rows.size(); ++i) {
+                const auto& value = table.rows[i].values[m];
+                merged_.rows[first + i].metrics[place] =
+                    pair.matches[i] && old_place
+                        ? compare_values(value, pair.old->rows[*pair.matches[i]].values[*old_place], metric)
+                        : Measurement{.value = value, .change = unmatched};
+            }
+        }
+        for (std::size_t i = 0; i < table.rows.size(); ++i) {
+            MergedRow& row = merged_.rows[first + i];
+            if (pair.matches[i]) row.change = worst_change(row.metrics);
+        }
+    }
+
+    /// They are shown as rows of `owner`, with its metrics.
+    void add_missing_rows(const Table& old, const Places& matches, const Table& owner) {
+        std::vector<bool> is_matched(old.rows.size());
+        for (const auto& match : matches) {
+            if (match) is_matched[*match] = true;
+        }
+        if (std::ranges::find(is_matched, false) == is_matched.end()) return;
+        std::vector<std::pair<std::size_t, std::size_t>> places;
+        for (const auto& metric : owner.spec.metrics) {
+            if (const auto place = old_metric(old, metric.name)) places.emplace_back(*place, merged_metric(metric));
+        }
+        const RowMaker maker(merged_, old);
+        for (std::size_t i = 0; i < old.rows.size(); ++i) {
+            if (is_matched[i]) continue;
+            MergedRow& row = merged_.rows.emplace_back(maker.make(old.rows[i], Change::missing));
+            row.cell = owner.cell;
+            for (const auto& [from, to] : places)
+                row.metrics[to] = {.baseline = old.rows[i].values[from], .change = Change::missing};
+        }
+    }
+
+    MergedTable merged_;
+    std::vector<TablePair> pairs_;
+    /// The baseline's tables that are nobody's counterpart.
+    std::vector<const Table*> gone_;
+    std::set<std::string> noted_;
+};
+
+}  // namespace
+
+MergedTable merge_tables(const std::vector<Table>& tables, const std::optional<BaselineTables>& baseline) {
+    return TableMerger(tables, baseline).merge();
+}
+
+}  // namespace ciorch::report

@@ -1,0 +1,258 @@
+#include "reports.hpp"
+
+#include <algorithm>
+
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/cpu_model.hpp"
+#include "ciorch/os/file_patterns.hpp"
+#include "ciorch/report/test_grid.hpp"
+
+namespace ciorch::runner {
+namespace {
+
+using protocol::BaselineQuery;
+using protocol::ReportKind;
+
+constexpr const char* collecting = "Collect reports";
+constexpr std::size_t largest_junit_file = std::size_t{256} << 20U;
+constexpr std::size_t largest_table_file = std::size_t{8} << 20U;
+/// The rest are in the log.
+constexpr std::size_t most_problems = 20;
+constexpr std::size_t longest_problem = 1000;
+
+std::string hardware_of(const protocol::Assignment& assignment) {
+    Strings parts{os::cpu_model()};
+    const std::vector<Gpu> gpus = assignment.gpus.value_or(std::vector<Gpu>());
+    for (std::size_t i = 0; i < gpus.size() && i < assignment.resources.gpus; ++i)
+        parts.push_back(gpus[i].model.empty() ? "a GPU" : gpus[i].model);
+    return join(parts, " + ");
+}
+
+class Collector {
+public:
+    explicit Collector(const Place& place) : job_(place.job), log_(*place.log) {}
+
+    void collect(const Result<workflow::ReportsSpec>& spec) {
+        if (!spec) {
+            complain("'reports': " + spec.error());
+            return;
+        }
+        if (!spec->junit.empty()) guard([&] { collect_tests(*spec); });
+        for (const workflow::TableSpec& table : spec->tables) guard([&] { collect_table(table); });
+        if (!tables_.empty()) guard([&] { save_tables(); });
+        if (!spec->html.empty()) guard([&] { collect_page(spec->html); });
+    }
+
+    protocol::ReportSummary& summary() { return summary_; }
+
+    /// Empty when all is well.
+    std::string cause() const {
+        Strings causes;
+        if (summary_.failed > 0)
+            causes.push_back(fmt::format("{} of {} tests failed", summary_.failed, summary_.tests()));
+        if (problems_ > 0) causes.push_back(summary_.problems.front());
+        if (problems_ > 1) causes.push_back(fmt::format("and {} more", problems_ - 1));
+        return join(causes, "; ");
+    }
+
+private:
+    void guard(const std::function<void()>& work) {
+        try {
+            work();
+        } catch (const std::exception& error) {
+            complain(error.what());
+        }
+    }
+
+    /// What a cancel has cut short is nobody's fault.
+    void complain(const std::string& problem) {
+        if (job_.is_cancelled()) return;
+        log_.error(printable(log_.masker().mask(problem)));
+        if (++problems_ <= most_problems)
+            summary_.problems.push_back(abbreviate(log_.masker().mask(problem), longest_problem));
+    }
+
+    std::string name_of_file(const Path& file) const {
+        return os::is_within(file, job_.site.workspace) ? file.lexically_relative(job_.site.workspace) : file;
+    }
+
+    std::vector<Path> find_files(const Strings& patterns) const {
+        std::vector<Path> files;
+        for (auto& [path, is_folder] :
+             os::FilePatterns(patterns, job_.site.workspace, value_of(job_.base_variables(), "HOME"))
+                 .find({.implies_descendants = false})) {
+            if (!is_folder) files.push_back(std::move(path));
+        }
+        return files;
+    }
+
+    Path find_one(const std::string& pattern, std::string_view what) const {
+        const std::vector<Path> files = find_files({pattern});
+        if (files.empty()) throw Error("{} is missing: there is no file {}", what, pattern);
+        if (files.size() > 1) throw Error("{} must be one file, and {} files match {}", what, files.size(), pattern);
+        return files.front();
+    }
+
+    std::string read(const Path& file, std::size_t limit) const {
+        if (!std::filesystem::is_regular_file(file)) throw Error("{} is not a regular file", name_of_file(file));
+        if (os::size_of(file) > limit)
+            throw Error("{} is larger than the limit of {}", name_of_file(file), format_size(limit));
+        return value_or_throw(os::read_file(file, limit));
+    }
+
+    void save(ReportKind kind, std::string_view bytes) const {
+        const os::Fd file = job_.supplies.new_file();
+        os::write_all(file.get(), bytes, "a report");
+        job_.supplies.save_report(kind, file.get());
+    }
+
+    void collect_tests(const workflow::ReportsSpec& spec) {
+        const std::size_t earlier_problems = problems_;
+        for (const std::string& pattern : spec.junit) {
+            if (!pattern.starts_with('!') && !pattern.starts_with('#') && find_files({pattern}).empty())
+                complain("the JUnit report is missing: there is no file " + pattern);
+        }
+        std::vector<report::TestResult> tests;
+        for (const Path& file : find_files(spec.junit)) {
+            guard([&] {
+                std::ranges::move(
+                    value_or_throw(report::read_junit(name_of_file(file), read(file, largest_junit_file))),
+                    std::back_inserter(tests));
+            });
+        }
+        if (tests.empty() && problems_ == earlier_problems) complain("there is no test in " + join(spec.junit, " or "));
+        if (tests.empty()) return;
+        for (report::TestResult& test : tests) {
+            for (std::string* text : {&test.name, &test.message, &test.details}) *text = log_.masker().mask(*text);
+        }
+        save(ReportKind::tests, report::pack_tests(tests));
+        count(tests);
+        summary_.baseline =
+            job_.supplies.find_baseline({BaselineQuery::Purpose::tests, spec.baseline.workflow, spec.baseline.branch})
+                .run;
+    }
+
+    void count(const std::vector<report::TestResult>& tests) {
+        using report::TestOutcome;
+        const auto number = [&](TestOutcome outcome) {
+            return static_cast<std::size_t>(std::ranges::count(tests, outcome, &report::TestResult::outcome));
+        };
+        summary_.passed = number(TestOutcome::passed);
+        summary_.failed = number(TestOutcome::failed);
+        summary_.skipped = number(TestOutcome::skipped);
+        summary_.flaky = number(TestOutcome::flaky);
+        std::size_t shown = 0;
+        for (const report::TestResult& test : tests) {
+            if (test.outcome == TestOutcome::failed && ++shown <= most_problems)
+                log_.line(abbreviate(
+                    printable(fmt::format("failed: {}{}{}", test.name, test.message.empty() ? "" : ": ", test.message)),
+                    longest_problem));
+        }
+        log_.line(fmt::format("Tests: {} passed, {} failed, {} skipped, {} flaky", summary_.passed, summary_.failed,
+                              summary_.skipped, summary_.flaky));
+    }
+
+    void collect_table(const workflow::TableSpec& spec) {
+        const Path file = find_one(spec.path, fmt::format("the table '{}'", spec.name));
+        report::Table table =
+            value_or_throw(report::read_table(name_of_file(file), read(file, largest_table_file), spec));
+        if (job_.is_cancelled()) return;  // it may lack rows
+        mask(table);
+        table.hardware = hardware_of(job_.assignment);
+        const protocol::Baseline baseline = job_.supplies.find_baseline(
+            {BaselineQuery::Purpose::table, spec.baseline.workflow, spec.baseline.branch, table.spec.name});
+        compare(table, baseline);
+        table_summaries_.push_back({table.spec.name, baseline.run});
+        tables_.push_back(std::move(table));
+    }
+
+    void mask(report::Table& table) const {
+        const auto hide = [&](std::string& text) { text = log_.masker().mask(text); };
+        table.spec.baseline = {};
+        hide(table.spec.name);
+        hide(table.spec.path);
+        std::ranges::for_each(table.spec.keys, hide);
+        std::ranges::for_each(table.spec.metrics, hide, &workflow::Metric::name);
+        std::ranges::for_each(table.columns, hide);
+        for (report::Row& row : table.rows) {
+            std::ranges::for_each(row.texts, hide);
+            for (auto& value : row.values) {
+                if (value) hide(value->unit);
+            }
+        }
+    }
+
+    void compare(const report::Table& table, const protocol::Baseline& baseline) {
+        const std::string& name = table.spec.name;
+        const auto tell = [&](const std::string& text) {
+            if (!table.spec.metrics.empty()) log_.warning(text);
+        };
+        if (!baseline.run) {
+            tell(fmt::format("the table '{}' has no baseline yet: no successful whole run of {} has it", name,
+                             baseline.description));
+            return;
+        }
+        if (baseline.table.is_null()) {
+            tell(fmt::format(
+                "the table '{}' is not compared: its baseline, run {}, has it from no cell with the same matrix values",
+                name, *baseline.run));
+            return;
+        }
+        auto old = expr::decode<report::Table>(baseline.table);
+        old.axes = table.axes;
+        const report::MergedTable merged =
+            report::merge_tables({table}, report::BaselineTables{*baseline.run, {std::move(old)}});
+        log_.line(printable(fmt::format("The table '{}' is compared with run {}", name, *baseline.run)));
+        for (const std::string& note : merged.notes) tell(fmt::format("the table '{}': {}", name, note));
+        if (const auto missing = std::ranges::count(merged.rows, report::Change::missing, &report::MergedRow::change);
+            missing > 0)
+            tell(fmt::format("the table '{}' lacks {} of the rows of run {}", name, missing, *baseline.run));
+        for (const std::string& regression : report::describe_regressions(merged)) complain(regression);
+    }
+
+    void save_tables() {
+        save(ReportKind::tables, expr::to_json(expr::encode(tables_)));
+        summary_.tables = std::move(table_summaries_);
+    }
+
+    void collect_page(const std::string& pattern) {
+        save(ReportKind::page,
+             log_.masker().mask(read(find_one(pattern, "the HTML report"), protocol::largest_report)));
+        summary_.has_page = true;
+    }
+
+    Job& job_;
+    StepLog& log_;
+    protocol::ReportSummary summary_;
+    std::size_t problems_ = 0;
+    std::vector<report::Table> tables_;
+    std::vector<protocol::TableSummary> table_summaries_;
+};
+
+Result<workflow::ReportsSpec> evaluate_reports(const Place& place) {
+    try {
+        return workflow::read_reports(place.job.assignment.body->reports.evaluate(place.scope()));
+    } catch (const Error& error) {
+        return std::unexpected(error.what());
+    }
+}
+
+}  // namespace
+
+std::optional<protocol::ReportSummary> collect_reports(const Place& place, StepReporter& reporter) {
+    if (place.actions.loader.is_left_out(collecting)) return std::nullopt;
+    const auto spec = evaluate_reports(place);
+    if (spec && spec->junit.empty() && spec->tables.empty() && spec->html.empty()) return std::nullopt;
+    protocol::StepReport step = reporter.begin("", collecting, *place.log);
+    Collector collector(place);
+    collector.collect(spec);
+    const std::string cause = collector.cause();
+    const Conclusion conclusion = cause.empty() ? Conclusion::success : Conclusion::failure;
+    const Outcome outcome{.outcome = conclusion, .conclusion = conclusion, .cause = cause};
+    reporter.end(std::move(step), outcome, place);
+    blame(place.job, collecting, outcome);
+    return std::move(collector.summary());
+}
+
+}  // namespace ciorch::runner

@@ -1,0 +1,53 @@
+// Which runs others are compared with. They rank by the start of their first attempt, so that repeating an old commit
+// does not bring it to the front.
+#include "ciorch/store/store.hpp"
+
+#include "database.hpp"
+#include "record_text.hpp"
+
+namespace ciorch::store {
+
+void Store::offer_baseline(const RunRecord& run, const std::string& repository, const Strings& reports) {
+    database_->query("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+                     {run.id, run.first_id, repository, run.ref, run.path, Path(run.path).filename().native(),
+                      run.workflow, to_text(reports), std::int64_t{run.conclusion == Conclusion::success},
+                      read_run(run.first_id).value_or(run).started_at});
+}
+
+bool Store::accept_baseline(RunRecord& run, const std::string& acceptor) {
+    bool was_offered = false;
+    database_->transaction([&] {
+        was_offered = database_->number("UPDATE baselines SET accepted_at = ? WHERE run = ? RETURNING run",
+                                        {timestamp_now(), run.id}) != 0;
+        if (!was_offered) return;
+        run.accepted_by = acceptor;
+        save(run, {});
+    });
+    return was_offered;
+}
+
+std::optional<RunId> Store::find_baseline(const Lineage& lineage, const protocol::BaselineQuery& query, RunId asker) {
+    return from_first_text<RunId>(database_->query(
+        R"(
+        SELECT run FROM baselines
+        WHERE repository = ?1 AND ref = ?2 AND ?3 IN (path, file, name) AND (first_id != ?4 OR accepted_at != 0)
+            AND CASE ?5 WHEN 'artifacts' THEN has_succeeded WHEN 'table' THEN has_succeeded OR accepted_at != 0 ELSE 1 END
+            AND (?5 = 'artifacts' OR ?6 IN (SELECT value FROM json_each(reports)))
+        ORDER BY max(started_at, iif(?5 = 'artifacts', 0, accepted_at)) DESC, run DESC LIMIT 1)",
+        {lineage.repository, lineage.ref, lineage.workflow, asker, name_of(query.purpose), query.table}));
+}
+
+std::vector<RunId> Store::current_baselines() {
+    return from_texts<RunId>(database_->query(R"(
+        SELECT DISTINCT first_value(run) OVER (PARTITION BY repository, ref, file, report.value
+                                               ORDER BY max(started_at, accepted_at) DESC, run DESC)
+        FROM baselines, json_each(reports) AS report WHERE report.value != '' AND (has_succeeded OR accepted_at != 0))"));
+}
+
+std::vector<CellRecord> Store::cells_with_tables(RunId id, const workflow::Pairs& axes) {
+    return from_texts<CellRecord>(database_->query(
+        "SELECT record FROM cells WHERE run = ? AND table_axes = ? AND table_axes != '' ORDER BY serial",
+        {id, axes_text(axes)}));
+}
+
+}  // namespace ciorch::store

@@ -1,0 +1,72 @@
+#include "ciorch/store/reports.hpp"
+
+#include <algorithm>
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+
+namespace ciorch::store {
+namespace {
+
+using protocol::ReportKind;
+
+/// A job has written it.
+bool is_sound(const report::Table& table) {
+    const auto has_column = [&](const std::string& name) { return contains(table.columns, name); };
+    return std::ranges::all_of(table.spec.keys, has_column) &&
+           std::ranges::all_of(table.spec.metrics, has_column, &workflow::Metric::name) &&
+           std::ranges::all_of(table.rows, [&](const report::Row& row) {
+               return row.texts.size() == table.columns.size() && row.values.size() == table.spec.metrics.size();
+           });
+}
+
+}  // namespace
+
+Path Reports::file_of(const std::string& cell, int attempt, ReportKind kind) const {
+    return folder_ / fmt::format("{}-{}.{}", sha256_hex(cell).substr(0, 24), attempt, name_of(kind));
+}
+
+void Reports::save(const std::string& cell, int attempt, ReportKind kind, int file) const {
+    if (os::size_of(file) > protocol::largest_report)
+        throw Error("the {} come to more than the limit of {}", name_of(kind), format_size(protocol::largest_report));
+    os::remove_tree(file_of(cell, attempt, kind));
+    os::publish_file(file, file_of(cell, attempt, kind));
+}
+
+void Reports::inherit(const Reports& earlier, const CellRecord& cell) const {
+    std::vector<int> attempts{cell.attempt};
+    for (const EarlierAttempt& each : cell.attempts) attempts.push_back(each.attempt);
+    for (const int attempt : attempts) {
+        for (const ReportKind kind : {ReportKind::tests, ReportKind::tables, ReportKind::page}) {
+            if (const auto file = os::open_to_read(earlier.file_of(cell.cell, attempt, kind)))
+                save(cell.cell, attempt, kind, file->get());
+        }
+    }
+}
+
+std::string Reports::tests(const std::string& cell, int attempt) const {
+    return value_or_throw(os::read_file(file_of(cell, attempt, ReportKind::tests)));
+}
+
+std::vector<report::Table> Reports::tables(const CellRecord& cell) const {
+    if (!cell.reports || cell.reports->tables.empty()) return {};
+    const auto json =
+        expr::parse_json(value_or_throw(os::read_file(file_of(cell.cell, cell.attempt, ReportKind::tables))));
+    auto tables = expr::decode<std::vector<report::Table>>(json.value_or(expr::Value()));
+    if (tables.empty() || !std::ranges::all_of(tables, is_sound))
+        throw Error("the stored tables of {} are damaged", cell.cell);
+    for (report::Table& table : tables) {
+        table.cell = cell.cell;
+        table.job = cell.id;
+        table.axes = cell.axes;
+    }
+    return tables;
+}
+
+os::Fd Reports::page(const CellRecord& cell) const {
+    if (!cell.reports || !cell.reports->has_page) throw Error("{} has no HTML report", cell.cell);
+    return value_or_throw(os::open_to_read(file_of(cell.cell, cell.attempt, ReportKind::page)));
+}
+
+}  // namespace ciorch::store
