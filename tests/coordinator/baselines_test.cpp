@@ -37,7 +37,7 @@ public:
     void set(const std::string& file, const std::string& text) const { os::write_file(out() / file, text); }
 
     Done go(const Strings& more = {}, const std::string& file = "ci.yml") const {
-        Strings arguments{"run", file};
+        Strings arguments{"run", file, "--env", "OUT=" + out().string(), "--allow-write", out()};
         append(arguments, more);
         Done done = ciorch(arguments);
         done.report = ciorch({"show", "last", "--json"}).json();

@@ -24,8 +24,8 @@ TEST_CASE("reports are collected from a job that has failed") {
                                             fmt::format("{} > a.xml; echo '<b>hi' > r.html; exit 3", one_failure)));
     CHECK_THAT(done.cell("job")["reason"].string(), has("exit"));
     CHECK(done.cell("job")["reports"]["failed"].to_number() == 1);
-    CHECK_THAT(project.ciorch({"show", "last"}).output, has("1 != 2") && !has("trace"));
-    CHECK_THAT(project.ciorch({"show", "last", "--all"}).output, has("trace"));
+    CHECK_THAT(project.ciorch({"show", "last"}).output, has("1 != 2") && !has("| trace"));
+    CHECK_THAT(project.ciorch({"show", "last", "--all"}).output, has("| trace"));
     CHECK(project.ciorch({"export", "last", "--page", "job"}).output == "<b>hi\n");
 }
 

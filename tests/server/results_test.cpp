@@ -64,7 +64,7 @@ TEST_CASE("a server compares a pull request with its baseline and says what brok
 
 TEST_CASE("matched cells and retries carry on through a kill of the server") {
     Team team;
-    team.start_server({"--parallel", "4"});
+    team.start_server();
     team.add_repository();
     team.workflow(with_jobs(R"(
         build:
@@ -88,7 +88,7 @@ TEST_CASE("matched cells and retries carry on through a kill of the server") {
     team.await("testing");
     CHECK(team.await_reason(run, "test/n=2") == "waits for build/n=2");
     team.stop_server(os::Signal::kill);
-    team.start_server({"--parallel", "4"});
+    team.start_server();
     team.release("built");
     team.release("tested");
     const Done done = team.await_run(run);

@@ -149,7 +149,8 @@ TEST_CASE("the real payloads of GitHub and GitLab go from webhook to agent to st
         head_of(team));
     team.deliver(is_gitlab ? "Merge Request Hook" : "pull_request", request);
     CHECK(forge.await(head_of(team), "ciorch/CI/test (pull_request)", is_gitlab ? "failed" : "failure")["description"]
-              .string() == "2 of 3 passed");
+              .string()
+              .starts_with("2 of 3 passed; fails in"));
 }
 
 TEST_CASE("a status is no greener than its job or a namesake") {
