@@ -85,6 +85,10 @@ std::size_t count_characters(std::string_view text) {
 std::string decode_text_file(std::string_view bytes) {
     std::string text = to_utf8(bytes);
     while (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    return with_unix_line_ends(std::move(text));
+}
+
+std::string with_unix_line_ends(std::string text) {
     if (!text.contains('\r')) return text;
     return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
 }

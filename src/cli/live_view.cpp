@@ -44,7 +44,7 @@ public:
         const auto line = find(cell);
         text = trim(text);
         if (line == running_.end() || text.empty()) return;
-        text.remove_prefix(text.rfind('\n') + 1);
+        text.remove_prefix(text.find_last_of("\r\n") + 1);
         line->excerpt = text.starts_with("##[") ? "" : printable(text.substr(0, longest_excerpt));
     }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "ciorch/base/encoding.hpp"
 #include "ciorch/base/error.hpp"
 
 #include "terminal.hpp"
@@ -35,7 +36,10 @@ std::string readable_line(std::string_view line) {
 }
 
 void LogPrinter::write(const void* writer, std::string_view prefix, std::string_view text) {
+    if (after_return_.erase(writer) > 0 && text.starts_with('\n')) text.remove_prefix(1);
+    if (text.ends_with('\r')) after_return_.insert(writer);
     std::string joined;
+    if (text.contains('\r')) text = joined = with_unix_line_ends(std::string(text));
     if (auto held = undecided_.extract(writer)) text = joined = std::move(held.mapped().second).append(text);
     if (open_line_ != writer && std::exchange(open_line_, nullptr) != nullptr) buffer_ += '\n';
     while (!text.empty()) {

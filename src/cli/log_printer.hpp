@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,8 @@ private:
     /// Starts of lines that are too short to tell whether they have a marker.
     std::map<const void*, std::pair<std::string, std::string>> undecided_;
     bool has_reader_ = true;
+    /// The writers whose text has ended in a CR. Each state of a progress bar is printed as a line.
+    std::set<const void*> after_return_;
 };
 
 }  // namespace ciorch::cli

@@ -1,5 +1,7 @@
 #include "log.hpp"
 
+#include "ciorch/base/encoding.hpp"
+
 namespace ciorch::runner {
 namespace {
 
@@ -50,7 +52,8 @@ void StepLog::write_masked(std::string_view text, const void* writer) {
     if (prefix_.empty()) {
         job_.write_masked(text, writer);
     } else {
-        job_.write_masked(with_prefix(text, prefix_, tail_.empty() || tail_.ends_with('\n')), writer);
+        const bool starts_line = tail_.empty() || tail_.ends_with('\n') || (tail_.ends_with('\r') && text != "\n");
+        job_.write_masked(with_prefix(text, prefix_, starts_line), writer);
     }
     tail_ += text.substr(text.size() - std::min(text.size(), tail_bytes));
     if (tail_.size() > 2 * tail_bytes) tail_.erase(0, tail_.size() - tail_bytes);
@@ -74,7 +77,7 @@ void StepLog::annotate(protocol::Annotation annotation, std::string_view shown) 
 }
 
 std::string StepLog::tail() const {
-    Strings lines = split(std::string_view(tail_).substr(tail_.size() - std::min(tail_.size(), tail_bytes)), '\n');
+    Strings lines = split(with_unix_line_ends(tail_.substr(tail_.size() - std::min(tail_.size(), tail_bytes))), '\n');
     if (lines.back().empty()) lines.pop_back();
     return join({lines.end() - static_cast<std::ptrdiff_t>(std::min(lines.size(), tail_lines)), lines.end()}, "\n");
 }

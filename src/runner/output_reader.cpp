@@ -10,23 +10,35 @@ constexpr std::size_t longest_command = std::size_t{4} << 20U;
 
 void OutputReader::feed(std::string_view bytes) {
     if (bytes.empty()) return;
-    const bool continues_return = std::exchange(after_return_, bytes.ends_with('\r'));
-    if (continues_return && bytes.starts_with('\n')) bytes.remove_prefix(1);
-    if (bytes.contains('\r')) {
-        feed_normalised(replace_all(replace_all(bytes, "\r\n", "\n"), "\r", "\n"));
-    } else {
-        feed_normalised(bytes);
+    if (std::exchange(after_return_, false) && bytes.starts_with('\n')) {
+        close_redrawn_line();
+        bytes.remove_prefix(1);
     }
+    if (!bytes.contains('\r')) {
+        feed_normalised(bytes);
+        return;
+    }
+    const Strings parts = split(replace_all(bytes, "\r\n", "\n"), '\r');
+    for (const std::string& part : parts) {
+        feed_normalised(part);
+        if (&part != &parts.back()) end_held_line('\r');
+    }
+    after_return_ = bytes.ends_with('\r');
 }
 
 void OutputReader::finish() {
-    if (!held_.empty() || in_parts_ || discards_) end_held_line();
+    if (!held_.empty() || in_parts_ || discards_) end_held_line('\n');
+    close_redrawn_line();
+}
+
+void OutputReader::close_redrawn_line() {
+    if (std::exchange(is_redrawn_, false)) commands_->log().write_masked("\n", this);
 }
 
 void OutputReader::feed_normalised(std::string_view text) {
     if (const auto first = text.find('\n'); first != std::string_view::npos) {
         hold(text.substr(0, first));
-        end_held_line();
+        end_held_line('\n');
         const auto last = text.rfind('\n');
         take_lines(text.substr(first + 1, last - first));
         text.remove_prefix(last + 1);
@@ -49,12 +61,13 @@ void OutputReader::hold(std::string_view part) {
     }
 }
 
-void OutputReader::end_held_line() {
+void OutputReader::end_held_line(char end) {
     if (in_parts_) {
         StepLog& log = commands_->log();
-        log.write_masked(log.masker().mask_part(held_, covered_, true) + "\n", this);
-    } else if (!discards_) {
-        take_lines(held_ += '\n');
+        log.write_masked(log.masker().mask_part(held_, covered_, true) + end, this);
+        is_redrawn_ = end == '\r';
+    } else if (!discards_ && !commands_->consume(held_)) {
+        pass_on(held_ += end);
     }
     held_.clear();
     covered_ = 0;
@@ -73,6 +86,8 @@ void OutputReader::take_lines(std::string_view lines) {
 }
 
 void OutputReader::pass_on(std::string_view lines) {
+    if (lines.empty()) return;
+    is_redrawn_ = lines.ends_with('\r');
     StepLog& log = commands_->log();
     if (log.masker().occurs_in(lines)) {
         log.write_masked(log.masker().mask(lines), this);

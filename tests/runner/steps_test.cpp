@@ -170,6 +170,17 @@ TEST_CASE("output of any shape arrives as lines") {
     CHECK(done.output.contains("[job] " + std::string(3'000'000, 'x') + "\n[job] no input\n"));
 }
 
+TEST_CASE("the stored log keeps the returns of a progress bar") {
+    const Project project;
+    const Done done = project.run(with_steps(R"(
+        - name: bar
+          run: printf '1%%\r::add-mask::gone\rgone\r'; sleep 0.1; printf '\nwhole\r\nlast\r'
+    )"));
+    CHECK_THAT(done.output, has("[job] 1%\n[job] ***\n[job] whole\n[job] last\n[job] success"));
+    CHECK_THAT(replace_all(os::read_file(project.state() / "runs/1/0.log").value(), "\r\n", "\n"),
+               has("1%\r***\nwhole\nlast\n"));
+}
+
 TEST_CASE("steps are skipped by name or by uses") {
     const Done done = Project().run(with_steps(R"(
         - uses: no/such-action@v1
