@@ -102,11 +102,14 @@ void ActiveRun::approve_cell(std::size_t serial, const std::string& approver) {
     changed(serial);
 }
 
-void ActiveRun::start_cell(std::size_t serial, std::string platform, std::string agent, store::Lease lease) {
+void ActiveRun::start_cell(std::size_t serial, const schedule::Machine& machine, std::string agent,
+                           store::Lease lease) {
     store::CellRecord& cell = cells_[serial];
     if (launch_.adopted) log_of(serial);
     record_.status = cell.status = Status::in_progress;
-    cell.platform = std::move(platform);
+    cell.platform = machine.platform();
+    cell.gpus = machine.gpus;
+    std::erase_if(cell.gpus, [&](const Gpu& gpu) { return !contains(lease.gpu_ids, gpu.id); });
     cell.agent = std::move(agent);
     cell.lease = std::move(lease);
     cell.started_at = timestamp_now();

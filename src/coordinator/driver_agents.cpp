@@ -107,8 +107,10 @@ std::vector<HeldJob> Driver::jobs_of(const std::string& agent_id) const {
     if (agent == agents_.end()) return held;
     for (const protocol::JobId job : agent->second.jobs) {
         const schedule::CellRef cell = attempts_.at(job).cell;
-        held.push_back(
-            {job, instances_.at(cell.job.run).run().id(), record_of(cell).cell, record_of(cell).lease->events});
+        const Instance& instance = instances_.at(cell.job.run);
+        const store::CellRecord& record = record_of(cell);
+        held.push_back({job, instance.run().id(), record.cell, record.lease->events, record.serial,
+                        instance.cell(cell).demand.resources, record.lease->gpu_ids});
     }
     return held;
 }
@@ -162,7 +164,7 @@ void Driver::hand_out(const schedule::StartCell& start) {
     }
     add_attempt(lease.job, start.cell, agent);
     outbox_.push_back({lease.job, std::move(assignment)});
-    instance.run().start_cell(instance.serial(start.cell), machine.platform(), agent.name.name, std::move(lease));
+    instance.run().start_cell(instance.serial(start.cell), machine, agent.name.name, std::move(lease));
     if (agent.takes_one_job) scheduler_.close_machine(agent.machine_id, "has had its one job");
 }
 

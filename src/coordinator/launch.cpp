@@ -41,6 +41,12 @@ bool may_check_out(const std::vector<workflow::Step>& steps, const RunRequest& r
     });
 }
 
+std::string subject_in(const expr::Value& event) {
+    const expr::Value& request = event["pull_request"];
+    std::string_view message = (request.is_object() ? request["title"] : event["head_commit"]["message"]).string();
+    return abbreviate(printable(take_line(message)), 200);
+}
+
 }  // namespace
 
 store::RunRecord first_record(const Launch& launch) {
@@ -49,6 +55,7 @@ store::RunRecord first_record(const Launch& launch) {
     return {.directory = request.directory,
             .path = request.path,
             .workflow = github["workflow"].string(),
+            .subject = subject_in(github["event"]),
             .event = github["event_name"].string(),
             .ref = github["ref"].string(),
             .sha = github["sha"].string(),

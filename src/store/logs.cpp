@@ -95,6 +95,13 @@ std::uint64_t read_log(const Path& run_folder, std::size_t serial, std::uint64_t
     return offset;
 }
 
+LogGap find_log_gap(const Path& run_folder, std::size_t serial) {
+    const std::uint64_t next = segment_after(run_folder, serial, 0).value_or(1);
+    if (next == 1) return {};
+    const std::uint64_t segment_size = os::size_of(segment_path(run_folder, serial, 0));
+    return {segment_size, next * segment_size};
+}
+
 void share_log(const Path& from_folder, std::size_t from_serial, const Path& to_folder, std::size_t to_serial) {
     for (std::optional<std::uint64_t> segment = 0; segment;
          segment = segment_after(from_folder, from_serial, *segment)) {

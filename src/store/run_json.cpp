@@ -71,6 +71,13 @@ Value text_or_null(const std::string& text) {
     return text.empty() ? Value() : text;
 }
 
+expr::Array gpus_to_json(const std::vector<Gpu>& gpus) {
+    expr::Array list;
+    for (const Gpu& gpu : gpus)
+        list.emplace_back(Object{{"id", gpu.id}, {"model", text_or_null(gpu.model)}, {"memory", gpu.memory}});
+    return list;
+}
+
 Object cell_to_json(const CellRecord& cell) {
     Object axes;
     for (const auto& [axis, value] : cell.axes) axes.set(axis, value);
@@ -87,6 +94,7 @@ Object cell_to_json(const CellRecord& cell) {
             {"axes", std::move(axes)},
             {"platform", text_or_null(cell.platform)},
             {"agent", text_or_null(cell.agent)},
+            {"gpus", gpus_to_json(cell.gpus)},
             {"status", encode(cell.status)},
             {"conclusion", encode(cell.conclusion)},
             {"reason", text_or_null(cell.reason)},
@@ -136,6 +144,7 @@ Object run_to_json(const RunRecord& run) {
             {"reason", text_or_null(run.reason)},
             {"workflow", run.workflow},
             {"title", text_or_null(run.title)},
+            {"subject", text_or_null(run.subject)},
             {"path", run.path},
             {"directory", run.directory},
             {"repository", text_or_null(from.repository)},

@@ -116,15 +116,23 @@ void Store::remove_run(RunId id) {
 }
 
 std::vector<RunRecord> Store::runs(const RunFilter& filter) {
-    auto found = from_texts<RunRecord>(
-        filter.repositories
-            ? database_->query(
-                  "SELECT record FROM runs WHERE id < ? AND repository IN (SELECT value FROM json_each(?)) "
-                  "AND (? OR record ->> '$.provenance.trust' != 'tree') ORDER BY id DESC LIMIT ?",
-                  {filter.before, to_text(*filter.repositories), std::int64_t{filter.shows_trees},
-                   sql_count(filter.limit)})
-            : database_->query("SELECT record FROM runs WHERE id < ? ORDER BY id DESC LIMIT ?",
-                               {filter.before, sql_count(filter.limit)}));
+    // Two texts, since only one that always names the repository gets its index.
+    static const std::string rest = R"(id < ?2 AND (?3 OR record ->> '$.provenance.trust' != 'tree')
+        AND (?4 = '' OR directory = ?4)
+        AND (?5 = '' OR ?5 IN (record ->> '$.workflow', record ->> '$.path')
+             OR substr(record ->> '$.path', -length(?5) - 1) = '/' || ?5)
+        AND (?6 = '[]' OR EXISTS (SELECT 1 FROM json_each(?6)
+                                  WHERE record ->> '$.ref' IN (value, 'refs/heads/' || value, 'refs/tags/' || value)))
+        AND (?7 = '' OR record ->> '$.event' = ?7)
+        AND (?8 = '[]' OR coalesce(record ->> '$.conclusion', record ->> '$.status') IN (SELECT value FROM json_each(?8)))
+        ORDER BY id DESC LIMIT ?9)";
+    static const std::string of_all = "SELECT record FROM runs WHERE " + rest;
+    static const std::string of_some =
+        "SELECT record FROM runs WHERE repository IN (SELECT value FROM json_each(?1)) AND " + rest;
+    auto found = from_texts<RunRecord>(database_->query(
+        filter.repositories ? of_some : of_all,
+        {to_text(filter.repositories), filter.before, std::int64_t{filter.shows_trees}, filter.directory,
+         filter.workflow, to_text(filter.refs), filter.event, to_text(filter.results), sql_count(filter.limit)}));
     for (RunRecord& run : found) run = settle(std::move(run));
     return found;
 }

@@ -43,6 +43,9 @@ struct HeldJob {
     std::string cell;
     /// How many of its events have come.
     std::uint64_t events = 0;
+    std::size_t serial = 0;
+    Resources resources;
+    Strings gpu_ids;
 };
 
 /// What a run and its cells wait for, to follow "waits for ".

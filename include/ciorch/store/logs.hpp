@@ -37,6 +37,16 @@ std::uint64_t read_log(const Path& run_folder, std::size_t serial, std::uint64_t
                        const std::function<void(std::string_view)>& consume,
                        std::uint64_t limit = std::numeric_limits<std::uint64_t>::max());
 
+/// The offsets of what was dropped; both 0 for nothing.
+struct LogGap {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+
+    std::uint64_t size() const { return end - begin; }
+    bool operator==(const LogGap&) const = default;
+};
+LogGap find_log_gap(const Path& run_folder, std::size_t serial);
+
 /// Makes a finished log that of a cell in another run too.
 void share_log(const Path& from_folder, std::size_t from_serial, const Path& to_folder, std::size_t to_serial);
 

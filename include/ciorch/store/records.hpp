@@ -72,6 +72,8 @@ struct RunRecord {
     std::string workflow;
     /// From `run-name`.
     std::string title;
+    /// Of the commit or pull request that its event tells of.
+    std::string subject;
     std::string event;
     std::string ref;
     std::string sha;
@@ -106,7 +108,7 @@ struct RunRecord {
 BOOST_DESCRIBE_STRUCT(RunRecord, (),
                       (id, directory, path, workflow, title, event, ref, sha, first_id, number, attempt, status,
                        conclusion, reason, started_at, finished_at, actions, earlier_id, only_failed, provenance, jobs,
-                       approved_by, cancellations, revision, chosen_cells, samples, partial, accepted_by))
+                       approved_by, cancellations, revision, chosen_cells, samples, partial, accepted_by, subject))
 
 /// An agent's hold on a running cell.
 struct Lease {
@@ -181,6 +183,8 @@ struct CellRecord {
     workflow::Pairs axes;
     std::vector<EarlierAttempt> attempts;
     std::optional<protocol::ReportSummary> reports;
+    /// Those that the scheduler gave it.
+    std::vector<Gpu> gpus;
 
     std::size_t failed_attempts() const;
     bool is_flaky() const { return conclusion == Conclusion::success && failed_attempts() > 0; }
@@ -192,7 +196,7 @@ struct CellRecord {
 BOOST_DESCRIBE_STRUCT(CellRecord, (),
                       (serial, id, cell, name, matrix, platform, attempt, continue_on_error, status, conclusion, reason,
                        started_at, finished_at, steps, annotations, outputs, environments, is_kept, environment,
-                       approved_by, agent, losses, queued_at, log_size, lease, axes, attempts, reports))
+                       approved_by, agent, losses, queued_at, log_size, lease, axes, attempts, reports, gpus))
 
 /// How a cell went when it last succeeded on a server.
 struct Habit {

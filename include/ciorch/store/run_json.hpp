@@ -10,6 +10,7 @@ namespace ciorch::store {
 
 expr::Object run_to_json(const RunRecord& run);
 expr::Object cell_to_json(const CellRecord& cell);
+expr::Array gpus_to_json(const std::vector<Gpu>& gpus);
 expr::Object artifact_to_json(const protocol::Artifact& artifact);
 
 expr::Value attribution_to_json(const std::vector<report::Attribution>& attribution);

@@ -19,6 +19,34 @@ struct RunFilter {
     std::optional<Strings> repositories;
     /// Whether the runs of uploaded working trees are among those of `repositories`.
     bool shows_trees = true;
+
+    // Each of these is empty for any.
+    std::string directory;
+    /// A file's name or path, or a workflow's name.
+    std::string workflow;
+    /// In full, or a branch's or a tag's name.
+    Strings refs;
+    std::string event;
+    /// Conclusions, and the statuses of runs that have none.
+    Strings results;
+};
+
+struct CellFilter {
+    /// These two are empty for any.
+    std::vector<std::size_t> serials;
+    std::string key;
+    /// Annotations or step summaries.
+    bool needs_notes = false;
+    bool needs_page = false;
+    bool needs_tables = false;
+    std::size_t offset = 0;
+    std::size_t limit = std::numeric_limits<std::size_t>::max();
+};
+
+struct CellPage {
+    std::vector<CellRecord> cells;
+    /// With those of the other pages.
+    std::size_t total = 0;
 };
 
 /// Runs that may be each other's baselines.
@@ -57,6 +85,9 @@ public:
     std::optional<RunRecord> last_run(const Path& folder);
     /// Those that were saved after the run had the revision `since`.
     std::vector<CellRecord> cells(RunId id, std::int64_t since = -1);
+    /// The same, but sooner, with only their names, axes, state, times and earlier attempts.
+    std::vector<CellRecord> brief_cells(RunId id, std::int64_t since = -1);
+    CellPage find_cells(RunId id, const CellFilter& filter);
     std::optional<CellRecord> find_cell(RunId id, std::size_t serial);
     expr::Value request(RunId id);
     void replace_request(RunId id, const expr::Value& request);

@@ -1,0 +1,97 @@
+#pragma once
+
+// Reads a cell's log by lines, which count from 0. A line is what a terminal would be left with: the text after its
+// last carriage return.
+
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include <boost/describe.hpp>
+
+#include "ciorch/store/logs.hpp"
+
+namespace ciorch::store {
+
+/// Splits text that comes in pieces, and holds little of it however long a line is.
+class LineSplitter {
+public:
+    /// The rest of a longer line is left out.
+    static constexpr std::size_t longest = 16384;
+
+    void feed(std::string_view piece, const std::function<void(std::string_view)>& take_line);
+    /// The line that has not ended yet.
+    std::optional<std::string_view> rest() const;
+
+private:
+    void hold(std::string_view part);
+
+    std::string held_;
+};
+
+enum class MarkKind : std::uint8_t { step, group, endgroup, error };
+BOOST_DESCRIBE_ENUM(MarkKind, step, group, endgroup, error)
+
+/// Of the errors between two other marks, only the first has one.
+struct LogMark {
+    std::uint64_t line = 0;
+    MarkKind kind = MarkKind::step;
+    std::string text;
+};
+BOOST_DESCRIBE_STRUCT(LogMark, (), (line, kind, text))
+
+/// The member names of these two are the public JSON.
+struct LogOutline {
+    std::uint64_t first = 0;
+    /// The line after the last.
+    std::uint64_t end = 0;
+    /// Both in bytes. When more is dropped, the lines after the gap get new numbers.
+    std::uint64_t size = 0;
+    std::uint64_t dropped = 0;
+    std::vector<LogMark> marks;
+};
+BOOST_DESCRIBE_STRUCT(LogOutline, (), (first, end, size, dropped, marks))
+
+struct LogMatches {
+    /// The first thousand.
+    std::vector<std::uint64_t> lines;
+    std::uint64_t total = 0;
+};
+BOOST_DESCRIBE_STRUCT(LogMatches, (), (lines, total))
+
+/// Reads the log once, and then only what has been added. For any thread. All of it throws Error.
+class LogIndex {
+public:
+    LogIndex(Path run_folder, std::size_t serial) : run_folder_(std::move(run_folder)), serial_(serial) {}
+
+    /// Of the lines that start between the two offsets.
+    LogOutline outline(std::uint64_t from_byte, std::uint64_t to_byte);
+    /// A line that is cut short ends in an ellipsis.
+    Strings lines(std::uint64_t first, std::size_t count);
+    /// It ignores colours, and the case of ASCII letters.
+    LogMatches search(std::string_view text, std::uint64_t first, std::uint64_t end);
+
+private:
+    struct Place {
+        std::uint64_t offset = 0;
+        /// How many lines have ended before it.
+        std::uint64_t line = 0;
+    };
+
+    void catch_up();
+    void note_mark(std::string_view text, std::uint64_t line);
+    std::uint64_t lines_begun_before(std::uint64_t offset) const;
+    void visit(std::uint64_t first, std::uint64_t end,
+               const std::function<void(std::uint64_t, std::string_view)>& take_line);
+
+    Path run_folder_;
+    std::size_t serial_;
+    std::mutex mutex_;
+    LogGap gap_;
+    /// In order, from the start to as far as it has been read.
+    std::vector<Place> places_{Place()};
+    LineSplitter splitter_;
+    std::vector<LogMark> marks_;
+};
+
+}  // namespace ciorch::store

@@ -1,0 +1,154 @@
+#include "ciorch/store/log_index.hpp"
+
+#include <algorithm>
+
+#include <boost/describe/enum_from_string.hpp>
+
+namespace ciorch::store {
+namespace {
+
+/// The most that is read in vain to get to a line.
+constexpr std::uint64_t stride = std::uint64_t{256} << 10U;
+/// Past the first, only steps and errors get marks.
+constexpr std::size_t most_group_marks = 20'000;
+constexpr std::size_t most_marks = 40'000;
+
+std::string_view last_state(std::string_view line) {
+    if (line.contains('\r')) {
+        line = line.substr(0, line.find_last_not_of('\r') + 1);
+        line.remove_prefix(line.rfind('\r') + 1);
+    }
+    return line.substr(0, LineSplitter::longest);
+}
+
+/// Without escape sequences, and with ASCII letters in lower case. It reuses the memory of `plain`.
+void make_searchable(std::string_view text, std::string& plain) {
+    const std::string uncoloured = text.contains('\x1b') ? printable(text) : "";
+    plain = text.contains('\x1b') ? uncoloured : text;
+    for (char& c : plain) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+}  // namespace
+
+void LineSplitter::feed(std::string_view piece, const std::function<void(std::string_view)>& take_line) {
+    for (auto end = piece.find('\n'); end != std::string_view::npos; end = piece.find('\n')) {
+        const std::string_view part = piece.substr(0, end);
+        take_line(last_state(held_.empty() ? part : held_.append(part)));
+        held_.clear();
+        piece.remove_prefix(end + 1);
+    }
+    hold(piece);
+}
+
+void LineSplitter::hold(std::string_view part) {
+    held_ += part;
+    held_ = std::string(last_state(held_)) + (held_.ends_with('\r') ? "\r" : "");
+}
+
+std::optional<std::string_view> LineSplitter::rest() const {
+    return held_.empty() ? std::nullopt : std::optional(last_state(held_));
+}
+
+void LogIndex::catch_up() {
+    if (const LogGap gap = find_log_gap(run_folder_, serial_); gap != gap_) {
+        gap_ = gap;
+        places_ = {Place()};
+        splitter_ = {};
+        marks_.clear();
+    }
+    for (;;) {
+        Place place = places_.back();
+        const std::function take_line = [&](std::string_view text) { note_mark(text, place.line++); };
+        place.offset = read_log(
+            run_folder_, serial_, place.offset, [&](std::string_view piece) { splitter_.feed(piece, take_line); },
+            stride);
+        if (place.offset == places_.back().offset) return;
+        // Or a log that is followed while it grows would get a place for each look.
+        if (places_.size() > 1 && place.offset - places_[places_.size() - 2].offset < stride) places_.pop_back();
+        places_.push_back(place);
+    }
+}
+
+void LogIndex::note_mark(std::string_view text, std::uint64_t line) {
+    if (!text.starts_with("##[") || marks_.size() >= most_marks) return;
+    const auto close = text.find(']');
+    MarkKind kind{};
+    if (close == std::string_view::npos ||
+        !boost::describe::enum_from_string(std::string(text.substr(3, close - 3)).c_str(), kind))
+        return;
+    const MarkKind last = marks_.empty() ? MarkKind::step : marks_.back().kind;
+    const bool is_full = marks_.size() >= most_group_marks;
+    if (kind == MarkKind::error && last == MarkKind::error) return;
+    if (is_full && (kind == MarkKind::group || (kind == MarkKind::endgroup && last != MarkKind::group))) return;
+    marks_.push_back({line, kind, abbreviate(text.substr(close + 1), 300)});
+}
+
+std::uint64_t LogIndex::lines_begun_before(std::uint64_t offset) const {
+    if (offset >= places_.back().offset) return places_.back().line + (splitter_.rest() ? 1 : 0);
+    if (offset > gap_.begin && offset <= gap_.end) offset = gap_.begin;
+    if (offset == 0) return 0;
+    const Place& start = *(std::ranges::lower_bound(places_, offset, {}, &Place::offset) - 1);
+    const bool crosses_gap = start.offset <= gap_.begin && offset > gap_.end;
+    std::string text;
+    read_log(
+        run_folder_, serial_, start.offset, [&](std::string_view piece) { text += piece; },
+        offset - start.offset - (crosses_gap ? gap_.size() : 0));
+    return start.line + static_cast<std::uint64_t>(std::ranges::count(text, '\n')) + (text.ends_with('\n') ? 0 : 1);
+}
+
+LogOutline LogIndex::outline(std::uint64_t from_byte, std::uint64_t to_byte) {
+    const std::scoped_lock lock(mutex_);
+    catch_up();
+    to_byte = std::min(to_byte, places_.back().offset);
+    from_byte = std::min(from_byte, to_byte);
+    LogOutline outline{lines_begun_before(from_byte), lines_begun_before(to_byte), to_byte - from_byte, gap_.size()};
+    std::ranges::copy_if(marks_, std::back_inserter(outline.marks),
+                         [&](const LogMark& mark) { return mark.line >= outline.first && mark.line < outline.end; });
+    return outline;
+}
+
+void LogIndex::visit(std::uint64_t first, std::uint64_t end,
+                     const std::function<void(std::uint64_t, std::string_view)>& take_line) {
+    Place place;
+    {
+        const std::scoped_lock lock(mutex_);
+        catch_up();
+        if (first > 0) place = *(std::ranges::lower_bound(places_, first, {}, &Place::line) - 1);
+    }
+    const std::function count_line = [&](std::string_view text) {
+        if (place.line >= first && place.line < end) take_line(place.line, text);
+        ++place.line;
+    };
+    LineSplitter splitter;
+    while (place.line < end) {
+        const std::uint64_t next = read_log(
+            run_folder_, serial_, place.offset, [&](std::string_view piece) { splitter.feed(piece, count_line); },
+            stride);
+        if (next == std::exchange(place.offset, next)) break;
+    }
+    if (const auto rest = splitter.rest()) count_line(*rest);
+}
+
+Strings LogIndex::lines(std::uint64_t first, std::size_t count) {
+    Strings found;
+    visit(first, first + count, [&](std::uint64_t /*line*/, std::string_view text) {
+        found.push_back(std::string(text) + (text.size() == LineSplitter::longest ? "…" : ""));
+    });
+    return found;
+}
+
+LogMatches LogIndex::search(std::string_view text, std::uint64_t first, std::uint64_t end) {
+    constexpr std::size_t most_listed = 1000;
+    std::string sought;
+    make_searchable(text, sought);
+    LogMatches matches;
+    std::string plain;
+    visit(first, end, [&](std::uint64_t line, std::string_view candidate) {
+        if (candidate.starts_with("##[")) candidate.remove_prefix(candidate.find(']') + 1);
+        make_searchable(candidate, plain);
+        if (plain.contains(sought) && ++matches.total <= most_listed) matches.lines.push_back(line);
+    });
+    return matches;
+}
+
+}  // namespace ciorch::store
