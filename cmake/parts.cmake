@@ -19,14 +19,14 @@ function(ciorch_compile_in_batches target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
-# ciorch_part(NAME [USES part...] [LIBRARIES target...]) makes the library ciorch_NAME from src/NAME.
+# ciorch_part(NAME [USES part...] [LIBRARIES target...] [GENERATED file...]) makes the library ciorch_NAME from src/NAME.
 #
 # A part's headers are reached through a folder of its own in the build tree, so including the header of a part that is
 # not among USES, directly or through them, fails to compile.
 function(ciorch_part name)
-  cmake_parse_arguments(PART "" "" "USES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(PART "" "" "USES;LIBRARIES;GENERATED" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
-  add_library(ciorch_${name} STATIC ${sources})
+  add_library(ciorch_${name} STATIC ${sources} ${PART_GENERATED})
   ciorch_compile_in_batches(ciorch_${name})
   set_property(GLOBAL APPEND PROPERTY CIORCH_PARTS ciorch_${name})
 

@@ -45,7 +45,9 @@ int serve(const ServeOptions& options) {
     const auto listening = loop.on_interrupt([&] { ++interrupts; });
     server::Daemon daemon(home, config.server, loop, print_log);
     BuiltInAgent agent(home, config.agent, loop);
+    const auto invitation = daemon.invite();
     print(fmt::format("Listening on {}\n", daemon.url()));
+    if (invitation) print(fmt::format("Sign in once, within an hour, at {}\n", *invitation));
     try {
         loop.run_until([&] { return interrupts > 0; });
     } catch (const std::exception& error) {

@@ -7,16 +7,17 @@ namespace {
 
 expr::Object agent_to_json(const AgentView& agent) {
     const schedule::Machine& machine = agent.machine;
-    expr::Array gpus;
-    for (const Gpu& gpu : machine.gpus)
-        gpus.emplace_back(
-            expr::Object{{"id", gpu.id}, {"model", store::text_or_null(gpu.model)}, {"memory", gpu.memory}});
     expr::Array platforms;
     for (const auto& [glob, image] : machine.platforms)
         platforms.emplace_back(expr::Object{{"label", glob}, {"image", store::text_or_null(image)}});
     expr::Array jobs;
     for (const coordinator::HeldJob& job : agent.jobs)
-        jobs.emplace_back(expr::Object{{"run", job.run}, {"cell", job.cell}});
+        jobs.emplace_back(expr::Object{{"run", job.run},
+                                       {"cell", job.cell},
+                                       {"serial", job.serial},
+                                       {"cpus", job.resources.cpus},
+                                       {"memory", job.resources.memory},
+                                       {"gpus", expr::encode(job.gpu_ids)}});
     return {{"id", agent.name.id},
             {"name", agent.name.name},
             {"state", agent.state},
@@ -29,7 +30,7 @@ expr::Object agent_to_json(const AgentView& agent) {
             {"slots", machine.slots},
             {"cpus", machine.cpus},
             {"memory", machine.memory},
-            {"gpus", std::move(gpus)},
+            {"gpus", store::gpus_to_json(machine.gpus)},
             {"jobs", std::move(jobs)}};
 }
 

@@ -8,6 +8,7 @@
 #include "launches.hpp"
 #include "retention.hpp"
 #include "routes.hpp"
+#include "sessions.hpp"
 
 namespace ciorch::server {
 namespace {
@@ -91,7 +92,8 @@ struct Daemon::Parts {
           claim(claim_state(home)),
           listener(net::listen_on(settings.listen)),
           catalog(home, settings.secret_key_file),
-          store(home) {}
+          store(home),
+          history(home) {}
 
     void open() {
         const std::string host = settings.listen.substr(0, settings.listen.rfind(':'));
@@ -138,6 +140,8 @@ struct Daemon::Parts {
     net::Listener listener;
     Catalog catalog;
     store::Store store;
+    store::Store history;
+    LogIndexes logs;
     Counters counters;
     Changes changes;
     Stations stations;
@@ -146,7 +150,7 @@ struct Daemon::Parts {
         coordinator::make_coordinator(store, loop, herald, settings.patience);
     Core core{settings, catalog, store, counters, tell, loop, *coordinator, herald};
     Fleet fleet{core, adopt_runs(core)};
-    Live live{core, fleet, stations, changes};
+    Live live{core, fleet, stations, changes, history, logs};
     Api api{catalog, &live};
     std::string url;
     std::optional<net::Server> remote;
@@ -174,6 +178,12 @@ Daemon::~Daemon() {
 
 const std::string& Daemon::url() const {
     return parts_->url;
+}
+
+std::optional<std::string> Daemon::invite() {
+    const auto code = invite_administrator(parts_->catalog.registry);
+    if (!code) return std::nullopt;
+    return fmt::format("{}/sign-in#{}", parts_->settings.public_url, *code);
 }
 
 void Daemon::wind_down() {

@@ -4,11 +4,14 @@
 
 #include "ciorch/base/hash.hpp"
 
+#include "pages.hpp"
+#include "sessions.hpp"
+
 namespace ciorch::server {
 namespace {
 
 enum class Access : std::uint8_t {
-    /// The handler checks a signature or a job's credential, or has nothing to tell.
+    /// The handler checks a signature, a job's credential or a cookie, or has nothing to tell.
     own,
     /// A viewer, or anybody for a public repository, which the handler checks.
     reader,
@@ -31,12 +34,22 @@ const auto routes = std::to_array<Route>({
     {"GET", "/healthz", Access::own, show_health},
     {"POST", "/hooks/{owner}/{name}", Access::own, take_webhook},
     {"GET", "/metrics", Access::viewer, show_metrics},
-    {"GET", "/runs/{run}", Access::reader, show_run},
+    {"GET", "/api/v1/session", Access::own, show_session},
+    {"POST", "/api/v1/session", Access::own, sign_in},
+    {"DELETE", "/api/v1/session", Access::own, sign_out},
     {"GET", "/api/v1/events", Access::reader, stream_runs, "repository"},
-    {"GET", "/api/v1/runs", Access::reader, list_runs, "repository limit before"},
+    {"GET", "/api/v1/runs", Access::reader, list_runs, "repository workflow branch event result limit before"},
     {"GET", "/api/v1/runs/{run}", Access::reader, show_run, "repository since"},
     {"GET", "/api/v1/runs/{run}/events", Access::reader, stream_run, "since"},
+    {"GET", "/api/v1/runs/{run}/overview", Access::reader, show_overview, "since"},
+    {"GET", "/api/v1/runs/{run}/history", Access::reader, show_history, "table"},
+    {"GET", "/api/v1/runs/{run}/jobs", Access::reader, list_jobs, "serials with offset limit"},
+    {"GET", "/api/v1/runs/{run}/jobs/{serial}", Access::reader, show_job},
+    {"GET", "/api/v1/runs/{run}/jobs/{serial}/circumstances", Access::reader, show_circumstances},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/log", Access::reader, show_log, "offset limit"},
+    {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/outline", Access::reader, show_log_outline, "from_byte to_byte"},
+    {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/lines", Access::reader, list_log_lines, "first limit"},
+    {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/search", Access::reader, search_log, "text first end"},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/page", Access::reader, show_kept_page},
     {"GET", "/api/v1/runs/{run}/results", Access::reader, show_results, "tests against"},
     {"POST", "/api/v1/runs/{run}/accept", Access::developer, accept_run},
@@ -51,6 +64,8 @@ const auto routes = std::to_array<Route>({
     {"PATCH", "/api/v1/repos/{owner}/{name}", Access::admin, change_repository},
     {"DELETE", "/api/v1/repos/{owner}/{name}", Access::admin, remove_repository},
     {"GET", "/api/v1/repos/{owner}/{name}/deliveries", Access::viewer, list_deliveries, "limit before"},
+    {"GET", "/api/v1/repos/{owner}/{name}/workflows", Access::viewer, list_workflows, "ref"},
+    {"GET", "/api/v1/repos/{owner}/{name}/badge.svg", Access::reader, show_badge, "workflow branch"},
     {"POST", "/api/v1/repos/{owner}/{name}/dispatches", Access::developer, dispatch_workflow},
     {"GET", "/api/v1/repos/{owner}/{name}/trees", Access::developer, list_known_commits},
     {"POST", "/api/v1/repos/{owner}/{name}/trees", Access::developer, run_tree},
@@ -66,6 +81,7 @@ const auto routes = std::to_array<Route>({
     {"GET", "/api/v1/tokens", Access::admin, list_tokens},
     {"POST", "/api/v1/tokens", Access::admin, create_token},
     {"DELETE", "/api/v1/tokens/{token}", Access::admin, revoke_token},
+    {"GET", "/api/v1/queue", Access::viewer, show_queue, "limit"},
     {"GET", "/api/v1/agents", Access::viewer, list_agents},
     {"GET", protocol::fleet_path, Access::agent, connect_agent, "protocol"},
     {"POST", "/api/v1/agents/{agent}/drain", Access::admin, drain_agent},
@@ -100,9 +116,12 @@ void admit(const Api& api, Call& call, Access access, bool is_local) {
         return;
     }
     const std::string shown = call.bearer();
-    if (shown.empty() && access == Access::reader) return;
-    if (shown.empty()) ask_for_token();
-    call.token = api.catalog.registry.find<Token>(sha256_hex(shown));
+    store::Registry& registry = api.catalog.registry;
+    call.token = shown.empty() ? signed_in_token(registry, call.request) : registry.find<Token>(sha256_hex(shown));
+    if (!call.token && shown.empty()) {
+        if (access == Access::reader) return;
+        ask_for_token();
+    }
     if (!call.token) throw net::Refusal(401, "the token is not known, or was revoked");
     const Role needed =
         std::array{Role::viewer, Role::viewer, Role::viewer, Role::developer, Role::admin, Role::agent}.at(
@@ -114,6 +133,7 @@ void admit(const Api& api, Call& call, Access access, bool is_local) {
 }
 
 net::Response route(const Api& api, const net::Request& request, bool is_local) {
+    if (auto page = find_page(request)) return std::move(*page);
     const Strings segments = split(request.raw_path, '/');
     const std::string method = request.method == "HEAD" ? "GET" : request.method;
     Strings methods;
@@ -160,7 +180,8 @@ net::Response answer(const Api& api, const net::Request& request, bool is_local)
     }
     // Logs and artifacts are users' bytes, which no browser is to take for a page.
     response.headers["X-Content-Type-Options"] = "nosniff";
-    response.headers["Cache-Control"] = "no-store";
+    response.headers.emplace("Content-Security-Policy", "sandbox; default-src 'none'");
+    response.headers.emplace("Cache-Control", "no-store");
     return response;
 }
 

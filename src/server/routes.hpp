@@ -5,6 +5,7 @@
 #include "call.hpp"
 #include "changes.hpp"
 #include "fleet.hpp"
+#include "log_indexes.hpp"
 #include "stations.hpp"
 
 namespace ciorch::server {
@@ -15,6 +16,9 @@ struct Live {
     Fleet& fleet;
     Stations& stations;
     const Changes& changes;
+    /// A second connection to the store, whose long questions do not hold the coordinator up.
+    store::Store& history;
+    LogIndexes& logs;
 };
 
 struct Api {
@@ -34,7 +38,13 @@ net::Response answer(const Api& api, const net::Request& request, bool is_local)
 void check_readable(const Api& api, const Call& call, const std::string& repository);
 /// The run that the route names, if the caller may read it. Throws net::Refusal.
 store::RunRecord named_run(const Api& api, const Call& call);
-/// With what it waits for as its `reason`, and with the `jobs` that have changed since that revision.
+/// The job of that run that the route names. Throws net::Refusal.
+store::CellRecord named_cell(const Api& api, const Call& call, store::RunId run);
+coordinator::Waits waits_of(const Core& core, const store::RunRecord& run);
+/// These two have what it waits for as its `reason`.
+expr::Object describe_waiting_run(const store::RunRecord& run, const coordinator::Waits& waits);
+expr::Object describe_waiting_cell(const store::CellRecord& cell, const coordinator::Waits& waits);
+/// The same with the `jobs` that have changed since that revision.
 expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since);
 expr::Object delivery_to_json(const store::Delivery& delivery);
 /// Sends away the agents that use it. Throws net::Refusal.
@@ -46,6 +56,16 @@ using Handler = net::Response(const Api& api, const Call& call);
 Handler list_runs, show_run, show_log, list_artifacts, download_artifact, cancel_run, rerun_run, approve_run;
 // result_routes.cpp
 Handler show_results, show_kept_page, accept_run;
+// overview_routes.cpp
+Handler show_overview, list_jobs, show_job, show_queue;
+// past_routes.cpp
+Handler show_circumstances, show_history;
+// log_routes.cpp
+Handler show_log_outline, list_log_lines, search_log;
+// workflow_routes.cpp
+Handler list_workflows, show_badge;
+// session_routes.cpp
+Handler show_session, sign_in, sign_out;
 // event_routes.cpp
 Handler stream_runs, stream_run;
 // trigger_routes.cpp

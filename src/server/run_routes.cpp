@@ -25,9 +25,24 @@ std::optional<Strings> chosen_repositories(const Api& api, const Call& call) {
     return names;
 }
 
-coordinator::Waits waits_of(const Core& core, const store::RunRecord& run) {
-    if (run.status == Status::completed) return {};
-    return core.in_loop([&] { return core.coordinator.waits(run.id); });
+Strings query_as_list(const Call& call, std::string_view name) {
+    return call.query(name).empty() ? Strings() : Strings{call.query(name)};
+}
+
+store::RunFilter run_filter_of(const Api& api, const Call& call) {
+    store::RunFilter filter{.repositories = chosen_repositories(api, call),
+                            .shows_trees = call.token.has_value(),
+                            .workflow = call.query("workflow"),
+                            .refs = query_as_list(call, "branch"),
+                            .event = call.query("event"),
+                            .results = query_as_list(call, "result")};
+    filter.before = call.query_number("before").value_or(filter.before);
+    const Strings results{"queued", "in_progress", "success", "failure", "cancelled", "skipped", "not_run"};
+    for (const auto& result : filter.results) {
+        if (!contains(results, result))
+            throw net::Refusal(400, "unknown result '{}'{}", printable(result), suggest(result, results));
+    }
+    return filter;
 }
 
 std::uint64_t number_in(const Call& call, std::string_view parameter) {
@@ -77,19 +92,38 @@ store::RunRecord named_run(const Api& api, const Call& call) {
     return std::move(*run);
 }
 
+store::CellRecord named_cell(const Api& api, const Call& call, store::RunId run) {
+    const std::uint64_t serial = number_in(call, "serial");
+    auto cell = api.core().store.find_cell(run, serial);
+    if (!cell) throw net::Refusal(404, "run {} has no job with the serial {}", run, serial);
+    return std::move(*cell);
+}
+
+coordinator::Waits waits_of(const Core& core, const store::RunRecord& run) {
+    if (run.status == Status::completed) return {};
+    return core.in_loop([&] { return core.coordinator.waits(run.id); });
+}
+
+expr::Object describe_waiting_run(const store::RunRecord& run, const coordinator::Waits& waits) {
+    expr::Object json = store::run_to_json(run);
+    if (!waits.run.empty()) json.set("reason", "waits for " + waits.run);
+    return json;
+}
+
+expr::Object describe_waiting_cell(const store::CellRecord& cell, const coordinator::Waits& waits) {
+    expr::Object json = store::cell_to_json(cell);
+    const auto found = waits.cells.find(cell.serial);
+    if (found != waits.cells.end() && !found->second.empty() && !cell.conclusion)
+        json.set("reason", "waits for " + found->second);
+    return json;
+}
+
 expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since) {
     const coordinator::Waits waits = waits_of(api.core(), run);
     const std::vector<store::CellRecord> cells = api.core().store.cells(run.id, since);
     expr::Array jobs;
-    for (const store::CellRecord& cell : cells) {
-        expr::Object job = store::cell_to_json(cell);
-        const auto found = waits.cells.find(cell.serial);
-        if (found != waits.cells.end() && !found->second.empty() && !cell.conclusion)
-            job.set("reason", "waits for " + found->second);
-        jobs.emplace_back(std::move(job));
-    }
-    expr::Object whole = store::run_to_json(run);
-    if (!waits.run.empty()) whole.set("reason", "waits for " + waits.run);
+    for (const store::CellRecord& cell : cells) jobs.emplace_back(describe_waiting_cell(cell, waits));
+    expr::Object whole = describe_waiting_run(run, waits);
     if (since < 0)
         whole.set("attribution", store::attribution_to_json(coordinator::attribution_of(api.core().store, run, cells)));
     whole.set("jobs", std::move(jobs));
@@ -98,15 +132,12 @@ expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std:
 
 net::Response list_runs(const Api& api, const Call& call) {
     const std::size_t size = call.page_size();
-    store::RunFilter filter{
-        .limit = size + 1, .repositories = chosen_repositories(api, call), .shows_trees = call.token.has_value()};
-    filter.before = call.query_number("before").value_or(filter.before);
+    store::RunFilter filter = run_filter_of(api, call);
+    filter.limit = size + 1;
     expr::Array runs;
-    for (store::RunRecord& run : api.core().store.runs(filter)) {
-        const std::string awaited = run.status == Status::queued ? waits_of(api.core(), run).run : "";
-        if (!awaited.empty()) run.reason = "waits for " + awaited;
-        runs.emplace_back(store::run_to_json(run));
-    }
+    for (const store::RunRecord& run : api.live().history.runs(filter))
+        runs.emplace_back(
+            describe_waiting_run(run, run.status == Status::queued ? waits_of(api.core(), run) : coordinator::Waits()));
     return page_response("runs", std::move(runs), size);
 }
 
@@ -118,9 +149,7 @@ net::Response show_log(const Api& api, const Call& call) {
     constexpr std::int64_t largest_part = std::int64_t{16} << 20U;
     const store::RunRecord run = named_run(api, call);
     const Path folder = api.core().home().run(run.id);
-    const std::uint64_t serial = number_in(call, "serial");
-    if (!api.core().store.find_cell(run.id, serial))
-        throw net::Refusal(404, "run {} has no job with the serial {}", run.id, serial);
+    const std::size_t serial = named_cell(api, call, run.id).serial;
     const auto offset = static_cast<std::uint64_t>(call.query_number("offset").value_or(0));
     net::Response response{.headers = {{"Content-Type", "text/plain; charset=utf-8"}}};
     if (const auto limit = call.query_number("limit")) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/server/settings.hpp"
@@ -20,6 +21,8 @@ public:
 
     /// Of the address that it listens on.
     const std::string& url() const;
+    /// A link that signs in once as an administrator, unless one has a token. It voids any earlier link.
+    std::optional<std::string> invite();
     /// It hands out no further job.
     void wind_down();
 

@@ -1,0 +1,122 @@
+// Runs of any size, in answers that stay small.
+
+#include <algorithm>
+
+#include "ciorch/coordinator/results.hpp"
+#include "ciorch/store/run_json.hpp"
+
+#include "routes.hpp"
+
+namespace ciorch::server {
+namespace {
+
+expr::Array row_of(const store::CellRecord& cell) {
+    return {cell.serial,
+            cell.id,
+            cell.cell,
+            cell.name,
+            cell.conclusion ? name_of(*cell.conclusion) : name_of(cell.status),
+            cell.queued_at,
+            cell.started_at,
+            cell.finished_at,
+            cell.is_flaky(),
+            cell.is_kept,
+            expr::encode(cell.axes)};
+}
+
+/// The commonest first.
+expr::Array count_reasons(const coordinator::Waits& waits) {
+    std::map<std::string, std::size_t> counts;
+    for (const auto& [serial, awaited] : waits.cells) {
+        if (!awaited.empty()) ++counts[awaited];
+    }
+    std::vector<std::pair<std::string, std::size_t>> sorted(counts.begin(), counts.end());
+    std::ranges::stable_sort(sorted, std::greater(), [](const auto& each) { return each.second; });
+    expr::Array reasons;
+    for (const auto& [awaited, count] : sorted)
+        reasons.emplace_back(expr::Object{{"reason", "waits for " + awaited}, {"cells", count}});
+    return reasons;
+}
+
+store::CellFilter cell_filter_of(const Call& call) {
+    store::CellFilter filter{.offset = static_cast<std::size_t>(call.query_number("offset").value_or(0)),
+                             .limit = call.page_size()};
+    const std::string with = call.query("with");
+    if (!with.empty() && with != "notes" && with != "page")
+        throw net::Refusal(400, "'with' must be notes or page, not '{}'", printable(with));
+    filter.needs_notes = with == "notes";
+    filter.needs_page = with == "page";
+    if (call.query("serials").empty()) return filter;
+    for (const auto& word : split(call.query("serials"), ',')) {
+        const auto serial = parse_count(word);
+        if (!serial) throw net::Refusal(400, "'serials' must be whole numbers between commas");
+        filter.serials.push_back(*serial);
+    }
+    return filter;
+}
+
+expr::Array describe_jobs(const std::vector<store::CellRecord>& cells, const coordinator::Waits& waits) {
+    expr::Array jobs;
+    for (const store::CellRecord& cell : cells) jobs.emplace_back(describe_waiting_cell(cell, waits));
+    return jobs;
+}
+
+}  // namespace
+
+net::Response show_overview(const Api& api, const Call& call) {
+    const store::RunRecord run = named_run(api, call);
+    const coordinator::Waits waits = waits_of(api.core(), run);
+    store::Store& history = api.live().history;
+    const auto since = call.query_number("since");
+    std::vector<store::CellRecord> cells = history.brief_cells(run.id, since.value_or(-1));
+    expr::Array rows;
+    rows.reserve(cells.size());
+    for (const store::CellRecord& cell : cells) rows.emplace_back(row_of(cell));
+    const bool has_results = std::ranges::any_of(cells, [](const auto& cell) { return cell.conclusion.has_value(); });
+    if (since && has_results) cells = history.brief_cells(run.id);
+    return json_response(expr::Object{
+        {"run", describe_waiting_run(run, waits)},
+        {"waits", count_reasons(waits)},
+        {"attribution",
+         since && !has_results ? expr::Value() : store::attribution_to_json(coordinator::attribute_jobs(cells))},
+        {"cells", std::move(rows)}});
+}
+
+net::Response list_jobs(const Api& api, const Call& call) {
+    const store::RunRecord run = named_run(api, call);
+    const store::CellPage page = api.live().history.find_cells(run.id, cell_filter_of(call));
+    return json_response(
+        expr::Object{{"jobs", describe_jobs(page.cells, waits_of(api.core(), run))}, {"total", page.total}});
+}
+
+net::Response show_job(const Api& api, const Call& call) {
+    const store::RunRecord run = named_run(api, call);
+    const coordinator::Waits waits = waits_of(api.core(), run);
+    return json_response(expr::Object{{"run", describe_waiting_run(run, waits)},
+                                      {"job", describe_waiting_cell(named_cell(api, call, run.id), waits)}});
+}
+
+net::Response show_queue(const Api& api, const Call& call) {
+    constexpr std::size_t jobs_of_a_run = 20;
+    const std::size_t most_runs = call.page_size();
+    std::size_t total = 0;
+    expr::Array runs;
+    for (const store::RunRecord& run : api.live().history.unfinished_runs()) {
+        const coordinator::Waits waits = waits_of(api.core(), run);
+        store::CellFilter first{.limit = jobs_of_a_run};
+        std::size_t count = 0;
+        for (const auto& [serial, awaited] : waits.cells) {
+            if (!awaited.empty() && ++count <= jobs_of_a_run) first.serials.push_back(serial);
+        }
+        total += count;
+        if ((count == 0 && waits.run.empty()) || runs.size() == most_runs) continue;
+        runs.emplace_back(expr::Object{
+            {"run", describe_waiting_run(run, waits)},
+            {"total", count},
+            {"jobs",
+             count == 0 ? expr::Array() : describe_jobs(api.live().history.find_cells(run.id, first).cells, waits)}});
+    }
+    return json_response(expr::Object{{"total", total}, {"runs", std::move(runs)}});
+}
+
+}  // namespace ciorch::server

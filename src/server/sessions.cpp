@@ -1,0 +1,117 @@
+#include "sessions.hpp"
+
+#include <algorithm>
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/os/system.hpp"
+
+namespace ciorch::server {
+namespace {
+
+constexpr Duration session_life = std::chrono::days(30);
+constexpr Duration invitation_life = std::chrono::hours(1);
+
+/// In the registry, by the hash of its cookie.
+struct Session {
+    static constexpr std::string_view kind = "session";
+    std::string hash;
+    std::string token_hash;
+    Timestamp expires_at = 0;
+};
+BOOST_DESCRIBE_STRUCT(Session, (), (hash, token_hash, expires_at))
+
+/// The registry has at most one, with an empty key.
+struct Invitation {
+    static constexpr std::string_view kind = "invitation";
+    std::string code_hash;
+    Timestamp expires_at = 0;
+};
+BOOST_DESCRIBE_STRUCT(Invitation, (), (code_hash, expires_at))
+
+/// Browsers share cookies among the ports of a host, which may be different servers.
+std::string cookie_name(const net::Request& request) {
+    return "ciorch_" + sha256_hex(value_of(request.headers, "HOST")).substr(0, 8);
+}
+
+std::string cookie_of(const net::Request& request) {
+    const std::string start = cookie_name(request) + "=";
+    for (const auto& pair : split(value_of(request.headers, "COOKIE"), ';')) {
+        if (trim(pair).starts_with(start)) return std::string(trim(pair).substr(start.size()));
+    }
+    return {};
+}
+
+/// With no Path it holds for /api/v1, wherever a proxy has put that. `Origin` tells of a proxy's TLS too.
+std::string cookie_header(const net::Request& request, std::string_view value, Duration life) {
+    return fmt::format("{}={}; Max-Age={}; HttpOnly; SameSite=Strict{}", cookie_name(request), value,
+                       life.count() / 1000,
+                       value_of(request.headers, "ORIGIN").starts_with("https://") ? "; Secure" : "");
+}
+
+/// SameSite lets in the other ports and subdomains of a site.
+bool is_from_elsewhere(const net::Request& request) {
+    return value_of(request.headers, "SEC-FETCH-SITE").ends_with("-site");
+}
+
+}  // namespace
+
+void check_own_page(const net::Request& request) {
+    // Before another origin may send this header, a browser asks the server, which never agrees.
+    if (!request.headers.contains("X-CIORCH-PAGE") || is_from_elsewhere(request))
+        throw net::Refusal(403, "only the server's own pages, which send 'X-Ciorch-Page', may do this with a cookie");
+}
+
+std::optional<Token> signed_in_token(store::Registry& registry, const net::Request& request) {
+    const std::string cookie = cookie_of(request);
+    if (cookie.empty()) return std::nullopt;
+    if (request.method != "GET" && request.method != "HEAD") check_own_page(request);
+    const auto session = registry.find<Session>(sha256_hex(cookie));
+    if (!session || session->expires_at < timestamp_now() || is_from_elsewhere(request)) return std::nullopt;
+    return registry.find<Token>(session->token_hash);
+}
+
+std::string begin_session(store::Registry& registry, const net::Request& request, const Token& token) {
+    constexpr std::size_t most_for_a_token = 100;
+    const std::string cookie = os::random_hex(24);
+    const Timestamp now = timestamp_now();
+    registry.transaction([&] {
+        end_session(registry, request);
+        std::vector<Session> sessions = registry.list<Session>();
+        std::ranges::sort(sessions, std::greater(), &Session::expires_at);
+        std::size_t count = 1;
+        for (const Session& each : sessions) {
+            if (each.expires_at < now || (each.token_hash == token.hash && ++count > most_for_a_token))
+                registry.remove<Session>(each.hash);
+        }
+        registry.put(sha256_hex(cookie), Session{sha256_hex(cookie), token.hash, now + session_life.count()});
+    });
+    return cookie_header(request, cookie, session_life);
+}
+
+std::string end_session(store::Registry& registry, const net::Request& request) {
+    registry.remove<Session>(sha256_hex(cookie_of(request)));
+    return cookie_header(request, "", {});
+}
+
+std::optional<std::string> invite_administrator(store::Registry& registry) {
+    registry.remove<Invitation>("");
+    if (std::ranges::count(registry.list<Token>(), Role::admin, &Token::role) > 0) return std::nullopt;
+    const std::string code = os::random_hex(24);
+    registry.put("", Invitation{sha256_hex(code), timestamp_now() + invitation_life.count()});
+    return code;
+}
+
+std::optional<Token> accept_invitation(store::Registry& registry, const std::string& code) {
+    std::optional<Token> token;
+    registry.transaction([&] {
+        const auto invitation = registry.find<Invitation>("");
+        if (!invitation || invitation->code_hash != sha256_hex(code) || invitation->expires_at < timestamp_now())
+            return;
+        registry.remove<Invitation>("");
+        token = {"admin-" + os::random_hex(3), Role::admin, sha256_hex(os::random_hex(24)), timestamp_now()};
+        registry.put(token->hash, *token);
+    });
+    return token;
+}
+
+}  // namespace ciorch::server

@@ -1,0 +1,42 @@
+// One stream of server-sent events for the whole tab. A hidden tab closes it, since a browser has only six
+// connections to a server.
+
+import {effect, signal} from '@preact/signals';
+
+import {apiUrl, isConnected} from './client';
+import {session} from './session';
+
+/** Gets a run's id, or undefined when anything may have changed. */
+type Listener = (run?: number) => void;
+
+const listeners = new Set<Listener>();
+
+export function onChange(listener: Listener): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+export function announceChange(run?: number): void {
+  for (const listener of listeners) listener(run);
+}
+
+const isVisible = signal(!document.hidden);
+document.addEventListener('visibilitychange', () => {
+  isVisible.value = !document.hidden;
+  announceChange();
+});
+
+effect(() => {
+  if (!isVisible.value || !isConnected.value || !session.value?.role) return;
+  const stream = new EventSource(apiUrl('/events'));
+  stream.addEventListener('run', (event: MessageEvent<string>) => {
+    announceChange((JSON.parse(event.data) as {id: number}).id);
+  });
+  // The requests that follow tell a lost connection from a revoked token.
+  stream.addEventListener('error', () => {
+    announceChange();
+  });
+  return () => {
+    stream.close();
+  };
+});

@@ -1,0 +1,36 @@
+import type {Environment} from '../api/types';
+
+export interface Package {
+  name: string;
+  /** With its build. */
+  version: string;
+  source: string;
+}
+
+/** From a conda package's URL or pip's `NAME==VERSION`. Anything else is all name. */
+function readPackage(line: string): Package {
+  const conda = /^(.*)\/([^/]+)-([^-/]+)-([^-/]+)\.(?:conda|tar\.bz2)(?:#.*)?$/.exec(line);
+  if (conda) return {name: conda[2] ?? '', version: `${conda[3] ?? ''} ${conda[4] ?? ''}`, source: conda[1] ?? ''};
+  const [name = line, version = ''] = line.split('==');
+  return {name, version, source: version && 'pip'};
+}
+
+export const packagesOf = (environments: Environment[]) =>
+  [...new Set(environments.flatMap(({packages}) => packages))]
+    .map(readPackage)
+    .sort((a, b) => a.name.localeCompare(b.name));
+
+export interface Difference {
+  name: string;
+  /** Empty for none. */
+  before: string;
+  after: string;
+}
+
+export function packageDifferences(before: Package[], after: Package[]): Difference[] {
+  const versions = (packages: Package[], name: string) =>
+    packages.flatMap((each) => (each.name === name ? [each.version || 'present'] : [])).join(', ');
+  return [...new Set([...before, ...after].map(({name}) => name))]
+    .map((name) => ({name, before: versions(before, name), after: versions(after, name)}))
+    .filter((each) => each.before !== each.after);
+}

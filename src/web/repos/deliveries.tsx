@@ -1,0 +1,76 @@
+import {Minus, Play} from 'lucide-preact';
+
+import {always, useApi} from '../api/resource';
+import type {Delivery, Repository} from '../api/types';
+import {changedQuery, parameter, runLink} from '../shell/location';
+import {Command} from '../ui/command';
+import {fileName, sentence} from '../ui/format';
+import {Card, Empty} from '../ui/layout';
+import {Loaded} from '../ui/loaded';
+import {Ago} from '../ui/time';
+
+const Row = ({delivery}: {delivery: Delivery}) => (
+  <li class="delivery">
+    <p class="facts">
+      <strong>{delivery.event}</strong>
+      <span class="tag">{delivery.source}</span>
+      {delivery.status === 'pending' && <span class="tag mark-flaky">pending</span>}
+      <span class="grow">{delivery.subject}</span>
+      <Ago time={delivery.received_at} />
+    </p>
+    {delivery.reason && <p class="muted">{sentence(delivery.reason)}</p>}
+    {delivery.workflows.map(({path, run, reason}) => (
+      <p key={path} class={`outcome ${run === null ? 'muted' : ''}`}>
+        {run === null ? <Minus /> : <Play />}
+        <code title={path}>{fileName(path)}</code>
+        <span>
+          {run === null ? 'no run' : <a href={runLink(run)}>run {run}</a>}: {reason}
+        </span>
+      </p>
+    ))}
+  </li>
+);
+
+export function Deliveries({repository}: {repository: Repository}) {
+  const before = parameter('before');
+  const list = useApi<{deliveries: Delivery[]; next: number | null}>(
+    `/repos/${repository.name}/deliveries`,
+    {before, limit: 20},
+    {polls: always},
+  );
+  return (
+    <Loaded resource={list}>
+      {({deliveries, next}) => (
+        <>
+          <div class="card">
+            {deliveries.length === 0 && <Empty title="No deliveries yet">Pushes and other events appear here.</Empty>}
+            <ul class="rows" aria-label="Deliveries">
+              {deliveries.map((delivery) => (
+                <Row key={delivery.id} delivery={delivery} />
+              ))}
+            </ul>
+          </div>
+          <nav class="paging" aria-label="Pages">
+            {before && (
+              <a class="button" href={changedQuery({before: null})}>
+                Newest
+              </a>
+            )}
+            {next !== null && (
+              <a class="button" href={changedQuery({before: next})}>
+                Older
+              </a>
+            )}
+          </nav>
+          {repository.has_webhook_secret && (
+            <Card title="Webhook">
+              <div class="padded">
+                <Command text={repository.webhook_url} />
+              </div>
+            </Card>
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}

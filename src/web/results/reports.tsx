@@ -1,0 +1,71 @@
+// Kept HTML reports.
+
+import {ExternalLink} from 'lucide-preact';
+
+import {apiUrl} from '../api/client';
+import {useApi} from '../api/resource';
+import type {Job, JobList} from '../api/types';
+import type {RunModel} from '../run/model';
+import {changedQuery, navigate, parameter} from '../shell/location';
+import {formatCount} from '../ui/format';
+import {Card, Empty} from '../ui/layout';
+import {Loaded} from '../ui/loaded';
+import {stateOf, wordFor} from '../ui/state';
+
+/** The sandbox gives the report an origin of its own, so its scripts have neither the cookie nor this page. */
+export function ReportFrame({run, job}: {run: number; job: Job}) {
+  const url = apiUrl(`/runs/${run}/jobs/${job.serial}/page`);
+  const link = (
+    <a href={url} target="_blank" rel="noreferrer">
+      Open alone <ExternalLink />
+    </a>
+  );
+  return (
+    <Card title={job.name} aside={link}>
+      <iframe key={url} class="report" title={`The report of ${job.name}`} sandbox="allow-scripts" src={url} />
+    </Card>
+  );
+}
+
+function Choice({run, list: {jobs, total}}: {run: number; list: JobList}) {
+  const job =
+    jobs.find(({serial}) => String(serial) === parameter('cell')) ??
+    jobs.find(({conclusion}) => conclusion === 'failure') ??
+    jobs[0];
+  if (!job) {
+    return (
+      <Empty title="No reports kept">
+        Name a job's HTML report under <code>reports: html:</code> to read it here.
+      </Empty>
+    );
+  }
+  return (
+    <>
+      <div class="toolbar">
+        <select
+          aria-label="Cell"
+          value={job.serial}
+          onChange={(event) => {
+            navigate(changedQuery({cell: event.currentTarget.value}));
+          }}
+        >
+          {jobs.map((each) => (
+            <option key={each.serial} value={each.serial}>
+              {each.name}: {wordFor(stateOf(each))}
+            </option>
+          ))}
+        </select>
+        {total > jobs.length && (
+          <span class="muted">The other {formatCount(total - jobs.length)} are on their cells' pages.</span>
+        )}
+      </div>
+      <ReportFrame run={run} job={job} />
+    </>
+  );
+}
+
+export const Reports = ({model: {run}}: {model: RunModel}) => (
+  <Loaded resource={useApi<JobList>(`/runs/${run.id}/jobs`, {with: 'page', limit: 200}, {follows: run.id})}>
+    {(list) => <Choice run={run.id} list={list} />}
+  </Loaded>
+);

@@ -1,0 +1,139 @@
+import {useApi} from '../api/resource';
+import type {History, Measurement, Quantity, Run, Table, TableRow} from '../api/types';
+import type {RunModel} from '../run/model';
+import {changedQuery, parameter} from '../shell/location';
+import {formatNumber, sentence} from '../ui/format';
+import {Card, Empty, Scroller, useFirst} from '../ui/layout';
+import {Loaded} from '../ui/loaded';
+import {Chart, Sparkline} from './chart';
+import {Baseline, BaselineControls, useResults} from './results';
+
+const formatQuantity = (quantity: Quantity | undefined) =>
+  quantity ? `${formatNumber(quantity.number)} ${quantity.unit}`.trim() : '–';
+
+function Change({measurement: {change, percent}}: {measurement: Measurement}) {
+  const amount =
+    percent === undefined ? '' : `${percent > 0 ? '+' : percent < 0 ? '−' : ''}${Math.abs(percent).toFixed(1)}%`;
+  const word = change === 'same' || change === 'uncompared' ? '' : change;
+  return <span class={`change change-${change}`}>{`${amount} ${word}`.trim()}</span>;
+}
+
+const seriesKey = (cell: string, keys: string[], metric: string) => JSON.stringify([cell, keys, metric]);
+
+function TableCard({run, table}: {run: Run; table: Table}) {
+  const history = useApi<History>(`/runs/${run.id}/history`, {table: table.name}).data;
+  const series = new Map(
+    history?.series.map(({cell, keys, metric, values}) => [seriesKey(cell, keys, metric), values]),
+  );
+  const valuesOf = (row: TableRow, metric: number) =>
+    series.get(seriesKey(row.cell, row.keys, table.metrics[metric]?.name ?? ''));
+  const [rows, more] = useFirst(table.rows, 100);
+  const names = [...table.axes, ...table.keys, ...table.others];
+
+  // The chart shows the chosen measurement, or else the first that got worse.
+  const setting = `chart.${table.name}`;
+  const worse = table.rows.flatMap(({metrics}, row) =>
+    metrics.flatMap(({change}, metric) => (change === 'worse' ? `${row}.${metric}` : [])),
+  );
+  const chosen = parameter(setting) || (worse[0] ?? '0.0');
+  const [chosenRow = 0, chosenMetric = 0] = chosen.split('.').map(Number);
+  const charted = table.rows[chosenRow];
+  const chartedValues = charted && valuesOf(charted, chosenMetric);
+  return (
+    <Card title={table.name} aside={<Baseline run={table.baseline} />}>
+      {history && chartedValues && (
+        <Chart
+          label={`${table.metrics[chosenMetric]?.name ?? ''} of ${[...charted.axes, ...charted.keys].join(', ')}`}
+          runs={history.runs}
+          values={chartedValues}
+          baseline={charted.metrics[chosenMetric]?.baseline?.number}
+        />
+      )}
+      <Scroller>
+        <table class="data">
+          <thead>
+            <tr>
+              {names.map((name, index) => (
+                <th key={index}>{name}</th>
+              ))}
+              {table.metrics.map(({name, better, tolerance, is_percent}) => (
+                <>
+                  <th
+                    class="number metric"
+                    title={`${better} is better; tolerance ${tolerance}${is_percent ? '%' : ''}`}
+                  >
+                    {name} {better === 'higher' ? '↑' : '↓'}
+                  </th>
+                  <th class="number">Baseline</th>
+                  <th>Change</th>
+                  <th>History</th>
+                </>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map((row, place) => (
+              <tr key={place}>
+                {[...row.axes, ...row.keys, ...row.others].map((text, index) => (
+                  <td key={index}>{text}</td>
+                ))}
+                {row.metrics.map((measurement, metric) => {
+                  const values = valuesOf(row, metric);
+                  const id = `${place}.${metric}`;
+                  return (
+                    <>
+                      <td class="number metric">{formatQuantity(measurement.value)}</td>
+                      <td class="number muted">{formatQuantity(measurement.baseline)}</td>
+                      <td>
+                        <Change measurement={measurement} />
+                      </td>
+                      <td class="spark">
+                        {values && (
+                          <a
+                            href={changedQuery({[setting]: id})}
+                            aria-label="Show in the chart"
+                            aria-current={id === chosen}
+                          >
+                            <Sparkline values={values} />
+                          </a>
+                        )}
+                      </td>
+                    </>
+                  );
+                })}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </Scroller>
+      {more}
+      {table.notes.map((note) => (
+        <p key={note} class="footnote">
+          {sentence(note)}
+        </p>
+      ))}
+    </Card>
+  );
+}
+
+export function Tables({model: {run}}: {model: RunModel}) {
+  const results = useResults(run);
+  if (results.data?.tables.length === 0) {
+    return (
+      <Empty title="No tables reported">
+        Name a job's CSV files under <code>reports: tables:</code> to compare their metrics with a baseline.
+      </Empty>
+    );
+  }
+  return (
+    <>
+      <div class="toolbar">
+        <span class="muted">{results.data?.notes.map(sentence).join(' ')}</span>
+        <BaselineControls run={run} />
+      </div>
+      <Loaded resource={results}>
+        {({tables}) => tables.map((table) => <TableCard key={`${table.name} ${run.status}`} run={run} table={table} />)}
+      </Loaded>
+    </>
+  );
+}

@@ -1,0 +1,103 @@
+// Annotations and step summaries.
+
+import {CircleAlert, Info, TriangleAlert} from 'lucide-preact';
+import {useState} from 'preact/hooks';
+
+import {useApi} from '../api/resource';
+import type {Job, JobList, Run} from '../api/types';
+import {cellLink} from '../shell/location';
+import {formatCount, plural} from '../ui/format';
+import {Card, useFirst} from '../ui/layout';
+import {Markdown} from '../ui/markdown';
+import {groupBy} from './model';
+
+const levels = [
+  {level: 'error', Icon: CircleAlert},
+  {level: 'warning', Icon: TriangleAlert},
+  {level: 'notice', Icon: Info},
+];
+
+/** Cells that say the same share an entry. */
+export function Annotations({run, jobs}: {run: number; jobs: Job[]}) {
+  const all = levels.flatMap(({level, Icon}) =>
+    jobs.flatMap((job) => job.annotations.filter((each) => each.level === level).map((each) => ({...each, Icon, job}))),
+  );
+  const groups = groupBy(all, ({level, title, file, line, message}) => [level, title, file, line, message].join('\n'));
+  const [shown, more] = useFirst([...groups], 10);
+  if (all.length === 0) return null;
+  return (
+    <Card title="Annotations">
+      <ul class="rows">
+        {shown.map(([key, group]) => {
+          const [first] = group;
+          const others = new Set(group.map(({job}) => job)).size - 1;
+          return (
+            first && (
+              <li key={key} class={`annotation level-${first.level}`}>
+                <first.Icon aria-label={first.level} role="img" />
+                <div>
+                  {first.title && <strong>{first.title}</strong>}
+                  <pre>{first.message}</pre>
+                  <p class="muted">
+                    {first.file && <code>{first.file + (first.line ? `:${first.line}` : '')} · </code>}
+                    <a href={cellLink(run, first.job.serial)}>{first.job.name}</a>
+                    {others > 0 && ` and ${plural(others, 'other cell')}`}
+                  </p>
+                </div>
+              </li>
+            )
+          );
+        })}
+      </ul>
+      {more}
+    </Card>
+  );
+}
+
+export function Summaries({run, jobs}: {run: number; jobs: Job[]}) {
+  const all = jobs
+    .map((job) => ({job, text: job.steps.flatMap(({summary}) => summary ?? []).join('\n\n')}))
+    .filter(({text}) => text);
+  const [shown, more] = useFirst(all, 5);
+  if (all.length === 0) return null;
+  return (
+    <Card title="Summaries">
+      <ul class="rows">
+        {shown.map(({job, text}) => (
+          <li key={job.serial} class="stack">
+            <a href={cellLink(run, job.serial)}>{job.name}</a>
+            <Markdown text={text} />
+          </li>
+        ))}
+      </ul>
+      {more}
+    </Card>
+  );
+}
+
+const jobsAtOnce = 100;
+
+export function Notes({run}: {run: Run}) {
+  const [offset, setOffset] = useState(0);
+  const isLive = run.status !== 'completed';
+  const query = {with: 'notes', limit: jobsAtOnce, offset};
+  const {data} = useApi<JobList>(`/runs/${run.id}/jobs`, query, {follows: run.id, polls: () => isLive});
+  if (!data) return null;
+  const next = offset + jobsAtOnce < data.total ? offset + jobsAtOnce : 0;
+  const turn = () => {
+    setOffset(next);
+  };
+  return (
+    <>
+      <Annotations run={run.id} jobs={data.jobs} />
+      <Summaries run={run.id} jobs={data.jobs} />
+      {data.total > jobsAtOnce && (
+        <p class="paging muted">
+          These are from cells {formatCount(offset + 1)} to {formatCount(offset + data.jobs.length)} of the{' '}
+          {formatCount(data.total)} that have notes.
+          <button onClick={turn}>{next === 0 ? 'First' : 'Next'}</button>
+        </p>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,146 @@
+import {SearchCheck} from 'lucide-preact';
+
+import {send} from '../api/client';
+import {hasRole} from '../api/session';
+import type {Run} from '../api/types';
+import {Reports} from '../results/reports';
+import {Tables} from '../results/tables';
+import {Tests} from '../results/tests';
+import {numberOf, originOf, Ref, Sha, Source, titleOf} from '../runs/describe';
+import {cellLink, runLink, withQuery} from '../shell/location';
+import {ActionButton} from '../ui/actions';
+import {formatCount, plural, sentence} from '../ui/format';
+import {Crumbs, Empty, Notice, Tabs} from '../ui/layout';
+import {Loaded} from '../ui/loaded';
+import {StateIcon, StateLabel, stateOf} from '../ui/state';
+import {Ago, Elapsed} from '../ui/time';
+import {useTitle} from '../ui/title';
+import {Artifacts} from './artifacts';
+import {RunControls} from './controls';
+import {JobGraph} from './graph';
+import {Matrices} from './matrix';
+import {isRed, type RunModel, useRun} from './model';
+import {Notes} from './notes';
+import {Timeline} from './timeline';
+
+const Summary = ({model}: {model: RunModel}) => (
+  <>
+    {model.run.outline.some(({needs}) => needs.length > 0) && <JobGraph model={model} />}
+    <Matrices model={model} />
+    <Notes run={model.run} />
+  </>
+);
+
+const views = [
+  {id: '', text: 'Summary', View: Summary},
+  {id: 'timeline', text: 'Timeline', View: Timeline},
+  {id: 'tests', text: 'Tests', View: Tests},
+  {id: 'tables', text: 'Tables', View: Tables},
+  {id: 'reports', text: 'Reports', View: Reports},
+  {id: 'artifacts', text: 'Artifacts', View: Artifacts},
+];
+
+export function crumbsOf(run: Run): [string, string][] {
+  const {repository, workflow} = run;
+  return [
+    [originOf(run), withQuery('/', {repository})],
+    [workflow, withQuery('/', {repository, workflow})],
+  ];
+}
+
+function Attributions({model: {run, jobs, attribution}}: {model: RunModel}) {
+  if (attribution.length === 0) return null;
+  return (
+    <ul class="attribution" aria-label="Attribution">
+      {attribution.map(({job, text}) => {
+        const first = jobs.find(({id}) => id === job)?.cells.find(isRed);
+        return (
+          <li key={job}>
+            <SearchCheck />
+            <p>
+              <strong>{job}</strong> {text}
+            </p>
+            {first && <a href={cellLink(run.id, first.serial)}>First failure</a>}
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+function Notices({model: {run, waits}}: {model: RunModel}) {
+  const approval = (reason: string, role: 'developer' | 'admin') =>
+    reason.startsWith('waits for approval') &&
+    hasRole(role) && (
+      <ActionButton class="primary" act={() => send('POST', `/runs/${run.id}/approve`)}>
+        Approve
+      </ActionButton>
+    );
+  const hasEnded = run.status === 'completed';
+  return (
+    <>
+      {run.reason && (
+        <Notice
+          tone={run.conclusion === 'failure' ? 'failure' : 'warning'}
+          action={!hasEnded && approval(run.reason, 'developer')}
+        >
+          {hasEnded ? sentence(run.reason) : `This run ${run.reason}`}
+        </Notice>
+      )}
+      {!run.reason &&
+        waits.slice(0, 3).map(({reason, cells}) => (
+          <Notice key={reason} tone="info" action={approval(reason, 'admin')}>
+            {plural(cells, 'job')} {cells === 1 ? reason : reason.replace(/^waits/, 'wait')}
+          </Notice>
+        ))}
+      {run.samples?.map(({job, cells, total}) => (
+        <Notice key={job} tone="info">
+          <strong>{job}</strong> ran a sample: {formatCount(cells)} of {plural(total, 'cell')}.
+        </Notice>
+      ))}
+    </>
+  );
+}
+
+function RunView({model, view}: {model: RunModel; view: string}) {
+  const {run} = model;
+  useTitle(`${titleOf(run)} · ${numberOf(run)}`);
+  const View = views.find(({id}) => id === view)?.View;
+  return (
+    <>
+      <div class="heading">
+        <div class="heading-text">
+          <Crumbs links={crumbsOf(run)} />
+          <h1>
+            <StateIcon state={stateOf(run)} />
+            <span>
+              {titleOf(run)} <span class="muted">#{run.number}</span>
+            </span>
+          </h1>
+          <p class="facts">
+            <StateLabel state={stateOf(run)} />
+            <Elapsed from={run.started_at} to={run.finished_at} />
+            <Ref name={run.ref} />
+            <Sha sha={run.sha} />
+            <span>
+              {run.event}
+              {run.actor && ` by ${run.actor}`}, <Ago time={run.started_at} />
+            </span>
+            {run.attempt > 1 && <span class="tag">attempt {run.attempt}</span>}
+            {run.approved_by && <span class="tag">approved by {run.approved_by}</span>}
+            <Source run={run} />
+          </p>
+        </div>
+        <RunControls model={model} />
+      </div>
+      <Attributions model={model} />
+      <Notices model={model} />
+      <Tabs current={view} tabs={views.map(({id, text}) => ({id, text, href: runLink(run.id, id)}))} />
+      {View ? <View model={model} /> : <Empty title="There is no such page" />}
+    </>
+  );
+}
+
+export const RunPage = ({name, view}: {name: string; view: string}) => (
+  <Loaded resource={useRun(name)}>{(model) => <RunView model={model} view={view} />}</Loaded>
+);

@@ -1,0 +1,94 @@
+import {LogOut, Moon, Sun, WifiOff} from 'lucide-preact';
+import {useErrorBoundary} from 'preact/hooks';
+
+import {isConnected} from '../api/client';
+import {hasRole, session, signOut} from '../api/session';
+import {CellPage} from '../cell/cell-page';
+import {FleetPage} from '../fleet/fleet-page';
+import {RepositoriesPage} from '../repos/repositories-page';
+import {RepositoryPage} from '../repos/repository-page';
+import {RunPage} from '../run/run-page';
+import {RunsPage} from '../runs/runs-page';
+import {ActionButton} from '../ui/actions';
+import {Empty, Notice} from '../ui/layout';
+import {segments, withQuery} from './location';
+import {Logo} from './logo';
+import {SignIn, SignInPage} from './sign-in';
+import {isDark, toggleTheme} from './theme';
+
+function Page() {
+  const [error] = useErrorBoundary() as [unknown, unknown];
+  if (error instanceof Error) return <Notice tone="failure">This page cannot be shown: {error.message}</Notice>;
+  const [section, first = '', second = '', third = ''] = segments();
+  if (section === undefined) return <RunsPage />;
+  if (section === 'sign-in') return <SignInPage />;
+  if (section === 'runs' && second === 'jobs') return <CellPage run={first} serial={Number(third)} />;
+  if (section === 'runs') return <RunPage name={first} view={second} />;
+  if (section === 'fleet') return <FleetPage />;
+  if (section === 'repos' && first === '') return <RepositoriesPage />;
+  if (section === 'repos') return <RepositoryPage name={`${first}/${second}`} view={third} />;
+  return <Empty title="There is no such page" />;
+}
+
+function Header() {
+  const current = segments()[0] ?? 'runs';
+  const link = (section: string, path: string, text: string) => (
+    <a href={withQuery(path)} aria-current={current === section ? 'page' : undefined}>
+      {text}
+    </a>
+  );
+  const user = session.value;
+  return (
+    <header class="top">
+      <a class="brand" href={withQuery('/')} aria-label="ciorch">
+        <Logo />
+        <span>ciorch</span>
+      </a>
+      <nav aria-label="Main">
+        {link('runs', '/', 'Runs')}
+        {hasRole('viewer') && link('fleet', '/fleet', 'Fleet')}
+        {hasRole('viewer') && link('repos', '/repos', 'Repositories')}
+      </nav>
+      {user?.name && (
+        <span class="user">
+          {user.name} <span class="tag">{user.role}</span>
+        </span>
+      )}
+      <button class="quiet" onClick={toggleTheme} aria-label={`Use the ${isDark.value ? 'light' : 'dark'} theme`}>
+        {isDark.value ? <Sun /> : <Moon />}
+      </button>
+      {user?.name && (
+        <ActionButton class="quiet" label="Sign out" act={signOut}>
+          <LogOut />
+        </ActionButton>
+      )}
+      {user?.name === null && <a href={withQuery('/sign-in')}>Sign in</a>}
+    </header>
+  );
+}
+
+/** What stays the same while a page's own tabs change. */
+function pageKey(): string {
+  const parts = segments();
+  return parts.slice(0, parts[2] === 'jobs' ? 4 : parts[0] === 'repos' ? 3 : 2).join('/');
+}
+
+export function App() {
+  const needsViewer = ['fleet', 'repos'].includes(segments()[0] ?? '');
+  return (
+    <>
+      <Header />
+      <div role="status">
+        {!isConnected.value && (
+          <p class="offline">
+            <WifiOff /> The connection to the server is lost. Reconnecting…
+          </p>
+        )}
+      </div>
+      <main>
+        {session.value &&
+          (needsViewer && !hasRole('viewer') ? <SignIn /> : <Page key={`${session.value.name ?? ''} ${pageKey()}`} />)}
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,23 @@
+import {Check, Copy} from 'lucide-preact';
+import {useRef, useState} from 'preact/hooks';
+
+/** Text to copy. */
+export function Command({text}: {text: string}) {
+  const code = useRef<HTMLElement>(null);
+  const [copied, setCopied] = useState('');
+  const copy = async () => {
+    if (code.current) getSelection()?.selectAllChildren(code.current);
+    // Plain HTTP has no clipboard, and leaves the text selected.
+    if (!isSecureContext) return;
+    await navigator.clipboard.writeText(text);
+    setCopied(text);
+  };
+  return (
+    <div class="command">
+      <code ref={code}>{text}</code>
+      <button type="button" class="quiet" aria-label="Copy" title="Copy" onClick={() => void copy()}>
+        {copied === text ? <Check /> : <Copy />}
+      </button>
+    </div>
+  );
+}

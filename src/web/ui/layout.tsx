@@ -1,0 +1,86 @@
+import {CircleAlert, Info, TriangleAlert} from 'lucide-preact';
+import type {ComponentChildren} from 'preact';
+import {useState} from 'preact/hooks';
+
+import {formatCount, sentence} from './format';
+
+interface Parent {
+  children?: ComponentChildren;
+}
+
+export const Card = ({
+  title,
+  aside,
+  children,
+  id,
+}: Parent & {title: string; aside?: ComponentChildren; id?: string}) => (
+  <section class="card" aria-label={title} id={id}>
+    <header>
+      <h2>{title}</h2>
+      {aside}
+    </header>
+    {children}
+  </section>
+);
+
+export const Empty = ({title, children}: Parent & {title: string}) => (
+  <div class="empty">
+    <h2>{sentence(title)}</h2>
+    {children && <p>{children}</p>}
+  </div>
+);
+
+const toneIcons = {failure: CircleAlert, warning: TriangleAlert, info: Info};
+
+export function Notice({tone, action, children}: Parent & {tone: keyof typeof toneIcons; action?: ComponentChildren}) {
+  const Icon = toneIcons[tone];
+  return (
+    <div class={`notice ${tone}`}>
+      <Icon />
+      <div class="notice-text">{children}</div>
+      {action}
+    </div>
+  );
+}
+
+export const Tabs = ({tabs, current}: {tabs: {id: string; text: string; href: string}[]; current: string}) => (
+  <nav class="tabs" aria-label="Views">
+    {tabs.map(({id, text, href}) => (
+      <a key={id} href={href} aria-current={id === current ? 'page' : undefined}>
+        {text}
+      </a>
+    ))}
+  </nav>
+);
+
+export const Crumbs = ({links}: {links: [text: string, href: string][]}) => (
+  <nav class="crumbs" aria-label="Breadcrumb">
+    {links.map(([text, href]) => (
+      <a key={href} href={href}>
+        {text}
+      </a>
+    ))}
+  </nav>
+);
+
+/** A table may be wider than the page, and then scrolls by keyboard too. */
+export const Scroller = ({children}: Parent) => (
+  <div class="scroller" tabIndex={0}>
+    {children}
+  </div>
+);
+
+/** The first of many items, and a button for more. */
+export function useFirst<T>(items: T[], step: number): [T[], ComponentChildren] {
+  const [count, setCount] = useState(step);
+  const rest = items.length - count;
+  const showMore = () => {
+    setCount(count + Math.max(step, 100));
+  };
+  const button = rest > 0 && (
+    <button class="more" onClick={showMore}>
+      Show more ({formatCount(rest)} left)
+    </button>
+  );
+  return [items.slice(0, count), button];
+}

@@ -1,0 +1,64 @@
+// A result always has a shape and a word besides its colour.
+
+import {Ban, Check, Clock, LoaderCircle, Minus, RefreshCw, TriangleAlert, X} from 'lucide-preact';
+
+import type {Conclusion, Status} from '../api/types';
+import {formatCount} from './format';
+
+export type State = Conclusion | 'queued' | 'in_progress' | 'flaky';
+
+/** What needs attention most comes first. */
+const looks = {
+  failure: {word: 'failed', Icon: X},
+  not_run: {word: 'not run', Icon: TriangleAlert},
+  in_progress: {word: 'running', Icon: LoaderCircle},
+  queued: {word: 'queued', Icon: Clock},
+  cancelled: {word: 'cancelled', Icon: Ban},
+  flaky: {word: 'flaky', Icon: RefreshCw},
+  success: {word: 'passed', Icon: Check},
+  skipped: {word: 'skipped', Icon: Minus},
+} satisfies Record<State, unknown>;
+
+export const states = Object.keys(looks) as State[];
+export const wordFor = (state: State) => looks[state].word;
+
+export function stateOf(thing: {status?: Status; conclusion: Conclusion | null; flaky?: boolean}): State {
+  if (thing.conclusion === 'success' && thing.flaky) return 'flaky';
+  return thing.conclusion ?? (thing.status === 'queued' ? 'queued' : 'in_progress');
+}
+
+export function StateIcon({state}: {state: State}) {
+  const {word, Icon} = looks[state];
+  return (
+    <span class={`state-icon ${state}`} role="img" aria-label={word} title={word}>
+      <Icon />
+    </span>
+  );
+}
+
+export function StateGlyph({state}: {state: State}) {
+  const {Icon} = looks[state];
+  return <Icon />;
+}
+
+export const StateLabel = ({state}: {state: State}) => (
+  <span class={`state-label ${state}`}>
+    <StateGlyph state={state} />
+    {wordFor(state)}
+  </span>
+);
+
+export type Counts = Partial<Record<State, number>>;
+
+export const presentStates = (counts: Counts) => states.filter((state) => counts[state]);
+
+export const Tally = ({counts}: {counts: Counts}) => (
+  <span class="tally">
+    {presentStates(counts).map((state) => (
+      <span key={state} class={`state-label ${state}`}>
+        <StateGlyph state={state} />
+        {formatCount(counts[state] ?? 0)} {wordFor(state)}
+      </span>
+    ))}
+  </span>
+);

@@ -1,0 +1,52 @@
+import {test as base, expect, type Page} from '@playwright/test';
+
+import {Team} from './team';
+
+export {expect};
+
+/** Each test has a daemon of its own, and fails when a page throws or goes against its content security policy. */
+export const test = base.extend<{team: Team}>({
+  team: async ({page}, use) => {
+    const team = new Team();
+    const problems: string[] = [];
+    page.on('pageerror', (error) => problems.push(error.message));
+    page.on('console', (message) => {
+      const isReport = message.location().url.endsWith('/page');
+      if (!isReport && /Content Security Policy|TrustedHTML/.test(message.text())) problems.push(message.text());
+    });
+    page.on('dialog', (dialog) => void dialog.accept());
+    try {
+      await team.startServer();
+      await use(team);
+    } finally {
+      await team.end();
+    }
+    expect(problems).toEqual([]);
+  },
+});
+
+/** Opens `path`, which asks for a token first. */
+export async function signIn(page: Page, team: Team, role: string, path = '/'): Promise<void> {
+  await page.goto(team.url + path);
+  await page.getByLabel('Token').fill(team.token(role));
+  await page.getByRole('button', {name: 'Sign in'}).click();
+  await expect(page.getByRole('button', {name: 'Sign out'})).toBeVisible();
+}
+
+/** Commits the files, and has the daemon serve them with one agent. */
+export async function setUp(team: Team, files: Record<string, string>, ...agentOptions: string[]): Promise<void> {
+  team.commit(files);
+  team.startAgent('bench-1', ...agentOptions);
+  await team.addRepository();
+}
+
+/** A workflow to dispatch, with one job that has these further keys. */
+export const oneJob = (keys: string) =>
+  `on: workflow_dispatch\njobs:\n  work:\n    runs-on: linux\n${keys.replace(/^/gm, '    ')}`;
+
+export const button = (page: Page, name: string) => page.getByRole('button', {name, exact: true});
+export const link = (page: Page, name: string) => page.getByRole('link', {name, exact: true});
+export const logOf = (page: Page) => page.getByRole('region', {name: 'Log', exact: true});
+/** The icon in the page's heading. */
+export const expectState = (page: Page, word: string) =>
+  expect(page.getByRole('heading', {level: 1}).getByRole('img')).toHaveAccessibleName(word);
