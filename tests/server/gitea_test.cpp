@@ -120,7 +120,7 @@ TEST_CASE("a push and a pull request on a real Gitea end in commit statuses") {
     team.write("broken-3", "");
     const std::string proposed = Value(team.push_quietly("refs/heads/topic"))["after"].string();
     gitea.call("/repos/lab/model/pulls", Object{{"title", "Break one"}, {"head", "topic"}, {"base", "main"}});
-    CHECK(gitea.await(proposed, "ciorch/CI/test (pull_request)", "failure") == "2 of 3 passed");
+    CHECK(gitea.await(proposed, "ciorch/CI/test (pull_request)", "failure").starts_with("2 of 3 passed; fails in"));
     CHECK(team.look("last").report["ref"].string() == "refs/pull/1/merge");
 
     team.shell("git rm -q broken-3");

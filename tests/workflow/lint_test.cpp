@@ -128,8 +128,17 @@ TEST_CASE("input past a limit is refused by name") {
                has("limit"));
 }
 
-TEST_CASE("keys that ciorch cannot honour are refused") {
-    CHECK_THAT(problems(with_jobs("a: {runs-on: x, retry: 1, steps: [{run: x}]}")), has("'retry' is not supported"));
+TEST_CASE("the values of ciorch's own keys are checked") {
+    const auto [keys, complaint] = GENERATE(table<std::string, std::string>({
+        {"retry: 11", "retry"},
+        {"strategy: {matrix: {n: [1]}, sample: some}", "pairwise"},
+        {"needs: [{job: b, match: [m]}], strategy: {matrix: {n: [1]}}", "'match' names 'm'"},
+        {"reports: {junti: a.xml}", "junit"},
+        {"reports: {tables: [{name: t, path: p, metrics: {m: {better: more}}}]}", "higher"},
+        {"reports: {tables: [{name: t, path: p, metrics: {m: {better: lower, tolerance: lots}}}]}", "tolerance"},
+    }));
+    CHECK_THAT(problems(with_jobs("b: {runs-on: x, steps: [run: x]}\na: {runs-on: x, steps: [run: x], " + keys + "}")),
+               has(complaint));
 }
 
 TEST_CASE("a damaged workflow either loads or gets an error") {
