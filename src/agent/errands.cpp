@@ -74,8 +74,7 @@ Errands::MadeCheckout Errands::make_checkout(const builtin::CheckoutWish& wish) 
 }
 
 std::optional<builtin::SharedCheckout> Errands::share_checkout(const builtin::CheckoutWish& wish) {
-    const Path view_mark = environment::KeeperFolder(site_.folder).root / "has-view";
-    if (wish.as_view && (sandbox_ == nullptr || !site_.can_share_checkout || !os::make_new_folder(view_mark)))
+    if (wish.as_view && (sandbox_ == nullptr || !site_.can_share_checkout || !os::make_new_folder(view_mark())))
         return std::nullopt;
     MadeCheckout made = make_checkout(wish);
     if (!wish.as_view) {
@@ -88,8 +87,14 @@ std::optional<builtin::SharedCheckout> Errands::share_checkout(const builtin::Ch
         return std::nullopt;  // the job can do it the slow way
     }
     hold(made.guard.get());
+    os::write_file(view_mark() / "layer", made.layer.native());
     made.about.files.clear();
     return made.about;
+}
+
+void Errands::keep_shared_checkout() const {
+    if (const auto layer = os::read_file(view_mark() / "layer"))
+        os::copy_tree(*layer, kept_checkout(environment::KeeperFolder(site_.folder)), {.links = true});
 }
 
 Path Errands::source_files() {

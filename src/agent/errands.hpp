@@ -7,6 +7,11 @@
 
 namespace ciorch::agent {
 
+/// Where Errands::keep_shared_checkout() puts it.
+inline Path kept_checkout(const environment::KeeperFolder& own) {
+    return own.root / "checkout";
+}
+
 /// Does on the host what a job asks of its keeper. A job's words are not trusted.
 class Errands : public builtin::Keeper {
 public:
@@ -34,6 +39,8 @@ public:
     Path put_in_inbox(const Path& folder, bool is_whole = false) const;
     /// The files of the run's source, which stay while this process lives.
     Path source_files();
+    /// If the job's folder has shown a shared checkout, gives the job one that outlasts the run.
+    void keep_shared_checkout() const;
 
     environment::JobConda conda;
     environment::JobContainers containers;
@@ -47,6 +54,8 @@ private:
     };
 
     MadeCheckout make_checkout(const builtin::CheckoutWish& wish) const;
+    /// Made when the job asks for a view of a checkout.
+    Path view_mark() const { return environment::KeeperFolder(site_.folder).root / "has-view"; }
     void hold(int fd) const;
 
     const environment::HostSettings& settings_;

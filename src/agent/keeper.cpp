@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "ciorch/environment/failed_cells.hpp"
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/os/topology.hpp"
 #include "ciorch/runner/masker.hpp"
 #include "ciorch/runner/preamble.hpp"
 
-#include "placement.hpp"
+#include "failure_keeping.hpp"
 
 namespace ciorch::agent {
 namespace {
@@ -43,6 +44,7 @@ public:
             os::Reaper::kill_descendants();
         }
         result.environments = errands_.conda.finish();
+        if (post_.space_for_failures > 0) keep_if_failed(result);
         if (!remove_containers(site_.folder, post_.settings.folders))
             warn("the job's containers are not removed, since the engine does not answer; the next run tries again");
         claims_.release();
@@ -55,12 +57,13 @@ private:
         const workflow::JobBody& body = *assignment_.body;
         const bool may_have_containers =
             body.container.is_set() || body.services.is_set() || !assignment_.image.empty();
-        const auto needs = may_have_containers ? preamble().evaluate_containers() : environment::ContainerNeeds();
-        take_share(needs);
-        furnish_site(needs);
-        if (!needs.empty()) set_up_containers(needs);
+        if (may_have_containers) needs_ = preamble().evaluate_containers();
+        take_share(needs_);
+        furnish_site(needs_);
+        if (!needs_.empty()) set_up_containers(needs_);
         if (preamble_ && preamble_->is_cancelled()) return {Conclusion::cancelled};
         preamble_.reset();
+        has_begun_ = true;
 
         if (site_.isolation == Isolation::container) {
             protocol::JobResult result = run_in_container(placement_);
@@ -72,10 +75,24 @@ private:
             if (!share_.pinning.cpus.empty()) os::pin(share_.pinning.cpus, share_.pinning.node);
             return run_job(means_, channel_);
         }
-        protocol::JobResult result = run_in_child(placement_, memory.get());
+        if (site_.isolation == Isolation::sandbox) mounts_ = prepare_sandbox_mounts(placement_);
+        protocol::JobResult result = run_in_child(placement_, mounts_, memory.get());
         if ((memory && memory->has_killed()) || (share_.memory > 0 && errands_.containers.ran_out_of_memory()))
             report_memory_kill(result);
         return result;
+    }
+
+    void keep_if_failed(const protocol::JobResult& result) {
+        // A timeout arrives as a cancel, from a clock that started a little before this one.
+        constexpr Timestamp head_start = 1000;
+        const bool has_timed_out = result.conclusion == Conclusion::cancelled && assignment_.timeout > 0 &&
+                                   timestamp_now() - started_at_ + head_start >= assignment_.timeout;
+        if (!has_begun_ || (result.conclusion != Conclusion::failure && !has_timed_out)) {
+            environment::FailedCell::drop(post_.settings.folders, assignment_.run, assignment_.cell);
+        } else if (const auto kept = keep_failure({placement_, needs_, mounts_, started_at_}, post_.space_for_failures);
+                   !kept) {
+            warn(masked("the workspace is not kept for 'ciorch shell': " + kept.error()));
+        }
     }
 
     runner::Preamble& preamble() {
@@ -126,13 +143,13 @@ private:
     }
 
     void set_up_containers(const environment::ContainerNeeds& needs) {
-        const auto mounts = needs.has_container() ? prepare_container_mounts(placement_) : std::vector<os::Mount>();
         if (needs.has_container()) {
+            mounts_ = prepare_container_mounts(placement_);
             const expr::Value& image = needs.container["image"];
             channel_.send(protocol::Platform{masked("container:" + (image.truthy() ? image.to_string() : "build"))});
         }
         site_.containers = preamble().perform("Set up containers", [&] {
-            return errands_.containers.set_up(needs, mounts, [&] { return errands_.source_files(); });
+            return errands_.containers.set_up(needs, mounts_, [&] { return errands_.source_files(); });
         });
     }
 
@@ -192,7 +209,12 @@ private:
     runner::Means means_{assignment_, site_, host_.files(), *supplies_, errands_};
     Placement placement_{post_.settings, means_, share_, errands_, channel_, post_.shelf};
     std::optional<runner::Preamble> preamble_;
+    environment::ContainerNeeds needs_;
+    /// Of the job's own folders, in its sandbox or container.
+    std::vector<os::Mount> mounts_;
+    Timestamp started_at_ = timestamp_now();
     bool has_waited_ = false;
+    bool has_begun_ = false;
 };
 
 }  // namespace
@@ -209,7 +231,7 @@ void keep_job(const Post& post, protocol::Channel& channel) {
     settings.options.readable.clear();
     settings.options.writable.clear();
     settings.options.denies_privileged = settings.options.denies_host_mounts = true;
-    KeptJob({settings, post.supplies, post.slot, post.shelf}, *assignment, channel).keep();
+    KeptJob({settings, post.supplies, post.slot, post.shelf, post.space_for_failures}, *assignment, channel).keep();
 }
 
 }  // namespace ciorch::agent

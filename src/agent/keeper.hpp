@@ -15,6 +15,8 @@ struct Post {
     /// The descriptors that this socket is sent stay open until the job's processes are gone, whatever becomes of the
     /// keeper.
     int shelf;
+    /// As for Launcher.
+    std::uint64_t space_for_failures;
 };
 
 /// Takes one assignment from `channel`, gets the job its share of the machine and its place, runs it, and sends the

@@ -12,8 +12,9 @@ namespace {
 
 class Helper {
 public:
-    Helper(int control, const environment::HostSettings& settings, const protocol::SuppliesFactory& supplies)
-        : control_(control), settings_(settings), supplies_(supplies) {}
+    Helper(int control, const environment::HostSettings& settings, const protocol::SuppliesFactory& supplies,
+           std::uint64_t space_for_failures)
+        : control_(control), settings_(settings), supplies_(supplies), space_for_failures_(space_for_failures) {}
 
     void shut_down() {
         for (const auto& [pid, keeper] : keepers_) os::signal_process(pid, os::Signal::kill);
@@ -59,7 +60,7 @@ private:
     void start(std::int64_t number, os::Fd socket) {
         try {
             auto shelf = os::make_socket_pair();
-            const Post post{settings_, supplies_, free_slot(), shelf.second.get()};
+            const Post post{settings_, supplies_, free_slot(), shelf.second.get(), space_for_failures_};
             const os::Pid pid =
                 os::fork_process({socket.get(), post.shelf}, [&] { keep(post, protocol::Channel(std::move(socket))); });
             keepers_.emplace(pid, Keeper{number, std::move(socket), std::move(shelf.first), post.slot});
@@ -102,13 +103,15 @@ private:
     int control_;
     const environment::HostSettings& settings_;
     const protocol::SuppliesFactory& supplies_;
+    std::uint64_t space_for_failures_;
     os::Reaper reaper_;
     std::map<os::Pid, Keeper> keepers_;
 };
 
 }  // namespace
 
-Launcher::Launcher(const environment::HostSettings& settings, const protocol::SuppliesFactory& supplies) {
+Launcher::Launcher(const environment::HostSettings& settings, const protocol::SuppliesFactory& supplies,
+                   std::uint64_t space_for_failures) {
     os::make_folders(settings.folders.work);
     os::make_folders(settings.folders.tool_cache);
     environment::remove_leftover_containers(settings.folders);
@@ -116,7 +119,7 @@ Launcher::Launcher(const environment::HostSettings& settings, const protocol::Su
     auto ends = os::make_socket_pair();
     helper_ = os::fork_process({ends.second.get()}, [&] {
         os::detach_from_terminal();
-        Helper helper(ends.second.get(), settings, supplies);
+        Helper helper(ends.second.get(), settings, supplies, space_for_failures);
         try {
             helper.serve();
         } catch (const std::exception&) {

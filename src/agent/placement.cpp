@@ -43,18 +43,10 @@ std::vector<os::Mount> prepare_own_mounts(const Placement& placement, MountKind 
     return mounts;
 }
 
-os::SandboxPlan plan_sandbox(const Placement& placement) {
-    const protocol::Site& site = placement.means.site;
+os::SandboxPlan plan_sandbox(const Placement& placement, const std::vector<os::Mount>& mounts) {
     os::SandboxPlan plan =
-        plan_job_sandbox(placement.settings, KeeperFolder(site.folder).sandbox(), placement.share.gpus);
-    for (os::Mount& mount : prepare_own_mounts(placement, MountKind::readable)) {
-        mount.path = std::filesystem::weakly_canonical(mount.path);
-        plan.mounts.push_back(std::move(mount));
-    }
-    const bool is_granted = contains(placement.settings.options.writable, site.tool_cache.native());
-    if (!is_granted)
-        plan.mounts.push_back(
-            {os::list_names(site.tool_cache).empty() ? MountKind::scratch : MountKind::copy_on_write, site.tool_cache});
+        plan_job_sandbox(placement.settings, KeeperFolder(placement.means.site.folder).sandbox(), placement.share.gpus);
+    plan.mounts.insert(plan.mounts.end(), mounts.begin(), mounts.end());
     return plan;
 }
 
@@ -78,7 +70,18 @@ os::Fd await_worker(const Placement& placement, int listener, os::Pid engine, in
 
 }  // namespace
 
-protocol::JobResult run_in_child(const Placement& placement, const os::MemoryGroup* memory) {
+std::vector<os::Mount> prepare_sandbox_mounts(const Placement& placement) {
+    const Path& tool_cache = placement.means.site.tool_cache;
+    std::vector<os::Mount> mounts = prepare_own_mounts(placement, MountKind::readable);
+    for (os::Mount& mount : mounts) mount.path = std::filesystem::weakly_canonical(mount.path);
+    if (!contains(placement.settings.options.writable, tool_cache.native()))
+        mounts.push_back(
+            {os::list_names(tool_cache).empty() ? MountKind::scratch : MountKind::copy_on_write, tool_cache});
+    return mounts;
+}
+
+protocol::JobResult run_in_child(const Placement& placement, const std::vector<os::Mount>& mounts,
+                                 const os::MemoryGroup* memory) {
     const runner::Means& means = placement.means;
     const Path inbox = KeeperFolder(means.site.folder).inbox();
     auto ends = os::make_socket_pair();
@@ -89,7 +92,7 @@ protocol::JobResult run_in_child(const Placement& placement, const os::MemoryGro
         work_apart(means.assignment, means.site, means.files, channel);
     };
     const bool uses_sandbox = means.site.isolation == protocol::Isolation::sandbox;
-    const auto plan = uses_sandbox ? plan_sandbox(placement) : os::SandboxPlan();
+    const auto plan = uses_sandbox ? plan_sandbox(placement, mounts) : os::SandboxPlan();
     if (!uses_sandbox) os::make_folders(inbox);
     Relay relay(placement.agent, inbox, means.supplies, placement.errands);
     std::optional<os::Sandbox> sandbox;

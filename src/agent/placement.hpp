@@ -20,8 +20,11 @@ struct Placement {
     int shelf;
 };
 
-/// In a sandbox if the site says so, and in `memory` unless that is null.
-protocol::JobResult run_in_child(const Placement& placement, const os::MemoryGroup* memory);
+/// Makes the folders that the job's sandbox is to have.
+std::vector<os::Mount> prepare_sandbox_mounts(const Placement& placement);
+/// In a sandbox with `mounts` if the site says so, and in `memory` unless that is null.
+protocol::JobResult run_in_child(const Placement& placement, const std::vector<os::Mount>& mounts,
+                                 const os::MemoryGroup* memory);
 
 /// Makes the folders that the job's container is to have.
 std::vector<os::Mount> prepare_container_mounts(const Placement& placement);

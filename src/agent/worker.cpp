@@ -8,9 +8,11 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/local_socket.hpp"
 #include "ciorch/os/system.hpp"
+#include "ciorch/os/tree_walk.hpp"
 #include "ciorch/runner/runner.hpp"
 
 #include "calls.hpp"
+#include "shell_start.hpp"
 
 namespace ciorch::agent {
 namespace {
@@ -91,6 +93,12 @@ void work_apart(const protocol::Assignment& assignment, protocol::Site site, env
 int run_inside(const Strings& arguments) {
     if (arguments.size() == 2 && arguments[0] == "job") return work_in_container(arguments[1]);
     if (arguments.size() == 2 && arguments[0] == "step") start_step(arguments[1]);
+    if (arguments.size() == 2 && arguments[0] == "shell")
+        return decode_json<ShellStart>(value_or_throw(os::read_file(arguments[1]))).run(os::environment_variables());
+    if (arguments == Strings{"share"}) {
+        os::share_with_owner(environment::remains_folder);
+        return 0;
+    }
     if (arguments != Strings{"empty"}) throw Error("'ciorch inside' is for ciorch's own use in containers");
     for (const Path& entry : os::list_folder(environment::remains_folder)) os::remove_tree(entry);
     return 0;

@@ -58,12 +58,16 @@ struct PlanOptions {
 };
 int show_plan(const PlanOptions& options);
 
+/// For the workspaces of failed cells.
+constexpr std::uint64_t default_failed_space = std::uint64_t{5} << 30U;
+
 /// What `run` and `rerun` share.
 struct Execution {
     Strings secrets;
     Strings secret_files;
     Strings env;
     coordinator::MachineOptions machine;
+    std::uint64_t failed_space = default_failed_space;
 
     std::string report_file;
     bool verbose = false;
@@ -114,7 +118,17 @@ int show(const HistoryOptions& options);
 int logs(const HistoryOptions& options);
 int artifacts(const HistoryOptions& options);
 
+struct ShellOptions {
+    std::string run;
+    std::string job;
+    /// Empty for an interactive shell.
+    Strings command;
+    Strings env;
+};
+int shell(const ShellOptions& options);
+
 struct GcOptions {
+    std::uint64_t failed_space = default_failed_space;
     coordinator::Retention retention;
     double environment_days = 30;
 };

@@ -6,6 +6,7 @@
 #include "ciorch/agent/local_agent.hpp"
 #include "ciorch/coordinator/cancel_request.hpp"
 #include "ciorch/coordinator/local_supplies.hpp"
+#include "ciorch/environment/failed_cells.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "machine.hpp"
@@ -34,6 +35,17 @@ void add_names(Strings& names, const StringMap& values) {
     for (const auto& [name, value] : values) {
         if (!contains(names, name)) names.push_back(name);
     }
+}
+
+/// For the first cell that is kept, if any is.
+Strings shell_hint(const store::Home& home, const store::RunRecord& run, const coordinator::Cells& cells) {
+    const environment::Folders folders = folders_of(home);
+    for (const store::CellRecord& cell : cells) {
+        if (cell.conclusion == Conclusion::failure &&
+            environment::FailedCell::has_files(folders, std::to_string(run.id), cell.cell))
+            return {fmt::format("For a shell in a failed cell: ciorch shell {} {}", run.id, shell_quoted(cell.cell))};
+    }
+    return {};
 }
 
 }  // namespace
@@ -80,7 +92,7 @@ void apply(const Execution& execution, coordinator::Launch& launch) {
 Engine::Engine(const store::Home& home, const Execution& execution, coordinator::MachineOptions machine)
     : execution_(execution),
       machine_(with_options_of(execution, std::move(machine))),
-      launcher_(prepare_host(home, machine_.environments), coordinator::local_supplies(home)),
+      launcher_(prepare_host(home, machine_.environments), coordinator::local_supplies(home), execution.failed_space),
       store_(home) {}
 
 int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
@@ -89,7 +101,9 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
     Watcher watcher(
         loop, execution_, launches.size(), [this](const store::RunRecord& run, const coordinator::Cells& cells) {
             try {
-                return coordinator::results_of(store_, run, std::vector(cells.begin(), cells.end()));
+                auto results = coordinator::results_of(store_, run, std::vector(cells.begin(), cells.end()));
+                append(results.notes, shell_hint(store_.home(), run, cells));
+                return results;
             } catch (const Error& error) {
                 return report::Results{.notes = {fmt::format("The results cannot be read: {}", error.what())}};
             }

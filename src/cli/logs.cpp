@@ -1,10 +1,9 @@
-#include <algorithm>
 #include <map>
 #include <thread>
 
-#include "ciorch/base/glob.hpp"
 #include "ciorch/net/client.hpp"
 
+#include "cell_choice.hpp"
 #include "history_source.hpp"
 #include "log_printer.hpp"
 #include "terminal.hpp"
@@ -13,22 +12,6 @@ namespace ciorch::cli {
 namespace {
 
 constexpr Duration follow_interval{200};
-
-std::vector<store::CellRecord> choose_cells(std::vector<store::CellRecord> cells, const std::string& job) {
-    const bool is_key = std::ranges::count(cells, job, &store::CellRecord::cell) > 0;
-    std::erase_if(cells, [&](const store::CellRecord& cell) {
-        if (job.empty() || cell.cell == job) return false;
-        return is_key || !(matches_wildcard(job, cell.id) || matches_wildcard(job, cell.cell) ||
-                           cell.id.starts_with(job + "/") || cell.name == job);
-    });
-    return cells;
-}
-
-[[noreturn]] void refuse_job(const std::vector<store::CellRecord>& cells, const std::string& job) {
-    Strings keys;
-    for (const store::CellRecord& cell : cells) keys.push_back(cell.cell);
-    throw Error("the run has no job or cell '{}'{}", job, suggest(job, keys));
-}
 
 std::string prefix_of(const store::CellRecord& cell, const std::string& job) {
     return cell.cell == job ? "" : paint(Colour::dim, "[" + printable(cell.name) + "]") + " ";

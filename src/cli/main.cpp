@@ -9,14 +9,14 @@
 namespace ciorch::cli {
 namespace {
 
-void add_size(CLI::App& command, const std::string& name, const std::string& variable, std::uint64_t& bytes,
-              const std::string& help) {
-    const auto read = [&bytes, name](const std::string& text) {
+CLI::Option* add_size(CLI::App& command, const std::string& name, const std::string& variable, std::uint64_t& bytes,
+                      const std::string& help, std::uint64_t least = 1) {
+    const auto read = [&bytes, name, least](const std::string& text) {
         const auto size = parse_size(text);
-        if (!size || *size == 0) throw Error("{}: '{}' is not a size, such as 500M or 10G", name, text);
+        if (!size || *size < least) throw Error("{}: '{}' is not a size, such as 500M or 10G", name, text);
         bytes = *size;
     };
-    command.add_option_function<std::string>(name, read, help)
+    return command.add_option_function<std::string>(name, read, help)
         ->type_name("SIZE")
         ->envname(variable)
         ->default_str(format_size(bytes));
@@ -32,6 +32,11 @@ void add_cache_limits(CLI::App& command, store::CacheLimits& limits) {
     add_days(command, "--cache-days", limits.idle_days, "Drop cache entries that were not used for this long")
         ->envname("CIORCH_CACHE_DAYS")
         ->capture_default_str();
+}
+
+CLI::Option* add_failed_space(CLI::App& command, std::uint64_t& bytes) {
+    return add_size(command, "--max-failed", "CIORCH_MAX_FAILED", bytes,
+                    "Cap on the workspaces of failed cells, which 'shell' opens; 0 keeps none", 0);
 }
 
 void add_selection(CLI::App& command, Selection& selection) {
@@ -78,6 +83,7 @@ void add_execution(CLI::App& command, Execution& execution) {
     add_list(command, "--secret-file", execution.secret_files, "FILE", "Secrets as K=V lines");
     add_list(command, "--env", execution.env, "K[=V]", "A variable for all steps; without V, from the environment");
     add_machine(command, execution.machine);
+    add_failed_space(command, execution.failed_space)->group(machine_group);
     command.add_option("--report", execution.report_file, "Write the run as JSON")->type_name("FILE");
     command.add_flag("-v,--verbose", execution.verbose, "Print every log line on a terminal too");
     command.add_flag("--debug", execution.debug, "Set runner.debug, and print ::debug:: lines");
@@ -93,6 +99,7 @@ public:
         add_workflow_commands();
         add_run_commands();
         add_history_commands();
+        add_shell_command();
         add_machine_commands();
         // Defining them would be a noticeable part of a short run.
         if (arguments_.empty() || !contains(names(), arguments_[0])) {
@@ -208,6 +215,14 @@ private:
             ->type_name("DIR");
     }
 
+    void add_shell_command() {
+        CLI::App& command = add("shell", "Open a shell in a cell that failed on this machine", shell, shell_);
+        command.add_option("RUN", shell_.run, "An id, or last")->required();
+        command.add_option("JOB", shell_.job, "A job id or a cell's key; may be a glob")->required();
+        command.add_option("COMMAND", shell_.command, "After --, a command to run in place of the shell");
+        add_list(command, "--env", shell_.env, "K[=V]", "A variable; without V, from the environment");
+    }
+
     void add_machine_commands() {
         CLI::App& doctor_command =
             add("doctor", "Tell what works on this machine, and how to get the rest", doctor, doctor_);
@@ -216,11 +231,12 @@ private:
 
         CLI::App& gc_command = add("gc", "Reclaim disk space", gc, gc_);
         add_cache_limits(gc_command, gc_.retention.caches);
+        add_failed_space(gc_command, gc_.failed_space);
         add_days(gc_command, "--action-days", gc_.retention.action_days,
                  "Drop fetched actions that were not used for this long")
             ->capture_default_str();
         add_days(gc_command, "--environment-days", gc_.environment_days,
-                 "Drop conda environments, packages and built images that were not used for this long")
+                 "Drop conda environments, packages, built images and failed cells that were not used for this long")
             ->capture_default_str();
         add_days(gc_command, "--run-days", gc_.retention.run_days,
                  "Drop runs older than this; by default all are kept");
@@ -237,6 +253,7 @@ private:
     RunOptions run_;
     RerunOptions rerun_;
     HistoryOptions history_;
+    ShellOptions shell_;
     DoctorOptions doctor_;
     GcOptions gc_;
 };

@@ -156,11 +156,37 @@ void JobConda::share_downloads() const {
     }
 }
 
+std::vector<Path> JobConda::copies_of(const KeeperFolder& own, const Folders& folders) {
+    std::vector<Path> found;
+    for (const auto& name : os::list_names(own.conda_record() / copies))
+        found.push_back(CondaStore(folders).copies() / name);
+    return found;
+}
+
+void JobConda::remove_scratch(const KeeperFolder& own) {
+    for (const auto& name : os::list_names(own.conda_record())) {
+        if (name != shown && name != copies) os::remove_tree(own.conda_record() / name);
+    }
+}
+
+std::vector<os::Fd> JobConda::show_again(const KeeperFolder& own, const Folders& folders, const os::Sandbox& sandbox) {
+    std::vector<os::Fd> guards;
+    for (const Path& mark : os::list_folder(own.conda_record() / shown)) {
+        if (os::is_folder(mark)) continue;
+        const Path place = value_or_throw(os::read_file(mark));
+        const bool is_copy = os::exists(own.conda_record() / copies / place.filename());
+        const Path source = is_copy ? CondaStore(folders).copies() / place.filename() : place;
+        if (!guards.emplace_back(os::try_lock(source, os::LockMode::shared)))
+            throw Error("gc has removed the cell's conda environment; run the cell again");
+        sandbox.mount_copy(source, place);
+    }
+    return guards;
+}
+
 void JobConda::remove_remains(const KeeperFolder& own, const Folders& folders) {
     if (!os::exists(own.conda_record())) return;
-    const CondaStore store(folders);
-    for (const auto& name : os::list_names(own.conda_record() / copies)) os::remove_tree(store.copies() / name);
-    store.remove_unfinished();
+    for (const Path& copy : copies_of(own, folders)) os::remove_tree(copy);
+    CondaStore(folders).remove_unfinished();
 }
 
 }  // namespace ciorch::environment

@@ -6,6 +6,7 @@
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/shared_library.hpp"
+#include "ciorch/os/tree_walk.hpp"
 
 namespace ciorch::environment {
 namespace {
@@ -33,23 +34,40 @@ bool remove_all_of(const ContainerRecord& record) {
     return false;
 }
 
-/// What root wrote in a container, only root can remove.
-void remove_foreign_files(const ContainerRecord& record, const Path& job_folder) {
-    for (const Path& folder : {job_folder, KeeperFolder(job_folder).conda_views()}) {
-        if (std::ranges::count_if(os::list_folder(folder), std::not_fn(os::remove_tree)) == 0) continue;
-        const CarriedProgram program({"empty"});
-        Strings arguments{"run",
-                          "--rm",
-                          "--network=none",
-                          "--user=0",
-                          "--label",
-                          record.label(),
-                          bind_option(folder, remains_folder, true)};
-        append(arguments, program.options);
-        arguments.push_back(record.image);
-        append(arguments, program.command);
-        record.engine.ask(arguments);
+/// What root wrote in a container, only root can remove or give away.
+void run_as_root_on(const Path& folder, const ContainerRecord& record, const std::string& task) {
+    Strings arguments{"run", "--rm", "--network=none", "--user=0", "--label", record.label()};
+    append(arguments, carrying_arguments({{os::Mount::Kind::writable, remains_folder, folder}}, record.image, {task}));
+    record.engine.ask(arguments);
+}
+
+void remove_foreign_files(const Path& folder, const ContainerRecord& record) {
+    if (std::ranges::count_if(os::list_folder(folder), std::not_fn(os::remove_tree)) > 0)
+        run_as_root_on(folder, record, "empty");
+}
+
+void adopt_foreign_files(const Path& folder, const ContainerRecord& record) {
+    bool has_any = false;
+    os::walk_tree(folder, [&](const os::TreeEntry& entry) {
+        has_any = entry.is_foreign;
+        return !has_any;
+    });
+    if (has_any) run_as_root_on(folder, record, "share");
+}
+
+bool end_containers(const Path& job_folder, const Folders& folders,
+                    void (*treat_files)(const Path&, const ContainerRecord&)) {
+    const KeeperFolder own(job_folder);
+    const Path file = own.container_record();
+    const auto record = os::exists(file) ? ContainerRecord::read(file) : std::nullopt;
+    if (!record) return true;
+    const bool are_gone = os::exists(record->engine.program) && remove_all_of(*record);
+    if (!are_gone) record->write(folders.environments / "leftovers" / record->name);
+    if (are_gone && !record->image.empty()) {
+        for (const Path& folder : {job_folder, own.conda_views()}) treat_files(folder, *record);
     }
+    os::remove_tree(file);
+    return are_gone;
 }
 
 }  // namespace
@@ -65,14 +83,11 @@ std::optional<ContainerRecord> ContainerRecord::read(const Path& file) {
 }
 
 bool remove_containers(const Path& job_folder, const Folders& folders) {
-    const Path file = KeeperFolder(job_folder).container_record();
-    const auto record = os::exists(file) ? ContainerRecord::read(file) : std::nullopt;
-    if (!record) return true;
-    const bool are_gone = os::exists(record->engine.program) && remove_all_of(*record);
-    if (!are_gone) record->write(folders.environments / "leftovers" / record->name);
-    if (are_gone && !record->image.empty()) remove_foreign_files(*record, job_folder);
-    os::remove_tree(file);
-    return are_gone;
+    return end_containers(job_folder, folders, remove_foreign_files);
+}
+
+bool stop_containers(const Path& job_folder, const Folders& folders) {
+    return end_containers(job_folder, folders, adopt_foreign_files);
 }
 
 void remove_leftover_containers(const Folders& folders) {
@@ -108,6 +123,18 @@ CarriedProgram::CarriedProgram(const Strings& arguments) : command(container_loa
     command.erase(command.begin());
     append(command, {folder / "ciorch", "inside"});
     append(command, arguments);
+}
+
+Strings carrying_arguments(const std::vector<os::Mount>& mounts, const std::string& image, const Strings& arguments) {
+    const CarriedProgram program(arguments);
+    Strings words;
+    for (const os::Mount& mount : mounts)
+        words.push_back(bind_option(mount.source.empty() ? mount.path : mount.source, mount.path,
+                                    mount.kind == os::Mount::Kind::writable));
+    append(words, program.options);
+    append(words, {"--no-healthcheck", image});
+    append(words, program.command);
+    return words;
 }
 
 Strings container_loader() {

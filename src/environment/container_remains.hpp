@@ -2,6 +2,7 @@
 
 #include "ciorch/environment/container_engine.hpp"
 #include "ciorch/environment/settings.hpp"
+#include "ciorch/os/sandbox.hpp"
 
 namespace ciorch::environment {
 
@@ -31,5 +32,8 @@ struct CarriedProgram {
     Strings options;
     Strings command;
 };
+
+/// The last arguments of `create` or `run`, for `ciorch inside ARGUMENTS` in `image` with `mounts`.
+Strings carrying_arguments(const std::vector<os::Mount>& mounts, const std::string& image, const Strings& arguments);
 
 }  // namespace ciorch::environment

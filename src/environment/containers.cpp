@@ -139,16 +139,10 @@ Strings JobContainers::options_of(const expr::Value& container, bool takes_share
 std::string JobContainers::create_job_container(const expr::Value& container, const std::vector<os::Mount>& mounts,
                                                 const std::function<Path()>& source) const {
     const std::string image = obtain_image(container, source);
-    const CarriedProgram program({"job", KeeperFolder(site_.folder).inbox()});
     Strings arguments{"create", "--name", name_};
     append(arguments, options_of(container, true));
     for (const expr::Value& port : container["ports"].items()) append(arguments, {"--publish", port.to_string()});
-    for (const os::Mount& mount : mounts)
-        arguments.push_back(bind_option(mount.source.empty() ? mount.path : mount.source, mount.path,
-                                        mount.kind == os::Mount::Kind::writable));
-    append(arguments, program.options);
-    append(arguments, {"--no-healthcheck", image});
-    append(arguments, program.command);
+    append(arguments, carrying_arguments(mounts, image, {"job", KeeperFolder(site_.folder).inbox()}));
     protocol::info("Running in " + image);
     return engine_for(image).run(arguments);
 }

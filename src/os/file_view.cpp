@@ -115,7 +115,8 @@ private:
     }
 
     void add_scratch(const Path& path) const {
-        const Path folder = make_unique_folder(folders_.layers, "scratch-");
+        const Path folder = layer_of(folders_.layers, path);
+        make_new_folder(folder);
         fs::permissions(folder, fs::perms::all | fs::perms::sticky_bit);
         show(folder, path, Access::as_it_is);
     }
@@ -157,7 +158,7 @@ private:
     }
 
     void copy_entries(const Path& folder, const Path& target) const {
-        bind_mount(make_upper_folder(folders_.layers, folder), target, Access::as_it_is);
+        bind_mount(make_upper_folder(folders_.layers, folder, target), target, Access::as_it_is);
         for (const Path& entry : list_folder(folder)) {
             if (will_be_covered(entry, folder)) continue;
             std::error_code unreadable;
@@ -197,7 +198,7 @@ void build_view(const SandboxPlan& plan) {
 }
 
 void mount_copy_at(const Path& source, const Path& target, const Path& layers) {
-    const Path upper = make_upper_folder(layers, source);
+    const Path upper = make_upper_folder(layers, source, target);
     mount_overlay(source, upper, upper.native() + ".work", target);
 }
 

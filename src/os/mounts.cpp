@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ciorch/base/hash.hpp"
 #include "ciorch/os/sandbox.hpp"
 
 namespace ciorch::os {
@@ -46,9 +47,15 @@ void set_propagation(const Path& target, unsigned long kind) {
         throw Error("cannot change the mounts of a new namespace: {}", last_error());
 }
 
-Path make_upper_folder(const Path& layers, const Path& model) {
-    Path folder = make_unique_folder(layers, "upper-");
-    if (struct stat status{}; stat(model.c_str(), &status) == 0) {
+Path layer_of(const Path& layers, const Path& target) {
+    Checksum checksum;
+    checksum.add(target.native());
+    return layers / checksum.hex();
+}
+
+Path make_upper_folder(const Path& layers, const Path& model, const Path& target) {
+    Path folder = layer_of(layers, target);
+    if (struct stat status{}; make_new_folder(folder) && stat(model.c_str(), &status) == 0) {
         if (is_real_root()) std::ignore = chown(folder.c_str(), status.st_uid, status.st_gid);
         chmod(folder.c_str(), status.st_mode | S_IRWXU);
     }
@@ -56,7 +63,8 @@ Path make_upper_folder(const Path& layers, const Path& model) {
 }
 
 void mount_overlay(const Path& lower, const Path& upper, const Path& work, const Path& target) {
-    make_new_folder(work);
+    // A volatile overlay leaves a mark there that refuses the next.
+    if (!make_new_folder(work) && remove_tree(work)) make_new_folder(work);
     // By descriptor, since the options cannot hold every path. Unless it is volatile, its end syncs the whole disk.
     const std::array layers{open_layer(lower), open_layer(upper), open_layer(work)};
     const std::string options = fmt::format(

@@ -15,9 +15,11 @@ void mount_new(const char* type, const Path& target, const char* options);
 /// Sets MS_SHARED or MS_SLAVE for all mounts from `target` down.
 void set_propagation(const Path& target, unsigned long kind);
 
-/// A new folder in `layers` with the owner and mode of `model`, to take the changes to it.
-Path make_upper_folder(const Path& layers, const Path& model);
-/// `work` is made, and must be in the same mount as `upper`.
+/// The folder in `layers` for what is written at `target`: the same each time.
+Path layer_of(const Path& layers, const Path& target);
+/// Makes that with the owner and mode of `model`, unless it exists.
+Path make_upper_folder(const Path& layers, const Path& model, const Path& target);
+/// `work` is made anew, and must be in the same mount as `upper`.
 void mount_overlay(const Path& lower, const Path& upper, const Path& work, const Path& target);
 
 /// Of this process, sorted, each once.

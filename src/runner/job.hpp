@@ -2,6 +2,7 @@
 
 #include "ciorch/builtin/actions.hpp"
 #include "ciorch/runner/runner.hpp"
+#include "ciorch/runner/scene.hpp"
 
 #include "supervisor.hpp"
 
@@ -26,6 +27,8 @@ public:
     bool may_share_checkout = false;
     bool has_failed_to_provide_conda = false;
     bool has_warned_of_gpus = false;
+    /// With its secrets still in it.
+    std::optional<Scene> scene;
 
     /// Those that stay the same from step to step.
     const expr::Object& contexts() const { return contexts_; }

@@ -5,6 +5,7 @@
 #include "background.hpp"
 #include "provision.hpp"
 #include "reports.hpp"
+#include "scene_file.hpp"
 
 namespace ciorch::runner {
 namespace {
@@ -44,7 +45,11 @@ public:
         if (const std::size_t survivors = job_.supervisor.sweep(); survivors > 0) {
             place_.log->warning(fmt::format("{} of the job's processes could not be ended", survivors));
         }
-        job_.files.release(job_.event_path());
+        if (job_.has_failed() || job_.is_cancelled()) {
+            leave_scene(place_);
+        } else {
+            job_.files.release(job_.event_path());
+        }
         protocol::JobResult result = job_.result();
         result.outputs = std::move(outputs);
         result.reports = std::move(reports);

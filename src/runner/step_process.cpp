@@ -23,20 +23,20 @@ void export_context(StringMap& variables, std::string_view prefix, const expr::V
 
 }  // namespace
 
-StringMap StepRun::process_variables(bool for_container) const {
-    StringMap variables = for_container ? place_.job.assignment.env : place_.job.base_variables();
-    for (const auto& [name, value] : scope_.contexts.find("env")->members()) variables[name] = value.string();
+StringMap variables_of_process(const Place& place, const expr::Scope& scope, bool for_container) {
+    StringMap variables = for_container ? place.job.assignment.env : place.job.base_variables();
+    for (const auto& [name, value] : scope.contexts.find("env")->members()) variables[name] = value.string();
     if (for_container) {
         variables.emplace("CI", "true");
     } else {
-        variables["PATH"] = place_.variables.path(variables["PATH"]);
-        keep_to_own_gpus(place_, variables);
+        variables["PATH"] = place.variables.path(variables["PATH"]);
+        keep_to_own_gpus(place, variables);
         if (builtin::has_login_script(variables))
             variables["CIORCH_PATH"] = variables["PATH"];  // for login shells to get back
     }
     variables["GITHUB_ACTIONS"] = "true";
-    export_context(variables, "GITHUB_", *scope_.contexts.find("github"));
-    export_context(variables, "RUNNER_", *scope_.contexts.find("runner"));
+    export_context(variables, "GITHUB_", *scope.contexts.find("github"));
+    export_context(variables, "RUNNER_", *scope.contexts.find("runner"));
     return variables;
 }
 
@@ -54,13 +54,13 @@ void StepRun::run_script() {
     };
     const std::string text = step.run.text(scope_);
     if (builtin::mentions_conda(text) && provide_base_conda(place_, process_variables(), watch_)) scope_ = make_scope();
-    os::Command command{.env = process_variables(),
-                        .folder = place_.job.site.workspace / setting(step.working_directory, "working-directory")};
+    folder_ = place_.job.site.workspace / setting(step.working_directory, "working-directory");
+    os::Command command{.env = process_variables(), .folder = folder_};
     // As on GitHub, the shell is looked for without regard to a PATH that `env` sets.
     ScriptCommand script = prepare_script(setting(step.shell, "shell"), text, place_.job.new_stem(),
                                           place_.variables.path(value_of(place_.job.base_variables(), "PATH")));
-    if (builtin::has_login_script(command.env) && is_login_shell(script))
-        script.content.insert(0, builtin::login_preamble());
+    logs_in_ = builtin::has_login_script(command.env) && is_login_shell(script);
+    if (logs_in_) script.content.insert(0, builtin::login_preamble());
     warn_of_gpu_indices(place_, text);
     command.argv = std::move(script.argv);
     place_.job.files.make(script.file, script.content);

@@ -77,6 +77,7 @@ void StepRun::execute() {
 
 Outcome StepRun::run() {
     if (is_skipped_) return {};
+    const bool had_no_scene = !place_.job.scene;
     try {
         execute();
     } catch (const std::exception& error) {
@@ -94,7 +95,18 @@ Outcome StepRun::run() {
     } catch (const std::exception& error) {
         place_.log->error(error.what());
     }
+    if (had_no_scene) note_scene(result);
     return result;
+}
+
+/// The first step that fails counts, so of a composite action it is an inner one, unless the failure is forgiven.
+void StepRun::note_scene(const Outcome& outcome) const {
+    std::optional<Scene>& scene = place_.job.scene;
+    if (outcome.conclusion == Conclusion::success || watch_.verdict() == Stop::dismissed) {
+        if (!task_.inner.empty()) scene.reset();
+    } else if (!scene) {
+        scene = {name_, folder_, variables_of_process(place_, make_scope(), false), {}, logs_in_};
+    }
 }
 
 void publish(const Frame& frame, const Task& task, const Outcome& outcome) {

@@ -20,6 +20,9 @@ struct Outcome {
     std::string cause;
 };
 
+/// All that a process gets in `scope`. A container has none of the machine's.
+StringMap variables_of_process(const Place& place, const expr::Scope& scope, bool for_container);
+
 /// One phase of one script or action step, from its condition to its outcome. Nothing here throws but Abandoned.
 class StepRun {
 public:
@@ -54,8 +57,11 @@ private:
     expr::Object evaluate_inputs() const;
     void queue_post();
 
-    /// A container has none of the machine's.
-    StringMap process_variables(bool for_container = false) const;
+    void note_scene(const Outcome& outcome) const;
+
+    StringMap process_variables(bool for_container = false) const {
+        return variables_of_process(place_, scope_, for_container);
+    }
     std::shared_ptr<Commands> listen(const StringMap& variables) const;
     void run_process(const os::Command& command);
     void absorb(Effects& effects, os::ExitStatus status);
@@ -68,6 +74,9 @@ private:
     workflow::Pairs own_env_;
     expr::Scope scope_;
     std::string name_;
+    /// Of a script, as in Scene.
+    Path folder_;
+    bool logs_in_ = false;
     bool is_skipped_ = false;
     /// From the constructor, for run() to report.
     std::optional<std::string> early_error_;

@@ -10,8 +10,10 @@ namespace ciorch::agent {
 /// that the jobs started and to remove their folders, even when this process is killed.
 class Launcher {
 public:
-    /// Make it while this process has one thread and no database open. Throws Error.
-    Launcher(const environment::HostSettings& settings, const protocol::SuppliesFactory& supplies);
+    /// Make it while this process has one thread and no database open. The files of failed jobs are kept for
+    /// open_shell(), in at most `space_for_failures` bytes. Throws Error.
+    Launcher(const environment::HostSettings& settings, const protocol::SuppliesFactory& supplies,
+             std::uint64_t space_for_failures = 0);
     Launcher(const Launcher&) = delete;
     Launcher& operator=(const Launcher&) = delete;
     /// Waits until all is cleaned up.

@@ -31,6 +31,12 @@ public:
     /// if it is trusted, and returns JobResult::environments.
     StringMap finish() const;
 
+    /// The environments that are the job's own, outside its folders.
+    static std::vector<Path> copies_of(const KeeperFolder& own, const Folders& folders);
+    /// Of its record, all but what copies_of() and show_again() need.
+    static void remove_scratch(const KeeperFolder& own);
+    /// Gives a new sandbox the views that the job had. They stay while the descriptors are open. Throws Error.
+    static std::vector<os::Fd> show_again(const KeeperFolder& own, const Folders& folders, const os::Sandbox& sandbox);
     static void remove_remains(const KeeperFolder& own, const Folders& folders);
 
 private:

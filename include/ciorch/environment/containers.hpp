@@ -27,6 +27,15 @@ struct ContainerNeeds {
     Strings fixed_ports() const;
 };
 
+/// What it takes to start a container like a job's.
+struct SavedContainer {
+    ContainerEngine engine;
+    std::string image;
+    std::string options;
+    Strings volumes;
+};
+BOOST_DESCRIBE_STRUCT(SavedContainer, (), (engine, image, options, volumes))
+
 /// The containers of one job. Forked copies work on the same ones. All of it says on standard output what takes time,
 /// and throws Error.
 class JobContainers {
@@ -50,6 +59,14 @@ public:
     int run_step(const protocol::ContainerStep& step) const;
     void stop_step(const std::string& name) const;
     void print_service_logs() const;
+
+    /// Of what the job has written to its container's own files.
+    std::uint64_t size_of_changes() const;
+    /// With an `image_record` those changes are saved too, as an image that the file then names.
+    SavedContainer save(const expr::Value& container, const std::optional<Path>& image_record) const;
+    /// The command runs `ciorch inside shell START_FILE` in a new container, for stop_containers() to remove.
+    os::Command prepare_shell(const SavedContainer& saved, const std::vector<os::Mount>& mounts, const Path& start_file,
+                              bool has_terminal) const;
 
 private:
     ContainerEngine engine_for(const std::string& image_with_folder = {}) const;
@@ -77,7 +94,7 @@ struct StepStart {
 BOOST_DESCRIBE_STRUCT(StepStart, (), (argv, env, inbox))
 
 constexpr std::string_view container_home = "/github/home";
-/// What `ciorch inside empty` empties.
+/// What `ciorch inside empty` empties, and `ciorch inside share` gives to the folder's owner.
 constexpr std::string_view remains_folder = "/__ciorch-remains";
 
 /// The start of a command that runs any program for glibc in one of these containers.
@@ -86,6 +103,8 @@ Strings container_loader();
 /// Removes a job's containers and network, and empties its folder if they could write there. False when the engine does
 /// not answer; remove_leftover_containers() then tries again.
 bool remove_containers(const Path& job_folder, const Folders& folders);
+/// The same, but the files stay, and become this user's.
+bool stop_containers(const Path& job_folder, const Folders& folders);
 void remove_leftover_containers(const Folders& folders);
 
 }  // namespace ciorch::environment

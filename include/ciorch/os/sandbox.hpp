@@ -1,5 +1,8 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
+#include <boost/describe/enum.hpp>
+
 #include "ciorch/os/process.hpp"
 
 namespace ciorch::os {
@@ -15,6 +18,7 @@ struct Mount {
         writable,
         copy_on_write,
     };
+    BOOST_DESCRIBE_NESTED_ENUM(Kind, hidden, scratch, readable, writable, copy_on_write)
 
     Kind kind;
     /// With no symbolic link in it.
@@ -22,10 +26,11 @@ struct Mount {
     /// What `readable` and `writable` show; by default the host's `path`.
     Path source;
 };
+BOOST_DESCRIBE_STRUCT(Mount, (), (kind, path, source))
 
 /// The rest of the host is read-only, or copy-on-write for is_real_root(). /proc and /dev are the sandbox's own.
 struct SandboxPlan {
-    /// For what the sandbox writes. It is the caller's to remove.
+    /// For what the sandbox writes. It is the caller's to remove; a later sandbox with the same one goes on from there.
     Path folder;
     /// For a `folder` whose file system cannot hold an overlay's changes, such as NFS.
     bool keeps_changes_in_memory = false;

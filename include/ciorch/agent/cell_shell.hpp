@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ciorch/environment/failed_cells.hpp"
+
+namespace ciorch::agent {
+
+struct ShellRequest {
+    /// Empty for an interactive shell.
+    Strings command;
+    /// For the variables whose values were not stored.
+    StringMap known;
+    /// Over all others.
+    StringMap given;
+    /// Gives the settings for the options that the job had.
+    std::function<environment::HostSettings(const protocol::EnvironmentOptions&)> prepare_host;
+    /// For the user.
+    std::function<void(const std::string&)> tell;
+};
+
+/// Runs a shell or a command in the cell, with this process's input and outputs, and returns its exit code. What it
+/// changes is kept. This process must have one thread and no database open. Throws Error.
+int open_shell(const environment::FailedCell& cell, const ShellRequest& request);
+
+}  // namespace ciorch::agent

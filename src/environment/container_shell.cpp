@@ -1,0 +1,45 @@
+// A failed job's container, for a shell.
+
+#include "ciorch/environment/containers.hpp"
+#include "ciorch/expr/codec.hpp"
+
+#include "container_remains.hpp"
+
+namespace ciorch::environment {
+
+std::uint64_t JobContainers::size_of_changes() const {
+    const std::string& id = site_.containers["container"]["id"].string();
+    const auto size = engine_for().ask({"container", "inspect", "--size", "--format", "{{.SizeRw}}", id});
+    return parse_count(size.value_or("")).value_or(0);
+}
+
+SavedContainer JobContainers::save(const expr::Value& container, const std::optional<Path>& image_record) const {
+    const std::string& id = site_.containers["container"]["id"].string();
+    SavedContainer saved{.engine = engine_for(), .options = container["options"].to_string()};
+    for (const expr::Value& volume : container["volumes"].items()) saved.volumes.push_back(volume.to_string());
+    if (!image_record) {
+        saved.image = saved.engine.run({"container", "inspect", "--format", "{{.Image}}", id});
+        return saved;
+    }
+    saved.image = "localhost/ciorch-failed:" + name_;
+    ContainerRecord{saved.engine, name_, saved.image}.write(*image_record);
+    saved.engine.run({"commit", id, saved.image});
+    return saved;
+}
+
+os::Command JobContainers::prepare_shell(const SavedContainer& saved, const std::vector<os::Mount>& mounts,
+                                         const Path& start_file, bool has_terminal) const {
+    if (!saved.engine.ask({"image", "inspect", "--format", "{{.Id}}", saved.image}))
+        throw Error("the cell's image is gone, or its engine does not answer (see 'ciorch doctor')");
+    ContainerRecord{saved.engine, name_, saved.image}.write(KeeperFolder(site_.folder).container_record());
+    saved.engine.run({"network", "create", name_});
+
+    Strings arguments{"run", "--name", name_, "--interactive"};
+    append(arguments,
+           options_of(expr::Object{{"options", saved.options}, {"volumes", expr::encode(saved.volumes)}}, true));
+    arguments.emplace_back(has_terminal ? "--tty=true" : "--tty=false");
+    append(arguments, carrying_arguments(mounts, saved.image, {"shell", start_file}));
+    return saved.engine.command(arguments);
+}
+
+}  // namespace ciorch::environment
