@@ -78,8 +78,8 @@ private:
     /// `spare` is the number of values that `terms_` may still gain.
     void cover_missed(std::size_t spare) {
         const auto cell = missed_[spare].find_first();
-        if (cell == Cells::npos) return record();
-        if (spare == 0) return;
+        if (cell == Cells::npos) record();
+        if (cell == Cells::npos || spare == 0) return;
         const auto& literals = matrix_.literals_of_cell_[cell];
         for (std::size_t term = 0; term < terms_.size(); ++term) widen_term(term, literals, spare);
         if (!terms_.empty() && !allows_several_terms_) return;
