@@ -96,7 +96,7 @@ std::string end_session(store::Registry& registry, const net::Request& request) 
 std::optional<std::string> invite_administrator(store::Registry& registry) {
     registry.remove<Invitation>("");
     if (std::ranges::count(registry.list<Token>(), Role::admin, &Token::role) > 0) return std::nullopt;
-    const std::string code = os::random_hex(24);
+    std::string code = os::random_hex(24);
     registry.put("", Invitation{sha256_hex(code), timestamp_now() + invitation_life.count()});
     return code;
 }

@@ -7,12 +7,11 @@ export interface Package {
   source: string;
 }
 
-/** From a conda package's URL or pip's `NAME==VERSION`. Anything else is all name. */
+/** From a conda package's URL. Anything else is all name. */
 function readPackage(line: string): Package {
   const conda = /^(.*)\/([^/]+)-([^-/]+)-([^-/]+)\.(?:conda|tar\.bz2)(?:#.*)?$/.exec(line);
   if (conda) return {name: conda[2] ?? '', version: `${conda[3] ?? ''} ${conda[4] ?? ''}`, source: conda[1] ?? ''};
-  const [name = line, version = ''] = line.split('==');
-  return {name, version, source: version && 'pip'};
+  return {name: line, version: '', source: ''};
 }
 
 export const packagesOf = (environments: Environment[]) =>

@@ -1,3 +1,5 @@
+import {Package} from 'lucide-preact';
+
 import type {Step} from '../api/types';
 import {StateIcon, stateOf} from '../ui/state';
 import {Elapsed} from '../ui/time';
@@ -31,7 +33,13 @@ export function StepList({steps, sections, stepOf, focusedLine, onChoose}: Props
               if (section) onChoose(section);
             }}
           >
-            {step ? <StateIcon state={stateOf(step)} /> : <span class="state-icon" />}
+            {step ? (
+              <StateIcon state={stateOf(step)} />
+            ) : (
+              <span class="state-icon">
+                <Package />
+              </span>
+            )}
             <span class="step-name" title={step?.name}>
               {step?.name ?? section?.text}
             </span>

@@ -2,11 +2,12 @@ import {Minus, Play} from 'lucide-preact';
 
 import {always, useApi} from '../api/resource';
 import type {Delivery, Repository} from '../api/types';
-import {changedQuery, parameter, runLink} from '../shell/location';
+import {parameter, runLink} from '../shell/location';
 import {Command} from '../ui/command';
 import {fileName, sentence} from '../ui/format';
 import {Card, Empty} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
+import {Paging} from '../ui/paging';
 import {Ago} from '../ui/time';
 
 const Row = ({delivery}: {delivery: Delivery}) => (
@@ -50,18 +51,7 @@ export function Deliveries({repository}: {repository: Repository}) {
               ))}
             </ul>
           </div>
-          <nav class="paging" aria-label="Pages">
-            {before && (
-              <a class="button" href={changedQuery({before: null})}>
-                Newest
-              </a>
-            )}
-            {next !== null && (
-              <a class="button" href={changedQuery({before: next})}>
-                Older
-              </a>
-            )}
-          </nav>
+          <Paging next={next} />
           {repository.has_webhook_secret && (
             <Card title="Webhook">
               <div class="padded">

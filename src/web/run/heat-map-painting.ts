@@ -88,17 +88,21 @@ const strokes: Record<State, [number, number, number, number][]> = {
   ],
 };
 
-function paintLabels(context: CanvasRenderingContext2D, {pitch, left, top}: Plan, {rows, columns}: Pivot): void {
+function paintLabels(
+  context: CanvasRenderingContext2D,
+  {pitch, left, top, width: right}: Plan,
+  {rows, columns}: Pivot,
+): void {
   context.textBaseline = 'middle';
   columns.axes.forEach((_, level) => {
     let free = 0;
     for (const {start, length, text} of spansOf(columns, level)) {
       const x = left + start * pitch;
-      if (x < free) continue;
       const {width} = context.measureText(text);
-      const indent = Math.max(0, (length * pitch - 2 - width) / 2);
-      context.fillText(text, x + indent, (level + 0.5) * labelHeight);
-      free = x + indent + width + 4;
+      const textLeft = x + (length * pitch - 1 - width) / 2;
+      if (textLeft < free || textLeft + width > right) continue;
+      context.fillText(text, textLeft, (level + 0.5) * labelHeight);
+      free = textLeft + width + 5;
       if (length > 1) context.fillRect(x, (level + 1) * labelHeight - 3, length * pitch - 3, 0.5);
     }
   });

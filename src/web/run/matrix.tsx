@@ -164,21 +164,23 @@ function Matrix({run, job: {id, cells, counts}}: {run: number; job: JobCells}) {
 
 export function Matrices({model: {run, jobs}}: {model: RunModel}) {
   const isMatrix = ({cells}: JobCells) => cells.length > 1;
-  const hasFailed = ({counts}: JobCells) => Number(Boolean(counts.failure));
-  const single = jobs.filter((job) => !isMatrix(job)).flatMap(({cells}) => cells);
-  const matrices = jobs.filter(isMatrix);
-  // Not while it runs, when the page would jump.
-  if (run.status === 'completed') matrices.sort((a, b) => hasFailed(b) - hasFailed(a));
-  return (
-    <>
-      {matrices.map((job) => (
-        <Matrix key={job.id} run={run.id} job={job} />
-      ))}
-      {single.length > 0 && (
-        <Card title="Single jobs">
-          <CellList run={run.id} cells={single} label="Single jobs" step={100} />
+  const hasFailed = (some: JobCells[]) => Number(some.some(({counts}) => counts.failure));
+  const single = jobs.filter((job) => !isMatrix(job));
+  const cards = jobs
+    .filter(isMatrix)
+    .map((job) => ({jobs: [job], card: <Matrix key={job.id} run={run.id} job={job} />}));
+  if (single.length > 0) {
+    const list = <CellList run={run.id} cells={single.flatMap(({cells}) => cells)} label="Single jobs" step={100} />;
+    cards.push({
+      jobs: single,
+      card: (
+        <Card key="" title="Single jobs">
+          {list}
         </Card>
-      )}
-    </>
-  );
+      ),
+    });
+  }
+  // Failures come first, but not while it runs, when the page would jump.
+  if (run.status === 'completed') cards.sort((a, b) => hasFailed(b.jobs) - hasFailed(a.jobs));
+  return <>{cards.map(({card}) => card)}</>;
 }

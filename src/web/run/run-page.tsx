@@ -68,9 +68,11 @@ function Attributions({model: {run, jobs, attribution}}: {model: RunModel}) {
   );
 }
 
+const needsApproval = (reason: string) => reason.startsWith('waits for approval');
+
 function Notices({model: {run, waits}}: {model: RunModel}) {
   const approval = (reason: string, role: 'developer' | 'admin') =>
-    reason.startsWith('waits for approval') &&
+    needsApproval(reason) &&
     hasRole(role) && (
       <ActionButton class="primary" act={() => send('POST', `/runs/${run.id}/approve`)}>
         Approve
@@ -88,11 +90,13 @@ function Notices({model: {run, waits}}: {model: RunModel}) {
         </Notice>
       )}
       {!run.reason &&
-        waits.slice(0, 3).map(({reason, cells}) => (
-          <Notice key={reason} tone="info" action={approval(reason, 'admin')}>
-            {plural(cells, 'job')} {cells === 1 ? reason : reason.replace(/^waits/, 'wait')}
-          </Notice>
-        ))}
+        waits
+          .filter(({reason}, index) => index < 3 || needsApproval(reason))
+          .map(({reason, cells}) => (
+            <Notice key={reason} tone="info" action={approval(reason, 'admin')}>
+              {plural(cells, 'job')} {cells === 1 ? reason : reason.replace(/^waits/, 'wait')}
+            </Notice>
+          ))}
       {run.samples?.map(({job, cells, total}) => (
         <Notice key={job} tone="info">
           <strong>{job}</strong> ran a sample: {formatCount(cells)} of {plural(total, 'cell')}.

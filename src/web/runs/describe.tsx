@@ -17,8 +17,9 @@ export function Ref({name}: {name: string}) {
   ) : null;
 }
 
+/** A folder with no commit has zeros. */
 export const Sha = ({sha}: {sha: string}) =>
-  sha ? (
+  /[^0]/.test(sha) ? (
     <span class="sha" title={sha}>
       <GitCommitHorizontal />
       {shortSha(sha)}

@@ -1,9 +1,10 @@
 import {always, useApi} from '../api/resource';
 import {hasRole} from '../api/session';
 import type {Run, RunList} from '../api/types';
-import {changedQuery, parameter, runLink, withQuery} from '../shell/location';
+import {parameter, runLink, withQuery} from '../shell/location';
 import {Empty} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
+import {Paging} from '../ui/paging';
 import {StateIcon, stateOf} from '../ui/state';
 import {Ago, Elapsed} from '../ui/time';
 import {useTitle} from '../ui/title';
@@ -67,18 +68,7 @@ export function RunsPage() {
                 ))}
               </ul>
             </div>
-            <nav class="paging" aria-label="Pages">
-              {before && (
-                <a class="button" href={changedQuery({before: null})}>
-                  Newest
-                </a>
-              )}
-              {next !== null && (
-                <a class="button" href={changedQuery({before: next})}>
-                  Older
-                </a>
-              )}
-            </nav>
+            <Paging next={next} />
           </>
         )}
       </Loaded>
