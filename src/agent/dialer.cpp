@@ -9,8 +9,8 @@ namespace ciorch::agent {
 /// What the thread works with. It may outlive the dialer while it waits for a connection that nobody wants any more.
 class Dialer::Line {
 public:
-    Line(os::EventLoop& loop, net::ClientOptions server, Handlers handlers)
-        : loop_(loop), client_(std::move(server)), handlers_(std::move(handlers)) {}
+    Line(os::EventLoop& loop, net::ClientOptions server, std::string_view path, Handlers handlers)
+        : loop_(loop), client_(std::move(server)), path_(path), handlers_(std::move(handlers)) {}
 
     void keep() {
         constexpr Duration shortest_pause{50};
@@ -43,7 +43,7 @@ private:
         std::string problem;
         bool is_final = false;
         try {
-            auto opened = client_.open_socket(fmt::format("{}?protocol={}", protocol::fleet_path, protocol::version));
+            auto opened = client_.open_socket(fmt::format("{}?protocol={}", path_, protocol::version));
             if (opened) {
                 socket = std::move(*opened);
             } else {
@@ -94,6 +94,7 @@ private:
 
     os::EventLoop& loop_;
     net::Client client_;
+    std::string path_;
     Handlers handlers_;
     bool has_connected_ = false;
     std::string last_problem_;
@@ -103,9 +104,9 @@ private:
     bool is_talking_ = false;
 };
 
-Dialer::Dialer(os::EventLoop& loop, net::ClientOptions server, Handlers handlers)
+Dialer::Dialer(os::EventLoop& loop, net::ClientOptions server, std::string_view path, Handlers handlers)
     : loop_(loop),
-      line_(std::make_shared<Line>(loop, std::move(server), std::move(handlers))),
+      line_(std::make_shared<Line>(loop, std::move(server), path, std::move(handlers))),
       thread_([line = line_] { line->keep(); }) {}
 
 Dialer::~Dialer() {

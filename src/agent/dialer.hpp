@@ -24,7 +24,7 @@ public:
     };
 
     /// Throws Error for a URL that is none.
-    Dialer(os::EventLoop& loop, net::ClientOptions server, Handlers handlers);
+    Dialer(os::EventLoop& loop, net::ClientOptions server, std::string_view path, Handlers handlers);
     Dialer(const Dialer&) = delete;
     Dialer& operator=(const Dialer&) = delete;
     /// Close the socket first. It runs the loop until the connection has ended.

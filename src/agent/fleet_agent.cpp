@@ -16,13 +16,22 @@ public:
     FleetAgent(Launcher& launcher, Membership membership)
         : membership_(std::move(membership)), keepers_(launcher, loop_) {
         membership_.introduction.key = os::random_hex(24);
-        keepers_.on_event([this](protocol::JobId job, const protocol::JobEvent& event) { spool(job, event); });
+        keepers_.on_event([this](protocol::JobId job, const protocol::JobEvent& event) {
+            if (!membership_.pooled || !std::holds_alternative<protocol::JobResult>(event)) {
+                spool(job, event);
+                return;
+            }
+            // An engine signals all processes of a job that it takes away, and a step may end before this one hears of
+            // it.
+            held_result_ = loop_.after(Duration(200), [this, job, event] { spool(job, event); });
+        });
     }
 
     void work() {
         const auto interrupts = loop_.on_interrupt([this] { interrupt(); });
         examine_disk();
-        const Dialer dialer(loop_, membership_.server,
+        await_server();
+        const Dialer dialer(loop_, membership_.server, membership_.pooled ? protocol::pool_path : protocol::fleet_path,
                             {.connected = [this](const auto& socket) { greet(socket); },
                              .received =
                                  [this](std::string_view bytes) {
@@ -35,7 +44,7 @@ public:
                              .disconnected =
                                  [this] {
                                      socket_.reset();
-                                     is_welcome_ = false;
+                                     if (std::exchange(is_welcome_, false)) await_server();
                                  },
                              .refused = [this](const std::string& reason) { refusal_ = reason; },
                              .tell = membership_.tell});
@@ -60,18 +69,28 @@ private:
         if (socket_) socket_->send(protocol::to_bytes(message));
     }
 
+    /// A pool's machine costs something, and its server may never come back.
+    void await_server() {
+        if (!membership_.pooled) return;
+        const Duration patience = jobs_.empty() ? membership_.pooled->idle_patience : membership_.pooled->patience;
+        absence_ = loop_.after(patience, [this, patience] {
+            refusal_ =
+                fmt::format("{} has not been reached for {}", membership_.server.base_url, format_duration(patience));
+        });
+    }
+
     /// A machine whose jobs all fail at once would else be given most of them.
     void examine_disk() {
         constexpr std::uintmax_t least_room = std::uintmax_t{16} << 20U;
         std::error_code unknown;
         const bool is_full = std::filesystem::space(membership_.spool_folder, unknown).available < least_room;
-        const std::string problem = is_full ? "has a full disk" : "";
+        const std::string problem = is_full ? "has a full disk" : lasting_problem_;
         if (problem != std::exchange(membership_.introduction.problem, problem)) send(protocol::Condition{problem});
         examiner_ = loop_.after(std::chrono::seconds(2), [this] { examine_disk(); });
     }
 
     void interrupt() {
-        is_stopped_ = std::exchange(is_interrupted_, true);
+        is_stopped_ = std::exchange(is_interrupted_, true) || membership_.pooled.has_value();
         if (!jobs_.empty())
             membership_.tell(is_stopped_ ? "stopping the jobs"
                                          : "finishing the jobs first; interrupt again to stop them");
@@ -102,6 +121,7 @@ private:
         }
         for (const auto& [job, events] : std::exchange(jobs_, std::move(kept))) kill(job);
         is_welcome_ = true;
+        absence_.reset();
         membership_.tell(
             fmt::format("connected to {} as {}", membership_.server.base_url, membership_.introduction.name));
         send_events();
@@ -157,12 +177,15 @@ private:
     }
 
     Membership membership_;
+    std::string lasting_problem_ = membership_.introduction.problem;
     os::EventLoop loop_;
     LocalAgent keepers_;
     JobTimers timers_{loop_, [this](protocol::JobId job, protocol::Cancel cancel) {
                           cancel.at_once ? kill(job) : keepers_.send(job, cancel);
                       }};
     os::EventLoop::Handle examiner_;
+    os::EventLoop::Handle absence_;
+    os::EventLoop::Handle held_result_;
     std::map<protocol::JobId, Spool> jobs_;
     std::shared_ptr<net::WebSocket> socket_;
     os::EventLoop::Handle sender_;

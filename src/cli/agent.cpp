@@ -52,6 +52,8 @@ AgentConfig configure(const AgentOptions& options, const store::Home& home) {
     return config;
 }
 
+}  // namespace
+
 schedule::Machine describe_offer(const AgentSettings& settings, const environment::HostSettings& host) {
     schedule::Machine machine = describe_machine(settings.machine, true);
     machine.labels = {"self-hosted", "linux", machine.architecture, "ubuntu-latest"};
@@ -72,8 +74,6 @@ Duration remove_idle_files(const store::Home& home, double days) {
     return std::chrono::hours(6);
 }
 
-}  // namespace
-
 void complete_agent_settings(AgentSettings& settings, const AgentFlags& flags, const Strings& private_files) {
     if (!flags.name.empty()) settings.name = flags.name;
     if (settings.name.empty()) settings.name = os::host_name();
@@ -91,11 +91,13 @@ void complete_agent_settings(AgentSettings& settings, const AgentFlags& flags, c
     }
 }
 
-environment::HostSettings prepare_agent_host(const store::Home& home, const AgentSettings& settings) {
+environment::HostSettings prepare_agent_host(const store::Home& home, const AgentSettings& settings,
+                                             bool may_fall_back) {
     protocol::EnvironmentOptions options = settings.machine.environments;
     home.create();
     os::make_folders(home.received());
-    if (options.isolation == "host") return prepare_host(home, options);
+    if (options.isolation == "host" || (options.isolation == "auto" && may_fall_back))
+        return prepare_host(home, options);
     options.isolation = "sandbox";
     try {
         return prepare_host(home, options);
@@ -106,6 +108,8 @@ environment::HostSettings prepare_agent_host(const store::Home& home, const Agen
 
 int run_agent(const AgentOptions& options) {
     if (os::environment_variables().contains("CIORCH_TOKEN")) start_again_without_token(options.arguments);
+    if (const std::string pooled = os::environment_variable("CIORCH_POOL_AGENT"); !pooled.empty())
+        return run_pool_agent(options, pooled);
     const store::Home home = store::Home::locate();
     const AgentConfig config = configure(options, home);
     const net::ClientOptions without_token{config.server.url, config.server.ca_file};

@@ -1,17 +1,24 @@
 #include "config.hpp"
 
 #include "config_section.hpp"
+#include "pool_config.hpp"
 
 namespace ciorch::cli {
 namespace {
 
 void read_agent(ConfigSection& section, AgentSettings& agent) {
-    coordinator::MachineOptions& machine = agent.machine;
-    protocol::EnvironmentOptions& options = machine.environments;
     section.read("name", agent.name);
     section.read("labels", agent.labels);
-    section.read_count("parallel", machine.parallel);
-    section.read("gpu-ids", machine.gpu_ids);
+    section.read_count("parallel", agent.machine.parallel);
+    section.read("gpu-ids", agent.machine.gpu_ids);
+    read_job_settings(section, agent);
+}
+
+}  // namespace
+
+void read_job_settings(ConfigSection& section, AgentSettings& agent) {
+    coordinator::MachineOptions& machine = agent.machine;
+    protocol::EnvironmentOptions& options = machine.environments;
     section.read("platforms", machine.platforms);
     section.read("isolation", options.isolation);
     if (!contains({"", "auto", "sandbox", "host"}, options.isolation))
@@ -31,21 +38,13 @@ void read_agent(ConfigSection& section, AgentSettings& agent) {
     section.read_days("keep", agent.keep_days);
 }
 
-void read_url(ConfigSection& section, const std::string& key, std::string& url) {
-    section.read(key, url);
-    url.resize(without_trailing_slashes(url).size());
-    if (!url.empty() && !url.contains("://")) section.refuse(key, fmt::format("'{}' is not a URL", url));
-}
-
-}  // namespace
-
 ServerConfig read_server_config(const Path& file) {
     ServerConfig config;
     server::Settings& settings = config.server;
     ConfigSection top(file);
     top.read("listen", settings.listen);
-    read_url(top, "public-url", settings.public_url);
-    read_url(top, "actions-url", settings.actions_url);
+    top.read_url("public-url", settings.public_url);
+    top.read_url("actions-url", settings.actions_url);
     top.read("secret-key-file", settings.secret_key_file);
     top.read_section("tls", [&](ConfigSection& tls) {
         tls.read("certificate", settings.http.certificate);
@@ -73,6 +72,7 @@ ServerConfig read_server_config(const Path& file) {
         retention.read("deliveries", settings.delivery_retention);
         retention.read_days("caches", settings.caches.idle_days);
     });
+    settings.pools = read_pools(top);
     if (top.is_off("agent")) {
         config.agent.reset();
     } else {
@@ -85,7 +85,7 @@ ServerConfig read_server_config(const Path& file) {
 AgentConfig read_agent_config(const Path& file) {
     AgentConfig config;
     ConfigSection top(file);
-    read_url(top, "server", config.server.url);
+    top.read_url("server", config.server.url);
     for (const auto& [key, text] :
          {std::pair{"token-file", &config.server.token_file}, {"ca-file", &config.server.ca_file}}) {
         Path path;

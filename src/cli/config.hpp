@@ -31,6 +31,10 @@ struct AgentConfig {
     AgentSettings agent;
 };
 
+class ConfigSection;
+/// The keys of an agent that say what its jobs run in and with, which a pool has too.
+void read_job_settings(ConfigSection& section, AgentSettings& agent);
+
 /// An empty `file` gives the defaults.
 ServerConfig read_server_config(const Path& file);
 AgentConfig read_agent_config(const Path& file);

@@ -89,6 +89,12 @@ void ConfigSection::read_days(const std::string& key, double& days) {
     days = Days(duration).count();
 }
 
+void ConfigSection::read_url(const std::string& key, std::string& url) {
+    read(key, url);
+    url.resize(without_trailing_slashes(url).size());
+    if (!url.empty() && !url.contains("://")) refuse(key, fmt::format("'{}' is not a URL", url));
+}
+
 void ConfigSection::read(const std::string& key, Path& path) {
     if (const auto text = scalar(key)) path = resolve(*text);
 }

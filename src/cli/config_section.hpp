@@ -21,6 +21,8 @@ public:
     void read_count(const std::string& key, std::uint64_t& count);
     void read_size(const std::string& key, std::uint64_t& bytes);
     void read_days(const std::string& key, double& days);
+    /// With no `/` at its end.
+    void read_url(const std::string& key, std::string& url);
     /// These two are from the file's folder.
     void read(const std::string& key, Path& path);
     void read_paths(const std::string& key, Strings& paths);
@@ -28,6 +30,9 @@ public:
     /// Whether the key is `false`, where it would else be a section.
     bool is_off(const std::string& key);
     void read_section(const std::string& key, const std::function<void(ConfigSection&)>& reader);
+    Strings keys() const { return members_.members().keys(); }
+    /// From the file's folder.
+    Path resolve(const std::string& path) const;
     /// Refuses the keys that nobody has asked for.
     void finish() const;
     [[noreturn]] void refuse(const std::string& key, std::string_view problem) const;
@@ -36,8 +41,6 @@ private:
     ConfigSection(Path file, std::string prefix, expr::Value members);
     const expr::Value& take(const std::string& key);
     std::optional<std::string> scalar(const std::string& key);
-    Path resolve(const std::string& path) const;
-
     Path file_;
     std::string prefix_;
     expr::Value members_;

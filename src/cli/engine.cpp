@@ -10,6 +10,7 @@
 #include "ciorch/os/system.hpp"
 
 #include "machine.hpp"
+#include "pool_run.hpp"
 #include "settings.hpp"
 #include "terminal.hpp"
 #include "watcher.hpp"
@@ -22,6 +23,11 @@ coordinator::MachineOptions with_options_of(const Execution& execution, coordina
     std::ranges::copy_if(execution.secret_files, std::back_inserter(given.environments.hidden),
                          [](const auto& file) { return std::filesystem::is_regular_file(file); });
     apply_machine_options(given, machine);
+    if (!given.pool.empty()) {
+        machine.pool = given.pool;
+        machine.pool_file = given.pool_file.empty() ? "" : std::filesystem::absolute(given.pool_file);
+        machine.listen = given.listen;
+    }
     return machine;
 }
 
@@ -29,6 +35,16 @@ bool may_ask_for_numa(const coordinator::Launch& launch) {
     return std::ranges::any_of(launch.workflows->workflows(), [](const auto& named) {
         return std::ranges::any_of(named.second->jobs, [](const workflow::Job& job) { return job.resources.is_set(); });
     });
+}
+
+/// Until `done`, which it asks now and then too.
+void poll_until(os::EventLoop& loop, const std::function<bool()>& done, const std::function<void()>& each_time) {
+    while (!done()) {
+        bool is_due = false;
+        const auto timer = loop.after(Duration(250), [&] { is_due = true; });
+        loop.run_until([&] { return is_due || done(); });
+        each_time();
+    }
 }
 
 void add_names(Strings& names, const StringMap& values) {
@@ -62,7 +78,8 @@ void check(const Execution& execution) {
             std::filesystem::remove(report);
         }
     }
-    check_machine_options(execution.machine);
+    // A pool's paths are those of its nodes.
+    if (execution.machine.pool.empty()) check_machine_options(execution.machine);
 }
 
 void apply(const Execution& execution, coordinator::Launch& launch) {
@@ -92,7 +109,10 @@ void apply(const Execution& execution, coordinator::Launch& launch) {
 Engine::Engine(const store::Home& home, const Execution& execution, coordinator::MachineOptions machine)
     : execution_(execution),
       machine_(with_options_of(execution, std::move(machine))),
-      launcher_(prepare_host(home, machine_.environments), coordinator::local_supplies(home), execution.failed_space),
+      launcher_(machine_.pool.empty()
+                    ? std::make_unique<agent::Launcher>(prepare_host(home, machine_.environments),
+                                                        coordinator::local_supplies(home), execution.failed_space)
+                    : nullptr),
       store_(home) {}
 
 int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
@@ -108,10 +128,16 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
                 return report::Results{.notes = {fmt::format("The results cannot be read: {}", error.what())}};
             }
         });
-    agent::LocalAgent agent(launcher_, loop);
+    std::optional<agent::LocalAgent> agent;
     const auto coordinator = coordinator::make_coordinator(store_, loop, watcher);
-    coordinator->attach({}, describe_machine(machine_, std::ranges::any_of(launches, may_ask_for_numa)), agent, {});
-    coordinator->close({}, {});
+    std::optional<PoolRun> pool;
+    if (launcher_) {
+        coordinator->attach({}, describe_machine(machine_, std::ranges::any_of(launches, may_ask_for_numa)),
+                            agent.emplace(*launcher_, loop), {});
+        coordinator->close({}, {});
+    } else {
+        pool.emplace(machine_, launches, store_, loop, *coordinator, watcher);
+    }
 
     const auto interrupts = loop.on_interrupt([&] { coordinator->cancel_all(watcher.interrupt(), "interrupted"); });
     std::vector<store::RunId> runs;
@@ -120,14 +146,20 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
         runs.push_back(coordinator->submit(std::move(launch)));
     }
     on_recorded();
-    while (coordinator->run_count() > 0) {
-        bool is_due = false;
-        const auto timer = loop.after(Duration(250), [&] { is_due = true; });
-        loop.run_until([&] { return is_due || coordinator->run_count() == 0; });
+    const auto look_around = [&] {
         for (const store::RunId id : runs) {
             if (const auto request = coordinator::take_cancel_request(store_.home(), id))
                 coordinator->cancel(id, request->at_once, request->reason);
+            if (pool) pool->tell_waits(id);
         }
+    };
+    poll_until(loop, [&] { return coordinator->run_count() == 0; }, look_around);
+    if (pool) {
+        const Duration deadline = os::monotonic_now() + std::chrono::minutes(1);
+        poll_until(loop, [&] { return pool->is_idle() || os::monotonic_now() > deadline; }, [] {});
+        if (!pool->is_idle())
+            watcher.warn(fmt::format("the pool '{}' may still have something of this run; its names start with ciorch-",
+                                     machine_.pool));
     }
     return watcher.conclude();
 }

@@ -24,7 +24,8 @@ public:
 private:
     const Execution& execution_;
     coordinator::MachineOptions machine_;
-    agent::Launcher launcher_;
+    /// Null when the jobs go to a pool.
+    std::unique_ptr<agent::Launcher> launcher_;
     store::Store store_;
 };
 

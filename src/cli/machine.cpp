@@ -12,18 +12,6 @@
 namespace ciorch::cli {
 namespace {
 
-workflow::Pairs parse_platforms(const Strings& platforms) {
-    workflow::Pairs parsed;
-    for (const auto& platform : platforms) {
-        const auto equals = platform.rfind('=');
-        if (equals == std::string::npos || equals == 0 || equals + 1 == platform.size())
-            throw Error("--platform takes LABELGLOB=host or LABELGLOB=IMAGE, not '{}'", platform);
-        const std::string image = platform.substr(equals + 1);
-        parsed.emplace_back(platform.substr(0, equals), image == "host" ? "" : image);
-    }
-    return parsed;
-}
-
 std::uint64_t cpus_of_largest_node() {
     std::map<unsigned, std::uint64_t> sizes;
     std::uint64_t largest = 0;
@@ -42,6 +30,18 @@ void add_paths(const Strings& given, Strings& paths) {
 }
 
 }  // namespace
+
+workflow::Pairs parse_platforms(const Strings& platforms) {
+    workflow::Pairs parsed;
+    for (const auto& platform : platforms) {
+        const auto equals = platform.rfind('=');
+        if (equals == std::string::npos || equals == 0 || equals + 1 == platform.size())
+            throw Error("--platform takes LABELGLOB=host or LABELGLOB=IMAGE, not '{}'", platform);
+        const std::string image = platform.substr(equals + 1);
+        parsed.emplace_back(platform.substr(0, equals), image == "host" ? "" : image);
+    }
+    return parsed;
+}
 
 environment::Folders folders_of(const store::Home& home) {
     environment::Folders folders{home.work(), home.tools(), home.environments(), {home.state, home.cache}};

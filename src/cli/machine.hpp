@@ -11,6 +11,8 @@ namespace ciorch::cli {
 
 environment::Folders folders_of(const store::Home& home);
 
+/// As schedule::Machine has them.
+workflow::Pairs parse_platforms(const Strings& platforms);
 /// Refuses what is malformed.
 void check_machine_options(const coordinator::MachineOptions& options);
 

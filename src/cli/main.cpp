@@ -84,6 +84,20 @@ void add_execution(CLI::App& command, Execution& execution) {
     add_list(command, "--env", execution.env, "K[=V]", "A variable for all steps; without V, from the environment");
     add_machine(command, execution.machine);
     add_failed_space(command, execution.failed_space)->group(machine_group);
+    CLI::Option* pool =
+        command.add_option("--pool", execution.machine.pool, "Run the jobs on slurm, or on this pool of --config")
+            ->type_name("NAME")
+            ->group(machine_group);
+    command.add_option("--config", execution.machine.pool_file, "A server's file, with that pool")
+        ->type_name("FILE")
+        ->needs(pool)
+        ->group(machine_group);
+    command
+        .add_option("--listen", execution.machine.listen,
+                    "Where the pool's nodes reach this machine; by default its name")
+        ->type_name("HOST[:PORT]")
+        ->needs(pool)
+        ->group(machine_group);
     command.add_option("--report", execution.report_file, "Write the run as JSON")->type_name("FILE");
     command.add_flag("-v,--verbose", execution.verbose, "Print every log line on a terminal too");
     command.add_flag("--debug", execution.debug, "Set runner.debug, and print ::debug:: lines");

@@ -116,6 +116,12 @@ void ActiveRun::start_cell(std::size_t serial, const schedule::Machine& machine,
     changed(serial);
 }
 
+void ActiveRun::lease_cell(std::size_t serial, store::Lease lease) {
+    cells_[serial].agent.clear();
+    cells_[serial].lease = std::move(lease);
+    changed(serial);
+}
+
 void ActiveRun::record(std::size_t serial, const protocol::JobEvent& event) {
     store::CellRecord& cell = cells_[serial];
     ++cell.lease->events;

@@ -47,6 +47,8 @@ public:
     const store::CellRecord* carry_over(std::size_t serial);
     void approve_cell(std::size_t serial, const std::string& approver);
     void start_cell(std::size_t serial, const schedule::Machine& machine, std::string agent, store::Lease lease);
+    /// It stays queued, in a pool's engine.
+    void lease_cell(std::size_t serial, store::Lease lease);
     /// Any event but the result.
     void record(std::size_t serial, const protocol::JobEvent& event);
     /// Takes a started cell back to the queue. With a `loss`, which says why, that is a new attempt.

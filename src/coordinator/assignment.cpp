@@ -131,6 +131,7 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
         .cache_mode = cache_mode(index),
         .environment = cell(ref).environment,
         .resources = cell(ref).demand.resources,
+        .labels = cell(ref).runs_on,
         .environments = run_.cells()[serial(ref)].environments,
         .is_trusted = provenance.trust == store::Trust::member &&
                       !crosses_repositories(request.contexts["github"]["event"]["pull_request"]),
@@ -140,9 +141,10 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
         .cancel_timeout = cell(ref).cancel_timeout.count()};
     assignment.env.insert(launch.passed_env.begin(), launch.passed_env.end());
     assignment.masks = masks_for(assignment.contexts);
-    if (provenance.is_served() && !request.grant.source.empty()) {
+    if (!request.grant.source.empty()) {
         assignment.source = sha256_hex(request.grant.source).substr(0, 32);
-        assignment.source_family = provenance.repository + (provenance.trust == store::Trust::tree ? " trees" : "");
+        assignment.source_family = (provenance.is_served() ? provenance.repository : request.directory) +
+                                   (provenance.trust == store::Trust::tree ? " trees" : "");
     }
     return assignment;
 }

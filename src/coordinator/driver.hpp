@@ -6,7 +6,8 @@
 
 namespace ciorch::coordinator {
 
-/// driver_runs.cpp has what concerns runs and the scheduler's decisions, and driver_agents.cpp what concerns agents.
+/// driver_runs.cpp has what concerns runs and the scheduler's decisions, driver_agents.cpp what concerns agents, and
+/// driver_pools.cpp what concerns pools.
 class Driver : public Coordinator {
 public:
     Driver(store::Store& store, os::EventLoop& loop, Observer& observer, schedule::Patience patience)
@@ -32,6 +33,11 @@ public:
     std::vector<HeldJob> jobs_of(const std::string& agent_id) const override;
     std::optional<protocol::Assignment> assignment_for(const std::string& credential) override;
 
+    std::vector<protocol::JobId> add_pool(const std::string& name, schedule::Machine machine, PoolLink& link) override;
+    bool is_pooled(const std::string& credential) const override;
+    void hand_over(const std::string& credential, const std::string& agent_id, const std::string& problem) override;
+    void report_setback(protocol::JobId job, PoolSetback setback, const std::string& reason) override;
+
 private:
     struct Run {
         std::unique_ptr<ActiveRun> records;
@@ -47,6 +53,8 @@ private:
         protocol::AgentLink* link = nullptr;
         std::set<protocol::JobId> jobs;
         bool takes_one_job = false;
+        /// Set for a pool, which has no `link`, and whose `jobs` are those that wait for their agents.
+        PoolLink* pool = nullptr;
     };
 
     struct Attempt {
@@ -54,6 +62,8 @@ private:
         Agent* agent = nullptr;
         std::optional<protocol::Cancel> cancel;
         std::string stop_reason;
+        /// Whose slot it has; null for that of its agent.
+        Agent* pool = nullptr;
     };
 
     struct Dispatch {
@@ -83,7 +93,11 @@ private:
     Agent& agent_named(const AgentName& name);
     void hand_out(const schedule::StartCell& start);
     void add_attempt(protocol::JobId job, schedule::CellRef cell, Agent& agent);
-    Attempt remove_attempt(protocol::JobId job);
+    Attempt remove_attempt(protocol::JobId job, bool has_finished = false);
+    /// Unset when no running job has it.
+    std::optional<protocol::JobId> job_with(const std::string& credential) const;
+    Agent& pool_of(const store::Lease& lease);
+    void stop_in_pool(protocol::JobId job, const schedule::StopCell& stop);
     void stop_attempt(const schedule::StopCell& stop);
     void receive(const Agent& agent, protocol::JobId job, const protocol::JobEvent& event);
     /// `loss` says why the job has no result. One that has not begun runs again at no cost.

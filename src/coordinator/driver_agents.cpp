@@ -76,11 +76,14 @@ void Driver::detach(const std::string& agent_id) {
 void Driver::lose(const std::string& agent_id, const std::string& why) {
     detach(agent_id);
     Agent& agent = agents_.at(agent_id);
+    const bool is_pool = agent_id.starts_with(pool_id({}));
     act([&] {
         for (const protocol::JobId job : std::set(agent.jobs))
             take_back(job, fmt::format("the agent {} {}", agent.name.name, why), true);
-        scheduler_.remove_machine(agent.machine_id);
+        // A pool that the configuration no longer has keeps its slots for the agents that it has started.
+        if (!is_pool) scheduler_.remove_machine(agent.machine_id);
     });
+    if (is_pool) return;
     machines_.erase(agent.machine_id);
     agents_.erase(agent_id);
 }
@@ -88,9 +91,10 @@ void Driver::lose(const std::string& agent_id, const std::string& why) {
 void Driver::take_back(protocol::JobId job, const std::string& loss, bool has_begun) {
     const Attempt attempt = remove_attempt(job);
     const store::CellRecord& cell = record_of(attempt.cell);
+    const bool was_sent = attempt.agent != attempt.pool;
     if (attempt.cancel) {
         finish_cell(attempt.cell, {Conclusion::cancelled, attempt.stop_reason});
-    } else if (!cell.environment.empty()) {
+    } else if (was_sent && !cell.environment.empty()) {
         finish_cell(attempt.cell, {Conclusion::failure, loss + ", and a job with an environment is not run again"});
     } else if (has_begun && cell.losses >= most_losses) {
         finish_cell(attempt.cell, {Conclusion::failure,
@@ -115,11 +119,17 @@ std::vector<HeldJob> Driver::jobs_of(const std::string& agent_id) const {
     return held;
 }
 
-std::optional<protocol::Assignment> Driver::assignment_for(const std::string& credential) {
+std::optional<protocol::JobId> Driver::job_with(const std::string& credential) const {
     const auto attempt = attempts_.find(parse_count(credential.substr(0, credential.find('.'))).value_or(0));
-    if (attempt == attempts_.end()) return std::nullopt;
-    const schedule::CellRef cell = attempt->second.cell;
-    if (record_of(cell).lease->credential_hash != sha256_hex(credential)) return std::nullopt;
+    if (attempt == attempts_.end() || record_of(attempt->second.cell).lease->credential_hash != sha256_hex(credential))
+        return std::nullopt;
+    return attempt->first;
+}
+
+std::optional<protocol::Assignment> Driver::assignment_for(const std::string& credential) {
+    const auto job = job_with(credential);
+    if (!job) return std::nullopt;
+    const schedule::CellRef cell = attempts_.at(*job).cell;
     return instance_of(cell).assign(cell);
 }
 
@@ -131,10 +141,11 @@ void Driver::add_attempt(protocol::JobId job, schedule::CellRef cell, Agent& age
     touched_.insert(instance_of(cell).run().id());
 }
 
-Driver::Attempt Driver::remove_attempt(protocol::JobId job) {
+Driver::Attempt Driver::remove_attempt(protocol::JobId job, bool has_finished) {
     Attempt attempt = std::move(attempts_.extract(job).mapped());
     jobs_.erase(attempt.cell);
     attempt.agent->jobs.erase(job);
+    if (attempt.pool != nullptr && attempt.pool->pool != nullptr) attempt.pool->pool->release(job, has_finished);
     touched_.insert(instance_of(attempt.cell).run().id());
     return attempt;
 }
@@ -142,7 +153,8 @@ Driver::Attempt Driver::remove_attempt(protocol::JobId job) {
 void Driver::hand_out(const schedule::StartCell& start) {
     Agent& agent = *machines_.at(start.machine);
     if (const auto& adopted = record_of(start.cell).lease) {
-        add_attempt(adopted->job, start.cell, agent);
+        add_attempt(adopted->job, start.cell, agent_named({adopted->agent, record_of(start.cell).agent}));
+        if (!adopted->pool.empty()) attempts_.at(adopted->job).pool = &agent;
         if (adopted->is_waiting) scheduler_.set_waiting(start.cell, true);
         return;
     }
@@ -158,12 +170,20 @@ void Driver::hand_out(const schedule::StartCell& start) {
     warn_of_misfits(instance.run(), machine, demand, assignment);
 
     store::Lease lease{.job = last_job_ + 1, .agent = agent.name.id, .gpu_ids = start.gpu_ids};
-    if (instance.run().is_served()) {
+    if (instance.run().is_served() || agent.pool != nullptr) {
         assignment.credential = fmt::format("{}.{}", lease.job, os::random_hex(24));
         lease.credential_hash = sha256_hex(assignment.credential);
     }
     add_attempt(lease.job, start.cell, agent);
     outbox_.push_back({lease.job, std::move(assignment)});
+    if (agent.pool != nullptr) {
+        attempts_.at(lease.job).pool = &agent;
+        lease.pool = agent.name.id;
+        lease.is_waiting = true;
+        instance.run().lease_cell(instance.serial(start.cell), std::move(lease));
+        scheduler_.set_waiting(start.cell, true);
+        return;
+    }
     instance.run().start_cell(instance.serial(start.cell), machine, agent.name.name, std::move(lease));
     if (agent.takes_one_job) scheduler_.close_machine(agent.machine_id, "has had its one job");
 }
@@ -172,6 +192,10 @@ void Driver::stop_attempt(const schedule::StopCell& stop) {
     const auto job = jobs_.find(stop.cell);
     if (job == jobs_.end()) return;
     Attempt& attempt = attempts_.at(job->second);
+    if (attempt.agent == attempt.pool) {
+        stop_in_pool(job->second, stop);
+        return;
+    }
     if (attempt.stop_reason.empty()) attempt.stop_reason = stop.reason;
     attempt.cancel = {stop.at_once};
     outbox_.push_back({job->second, *attempt.cancel});
@@ -181,7 +205,8 @@ void Driver::send_orders() {
     // An agent that comes back is told anew.
     std::erase_if(outbox_, [this](const Dispatch& each) {
         const auto attempt = attempts_.find(each.job);
-        return attempt == attempts_.end() || attempt->second.agent->link == nullptr;
+        return attempt == attempts_.end() ||
+               (attempt->second.agent->link == nullptr && attempt->second.agent->pool == nullptr);
     });
     // A server that dies after sending a job must know of it when it is back.
     const auto is_served = [this](const Dispatch& each) {
@@ -193,6 +218,8 @@ void Driver::send_orders() {
         if (!is_recorded && std::holds_alternative<protocol::Assignment>(each.order)) held.insert(each.job);
         if (held.contains(each.job)) {
             outbox_.push_back(std::move(each));
+        } else if (PoolLink* pool = attempts_.at(each.job).agent->pool) {
+            pool->start(each.job, std::get<protocol::Assignment>(each.order));
         } else {
             attempts_.at(each.job).agent->link->send(each.job, each.order);
         }
@@ -212,7 +239,7 @@ void Driver::receive(const Agent& agent, protocol::JobId job, const protocol::Jo
         return;
     }
     auto result = std::get<protocol::JobResult>(event);
-    const Attempt attempt = remove_attempt(job);
+    const Attempt attempt = remove_attempt(job, true);
     if (result.conclusion == Conclusion::cancelled) result.reason = attempt.stop_reason;
     // No deadline fires while this process is suspended or away. The job goes on meanwhile, or its agent stops it.
     const Duration timeout = instance.cell(cell).timeout;

@@ -116,7 +116,9 @@ Waits Driver::waits(store::RunId run) const {
     for (const store::CellRecord& cell : found->second.records->cells()) {
         const auto agent = cell.lease ? agents_.find(cell.lease->agent) : agents_.end();
         if (agent == agents_.end()) continue;
-        if (agent->second.link == nullptr) {
+        if (agent->second.pool != nullptr) {
+            waits.cells[cell.serial] = agent->second.pool->awaited_by(cell.lease->job);
+        } else if (agent->second.link == nullptr) {
             waits.cells[cell.serial] = fmt::format("the agent {} to connect again", cell.agent);
         } else if (cell.lease->is_waiting) {
             waits.cells[cell.serial] = fmt::format("what other processes hold on the machine of {}", cell.agent);
@@ -162,7 +164,10 @@ void Driver::finish_cell(schedule::CellRef cell, protocol::JobResult result) {
 }
 
 Instance::MachineFinder Driver::machine_finder() {
-    return [this](const store::CellRecord& cell) { return agent_named({cell.lease->agent, cell.agent}).machine_id; };
+    return [this](const store::CellRecord& cell) {
+        return (cell.lease->pool.empty() ? agent_named({cell.lease->agent, cell.agent}) : pool_of(*cell.lease))
+            .machine_id;
+    };
 }
 
 void Driver::open_ready_cells(schedule::RunId id) {

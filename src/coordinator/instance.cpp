@@ -123,8 +123,9 @@ schedule::CellRequest Instance::open(plan::CellIndex index, const MachineFinder&
     const plan::Cell& cell = state.plan.cells[index.cell];
     const std::size_t serial = state.serials[index.cell];
     // Only in an adopted run.
-    const bool has_started = is_call(index.job) ? run_.has_unclaimed(heritage_.nesting.key_prefix + cell.key + "/")
-                                                : run_.cells()[serial].started_at != 0;
+    const bool has_started = is_call(index.job)
+                                 ? run_.has_unclaimed(heritage_.nesting.key_prefix + cell.key + "/")
+                                 : run_.cells()[serial].started_at != 0 || run_.cells()[serial].lease.has_value();
     if (earlier_cancellation_) planner_.set_cancelled(true);
     planner_.open(index, workflow().jobs[index.job], state.plan, has_started);
     if (!is_call(index.job)) run_.open_cell(serial, heritage_.nesting, cell);
@@ -156,7 +157,7 @@ schedule::CellRequest Instance::admit(plan::CellIndex index, const MachineFinder
     if (is_call(index.job))
         state.serials[index.cell] = run_.add_cell(heritage_.nesting, workflow().jobs[index.job].id.text, cell);
     const store::CellRecord& record = run_.cells()[state.serials[index.cell]];
-    if (record.status == Status::queued) settle_without_running(index);
+    if (record.status == Status::queued && !record.lease) settle_without_running(index);
     request.concluded = record.conclusion;
     if (record.conclusion) note_result(index, record);
     if (!record.conclusion) describe_wait(index.job, cell, record, request);

@@ -174,6 +174,7 @@ void Scheduler::State::expire_cell(CellRef ref) {
                       cell.is_waiting ? fmt::format("waited {} for what other processes hold on its machine",
                                                     format_duration(*patience_.for_machine))
                                       : "timed out after " + format_duration(cell.request.timeout));
+            if (cell.is_waiting) std::get<StopCell>(decisions_.back()).waited = patience_.for_machine;
             break;
         default: stop_cell(ref, true, "did not end in time after being cancelled");
     }

@@ -25,6 +25,7 @@ void Host::set_machine(Machine machine) {
 }
 
 Shortfall Host::shortfall(const Resources& wanted) const {
+    if (machine_.pool_limits) return {};
     const Resources free = free_for(wanted);
     return {excess(wanted.gpus, free.gpus), excess(share_of(wanted).cpus, free.cpus),
             excess(wanted.memory, free.memory), wanted.exclusive ? cells_ : 0};
@@ -82,6 +83,7 @@ bool Host::is_reserved_against(const Resources& wanted) const {
 }
 
 Resources Host::share_of(Resources wanted) const {
+    if (machine_.pool_limits) return {};
     if (wanted.numa && wanted.cpus == 0) wanted.cpus = machine_.node_cpus;
     return wanted;
 }

@@ -96,6 +96,10 @@ std::optional<std::string> label_refusal(const Machine& machine, std::string_vie
 }
 
 std::optional<std::string> shortage(const Machine& machine, const Resources& wanted) {
+    if (const auto& most = machine.pool_limits) {
+        const bool fits = wanted.gpus <= most->gpus && wanted.cpus <= most->cpus && wanted.memory <= most->memory;
+        return fits ? std::nullopt : std::optional("it asks for more than the pool's limits allow");
+    }
     if (const std::size_t count = machine.gpus_for(wanted).size(); wanted.gpus > count) {
         return fmt::format("it asks for {} GPU{}{}, and this machine has {}{}", wanted.gpus,
                            wanted.gpus == 1 ? "" : "s",

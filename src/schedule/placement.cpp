@@ -13,7 +13,9 @@ auto preference(const Host& host, const CellRequest& request) {
     const auto missing_environments = std::ranges::count_if(
         request.environments, [&](const std::string& each) { return !host.environments.contains(each); });
     const double load = static_cast<double>(host.cells()) / static_cast<double>(host.machine().slots);
-    return std::tuple(wastes_gpus, missing_environments, load, host.id());
+    // Pools go in the order in which they were added.
+    if (host.machine().pool_limits) return std::tuple(true, false, decltype(missing_environments){}, 0.0, host.id());
+    return std::tuple(false, wastes_gpus, missing_environments, load, host.id());
 }
 
 struct Choice {

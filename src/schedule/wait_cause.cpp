@@ -99,7 +99,8 @@ std::string wait_cause(const plan::Demand& demand, const Hosts& hosts, const std
     const Host* closest = std::ranges::min(suitable, {}, [&](const Host* host) {
         return std::pair(!host->takes_cells(), host->shortfall(demand.resources));
     });
-    return closest->takes_cells() ? busy_resources(demand.resources, *closest) : "a free slot";
+    if (closest->takes_cells()) return busy_resources(demand.resources, *closest);
+    return closest->machine().pool_limits ? "a free slot: the pool has its 'max' of jobs" : "a free slot";
 }
 
 }  // namespace ciorch::schedule

@@ -50,16 +50,28 @@ std::vector<AgentView> agents_named(const Fleet& fleet, const std::string& name)
 
 }  // namespace
 
-net::Response connect_agent(const Api& api, const Call& call) {
+net::Response accept_agent(Fleet& fleet, const Call& call, const Fleet::Pass& pass) {
     const std::int64_t version = call.query_number("protocol").value_or(0);
     if (version != protocol::version) {
         throw net::Refusal(409,
                            "the agent speaks protocol version {}, and the server version {}; upgrade ciorch on the {}",
                            version, protocol::version, version < protocol::version ? "agent" : "server");
     }
-    return {.upgrade = [&fleet = api.live().fleet, token = *call.token](const auto& socket) {
-        fleet.serve(socket, token);
-    }};
+    return {.upgrade = [&fleet, pass](const auto& socket) { fleet.serve(socket, pass); }};
+}
+
+net::Response connect_agent(const Api& api, const Call& call) {
+    return accept_agent(api.live().fleet, call, {*call.token});
+}
+
+net::Response connect_pooled_agent(const Api& api, const Call& call) {
+    return accept_pooled_agent(api.core(), api.live().fleet, call);
+}
+
+net::Response accept_pooled_agent(const Core& core, Fleet& fleet, const Call& call) {
+    if (!core.in_loop([&] { return core.coordinator.is_pooled(call.bearer()); }))
+        throw net::Refusal(401, "the token is not that of a pool's job; the job may have ended or been cancelled");
+    return accept_agent(fleet, call, {.credential = call.bearer()});
 }
 
 net::Response list_agents(const Api& api, const Call& /*call*/) {

@@ -6,6 +6,7 @@
 #include "ciorch/os/local_socket.hpp"
 
 #include "launches.hpp"
+#include "pools.hpp"
 #include "retention.hpp"
 #include "routes.hpp"
 #include "sessions.hpp"
@@ -105,6 +106,7 @@ struct Daemon::Parts {
         local.emplace(os::listen_at(store.home().socket()),
                       net::ServerOptions{.socket_silence = settings.http.socket_silence},
                       [this](const net::Request& request) { return answer(api, request, true); });
+        pools.open(core, store.home().server() / "pools");
         stations.refresh(core);
         retention.emplace([this] {
             try {
@@ -118,17 +120,13 @@ struct Daemon::Parts {
 
     /// The threads may be waiting for the loop.
     void close() {
-        bool is_closed = false;
-        const auto keep_running = loop.after(std::chrono::years(1), [] {});
-        std::thread closer([&] {
+        core.run_apart([&] {
             remote.reset();
             local.reset();
             stations.clear();
+            pools.stop();
             retention.reset();
-            loop.call([&] { is_closed = true; });
         });
-        loop.run_until([&] { return is_closed; });
-        closer.join();
         coordinator->save();
         os::remove_tree(store.home().socket());
     }
@@ -149,7 +147,8 @@ struct Daemon::Parts {
     std::unique_ptr<coordinator::Coordinator> coordinator =
         coordinator::make_coordinator(store, loop, herald, settings.patience);
     Core core{settings, catalog, store, counters, tell, loop, *coordinator, herald};
-    Fleet fleet{core, adopt_runs(core)};
+    Pools pools;
+    Fleet fleet{core, without_pools(adopt_runs(core), settings)};
     Live live{core, fleet, stations, changes, history, logs};
     Api api{catalog, &live};
     std::string url;
@@ -188,6 +187,7 @@ std::optional<std::string> Daemon::invite() {
 
 void Daemon::wind_down() {
     parts_->fleet.wind_down();
+    parts_->pools.wind_down();
 }
 
 bool is_served(const store::Home& home) {

@@ -10,7 +10,7 @@ namespace {
 
 /// Each acknowledgement needs a write to the store, so they are gathered for this long.
 constexpr Duration acknowledgement_delay{50};
-constexpr std::size_t longest_problem = 200;
+constexpr std::size_t longest_problem = 400;
 
 schedule::Machine read_machine(const protocol::Hello& hello) {
     constexpr std::uint64_t most_slots = 10'000;
@@ -35,7 +35,7 @@ Fleet::Fleet(const Core& core, const std::vector<coordinator::AgentName>& expect
 
 Fleet::~Fleet() = default;
 
-void Fleet::serve(const Socket& socket, const Token& token) {
+void Fleet::serve(const Socket& socket, const Pass& pass) {
     std::string id;
     std::string offence;
     try {
@@ -45,7 +45,9 @@ void Fleet::serve(const Socket& socket, const Token& token) {
             if ((hello != nullptr) != id.empty()) throw Error("a hello must be its first message, and only that");
             core_.loop.call([&] {
                 if (hello != nullptr) {
-                    id = greet(socket, token, *hello);
+                    id = greet(socket, pass, *hello);
+                    if (Member* member = find(id, socket); member != nullptr && member->is_pooled)
+                        hand_over(*member, pass.credential);
                 } else if (Member* member = find(id, socket)) {
                     handle(*member, message);
                 }
@@ -63,6 +65,10 @@ void Fleet::serve(const Socket& socket, const Token& token) {
             lose(id, "was refused: " + offence);
             return;
         }
+        if (member->is_pooled && core_.coordinator.jobs_of(id).empty()) {
+            lose(id, "has gone");
+            return;
+        }
         core_.tell(fmt::format("the agent {} is away: {}", member->name.name, socket->ending()));
         core_.coordinator.detach(id);
         await_return(*member);
@@ -74,8 +80,18 @@ Fleet::Member* Fleet::find(const std::string& id, const Socket& socket) const {
     return found == members_.end() || found->second->socket != socket ? nullptr : found->second.get();
 }
 
-std::string Fleet::greet(const Socket& socket, const Token& token, const protocol::Hello& hello) {
-    const schedule::Machine machine = read_machine(hello);
+void Fleet::hand_over(Member& member, const std::string& credential) const {
+    core_.coordinator.hand_over(credential, member.name.id, member.problem);
+    if (!core_.coordinator.jobs_of(member.name.id).empty()) return;
+    member.is_draining = true;
+    open_or_close(member);
+}
+
+std::string Fleet::greet(const Socket& socket, const Pass& pass, const protocol::Hello& hello) {
+    const Token& token = pass.token;
+    schedule::Machine machine = read_machine(hello);
+    // So that no other job is said to wait for it.
+    if (!pass.credential.empty()) machine.labels = {"pooled"};
     const coordinator::AgentName name{sha256_hex(hello.key).substr(0, 24), hello.name};
     // The welcome lets the agent drop events, so they must be stored. It will try again.
     if (!core_.coordinator.save()) {
@@ -86,6 +102,7 @@ std::string Fleet::greet(const Socket& socket, const Token& token, const protoco
     auto& member = members_[name.id];
     if (!member) member = std::make_unique<Member>(core_.loop, name);
     member->token = token;
+    member->is_pooled = !pass.credential.empty();
     member->machine = machine;
     member->problem = abbreviate(printable(hello.problem), longest_problem);
     member->is_draining = member->is_draining || hello.is_draining;
@@ -106,7 +123,7 @@ std::string Fleet::greet(const Socket& socket, const Token& token, const protoco
 void Fleet::open_or_close(const Member& member) const {
     if (!member.socket) return;
     const std::string otherwise = is_winding_down_ ? "waits for the server to start again" : member.problem;
-    core_.coordinator.close(member.name.id, member.is_draining ? "is draining" : otherwise);
+    core_.coordinator.close(member.name.id, member.is_draining || member.is_pooled ? "is draining" : otherwise);
     if (member.is_draining) member.send(protocol::Drain{});
 }
 

@@ -27,8 +27,14 @@ public:
     Fleet(const Core& core, const std::vector<coordinator::AgentName>& expected);
     ~Fleet();
 
-    /// On the connection's thread, until that ends. The token has no hash for the built-in agent.
-    void serve(const std::shared_ptr<net::WebSocket>& socket, const Token& token);
+    struct Pass {
+        /// It has no hash for the built-in agent, or a pool's.
+        Token token;
+        /// Of the job that a pool has started the agent for.
+        std::string credential;
+    };
+    /// On the connection's thread, until that ends.
+    void serve(const std::shared_ptr<net::WebSocket>& socket, const Pass& pass);
 
     std::vector<AgentView> agents() const;
     void drain(const std::string& agent_id);
@@ -41,7 +47,8 @@ private:
     class Member;
     using Socket = std::shared_ptr<net::WebSocket>;
 
-    std::string greet(const Socket& socket, const Token& token, const protocol::Hello& hello);
+    std::string greet(const Socket& socket, const Pass& pass, const protocol::Hello& hello);
+    void hand_over(Member& member, const std::string& credential) const;
     void handle(Member& member, const protocol::AgentMessage& message);
     /// Null when the agent is gone, or has a newer connection.
     Member* find(const std::string& id, const Socket& socket) const;

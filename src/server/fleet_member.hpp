@@ -27,6 +27,7 @@ public:
     Socket socket;
     Timestamp since = timestamp_now();
     bool is_draining = false;
+    bool is_pooled = false;
     /// As in protocol::Condition.
     std::string problem;
     os::EventLoop::Handle absence;

@@ -84,6 +84,7 @@ const auto routes = std::to_array<Route>({
     {"GET", "/api/v1/queue", Access::viewer, show_queue, "limit"},
     {"GET", "/api/v1/agents", Access::viewer, list_agents},
     {"GET", protocol::fleet_path, Access::agent, connect_agent, "protocol"},
+    {"GET", protocol::pool_path, Access::own, connect_pooled_agent, "protocol"},
     {"POST", "/api/v1/agents/{agent}/drain", Access::admin, drain_agent},
     {"POST", "/api/v1/agents/{agent}/revoke", Access::admin, revoke_agent},
     {"POST", "/api/v1/supplies/{method}", Access::own, supply_job, "arguments again"},

@@ -80,8 +80,11 @@ Handler list_secrets, set_secret, remove_secret, list_variables, set_variable, r
 // token_routes.cpp
 Handler list_tokens, create_token, revoke_token;
 // agent_routes.cpp
-Handler connect_agent, list_agents, drain_agent, revoke_agent;
+net::Response accept_agent(Fleet& fleet, const Call& call, const Fleet::Pass& pass);
+net::Response accept_pooled_agent(const Core& core, Fleet& fleet, const Call& call);
+Handler connect_agent, connect_pooled_agent, list_agents, drain_agent, revoke_agent;
 // supply_routes.cpp
+net::Response answer_supply_call(const Core& core, const Call& call);
 Handler supply_job;
 // operation_routes.cpp
 Handler show_health, show_metrics, download_backup;

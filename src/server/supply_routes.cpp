@@ -144,8 +144,12 @@ private:
 }  // namespace
 
 net::Response supply_job(const Api& api, const Call& call) {
+    return answer_supply_call(api.core(), call);
+}
+
+net::Response answer_supply_call(const Core& core, const Call& call) {
     try {
-        return Supplier(api.core(), call).answer();
+        return Supplier(core, call).answer();
     } catch (const net::Refusal&) {
         throw;
     } catch (const Error& error) {

@@ -14,6 +14,13 @@ struct Membership {
     Path spool_folder;
     /// For the operator.
     std::function<void(const std::string&)> tell;
+    /// Set for one that a pool has started. An interrupt then ends its job at once, which makes that a lost one.
+    struct Pooled {
+        /// How long it waits for a server that is away: with no job, and with one.
+        Duration idle_patience = std::chrono::minutes(5);
+        Duration patience = std::chrono::hours(1);
+    };
+    std::optional<Pooled> pooled;
 };
 
 /// Runs a server's jobs until it has drained, which the first interrupt asks for, or until the second, which ends its

@@ -55,6 +55,22 @@ struct Waits {
     std::map<std::size_t, std::string> cells;
 };
 
+/// Gets an agent started for each job that it is given. The agent shows the job's credential, and is handed the job.
+class PoolLink {
+public:
+    virtual ~PoolLink() = default;
+    /// Once the job's lease is stored.
+    virtual void start(protocol::JobId job, const protocol::Assignment& assignment) = 0;
+    virtual void note_arrival(protocol::JobId job) = 0;
+    /// The job is over, or will run elsewhere. `has_finished` when its agent has sent a result.
+    virtual void release(protocol::JobId job, bool has_finished) = 0;
+    /// To follow "waits for ".
+    virtual std::string awaited_by(protocol::JobId job) const = 0;
+};
+
+/// Why a pool's job will have no result.
+enum class PoolSetback : std::uint8_t { never_started, lost, failed };
+
 /// Carries out what the scheduler decides, and records what happens. All of it is for the event loop's thread.
 class Coordinator {
 public:
@@ -86,6 +102,18 @@ public:
     virtual void lose(const std::string& agent_id, const std::string& why) = 0;
 
     virtual std::vector<HeldJob> jobs_of(const std::string& agent_id) const = 0;
+    /// Returns the jobs that it has from adopt(). It is closed until close() of pool_id() says otherwise, and `link`
+    /// must stay.
+    virtual std::vector<protocol::JobId> add_pool(const std::string& name, schedule::Machine machine,
+                                                  PoolLink& link) = 0;
+    /// Whether a pool's job has this credential.
+    virtual bool is_pooled(const std::string& credential) const = 0;
+    /// Gives the pool's job with that credential to an agent that is attached, unless it has it or the job is over.
+    /// With a `problem` of the agent's, the job fails instead. Throws Error when another agent has the job.
+    virtual void hand_over(const std::string& credential, const std::string& agent_id, const std::string& problem) = 0;
+    /// Passes over a job that has ended meanwhile.
+    virtual void report_setback(protocol::JobId job, PoolSetback setback, const std::string& reason) = 0;
+
     /// Of the running job that was given this credential.
     virtual std::optional<protocol::Assignment> assignment_for(const std::string& credential) = 0;
     virtual Waits waits(store::RunId run) const = 0;
@@ -96,6 +124,11 @@ public:
     /// Brings the store up to date now. False when it cannot be written.
     virtual bool save() = 0;
 };
+
+/// What stands for a pool among the ids of agents.
+inline std::string pool_id(const std::string& name) {
+    return "pool:" + name;
+}
 
 std::unique_ptr<Coordinator> make_coordinator(store::Store& store, os::EventLoop& loop, Observer& observer,
                                               schedule::Patience patience = {});

@@ -36,8 +36,12 @@ struct MachineOptions {
     /// `LABELGLOB=host` or `LABELGLOB=IMAGE`
     Strings platforms;
     protocol::EnvironmentOptions environments;
+    /// For a local run whose jobs go to a pool: its name, the file that describes it, and where its agents call back.
+    std::string pool;
+    std::string pool_file;
+    std::string listen;
 };
-BOOST_DESCRIBE_STRUCT(MachineOptions, (), (parallel, gpu_ids, platforms, environments))
+BOOST_DESCRIBE_STRUCT(MachineOptions, (), (parallel, gpu_ids, platforms, environments, pool, pool_file, listen))
 
 /// All that decides a run and may be stored, so that it can be repeated.
 struct RunRequest {

@@ -15,6 +15,9 @@ namespace ciorch::protocol {
 /// Behind the server's URL, and with `?protocol=VERSION`.
 constexpr std::string_view fleet_path = "/api/v1/agents/connect";
 
+/// The same for an agent that a pool has started, whose token is the credential of its job.
+constexpr std::string_view pool_path = "/api/v1/pools/connect";
+
 /// An agent's first message on each connection.
 struct Hello {
     /// Its process made this up, and tells nobody else.

@@ -49,6 +49,8 @@ struct Assignment {
     /// The deployment environment.
     std::string environment;
     Resources resources;
+    /// All of `runs-on`.
+    Strings labels;
     /// Those that would do, the scheduler's choice first. Unset when the machine's GPUs are not handed out.
     std::optional<std::vector<Gpu>> gpus;
     /// To run in, unless the job has a container of its own.
@@ -72,8 +74,8 @@ struct Assignment {
 };
 BOOST_DESCRIBE_STRUCT(Assignment, (),
                       (protocol_version, body, contexts, reads_event, env, masks, skip_steps, run, cell, attempt, axes,
-                       origin, cache_mode, environment, resources, gpus, image, environments, is_trusted, is_confined,
-                       debug, timeout, cancel_timeout, credential, source, source_family))
+                       origin, cache_mode, environment, resources, labels, gpus, image, environments, is_trusted,
+                       is_confined, debug, timeout, cancel_timeout, credential, source, source_family))
 
 struct Cancel {
     /// Skips the grace period and `always()` steps.

@@ -44,6 +44,8 @@ struct StopCell {
     CellRef cell;
     bool at_once = false;
     std::string reason;
+    /// Set when it has waited too long for its machine, to how long that is.
+    std::optional<Duration> waited;
 };
 
 /// The cell has ended without starting.

@@ -30,6 +30,9 @@ struct Machine {
     Strings labels;
     /// Whether its jobs run in sandboxes.
     bool isolates = false;
+    /// Set for a pool, to the most that one cell may ask for. Each of its slots is a machine of the size asked for, and
+    /// it gets only the cells that no other machine can start. No agent can claim it.
+    std::optional<Resources> pool_limits;
 
     /// Those with enough memory, the smallest first.
     std::vector<Gpu> gpus_for(const Resources& wanted) const;

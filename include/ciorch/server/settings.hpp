@@ -2,6 +2,7 @@
 
 #include "ciorch/coordinator/request.hpp"
 #include "ciorch/net/server.hpp"
+#include "ciorch/pool/settings.hpp"
 #include "ciorch/schedule/scheduler.hpp"
 
 namespace ciorch::server {
@@ -25,6 +26,8 @@ struct Settings {
     store::CacheLimits caches;
     Duration run_retention = std::chrono::days(90);
     Duration delivery_retention = std::chrono::days(30);
+    /// One with no `server_url` gets `public_url`.
+    std::vector<pool::Settings> pools;
 };
 
 }  // namespace ciorch::server

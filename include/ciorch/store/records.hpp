@@ -122,8 +122,10 @@ struct Lease {
     std::uint64_t events = 0;
     /// Whether the job waits for what other processes on its machine hold.
     bool is_waiting = false;
+    /// The id of the pool whose slot it has, which is its `agent` too until a real one has come.
+    std::string pool;
 };
-BOOST_DESCRIBE_STRUCT(Lease, (), (job, agent, credential_hash, gpu_ids, events, is_waiting))
+BOOST_DESCRIBE_STRUCT(Lease, (), (job, agent, credential_hash, gpu_ids, events, is_waiting, pool))
 
 /// One that another has followed.
 struct EarlierAttempt {

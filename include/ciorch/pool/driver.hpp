@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "ciorch/pool/settings.hpp"
+#include "ciorch/protocol/messages.hpp"
+
+namespace ciorch::pool {
+
+/// The engine cannot be asked now, or wants to be asked later. What was asked of it may have been done.
+class Outage : public Error {
+public:
+    using Error::Error;
+};
+
+/// For one agent, which runs one job.
+struct Request {
+    /// Lower-case letters, digits and `-`, at most 40 of them. It starts with the driver's prefix.
+    std::string name;
+    /// Its `credential` is the agent's CIORCH_TOKEN, and must show in no command line or listing.
+    protocol::Assignment job;
+    /// All else that `ciorch agent` needs in its environment; none is secret.
+    StringMap variables;
+
+    /// For the engine: longer than ciorch lets the job run.
+    Duration time_limit() const { return Duration(job.timeout + job.cancel_timeout) + std::chrono::minutes(2); }
+};
+
+/// Something that was started, and that the engine still has.
+struct Sighting {
+    enum class State : std::uint8_t {
+        waiting,
+        running,
+        /// It has ended through no fault of the job's, which may run again.
+        lost,
+        /// It has ended or is stuck, and would do so again.
+        failed,
+    };
+
+    std::string name;
+    State state = State::waiting;
+    /// In the engine's own words, such as "Resources".
+    std::string reason;
+};
+
+/// An engine that starts agents. One thread calls it, and may be kept waiting for a bounded time. It begins with
+/// list(), and lists again after an Outage. It stops all that it has started or sees, ended or not, until that is no
+/// longer listed.
+class Driver {
+public:
+    virtual ~Driver() = default;
+
+    /// Throws Error when the engine or the driver refuses the request, which fails the job.
+    virtual void start(const Request& request) = 0;
+    /// All that has the prefix, whichever process started it, in few calls whatever their number. Throws Error.
+    virtual std::vector<Sighting> list() = 0;
+    /// Ends them and removes all that they have left. Some may be gone already. Throws Error.
+    virtual void stop(const Strings& names) = 0;
+
+    /// How long an agent whose job has ended may take to end by itself.
+    virtual Duration time_to_leave() const { return std::chrono::seconds(15); }
+    /// From start() until the agent has connected; unset for an engine that has a queue of its own.
+    virtual std::optional<Duration> time_to_arrive() const { return std::nullopt; }
+};
+
+/// What sets one pool of one server apart from all others that use the engine.
+struct Identity {
+    /// Such as "ciorch-1a2b3c4d-".
+    std::string prefix;
+    /// The pool's own, in the state.
+    Path folder;
+    /// For the operator, from any thread.
+    std::function<void(const std::string&)> tell;
+};
+
+std::unique_ptr<Driver> make_driver(const Settings& settings, const Identity& identity);
+
+}  // namespace ciorch::pool

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "ciorch/os/chore.hpp"
+#include "ciorch/pool/driver.hpp"
+
+namespace ciorch::pool {
+
+/// Why a job will get no result from the agent that was meant for it.
+struct Mishap {
+    enum class Kind : std::uint8_t {
+        /// Its start fell between two servers.
+        never_started,
+        lost,
+        failed,
+    };
+
+    protocol::JobId job = 0;
+    Kind kind = Kind::lost;
+    std::string reason;
+};
+
+/// Keeps an engine in step with the jobs that a pool holds: it starts an agent for each, tells when one is gone, and
+/// removes all others. It stores nothing of them, since their names in the engine say which job each is for. For any
+/// thread.
+class Pool {
+public:
+    struct Surroundings {
+        /// From the pool's own thread.
+        std::function<void(const std::vector<Mishap>&)> report;
+        std::function<void(const std::string&)> tell;
+    };
+
+    /// `settings` must outlive it.
+    Pool(const Settings& settings, std::string prefix, std::unique_ptr<Driver> driver, Surroundings surroundings);
+
+    /// Starts its thread. It holds the `adopted` jobs from an earlier server.
+    void open(const std::vector<protocol::JobId>& adopted);
+    /// Waits for its thread. What it has started goes on.
+    void close();
+
+    void start(protocol::JobId job, protocol::Assignment assignment);
+    void note_arrival(protocol::JobId job);
+    /// An agent that `has_finished` gets a moment to end by itself.
+    void release(protocol::JobId job, bool has_finished);
+    /// Such as "the pool 'gpu': Resources".
+    std::string awaited_by(protocol::JobId job) const;
+    /// Whether it holds no job, and the engine has nothing of it.
+    bool is_idle() const;
+
+private:
+    struct Entry {
+        /// Until the engine has taken it.
+        std::optional<protocol::Assignment> assignment;
+        bool is_adopted = false;
+        std::string reason;
+        /// Set from its start until its agent has connected.
+        std::optional<Duration> expected_since;
+    };
+
+    Duration work();
+    void look();
+    std::vector<Mishap> note_sightings(const std::vector<Sighting>& sightings);
+    void stop_strays();
+    void start_next();
+    void note_problem(const std::string& problem);
+    /// With the lock.
+    void look_soon();
+    std::optional<protocol::JobId> next_to_start() const;
+    std::string name_of(protocol::JobId job) const { return prefix_ + std::to_string(job); }
+
+    const Settings& settings_;
+    std::string prefix_;
+    std::unique_ptr<Driver> driver_;
+    Surroundings surroundings_;
+
+    mutable std::mutex mutex_;
+    std::map<protocol::JobId, Entry> held_;
+    /// What the engine may have, by name, with the time from which it is to be stopped once it is held no more.
+    std::map<std::string, Duration> present_;
+    /// Why the engine cannot be used; empty when it can.
+    std::string problem_;
+    /// Whether `present_` has all that the engine has.
+    bool is_informed_ = false;
+    Duration next_look_{};
+    Duration look_interval_{};
+    Duration next_start_{};
+    /// Last, since its thread uses the rest.
+    std::unique_ptr<os::Chore> chore_;
+};
+
+/// It is made the first time. Throws Error.
+Identity identity_in(const Path& folder);
+
+}  // namespace ciorch::pool

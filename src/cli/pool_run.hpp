@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+
+#include "ciorch/server/outpost.hpp"
+
+namespace ciorch::cli {
+
+/// What `ciorch run --pool` has in place of an agent. All that it is given must outlive it.
+class PoolRun {
+public:
+    /// Throws Error.
+    PoolRun(const coordinator::MachineOptions& options, const std::vector<coordinator::Launch>& launches,
+            store::Store& store, os::EventLoop& loop, coordinator::Coordinator& coordinator,
+            coordinator::Observer& observer);
+
+    /// Now and then it warns of what the engine keeps the run's jobs waiting for.
+    void tell_waits(store::RunId run);
+    bool is_idle() const { return outpost_.is_idle(); }
+
+private:
+    coordinator::Coordinator& coordinator_;
+    coordinator::Observer& observer_;
+    os::TemporaryFolder scratch_;
+    server::Outpost outpost_;
+    std::map<store::RunId, Duration> next_words_;
+};
+
+}  // namespace ciorch::cli

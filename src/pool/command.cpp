@@ -1,0 +1,222 @@
+// In the pool's folder, NAME.json says what was started, from before `start` runs until `stop` has succeeded, and
+// NAME.log has their output.
+#include <algorithm>
+#include <future>
+#include <map>
+#include <thread>
+
+#include "ciorch/base/glob.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/event_loop.hpp"
+
+#include "drivers.hpp"
+
+namespace ciorch::pool {
+namespace {
+
+/// EX_TEMPFAIL of sysexits.h.
+constexpr int try_again = 75;
+constexpr Duration pause_after_failed_stop = std::chrono::seconds(10);
+
+struct Started {
+    /// For both programs.
+    StringMap variables;
+    Timestamp began_at = 0;
+    /// Whether `start` was seen to end.
+    bool has_returned = false;
+};
+BOOST_DESCRIBE_STRUCT(Started, (), (variables, began_at, has_returned))
+
+/// A program that runs beside the driver, and may outlive it.
+class Errand {
+public:
+    Errand(const os::Command& command, const Path& log) : began_(os::monotonic_now()) {
+        const os::Fd output = os::create_file(log);
+        pid_ = os::spawn(command, {output.get(), output.get()});
+        std::packaged_task waiting([pid = pid_] { return os::wait_for(pid); });
+        status_ = waiting.get_future().share();
+        std::thread(std::move(waiting)).detach();
+    }
+
+    /// Unset while it runs. Past the `limit` it is killed.
+    std::optional<os::ExitStatus> status(Duration limit) const {
+        if (status_.wait_for(Duration()) == std::future_status::ready) return status_.get();
+        if (age() > limit) os::signal_group(pid_, os::Signal::kill);
+        return std::nullopt;
+    }
+
+    Duration age() const { return os::monotonic_now() - began_; }
+
+private:
+    Duration began_;
+    os::Pid pid_ = 0;
+    std::shared_future<os::ExitStatus> status_;
+};
+
+/// Whatever is allowed, no value can be taken for an option or mean something to a shell.
+bool is_plain_value(std::string_view value) {
+    return !value.empty() && !value.starts_with('-') && std::ranges::all_of(value, [](unsigned char c) {
+        return std::isalnum(c) != 0 || std::string_view("._/:+-").contains(static_cast<char>(c));
+    });
+}
+
+class Commands : public Driver {
+public:
+    Commands(CommandSettings settings, const Identity& identity)
+        : settings_(std::move(settings)), folder_(identity.folder), tell_(identity.tell) {
+        for (const Path& file : os::list_folder(folder_)) {
+            const auto record =
+                file.extension() == ".json" ? expr::parse_json(os::read_file(file).value_or("")) : failed("");
+            if (record) machines_[file.stem()].record = expr::decode<Started>(*record);
+        }
+    }
+
+    void start(const Request& request) override {
+        const Resources& wanted = request.job.resources;
+        StringMap variables = parameters_of(request.job.labels);
+        variables.insert({{"CIORCH_NAME", request.name},
+                          {"CIORCH_GPUS", std::to_string(wanted.gpus)},
+                          {"CIORCH_GPU_MEMORY", std::to_string(wanted.gpu_memory)},
+                          {"CIORCH_CPUS", std::to_string(wanted.cpus)},
+                          {"CIORCH_MEMORY", std::to_string(wanted.memory)},
+                          {"CIORCH_MINUTES",
+                           std::to_string(std::chrono::ceil<std::chrono::minutes>(request.time_limit()).count())}});
+        const Started record{variables, timestamp_now()};
+        write(request.name, record);
+        Machine& machine = machines_[request.name] = {record};
+        variables.insert(request.variables.begin(), request.variables.end());
+        variables["CIORCH_TOKEN"] = request.job.credential;
+        machine.starting.emplace(command_of(settings_.start, variables), log_of(request.name));
+    }
+
+    std::vector<Sighting> list() override {
+        std::vector<Sighting> sightings;
+        Strings gone;
+        for (auto& [name, machine] : machines_) {
+            note_start(name, machine);
+            if (machine.is_unwanted && take_down(name, machine)) {
+                gone.push_back(name);
+            } else {
+                sightings.push_back(machine.ending.value_or(
+                    Sighting{name, Sighting::State::waiting,
+                             machine.starting ? "its start program is running" : "its agent has not connected yet"}));
+            }
+        }
+        for (const std::string& name : gone) {
+            machines_.erase(name);
+            os::remove_tree(log_of(name));
+            os::remove_tree(record_of(name));
+        }
+        return sightings;
+    }
+
+    void stop(const Strings& names) override {
+        for (const std::string& name : names) {
+            const auto found = machines_.find(name);
+            if (found == machines_.end()) continue;
+            found->second.is_unwanted = true;
+            take_down(name, found->second);
+        }
+    }
+
+    Duration time_to_leave() const override { return std::chrono::seconds(1); }
+    std::optional<Duration> time_to_arrive() const override { return settings_.start_timeout; }
+
+private:
+    struct Machine {
+        Started record;
+        std::optional<Errand> starting;
+        std::optional<Errand> stopping;
+        /// Set when `start` has failed.
+        std::optional<Sighting> ending;
+        bool is_unwanted = false;
+    };
+
+    Path record_of(const std::string& name) const { return folder_ / (name + ".json"); }
+    Path log_of(const std::string& name) const { return folder_ / (name + ".log"); }
+
+    void write(const std::string& name, const Started& record) const {
+        os::replace_file(record_of(name), expr::to_json(expr::encode(record)));
+        os::flush_to_disk(value_or_throw(os::open_to_read(record_of(name))).get(), "the record of a machine");
+    }
+
+    static os::Command command_of(const Strings& argv, StringMap variables) {
+        variables.merge(engine_variables());
+        return {argv, std::move(variables)};
+    }
+
+    StringMap parameters_of(const Strings& labels) const {
+        StringMap variables;
+        Strings keys;
+        for (const auto& [key, globs] : settings_.parameters) keys.push_back(key);
+        for (const std::string& label : labels) {
+            const auto colon = label.find(':');
+            if (!label.starts_with('@') || colon == std::string::npos || fold_case(label).starts_with("@GPU:"))
+                continue;
+            const std::string key = label.substr(1, colon - 1);
+            const std::string value = label.substr(colon + 1);
+            const auto rule = std::ranges::find_if(
+                settings_.parameters, [&](const auto& each) { return equals_ignoring_case(each.first, key); });
+            if (rule == settings_.parameters.end())
+                throw Error("it takes no parameter '@{}'{}", key, keys.empty() ? "" : suggest(key, keys));
+            if (!is_plain_value(value) ||
+                std::ranges::none_of(rule->second, [&](const auto& glob) { return matches_wildcard(glob, value); }))
+                throw Error("'{}' is not allowed for '@{}'; it takes {}, in letters, digits and ._/:+-", value, key,
+                            list_choices(rule->second));
+            variables["CIORCH_PARAM_" + fold_case(replace_all(key, "-", "_"))] = value;
+        }
+        return variables;
+    }
+
+    std::string failure_of(const std::string& name, std::string_view program, const os::ExitStatus& status) const {
+        const Strings lines = nonblank_lines(os::read_file(log_of(name), std::size_t{1} << 20U).value_or(""));
+        const Strings last(lines.end() - std::min<std::ptrdiff_t>(std::ssize(lines), 3), lines.end());
+        return fmt::format("its {} program has ended with {}{}{}", program, status.describe(), last.empty() ? "" : ": ",
+                           join(last, " "));
+    }
+
+    void note_start(const std::string& name, Machine& machine) const {
+        const auto status = machine.starting ? machine.starting->status(settings_.start_timeout) : std::nullopt;
+        if (!status) return;
+        machine.starting.reset();
+        if (!status->ok())
+            machine.ending = {
+                name,
+                status->code == try_again || status->signal != 0 ? Sighting::State::lost : Sighting::State::failed,
+                failure_of(name, "start", *status)};
+        machine.record.has_returned = true;
+        write(name, machine.record);
+    }
+
+    /// Returns whether it is gone.
+    bool take_down(const std::string& name, Machine& machine) const {
+        if (machine.starting) return false;
+        if (machine.stopping) {
+            const auto status = machine.stopping->status(settings_.start_timeout);
+            // A `start` of an earlier server may still be making the machine.
+            const Duration since_start(timestamp_now() - machine.record.began_at);
+            const bool may_come_yet =
+                !machine.record.has_returned && since_start - machine.stopping->age() < settings_.start_timeout;
+            if (status && status->ok() && !may_come_yet) return true;
+            if (!status || machine.stopping->age() < std::min(pause_after_failed_stop, settings_.start_timeout))
+                return false;
+            if (!status->ok()) tell_(fmt::format("{} is not stopped yet: {}", name, failure_of(name, "stop", *status)));
+        }
+        machine.stopping.emplace(command_of(settings_.stop, machine.record.variables), log_of(name));
+        return false;
+    }
+
+    CommandSettings settings_;
+    Path folder_;
+    std::function<void(const std::string&)> tell_;
+    std::map<std::string, Machine> machines_;
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> make_driver(const CommandSettings& settings, const Identity& identity) {
+    return std::make_unique<Commands>(settings, identity);
+}
+
+}  // namespace ciorch::pool

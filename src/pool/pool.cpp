@@ -1,0 +1,225 @@
+#include "ciorch/pool/pool.hpp"
+
+#include <algorithm>
+
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/event_loop.hpp"
+#include "ciorch/os/system.hpp"
+
+namespace ciorch::pool {
+namespace {
+
+using namespace std::chrono_literals;
+using State = Sighting::State;
+
+constexpr Duration never = Duration::max();
+/// After a change the engine is asked this soon, and then ever more seldom.
+constexpr Duration first_look = 500ms;
+
+/// Before something that is still there is stopped once more.
+constexpr Duration time_to_stop = 30s;
+constexpr std::size_t longest_reason = 500;
+
+std::string tidy(std::string_view reason) {
+    return abbreviate(printable(join(nonblank_lines(reason), " ")), longest_reason);
+}
+
+}  // namespace
+
+Pool::Pool(const Settings& settings, std::string prefix, std::unique_ptr<Driver> driver, Surroundings surroundings)
+    : settings_(settings),
+      prefix_(std::move(prefix)),
+      driver_(std::move(driver)),
+      surroundings_(std::move(surroundings)),
+      look_interval_(std::min(first_look, settings.poll)) {}
+
+void Pool::open(const std::vector<protocol::JobId>& adopted) {
+    const std::scoped_lock lock(mutex_);
+    for (const protocol::JobId job : adopted) held_[job] = {.is_adopted = true, .expected_since = os::monotonic_now()};
+    chore_ = std::make_unique<os::Chore>([this] { return work(); });
+}
+
+void Pool::close() {
+    std::unique_lock lock(mutex_);
+    const auto ending = std::move(chore_);
+    lock.unlock();
+}
+
+void Pool::start(protocol::JobId job, protocol::Assignment assignment) {
+    const std::scoped_lock lock(mutex_);
+    held_[job].assignment = std::move(assignment);
+    if (chore_) chore_->wake();
+}
+
+void Pool::note_arrival(protocol::JobId job) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = held_.find(job); found != held_.end()) found->second.expected_since.reset();
+}
+
+void Pool::release(protocol::JobId job, bool has_finished) {
+    const std::scoped_lock lock(mutex_);
+    held_.erase(job);
+    if (const auto found = present_.find(name_of(job)); found != present_.end())
+        found->second = os::monotonic_now() + (has_finished ? driver_->time_to_leave() : Duration());
+    look_soon();
+    if (chore_) chore_->wake();
+}
+
+std::string Pool::awaited_by(protocol::JobId job) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = held_.find(job);
+    std::string reason =
+        found == held_.end() || found->second.assignment ? "its turn to be started" : found->second.reason;
+    if (!problem_.empty()) reason = problem_;
+    return fmt::format("the pool '{}': {}", settings_.name, reason.empty() ? "its agent is starting" : reason);
+}
+
+bool Pool::is_idle() const {
+    const std::scoped_lock lock(mutex_);
+    return held_.empty() && present_.empty();
+}
+
+void Pool::look_soon() {
+    if (!problem_.empty()) return;
+    look_interval_ = std::min(first_look, settings_.poll);
+    next_look_ = std::min(next_look_, os::monotonic_now() + look_interval_);
+}
+
+std::optional<protocol::JobId> Pool::next_to_start() const {
+    // Those on their way out count too, since the maximum may be a quota.
+    if (!is_informed_ || present_.size() >= settings_.max) return std::nullopt;
+    const auto found =
+        std::ranges::find_if(held_, [](const auto& entry) { return entry.second.assignment.has_value(); });
+    return found == held_.end() ? std::nullopt : std::optional(found->first);
+}
+
+Duration Pool::work() {
+    std::unique_lock lock(mutex_);
+    const bool is_time_to_look = os::monotonic_now() >= next_look_;
+    lock.unlock();
+    try {
+        if (is_time_to_look) {
+            look();
+            stop_strays();
+            note_problem({});
+        }
+        start_next();
+    } catch (const std::exception& error) {
+        note_problem(error.what());
+    }
+    lock.lock();
+    const Duration due = next_to_start() ? std::min(next_start_, next_look_) : next_look_;
+    return std::clamp<Duration>(due - os::monotonic_now(), {}, 1h);
+}
+
+void Pool::note_problem(const std::string& problem) {
+    {
+        const std::scoped_lock lock(mutex_);
+        if (!problem.empty()) {
+            is_informed_ = false;
+            look_interval_ = std::min(2 * look_interval_, settings_.poll);
+            next_look_ = os::monotonic_now() + look_interval_;
+        }
+        if (std::exchange(problem_, tidy(problem)) == problem_) return;
+    }
+    surroundings_.tell(
+        fmt::format("the pool '{}' {}", settings_.name, problem.empty() ? "works again" : "waits: " + tidy(problem)));
+}
+
+void Pool::look() {
+    const std::vector<Mishap> mishaps = note_sightings(driver_->list());
+    if (!mishaps.empty()) surroundings_.report(mishaps);
+}
+
+std::vector<Mishap> Pool::note_sightings(const std::vector<Sighting>& sightings) {
+    const std::scoped_lock lock(mutex_);
+    const Duration now = os::monotonic_now();
+    std::map<std::string, Duration> present;
+    std::map<std::string_view, const Sighting*> by_name;
+    for (const Sighting& each : sightings) {
+        const auto known = present_.find(each.name);
+        const bool has_ended = each.state == State::lost || each.state == State::failed;
+        present[each.name] = known == present_.end() || has_ended ? now : known->second;
+        by_name[each.name] = &each;
+    }
+    present_ = std::move(present);
+
+    std::vector<Mishap> mishaps;
+    for (auto& [job, entry] : held_) {
+        const auto found = by_name.find(name_of(job));
+        if (found == by_name.end()) {
+            if (!entry.assignment)
+                mishaps.push_back(
+                    {job, entry.is_adopted ? Mishap::Kind::never_started : Mishap::Kind::lost, "it is gone"});
+            continue;
+        }
+        const auto& [name, state, reason] = *found->second;
+        entry = {.reason = state == State::waiting ? tidy(reason) : "", .expected_since = entry.expected_since};
+        present_[name] = never;
+        const auto limit = driver_->time_to_arrive();
+        if (state == State::lost || state == State::failed) {
+            mishaps.push_back({job, state == State::lost ? Mishap::Kind::lost : Mishap::Kind::failed, tidy(reason)});
+        } else if (limit && entry.expected_since && now - *entry.expected_since > *limit) {
+            mishaps.push_back(
+                {job, Mishap::Kind::lost, "its agent has not connected within " + format_duration(*limit)});
+        }
+    }
+    is_informed_ = true;
+    if (problem_.empty()) look_interval_ = std::min(2 * look_interval_, settings_.poll);
+    next_look_ = held_.empty() && present_.empty() ? never : now + look_interval_;
+    return mishaps;
+}
+
+void Pool::stop_strays() {
+    Strings names;
+    {
+        const std::scoped_lock lock(mutex_);
+        const Duration now = os::monotonic_now();
+        for (auto& [name, due] : present_) {
+            if (due > now) continue;
+            names.push_back(name);
+            due = now + time_to_stop;
+        }
+    }
+    if (!names.empty()) driver_->stop(names);
+}
+
+void Pool::start_next() {
+    std::unique_lock lock(mutex_);
+    const auto job = os::monotonic_now() >= next_start_ ? next_to_start() : std::nullopt;
+    if (!job) return;
+    const Request request{
+        name_of(*job),
+        *held_.at(*job).assignment,
+        {{"CIORCH_SERVER", settings_.server_url}, {"CIORCH_POOL_AGENT", expr::to_json(settings_.agent)}}};
+    present_[request.name] = never;
+    held_.at(*job).expected_since = os::monotonic_now();
+    next_start_ = os::monotonic_now() + settings_.pace;
+    look_soon();
+    lock.unlock();
+    std::optional<std::string> refusal;
+    try {
+        driver_->start(request);
+    } catch (const Outage&) {
+        throw;
+    } catch (const Error& error) {
+        refusal = tidy(error.what());
+    }
+    lock.lock();
+    if (const auto found = held_.find(*job); found != held_.end()) found->second.assignment.reset();
+    lock.unlock();
+    if (refusal) surroundings_.report({{*job, Mishap::Kind::failed, *refusal}});
+}
+
+Identity identity_in(const Path& folder) {
+    const Path file = folder / "id";
+    if (!os::exists(file)) {
+        const os::Fd draft = os::make_unnamed_file(folder);
+        os::write_all(draft.get(), os::random_hex(5), file.native());
+        os::flush_to_disk(draft.get(), file.native());
+        os::publish_file(draft.get(), file);
+    }
+    return {fmt::format("ciorch-{}-", value_or_throw(os::read_file(file))), folder};
+}
+
+}  // namespace ciorch::pool
