@@ -1,0 +1,205 @@
+#include <sched.h>
+
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/system.hpp"
+
+#include "support/team.hpp"
+
+using namespace ciorch;
+using namespace ciorch::test;
+using expr::Value;
+
+namespace {
+
+bool has_slurm() {
+    return has_back_end(is_root(), "root, for Slurm") && has_program("slurmctld") && has_program("slurmd") &&
+           has_program("munged") && has_sandbox();
+}
+
+/// While it lives, this thread and what it starts have a network of their own.
+class OwnNetwork {
+public:
+    OwnNetwork() : outer_(os::open_to_read("/proc/thread-self/ns/net").value()) { REQUIRE(unshare(CLONE_NEWNET) == 0); }
+    OwnNetwork(const OwnNetwork&) = delete;
+    OwnNetwork& operator=(const OwnNetwork&) = delete;
+    ~OwnNetwork() { setns(outer_.get(), CLONE_NEWNET); }
+
+private:
+    os::Fd outer_;
+};
+
+/// A real Slurm, which ciorch uses as an ordinary user.
+class Cluster : private OwnNetwork, public Team {
+public:
+    Cluster()
+        : Team(Setting::users_sandbox),
+          folder_("/tmp", "ciorch-slurm-"),
+          daemons_({{CIORCH_SOURCE_DIR "/tests/pool/slurm-cluster", folder_.path()}, os::environment_variables()},
+                   folder_.path() / "output") {
+        env()["SLURM_CONF"] = folder_.path() / "slurm.conf";
+        env()["TMPDIR"] = state().parent_path();
+        eventually([&] { return !daemons_.output().empty(); });
+        REQUIRE(daemons_.output() == "ready\n");
+    }
+
+    void serve(const std::string& more = {}) {
+        start_server(
+            {"--no-agent"},
+            fmt::format(
+                "pools:\n  hpc: {{driver: slurm, labels: [hpc], partition: ci, poll: 1s, allow-write: ['{}'], {}}}",
+                out().native(), more));
+    }
+
+    std::string queue(const std::string& format) const {
+        return shell(fmt::format("squeue --noheader --format='{}' | sort | xargs", format));
+    }
+
+    void await_nothing_left() const {
+        eventually([&] {
+            return queue("%i").empty() && shell(
+                                              "find \"$CIORCH_HOME\" -name 'ciorch-*.log'; ls "
+                                              "\"$TMPDIR/ciorch-nobody/received\" | grep agent- || true")
+                                              .empty();
+        });
+    }
+
+private:
+    os::TemporaryFolder folder_;
+    Running daemons_;
+};
+
+/// Each holds a lock until `go`.
+std::string gpu_matrix(const std::string& values) {
+    return replace_all(with_jobs(R"(
+        t:
+          runs-on: hpc
+          timeout-minutes: 10
+          resources: {gpus: 1, cpus: 2, memory: 100M}
+          strategy: {fail-fast: false, matrix: {n: VALUES}}
+          steps:
+          - uses: actions/checkout@v4
+          - run: |
+              exec 9> "$OUT/lock-${{ matrix.n }}"; flock 9; test -d .github
+              echo "$CUDA_VISIBLE_DEVICES" >> "$OUT/gpus-${{ matrix.n }}"; await go
+    )"),
+                       "VALUES", values);
+}
+
+}  // namespace
+
+TEST_CASE("a matrix gets its GPUs from Slurm and outlives a kill of the server") {
+    if (!has_slurm()) return;
+    Cluster cluster;
+    cluster.serve();
+    cluster.add_repository();
+    cluster.workflow(gpu_matrix("[1, 2, 3]"));
+    const Value run = run_of(cluster.push());
+    CHECK(Strings{cluster.await("gpus-1"), cluster.await("gpus-2")} == Strings{"0", "1"});
+    eventually([&] { return cluster.await_reason(run, "t/n=3") == "waits for the pool 'hpc': Resources"; });
+    CHECK(cluster.look(run).cell("t/n=3")["status"].string() == "queued");
+    CHECK(cluster.shell("squeue --noheader --states=pending --format='%u %P %C %m %l %b'") ==
+          "nobody ci 2 100M 17:00 gres:gpu:1");
+
+    const std::string token =
+        cluster.shell("scontrol write batch_script 3 - | sed -n \"s/.*CIORCH_TOKEN=//p\" | tr -d \"'\" | cut -d. -f2");
+    CHECK(token.size() == 48);
+    CHECK(!cluster.shell("scontrol show job; squeue --format=%all; ps -eww -o args").contains(token));
+
+    cluster.stop_server(os::Signal::kill);
+    cluster.serve();
+    cluster.release("go");
+    const Done done = cluster.await_run(run);
+    CHECK(done.conclusions() == "t/n=1:success t/n=2:success t/n=3:success");
+    CHECK(cluster.shell("cat \"$OUT\"/gpus-* | wc -l; squeue --noheader --states=all | wc -l") == "3\n3");
+    cluster.await_nothing_left();
+    eventually([&] { return cluster.get("/agents")["agents"].items().empty(); });
+}
+
+TEST_CASE("a cancel reaches Slurm") {
+    if (!has_slurm()) return;
+    Cluster cluster;
+    cluster.serve();
+    cluster.add_repository();
+    cluster.workflow(gpu_matrix("[1, 2, 3]"));
+    const Value run = run_of(cluster.push());
+    cluster.await("gpus-2");
+    eventually([&] { return cluster.queue("%T") == "PENDING RUNNING RUNNING"; });
+    cluster.must({"cancel", run.to_string()});
+    CHECK(cluster.await_run(run).conclusions() == "t/n=1:cancelled t/n=2:cancelled t/n=3:cancelled");
+    cluster.await_nothing_left();
+    CHECK(cluster.is_unlocked("lock-2"));
+    CHECK(cluster.read("gpus-3").empty());
+}
+
+TEST_CASE("a job that Slurm takes away runs again") {
+    if (!has_slurm()) return;
+    Cluster cluster;
+    cluster.serve();
+    cluster.add_repository();
+    cluster.workflow(replace_all(gpu_matrix("[1]"), "exec 9>", "trap 'exit 0' TERM; exec 9>"));
+    const Value run = run_of(cluster.push());
+    cluster.await("gpus-1");
+    cluster.shell(GENERATE("scancel 1", "scancel --full --signal=KILL 1"));
+    eventually([&] { return cluster.read("gpus-1").contains('\n'); });
+    cluster.release("go");
+    const Done done = cluster.await_run(run);
+    CHECK(done.conclusions() == "t/n=1:success");
+    CHECK(done.cell("t/n=1")["attempts"].items().at(0)["is_lost"].truthy());
+    eventually([&] { return cluster.queue("%i").empty(); });
+}
+
+TEST_CASE("what Slurm or its node refuses fails at once with the cause") {
+    if (!has_slurm()) return;
+    Cluster cluster;
+    cluster.serve("engine: no-such-engine");
+    cluster.add_repository();
+    cluster.workflow(with_jobs(R"(
+        large: {runs-on: [hpc, gpu=3], steps: [run: 'true']}
+        boxed: {runs-on: hpc, container: debian, steps: [run: 'true']}
+    )"));
+    const Done done = cluster.await_run(run_of(cluster.push()));
+    CHECK(done.conclusions() == "boxed:failure large:failure");
+    CHECK_THAT(done.cell("large")["reason"].string(), has("Requested node configuration is not available"));
+    CHECK_THAT(done.cell("boxed")["reason"].string(), has("there is no no-such-engine on the PATH"));
+    CHECK(done.cell("large")["attempts"].items().empty());
+    cluster.await_nothing_left();
+}
+
+TEST_CASE("a local run fans out over Slurm with no server") {
+    if (!has_slurm()) return;
+    const Cluster cluster;
+    cluster.write("data", "uncommitted");
+    const Done done = cluster.run(with_jobs(R"(
+        t:
+          runs-on: ubuntu-latest
+          resources: {gpus: '${{ matrix.n }}'}
+          strategy: {fail-fast: false, matrix: {n: [0, 1, 2]}}
+          steps:
+          - uses: actions/checkout@v4
+          - run: echo "$(cat data) ${{ secrets.S }} on [$CUDA_VISIBLE_DEVICES]"; test ${{ matrix.n }} != 1 -o ${{ github.run_attempt }} = 2
+          - {uses: actions/upload-artifact@v4, with: {name: 'data-${{ matrix.n }}', path: data}}
+    )"),
+                                  {"--pool", "slurm", "--listen", "127.0.0.1", "--secret", "S=hunter2"});
+    CHECK_EXIT(done, 1);
+    CHECK_THAT(done.output,
+               has("[t (0)] uncommitted *** on []") && has("[t (2)] uncommitted *** on [0,1]") && has("with n=1"));
+    CHECK(cluster.queue("%i").empty());
+    CHECK_EXIT(cluster.rerun({"last", "--failed", "--secret", "S=hunter2"}), 0);
+    CHECK(cluster.shell("squeue --noheader --states=all | wc -l") == "4");
+    CHECK(cluster.ciorch({"artifacts", "last", "--json"}).json().items().size() == 3);
+    cluster.await_nothing_left();
+}
+
+TEST_CASE("Ctrl-C takes a local run out of Slurm's queue") {
+    if (!has_slurm()) return;
+    const Cluster cluster;
+    Running running = cluster.start(
+        with_jobs(
+            "t: {runs-on: gpu=2, strategy: {matrix: {n: [1, 2]}}, steps: [run: 'echo 1 > \"$OUT/on\"; sleep 600']}"),
+        {"--pool", "slurm", "--listen", "127.0.0.1"});
+    cluster.await("on");
+    eventually([&] { return running.output().contains("jobs wait for the pool 'slurm': Resources"); });
+    running.signal(os::Signal::interrupt);
+    CHECK(running.wait().code == 130);
+    CHECK(cluster.queue("%i").empty());
+}
