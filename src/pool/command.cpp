@@ -25,8 +25,10 @@ struct Started {
     Timestamp began_at = 0;
     /// Whether `start` was seen to end.
     bool has_returned = false;
+    /// The process group of `start`; 0 until it is known.
+    os::Pid starter = 0;
 };
-BOOST_DESCRIBE_STRUCT(Started, (), (variables, began_at, has_returned))
+BOOST_DESCRIBE_STRUCT(Started, (), (variables, began_at, has_returned, starter))
 
 /// A program that runs beside the driver, and may outlive it.
 class Errand {
@@ -46,6 +48,7 @@ public:
         return std::nullopt;
     }
 
+    os::Pid pid() const { return pid_; }
     Duration age() const { return os::monotonic_now() - began_; }
 
 private:
@@ -87,7 +90,9 @@ public:
         Machine& machine = machines_[request.name] = {record};
         variables.insert(request.variables.begin(), request.variables.end());
         variables["CIORCH_TOKEN"] = request.job.credential;
-        machine.starting.emplace(command_of(settings_.start, variables), log_of(request.name));
+        machine.record.starter =
+            machine.starting.emplace(command_of(settings_.start, variables), log_of(request.name)).pid();
+        write(request.name, machine.record);
     }
 
     std::vector<Sighting> list() override {
@@ -131,6 +136,8 @@ private:
         /// Set when `start` has failed.
         std::optional<Sighting> ending;
         bool is_unwanted = false;
+        /// Whether a `start` of an earlier server may have been making it when `stop` began.
+        bool may_come_yet = false;
     };
 
     Path record_of(const std::string& name) const { return folder_ / (name + ".json"); }
@@ -194,15 +201,15 @@ private:
         if (machine.starting) return false;
         if (machine.stopping) {
             const auto status = machine.stopping->status(settings_.start_timeout);
-            // A `start` of an earlier server may still be making the machine.
-            const Duration since_start(timestamp_now() - machine.record.began_at);
-            const bool may_come_yet =
-                !machine.record.has_returned && since_start - machine.stopping->age() < settings_.start_timeout;
-            if (status && status->ok() && !may_come_yet) return true;
+            if (status && status->ok() && !machine.may_come_yet) return true;
             if (!status || machine.stopping->age() < std::min(pause_after_failed_stop, settings_.start_timeout))
                 return false;
             if (!status->ok()) tell_(fmt::format("{} is not stopped yet: {}", name, failure_of(name, "stop", *status)));
         }
+        const Started& record = machine.record;
+        machine.may_come_yet = !record.has_returned &&
+                               Duration(timestamp_now() - record.began_at) < settings_.start_timeout &&
+                               (record.starter == 0 || os::signal_group(record.starter, os::Signal::probe));
         machine.stopping.emplace(command_of(settings_.stop, machine.record.variables), log_of(name));
         return false;
     }
