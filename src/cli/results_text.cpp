@@ -19,21 +19,22 @@ std::string heading(const std::string& title, const std::string& rest) {
     return fmt::format("\n{} {}\n", paint(Colour::bold, printable(title) + ":"), printable(rest));
 }
 
-/// Tests that fail in the same way share a line.
+/// A job and the tests that fail in the same way share a line.
 std::string attribution_text(const std::vector<report::Attribution>& all) {
-    std::vector<std::pair<const report::Attribution*, std::size_t>> lines;
+    std::vector<std::pair<const report::Attribution*, Strings>> lines;
     std::map<std::pair<std::string_view, std::string_view>, std::size_t> places;
     for (const report::Attribution& each : all) {
-        const std::size_t place =
-            each.test ? places.try_emplace({each.job, each.text}, lines.size()).first->second : lines.size();
-        if (place == lines.size()) lines.emplace_back(&each, 0);
-        ++lines[place].second;
+        const auto [place, is_new] = places.try_emplace({each.job, each.text}, lines.size());
+        if (is_new) lines.emplace_back(&each, Strings());
+        if (!is_new) lines[place->second].second.push_back(each.test.value_or(each.job));
     }
     std::string text;
-    for (const auto& [first, count] : lines | std::views::take(most_findings)) {
-        const std::string others = count > 1 ? fmt::format(" (like {})", count_of(count - 1, "other test")) : "";
-        text += fmt::format("  {} {}\n", paint(Colour::bold, printable(report::subject_of(*first))) + others,
+    for (const auto& [first, others] : lines | std::views::take(most_findings)) {
+        text += fmt::format("  {} {}\n", paint(Colour::bold, printable(report::subject_of(*first))),
                             printable(first->text));
+        if (!others.empty())
+            text += fmt::format("    so does {}{}\n", printable(others.front()),
+                                others.size() > 1 ? ", with " + count_of(others.size() - 1, "other test") : "");
     }
     if (lines.size() > most_findings)
         text += fmt::format("  and {} more, which 'ciorch show' lists\n", lines.size() - most_findings);
@@ -93,13 +94,16 @@ std::string failure_text(const report::TestRow& test, const report::TestGrid& gr
     return text;
 }
 
-std::string table_text(const report::MergedTable& table) {
-    std::vector<TableRow> rows;
-    for (Strings& line : report::lay_out(table)) {
-        const bool is_worse = !rows.empty() && table.rows[rows.size() - 1].change == report::Change::worse;
-        rows.push_back({std::move(line), is_worse ? Colour::red : Colour::plain});
+/// In brief, only the first rows that are worse.
+std::string table_text(const report::MergedTable& table, Detail detail) {
+    std::vector<Strings> lines = report::lay_out(table);
+    std::vector<TableRow> rows{{std::move(lines.front())}};
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
+        const bool is_worse = table.rows[row].change == report::Change::worse;
+        if (detail != Detail::brief || (is_worse && rows.size() <= most_findings))
+            rows.push_back({std::move(lines[row + 1]), is_worse ? Colour::red : Colour::plain});
     }
-    return format_table(rows, "  ");
+    return rows.size() == 1 ? "" : format_table(rows, "  ");
 }
 
 }  // namespace
@@ -115,7 +119,7 @@ std::string results_text(const report::Results& results, Detail detail) {
     for (const report::MergedTable& table : results.tables) {
         text += heading("Table " + table.name, report::summary_of(table));
         for (const std::string& note : table.notes) text += "  " + printable(note) + "\n";
-        if (detail != Detail::brief) text += table_text(table);
+        text += table_text(table, detail);
     }
     text += attribution_text(results.attribution);
     if (!results.notes.empty()) text += "\n";
