@@ -15,6 +15,7 @@ from pathlib import Path
 
 import fleet
 import results
+import slurm
 from cases import Case, workflow_cases
 from measure import Command, medians, peak_megabytes
 
@@ -199,6 +200,13 @@ class Bench:
             name = f"{verb} 100 cells of 10,000 tests (floor: Python parses the files)"
             yield Row(name, {**seconds, "ciorch": seconds[verb]}, 1, peak_megabytes(command), 300)
 
+    def slurm(self) -> Row:
+        with tempfile.TemporaryDirectory(prefix="ciorch-bench-") as folder:
+            seconds = slurm.compare(Path(folder), self.env, self.ciorch)
+        added = seconds["ciorch"] - seconds["floor"]
+        name = f"Slurm: from submit to start, ciorch adding {added:.2f} s (floor: sbatch)"
+        return Row(name, seconds, 1 + 1 / seconds["floor"])
+
     def server(self) -> Iterator[Row]:
         with tempfile.TemporaryDirectory(prefix="ciorch-bench-", dir="/dev/shm") as folder:
             first_step, many_jobs = fleet.compare(Path(folder), self.env, self.ciorch)
@@ -211,7 +219,7 @@ class Bench:
             yield self.lint(sample)
         if only in "cache":
             yield from self.cache()
-        rows = (self.sandbox, self.conda, self.checkout, self.planning)
+        rows = (self.sandbox, self.conda, self.checkout, self.planning, self.slurm)
         yield from (row() for row in rows if only in row.__name__)
         if only in "reports":
             yield from self.reports()

@@ -113,8 +113,21 @@ const std::optional<Planner::Chooser::Choice>& Planner::Chooser::look_ahead(std:
     }
 }
 
-void Planner::Chooser::narrow(std::size_t job, const Pulls& pulls, Choice& choice) const {
+/// Those that have passed the filter, and others only for the keys that none of them has.
+void Planner::Chooser::add_counterparts(const Pull& pull, const std::vector<bool>& filtered, Choice& choice) {
     const std::vector<Combination>& combinations = choice.matrix.combinations;
+    std::unordered_set<std::string> unmet = pull.keys;
+    for (const bool passes_filter : {true, false}) {
+        for (std::size_t i = 0; i < combinations.size(); ++i) {
+            const auto key = filtered[i] == passes_filter ? project(combinations[i].values, pull.axes) : std::nullopt;
+            if (!key || !(passes_filter ? pull.keys : unmet).contains(*key)) continue;
+            choice.chosen[i] = true;
+            if (passes_filter) unmet.erase(*key);
+        }
+    }
+}
+
+void Planner::Chooser::narrow(std::size_t job, const Pulls& pulls, Choice& choice) const {
     const std::vector<bool> filtered = choice.chosen;
     const Strings& globs = planner_.job_globs_;
     const auto names_it = [&](const std::string& glob) { return names_job(glob, planner_.workflow().jobs[job]); };
@@ -126,16 +139,7 @@ void Planner::Chooser::narrow(std::size_t job, const Pulls& pulls, Choice& choic
     bool is_needed = pulls.wants_all && !planner_.dependents_[job].empty();
     for (const Pull& pull : pulls.matched) {
         is_needed = is_needed || !pull.keys.empty();
-        std::unordered_set<std::string> unmet = pull.keys;
-        for (const bool passes_filter : {true, false}) {
-            for (std::size_t i = 0; i < combinations.size(); ++i) {
-                const auto key =
-                    filtered[i] == passes_filter ? project(combinations[i].values, pull.axes) : std::nullopt;
-                if (!key || !(passes_filter ? pull.keys : unmet).contains(*key)) continue;
-                choice.chosen[i] = true;
-                if (passes_filter) unmet.erase(*key);
-            }
-        }
+        add_counterparts(pull, filtered, choice);
     }
     // Skipping it would skip the cells that were asked for.
     if (is_needed && std::ranges::count(choice.chosen, true) == 0) choice.chosen.flip();

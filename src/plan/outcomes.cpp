@@ -1,7 +1,6 @@
 #include "ciorch/plan/outcomes.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_map>
 
 #include "ciorch/plan/matrix.hpp"
@@ -23,7 +22,7 @@ bool is_mishap(const std::optional<Standing::Setback>& setback) {
 
 std::vector<std::size_t> all_below(std::size_t end) {
     std::vector<std::size_t> numbers(end);
-    std::iota(numbers.begin(), numbers.end(), 0);
+    for (std::size_t number = 0; number < end; ++number) numbers[number] = number;
     return numbers;
 }
 

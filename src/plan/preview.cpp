@@ -149,7 +149,7 @@ public:
             const auto& needs = planner.needs()[index];
             JobPlan plan = plan_success(planner, index);
             const bool is_call = planner.workflow().jobs[index].call.has_value();
-            PreviewJob entry = preview_job(planner.workflow().jobs[index], is_call ? plan : std::move(plan));
+            PreviewJob entry = preview_job(planner.workflow().jobs[index], is_call ? plan : std::exchange(plan, {}));
             if (needs.empty()) entry.needs = entrance.jobs;
             for (const std::size_t need : needs)
                 entry.needs.insert(entry.needs.end(), places[need].begin(), places[need].end());

@@ -131,6 +131,14 @@ void Pool::look() {
     if (!mishaps.empty()) surroundings_.report(mishaps);
 }
 
+std::optional<Mishap> Pool::mishap_in(const Sighting& sighting, protocol::JobId job, const Entry& entry) const {
+    if (sighting.state == State::lost) return Mishap{job, Mishap::Kind::lost, tidy(sighting.reason)};
+    if (sighting.state == State::failed) return Mishap{job, Mishap::Kind::failed, tidy(sighting.reason)};
+    const auto limit = driver_->time_to_arrive();
+    if (!limit || !entry.expected_since || os::monotonic_now() - *entry.expected_since <= *limit) return std::nullopt;
+    return Mishap{job, Mishap::Kind::lost, "its agent has not connected within " + format_duration(*limit)};
+}
+
 std::vector<Mishap> Pool::note_sightings(const std::vector<Sighting>& sightings) {
     const std::scoped_lock lock(mutex_);
     const Duration now = os::monotonic_now();
@@ -153,16 +161,11 @@ std::vector<Mishap> Pool::note_sightings(const std::vector<Sighting>& sightings)
                     {job, entry.is_adopted ? Mishap::Kind::never_started : Mishap::Kind::lost, "it is gone"});
             continue;
         }
-        const auto& [name, state, reason] = *found->second;
-        entry = {.reason = state == State::waiting ? tidy(reason) : "", .expected_since = entry.expected_since};
-        present_[name] = never;
-        const auto limit = driver_->time_to_arrive();
-        if (state == State::lost || state == State::failed) {
-            mishaps.push_back({job, state == State::lost ? Mishap::Kind::lost : Mishap::Kind::failed, tidy(reason)});
-        } else if (limit && entry.expected_since && now - *entry.expected_since > *limit) {
-            mishaps.push_back(
-                {job, Mishap::Kind::lost, "its agent has not connected within " + format_duration(*limit)});
-        }
+        const Sighting& sighting = *found->second;
+        entry = {.reason = sighting.state == State::waiting ? tidy(sighting.reason) : "",
+                 .expected_since = entry.expected_since};
+        present_[sighting.name] = never;
+        if (auto mishap = mishap_in(sighting, job, entry)) mishaps.push_back(std::move(*mishap));
     }
     is_informed_ = true;
     if (problem_.empty()) look_interval_ = std::min(2 * look_interval_, settings_.poll);

@@ -59,7 +59,7 @@ TEST_CASE("a failed build skips only its own tests and a rerun does only those")
           "test/py=b,n=1:success test/py=b,n=2:skipped");
     CHECK(first.cell("test/py=a,n=2")["reason"].string() == "'build/n=2' failed");
 
-    project.shell("rm \"$OUT\"/{broken-2,ran}; touch \"$OUT/broken-a2\"");
+    project.shell(R"(rm "$OUT"/{broken-2,ran}; touch "$OUT/broken-a2")");
     CHECK_EXIT(project.rerun({"last", "--failed"}), 1);
     CHECK(project.shell("sort \"$OUT/ran\" | xargs; rm \"$OUT\"/{ran,broken-a2}") == "build 2 test a2 test b2");
     const Done third = project.rerun({"last", "--failed"});

@@ -101,7 +101,7 @@ TEST_CASE("a matrix gets its GPUs from Slurm and outlives a kill of the server")
           "nobody ci 2 100M 17:00 gres:gpu:1");
 
     const std::string token =
-        cluster.shell("scontrol write batch_script 3 - | sed -n \"s/.*CIORCH_TOKEN=//p\" | tr -d \"'\" | cut -d. -f2");
+        cluster.shell("scontrol write batch_script 3 - | grep CIORCH_TOKEN= | grep -oE '[0-9a-f]{48}'");
     CHECK(token.size() == 48);
     CHECK(!cluster.shell("scontrol show job; squeue --format=%all; ps -eww -o args").contains(token));
 

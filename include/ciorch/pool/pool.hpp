@@ -64,6 +64,7 @@ private:
     Duration work();
     void look();
     std::vector<Mishap> note_sightings(const std::vector<Sighting>& sightings);
+    std::optional<Mishap> mishap_in(const Sighting& sighting, protocol::JobId job, const Entry& entry) const;
     void stop_strays();
     void start_next();
     void note_problem(const std::string& problem);
