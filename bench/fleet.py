@@ -51,7 +51,7 @@ reactor.run(installSignalHandlers=False)
 """
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
 
@@ -102,7 +102,7 @@ class Ground:
 
 
 def _buildbot(ground: Ground) -> Trigger:
-    port = _free_port()
+    port = free_port()
     ground.run("/usr/bin/buildbot", "create-master", "--quiet", "master")
     (ground.folder / "master" / "master.cfg").write_text(MASTER.format(step=ground.step, slots=SLOTS, port=port))
     ground.run(
@@ -120,7 +120,7 @@ def _buildbot(ground: Ground) -> Trigger:
 
 
 def _ciorch(ground: Ground, program: str) -> Trigger:
-    url = f"http://127.0.0.1:{_free_port()}"
+    url = f"http://127.0.0.1:{free_port()}"
     ground.start(program, "serve", "--no-agent", "--listen", url.removeprefix("http://"), ready="Listening")
     (ground.folder / "token").write_text(ground.run(program, "token", "create", "--role", "agent"))
     joining = ["--server", url, "--token-file", "token", "--isolation", "host", "--parallel", str(SLOTS)]

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import fleet
+import pages
 import results
 import slurm
 from cases import Case, workflow_cases
@@ -213,6 +214,12 @@ class Bench:
         yield Row("server: from a trigger to the first step (floor: Buildbot)", first_step, 1 / 2)
         yield Row("server: 100 trivial jobs, 4 at once (floor: Buildbot)", many_jobs, 1 / 30)
 
+    def web(self) -> Iterator[Row]:
+        with tempfile.TemporaryDirectory(prefix="ciorch-bench-") as folder:
+            logs, runs = pages.compare(Path(folder), self.env, self.ciorch)
+        yield Row("web: a log of 1,000,000 lines opens at its end (floor: 1,000 lines)", logs, 2)
+        yield Row("web: a run of 10,000 cells opens (floor: 100 cells)", runs, 3)
+
     def rows(self, only: str, sample: Path) -> Iterator[Row]:
         yield from (self.workflow(case) for case in workflow_cases() if only in case.name)
         if only in "lint":
@@ -225,6 +232,8 @@ class Bench:
             yield from self.reports()
         if only in "server":
             yield from self.server()
+        if only in "web":
+            yield from self.web()
 
 
 def main() -> int:
