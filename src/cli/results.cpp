@@ -117,7 +117,8 @@ int accept_baseline(const ControlOptions& options) {
     } else {
         ServerLink(options.server).call("POST", fmt::format("/runs/{}/accept", run.id));
     }
-    print(fmt::format("Run {} is now the baseline of {} on {}.\n", run.id, printable(run.path), printable(run.ref)));
+    print(fmt::format("Run {} is now the baseline for what is compared with {} on {}.\n", run.id, printable(run.path),
+                      printable(run.ref)));
     return exit_code::success;
 }
 

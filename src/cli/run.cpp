@@ -87,8 +87,9 @@ int run(const RunOptions& options) {
         launch.workflows = choice.workflows;
         launch.shares_selection = choices.size() > 1;
         launch.request.path = choice.path;
-        if (!os::is_within((tree.root / choice.path).lexically_normal(), tree.root))
-            launch.request.has_uncommitted_changes = true;
+        // The file may be elsewhere, or one that git ignores.
+        if (launch.request.has_uncommitted_changes == false)
+            launch.request.has_uncommitted_changes = !tree.git().ask({"cat-file", "-e", "HEAD:" + choice.path});
         launch.request.workflows = choice.workflows->texts();
         launch.request.job_globs = choice.job_globs;
         launch.request.contexts = event.contexts(*choice.workflow, choice.path, choice.event);

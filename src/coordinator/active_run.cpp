@@ -7,6 +7,7 @@
 #include "ciorch/plan/selection.hpp"
 #include "ciorch/store/artifacts.hpp"
 
+#include "baselines.hpp"
 #include "run_files.hpp"
 
 namespace ciorch::coordinator {
@@ -77,6 +78,7 @@ void ActiveRun::resume() {
 }
 
 void ActiveRun::read_earlier() {
+    inherit_artifact_sources(store_.home().run(launch_.earlier->id), folder_);
     for (store::CellRecord& cell : store_.cells(launch_.earlier->id)) {
         if (!cell.environments.empty()) environments_[cell.cell] = cell.environments;
         const Strings& chosen = record_.chosen_cells;

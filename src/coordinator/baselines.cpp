@@ -1,23 +1,51 @@
 #include "baselines.hpp"
 
+#include <algorithm>
+
 #include "ciorch/base/hash.hpp"
 #include "ciorch/coordinator/results.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/store/reports.hpp"
 
 namespace ciorch::coordinator {
 namespace {
 
-/// The first answer that any job of the run has left in `note`, where 0 is none.
-std::optional<store::RunId> pinned_answer(const Path& note, const std::function<std::optional<store::RunId>()>& find) {
+using Purpose = protocol::BaselineQuery::Purpose;
+using RunIds = std::vector<store::RunId>;
+
+/// The first answer that any job of the run has left in `note`.
+RunIds pinned_answer(const Path& note, const std::function<RunIds()>& find) {
     if (!os::exists(note)) {
         const os::Fd draft = os::make_unnamed_file(note.parent_path());
-        os::write_all(draft.get(), std::to_string(find().value_or(0)), note.native());
+        os::write_all(draft.get(), expr::to_json(expr::encode(find())), note.native());
         os::publish_file(draft.get(), note);
     }
-    const auto id = parse_count(value_or_throw(os::read_file(note)));
-    if (!id) return find();  // a power cut has emptied it
-    return *id == 0 ? std::nullopt : std::optional(static_cast<store::RunId>(*id));
+    const auto answer = expr::parse_json(value_or_throw(os::read_file(note)));
+    return answer ? expr::decode<RunIds>(*answer) : find();  // a power cut may have emptied it
+}
+
+Path notes_in(const Path& run_folder, Purpose purpose) {
+    return run_folder / "baselines" / name_of(purpose);
+}
+
+/// Under `continue-on-error`, a run that has succeeded may hold a regression.
+bool is_endorsed(store::Store& store, store::RunId run, const report::Table& table) {
+    const auto cells = store.cells_with_tables(run, table.axes);
+    const auto cell = std::ranges::find(cells, table.cell, &store::CellRecord::cell);
+    return (cell != cells.end() && cell->conclusion == Conclusion::success) ||
+           !store.find_run(run).value_or(store::RunRecord()).accepted_by.empty();
+}
+
+/// A job knows only the last part of its id.
+report::Table outline_of(const protocol::BaselineQuery& query, const protocol::Assignment& assignment) {
+    const std::string id = assignment.contexts["github"]["job"].string();
+    const bool is_called = !(assignment.cell + "/").starts_with(id + "/");
+    return {.spec = {.name = query.table, .baseline = {query.workflow}},
+            .cell = assignment.cell,
+            .job = is_called ? "/" + id : id,
+            .axes = assignment.axes};
 }
 
 }  // namespace
@@ -33,26 +61,35 @@ std::optional<report::Table> find_counterpart(store::Store& store, store::RunId 
     return found == nullptr ? std::nullopt : std::optional(*found);
 }
 
+void inherit_artifact_sources(const Path& earlier_folder, const Path& folder) {
+    for (const Path& note : os::list_folder(notes_in(earlier_folder, Purpose::artifacts))) {
+        if (os::read_file(note).value_or("[]") != "[]")
+            os::publish_file(value_or_throw(os::open_to_read(note)).get(),
+                             notes_in(folder, Purpose::artifacts) / note.filename());
+    }
+}
+
 protocol::Baseline answer_baseline_query(store::Store& store, store::RunId run, const Grant& grant,
                                          const protocol::BaselineQuery& query, const protocol::Assignment& assignment) {
     const auto record = store.find_run(run);
     if (!record || grant.cache_scopes.empty()) throw Error("the record of run {} is gone", run);
     const std::string named_ref = query.branch.starts_with("refs/") ? query.branch : "refs/heads/" + query.branch;
     const store::Lineage lineage{grant.repository, query.branch.empty() ? grant.cache_scopes.back() : named_ref,
-                                 query.workflow.empty() ? Path(record->path).filename().string() : query.workflow};
-    const std::string question =
-        fmt::format("{}\n{}\n{}\n{}", name_of(query.purpose), lineage.ref, lineage.workflow, query.table);
-    protocol::Baseline answer{pinned_answer(store.home().run(run) / "baselines" / sha256_hex(question).substr(0, 24),
-                                            [&] { return store.find_baseline(lineage, query, record->first_id); }),
-                              fmt::format("{} on {}", lineage.workflow, plan::short_name(lineage.ref))};
-    if (!answer.run || query.purpose != protocol::BaselineQuery::Purpose::table) return answer;
-    if (!store.find_run(*answer.run))
-        throw Error("the baseline, run {}, has been removed since this run began", *answer.run);
-    answer.table = expr::encode(find_counterpart(store, *answer.run,
-                                                 {.spec = {query.table},
-                                                  .cell = assignment.cell,
-                                                  .job = assignment.contexts["github"]["job"].string(),
-                                                  .axes = assignment.axes}));
+                                 query.workflow.empty() ? record->path : query.workflow};
+    const std::string question = sha256_hex(join({lineage.ref, lineage.workflow, query.table}, "\n")).substr(0, 24);
+    const RunIds runs = pinned_answer(notes_in(store.home().run(run), query.purpose) / question,
+                                      [&] { return store.find_baselines(lineage, query, record->first_id); });
+    protocol::Baseline answer{.description = fmt::format("{} on {}", lineage.workflow, plan::short_name(lineage.ref))};
+    if (runs.empty()) return answer;
+    answer.run = runs.front();
+    if (query.purpose != Purpose::table) return answer;
+    if (!store.find_run(runs.front()))
+        throw Error("the baseline, run {}, has been removed since this run began", runs.front());
+    const report::Table own = outline_of(query, assignment);
+    for (const store::RunId each : runs) {
+        const auto table = find_counterpart(store, each, own);
+        if (table && is_endorsed(store, each, *table)) return {each, answer.description, expr::encode(*table)};
+    }
     return answer;
 }
 
@@ -63,9 +100,6 @@ void accept_baseline(store::Store& store, store::RunRecord& run, const std::stri
     bool has_reports = false;
     for (const store::CellRecord& cell : store.cells(run.id)) {
         has_reports = has_reports || cell.has_tests() || (cell.reports && !cell.reports->tables.empty());
-        // The cell would have no counterpart in later runs, and so could get worse unseen.
-        if (!cell.reports && cell.conclusion == Conclusion::cancelled)
-            throw refuse(fmt::format("{} was cancelled; 'ciorch rerun {} --failed' makes it whole", cell.cell, run.id));
     }
     if (!has_reports) throw refuse("it has no tests or tables");
     if (!store.accept_baseline(run, acceptor)) throw refuse("it did not run to its end");

@@ -6,9 +6,12 @@
 
 namespace ciorch::coordinator {
 
-/// The table of the run `baseline` that stands for `own`, of which only the name, cell, job and axes matter. Throws
-/// Error.
+/// The table of the run `baseline` that stands for `own`, of which only the specification, cell, job and axes matter.
+/// Throws Error.
 std::optional<report::Table> find_counterpart(store::Store& store, store::RunId baseline, const report::Table& own);
+
+/// Has a rerun take other workflows' artifacts from the same runs as its earlier attempt.
+void inherit_artifact_sources(const Path& earlier_folder, const Path& folder);
 
 /// As Supplies::find_baseline() for a job of the run.
 protocol::Baseline answer_baseline_query(store::Store& store, store::RunId run, const Grant& grant,

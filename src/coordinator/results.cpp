@@ -103,9 +103,14 @@ public:
     void add_notes() {
         for (const CellRecord& cell : cells_) {
             const CellRecord* other = wish_.against ? earlier(*wish_.against).counterpart_of(cell) : nullptr;
+            if (wish_.against && other == nullptr && cell.conclusion == Conclusion::failure) {
+                ++results_.newly_failed_cells;
+                note(fmt::format("{}: failure here, and run {} has no such cell.", cell.cell, *wish_.against));
+            }
             if (other == nullptr || !other->conclusion || !cell.conclusion || other->conclusion == cell.conclusion)
                 continue;
-            if (other->conclusion == Conclusion::success && cell.conclusion != Conclusion::skipped)
+            if (cell.conclusion == Conclusion::failure ||
+                (other->conclusion == Conclusion::success && cell.conclusion != Conclusion::skipped))
                 ++results_.newly_failed_cells;
             note(fmt::format("{}: {} here, and {} in run {}.", cell.cell, name_of(*cell.conclusion),
                              name_of(*other->conclusion), *wish_.against));

@@ -54,11 +54,14 @@ Planner::Chooser::Choice Planner::Chooser::choose(std::size_t job, const workflo
     const bool has_matrix = choice.strategy.members().find("matrix") != nullptr;
     const bool is_narrowed = !filter.empty() || !planner_.job_globs_.empty();
     const Pulls pulls = has_matrix && (is_narrowed || thinning.is_pairwise) ? pulls_on(job) : Pulls{.wants_all = true};
-    if (thinning.is_pairwise && !pulls.matched.empty()) {
-        thinning.is_required = [unmet = pulls.matched](const expr::Value& values) mutable {
+    if (thinning.is_pairwise && (!pulls.matched.empty() || !pulls.open.empty())) {
+        thinning.is_required = [unmet = pulls.matched, open = pulls.open](const expr::Value& values) mutable {
             std::size_t met = 0;
             for (Pull& pull : unmet) {
                 if (const auto key = project(values, pull.axes)) met += pull.keys.erase(*key);
+            }
+            for (Pull& pull : open) {
+                if (auto key = project(values, pull.axes); key && pull.keys.insert(std::move(*key)).second) ++met;
             }
             return met > 0;
         };
@@ -81,6 +84,7 @@ Planner::Chooser::Pulls Planner::Chooser::pulls_on(std::size_t job) {
         Pull pull{matched_axes(jobs[dependent], jobs[job].id.text)};
         if (pull.axes.empty() || !look_ahead(dependent)) {
             pulls.wants_all = true;
+            if (!pull.axes.empty()) pulls.open.push_back(std::move(pull));
             continue;
         }
         const Choice& later = *look_ahead(dependent);

@@ -37,6 +37,8 @@ private:
         std::vector<Pull> matched;
         /// Whether a job needs all cells, or cannot tell yet which.
         bool wants_all = false;
+        /// The axes of those that match and cannot tell yet, each with the keys that a sample has so far.
+        std::vector<Pull> open;
         std::set<std::string> filter_keys;
     };
 

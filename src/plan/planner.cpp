@@ -146,7 +146,7 @@ bool Planner::may_run(std::size_t job, const workflow::Condition& condition, con
         return outcomes_.is_matched(job, need) && mentions_need(mentions, workflow_->jobs[need].id.text);
     };
     const auto asks_about_needs = [](const expr::Call& call) {
-        return call.function == "success" || call.function == "failure";
+        return call.function == "success" || call.function == "failure" || call.function == "cancelled";
     };
     if (std::ranges::none_of(needs()[job], reads_counterparts) &&
         std::ranges::none_of(mentions.calls, asks_about_needs))

@@ -20,7 +20,7 @@ std::optional<long double> nanoseconds_in(std::string_view unit) {
 }
 
 std::optional<long double> in_unit(const Quantity& quantity, std::string_view unit) {
-    if (quantity.unit == unit || quantity.unit.empty() || unit.empty()) return quantity.number;
+    if (quantity.unit == unit) return quantity.number;
     const auto from = nanoseconds_in(quantity.unit);
     const auto to = nanoseconds_in(unit);
     if (!from || !to) return {};

@@ -20,9 +20,10 @@ std::string_view own_job_id(const Table& table) {
 
 void Counterparts::add(const Table& table) {
     Group& group = groups_[sorted_axes(table)];
-    group.only = group.by_cell.empty() ? &table : nullptr;
+
     group.by_cell.try_emplace(table.cell, &table);
-    if (const auto [entry, is_first] = group.by_job.try_emplace(own_job_id(table), &table); !is_first)
+    if (const auto [entry, is_first] = group.by_job.try_emplace(table.job, &table); !is_first) entry->second = nullptr;
+    if (const auto [entry, is_first] = group.by_own_id.try_emplace(own_job_id(table), &table); !is_first)
         entry->second = nullptr;
 }
 
@@ -31,8 +32,9 @@ const Table* Counterparts::of(const Table& table) const {
     if (found == groups_.end()) return nullptr;
     const Group& group = found->second;
     if (const auto cell = group.by_cell.find(table.cell); cell != group.by_cell.end()) return cell->second;
-    if (const auto job = group.by_job.find(own_job_id(table)); job != group.by_job.end()) return job->second;
-    return group.only;
+    if (const auto job = group.by_job.find(table.job); job != group.by_job.end()) return job->second;
+    const auto called = group.by_own_id.find(own_job_id(table));
+    return table.spec.baseline.workflow.empty() || called == group.by_own_id.end() ? nullptr : called->second;
 }
 
 const Table* counterpart_of(const Table& table, const std::vector<Table>& baseline) {

@@ -18,7 +18,7 @@ private:
     struct Group {
         std::map<std::string_view, const Table*> by_cell;
         std::map<std::string_view, const Table*> by_job;
-        const Table* only = nullptr;
+        std::map<std::string_view, const Table*> by_own_id;
     };
 
     /// By sorted axes.

@@ -6,16 +6,24 @@
 namespace ciorch::report {
 namespace {
 
-bool may_be_formula(std::string_view text) {
-    if (text.starts_with('\t') || text.starts_with('\r')) return true;
-    // Some spreadsheets trim a field before they look at it.
+/// Some spreadsheets trim a field before they look at it.
+bool starts_as_formula(std::string_view text) {
     const auto trimmed = trim_blanks(trim(text));
-    return !trimmed.empty() && std::string_view("=+-@").contains(trimmed.front()) && !is_plain_number(text);
+    return !trimmed.empty() && std::string_view("=+-@").contains(trimmed.front());
+}
+
+bool may_be_formula(std::string_view text) {
+    return text.starts_with('\t') || text.starts_with('\r') || (starts_as_formula(text) && !is_plain_number(text));
 }
 
 std::string csv_field(std::string text) {
+    // One that splits at semicolons or tabs does not see the quotes in the middle of a line.
+    for (std::size_t place = text.size(); place-- > 1;) {
+        if (std::string_view(";\t\r\n").contains(text[place - 1]) &&
+            starts_as_formula(std::string_view(text).substr(place, 100)))
+            text.insert(place, 1, '\'');
+    }
     if (may_be_formula(text)) text.insert(0, 1, '\'');
-    // A spreadsheet may split at semicolons and tabs too.
     if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
     return '"' + replace_all(text, "\"", "\"\"") + '"';
 }

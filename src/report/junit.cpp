@@ -31,12 +31,13 @@ public:
         close_suites(depth());
         if (is_suite(node)) open_suite(node);
         if (is_element(node, "testcase")) add_case(node);
-        if (node.type() == pugi::node_pcdata && is_suite(node.parent()) && trim(node.value()).starts_with('&'))
+        if (node.type() == pugi::node_pcdata && (is_suite(node.parent()) || is_element(node.parent(), "testcase")) &&
+            trim(node.value()).starts_with('&'))
             entity_ = node;
         return entity_.empty();
     }
 
-    /// A reference to an entity that stands where tests do; null for none.
+    /// A reference to an entity that stands where tests or their results do; null for none.
     pugi::xml_node entity() const { return entity_; }
 
     std::vector<TestResult> finish() {
@@ -156,10 +157,14 @@ Result<std::vector<TestResult>> read_junit(std::string_view file, std::string_vi
     if (!document.traverse(collector))
         return fail_at(collector.entity().offset_debug(), "entities are not expanded; write the tests out in full");
     auto tests = collector.finish();
-    if (tests.empty()) {
-        const auto suite = document.find_node([](auto node) { return is_suite(node) && counts_any(node, "tests"); });
-        if (!suite.empty()) return fail_at(suite.offset_debug(), "the report counts tests but lists none");
-    }
+    const auto lacks_tests = [&](pugi::xml_node node) {
+        const auto holds_tests = [](pugi::xml_node child) { return is_suite(child) || is_element(child, "testcase"); };
+        return is_suite(node) && counts_any(node, "tests") &&
+               (tests.empty() ||
+                (!node.find_child(holds_tests) && !counts_any(node, "failures") && !counts_any(node, "errors")));
+    };
+    if (const auto suite = document.find_node(lacks_tests))
+        return fail_at(suite.offset_debug(), "a suite counts tests but lists none");
     return tests;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ciorch/base/encoding.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/cpu_model.hpp"
@@ -155,21 +156,22 @@ private:
 
     void collect_table(const workflow::TableSpec& spec) {
         const Path file = find_one(spec.path, fmt::format("the table '{}'", spec.name));
-        report::Table table =
-            value_or_throw(report::read_table(name_of_file(file), read(file, largest_table_file), spec));
+        const std::string bytes = read(file, largest_table_file);
+        report::Table table = value_or_throw(report::read_table(name_of_file(file), bytes, spec));
         if (job_.is_cancelled()) return;  // it may lack rows
         mask(table);
         table.hardware = hardware_of(job_.assignment);
         const protocol::Baseline baseline = job_.supplies.find_baseline(
             {BaselineQuery::Purpose::table, spec.baseline.workflow, spec.baseline.branch, table.spec.name});
-        compare(table, baseline);
+        compare(table, baseline, decode_text_file(bytes).ends_with('\n'));
         table_summaries_.push_back({table.spec.name, baseline.run});
         tables_.push_back(std::move(table));
     }
 
     void mask(report::Table& table) const {
         const auto hide = [&](std::string& text) { text = log_.masker().mask(text); };
-        table.spec.baseline = {};
+        hide(table.spec.baseline.workflow);
+        hide(table.spec.baseline.branch);
         hide(table.spec.name);
         hide(table.spec.path);
         std::ranges::for_each(table.spec.keys, hide);
@@ -183,7 +185,7 @@ private:
         }
     }
 
-    void compare(const report::Table& table, const protocol::Baseline& baseline) {
+    void compare(const report::Table& table, const protocol::Baseline& baseline, bool has_last_line_end) {
         const std::string& name = table.spec.name;
         const auto tell = [&](const std::string& text) {
             if (!table.spec.metrics.empty()) log_.warning(text);
@@ -194,13 +196,13 @@ private:
             return;
         }
         if (baseline.table.is_null()) {
-            tell(fmt::format(
-                "the table '{}' is not compared: its baseline, run {}, has it from no cell with the same matrix values",
-                name, *baseline.run));
+            tell(fmt::format("the table '{}' has no baseline yet: no successful run of {} has it from this cell", name,
+                             baseline.description));
             return;
         }
         auto old = expr::decode<report::Table>(baseline.table);
         old.axes = table.axes;
+        old.cell = table.cell;
         const report::MergedTable merged =
             report::merge_tables({table}, report::BaselineTables{*baseline.run, {std::move(old)}});
         log_.line(printable(fmt::format("The table '{}' is compared with run {}", name, *baseline.run)));
@@ -208,6 +210,10 @@ private:
         if (const auto missing = std::ranges::count(merged.rows, report::Change::missing, &report::MergedRow::change);
             missing > 0)
             tell(fmt::format("the table '{}' lacks {} of the rows of run {}", name, missing, *baseline.run));
+        // A number that has lost its end is smaller, and would pass for an improvement.
+        if (!has_last_line_end && merged.rows.at(table.rows.size() - 1).change == report::Change::better)
+            tell(fmt::format("the last row of the table '{}' is better and has no line end; is the file cut off?",
+                             name));
         for (const std::string& regression : report::describe_regressions(merged)) complain(regression);
     }
 

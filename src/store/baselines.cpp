@@ -26,20 +26,20 @@ bool Store::accept_baseline(RunRecord& run, const std::string& acceptor) {
     return was_offered;
 }
 
-std::optional<RunId> Store::find_baseline(const Lineage& lineage, const protocol::BaselineQuery& query, RunId asker) {
-    return from_first_text<RunId>(database_->query(
+std::vector<RunId> Store::find_baselines(const Lineage& lineage, const protocol::BaselineQuery& query, RunId asker) {
+    return from_texts<RunId>(database_->query(
         R"(
         SELECT run FROM baselines
         WHERE repository = ?1 AND ref = ?2 AND ?3 IN (path, file, name) AND (first_id != ?4 OR accepted_at != 0)
             AND CASE ?5 WHEN 'artifacts' THEN has_succeeded WHEN 'table' THEN has_succeeded OR accepted_at != 0 ELSE 1 END
             AND (?5 = 'artifacts' OR ?6 IN (SELECT value FROM json_each(reports)))
-        ORDER BY max(started_at, iif(?5 = 'artifacts', 0, accepted_at)) DESC, run DESC LIMIT 1)",
+        ORDER BY max(started_at, iif(?5 = 'artifacts', 0, accepted_at)) DESC, run DESC)",
         {lineage.repository, lineage.ref, lineage.workflow, asker, name_of(query.purpose), query.table}));
 }
 
 std::vector<RunId> Store::current_baselines() {
     return from_texts<RunId>(database_->query(R"(
-        SELECT DISTINCT first_value(run) OVER (PARTITION BY repository, ref, file, report.value
+        SELECT DISTINCT first_value(run) OVER (PARTITION BY repository, ref, baselines.path, report.value
                                                ORDER BY max(started_at, accepted_at) DESC, run DESC)
         FROM baselines, json_each(reports) AS report WHERE report.value != '' AND (has_succeeded OR accepted_at != 0))"));
 }

@@ -159,4 +159,49 @@ TEST_CASE("download-artifact takes the last successful run of another workflow")
     CHECK_THAT(done.output, has("is run 3") && has("7 samples/s"));
     project.rerun({"3"});
     CHECK_THAT(project.go({}, "use.yml").output, has("is run 3"));
+    project.set("fails", "");
+    CHECK_EXIT(project.go(), 0);
+    CHECK_THAT(project.rerun({"5"}).output, has("is run 3"));
+    CHECK_THAT(project.rerun({"1"}).output, has("is run 8"));
+}
+
+TEST_CASE("a cell is compared with its own last good table and no other") {
+    const Measured project;
+    // A job with no file in $OUT fails before it has a table.
+    project.write("ci.yml", with_jobs(R"(
+        cpu: &job
+          runs-on: linux
+          continue-on-error: true
+          reports: {tables: [{name: t, path: t.csv, keys: [k], metrics: {s: {better: lower}}}]}
+          steps: [run: 'n=$(cat "$OUT/$GITHUB_JOB"); printf "k,s\nx,$n" > t.csv']
+        gpu: *job
+    )"));
+    project.commit();
+    project.set("cpu", "10");
+    project.go();
+    project.set("gpu", "900");
+    CHECK(project.go().conclusions() == "cpu:success gpu:success");
+    project.set("cpu", "20");
+    project.shell("rm \"$OUT/gpu\"");
+    for (int run = 3; run <= 4; ++run) CHECK(project.go().conclusions() == "cpu:failure gpu:failure");
+    CHECK_EXIT(project.ciorch({"baseline", "accept", "4"}), 0);
+    project.set("gpu", "9999");
+    CHECK(project.go().conclusions() == "cpu:success gpu:failure");
+    project.set("gpu", "9");
+    CHECK_THAT(project.go().output, has("is the file cut off?"));
+}
+
+TEST_CASE("a workflow that git ignores is no baseline") {
+    const Measured project;
+    project.write(".gitignore", "tmp");
+    project.commit();
+    project.shell("mkdir tmp; cp ci.yml tmp");
+    CHECK(project.go({}, "tmp/ci.yml").report["partial"].string() == "it has uncommitted changes");
+}
+
+TEST_CASE("compare fails for a failure in a new job") {
+    const Project project;
+    project.run(with_steps("- run: 'true'"));
+    project.run(with_jobs("other: {runs-on: linux, steps: [run: 'false']}"));
+    CHECK_EXIT(project.ciorch({"compare", "1", "2"}), 1);
 }

@@ -177,7 +177,7 @@ TEST_CASE("a cancel spares only the matched cells that want to run") {
         clean:
           runs-on: linux
           needs: [{job: test, match: [n]}]
-          if: always()
+          if: cancelled()
           strategy: {matrix: {n: [1, 2]}}
           steps: [run: 'true']
     )"),

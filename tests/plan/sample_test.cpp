@@ -95,17 +95,20 @@ TEST_CASE("plans and results say that a job is a sample") {
 }
 
 TEST_CASE("a sample keeps the cells that a matching job needs") {
-    const Done done = Project().run(with_jobs(R"(
+    const std::string values = GENERATE("[1, 2]", "'${{ fromJSON(needs.list.outputs.c) }}'");
+    const Done done = Project().run(replace_all(with_jobs(R"(
+        list: {runs-on: linux, outputs: {c: '[1, 2]'}, steps: [run: 'true']}
         build:
           runs-on: linux
           strategy: {sample: pairwise, matrix: {a: [1, 2], b: [1, 2], c: [1, 2]}}
           steps: [run: 'true']
         test:
           runs-on: linux
-          needs: [{job: build, match: [a, b, c]}]
-          strategy: {matrix: {a: [1], b: [1], c: [1, 2]}}
+          needs: [list, {job: build, match: [a, b, c]}]
+          strategy: {matrix: {a: [1], b: [1], c: VALUES}}
           steps: [run: 'true']
-    )"));
+    )"),
+                                                "VALUES", values));
     CHECK_EXIT(done, 0);
     CHECK_THAT(done.conclusions(), has("test/a=1,b=1,c=1:success test/a=1,b=1,c=2:success"));
 }

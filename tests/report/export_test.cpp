@@ -79,13 +79,14 @@ TEST_CASE("no exported text is a formula") {
         CHECK(to_csv(with_key(text)) == "Key\r\n'" + text + "\r\n");
     CHECK(to_csv(with_key("\t1")) == "Key\r\n\"'\t1\"\r\n");
     CHECK(to_csv(with_key("\r\"")) == "Key\r\n\"'\r\"\"\"\r\n");
+    CHECK(to_csv(with_key("a;=2\n@b")) == "Key\r\n\"a;'=2\n'@b\"\r\n");
     CHECK(to_csv(with_key("-1.5e3")) == "Key\r\n-1.5e3\r\n");
     CHECK(to_csv({.keys = {"=A1"}}) == "'=A1\r\n");
 }
 
 TEST_CASE("any text comes back from exported CSV") {
     CHECK(rc::check([] {
-        const std::string text = 'a' + *text_over("b,;\"\n\t=") + 'a';
+        const std::string text = 'a' + *text_over("b,;\"\n\t") + 'a';
         RC_ASSERT(read_table("t.csv", to_csv(with_key(text)), {.keys = {"Key"}}).value().rows.at(0).texts[0] == text);
     }));
 }

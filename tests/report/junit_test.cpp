@@ -139,6 +139,11 @@ TEST_CASE("anything but a whole JUnit report fails with its line") {
     CHECK_THAT(junit_error("<testsuite>\r\n<testcase name='a'/>\r\n<testcase na"), has("r.xml:3: ") && has("cut off"));
     CHECK_THAT(junit_error("<testsuite/>\0\0"s), has("text outside the report"));
     CHECK_THAT(junit_error("<testsuite tests='5'/>"), has("lists none"));
+    CHECK_THAT(
+        junit_error("<testsuites><testsuite><testcase name='a'/></testsuite><testsuite tests='2'/></testsuites>"),
+        has("lists none"));
+    CHECK_THAT(junit_error("<testsuite><testcase name='a'>&failure;</testcase></testsuite>"),
+               has("entities are not expanded"));
     CHECK(tests_in("<testsuites><testsuite tests='0'/></testsuites>").empty());
 }
 

@@ -76,7 +76,8 @@ TEST_CASE("a value that is gone or in another unit is worse") {
     CHECK(verdict("", "") == Change::same);
     CHECK(verdict("", "1") == Change::added);
     CHECK(verdict("1 MB", "1 GB") == Change::worse);
-    CHECK(verdict("1 MB", "1") == Change::same);
+    CHECK(verdict("1 MB", "1") == Change::worse);
+    CHECK(verdict("1", "1.2k") == Change::worse);
     CHECK(verdict("990 ms", "1 s", speed_within(10, false, Better::lower)) == Change::same);
     CHECK(verdict("990 ms", "1.01 s", speed_within(10, false, Better::lower)) == Change::worse);
 }
@@ -138,16 +139,18 @@ TEST_CASE("what weakens a comparison is noted once") {
 
 TEST_CASE("a table's counterpart has its axes, and is never a guess among several") {
     const workflow::Pairs axes{{"a", "1"}, {"b", "2"}};
-    const auto found = [&](const std::string& job, const Strings& old_jobs) -> std::string {
+    const auto found = [&](const std::string& job, const Strings& old_jobs,
+                           const std::string& workflow = "nightly.yml") -> std::string {
         std::vector<Table> baseline{in_cell({}, job, {{"a", "1"}})};
         for (const auto& old : old_jobs)
             baseline.push_back(in_cell({}, old, old == job ? axes : workflow::Pairs{axes[1], axes[0]}));
-        const auto* table = counterpart_of(in_cell({}, job, axes), baseline);
+        const auto* table = counterpart_of(in_cell({.spec = {.baseline = {workflow}}}, job, axes), baseline);
         return table == nullptr ? "none" : table->job;
     };
     CHECK(found("pr/bench", {"night/bench", "pr/bench"}) == "pr/bench");
     CHECK(found("pr/bench", {"other", "night/bench"}) == "night/bench");
-    CHECK(found("bench", {"other"}) == "other");
+    CHECK(found("pr/bench", {"night/bench"}, "") == "none");
+    CHECK(found("bench", {"other"}) == "none");
     CHECK(found("bench", {"x/bench", "y/bench"}) == "none");
     CHECK(found("bench", {"x", "y"}) == "none");
     CHECK(found("bench", {}) == "none");

@@ -53,8 +53,7 @@ struct Results {
     std::vector<Attribution> attribution;
     std::vector<TestGrid> tests;
     std::vector<MergedTable> tables;
-    /// Only in a comparison of two runs: the cells that have succeeded in the other, and here neither that nor been
-    /// skipped.
+    /// Only in a comparison of two runs: the cells that have failed only here, or have succeeded only there.
     std::size_t newly_failed_cells = 0;
 };
 BOOST_DESCRIBE_STRUCT(Results, (), (run, title, notes, attribution, tests, tables, newly_failed_cells))

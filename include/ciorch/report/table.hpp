@@ -88,8 +88,8 @@ struct BaselineTables {
 /// baseline's tables that are nobody's counterpart give `missing` rows.
 MergedTable merge_tables(const std::vector<Table>& tables, const std::optional<BaselineTables>& baseline);
 
-/// Among the tables with the same axes in any order: that of the same cell, or else that of the only job with the same
-/// last part of its id, or else the only one. Null for none.
+/// Among the tables with the same axes in any order: that of the same cell, or else of the same job. When the baseline
+/// is another workflow, which may call the job differently, the last part of its id will do. Null for none, or several.
 const Table* counterpart_of(const Table& table, const std::vector<Table>& baseline);
 
 /// A sentence for each measurement that is `worse`, with its keys, both values, and the tolerance.

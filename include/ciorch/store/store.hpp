@@ -98,8 +98,9 @@ public:
     void offer_baseline(const RunRecord& run, const std::string& repository, const Strings& reports);
     /// Puts it before all that have started so far. False when it was never offered.
     bool accept_baseline(RunRecord& run, const std::string& acceptor);
-    /// The latest for the query's purpose and table. An attempt of the run `asker` counts only when it was accepted.
-    std::optional<RunId> find_baseline(const Lineage& lineage, const protocol::BaselineQuery& query, RunId asker);
+    /// Those for the query's purpose and table, the latest first. An attempt of the run `asker` counts only when it was
+    /// accepted.
+    std::vector<RunId> find_baselines(const Lineage& lineage, const protocol::BaselineQuery& query, RunId asker);
     /// Those that tables are compared with now.
     std::vector<RunId> current_baselines();
     /// Those that have these axes in any order.
