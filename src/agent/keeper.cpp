@@ -108,9 +108,13 @@ private:
     void take_share(const environment::ContainerNeeds& needs) {
         const Resources& wanted = assignment_.resources;
         claims_.take_machine(wanted.exclusive);
-        if (assignment_.gpus)
+        if (assignment_.gpus && post_.settings.owns_gpus) {
+            share_.gpus = assignment_.gpus;
+            share_.gpus->resize(std::min<std::size_t>(wanted.gpus, share_.gpus->size()));
+        } else if (assignment_.gpus) {
             share_.gpus = claims_.take_gpus(*assignment_.gpus, wanted.gpus,
                                             [&](int lock) { os::send_descriptor(post_.shelf, 0, lock); });
+        }
         share_.pinning = claims_.take_cores(wanted);
         share_.memory = wanted.memory;
         claims_.take_ports(needs.fixed_ports());

@@ -1,6 +1,7 @@
 #include "engine.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <ranges>
 
 #include "ciorch/agent/local_agent.hpp"
@@ -116,7 +117,7 @@ Engine::Engine(const store::Home& home, const Execution& execution, coordinator:
       store_(home) {}
 
 int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
-    const UnblockedOutput output(store_.home().cache);
+    std::optional<UnblockedOutput> output(std::in_place, store_.home().cache);
     os::EventLoop loop;
     Watcher watcher(
         loop, execution_, launches.size(), [this](const store::RunRecord& run, const coordinator::Cells& cells) {
@@ -139,7 +140,12 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
         pool.emplace(machine_, launches, store_, loop, *coordinator, watcher);
     }
 
-    const auto interrupts = loop.on_interrupt([&] { coordinator->cancel_all(watcher.interrupt(), "interrupted"); });
+    std::optional<Duration> stopped_at;
+    const auto interrupts = loop.on_interrupt([&] {
+        const bool at_once = watcher.interrupt();
+        if (at_once && !stopped_at) stopped_at = os::monotonic_now();
+        coordinator->cancel_all(at_once, "interrupted");
+    });
     std::vector<store::RunId> runs;
     for (coordinator::Launch& launch : launches) {
         launch.request.machine = machine_;
@@ -154,14 +160,23 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
         }
     };
     poll_until(loop, [&] { return coordinator->run_count() == 0; }, look_around);
-    if (pool) {
-        const Duration deadline = os::monotonic_now() + std::chrono::minutes(1);
-        poll_until(loop, [&] { return pool->is_idle() || os::monotonic_now() > deadline; }, [] {});
-        if (!pool->is_idle())
-            watcher.warn(fmt::format("the pool '{}' may still have something of this run; its names start with ciorch-",
-                                     machine_.pool));
-    }
-    return watcher.conclude();
+    if (!pool) return watcher.conclude();
+
+    const Duration ended_at = os::monotonic_now();
+    const auto is_over = [&] {
+        const Duration now = os::monotonic_now();
+        if (now - ended_at > std::chrono::seconds(5))
+            watcher.warn(fmt::format("waiting for the pool '{}' to remove the run's jobs", machine_.pool));
+        return pool->remains().empty() || now - ended_at > std::chrono::minutes(1) ||
+               now - stopped_at.value_or(now) > std::chrono::seconds(3);
+    };
+    poll_until(loop, is_over, [] {});
+    const Strings remains = pool->remains();
+    if (remains.empty()) return watcher.conclude();
+    watcher.warn(fmt::format("the pool '{}' may still have {}", machine_.pool, list_choices(remains)));
+    const int code = watcher.conclude();
+    output.reset();
+    std::_Exit(code);  // the pool's thread may be waiting for its engine
 }
 
 }  // namespace ciorch::cli

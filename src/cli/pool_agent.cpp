@@ -9,6 +9,7 @@
 #include "agent_setup.hpp"
 #include "machine.hpp"
 #include "pool_config.hpp"
+#include "scratch_folder.hpp"
 #include "server_link.hpp"
 #include "terminal.hpp"
 
@@ -50,7 +51,7 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
 
     // What is wrong here is told to the server, where somebody sees it.
     std::string problem;
-    std::optional<os::TemporaryFolder> scratch;
+    std::optional<ScratchFolder> scratch;
     store::Home home;
     environment::HostSettings host;
     try {
@@ -67,8 +68,9 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
         host = prepare_agent_host(home, own);
     }
     host.name = own.name;
-    // The engine keeps its jobs apart, and may call the GPU of each of them 0.
-    host.locks = scratch->path() / "locks";
+    host.owns_gpus = true;
+    // Unlike /dev/shm, it is the same for all of the node's jobs whatever the engine makes private.
+    host.locks = home.cache / "locks";
     if (!settings.certificates.empty()) {
         server.ca_file = scratch->path() / "ca.pem";
         os::write_file(server.ca_file, settings.certificates);

@@ -119,6 +119,17 @@ std::vector<pool::Settings> read_pools(ConfigSection& top) {
     return pools;
 }
 
+void hide_from_jobs(pool::Settings& settings, const store::Home& home, const Strings& private_files) {
+    auto own = expr::decode<PoolAgentSettings>(settings.agent);
+    Strings& hidden = own.agent.machine.environments.hidden;
+    home.create();
+    for (const Path& folder : folders_of(home).state) hidden.push_back(folder);
+    for (const std::string& file : private_files) {
+        if (std::filesystem::is_regular_file(file)) hidden.push_back(std::filesystem::canonical(file));
+    }
+    settings.agent = expr::encode(own);
+}
+
 pool::Settings pool_for_run(const coordinator::MachineOptions& options) {
     constexpr std::uint64_t usual_max = 100;
     if (!options.gpu_ids.empty()) throw Error("--gpu-ids does not apply to a pool, whose engine hands out the GPUs");
@@ -133,6 +144,9 @@ pool::Settings pool_for_run(const coordinator::MachineOptions& options) {
             throw Error("{} has no pool '{}'{}", options.pool_file, options.pool,
                         names.empty() ? "" : suggest(options.pool, names));
         settings = *std::ranges::find(pools, options.pool, &pool::Settings::name);
+        if (std::holds_alternative<pool::CommandSettings>(settings.driver))
+            throw Error("the command pool '{}' needs a server, which stops its machines also after a crash",
+                        options.pool);
         settings.labels.clear();
         own = expr::decode<PoolAgentSettings>(settings.agent);
     } else if (options.pool != "slurm") {
@@ -140,6 +154,7 @@ pool::Settings pool_for_run(const coordinator::MachineOptions& options) {
     }
     if (options.parallel != 0) settings.max = options.parallel;
     apply_machine_options(options, own.agent.machine);
+    own.agent.machine.parallel = 0;
     own.serves_local_run = true;
     give_agent_settings(settings, std::move(own));
     return settings;

@@ -20,6 +20,9 @@ BOOST_DESCRIBE_STRUCT(PoolAgentSettings, (), (agent, home, certificates, serves_
 /// The key `pools`. Throws Error.
 std::vector<pool::Settings> read_pools(ConfigSection& top);
 
+/// Its nodes may share this machine's disks, and then their jobs must see neither its state nor these files.
+void hide_from_jobs(pool::Settings& settings, const store::Home& home, const Strings& private_files);
+
 /// The one that `ciorch run --pool` names, under the run's other options. Throws Error.
 pool::Settings pool_for_run(const coordinator::MachineOptions& options);
 

@@ -15,7 +15,7 @@ net::Address call_back_address(const coordinator::MachineOptions& options) {
 }
 
 server::Settings outpost_settings(const coordinator::MachineOptions& options,
-                                  const std::vector<coordinator::Launch>& launches) {
+                                  const std::vector<coordinator::Launch>& launches, const store::Home& home) {
     const coordinator::Grant& grant = launches.at(0).request.grant;
     if (!grant.substitutes.empty())
         throw Error("--action does not apply to a pool, whose agents do not have the folder");
@@ -24,7 +24,8 @@ server::Settings outpost_settings(const coordinator::MachineOptions& options,
                               .artifact_cap = grant.artifact_cap,
                               .caches = grant.cache_limits,
                               .pools = {pool_for_run(options)}};
-    settings.http.most_connections += 4 * settings.pools.front().max;
+    hide_from_jobs(settings.pools.front(), home, {options.pool_file});
+    settings.http.most_connections += 4 * std::min<std::uint64_t>(settings.pools.front().max, 100'000);
     return settings;
 }
 
@@ -36,8 +37,8 @@ PoolRun::PoolRun(const coordinator::MachineOptions& options, const std::vector<c
     : coordinator_(coordinator),
       observer_(observer),
       scratch_(store.home().cache, "pool-"),
-      outpost_(outpost_settings(options, launches), call_back_address(options).host, scratch_.path(), store, loop,
-               coordinator, observer) {}
+      outpost_(outpost_settings(options, launches, store.home()), call_back_address(options).host, scratch_.path(),
+               store, loop, coordinator, observer) {}
 
 void PoolRun::tell_waits(store::RunId run) {
     constexpr Duration interval = std::chrono::seconds(3);

@@ -4,6 +4,8 @@
 
 #include "ciorch/server/outpost.hpp"
 
+#include "scratch_folder.hpp"
+
 namespace ciorch::cli {
 
 /// What `ciorch run --pool` has in place of an agent. All that it is given must outlive it.
@@ -16,12 +18,13 @@ public:
 
     /// Now and then it warns of what the engine keeps the run's jobs waiting for.
     void tell_waits(store::RunId run);
-    bool is_idle() const { return outpost_.is_idle(); }
+    /// The names of what the engine may still have of the run.
+    Strings remains() const { return outpost_.remains(); }
 
 private:
     coordinator::Coordinator& coordinator_;
     coordinator::Observer& observer_;
-    os::TemporaryFolder scratch_;
+    ScratchFolder scratch_;
     server::Outpost outpost_;
     std::map<store::RunId, Duration> next_words_;
 };

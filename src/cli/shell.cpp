@@ -60,7 +60,10 @@ int shell(const ShellOptions& options) {
         const store::RunRecord found = find_run(store, options.run);
         if (found.provenance.is_served())
             throw Error("run {} is a server's, which keeps no workspaces; 'ciorch run' runs a cell here", found.id);
-        request.known = variables_of_run(expr::decode<coordinator::RunRequest>(store.request(found.id)));
+        const auto stored = expr::decode<coordinator::RunRequest>(store.request(found.id));
+        if (!stored.machine.pool.empty())
+            throw Error("run {} ran in a pool, which keeps no workspaces; 'ciorch run' runs a cell here", found.id);
+        request.known = variables_of_run(stored);
         return std::pair(found.id, choose_failed_cell(store.cells(found.id), options.job));
     }();
     const environment::Folders folders = folders_of(home);

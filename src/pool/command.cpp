@@ -90,8 +90,10 @@ public:
         Machine& machine = machines_[request.name] = {record};
         variables.insert(request.variables.begin(), request.variables.end());
         variables["CIORCH_TOKEN"] = request.job.credential;
+        machine.record.has_returned = true;  // should it not start
         machine.record.starter =
             machine.starting.emplace(command_of(settings_.start, variables), log_of(request.name)).pid();
+        machine.record.has_returned = false;
         write(request.name, machine.record);
     }
 

@@ -74,9 +74,11 @@ std::string Pool::awaited_by(protocol::JobId job) const {
     return fmt::format("the pool '{}': {}", settings_.name, reason.empty() ? "its agent is starting" : reason);
 }
 
-bool Pool::is_idle() const {
+Strings Pool::remains() const {
     const std::scoped_lock lock(mutex_);
-    return held_.empty() && present_.empty();
+    Strings names;
+    for (const auto& [name, due] : present_) names.push_back(name);
+    return names;
 }
 
 void Pool::look_soon() {
@@ -101,9 +103,12 @@ Duration Pool::work() {
         if (is_time_to_look) {
             look();
             stop_strays();
-            note_problem({});
         }
         start_next();
+        lock.lock();
+        const bool works = is_informed_ && !(defers_starts_ && next_to_start());
+        lock.unlock();
+        if (works) note_problem({});
     } catch (const std::exception& error) {
         note_problem(error.what());
     }
@@ -120,7 +125,9 @@ void Pool::note_problem(const std::string& problem) {
             look_interval_ = std::min(2 * look_interval_, settings_.poll);
             next_look_ = os::monotonic_now() + look_interval_;
         }
-        if (std::exchange(problem_, tidy(problem)) == problem_) return;
+        const std::string earlier = std::exchange(problem_, tidy(problem));
+        if (earlier == problem_) return;
+        look_soon();
     }
     surroundings_.tell(
         fmt::format("the pool '{}' {}", settings_.name, problem.empty() ? "works again" : "waits: " + tidy(problem)));
@@ -162,8 +169,7 @@ std::vector<Mishap> Pool::note_sightings(const std::vector<Sighting>& sightings)
             continue;
         }
         const Sighting& sighting = *found->second;
-        entry = {.reason = sighting.state == State::waiting ? tidy(sighting.reason) : "",
-                 .expected_since = entry.expected_since};
+        entry = {.reason = tidy(sighting.reason), .expected_since = entry.expected_since};
         present_[sighting.name] = never;
         if (auto mishap = mishap_in(sighting, job, entry)) mishaps.push_back(std::move(*mishap));
     }
@@ -204,11 +210,14 @@ void Pool::start_next() {
     try {
         driver_->start(request);
     } catch (const Outage&) {
+        lock.lock();
+        defers_starts_ = true;
         throw;
     } catch (const Error& error) {
         refusal = tidy(error.what());
     }
     lock.lock();
+    defers_starts_ = false;
     if (const auto found = held_.find(*job); found != held_.end()) found->second.assignment.reset();
     lock.unlock();
     if (refusal) surroundings_.report({{*job, Mishap::Kind::failed, *refusal}});

@@ -72,7 +72,9 @@ public:
             const Sighting::State state = state_in_slurm(fields[2]);
             if (state == Sighting::State::waiting || state == Sighting::State::running) {
                 live_ids_[name].push_back(fields[0]);
-                sightings[name] = {name, state, waiting_reason(fields[2], fields[3])};
+                sightings[name] = {name, state,
+                                   state == Sighting::State::waiting ? waiting_reason(fields[2], fields[3])
+                                                                     : connection_trouble(name)};
             } else if (stopped_.contains(name)) {
                 still_listed.insert(name);
             } else {
@@ -128,6 +130,11 @@ private:
         return lines.empty() ? "" : "; it last said: " + lines.back();
     }
 
+    std::string connection_trouble(const std::string& name) const {
+        const std::string words = last_words(name);
+        return words.ends_with("trying again") ? "the agent does not reach the server" + words : "";
+    }
+
     void remove_other_logs(const std::map<std::string, Sighting>& sightings) const {
         for (const Path& file : os::list_folder(identity_.folder)) {
             if (file.extension() == ".log" && !sightings.contains(file.stem())) os::remove_tree(file);
@@ -166,8 +173,9 @@ private:
             script += fmt::format("export {}={}\n", name, shell_quoted(value));
         // One that the submitter had must not pass for Slurm's grant.
         if (request.job.resources.gpus == 0) script += "export CUDA_VISIBLE_DEVICES=\n";
-        return script + fmt::format("export CIORCH_TOKEN={}\nexec {} agent\n", shell_quoted(request.job.credential),
-                                    shell_quoted(settings_.program.native()));
+        // The scripts of the user's other jobs lie beside this one, in SPOOL/jobN.
+        return script + fmt::format("export CIORCH_TOKEN={}\nexec {} agent --hide \"${{0%/*/*}}\"\n",
+                                    shell_quoted(request.job.credential), shell_quoted(settings_.program.native()));
     }
 
     SlurmSettings settings_;

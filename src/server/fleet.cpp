@@ -129,22 +129,25 @@ void Fleet::open_or_close(const Member& member) const {
 
 void Fleet::handle(Member& member, const protocol::AgentMessage& message) {
     const std::string id = member.name.id;
-    std::visit(Overloaded{[&](const protocol::Events& events) {
-                              unacknowledged_.insert(id);
-                              if (!acknowledger_)
-                                  acknowledger_ = core_.loop.after(acknowledgement_delay, [this] { acknowledge(); });
-                              member.receive(events);
-                          },
-                          [&](const protocol::Drain&) { drain(id); },
-                          [&](const protocol::Farewell&) { lose(id, "was stopped"); },
-                          [&](const protocol::Condition& condition) {
-                              member.problem = abbreviate(printable(condition.problem), longest_problem);
-                              core_.tell(fmt::format("the agent {} {}", member.name.name,
-                                                     member.problem.empty() ? "takes jobs again" : member.problem));
-                              open_or_close(member);
-                          },
-                          [](const protocol::Hello&) {}},
-               message);
+    std::visit(
+        Overloaded{[&](const protocol::Events& events) {
+                       unacknowledged_.insert(id);
+                       if (!acknowledger_)
+                           acknowledger_ = core_.loop.after(acknowledgement_delay, [this] { acknowledge(); });
+                       member.receive(events);
+                   },
+                   [&](const protocol::Drain&) { drain(id); },
+                   [&](const protocol::Farewell&) {
+                       lose(id, member.is_pooled && core_.coordinator.jobs_of(id).empty() ? "has gone" : "was stopped");
+                   },
+                   [&](const protocol::Condition& condition) {
+                       member.problem = abbreviate(printable(condition.problem), longest_problem);
+                       core_.tell(fmt::format("the agent {} {}", member.name.name,
+                                              member.problem.empty() ? "takes jobs again" : member.problem));
+                       open_or_close(member);
+                   },
+                   [](const protocol::Hello&) {}},
+        message);
 }
 
 void Fleet::acknowledge() {

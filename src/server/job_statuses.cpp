@@ -29,6 +29,15 @@ bool is_part_of(std::string_view id, const store::JobOutline& job) {
     return id == job.id || id.starts_with(job.id + "/");
 }
 
+std::string what_broke(const store::JobOutline& job, const std::vector<store::CellRecord>& cells) {
+    std::string text;
+    for (const report::Attribution& each : coordinator::attribute_jobs(cells)) {
+        if (is_part_of(each.job, job))
+            text += fmt::format("; {}{}", each.job == job.id ? "" : each.job + " ", each.text);
+    }
+    return printable(text);
+}
+
 Tally tally_of(const store::RunRecord& run, const store::JobOutline& job, const std::vector<store::CellRecord>& cells) {
     std::size_t total = 0;
     std::size_t flaky = 0;
@@ -48,12 +57,7 @@ Tally tally_of(const store::RunRecord& run, const store::JobOutline& job, const 
     if (std::ranges::any_of(run.samples, [&](const store::Sample& each) { return is_part_of(each.job, job); }))
         text += " (a sample)";
     if (total == 1 && !reason.empty()) text += ": " + printable(reason);
-    if (total > 1 && counts[Conclusion::failure] > 0) {
-        for (const report::Attribution& each : coordinator::attribute_jobs(cells)) {
-            if (is_part_of(each.job, job))
-                text += printable(fmt::format("; {}{}", each.job == job.id ? "" : each.job + " ", each.text));
-        }
-    }
+    if (total > 1 && counts[Conclusion::failure] > 0) text += what_broke(job, cells);
     return {text, total > 0 && counts[Conclusion::success] == 0, total == 0};
 }
 

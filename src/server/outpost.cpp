@@ -72,8 +72,8 @@ Outpost::~Outpost() {
     }
 }
 
-bool Outpost::is_idle() const {
-    return parts_->pools.are_idle();
+Strings Outpost::remains() const {
+    return parts_->pools.remains();
 }
 
 }  // namespace ciorch::server

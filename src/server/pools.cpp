@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ciorch/net/address.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/pool/pool.hpp"
 
@@ -37,6 +38,9 @@ public:
         identity.tell = [&core, name = settings.name](const std::string& text) {
             core.tell(fmt::format("the pool '{}': {}", name, text));
         };
+        if (const auto url = net::parse_base_url(settings.server_url); url && url->address.is_loopback())
+            identity.tell(fmt::format("its agents reach {} only on this machine; for others, set its server-url",
+                                      settings.server_url));
         auto driver = pool::make_driver(settings, identity);
         const auto report = [&core](const std::vector<pool::Mishap>& mishaps) {
             core.loop.call([&] {
@@ -73,8 +77,10 @@ void Pools::wind_down() {
         core_->coordinator.close(coordinator::pool_id(link->settings.name), "waits for the server to start again");
 }
 
-bool Pools::are_idle() const {
-    return std::ranges::all_of(links_, [](const auto& link) { return link->pool->is_idle(); });
+Strings Pools::remains() const {
+    Strings names;
+    for (const auto& link : links_) append(names, link->pool->remains());
+    return names;
 }
 
 void Pools::stop() {

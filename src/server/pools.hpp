@@ -14,8 +14,8 @@ public:
     void open(const Core& core, const Path& parent);
     /// They get no further job.
     void wind_down();
-    /// Whether their engines have nothing of theirs.
-    bool are_idle() const;
+    /// As Pool::remains(), of all.
+    Strings remains() const;
     /// Waits for their threads, which may be waiting for the loop. What they have started goes on.
     void stop();
 

@@ -20,9 +20,11 @@ public:
         const std::string start = program(before + R"(
             mkdir -p "$OUT/machines"; echo $CIORCH_NAME >> "$OUT/started"
             env | grep -e ^CIORCH_PARAM -e ^CIORCH_GPUS | sort | xargs | tee -a "$OUT/asked" > "$OUT/machines/$CIORCH_NAME"
-            CUDA_VISIBLE_DEVICES=$(seq -s, 1 $CIORCH_GPUS) setsid flock "$OUT/machines/$CIORCH_NAME" "$CIORCH" agent &)");
-        const std::string stop =
-            program(R"(test -z "$CIORCH_TOKEN"; test ! -e "$OUT/stuck"; rm -f "$OUT/machines/$CIORCH_NAME")");
+            CUDA_VISIBLE_DEVICES=$(seq -s, 1 $CIORCH_GPUS) setsid flock "$OUT/machines/$CIORCH_NAME" "$CIORCH" agent &
+            echo $! > "$OUT/$CIORCH_NAME")");
+        const std::string stop = program(R"(test -z "$CIORCH_TOKEN"; test ! -e "$OUT/stuck"; cd "$OUT"
+            [ ! -e machines/$CIORCH_NAME ] || flock -n machines/$CIORCH_NAME true || kill -9 -- -$(cat $CIORCH_NAME)
+            rm -f machines/$CIORCH_NAME)");
         start_server(arguments, fmt::format("pools:\n  cloud: {{driver: command, labels: [cloud], start: {}, stop: {}, "
                                             "isolation: host, poll: 200ms, home: {}, {}}}",
                                             start, stop, (state().parent_path() / "node").native(), keys));

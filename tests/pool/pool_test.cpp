@@ -20,6 +20,9 @@ struct FakeEngine {
     std::size_t lists = 0;
     /// So many submissions are taken, and their answers lost.
     int lost_answers = 0;
+    /// So many are put off.
+    int deferrals = 0;
+    std::atomic<std::size_t> messages = 0;
     std::atomic<std::size_t> mishaps = 0;
 
     std::size_t size() {
@@ -34,8 +37,9 @@ public:
 
     void start(const pool::Request& request) override {
         const std::scoped_lock lock(engine_.mutex);
-        engine_.jobs.push_back(request.name);
         engine_.starts.push_back(os::monotonic_now());
+        if (engine_.deferrals-- > 0) throw pool::Outage("too many jobs");
+        engine_.jobs.push_back(request.name);
         if (engine_.lost_answers-- > 0) throw pool::Outage("timed out");
     }
 
@@ -61,7 +65,7 @@ pool::Pool pool_on(FakeEngine& engine, const pool::Settings& settings) {
     return {settings,
             "p-",
             std::make_unique<FakeDriver>(engine),
-            {[&](const auto& all) { engine.mishaps += all.size(); }, [](const std::string&) {}}};
+            {[&](const auto& all) { engine.mishaps += all.size(); }, [&](const std::string&) { ++engine.messages; }}};
 }
 
 }  // namespace
@@ -74,7 +78,7 @@ TEST_CASE("a thousand jobs do not flood an engine") {
     for (protocol::JobId job = 0; job < 1000; ++job) pool.start(job, {});
     eventually([&] { return engine.size() == 100; });
     for (protocol::JobId job = 1000; job-- > 0;) pool.release(job, false);
-    eventually([&] { return pool.is_idle(); });
+    eventually([&] { return pool.remains().empty(); });
     pool.close();
     CHECK(engine.jobs.empty());
     CHECK(engine.starts.size() == 100);
@@ -92,4 +96,16 @@ TEST_CASE("a submission whose answer is lost is not made twice") {
     pool.close();
     CHECK(engine.jobs == Strings{"p-7", "p-1", "p-2", "p-3"});
     CHECK(engine.mishaps == 0);
+}
+
+TEST_CASE("an engine that puts starts off is not asked at full pace") {
+    const pool::Settings settings{.pace = 1ms, .poll = 100ms};
+    FakeEngine engine{.deferrals = 4};
+    pool::Pool pool = pool_on(engine, settings);
+    pool.open({});
+    pool.start(1, {});
+    eventually([&] { return engine.size() == 1 && engine.messages >= 2; });
+    pool.close();
+    CHECK(engine.starts.back() - engine.starts.front() >= 3 * settings.poll);
+    CHECK(engine.messages == 2);
 }

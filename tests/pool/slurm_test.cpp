@@ -115,6 +115,34 @@ TEST_CASE("a matrix gets its GPUs from Slurm and outlives a kill of the server")
     eventually([&] { return cluster.get("/agents")["agents"].items().empty(); });
 }
 
+TEST_CASE("a job on a node that shares the server's disk sees neither its state nor other jobs' scripts") {
+    if (!has_slurm()) return;
+    Cluster cluster;
+    cluster.env()["CIORCH_HOME"] = cluster.home() / "state";
+    const Path slurm = Path(cluster.env()["SLURM_CONF"]).parent_path();
+    cluster.serve(fmt::format("allow-read: [{}]", slurm.native()));
+    cluster.add_repository();
+    cluster.workflow(replace_all(with_jobs(R"yaml(
+        t:
+          runs-on: hpc
+          steps:
+          - run: test -e ~/.gitconfig; test -z "$(ls -A ~/state)"
+          - run: test -e SLURM/slurm.conf; test -z "$(ls -A SLURM/node)"
+    )yaml"),
+                                 "SLURM", slurm.native()));
+    CHECK_EXIT(cluster.await_run(run_of(cluster.push())), 0);
+}
+
+TEST_CASE("a job says so when its node does not reach the server") {
+    if (!has_slurm()) return;
+    Cluster cluster;
+    cluster.serve("server-url: 'http://127.0.0.1:1'");
+    cluster.add_repository();
+    cluster.workflow(with_jobs("t: {runs-on: hpc, steps: [run: 'true']}"));
+    const Value run = run_of(cluster.push());
+    eventually([&] { return cluster.await_reason(run, "t").contains("the agent does not reach the server"); });
+}
+
 TEST_CASE("a cancel reaches Slurm") {
     if (!has_slurm()) return;
     Cluster cluster;

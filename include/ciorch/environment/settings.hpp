@@ -28,6 +28,8 @@ struct HostSettings {
 
     bool uses_sandbox = false;
     bool keeps_changes_in_memory = false;
+    /// An engine has given its GPUs to this agent alone, and may call those of others by the same ids.
+    bool owns_gpus = false;
 
     /// With no sandbox, until try_sandbox() says otherwise.
     static HostSettings of_this_process(Folders folders, protocol::EnvironmentOptions options);

@@ -41,7 +41,7 @@ struct Sighting {
 
     std::string name;
     State state = State::waiting;
-    /// In the engine's own words, such as "Resources".
+    /// In the engine's own words, such as "Resources". For one that is running, why its agent may not have connected.
     std::string reason;
 };
 

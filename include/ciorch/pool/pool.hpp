@@ -48,8 +48,8 @@ public:
     void release(protocol::JobId job, bool has_finished);
     /// Such as "the pool 'gpu': Resources".
     std::string awaited_by(protocol::JobId job) const;
-    /// Whether it holds no job, and the engine has nothing of it.
-    bool is_idle() const;
+    /// The names of all that the engine may have of it.
+    Strings remains() const;
 
 private:
     struct Entry {
@@ -86,6 +86,8 @@ private:
     std::string problem_;
     /// Whether `present_` has all that the engine has.
     bool is_informed_ = false;
+    /// The engine answers questions and puts starts off, which is a problem until one succeeds.
+    bool defers_starts_ = false;
     Duration next_look_{};
     Duration look_interval_{};
     Duration next_start_{};

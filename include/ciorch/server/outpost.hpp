@@ -16,8 +16,8 @@ public:
     /// Runs the loop until its threads have ended.
     ~Outpost();
 
-    /// Whether the engine has nothing of the run any more.
-    bool is_idle() const;
+    /// The names of what the engine may still have of the run.
+    Strings remains() const;
 
 private:
     struct Parts;
