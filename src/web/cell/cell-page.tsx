@@ -11,7 +11,7 @@ import {crumbsOf} from '../run/run-page';
 import {numberOf, Ref, Sha} from '../runs/describe';
 import {cellLink, parameter, runLink, withQuery} from '../shell/location';
 import {ActionButton} from '../ui/actions';
-import {plural, sentence} from '../ui/format';
+import {plural} from '../ui/format';
 import {Crumbs, Notice, Tabs} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
 import {StateIcon, StateLabel, stateOf} from '../ui/state';
@@ -108,7 +108,7 @@ function CellView({model: {run, job, outline}, attempt}: {model: CellModel; atte
           )}
         </div>
       </div>
-      {shown.reason && <Notice tone={state === 'failure' ? 'failure' : 'info'}>{sentence(shown.reason)}</Notice>}
+      {shown.reason && <Notice tone={state === 'failure' ? 'failure' : 'info'}>{shown.reason}</Notice>}
       <div class="tab-row">
         <Tabs tabs={tabs} current={view} />
         {job.attempts.length > 0 && view === '' && <Attempts run={run.id} job={job} chosen={shown.attempt} />}

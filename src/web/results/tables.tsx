@@ -2,7 +2,7 @@ import {useApi} from '../api/resource';
 import type {History, Measurement, Quantity, Run, Table, TableRow} from '../api/types';
 import type {RunModel} from '../run/model';
 import {changedQuery, parameter} from '../shell/location';
-import {formatNumber, sentence} from '../ui/format';
+import {formatNumber} from '../ui/format';
 import {Card, Empty, Scroller, useFirst} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
 import {Chart, Sparkline} from './chart';
@@ -109,7 +109,7 @@ function TableCard({run, table}: {run: Run; table: Table}) {
       {more}
       {table.notes.map((note) => (
         <p key={note} class="footnote">
-          {sentence(note)}
+          {note}
         </p>
       ))}
     </Card>
@@ -128,7 +128,7 @@ export function Tables({model: {run}}: {model: RunModel}) {
   return (
     <>
       <div class="toolbar">
-        <span class="muted">{results.data?.notes.map(sentence).join(' ')}</span>
+        <span class="muted">{results.data?.notes.join(' ')}</span>
         <BaselineControls run={run} />
       </div>
       <Loaded resource={results}>

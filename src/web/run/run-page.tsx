@@ -9,7 +9,7 @@ import {Tests} from '../results/tests';
 import {numberOf, originOf, Ref, Sha, Source, titleOf} from '../runs/describe';
 import {cellLink, runLink, withQuery} from '../shell/location';
 import {ActionButton} from '../ui/actions';
-import {formatCount, plural, sentence} from '../ui/format';
+import {formatCount, plural} from '../ui/format';
 import {Crumbs, Empty, Notice, Tabs} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
 import {StateIcon, StateLabel, stateOf} from '../ui/state';
@@ -86,7 +86,7 @@ function Notices({model: {run, waits}}: {model: RunModel}) {
           tone={run.conclusion === 'failure' ? 'failure' : 'warning'}
           action={!hasEnded && approval(run.reason, 'developer')}
         >
-          {hasEnded ? sentence(run.reason) : `This run ${run.reason}`}
+          {hasEnded ? run.reason : `This run ${run.reason}`}
         </Notice>
       )}
       {!run.reason &&
