@@ -25,7 +25,7 @@ namespace {
     os::write_all(pipe.write.get(), variables.extract("CIORCH_TOKEN").mapped().substr(0, 4096), "the token");
     pipe.write.close();
     os::keep_open_on_exec(pipe.read.get());
-    os::Command command{{os::own_program_files().program}, std::move(variables)};
+    os::Command command{os::own_program_files().command, std::move(variables)};
     append(command.argv, arguments);
     append(command.argv, {"--token-pipe", fmt::format("/dev/fd/{}", pipe.read.get())});
     os::become(command);

@@ -71,8 +71,8 @@ void BuiltInAgent::look() {
 }
 
 void BuiltInAgent::start(const os::Fd& lock) {
-    os::Command command{
-        {os::own_program_files().program, "agent", "--built-in", file(".json")}, os::environment_variables(), "/"};
+    os::Command command{os::own_program_files().command, os::environment_variables(), "/"};
+    append(command.argv, {"agent", "--built-in", file(".json")});
     for (const char* name : {"CIORCH_TOKEN", "CIORCH_SERVER"}) command.env.erase(name);
     if (command.env.contains("CIORCH_HOME")) command.env["CIORCH_HOME"] = home_.state;
     os::remove_tree(file(".pid"));

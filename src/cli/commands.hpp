@@ -134,6 +134,8 @@ struct GcOptions {
 };
 int gc(const GcOptions& options);
 
+int bundle(const std::string& folder);
+
 struct DoctorOptions {
     coordinator::MachineOptions machine;
     bool json = false;

@@ -16,6 +16,7 @@ public:
         add_tokens();
         add_agents();
         add_backup();
+        add_bundle();
     }
 
 private:
@@ -196,6 +197,12 @@ private:
             ->required();
     }
 
+    void add_bundle() {
+        add_command(app_, chosen_, "bundle", "Write a folder that runs ciorch on any Linux", bundle, bundle_folder_)
+            .add_option("DIR", bundle_folder_, "A new or empty folder")
+            ->required();
+    }
+
     CLI::App& app_;
     Chosen& chosen_;
     ServeOptions serve_;
@@ -204,6 +211,7 @@ private:
     DispatchOptions dispatch_;
     AdminOptions admin_;
     BackupOptions backup_;
+    std::string bundle_folder_;
 };
 
 }  // namespace

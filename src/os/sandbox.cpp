@@ -53,11 +53,13 @@ void forget_arguments_and_environment() {
     constexpr std::size_t environment_end = 48;
     const std::string status = value_or_throw(read_file("/proc/self/stat"));
     const Strings fields = split(status.substr(status.rfind(')') + 2), ' ');
-    const std::uint64_t size = value_or_throw(parse_count(fields.at(environment_end))) -
-                               value_or_throw(parse_count(fields.at(arguments_start)));
+    const std::uint64_t start = value_or_throw(parse_count(fields.at(arguments_start)));
+    const std::uint64_t size = value_or_throw(parse_count(fields.at(environment_end))) - start;
+    // In a bundle, the loader's arguments come before the program's name.
+    char* const area = program_invocation_name - (reinterpret_cast<std::uintptr_t>(program_invocation_name) - start);
     clearenv();
-    std::memset(program_invocation_name, 0, size);
-    std::string_view("ciorch").copy(program_invocation_name, size - 1);
+    std::memset(area, 0, size);
+    std::string_view("ciorch").copy(area, size - 1);
 }
 
 /// The namespace in which the view was built lives on for the parent, and what that mounts there arrives here. Since

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "ciorch/os/bundle.hpp"
 #include "ciorch/os/shared_library.hpp"
 #include "ciorch/os/system.hpp"
 
@@ -44,7 +45,10 @@ bool is_passing_trouble(std::string_view complaint) {
 class Slurm : public Driver {
 public:
     Slurm(SlurmSettings settings, Identity identity) : settings_(std::move(settings)), identity_(std::move(identity)) {
-        if (settings_.program.empty()) settings_.program = os::own_program_files().program;
+        if (settings_.program.empty()) {
+            const auto bundle = os::Bundle::own();
+            settings_.program = bundle ? bundle->launcher() : os::own_program_files().program;
+        }
         for (const char* program : {"sbatch", "squeue", "scancel"}) {
             if (!os::find_program(program, os::environment_variable("PATH")))
                 throw Error("a Slurm pool needs {}, which is not on the PATH", program);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ciorch/base/text.hpp"
 #include "ciorch/os/files.hpp"
 
 namespace ciorch::os {
@@ -29,6 +30,8 @@ struct ProgramFiles {
     Path loader;
     /// By the names that the loader looks for.
     std::vector<Path> libraries;
+    /// Starts it again in the way that it was started, which may be through the loader.
+    Strings command;
 };
 
 ProgramFiles own_program_files();
