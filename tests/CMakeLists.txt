@@ -20,3 +20,8 @@ target_compile_options(ciorch_tests PRIVATE -O0)
 include(Catch)
 catch_discover_tests(ciorch_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 180
                                              ENVIRONMENT RC_PARAMS=seed=1)
+
+# These are hidden from the discovery, and share one cluster.
+add_test(NAME kubernetes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-kubernetes $<TARGET_FILE:ciorch>
+                                 $<TARGET_FILE:ciorch_tests> [kubernetes])
+set_tests_properties(kubernetes PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900 RUN_SERIAL ON)

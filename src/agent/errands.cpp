@@ -5,6 +5,7 @@
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/git/checkout.hpp"
+#include "ciorch/os/system.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/console.hpp"
 
@@ -33,6 +34,7 @@ Path Errands::put_in_inbox(const Path& folder, bool is_whole) const {
     const environment::KeeperFolder own(site_.folder);
     Path copy = own.inbox() / sha256_hex(folder.native()).substr(0, 16);
     if (os::exists(copy)) return copy;
+    os::make_folders(own.inbox());
     const Path draft = os::make_unique_folder(own.root, "draft-") / "files";
     os::copy_tree(folder, draft, {.links = true, .except = is_whole ? "" : ".git"});
     os::rename_to_new(draft, copy);
@@ -64,7 +66,10 @@ Errands::MadeCheckout Errands::make_checkout(const builtin::CheckoutWish& wish) 
                                     .tags = wish.tags,
                                     .sparse = wish.sparse,
                                     .sparse_cone = wish.sparse_cone};
-        const git::Git git = git::Git(folder, settings_.variables).with_config("checkout.workers", "0");
+        // A bundle's git is on the agent's PATH, and not on the job's.
+        const git::Git git = git::Git(folder, settings_.variables)
+                                 .with_variable("PATH", os::environment_variable("PATH"))
+                                 .with_config("checkout.workers", "0");
         const git::RemoteRef done = git::check_out(git, request, [](const std::string& text) { protocol::warn(text); });
         os::replace_file(folder / "about",
                          expr::to_json(expr::encode(builtin::SharedCheckout{done.name, done.commit, request.folder})));

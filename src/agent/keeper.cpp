@@ -4,11 +4,13 @@
 
 #include "ciorch/environment/failed_cells.hpp"
 #include "ciorch/environment/gpus.hpp"
+#include "ciorch/environment/pod.hpp"
 #include "ciorch/os/topology.hpp"
 #include "ciorch/runner/masker.hpp"
 #include "ciorch/runner/preamble.hpp"
 
 #include "failure_keeping.hpp"
+#include "worker.hpp"
 
 namespace ciorch::agent {
 namespace {
@@ -38,6 +40,7 @@ public:
         protocol::JobResult result;
         try {
             result = run();
+            if (pod_ && os::MemoryGroup::container_has_killed()) report_memory_kill(result);
         } catch (const std::exception& error) {
             result = preamble_ && preamble_->is_cancelled() ? protocol::JobResult{Conclusion::cancelled}
                                                             : failure(error.what());
@@ -58,6 +61,7 @@ private:
         const bool may_have_containers =
             body.container.is_set() || body.services.is_set() || !assignment_.image.empty();
         if (may_have_containers) needs_ = preamble().evaluate_containers();
+        if (pod_) settle_in_pod(std::exchange(needs_, {}));
         take_share(needs_);
         furnish_site(needs_);
         if (!needs_.empty()) set_up_containers(needs_);
@@ -121,6 +125,19 @@ private:
         if (has_waited_) channel_.send(protocol::Waiting{false});
     }
 
+    /// The pod is the job's container, and has its services.
+    void settle_in_pod(const environment::ContainerNeeds& needs) {
+        site_.containers = pod_->containers;
+        if (needs.has_container()) enter_container(needs.container);
+        stand_in_for_sudo(site_);
+    }
+
+    void enter_container(const expr::Value& container) {
+        for (const auto& [name, value] : container["env"].members()) site_.variables[name] = value.to_string();
+        const expr::Value& image = container["image"];
+        channel_.send(protocol::Platform{masked("container:" + (image.truthy() ? image.to_string() : "build"))});
+    }
+
     void furnish_site(const environment::ContainerNeeds& needs) {
         const environment::HostSettings& settings = post_.settings;
         site_.conda_downloads = errands_.conda.downloads();
@@ -130,8 +147,7 @@ private:
             site_.loader = environment::container_loader();
             site_.variables = errands_.containers.gpu_variables();
             site_.variables["HOME"] = environment::container_home;
-            for (const auto& [name, value] : needs.container["env"].members())
-                site_.variables[name] = value.to_string();
+            enter_container(needs.container);
             return;
         }
         if (share_.gpus) site_.variables["CUDA_VISIBLE_DEVICES"] = join(environment::ids_of(*share_.gpus), ",");
@@ -147,11 +163,7 @@ private:
     }
 
     void set_up_containers(const environment::ContainerNeeds& needs) {
-        if (needs.has_container()) {
-            mounts_ = prepare_container_mounts(placement_);
-            const expr::Value& image = needs.container["image"];
-            channel_.send(protocol::Platform{masked("container:" + (image.truthy() ? image.to_string() : "build"))});
-        }
+        if (needs.has_container()) mounts_ = prepare_container_mounts(placement_);
         site_.containers = preamble().perform("Set up containers", [&] {
             return errands_.containers.set_up(needs, mounts_, [&] { return errands_.source_files(); });
         });
@@ -173,8 +185,8 @@ private:
 
     /// Even when its steps have passed: one that does not notice a killed child has not done its work.
     void report_memory_kill(protocol::JobResult& result) {
-        const std::string cause =
-            fmt::format("out of memory: a process was killed at the job's limit of {}", format_size(share_.memory));
+        const std::string cause = "out of memory: a process was killed at " +
+                                  (pod_ ? "the pod's limit" : "the job's limit of " + format_size(share_.memory));
         if (result.conclusion == Conclusion::cancelled) return;
         annotate("error", cause);
         result.conclusion = Conclusion::failure;
@@ -214,6 +226,7 @@ private:
     Placement placement_{post_.settings, means_, share_, errands_, channel_, post_.shelf};
     std::optional<runner::Preamble> preamble_;
     environment::ContainerNeeds needs_;
+    std::optional<environment::Pod> pod_ = environment::Pod::own();
     /// Of the job's own folders, in its sandbox or container.
     std::vector<os::Mount> mounts_;
     Timestamp started_at_ = timestamp_now();

@@ -29,17 +29,6 @@ done
 exec env "$@"
 )";
 
-/// Workflows call it as a matter of course, and machines and images for root seldom have it.
-void stand_in_for_sudo(protocol::Site& site) {
-    std::string& path = site.variables["PATH"];
-    if (site.isolation == protocol::Isolation::host || geteuid() != 0 || os::find_program("sudo", path)) return;
-    const Path file = site.folder / "_bin/sudo";
-    os::make_folders(file.parent_path());
-    os::write_file(file, sudo_for_root);
-    std::filesystem::permissions(file, std::filesystem::perms::owner_exec, std::filesystem::perm_options::add);
-    path += ":" + file.parent_path().native();
-}
-
 template <class T>
 T decode_json(std::string_view text) {
     return expr::decode<T>(value_or_throw(expr::parse_json(text)));
@@ -76,11 +65,21 @@ int work_in_container(const Path& inbox) {
 
 }  // namespace
 
+void stand_in_for_sudo(protocol::Site& site) {
+    std::string& path = site.variables["PATH"];
+    if (geteuid() != 0 || os::find_program("sudo", path)) return;
+    const Path file = site.folder / "_bin/sudo";
+    os::make_folders(file.parent_path());
+    os::write_file(file, sudo_for_root);
+    std::filesystem::permissions(file, std::filesystem::perms::owner_exec, std::filesystem::perm_options::add);
+    path += ":" + file.parent_path().native();
+}
+
 void work_apart(const protocol::Assignment& assignment, protocol::Site site, environment::ScratchFiles& files,
                 protocol::Channel& channel) {
     protocol::JobResult result;
     try {
-        stand_in_for_sudo(site);
+        if (site.isolation != protocol::Isolation::host) stand_in_for_sudo(site);
         const Path inbox = environment::KeeperFolder(site.folder).inbox();
         result = runner::run_job({assignment, site, files, *remote_supplies(inbox), *remote_keeper(inbox)}, channel);
     } catch (const std::exception& error) {

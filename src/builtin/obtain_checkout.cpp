@@ -9,8 +9,8 @@ namespace ciorch::builtin {
 git::RemoteRef obtain_checkout(const Invocation& call, const git::Checkout& request) {
     const git::Git git(call.temp, call.env);
     const bool is_plain = request.snapshot && !request.lfs && request.submodules == git::Submodules::none;
-    const bool lacks_git = call.site.isolation == protocol::Isolation::container && !git.is_installed();
-    if (lacks_git && !is_plain) throw Error("other repositories, submodules and LFS need git in the container's image");
+    const bool lacks_git = !git.is_installed();
+    if (lacks_git && !is_plain) throw Error("other repositories, submodules and LFS need git on the job's PATH");
     const bool as_view = call.may_share_checkout && is_plain && !request.snapshot->is_partial &&
                          request.commit == call.github["sha"].string() && os::list_names(request.folder).empty();
     const auto shared = !lacks_git && !as_view

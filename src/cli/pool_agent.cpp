@@ -1,8 +1,11 @@
 // `ciorch agent` when a pool has started it.
 #include "ciorch/agent/fleet_agent.hpp"
 #include "ciorch/agent/server_supplies.hpp"
+#include "ciorch/environment/gpus.hpp"
+#include "ciorch/environment/pod.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
+#include "ciorch/os/bundle.hpp"
 #include "ciorch/os/chore.hpp"
 #include "ciorch/os/system.hpp"
 
@@ -32,8 +35,21 @@ store::Home node_home(const PoolAgentSettings& settings) {
 /// The engine's word counts, also for devices that NVML does not know.
 void take_granted_gpus(coordinator::MachineOptions& machine) {
     if (!machine.gpu_ids.empty()) return;
+    // A pod has no other devices than its own, and numbers them from 0.
+    if (const auto pod = environment::Pod::own()) {
+        if (const auto found = environment::discover_gpus(); found && !found->empty()) return;
+        for (std::uint64_t index = 0; index < pod->gpus; ++index) machine.gpu_ids.push_back(std::to_string(index));
+        return;
+    }
     machine.gpu_ids = nonblank_lines(replace_all(os::environment_variable("CUDA_VISIBLE_DEVICES"), ",", "\n"));
     std::erase(machine.gpu_ids, "NoDevFiles");
+}
+
+/// Those of the image and the pod template, as in any container.
+void pass_on_pods_variables(environment::HostSettings& host) {
+    for (const auto& [name, value] : os::environment_variables()) {
+        if (!name.starts_with("CIORCH_") && name != "PWD") host.variables.emplace(name, value);
+    }
 }
 
 }  // namespace
@@ -71,6 +87,11 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
     host.owns_gpus = true;
     // Unlike /dev/shm, it is the same for all of the node's jobs whatever the engine makes private.
     host.locks = home.cache / "locks";
+    if (environment::Pod::own()) pass_on_pods_variables(host);
+    if (const auto bundle = os::Bundle::own()) {
+        bundle->prefer_tools();
+        if (os::exists(bundle->certificates())) server.ca_file = bundle->certificates();
+    }
     if (!settings.certificates.empty()) {
         server.ca_file = scratch->path() / "ca.pem";
         os::write_file(server.ca_file, settings.certificates);

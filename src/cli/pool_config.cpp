@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "ciorch/environment/pod.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/os/system.hpp"
 
+#include "kubernetes_config.hpp"
 #include "machine.hpp"
 #include "settings.hpp"
 
@@ -69,7 +71,17 @@ void read_limits(ConfigSection& section, Resources& limits) {
     section.read_size("memory", limits.memory);
 }
 
+void check_for_pod(const std::string& name, const protocol::EnvironmentOptions& options) {
+    if (options.isolation != "host")
+        throw Error("the pool '{}' takes only the isolation 'host', since a pod has no sandbox in it", name);
+    if (!options.engine.empty() || !options.denies_privileged || !options.denies_host_mounts ||
+        !options.readable.empty() || !options.writable.empty() || !options.hidden.empty())
+        throw Error("the pool '{}' takes no 'engine', 'hide' or 'allow-*'; its pod template says what jobs have", name);
+}
+
 void give_agent_settings(pool::Settings& settings, PoolAgentSettings own) {
+    if (std::holds_alternative<pool::KubernetesSettings>(settings.driver))
+        check_for_pod(settings.name, own.agent.machine.environments);
     own.agent.name = settings.name;
     settings.isolates = own.agent.machine.environments.isolation != "host";
     settings.platforms = parse_platforms(own.agent.machine.platforms);
@@ -79,7 +91,7 @@ void give_agent_settings(pool::Settings& settings, PoolAgentSettings own) {
 pool::Settings read_pool(const std::string& name, ConfigSection& section) {
     pool::Settings settings{name};
     PoolAgentSettings own;
-    const Strings drivers{"slurm", "command"};
+    const Strings drivers{"slurm", "kubernetes", "command"};
     std::string driver;
     section.read("driver", driver);
     if (!contains(drivers, driver))
@@ -87,6 +99,11 @@ pool::Settings read_pool(const std::string& name, ConfigSection& section) {
                                      ? "it is required: " + list_choices(drivers)
                                      : fmt::format("unknown driver '{}'{}", driver, suggest(driver, drivers)));
     if (driver == "slurm") settings.driver = read_slurm(section);
+    if (driver == "kubernetes") {
+        settings.driver = read_kubernetes(section);
+        own.agent.machine.environments.isolation = "host";
+        own.home = Path(environment::Pod::folder) / "state";
+    }
     if (driver == "command") settings.driver = read_command(section);
     section.read("labels", settings.labels);
     if (settings.labels.empty()) section.refuse("labels", "a pool needs at least one");
@@ -155,6 +172,9 @@ pool::Settings pool_for_run(const coordinator::MachineOptions& options) {
     if (options.parallel != 0) settings.max = options.parallel;
     apply_machine_options(options, own.agent.machine);
     own.agent.machine.parallel = 0;
+    // CIORCH_ENGINE is meant for this machine's own runs.
+    if (std::holds_alternative<pool::KubernetesSettings>(settings.driver))
+        own.agent.machine.environments.engine.clear();
     own.serves_local_run = true;
     give_agent_settings(settings, std::move(own));
     return settings;

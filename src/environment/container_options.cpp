@@ -78,12 +78,12 @@ void check_option(const std::string& name, const std::string& value, const proto
 
 }  // namespace
 
-ContainerOptions ContainerOptions::read(const expr::Value& container, const protocol::EnvironmentOptions& policy) {
+std::vector<ContainerOption> list_options(const expr::Value& container) {
     Strings given = split_words(container["options"].to_string(), "\"'");
     for (const expr::Value& volume : container["volumes"].items()) {
         if (!volume.to_string().empty()) append(given, {"--volume", volume.to_string()});
     }
-    ContainerOptions options;
+    std::vector<ContainerOption> options;
     for (auto word = given.begin(); word != given.end(); ++word) {
         // The engine would take it for the image, and all that follows for its command.
         if (!word->starts_with('-') || *word == "--" || *word == "-")
@@ -96,14 +96,21 @@ ContainerOptions ContainerOptions::read(const expr::Value& container, const prot
             throw Error("write the container's options '{}' one by one", *word);
         const bool has_next = word + 1 != given.end() && (!word[1].starts_with('-') || is_harmless(name));
         if (word->size() == name_size && !takes_no_value(name) && has_next) words.push_back(value = *++word);
+        options.push_back({name, std::move(value), std::move(words)});
+    }
+    return options;
+}
 
-        if (name == "--gpus" || (name == "--device" && value.contains("nvidia"))) {
+ContainerOptions ContainerOptions::read(const expr::Value& container, const protocol::EnvironmentOptions& policy) {
+    ContainerOptions options;
+    for (const ContainerOption& option : list_options(container)) {
+        if (option.asks_for_gpus()) {
             options.asks_for_gpus = true;
             continue;
         }
-        check_option(name, value, policy);
-        options.sets_network = options.sets_network || name == "--network" || name == "--net";
-        append(options.words, words);
+        check_option(option.name, option.value, policy);
+        options.sets_network = options.sets_network || option.name == "--network" || option.name == "--net";
+        append(options.words, option.words);
     }
     return options;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ciorch/protocol/environments.hpp"
+#include "ciorch/environment/container_keys.hpp"
 
 namespace ciorch::environment {
 
@@ -13,18 +13,6 @@ struct ContainerOptions {
     Strings words;
     bool asks_for_gpus = false;
     bool sets_network = false;
-};
-
-/// One entry of `ports`: `[[ADDRESS:]HOST:]CONTAINER[/PROTOCOL]`.
-struct PublishedPort {
-    explicit PublishedPort(const std::string& text);
-
-    /// The same with the host's port left to the engine.
-    std::string on_any_port() const;
-
-    std::string address;
-    std::string host;
-    std::string container;
 };
 
 }  // namespace ciorch::environment

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ciorch/environment/containers.hpp"
+#include "ciorch/environment/pod.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/trees.hpp"
@@ -36,6 +37,7 @@ Strings command_of(const protocol::ContainerStep& step, const expr::Value& image
 }  // namespace
 
 int JobContainers::run_step(const protocol::ContainerStep& step) const {
+    if (Pod::own()) throw Error("a container action cannot run in a Kubernetes pod, which has no container engine");
     check_step_name(step.name);
     const KeeperFolder own(site_.folder);
     std::string image = step.image;

@@ -78,8 +78,7 @@ expr::Value JobContainers::set_up(const ContainerNeeds& needs, const std::vector
 std::string JobContainers::obtain_image(const expr::Value& container, const std::function<Path()>& source) const {
     const expr::Value& build = container["build"];
     if (!build.is_object()) {
-        std::string image = container["image"].to_string();
-        if (image.starts_with("docker://")) image.erase(0, image.find("://") + 3);
+        std::string image = image_of(container);
         pull_image(engine_for(), image, container["credentials"], KeeperFolder(site_.folder).root);
         return image;
     }

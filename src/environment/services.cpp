@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "ciorch/environment/containers.hpp"
+#include "ciorch/environment/pod.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/protocol/console.hpp"
 
@@ -99,6 +100,10 @@ expr::Object await_service(const ContainerEngine& engine, const std::string& nam
 }
 
 void JobContainers::print_service_logs() const {
+    if (Pod::own()) {
+        protocol::info("The logs of a pod's services are with its cluster.");
+        return;
+    }
     for (const auto& [name, service] : site_.containers["services"].members())
         print_log(engine_for(), name, service["id"].string());
 }

@@ -24,6 +24,15 @@ Path find_parent_group() {
     throw Error("no cgroup with the memory controller is delegated to this user");
 }
 
+bool counts_memory_kill(const Path& group) {
+    for (const char* name : {"memory.events", "memory.oom_control"}) {
+        for (const auto& line : nonblank_lines(read_file(group / name).value_or(""))) {
+            if (line.starts_with("oom_kill ")) return line != "oom_kill 0";
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 MemoryGroup::MemoryGroup(std::uint64_t bytes) : folder_(find_parent_group() / ("ciorch-" + random_hex(8))) {
@@ -46,12 +55,11 @@ void MemoryGroup::add(Pid pid) const {
 }
 
 bool MemoryGroup::has_killed() const {
-    for (const char* name : {"memory.events", "memory.oom_control"}) {
-        for (const auto& line : nonblank_lines(read_file(folder_ / name).value_or(""))) {
-            if (line.starts_with("oom_kill ")) return line != "oom_kill 0";
-        }
-    }
-    return false;
+    return counts_memory_kill(folder_);
+}
+
+bool MemoryGroup::container_has_killed() {
+    return counts_memory_kill("/sys/fs/cgroup") || counts_memory_kill("/sys/fs/cgroup/memory");
 }
 
 void MemoryGroup::remove(const Path& folder) noexcept {

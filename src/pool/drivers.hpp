@@ -7,6 +7,7 @@ namespace ciorch::pool {
 
 std::unique_ptr<Driver> make_driver(const SlurmSettings& settings, const Identity& identity);
 std::unique_ptr<Driver> make_driver(const CommandSettings& settings, const Identity& identity);
+std::unique_ptr<Driver> make_driver(const KubernetesSettings& settings, const Identity& identity);
 
 /// This process's, without ciorch's own.
 StringMap engine_variables();

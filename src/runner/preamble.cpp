@@ -1,5 +1,6 @@
 #include "ciorch/runner/preamble.hpp"
 
+#include "ciorch/environment/container_keys.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/protocol/console.hpp"
@@ -10,13 +11,6 @@ namespace ciorch::runner {
 namespace {
 
 constexpr Duration claim_poll{40};
-
-/// Null for one with no image, which is how a workflow leaves it out.
-expr::Value as_mapping(const expr::Value& container, std::string_view what) {
-    if (container.is_array()) throw Error("{} must be an image or a mapping, not a list", what);
-    const expr::Value mapping = container.is_object() ? container : expr::Object{{"image", container}};
-    return mapping["image"].to_string().empty() && !mapping["build"].is_object() ? expr::Value() : mapping;
-}
 
 }  // namespace
 
@@ -43,20 +37,8 @@ Preamble::Preamble(const Means& means, protocol::Channel& channel) : state_(std:
 Preamble::~Preamble() = default;
 
 environment::ContainerNeeds Preamble::evaluate_containers() {
-    const protocol::Assignment& assignment = state_->job.assignment;
     state_->own.evaluate_env();
-    const expr::Scope scope = state_->own.place.scope();
-    expr::Value container = as_mapping(assignment.body->container.evaluate(scope), "'container'");
-    if (container.is_null()) container = as_mapping(assignment.image, "the platform");
-    const expr::Value all = assignment.body->services.evaluate(scope);
-    if (all.truthy() && !all.is_object()) throw Error("'services' must be a mapping, not {}", describe(all.kind()));
-    expr::Object services;
-    for (const auto& [name, value] : all.members()) {
-        const expr::Value service = as_mapping(value, "a service");
-        if (service["build"].is_object()) throw Error("the service '{}' cannot have 'build'", name);
-        if (service.is_object()) services.set(name, service);
-    }
-    return {std::move(container), std::move(services)};
+    return environment::evaluate_containers(state_->job.assignment, state_->own.place.scope());
 }
 
 expr::Value Preamble::perform(const std::string& heading, const std::function<expr::Value()>& work) {

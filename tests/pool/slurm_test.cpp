@@ -193,6 +193,26 @@ TEST_CASE("what Slurm or its node refuses fails at once with the cause") {
     cluster.await_nothing_left();
 }
 
+TEST_CASE("a bundle is a Slurm pool's program") {
+    if (!has_slurm()) return;
+    Cluster cluster;
+    cluster.serve("program: " + cluster.must({"bundle", cluster.state().parent_path() / "bundle"}));
+    cluster.add_repository();
+    cluster.workflow(with_jobs(R"(
+        t:
+          runs-on: hpc
+          steps:
+          - uses: actions/checkout@v4
+          - run: test -d .github; echo "[$(env | grep bundle/)]" > "$OUT/inherited"; await go
+    )"));
+    const Value run = run_of(cluster.push());
+    CHECK(cluster.await("inherited") == "[]");
+    CHECK_THAT(cluster.shell("ps -eww -o args"), has(cluster.state().parent_path() / "bundle/lib/ciorch agent"));
+    cluster.release("go");
+    CHECK_EXIT(cluster.await_run(run), 0);
+    cluster.await_nothing_left();
+}
+
 TEST_CASE("a local run fans out over Slurm with no server") {
     if (!has_slurm()) return;
     const Cluster cluster;

@@ -56,7 +56,8 @@ Path Team::file_with(std::string_view text) const {
 
 void Team::start_server(const Strings& arguments, std::string_view config) {
     const std::string port = url_.empty() ? "0" : url_.substr(url_.rfind(':') + 1);
-    Strings argv{env()["CIORCH"], "serve", "--listen", "127.0.0.1:" + port, "--config", file_with(config)};
+    const std::string host = env().contains("CIORCH_TEST_HOST") ? env()["CIORCH_TEST_HOST"] : "127.0.0.1";
+    Strings argv{env()["CIORCH"], "serve", "--listen", host + ":" + port, "--config", file_with(config)};
     append(argv, arguments);
     if (!contains(argv, "--no-agent")) append(argv, {"--name", "built-in", "--allow-write", out(), "--parallel", "4"});
     server_ = start_program_anew(argv);

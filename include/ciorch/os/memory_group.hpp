@@ -19,6 +19,8 @@ public:
     void add(Pid pid) const;
     /// Whether the kernel has killed a process to hold the limit.
     bool has_killed() const;
+    /// The same for the container that this process is in.
+    static bool container_has_killed();
 
     static void remove(const Path& folder) noexcept;
 

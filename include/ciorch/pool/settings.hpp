@@ -32,6 +32,20 @@ struct CommandSettings {
     Duration start_timeout = std::chrono::minutes(15);
 };
 
+struct KubernetesSettings {
+    /// It has ciorch on its PATH.
+    std::string image;
+    std::string name_space;
+    /// Empty ones are left to kubectl.
+    Path kubeconfig;
+    std::string context;
+    /// With `metadata` and `spec`, or null.
+    expr::Value pod_template;
+    StringMap node_selector;
+    expr::Array tolerations;
+    std::string gpu_resource = "nvidia.com/gpu";
+};
+
 struct Settings {
     static constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
 
@@ -53,7 +67,7 @@ struct Settings {
     Duration pace{200};
     /// The longest time between two questions to the engine, while it has any of the pool's jobs.
     Duration poll = std::chrono::seconds(10);
-    std::variant<SlurmSettings, CommandSettings> driver;
+    std::variant<SlurmSettings, CommandSettings, KubernetesSettings> driver;
 };
 
 }  // namespace ciorch::pool

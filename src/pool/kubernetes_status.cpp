@@ -1,0 +1,145 @@
+#include "kubernetes_status.hpp"
+
+#include <algorithm>
+
+#include "kubernetes_manifests.hpp"
+
+namespace ciorch::pool {
+namespace {
+
+using Verdict = std::optional<Sighting>;
+
+Sighting still_waiting(std::string reason) {
+    return {{}, Sighting::State::waiting, std::move(reason)};
+}
+
+Sighting taken_away(std::string reason) {
+    return {{}, Sighting::State::lost, std::move(reason)};
+}
+
+Sighting bound_to_fail(std::string reason) {
+    return {{}, Sighting::State::failed, std::move(reason)};
+}
+
+/// Of a condition, an event, or the state of a container.
+std::string reason_and_message(const expr::Value& about) {
+    const std::string& message = about["message"].string();
+    return about["reason"].string() + (message.empty() ? "" : ": " + message);
+}
+
+expr::Value find_condition(const expr::Value& object, std::string_view type, std::string_view status) {
+    for (const expr::Value& condition : object["status"]["conditions"].items()) {
+        if (condition["type"].string() == type && condition["status"].string() == status) return condition;
+    }
+    return {};
+}
+
+/// In the order of starting.
+expr::Array container_statuses(const expr::Value& pod) {
+    expr::Array all = pod["status"]["initContainerStatuses"].items();
+    std::ranges::copy(pod["status"]["containerStatuses"].items(), std::back_inserter(all));
+    return all;
+}
+
+bool is_being_set_up(const expr::Value& container) {
+    return contains({"ContainerCreating", "PodInitializing"}, container["state"]["waiting"]["reason"].string());
+}
+
+std::string describe_end(const expr::Value& ended) {
+    const Strings said = nonblank_lines(ended["message"].string());
+    return fmt::format("{}, exit code {}{}", ended["reason"].string(), ended["exitCode"].to_string(),
+                       said.empty() ? "" : ": " + said.back());
+}
+
+/// It comes before the containers' own ends, which it causes.
+Verdict judge_removal(const expr::Value& pod) {
+    const expr::Value& status = pod["status"];
+    if (status["reason"].string() == "DeadlineExceeded") return bound_to_fail(reason_and_message(status));
+    if (const expr::Value disruption = find_condition(pod, "DisruptionTarget", "True"); disruption.is_object())
+        return taken_away(reason_and_message(disruption));
+    if (status["reason"].truthy()) return taken_away(reason_and_message(status));
+    if (pod["metadata"]["deletionTimestamp"].truthy()) return taken_away("its pod was deleted");
+    return std::nullopt;
+}
+
+Verdict judge_agent(const expr::Value& container) {
+    if (container["state"]["running"].is_object()) return Sighting{{}, Sighting::State::running};
+    const expr::Value& ended = container["state"]["terminated"];
+    if (ended.is_null()) return std::nullopt;
+    std::string reason = "its container has ended: " + describe_end(ended);
+    // The last two are a shell's codes for a program that cannot run.
+    const bool would_again = contains({"OOMKilled", "StartError", "ContainerCannotRun"}, ended["reason"].string()) ||
+                             ended["message"].string().starts_with("exec ") ||
+                             contains({"126", "127"}, ended["exitCode"].to_string());
+    return would_again ? bound_to_fail(std::move(reason)) : taken_away(std::move(reason));
+}
+
+/// For one that holds up the job's start.
+Verdict judge_obstacle(const expr::Value& container, bool may_await_secret, const std::string& secret) {
+    const std::string& name = container["name"].string();
+    const bool is_service = name.starts_with(service_prefix);
+    const std::string subject = is_service ? fmt::format("the service '{}'", name.substr(service_prefix.size()))
+                                           : fmt::format("the container '{}'", name);
+    for (const char* when : {"state", "lastState"}) {
+        const expr::Value& ended = container[when]["terminated"];
+        if (ended.is_null() || (!is_service && !ended["exitCode"].truthy())) continue;
+        return bound_to_fail(fmt::format("{} has {}: {}", subject, is_service ? "ended or is unhealthy" : "failed",
+                                         describe_end(ended)));
+    }
+    if (container["state"]["running"].is_object() && !container["started"].truthy())
+        return still_waiting(subject + " is starting");
+    const expr::Value& waiting = container["state"]["waiting"];
+    if (waiting.is_null() || is_being_set_up(container)) return std::nullopt;
+    std::string reason = reason_and_message(waiting);
+    if (reason.contains(fmt::format("secret \"{}\" not found", secret)))
+        return may_await_secret ? still_waiting(std::move(reason)) : taken_away("it was only half started");
+    // A pull that fails may work later, and so may the runtime.
+    const bool is_final =
+        contains({"InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"}, waiting["reason"].string()) &&
+        !reason.contains("failed to sync");
+    return is_final ? bound_to_fail(std::move(reason)) : still_waiting(std::move(reason));
+}
+
+Sighting judge_without_pod(const expr::Value& job, const expr::Value& warning) {
+    for (const char* end : {"Failed", "FailureTarget", "Complete"}) {
+        if (find_condition(job, end, "True").is_object()) return taken_away("its pod is gone");
+    }
+    if (const expr::Value pause = find_condition(job, "Suspended", "True"); pause.is_object())
+        return still_waiting(reason_and_message(pause));
+    const std::string reason = reason_and_message(warning);
+    const bool is_refused =
+        (reason.contains("is forbidden") || reason.contains("denied the request") || reason.contains("is invalid")) &&
+        !reason.contains("exceeded quota") && !reason.contains("status unknown for quota");
+    return is_refused ? bound_to_fail(reason) : still_waiting(reason);
+}
+
+}  // namespace
+
+bool Workload::waits_in_silence() const {
+    if (pod.is_null()) return true;
+    const expr::Array containers = container_statuses(pod);
+    return pod["status"]["phase"].string() == "Pending" && std::ranges::any_of(containers, is_being_set_up);
+}
+
+Sighting Workload::judge() const {
+    if (pod.is_null()) return judge_without_pod(job, warning);
+    if (Verdict verdict = judge_removal(pod)) return *verdict;
+    if (job.is_null()) return taken_away("its Job was deleted");
+    const expr::Array containers = container_statuses(pod);
+    for (const expr::Value& container : containers) {
+        if (Verdict verdict = container["name"].string() == job_container ? judge_agent(container) : std::nullopt)
+            return *verdict;
+    }
+    for (const expr::Value& container : containers) {
+        if (Verdict verdict = judge_obstacle(container, is_own, job["metadata"]["name"].string())) return *verdict;
+    }
+    const std::string& phase = pod["status"]["phase"].string();
+    if (phase == "Failed" || phase == "Succeeded") return taken_away("its pod has ended: " + phase);
+    if (const expr::Value unplaced = find_condition(pod, "PodScheduled", "False"); unplaced.is_object())
+        return still_waiting(reason_and_message(unplaced));
+    if (warning.is_object() && warning["reason"].string() != "FailedScheduling")
+        return still_waiting(reason_and_message(warning));
+    return still_waiting(containers.empty() ? phase : "ContainerCreating");
+}
+
+}  // namespace ciorch::pool
