@@ -15,6 +15,7 @@ from pathlib import Path
 
 import fleet
 import pages
+import pods
 import results
 import slurm
 from cases import Case, workflow_cases
@@ -208,6 +209,14 @@ class Bench:
         name = f"Slurm: from submit to start, ciorch adding {added:.2f} s (floor: sbatch)"
         return Row(name, seconds, 1 + 1 / seconds["floor"])
 
+    def kubernetes(self) -> Iterator[Row]:
+        with tempfile.TemporaryDirectory(prefix="ciorch-bench-") as folder:
+            seconds = pods.compare(Path(folder), self.env, self.ciorch)
+        floor = seconds["floor"]
+        for key, what in (("ciorch", "from submit to start"), ("container", "the same with `container`")):
+            name = f"Kubernetes: {what}, ciorch adding {seconds[key] - floor:.2f} s (floor: kubectl)"
+            yield Row(name, {"floor": floor, "ciorch": seconds[key]}, 1 + 1 / floor)
+
     def server(self) -> Iterator[Row]:
         with tempfile.TemporaryDirectory(prefix="ciorch-bench-", dir="/dev/shm") as folder:
             first_step, many_jobs = fleet.compare(Path(folder), self.env, self.ciorch)
@@ -230,6 +239,8 @@ class Bench:
         yield from (row() for row in rows if only in row.__name__)
         if only in "reports":
             yield from self.reports()
+        if only in "kubernetes":
+            yield from self.kubernetes()
         if only in "server":
             yield from self.server()
         if only in "web":
