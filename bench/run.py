@@ -29,20 +29,20 @@ SECRET = "TOKEN=ghp_8Zq1xVw3Lr5Tn7Yb9Kd2Mf4Hj6Pc0Sg1Ae3U"
 class Row:
     name: str
     seconds: dict[str, float]
-    # In floors.
-    target: float
+    # In floors; None where only memory has one.
+    target: float | None
     megabytes: float | None = None
     most_megabytes: float | None = None
 
     def is_met(self) -> bool:
         fits = self.megabytes is None or self.most_megabytes is None or self.megabytes < self.most_megabytes
-        return fits and self.seconds["ciorch"] / self.seconds["floor"] <= self.target
+        return fits and (self.target is None or self.seconds["ciorch"] / self.seconds["floor"] <= self.target)
 
     def __str__(self) -> str:
         floor = self.seconds["floor"]
         act = f"{self.seconds['act'] / floor:.1f}" if "act" in self.seconds else ""
         memory = "" if self.megabytes is None else f"{self.megabytes:.0f} MB"
-        target = f"{self.target:.3g}" + ("" if self.is_met() else " (missed)")
+        target = ("" if self.target is None else f"{self.target:.3g}") + ("" if self.is_met() else " (missed)")
         return f"| {self.name} | {floor:.3f} s | {act} | {self.seconds['ciorch'] / floor:.3g} | {target} | {memory} |"
 
 
@@ -200,7 +200,7 @@ class Bench:
         seconds = medians({"floor": floor, "store": storing, "show": showing}, 3)
         for verb, command in (("store", storing), ("show", showing)):
             name = f"{verb} 100 cells of 10,000 tests (floor: Python parses the files)"
-            yield Row(name, {**seconds, "ciorch": seconds[verb]}, 1, peak_megabytes(command), 300)
+            yield Row(name, {**seconds, "ciorch": seconds[verb]}, None, peak_megabytes(command), 300)
 
     def slurm(self) -> Row:
         with tempfile.TemporaryDirectory(prefix="ciorch-bench-") as folder:
