@@ -163,6 +163,7 @@ TEST_CASE("the token of a pool's agent is good for its job alone") {
     cloud.release("go");
     CHECK_EXIT(cloud.await_run(run), 0);
     CHECK_THAT(attempt("\"$CIORCH\" agent"), has("the job may have ended"));
+    cloud.await_nothing_left();
 }
 
 TEST_CASE("a job that waits too long in a pool is not run") {
