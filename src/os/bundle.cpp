@@ -94,7 +94,7 @@ void fill_from_machine(const Bundle& bundle) {
 
 std::optional<Bundle> Bundle::own() {
     const ProgramFiles files = own_program_files();
-    const Bundle bundle{files.program.parent_path().parent_path()};
+    Bundle bundle{files.program.parent_path().parent_path()};
     if (files.loader != bundle.folder / "lib/loader" || !os::exists(bundle.launcher())) return std::nullopt;
     return bundle;
 }

@@ -252,7 +252,7 @@ private:
         const std::int64_t period = whole_seconds(health.interval);
         const std::int64_t allowance = std::chrono::ceil<std::chrono::seconds>(health.start_period).count();
         // Kubernetes' first check comes at once, and Docker's after an interval.
-        const auto failures = static_cast<std::int64_t>(health.retries) + 1 + (allowance + period - 1) / period;
+        const auto failures = static_cast<std::int64_t>(health.retries) + 1 + ((allowance + period - 1) / period);
         return Object{{"exec", Object{{"command", Array{"/bin/sh", "-c", R"(eval "$CIORCH_HEALTH")"}}}},
                       {"periodSeconds", period},
                       {"timeoutSeconds", whole_seconds(health.timeout)},

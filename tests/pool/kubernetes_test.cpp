@@ -63,7 +63,7 @@ public:
     }
 
     void await_words(const Value& run, const std::string& cell, const std::string& words) const {
-        until(fmt::format("\"$CIORCH\" show {} --json > \"$OUT/shown\" && grep -qF {} \"$OUT/shown\"", run.to_string(),
+        until(fmt::format(R"("$CIORCH" show {} --json > "$OUT/shown" && grep -qF {} "$OUT/shown")", run.to_string(),
                           shell_quoted(words)));
         CHECK(look(run).cell(cell)["status"].string() == "queued");
     }
