@@ -41,6 +41,19 @@ expr::Mentions strategy_mentions(const workflow::Job& job) {
     return mentions;
 }
 
+std::function<bool(const expr::Value&)> Planner::Chooser::required_by(const Pulls& pulls) {
+    return [unmet = pulls.matched, open = pulls.open](const expr::Value& values) mutable {
+        std::size_t met = 0;
+        for (Pull& pull : unmet) {
+            if (const auto key = project(values, pull.axes)) met += pull.keys.erase(*key);
+        }
+        for (Pull& pull : open) {
+            if (auto key = project(values, pull.axes); key && pull.keys.insert(std::move(*key)).second) ++met;
+        }
+        return met > 0;
+    };
+}
+
 Planner::Chooser::Choice Planner::Chooser::choose(std::size_t job, const workflow::Job& variant,
                                                   const expr::Scope& scope, MatrixFilter& filter) {
     Choice choice{evaluate_strategy(variant.strategy, scope)};
@@ -54,18 +67,8 @@ Planner::Chooser::Choice Planner::Chooser::choose(std::size_t job, const workflo
     const bool has_matrix = choice.strategy.members().find("matrix") != nullptr;
     const bool is_narrowed = !filter.empty() || !planner_.job_globs_.empty();
     const Pulls pulls = has_matrix && (is_narrowed || thinning.is_pairwise) ? pulls_on(job) : Pulls{.wants_all = true};
-    if (thinning.is_pairwise && (!pulls.matched.empty() || !pulls.open.empty())) {
-        thinning.is_required = [unmet = pulls.matched, open = pulls.open](const expr::Value& values) mutable {
-            std::size_t met = 0;
-            for (Pull& pull : unmet) {
-                if (const auto key = project(values, pull.axes)) met += pull.keys.erase(*key);
-            }
-            for (Pull& pull : open) {
-                if (auto key = project(values, pull.axes); key && pull.keys.insert(std::move(*key)).second) ++met;
-            }
-            return met > 0;
-        };
-    }
+    if (thinning.is_pairwise && (!pulls.matched.empty() || !pulls.open.empty()))
+        thinning.is_required = required_by(pulls);
 
     std::vector<Combination>& combinations = choice.matrix.combinations;
     if (has_matrix) choice.matrix = expand_matrix(choice.strategy["matrix"], thinning);

@@ -45,6 +45,8 @@ private:
     Choice choose(std::size_t job, const workflow::Job& variant, const expr::Scope& scope, MatrixFilter& filter);
     Pulls pulls_on(std::size_t job);
     const std::optional<Choice>& look_ahead(std::size_t job);
+    /// For Thinning::is_required.
+    static std::function<bool(const expr::Value&)> required_by(const Pulls& pulls);
     static void add_counterparts(const Pull& pull, const std::vector<bool>& filtered, Choice& choice);
     void narrow(std::size_t job, const Pulls& pulls, Choice& choice) const;
 
