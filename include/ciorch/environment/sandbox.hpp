@@ -1,6 +1,6 @@
 #pragma once
 
-// What sandboxes show and hide. docs/sandbox.md says the same in words.
+// What sandboxes show and hide. docs/environments.md says the same in words.
 
 #include "ciorch/base/resources.hpp"
 #include "ciorch/environment/settings.hpp"

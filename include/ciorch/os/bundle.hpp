@@ -1,6 +1,6 @@
 #pragma once
 
-// A bundle is a folder that runs ciorch on any Linux of its architecture, wherever it is put. docs/kubernetes.md says
+// A bundle is a folder that runs ciorch on any Linux of its architecture, wherever it is put. docs/pools.md says
 // what it holds.
 
 #include <optional>
