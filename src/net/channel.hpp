@@ -22,6 +22,8 @@ Deadline deadline_in(Duration time);
 bool poll_until(std::span<pollfd> requests, Deadline deadline);
 
 constexpr std::size_t piece_size = 65536;
+/// A buffer that lasts as long as its connection starts at this size, since thousands of connections may be idle.
+constexpr std::size_t first_piece_size = 1024;
 
 /// A connection cannot go on. The server, the client and the WebSocket catch it, and tell their callers in their terms.
 class Broken : public Error {

@@ -1,5 +1,7 @@
 #include "framing.hpp"
 
+#include <algorithm>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/websocket/stream.hpp>
@@ -11,14 +13,31 @@ namespace asio = boost::asio;
 namespace beast = boost::beast;
 namespace websocket = beast::websocket;
 
+using Steps = std::vector<std::move_only_function<void()>>;
+
+/// Leaves Beast's work for Wire::step(). An io_context for each stream would cost it three descriptors.
+struct StepExecutor {
+    /// Never run: it only holds the timer that Beast insists on. Threads may outlive the statics, so it is not ended.
+    static asio::execution_context& query(asio::execution::context_t) {
+        static auto& shared = *std::make_unique<asio::io_context>().release();
+        return shared;
+    }
+    static constexpr asio::execution::blocking_t query(asio::execution::blocking_t) noexcept {
+        return asio::execution::blocking_t::never;
+    }
+    void execute(auto work) const { steps->emplace_back(std::move(work)); }
+    bool operator==(const StepExecutor&) const noexcept = default;
+
+    Steps* steps;
+};
+
 /// The stream that Beast sees. A write is whole at once, so that a pong never waits behind a message, which would stop
 /// reading, and could leave both sides waiting for each other.
 class Wire {
 public:
-    using executor_type = asio::io_context::executor_type;
+    using executor_type = StepExecutor;
 
-    explicit Wire(asio::io_context& context) : executor_(context.get_executor()) {}
-    executor_type get_executor() const noexcept { return executor_; }
+    executor_type get_executor() noexcept { return {&steps_}; }
 
     std::size_t write_some(const auto& buffers) {
         for (const auto buffer : beast::buffers_range_ref(buffers))
@@ -36,6 +55,10 @@ public:
     std::size_t read_some(const auto& buffers) {
         const std::size_t count = asio::buffer_copy(buffers, asio::buffer(input_) + taken_);
         taken_ += count;
+        if (!has_input()) {
+            std::string().swap(input_);
+            taken_ = 0;
+        }
         return count;
     }
     /// Only a client's handshake reads so.
@@ -70,11 +93,10 @@ public:
 private:
     bool has_input() const { return taken_ < input_.size(); }
 
-    executor_type executor_;
     std::string input_;
     std::size_t taken_ = 0;
     std::move_only_function<void()> reader_;
-    std::vector<std::move_only_function<void()>> steps_;
+    Steps steps_;
 };
 
 /// Beast finds these two by their names. Closing the socket is the caller's job.
@@ -98,21 +120,23 @@ struct Framing::State {
         }));
     }
 
+    /// The room grows with the message, so that an idle connection holds little.
     void read_piece() {
         is_reading = true;
-        stream.async_read_some(asio::buffer(piece), [this](beast::error_code problem, std::size_t count) {
+        const std::size_t size = message.size();
+        message.resize(size + std::clamp(size, first_piece_size, piece_size));
+        stream.async_read_some(asio::buffer(message) + size, [this, size](beast::error_code problem,
+                                                                          std::size_t count) {
             is_reading = false;
-            message.append(piece, 0, count);
+            message.resize(size + count);
             has_message = !problem && !is_closing && stream.is_message_done();
             if (!problem || is_closing) return;
             ending = problem == websocket::error::closed ? "the other side closed the connection" : problem.message();
         });
     }
 
-    asio::io_context context{1};
-    Wire wire{context};
+    Wire wire;
     websocket::stream<Wire&, false> stream{wire};
-    std::string piece = std::string(piece_size, '\0');
     std::string message;
     bool has_message = false;
     bool is_reading = false;
@@ -164,8 +188,7 @@ std::optional<std::string> Framing::next_message() {
     State& state = *state_;
     while (!state.has_message && !state.ending) {
         if (!state.is_reading && !state.is_closing) state.read_piece();
-        state.context.restart();
-        if (!state.wire.step() && state.context.poll_one() == 0) break;
+        if (!state.wire.step()) break;
     }
     if (!std::exchange(state.has_message, false)) return std::nullopt;
     return std::exchange(state.message, {});

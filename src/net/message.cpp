@@ -81,7 +81,7 @@ private:
     BeastParser<false> answer_{*this};
 };
 
-MessageReader::MessageReader(Channel& channel) : channel_(channel), buffer_(piece_size, '\0') {}
+MessageReader::MessageReader(Channel& channel) : channel_(channel), buffer_(first_piece_size, '\0') {}
 MessageReader::~MessageReader() = default;
 
 void MessageReader::expect(Kind kind) {
@@ -119,6 +119,7 @@ bool MessageReader::parse() {
 }
 
 bool MessageReader::fill() {
+    if (end_ == buffer_.size()) buffer_.resize(std::min(4 * end_, piece_size));
     std::char_traits<char>::move(buffer_.data(), buffer_.data() + start_, end_ - start_);
     end_ -= std::exchange(start_, 0);
     const auto count = channel_.try_read(std::span(buffer_).subspan(end_));

@@ -136,10 +136,13 @@ bool SocketPump::may_read() const {
 }
 
 bool SocketPump::read_some() {
-    const auto count = may_read() ? channel_->try_read(piece_) : std::nullopt;
+    if (!may_read()) return false;
+    // Not a member and not on the stack, where each idle connection would keep it.
+    const auto piece = std::make_unique_for_overwrite<std::array<char, piece_size>>();
+    const auto count = channel_->try_read(*piece);
     if (!count) return false;
     if (*count == 0) throw Error("the connection was lost");
-    framing_->feed({piece_.data(), *count});
+    framing_->feed({piece->data(), *count});
     answer_due_ = Deadline::max();
     return true;
 }

@@ -52,7 +52,6 @@ private:
     std::unique_ptr<Framing> framing_;
     Duration silence_;
     const Flag* stop_;
-    std::string piece_ = std::string(piece_size, '\0');
     std::string sending_;
     std::size_t sent_ = 0;
     bool has_sent_close_ = false;

@@ -22,7 +22,8 @@ Tls::Tls(const SSL_METHOD* method) : context_(SSL_CTX_new(method), SSL_CTX_free)
     if (SSL_CTX_get_min_proto_version(context_.get()) < TLS1_2_VERSION)
         SSL_CTX_set_min_proto_version(context_.get(), TLS1_2_VERSION);
     SSL_CTX_set_options(context_.get(), SSL_OP_NO_RENEGOTIATION);
-    SSL_CTX_set_mode(context_.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+    SSL_CTX_set_mode(context_.get(),
+                     SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
 }
 
 Tls Tls::for_server(const Path& certificate, const Path& key) {

@@ -23,6 +23,27 @@ TEST_CASE("clients past the limit get a 503 until there is room") {
     CHECK(second.send({}).ok());
 }
 
+TEST_CASE("WebSockets leave room for other clients, and take two descriptors on each side") {
+    const LocalServer local(
+        [](const net::Request& request) {
+            if (request.path != "/socket") return net::Response();
+            return net::Response{.upgrade = [](const auto& socket) {
+                while (const auto message = socket->receive()) socket->send(*message);
+            }};
+        },
+        {.most_connections = 1});
+    std::vector<std::shared_ptr<net::WebSocket>> sockets;
+    const auto descriptors_with_one_more = [&] {
+        sockets.push_back(net::Client(local.client_options).open_socket("/socket").value());
+        sockets.back()->send("ping");
+        CHECK(sockets.back()->receive() == "ping");
+        return os::list_names("/proc/self/fd").size();
+    };
+    const std::size_t first = descriptors_with_one_more();
+    CHECK(descriptors_with_one_more() == first + 4);
+    CHECK(net::Client(local.client_options).send({}).ok());
+}
+
 TEST_CASE("a server outlasts having no descriptors left") {
     auto listener = net::listen_on_loopback();
     const auto peer = RawPeer::connect(listener.port);

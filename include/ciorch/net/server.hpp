@@ -14,8 +14,8 @@ struct ServerOptions {
     /// PEM files. With none, it speaks plain HTTP.
     Path certificate;
     Path key;
-    /// Further clients get a 503.
-    std::size_t most_connections = 1024;
+    /// Further clients get a 503. WebSockets that the handler has accepted do not count.
+    std::size_t most_connections = 4096;
     /// For the whole of a request's head, with the TLS handshake.
     Duration header_time = std::chrono::seconds(10);
     /// For each piece of a body, in either direction, and between requests.
