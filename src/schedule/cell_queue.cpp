@@ -20,14 +20,17 @@ void CellQueue::update_machine(MachineId id, Machine machine) {
 }
 
 void CellQueue::close_machine(MachineId id, std::string why_closed) {
-    host_at(id).why_closed = std::move(why_closed);
-    ++version_;
+    Host& host = host_at(id);
+    host.why_closed = std::move(why_closed);
+    note_room(host);
 }
 
 void CellQueue::remove_machine(MachineId id) {
     Host& host = host_at(id);
     if (host.cells() > 0) throw Error("machine {} cannot be removed while it holds a cell", id);
     unlist_from_lines(host);
+    with_room_.erase(id);
+    reserved_.erase(&host);
     hosts_.erase(id);
 }
 
@@ -99,13 +102,23 @@ Host& CellQueue::host_at(MachineId id) {
 
 void CellQueue::list_in_lines(Host& host) {
     for (auto& [demand, line] : lines_) {
-        if (!host.machine().refusal(demand)) line.suitable.push_back(&host);
+        if (host.machine().refusal(demand)) continue;
+        line.suitable.insert(std::ranges::lower_bound(line.suitable, host.id(), {}, &Host::id), &host);
     }
-    ++version_;
+    note_room(host);
 }
 
 void CellQueue::unlist_from_lines(Host& host) {
     for (auto& [demand, line] : lines_) std::erase(line.suitable, &host);
+    ++version_;
+}
+
+void CellQueue::note_room(Host& host) {
+    if (host.takes_cells()) {
+        with_room_.emplace(host.id(), &host);
+    } else {
+        with_room_.erase(host.id());
+    }
     ++version_;
 }
 
@@ -147,13 +160,15 @@ void CellQueue::occupy(Entry& entry, Host& host, Strings gpu_ids) {
     entry.host = &host;
     entry.holding = host.hold(entry.request->demand->resources, std::move(gpu_ids));
     ++entry.owner->running;
-    entry.owner->served_at = ++version_;
+    note_room(host);
+    entry.owner->served_at = version_;
 }
 
 void CellQueue::vacate(Entry& entry) {
-    std::exchange(entry.host, nullptr)->release(entry.holding);
+    Host& host = *std::exchange(entry.host, nullptr);
+    host.release(entry.holding);
     --entry.owner->running;
-    ++version_;
+    note_room(host);
 }
 
 }  // namespace ciorch::schedule

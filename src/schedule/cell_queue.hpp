@@ -60,6 +60,7 @@ private:
     /// with their number.
     struct Line {
         std::size_t length = 0;
+        /// In the order of their ids.
         std::vector<Host*> suitable;
         /// The versions of the queue at which it was last found not to fit, and at which `cause` was worked out.
         std::uint64_t tried_at = 0;
@@ -91,6 +92,8 @@ private:
     Host& host_at(MachineId id);
     void list_in_lines(Host& host);
     void unlist_from_lines(Host& host);
+    /// Call it whenever Host::takes_cells() may have changed.
+    void note_room(Host& host);
 
     void join_line(Entry& entry);
     void leave_line(Entry& entry);
@@ -101,6 +104,10 @@ private:
 
     bool reserves_in_full_;
     Hosts hosts_;
+    /// Those that take cells, so that the cost of take() does not grow with the busy ones.
+    std::map<MachineId, Host*> with_room_;
+    /// Those that take() has reserved something on.
+    std::set<Host*> reserved_;
     MachineId next_machine_ = 0;
     std::map<plan::Demand, Line> lines_;
     /// One that has no cells is kept too, for when it was served.

@@ -26,21 +26,32 @@ struct Choice {
     Host* closest = nullptr;
 };
 
-Choice choose_host(const std::vector<Host*>& suitable, const CellRequest& request) {
+Choice choose_host(const std::vector<Host*>& suitable, const std::map<MachineId, Host*>& with_room,
+                   const CellRequest& request) {
     const Resources& wanted = request.demand->resources;
     Choice choice;
     decltype(preference(*choice.fitting, request)) best;
     std::pair<Shortfall, MachineId> least;
-    for (Host* host : suitable) {
-        if (!host->takes_cells()) continue;
+    const auto consider = [&](Host* host) {
         const std::pair distance(host->shortfall(wanted), host->id());
         if (distance.first.any() || host->is_reserved_against(wanted)) {
-            if (choice.closest != nullptr && least < distance) continue;
+            if (choice.closest != nullptr && least < distance) return;
             choice.closest = host;
             least = distance;
         } else if (const auto merit = preference(*host, request); choice.fitting == nullptr || merit < best) {
             choice.fitting = host;
             best = merit;
+        }
+    };
+    // A look-up costs about as much as this many steps of a walk.
+    constexpr std::size_t look_up_cost = 16;
+    if (with_room.size() * look_up_cost < suitable.size()) {
+        for (const auto& [id, host] : with_room) {
+            if (std::ranges::binary_search(suitable, id, {}, &Host::id)) consider(host);
+        }
+    } else {
+        for (Host* host : suitable) {
+            if (host->takes_cells()) consider(host);
         }
     }
     return choice;
@@ -62,12 +73,8 @@ struct CellQueue::Turn {
 
 std::optional<StartCell> CellQueue::take() {
     if (lines_.empty() || exhausted_at_ == version_) return std::nullopt;
-    bool has_room = false;
-    for (auto& [id, host] : hosts_) {
-        host.clear_reservations();
-        has_room = has_room || host.takes_cells();
-    }
-    if (auto start = has_room ? take_in_turns() : std::nullopt) return start;
+    for (Host* host : std::exchange(reserved_, {})) host->clear_reservations();
+    if (auto start = with_room_.empty() ? std::nullopt : take_in_turns()) return start;
     exhausted_at_ = ++version_;  // the reservations are new
     return std::nullopt;
 }
@@ -83,7 +90,7 @@ std::optional<StartCell> CellQueue::take_in_turns() {
             --untried;
             Entry& entry = entries_.at(turn.head->first.ticket);
             const Resources& wanted = entry.request->demand->resources;
-            const auto [fitting, closest] = choose_host(line.suitable, *entry.request);
+            const auto [fitting, closest] = choose_host(line.suitable, with_room_, *entry.request);
             if (fitting != nullptr) {
                 leave_line(entry);
                 occupy(entry, *fitting, fitting->choose_gpus(wanted));
@@ -91,8 +98,11 @@ std::optional<StartCell> CellQueue::take_in_turns() {
             }
             // A machine that is being emptied counts against the owner's later cells. They would otherwise keep its
             // share so high that other owners came first, and filled the machine again.
-            if (closest != nullptr && closest->shortfall(wanted).any() && closest->reserve(wanted, reserves_in_full_))
-                turn.share = std::max(turn.share, turn.owner->running + closest->cells() + 1);
+            if (closest != nullptr && closest->shortfall(wanted).any()) {
+                reserved_.insert(closest);
+                if (closest->reserve(wanted, reserves_in_full_))
+                    turn.share = std::max(turn.share, turn.owner->running + closest->cells() + 1);
+            }
         }
         if (++turn.head != turn.owner->heads.end()) turns.push(turn);
     }

@@ -135,6 +135,22 @@ TEST_CASE("a cell spares GPU machines and then seeks its environments and then t
     CHECK(rig.drain() == "a@2, b@1, c@2, d@1, e@2, f@2, g@0");
 }
 
+TEST_CASE("in a large busy fleet a cell finds the one machine that suits it and has room") {
+    Rig rig;
+    std::vector<CellRequest> cells;
+    for (int i = 0; i < 100; ++i) {
+        rig.scheduler.add_machine(agent(1, 0, {"x"}));
+        cells.push_back(asking(std::to_string(i), {}, {"x"}));
+    }
+    rig.scheduler.add_machine(agent(1, 0, {"y"}));
+    cells.push_back(asking("late", {}, {"x"}));
+    rig.add(cells);
+    CHECK_THAT(rig.drain(), Catch::EndsWith("99@99"));
+    // An agent that comes back says anew what it is.
+    rig.scheduler.update_machine(3, agent(2, 0, {"x"}));
+    CHECK(rig.drain() == "late@3");
+}
+
 TEST_CASE("a cell that no agent would take names what is missing") {
     Rig rig;
     CellRequest isolated = asking("isolated");
