@@ -34,10 +34,19 @@ std::size_t remove_idle_actions(const store::Home& home, double days) {
 
 std::size_t remove_unused_snapshots(const store::Home& home) {
     if (!os::exists(home.sources())) return 0;
-    const os::Fd guard = os::lock(home.sources(), os::LockMode::exclusive);
     std::set<Path> kept;
-    for (const Path& run : os::list_folder(home.runs()))
-        git::Snapshot::collect(read_grant(run).value_or(Grant()).source, kept);
+    std::set<std::string> seen;
+    const auto collect_from_new_runs = [&] {
+        for (std::string& run : os::list_names(home.runs())) {
+            const auto grant = seen.contains(run) ? std::nullopt : read_grant(home.runs() / run);
+            if (!grant) continue;
+            git::Snapshot::collect(grant->source, kept);
+            seen.insert(std::move(run));
+        }
+    };
+    collect_from_new_runs();  // first without the lock, under which no run can start
+    const os::Fd guard = os::lock(home.sources(), os::LockMode::exclusive);
+    collect_from_new_runs();
     return git::Snapshot::remove_others(home.sources(), kept);
 }
 
@@ -55,15 +64,15 @@ Reclaimed collect_garbage(store::Store& store, const Retention& retention) {
         if (os::is_folder(folder)) reclaimed.cache_bytes += store::Caches(folder).evict(retention.caches);
     }
     const std::vector<store::RunId> baselines = store.current_baselines();
-    for (const store::RunRecord& run : store.runs({})) {
-        if (run.status != Status::completed) continue;
+    store.for_each_run([&](const store::RunRecord& run) {
+        if (run.status != Status::completed) return;
         reclaimed.artifact_bytes += store::Artifacts(home, run.id).remove_expired();
-        if (!retention.run_days || !is_older(run.finished_at, *retention.run_days)) continue;
-        if (retention.spares_local_runs && !run.provenance.is_served()) continue;
-        if (std::ranges::count(baselines, run.id) > 0) continue;
+        if (!retention.run_days || !is_older(run.finished_at, *retention.run_days)) return;
+        if (retention.spares_local_runs && !run.provenance.is_served()) return;
+        if (std::ranges::count(baselines, run.id) > 0) return;
         store.remove_run(run.id);
         ++reclaimed.runs;
-    }
+    });
     reclaimed.actions = remove_idle_actions(home, retention.action_days);
     reclaimed.snapshots = remove_unused_snapshots(home);
     return reclaimed;

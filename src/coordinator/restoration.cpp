@@ -12,15 +12,15 @@ void settle_copied_state(const store::Home& copy, const Path& from, const Path& 
     const git::Relocation relocation{from, to};
     relocation.apply_to_snapshots(copy.sources());
     store::Store store(copy);
-    for (store::RunRecord& run : store.runs({})) {
+    store.for_each_run([&](store::RunRecord& run) {
         if (run.status != Status::completed)
             store.abandon(run, Conclusion::cancelled, "it was in progress when the backup was made", timestamp_now());
         auto request = expr::decode<RunRequest>(store.request(run.id));
         const std::string source = relocation.of(request.grant.source);
-        if (source == std::exchange(request.grant.source, source)) continue;
+        if (source == std::exchange(request.grant.source, source)) return;
         store.replace_request(run.id, expr::encode(request));
         if (os::exists(copy.run(run.id))) write_grant(copy.run(run.id), request.grant);
-    }
+    });
 }
 
 }  // namespace ciorch::coordinator

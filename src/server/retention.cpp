@@ -9,8 +9,9 @@ namespace ciorch::server {
 void apply_retention(const Core& core) {
     const Settings& settings = core.settings;
     const double run_days = std::chrono::duration<double, std::chrono::days::period>(settings.run_retention).count();
-    const auto reclaimed = coordinator::collect_garbage(
-        core.store, {.caches = settings.caches, .run_days = run_days, .spares_local_runs = true});
+    store::Store own(core.home());  // so that its long walk holds up no other connection
+    const auto reclaimed =
+        coordinator::collect_garbage(own, {.caches = settings.caches, .run_days = run_days, .spares_local_runs = true});
     if (reclaimed.runs > 0)
         core.tell(fmt::format("retention has removed {} run{}", reclaimed.runs, reclaimed.runs == 1 ? "" : "s"));
     core.catalog.registry.remove_deliveries(timestamp_now() - settings.delivery_retention.count());
@@ -19,7 +20,7 @@ void apply_retention(const Core& core) {
     std::set<Path> needed;
     for (const Repository& each : core.catalog.registry.list<Repository>())
         needed.insert(mirror_folder(core.home(), each.name));
-    for (const auto& name : core.store.repositories()) needed.insert(mirror_folder(core.home(), name));
+    for (const auto& name : own.repositories()) needed.insert(mirror_folder(core.home(), name));
     for (const Path& mirror : mirrors) {
         // What a mirror keeps beside its folder starts with its name.
         if (std::ranges::none_of(needed, [&](const Path& each) { return mirror.native().starts_with(each.native()); }))

@@ -61,6 +61,12 @@ void Store::save_habits(const std::string& repository, const std::string& path, 
             database_->query("INSERT OR REPLACE INTO habits VALUES (?, ?, ?, ?, ?)",
                              {repository, path, habit.cell, habit.agent, to_text(habit)});
         }
+        // Each run loads them all, and a matrix of dates or commits never stops making new cells.
+        constexpr std::size_t most_others = 2000;
+        database_->query(
+            "DELETE FROM habits WHERE rowid IN (SELECT rowid FROM habits WHERE repository = ? AND path = ? "
+            "ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+            {repository, path, sql_count(habits.size() + most_others)});
     });
 }
 

@@ -40,6 +40,9 @@ constexpr std::array migrations{R"(
                             name TEXT NOT NULL, reports TEXT NOT NULL, has_succeeded INTEGER NOT NULL,
                             started_at INTEGER NOT NULL, accepted_at INTEGER NOT NULL DEFAULT 0);
     CREATE INDEX baselines_by_ref ON baselines (repository, ref);
+)",
+                                R"(
+    CREATE INDEX unfinished_runs ON runs (id) WHERE is_open AND repository != '';
 )"};
 
 }  // namespace
@@ -135,6 +138,15 @@ std::vector<RunRecord> Store::runs(const RunFilter& filter) {
          filter.workflow, to_text(filter.refs), filter.event, to_text(filter.results), sql_count(filter.limit)}));
     for (RunRecord& run : found) run = settle(std::move(run));
     return found;
+}
+
+void Store::for_each_run(const std::function<void(RunRecord&)>& visit) {
+    for (RunFilter filter{.limit = 100};;) {
+        std::vector<RunRecord> page = runs(filter);
+        if (page.empty()) return;
+        filter.before = page.back().id;
+        for (RunRecord& run : page) visit(run);
+    }
 }
 
 std::optional<RunRecord> Store::read_run(RunId id) {

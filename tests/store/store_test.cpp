@@ -37,6 +37,39 @@ TEST_CASE("runs are numbered by workflow and last prefers the folder's own") {
     CHECK(store.last_run("/elsewhere").value_or(RunRecord()).id == runs[2].id);
 }
 
+TEST_CASE("a walk over the runs meets each once while it removes some") {
+    const test::Project project;
+    Store store({project.state(), project.state()});
+    std::vector<RunId> expected;
+    for (int i = 0; i < 250; ++i) {
+        RunRecord run{.status = Status::completed};
+        store.add_run(run, expr::Object());
+        expected.insert(expected.begin(), run.id);
+    }
+    std::vector<RunId> met;
+    store.for_each_run([&](const RunRecord& run) {
+        met.push_back(run.id);
+        if (run.id % 2 == 1) store.remove_run(run.id);
+    });
+    CHECK(met == expected);
+    CHECK(store.runs({}).size() == 125);
+}
+
+TEST_CASE("the habits of a matrix that always has new cells stay bounded") {
+    const test::Project project;
+    Store store({project.state(), project.state()});
+    store.save_habits("r", "other", {{.cell = "old"}});
+    for (int night = 0; night < 5; ++night) {
+        std::vector<Habit> habits{{.cell = "lint"}};
+        for (int i = 1; i < 1000; ++i) habits.push_back({.cell = fmt::format("test/{}-{}", night, i)});
+        store.save_habits("r", "w", habits);
+    }
+    const std::vector<Habit> kept = store.habits("r", "w");
+    CHECK(kept.size() == 3000);
+    for (const char* cell : {"lint", "test/4-1", "test/3-1"}) CHECK(std::ranges::count(kept, cell, &Habit::cell) == 1);
+    CHECK(store.habits("r", "other").size() == 1);
+}
+
 TEST_CASE("a store of a later version is refused") {
     const test::Project project;
     const Home home{project.state(), project.state()};

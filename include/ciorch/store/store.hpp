@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -80,6 +81,8 @@ public:
 
     /// Newest first.
     std::vector<RunRecord> runs(const RunFilter& filter);
+    /// Newest first, with only a few in memory at a time. `visit` may change the store.
+    void for_each_run(const std::function<void(RunRecord&)>& visit);
     std::optional<RunRecord> find_run(RunId id);
     /// The newest in a working tree that holds `folder`, or else the newest of all.
     std::optional<RunRecord> last_run(const Path& folder);
@@ -119,7 +122,7 @@ public:
 
     std::vector<Habit> habits(const std::string& repository, const std::string& path);
     std::vector<Habit> habits_on(const std::string& agent);
-    /// Each goes over the earlier one of its cell.
+    /// Each goes over the earlier one of its cell. Of other cells, only the latest are kept.
     void save_habits(const std::string& repository, const std::string& path, const std::vector<Habit>& habits);
 
     /// Writes a consistent copy of the database to a new file.
