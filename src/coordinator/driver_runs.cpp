@@ -104,16 +104,19 @@ std::size_t Driver::approve(store::RunId run, const std::string& environment, co
     return count;
 }
 
-Waits Driver::waits(store::RunId run) const {
+Waits Driver::waits(store::RunId run, const std::optional<std::set<std::size_t>>& serials) const {
     const auto found = runs_.find(run);
     if (found == runs_.end()) return {};
     Waits waits{scheduler_.awaited_by(*found->second.instances.begin())};
     for (const schedule::RunId id : found->second.instances) {
-        for (const auto& [cell, serial] : instances_.at(id).queued_cells(id))
+        for (const auto& [cell, serial] : instances_.at(id).queued_cells(id, serials))
             waits.cells[serial] =
                 scheduler_.is_gated(cell) ? instances_.at(id).awaited_by(cell) : scheduler_.awaited_by(cell);
     }
-    for (const store::CellRecord& cell : found->second.records->cells()) {
+    const Cells& cells = found->second.records->cells();
+    for (std::size_t serial = 0; serial < cells.size(); ++serial) {
+        if (serials && !serials->contains(serial)) continue;
+        const store::CellRecord& cell = cells[serial];
         const auto agent = cell.lease ? agents_.find(cell.lease->agent) : agents_.end();
         if (agent == agents_.end()) continue;
         if (agent->second.pool != nullptr) {

@@ -205,12 +205,14 @@ void Instance::describe_wait(std::size_t job, const plan::Cell& cell, const stor
         request.approval = fmt::format("the environment '{}'", cell.environment);
 }
 
-std::vector<std::pair<schedule::CellRef, std::size_t>> Instance::queued_cells(schedule::RunId id) const {
+std::vector<std::pair<schedule::CellRef, std::size_t>> Instance::queued_cells(
+    schedule::RunId id, const std::optional<std::set<std::size_t>>& only) const {
     std::vector<std::pair<schedule::CellRef, std::size_t>> queued;
     for (std::size_t job = 0; job < jobs_.size(); ++job) {
         if (is_call(job) || !planner_.is_selected(job)) continue;
         const auto& serials = jobs_[job].serials;
         for (std::size_t cell = 0; cell < serials.size(); ++cell) {
+            if (only && !only->contains(serials[cell])) continue;
             if (run_.cells()[serials[cell]].status == Status::queued)
                 queued.emplace_back(schedule::CellRef{{id, job}, cell}, serials[cell]);
         }

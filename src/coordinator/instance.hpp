@@ -47,8 +47,9 @@ public:
     schedule::CellRequest open(plan::CellIndex index, const MachineFinder& machine_of);
     /// What a gated cell waits for; empty for any other.
     std::string awaited_by(schedule::CellRef ref) const;
-    /// With their serials. `id` is what the scheduler calls this instance.
-    std::vector<std::pair<schedule::CellRef, std::size_t>> queued_cells(schedule::RunId id) const;
+    /// With their serials. `id` is what the scheduler calls this instance; `only` has the serials that matter.
+    std::vector<std::pair<schedule::CellRef, std::size_t>> queued_cells(
+        schedule::RunId id, const std::optional<std::set<std::size_t>>& only = {}) const;
     struct Mercy {
         /// The jobs that go on: those whose conditions still hold, and those whose cells are asked one by one.
         std::set<std::size_t> jobs;

@@ -94,7 +94,8 @@ struct Daemon::Parts {
           listener(net::listen_on(settings.listen)),
           catalog(home, settings.secret_key_file),
           store(home),
-          history(home) {}
+          history(home),
+          inbox(home) {}
 
     void open() {
         const std::string host = settings.listen.substr(0, settings.listen.rfind(':'));
@@ -139,6 +140,7 @@ struct Daemon::Parts {
     Catalog catalog;
     store::Store store;
     store::Store history;
+    Inbox inbox;
     LogIndexes logs;
     Counters counters;
     Changes changes;
@@ -149,7 +151,7 @@ struct Daemon::Parts {
     Core core{settings, catalog, store, counters, tell, loop, *coordinator, herald};
     Pools pools;
     Fleet fleet{core, without_pools(adopt_runs(core), settings)};
-    Live live{core, fleet, stations, changes, history, logs};
+    Live live{core, fleet, stations, changes, history, logs, inbox};
     Api api{catalog, &live};
     std::string url;
     std::optional<net::Server> remote;

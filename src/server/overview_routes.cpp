@@ -85,15 +85,16 @@ net::Response show_overview(const Api& api, const Call& call) {
 net::Response list_jobs(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
     const store::CellPage page = api.live().history.find_cells(run.id, cell_filter_of(call));
-    return json_response(
-        expr::Object{{"jobs", describe_jobs(page.cells, waits_of(api.core(), run))}, {"total", page.total}});
+    return json_response(expr::Object{{"jobs", describe_jobs(page.cells, waits_of(api.core(), run, page.cells))},
+                                      {"total", page.total}});
 }
 
 net::Response show_job(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
-    const coordinator::Waits waits = waits_of(api.core(), run);
-    return json_response(expr::Object{{"run", describe_waiting_run(run, waits)},
-                                      {"job", describe_waiting_cell(named_cell(api, call, run.id), waits)}});
+    const store::CellRecord cell = named_cell(api, call, run.id);
+    const coordinator::Waits waits = waits_of(api.core(), run, {&cell, 1});
+    return json_response(
+        expr::Object{{"run", describe_waiting_run(run, waits)}, {"job", describe_waiting_cell(cell, waits)}});
 }
 
 net::Response show_queue(const Api& api, const Call& call) {

@@ -2,9 +2,12 @@
 
 // The handlers of the API. docs/openapi.json describes each.
 
+#include <span>
+
 #include "call.hpp"
 #include "changes.hpp"
 #include "fleet.hpp"
+#include "inbox.hpp"
 #include "log_indexes.hpp"
 #include "stations.hpp"
 
@@ -19,6 +22,7 @@ struct Live {
     /// A second connection to the store, whose long questions do not hold the coordinator up.
     store::Store& history;
     LogIndexes& logs;
+    Inbox& inbox;
 };
 
 struct Api {
@@ -41,6 +45,8 @@ store::RunRecord named_run(const Api& api, const Call& call);
 /// The job of that run that the route names. Throws net::Refusal.
 store::CellRecord named_cell(const Api& api, const Call& call, store::RunId run);
 coordinator::Waits waits_of(const Core& core, const store::RunRecord& run);
+/// The same for those cells alone, which costs the loop less in a large run.
+coordinator::Waits waits_of(const Core& core, const store::RunRecord& run, std::span<const store::CellRecord> cells);
 /// These two have what it waits for as its `reason`.
 expr::Object describe_waiting_run(const store::RunRecord& run, const coordinator::Waits& waits);
 expr::Object describe_waiting_cell(const store::CellRecord& cell, const coordinator::Waits& waits);

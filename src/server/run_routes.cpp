@@ -104,6 +104,15 @@ coordinator::Waits waits_of(const Core& core, const store::RunRecord& run) {
     return core.in_loop([&] { return core.coordinator.waits(run.id); });
 }
 
+coordinator::Waits waits_of(const Core& core, const store::RunRecord& run, std::span<const store::CellRecord> cells) {
+    if (run.status == Status::completed) return {};
+    std::optional<std::set<std::size_t>> serials(std::in_place);
+    for (const store::CellRecord& cell : cells) {
+        if (!cell.conclusion) serials->insert(cell.serial);
+    }
+    return core.in_loop([&] { return core.coordinator.waits(run.id, serials); });
+}
+
 expr::Object describe_waiting_run(const store::RunRecord& run, const coordinator::Waits& waits) {
     expr::Object json = store::run_to_json(run);
     if (!waits.run.empty()) json.set("reason", "waits for " + waits.run);
@@ -119,13 +128,14 @@ expr::Object describe_waiting_cell(const store::CellRecord& cell, const coordina
 }
 
 expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since) {
-    const coordinator::Waits waits = waits_of(api.core(), run);
-    const std::vector<store::CellRecord> cells = api.core().store.cells(run.id, since);
+    store::Store& history = api.live().history;
+    const std::vector<store::CellRecord> cells = history.cells(run.id, since);
+    const coordinator::Waits waits = waits_of(api.core(), run, cells);
     expr::Array jobs;
     for (const store::CellRecord& cell : cells) jobs.emplace_back(describe_waiting_cell(cell, waits));
     expr::Object whole = describe_waiting_run(run, waits);
     if (since < 0)
-        whole.set("attribution", store::attribution_to_json(coordinator::attribution_of(api.core().store, run, cells)));
+        whole.set("attribution", store::attribution_to_json(coordinator::attribution_of(history, run, cells)));
     whole.set("jobs", std::move(jobs));
     return whole;
 }
@@ -136,8 +146,8 @@ net::Response list_runs(const Api& api, const Call& call) {
     filter.limit = size + 1;
     expr::Array runs;
     for (const store::RunRecord& run : api.live().history.runs(filter))
-        runs.emplace_back(
-            describe_waiting_run(run, run.status == Status::queued ? waits_of(api.core(), run) : coordinator::Waits()));
+        runs.emplace_back(describe_waiting_run(
+            run, run.status == Status::queued ? waits_of(api.core(), run, {}) : coordinator::Waits()));
     return page_response("runs", std::move(runs), size);
 }
 

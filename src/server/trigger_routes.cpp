@@ -92,8 +92,7 @@ net::Response take_webhook(const Api& api, const Call& call) {
                              .received_at = timestamp_now(),
                              .is_pending = event->ignored.empty(),
                              .reason = event->ignored};
-    const bool is_new =
-        api.catalog.registry.add_delivery(delivery, marks_of(repository.forge, *event, body.text), event->payload);
+    const bool is_new = api.live().inbox.add(delivery, marks_of(repository.forge, *event, body.text), event->payload);
     count(is_new ? "accepted" : "repeated");
     if (const auto station = api.live().stations.find(repository.name)) station->intake.wake();
     return json_response(expr::Object{{"delivery", delivery.id}, {"repeated", !is_new}}, is_new ? 202 : 200);

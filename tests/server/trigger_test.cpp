@@ -1,3 +1,5 @@
+#include <future>
+
 #include "ciorch/expr/json.hpp"
 
 #include "support/team.hpp"
@@ -58,6 +60,26 @@ TEST_CASE("a webhook is checked before it is read and a redelivery starts nothin
     CHECK(team.send_webhook("push", body, "another").status == 200);
     CHECK_EXIT(team.await_run(run_of(team.await_delivery(1))), 0);
     CHECK(run_count(team) == 1);
+}
+
+TEST_CASE("of webhooks that come at once each is stored, and each repeat is known") {
+    Team team;
+    team.start_server({"--no-agent"});
+    team.add_repository();
+    std::vector<std::future<net::Answer>> answers;
+    for (int i = 0; i < 60; ++i) {
+        answers.push_back(std::async(std::launch::async, [&team, id = std::to_string(i / 2)] {
+            return team.send_webhook("issues", fmt::format(R"({{"action": "opened", "number": {}}})", id), id);
+        }));
+    }
+    std::map<std::string, std::multiset<unsigned>> statuses;
+    for (auto& each : answers) {
+        const net::Answer answer = each.get();
+        statuses[expr::parse_json(answer.body).value()["delivery"].to_string()].insert(answer.status);
+    }
+    CHECK(statuses.size() == 30);
+    for (const auto& [delivery, its] : statuses) CHECK(its == std::multiset{200U, 202U});
+    CHECK(team.get("/repos/lab/model/deliveries?limit=100")["deliveries"].items().size() == 30);
 }
 
 TEST_CASE("on GitLab the same body with a new id is a new event") {

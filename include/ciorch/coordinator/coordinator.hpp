@@ -116,7 +116,8 @@ public:
 
     /// Of the running job that was given this credential.
     virtual std::optional<protocol::Assignment> assignment_for(const std::string& credential) = 0;
-    virtual Waits waits(store::RunId run) const = 0;
+    /// Of the cells with these serials, or of all.
+    virtual Waits waits(store::RunId run, const std::optional<std::set<std::size_t>>& serials = {}) const = 0;
     virtual std::size_t run_count() const = 0;
     virtual std::size_t queued_count() const = 0;
     /// False while the store cannot be written.
