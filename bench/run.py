@@ -10,40 +10,20 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import fleet
 import pages
 import pods
 import results
+import scale
 import slurm
 from cases import Case, workflow_cases
 from measure import Command, medians, peak_megabytes
+from row import Row
 
 PROJECT = Path(__file__).resolve().parent.parent
 SECRET = "TOKEN=ghp_8Zq1xVw3Lr5Tn7Yb9Kd2Mf4Hj6Pc0Sg1Ae3U"
-
-
-@dataclass
-class Row:
-    name: str
-    seconds: dict[str, float]
-    # In floors; None where only memory has one.
-    target: float | None
-    megabytes: float | None = None
-    most_megabytes: float | None = None
-
-    def is_met(self) -> bool:
-        fits = self.megabytes is None or self.most_megabytes is None or self.megabytes < self.most_megabytes
-        return fits and (self.target is None or self.seconds["ciorch"] / self.seconds["floor"] <= self.target)
-
-    def __str__(self) -> str:
-        floor = self.seconds["floor"]
-        act = f"{self.seconds['act'] / floor:.1f}" if "act" in self.seconds else ""
-        memory = "" if self.megabytes is None else f"{self.megabytes:.0f} MB"
-        target = ("" if self.target is None else f"{self.target:.3g}") + ("" if self.is_met() else " (missed)")
-        return f"| {self.name} | {floor:.3f} s | {act} | {self.seconds['ciorch'] / floor:.3g} | {target} | {memory} |"
 
 
 def _locate(program: str) -> str:
@@ -245,6 +225,9 @@ class Bench:
             yield from self.server()
         if only in "web":
             yield from self.web()
+        for case in scale.CASES:
+            if only in f"scale {case.__name__}":
+                yield from case(self.env, self.ciorch)
 
 
 def main() -> int:

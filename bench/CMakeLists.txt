@@ -1,0 +1,2 @@
+add_executable(simulated_agents EXCLUDE_FROM_ALL simulated_agents.cpp)
+target_link_libraries(simulated_agents PRIVATE ciorch_net ciorch_protocol ciorch_schedule)
