@@ -107,6 +107,10 @@ environment::HostSettings prepare_agent_host(const store::Home& home, const Agen
 }
 
 int run_agent(const AgentOptions& options) {
+    if (options.only_checks) {
+        read_agent_config(options.config_file);
+        return exit_code::success;
+    }
     if (os::environment_variables().contains("CIORCH_TOKEN")) start_again_without_token(options.arguments);
     if (const std::string pooled = os::environment_variable("CIORCH_POOL_AGENT"); !pooled.empty())
         return run_pool_agent(options, pooled);

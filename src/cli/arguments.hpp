@@ -25,6 +25,7 @@ CLI::App& add_command(CLI::App& parent, Chosen& chosen, const std::string& name,
 /// An option that takes one value and may be repeated.
 CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& values, const std::string& form,
                       const std::string& help);
+void add_run(CLI::App& command, std::string& run);
 /// The options that say how jobs use this machine, in the group of that name.
 void add_machine(CLI::App& command, coordinator::MachineOptions& machine);
 constexpr const char* machine_group = "This machine";
@@ -37,5 +38,7 @@ CLI::Option* add_server(CLI::App& command, ServerOptions& server);
 std::shared_ptr<void> add_result_commands(CLI::App& app, Chosen& chosen);
 /// `serve`, `agent` and those for administration. Their options live as long as the result.
 std::shared_ptr<void> add_fleet_commands(CLI::App& app, Chosen& chosen, const Strings& arguments);
+/// `manual` and `completions`.
+void add_help_commands(CLI::App& app, Chosen& chosen);
 
 }  // namespace ciorch::cli

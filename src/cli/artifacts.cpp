@@ -9,7 +9,7 @@ namespace ciorch::cli {
 
 int artifacts(const HistoryOptions& options) {
     const auto history = open_history(options.server);
-    const store::RunId run = history->read(options.run, after_all_revisions).run.id;
+    const store::RunId run = history->look_up(options.run).id;
     expr::Array list;
     std::vector<TableRow> rows{{{"NAME", "SIZE", "EXPIRES", "CELL"}}};
     for (const protocol::Artifact& artifact : history->artifacts(run)) {

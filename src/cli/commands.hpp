@@ -173,6 +173,7 @@ struct AgentFlags {
 struct ServeOptions {
     std::string listen;
     std::string config_file;
+    bool only_checks = false;
     bool no_agent = false;
     AgentFlags flags;
     bool has_agent_flags = false;
@@ -182,6 +183,7 @@ int serve(const ServeOptions& options);
 struct AgentOptions {
     ServerOptions server;
     std::string config_file;
+    bool only_checks = false;
     bool once = false;
     AgentFlags flags;
     /// The whole command line.

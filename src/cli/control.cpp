@@ -11,16 +11,9 @@
 #include "terminal.hpp"
 
 namespace ciorch::cli {
-namespace {
-
-store::RunRecord look_up(const ServerOptions& server, const std::string& name) {
-    return open_history(server)->read(name, after_all_revisions).run;
-}
-
-}  // namespace
 
 int cancel(const ControlOptions& options) {
-    const store::RunRecord run = look_up(options.server, options.run);
+    const store::RunRecord run = open_history(options.server)->look_up(options.run);
     if (run.status == Status::completed) throw Error("run {} has ended already", run.id);
     if (options.server.url.empty() && !run.provenance.is_served()) {
         coordinator::ask_to_cancel(store::Home::locate(), run.id, {"cancelled by " + os::user_name(), options.force});
@@ -33,7 +26,7 @@ int cancel(const ControlOptions& options) {
 }
 
 int approve(const ControlOptions& options) {
-    const store::RunRecord run = look_up(options.server, options.run);
+    const store::RunRecord run = open_history(options.server)->look_up(options.run);
     ServerLink(options.server)
         .call("POST", fmt::format("/runs/{}/approve", run.id), expr::Object{{"environment", options.environment}});
     print(fmt::format("Approved run {}.\n", run.id));
@@ -45,7 +38,7 @@ int rerun_on_server(const RerunOptions& options, const std::string& run) {
     refuse_local_options(execution);
     if (!execution.secrets.empty() || !execution.secret_files.empty() || !execution.env.empty() || execution.debug)
         throw Error("a server repeats a run as it was, so --secret, --secret-file, --env and --debug do not apply");
-    const store::RunId earlier = look_up(options.server, run).id;
+    const store::RunId earlier = open_history(options.server)->look_up(run).id;
     const expr::Value id =
         ServerLink(options.server)
             .call("POST", fmt::format("/runs/{}/rerun", earlier),

@@ -14,6 +14,7 @@
 #include "pool_run.hpp"
 #include "settings.hpp"
 #include "terminal.hpp"
+#include "waiting.hpp"
 #include "watcher.hpp"
 
 namespace ciorch::cli {
@@ -38,15 +39,7 @@ bool may_ask_for_numa(const coordinator::Launch& launch) {
     });
 }
 
-/// Until `done`, which it asks now and then too.
-void poll_until(os::EventLoop& loop, const std::function<bool()>& done, const std::function<void()>& each_time) {
-    while (!done()) {
-        bool is_due = false;
-        const auto timer = loop.after(Duration(250), [&] { is_due = true; });
-        loop.run_until([&] { return is_due || done(); });
-        each_time();
-    }
-}
+constexpr Duration look_interval{250};
 
 void add_names(Strings& names, const StringMap& values) {
     for (const auto& [name, value] : values) {
@@ -137,7 +130,7 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
                             agent.emplace(*launcher_, loop), {});
         coordinator->close({}, {});
     } else {
-        pool.emplace(machine_, launches, store_, loop, *coordinator, watcher);
+        pool.emplace(machine_, execution_.machine.environments.hidden, launches, store_, loop, *coordinator, watcher);
     }
 
     std::optional<Duration> stopped_at;
@@ -152,14 +145,15 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
         runs.push_back(coordinator->submit(std::move(launch)));
     }
     on_recorded();
-    const auto look_around = [&] {
+    const auto have_ended = [&] { return coordinator->run_count() == 0; };
+    while (!have_ended()) {
+        run_for(loop, look_interval, have_ended);
         for (const store::RunId id : runs) {
             if (const auto request = coordinator::take_cancel_request(store_.home(), id))
                 coordinator->cancel(id, request->at_once, request->reason);
             if (pool) pool->tell_waits(id);
         }
-    };
-    poll_until(loop, [&] { return coordinator->run_count() == 0; }, look_around);
+    }
     if (!pool) return watcher.conclude();
 
     const Duration ended_at = os::monotonic_now();
@@ -167,10 +161,9 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
         const Duration now = os::monotonic_now();
         if (now - ended_at > std::chrono::seconds(5))
             watcher.warn(fmt::format("waiting for the pool '{}' to remove the run's jobs", machine_.pool));
-        return pool->remains().empty() || now - ended_at > std::chrono::minutes(1) ||
-               now - stopped_at.value_or(now) > std::chrono::seconds(3);
+        return pool->remains().empty() || now - stopped_at.value_or(now) > std::chrono::seconds(3);
     };
-    poll_until(loop, is_over, [] {});
+    poll_for(loop, std::chrono::minutes(1), look_interval, is_over);
     const Strings remains = pool->remains();
     if (remains.empty()) return watcher.conclude();
     watcher.warn(fmt::format("the pool '{}' may still have {}", machine_.pool, list_choices(remains)));

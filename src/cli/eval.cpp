@@ -1,6 +1,5 @@
 #include "ciorch/builtin/hash_files.hpp"
 #include "ciorch/expr/expression.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "commands.hpp"
@@ -30,7 +29,7 @@ int eval(const EvalOptions& options) {
         throw Error("unknown context '{}'{}", name,
                     scope.contexts.empty() ? "; give it with --context" : suggest(name, scope.contexts.keys()));
     }
-    print(expr::to_json(expression.evaluate(scope), expr::JsonStyle::indented) + "\n");
+    print(json_text(expression.evaluate(scope)));
     return exit_code::success;
 }
 

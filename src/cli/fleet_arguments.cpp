@@ -40,6 +40,8 @@ private:
         serve_command.add_option("--listen", serve_.listen, "By default 127.0.0.1:8750")->type_name("HOST:PORT");
         serve_command.add_option("--config", serve_.config_file, "Settings, as YAML")->type_name("FILE");
         serve_command.add_flag("--no-agent", serve_.no_agent, "Run no job on this machine");
+        serve_command.add_flag("--check", serve_.only_checks, "Only read the settings, and say what is wrong in them")
+            ->needs("--config");
         add_agent_flags(serve_command, serve_.flags);
         serve_command.parse_complete_callback([this, &serve_command] {
             serve_.has_agent_flags = has_option_of(serve_command, machine_group, agent_.arguments);
@@ -50,6 +52,8 @@ private:
         add_server(agent_command, agent_.server);
         agent_command.add_option("--config", agent_.config_file, "Settings, as YAML")->type_name("FILE");
         agent_command.add_flag("--once", agent_.once, "End after one job");
+        agent_command.add_flag("--check", agent_.only_checks, "Only read the settings, and say what is wrong in them")
+            ->needs("--config");
         add_agent_flags(agent_command, agent_.flags);
         agent_command.add_option("--built-in", agent_.built_in)->group("");
         agent_command.add_option("--token-pipe", agent_.token_pipe)->group("");
@@ -63,7 +67,7 @@ private:
         approve_command.add_option("--environment", control_.environment, "Only the jobs that wait for this one")
             ->type_name("NAME");
         for (CLI::App* command : {&cancel_command, &approve_command}) {
-            command->add_option("RUN", control_.run, "An id, or last")->required();
+            add_run(*command, control_.run);
             add_server(*command, control_.server);
         }
         CLI::App& command =
@@ -111,7 +115,7 @@ private:
                 ->type_name(form);
         };
         add("--url", settings.url, "URL", "What the server fetches from")->required(is_new);
-        add("--forge", settings.forge, "KIND", "github, gitea, gitlab or git")->required(is_new);
+        add("--forge", settings.forge, "github|gitea|gitlab|git", "Its kind; gitea is Forgejo too")->required(is_new);
         add("--webhook-secret-file", settings.webhook_secret_file, "FILE", "What its webhooks are signed with");
         add("--forge-token-file", settings.token_file, "FILE", "The server's token, to fetch and to post statuses");
         add("--ssh-key-file", settings.ssh_key_file, "FILE", "A private key to fetch with");
@@ -139,6 +143,7 @@ private:
         with_json(with_repository(
                       add_admin(group, "deliveries", "Tell why its events did or did not start runs", repo_deliveries)))
             .add_option("-n,--limit", admin_.limit, "How many")
+            ->type_name("N")
             ->capture_default_str();
     }
 
@@ -173,7 +178,9 @@ private:
     void add_tokens() {
         CLI::App& group = add_group("token", "Manage a server's tokens");
         CLI::App& create = add_admin(group, "create", "Make one, and print it", token_create);
-        create.add_option("--role", admin_.role, "admin, developer, viewer or agent")->type_name("ROLE")->required();
+        create.add_option("--role", admin_.role, "What it may do")
+            ->type_name("admin|developer|viewer|agent")
+            ->required();
         create.add_option("--name", admin_.name, "To revoke it by, and to name its user in runs")->type_name("NAME");
         with_json(add_admin(group, "list", "List them", token_list));
         with_name(add_admin(group, "revoke", "Revoke one", token_revoke), "NAME");

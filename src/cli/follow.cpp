@@ -5,6 +5,7 @@
 #include "history_source.hpp"
 #include "server_link.hpp"
 #include "terminal.hpp"
+#include "waiting.hpp"
 #include "watcher.hpp"
 
 namespace ciorch::cli {
@@ -104,9 +105,7 @@ int follow_runs(const ServerOptions& server, const expr::Array& ids, const Execu
             pause = 1s;
         }
         if (std::ranges::all_of(runs, &FollowedRun::has_ended)) return watcher.conclude();
-        bool is_due = false;
-        const auto timer = loop.after(pause, [&] { is_due = true; });
-        loop.run_until([&] { return is_due; });
+        run_for(loop, pause);
     }
 }
 

@@ -49,18 +49,19 @@ int runs(const HistoryOptions& options) {
 }
 
 int show(const HistoryOptions& options) {
-    const auto history = open_history(options.server);
-    RunState state = history->read(options.run);
-    const store::RunRecord& run = state.run;
+    auto history = open_history(options.server);
+    const store::RunRecord found = history->look_up(options.run);
     // Only the daemon knows what its jobs wait for.
-    if (options.server.url.empty() && run.provenance.is_served() && !run.conclusion &&
+    if (options.server.url.empty() && found.provenance.is_served() && !found.conclusion &&
         server::is_served(store::Home::locate()))
-        state = served_history({})->read(std::to_string(run.id));
-    const report::Results results = history->results(run.id, {options.all});
+        history = served_history({});
     if (options.json) {
-        print(json_text(store::run_to_json(run, state.cells, results.attribution)));
+        print(json_text(history->json(found.id)));
         return exit_code::success;
     }
+    const RunState state = history->read(std::to_string(found.id));
+    const store::RunRecord& run = state.run;
+    const report::Results results = history->results_of(state, {options.all});
     std::vector<TableRow> facts{
         {{"file", (Path(run.directory) / run.path).string()}},
         {{"event", fmt::format("{} on {} at {}", run.event, run.ref, run.sha)}},

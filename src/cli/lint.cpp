@@ -1,7 +1,6 @@
 #include <atomic>
 #include <thread>
 
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/plan/portability.hpp"
 
@@ -71,7 +70,7 @@ int lint(const LintOptions& options) {
             print(verdict.text);
         }
     }
-    if (options.json) print(expr::to_json(problems, expr::JsonStyle::indented) + "\n");
+    if (options.json) print(json_text(problems));
     return code;
 }
 

@@ -62,8 +62,8 @@ void add_devices(CLI::App& command, coordinator::MachineOptions& machine) {
 }
 
 void add_environments(CLI::App& command, protocol::EnvironmentOptions& options) {
-    command.add_option("--isolation", options.isolation, "auto, sandbox or host; by default auto")
-        ->type_name("MODE")
+    command.add_option("--isolation", options.isolation, "Whether jobs get a sandbox; by default auto")
+        ->type_name("auto|sandbox|host")
         ->envname("CIORCH_ISOLATION");
     add_list(command, "--allow-read", options.readable, "PATH", "Let sandboxes read what they would hide");
     add_list(command, "--allow-write", options.writable, "PATH",
@@ -107,8 +107,8 @@ constexpr const char* store_group = "What this machine fetches and keeps";
 
 class Program {
 public:
-    explicit Program(Strings arguments) : arguments_(std::move(arguments)) {
-        app_.set_version_flag("--version", "ciorch " CIORCH_VERSION);
+    Program(Strings arguments, const std::string& version) : arguments_(std::move(arguments)) {
+        app_.set_version_flag("--version", "ciorch " + version);
         app_.require_subcommand(0, 1);
         add_workflow_commands();
         add_run_commands();
@@ -119,6 +119,7 @@ public:
         if (arguments_.empty() || !contains(names(), arguments_[0])) {
             result_options_ = add_result_commands(app_, chosen_);
             fleet_options_ = add_fleet_commands(app_, chosen_, arguments_);
+            add_help_commands(app_, chosen_);
         }
     }
 
@@ -197,7 +198,7 @@ private:
         add_cache_limits(run_command, run_.cache_limits);
 
         CLI::App& rerun_command = add("rerun", "Repeat a run on the same source", rerun, rerun_);
-        rerun_command.add_option("RUN", rerun_.run, "An id, or last")->required();
+        add_run(rerun_command, rerun_.run);
         rerun_command.add_flag("--failed", rerun_.only_failed,
                                "Only the cells that did not succeed, and what needs them");
         add_list(rerun_command, "--cell", rerun_.cells, "KEY", "Only this cell, and what needs it");
@@ -213,13 +214,12 @@ private:
         CLI::App& show_command = add("show", "Show a run", show, history_);
         CLI::App& logs_command = add("logs", "Print the logs of a run", logs, history_);
         CLI::App& artifacts_command = add("artifacts", "List or unpack the artifacts of a run", artifacts, history_);
-        for (CLI::App* command : {&show_command, &logs_command, &artifacts_command})
-            command->add_option("RUN", history_.run, "An id, or last")->required();
+        for (CLI::App* command : {&show_command, &logs_command, &artifacts_command}) add_run(*command, history_.run);
         for (CLI::App* command : {&runs_command, &show_command, &artifacts_command})
             command->add_flag("--json", history_.json, "Print JSON");
         for (CLI::App* command : {&runs_command, &show_command, &logs_command, &artifacts_command})
             add_server(*command, history_.server);
-        runs_command.add_option("--repo", history_.repository, "Only those of a server's repository")
+        runs_command.add_option("--repo", history_.repository, "Only those of this repository")
             ->type_name("OWNER/NAME");
         show_command.add_flag("--all", history_.all, "List the tests that have passed too, and all that failures say")
             ->excludes("--json");
@@ -231,7 +231,7 @@ private:
 
     void add_shell_command() {
         CLI::App& command = add("shell", "Open a shell in a cell that failed on this machine", shell, shell_);
-        command.add_option("RUN", shell_.run, "An id, or last")->required();
+        add_run(command, shell_.run);
         command.add_option("JOB", shell_.job, "A job id or a cell's key; may be a glob")->required();
         command.add_option("COMMAND", shell_.command, "After --, a command to run in place of the shell");
         add_list(command, "--env", shell_.env, "K[=V]", "A variable; without V, from the environment");
@@ -279,6 +279,10 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& value
     return command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
 }
 
+void add_run(CLI::App& command, std::string& run) {
+    command.add_option("RUN", run, "An id, or last")->required();
+}
+
 void add_machine(CLI::App& command, coordinator::MachineOptions& machine) {
     const std::string usual_group = command.option_defaults()->get_group();
     command.option_defaults()->group(machine_group);
@@ -318,11 +322,11 @@ CLI::Option* add_server(CLI::App& command, ServerOptions& server) {
     return url;
 }
 
-int main(int argc, char** argv) noexcept {
+int main(int argc, char** argv, const char* version) noexcept {
     os::prepare_process();
     try {
         if (argc > 1 && std::string_view(argv[1]) == "inside") return agent::run_inside({argv + 2, argv + argc});
-        return Program({argv + std::min(argc, 1), argv + argc}).run();
+        return Program({argv + std::min(argc, 1), argv + argc}, version).run();
     } catch (const std::exception& error) {
         print_error(fmt::format("ciorch: error: {}\n", error.what()));
         return exit_code::misuse;

@@ -4,6 +4,7 @@
 
 #include "ciorch/environment/pod.hpp"
 #include "ciorch/expr/codec.hpp"
+#include "ciorch/os/process.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "kubernetes_config.hpp"
@@ -147,7 +148,7 @@ void hide_from_jobs(pool::Settings& settings, const store::Home& home, const Str
     settings.agent = expr::encode(own);
 }
 
-pool::Settings pool_for_run(const coordinator::MachineOptions& options) {
+pool::Settings pool_for_run(const coordinator::MachineOptions& options, const Strings& hidden_by_option) {
     constexpr std::uint64_t usual_max = 100;
     if (!options.gpu_ids.empty()) throw Error("--gpu-ids does not apply to a pool, whose engine hands out the GPUs");
     pool::Settings settings{.name = options.pool, .max = usual_max};
@@ -172,9 +173,11 @@ pool::Settings pool_for_run(const coordinator::MachineOptions& options) {
     if (options.parallel != 0) settings.max = options.parallel;
     apply_machine_options(options, own.agent.machine);
     own.agent.machine.parallel = 0;
-    // CIORCH_ENGINE is meant for this machine's own runs.
-    if (std::holds_alternative<pool::KubernetesSettings>(settings.driver))
+    if (std::holds_alternative<pool::KubernetesSettings>(settings.driver)) {
+        // CIORCH_ENGINE is meant for this machine's own runs, and no pod has this machine's secret files.
         own.agent.machine.environments.engine.clear();
+        own.agent.machine.environments.hidden = hidden_by_option;
+    }
     own.serves_local_run = true;
     give_agent_settings(settings, std::move(own));
     return settings;

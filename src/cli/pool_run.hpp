@@ -11,10 +11,10 @@ namespace ciorch::cli {
 /// What `ciorch run --pool` has in place of an agent. All that it is given must outlive it.
 class PoolRun {
 public:
-    /// Throws Error.
-    PoolRun(const coordinator::MachineOptions& options, const std::vector<coordinator::Launch>& launches,
-            store::Store& store, os::EventLoop& loop, coordinator::Coordinator& coordinator,
-            coordinator::Observer& observer);
+    /// The first two are as for pool_for_run(). Throws Error.
+    PoolRun(const coordinator::MachineOptions& options, const Strings& hidden_by_option,
+            const std::vector<coordinator::Launch>& launches, store::Store& store, os::EventLoop& loop,
+            coordinator::Coordinator& coordinator, coordinator::Observer& observer);
 
     /// Now and then it warns of what the engine keeps the run's jobs waiting for.
     void tell_waits(store::RunId run);

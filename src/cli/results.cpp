@@ -6,6 +6,7 @@
 #include "ciorch/os/system.hpp"
 #include "ciorch/report/export.hpp"
 
+#include "cell_choice.hpp"
 #include "history_source.hpp"
 #include "results_text.hpp"
 #include "server_link.hpp"
@@ -48,14 +49,18 @@ void deliver(const ExportOptions& options, std::string_view bytes) {
     }
 }
 
-/// Returns them.
-report::Results write_results(const ExportOptions& options) {
-    const std::string format = format_for(options);
+report::Results read_results(const ExportOptions& options) {
     const auto history = open_history(options.server);
-    const auto id_of = [&](const std::string& name) { return history->read(name, after_all_revisions).run.id; };
     coordinator::ResultsWish wish{options.all};
-    if (!options.against.empty()) wish.against = id_of(options.against);
-    report::Results results = history->results(id_of(options.run), wish);
+    if (!options.against.empty()) wish.against = history->look_up(options.against).id;
+    const store::RunRecord run = history->look_up(options.run);
+    if (run.status != Status::completed)
+        print_warning(fmt::format("run {} has not ended, so this is only a part", run.id));
+    return history->results(run.id, wish);
+}
+
+/// Leaves in `results` what it has written.
+void write_results(const ExportOptions& options, const std::string& format, report::Results& results) {
     choose_table(results, options.table, format == "csv");
     if (format == "csv") deliver(options, report::to_csv(results.tables.front()));
     if (format == "html") deliver(options, report::to_html(results));
@@ -64,38 +69,21 @@ report::Results write_results(const ExportOptions& options) {
     if (format == "text")
         deliver(options,
                 printable(results.title) + "\n" + results_text(results, options.all ? Detail::full : Detail::usual));
-    return results;
 }
 
 void write_page(const ExportOptions& options) {
     const auto history = open_history(options.server);
-    const RunState state = history->read(options.run);
-    Strings keys;
-    std::vector<const store::CellRecord*> found;
-    for (const store::CellRecord& cell : state.cells) {
-        if (!cell.reports || !cell.reports->has_page) continue;
-        keys.push_back(cell.cell);
-        if (cell.cell == options.page || cell.id == options.page) found.push_back(&cell);
-    }
-    if (keys.empty()) throw Error("run {} has no HTML report", state.run.id);
+    RunState state = history->read(options.run);
+    std::erase_if(state.cells, [](const store::CellRecord& cell) { return !cell.reports || !cell.reports->has_page; });
+    if (state.cells.empty()) throw Error("run {} has no HTML report", state.run.id);
+    const auto found = choose_cells(state.cells, options.page);
     if (found.size() != 1)
-        throw Error("--page: '{}' is not one cell with an HTML report{}", options.page, suggest(options.page, keys));
-    deliver(options, history->page(state.run.id, *found.front()));
+        throw Error("--page: '{}' is not one cell with an HTML report; choose among {}", options.page,
+                    list_choices(keys_of(found.empty() ? state.cells : found)));
+    deliver(options, history->page(state.run.id, found.front()));
 }
 
-}  // namespace
-
-int export_results(const ExportOptions& options) {
-    if (options.page.empty()) {
-        write_results(options);
-    } else {
-        write_page(options);
-    }
-    return exit_code::success;
-}
-
-int compare(const ExportOptions& options) {
-    const report::Results results = write_results(options);
+bool has_regression(const report::Results& results) {
     const auto has_worse_row = [](const report::MergedTable& table) {
         return std::ranges::count(table.rows, report::Change::worse, &report::MergedRow::change) > 0;
     };
@@ -104,13 +92,35 @@ int compare(const ExportOptions& options) {
             return test.outcomes.contains('N') || test.outcomes.contains('F');
         });
     };
-    const bool is_worse = results.newly_failed_cells > 0 || std::ranges::any_of(results.tables, has_worse_row) ||
-                          std::ranges::any_of(results.tests, has_new_failure);
+    return results.newly_failed_cells > 0 || std::ranges::any_of(results.tables, has_worse_row) ||
+           std::ranges::any_of(results.tests, has_new_failure);
+}
+
+}  // namespace
+
+int export_results(const ExportOptions& options) {
+    if (options.page.empty()) {
+        const std::string format = format_for(options);
+        report::Results results = read_results(options);
+        write_results(options, format, results);
+    } else {
+        write_page(options);
+    }
+    return exit_code::success;
+}
+
+int compare(const ExportOptions& options) {
+    const std::string format = format_for(options);
+    report::Results results = read_results(options);
+    const bool is_worse = has_regression(results);
+    write_results(options, format, results);
+    if (is_worse && !has_regression(results))
+        print_warning("what is worse is not in this table; compare without --table to see it");
     return is_worse ? exit_code::failure : exit_code::success;
 }
 
 int accept_baseline(const ControlOptions& options) {
-    store::RunRecord run = open_history(options.server)->read(options.run, after_all_revisions).run;
+    store::RunRecord run = open_history(options.server)->look_up(options.run);
     if (options.server.url.empty()) {
         store::Store store(store::Home::locate());
         coordinator::accept_baseline(store, run, os::user_name());

@@ -20,7 +20,7 @@ std::string heading(const std::string& title, const std::string& rest) {
 }
 
 /// A job and the tests that fail in the same way share a line.
-std::string attribution_text(const std::vector<report::Attribution>& all) {
+std::string attribution_text(const std::vector<report::Attribution>& all, Detail detail) {
     std::vector<std::pair<const report::Attribution*, Strings>> lines;
     std::map<std::pair<std::string_view, std::string_view>, std::size_t> places;
     for (const report::Attribution& each : all) {
@@ -28,16 +28,16 @@ std::string attribution_text(const std::vector<report::Attribution>& all) {
         if (is_new) lines.emplace_back(&each, Strings());
         if (!is_new) lines[place->second].second.push_back(each.test.value_or(each.job));
     }
+    const std::size_t shown = detail == Detail::brief ? most_findings : lines.size();
     std::string text;
-    for (const auto& [first, others] : lines | std::views::take(most_findings)) {
+    for (const auto& [first, others] : lines | std::views::take(shown)) {
         text += fmt::format("  {} {}\n", paint(Colour::bold, printable(report::subject_of(*first))),
                             printable(first->text));
         if (!others.empty())
             text += fmt::format("    so does {}{}\n", printable(others.front()),
                                 others.size() > 1 ? ", with " + count_of(others.size() - 1, "other test") : "");
     }
-    if (lines.size() > most_findings)
-        text += fmt::format("  and {} more, which 'ciorch show' lists\n", lines.size() - most_findings);
+    if (lines.size() > shown) text += fmt::format("  and {} more, which 'ciorch show' lists\n", lines.size() - shown);
     return text.empty() ? text : "\n" + paint(Colour::bold, "What broke") + "\n" + text;
 }
 
@@ -121,7 +121,7 @@ std::string results_text(const report::Results& results, Detail detail) {
         for (const std::string& note : table.notes) text += "  " + printable(note) + "\n";
         text += table_text(table, detail);
     }
-    text += attribution_text(results.attribution);
+    text += attribution_text(results.attribution, detail);
     if (!results.notes.empty()) text += "\n";
     for (const std::string& note : results.notes) text += printable(note) + "\n";
     return text;

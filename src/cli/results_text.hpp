@@ -6,7 +6,7 @@
 namespace ciorch::cli {
 
 enum class Detail : std::uint8_t {
-    /// What broke, a line for each job's tests, and the rows of tables that are worse.
+    /// The start of what broke, a line for each job's tests, and the rows of tables that are worse.
     brief,
     usual,
     /// With the whole of each failure's text.

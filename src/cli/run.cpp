@@ -3,8 +3,8 @@
 #include "ciorch/git/snapshot.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 
-#include "choice.hpp"
 #include "engine.hpp"
+#include "run_checks.hpp"
 #include "settings.hpp"
 #include "terminal.hpp"
 
@@ -64,8 +64,7 @@ int run(const RunOptions& options) {
         return coordinator::read_remote_workflow(
             origin, home, is_tokens_server ? value_of(common.secrets, "GITHUB_TOKEN") : "", common, print_warning);
     });
-    if (choices.size() != 1 && !options.execution.report_file.empty())
-        throw Error("--report takes one workflow, and {} would run", choices.size());
+    check_options_against(choices, options);
     if (choices.empty()) return exit_code::success;
 
     os::Fd source_guard;

@@ -5,9 +5,9 @@
 #include "ciorch/git/shipment.hpp"
 #include "ciorch/net/http.hpp"
 
-#include "choice.hpp"
 #include "engine.hpp"
 #include "follow.hpp"
+#include "run_checks.hpp"
 #include "server_link.hpp"
 #include "terminal.hpp"
 
@@ -23,8 +23,7 @@ int run_on_server(const RunOptions& options) {
     // The server reads the workflows of other repositories.
     const auto choices =
         choose_workflows(tree, event, options.selection, [](const workflow::Origin&) { return std::nullopt; });
-    if (choices.size() != 1 && !options.execution.report_file.empty())
-        throw Error("--report takes one workflow, and {} would run", choices.size());
+    check_options_against(choices, options);
     if (choices.empty()) return exit_code::success;
 
     ServerOptions patient = options.server;

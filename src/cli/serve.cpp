@@ -7,6 +7,7 @@
 #include "built_in_agent.hpp"
 #include "pool_config.hpp"
 #include "terminal.hpp"
+#include "waiting.hpp"
 
 namespace ciorch::cli {
 namespace {
@@ -28,18 +29,13 @@ ServerConfig configure_server(const ServeOptions& options, const store::Home& ho
     return config;
 }
 
-/// Until `done`, or for that long.
-void run_for(os::EventLoop& loop, Duration limit, const std::function<bool()>& done) {
-    for (const Duration deadline = os::monotonic_now() + limit; !done() && os::monotonic_now() < deadline;) {
-        bool is_due = false;
-        const auto timer = loop.after(20ms, [&] { is_due = true; });
-        loop.run_until([&] { return is_due; });
-    }
-}
-
 }  // namespace
 
 int serve(const ServeOptions& options) {
+    if (options.only_checks) {
+        read_server_config(options.config_file);
+        return exit_code::success;
+    }
     const store::Home home = store::Home::locate();
     const ServerConfig config = configure_server(options, home);
     os::EventLoop loop;
@@ -61,9 +57,9 @@ int serve(const ServeOptions& options) {
     print_log("shutting down");
     daemon.wind_down();
     agent.stop();
-    run_for(loop, config.shutdown_timeout, [&] { return !agent.is_running() || interrupts > 1; });
+    poll_for(loop, config.shutdown_timeout, 20ms, [&] { return !agent.is_running() || interrupts > 1; });
     agent.stop();
-    run_for(loop, 30s, [&] { return !agent.is_running(); });
+    poll_for(loop, 30s, 20ms, [&] { return !agent.is_running(); });
     // A thread may be in a long fetch, which the next daemon does again.
     std::thread([] {
         std::this_thread::sleep_for(10s);

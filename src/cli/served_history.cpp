@@ -46,6 +46,8 @@ public:
                                   wish.against ? fmt::format("against={}", *wish.against) : "")));
     }
 
+    expr::Value json(store::RunId run) override { return link_.get(fmt::format("/runs/{}", run)); }
+
     std::string page(store::RunId run, const store::CellRecord& cell) override {
         return link_.send({.target = fmt::format("/runs/{}/jobs/{}/page", run, cell.serial)}).body;
     }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include <unistd.h>
+
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/system.hpp"
@@ -56,9 +58,17 @@ Result<std::pair<std::string, std::string>> take_setting(std::string_view& text)
 }  // namespace
 
 std::string read_text(const Path& file) {
-    const std::string bytes = value_or_throw(os::read_file(file, largest_file + 1));
-    if (bytes.size() > largest_file)
-        throw Error("{} is larger than the limit of {}", file.string(), format_size(largest_file));
+    std::string bytes;
+    const auto take = [&](std::string_view piece) {
+        if (bytes.append(piece).size() > largest_file)
+            throw Error("{} is larger than the limit of {}", file.string(), format_size(largest_file));
+    };
+    // Under `sudo -u`, the standard input is another user's, and cannot be opened anew.
+    if (file == "/dev/stdin") {
+        os::read_pieces(STDIN_FILENO, take);
+    } else {
+        take(value_or_throw(os::read_file(file, largest_file + 1)));
+    }
     return decode_text_file(bytes);
 }
 

@@ -1,6 +1,7 @@
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/logs.hpp"
 #include "ciorch/store/reports.hpp"
+#include "ciorch/store/run_json.hpp"
 
 #include "history_source.hpp"
 
@@ -28,8 +29,16 @@ public:
     }
 
     report::Results results(store::RunId run, const coordinator::ResultsWish& wish) override {
-        const RunState state = read(std::to_string(run), -1);
+        return results_of(read(std::to_string(run), -1), wish);
+    }
+
+    report::Results results_of(const RunState& state, const coordinator::ResultsWish& wish) override {
         return coordinator::results_of(store_, state.run, state.cells, wish);
+    }
+
+    expr::Value json(store::RunId run) override {
+        const RunState state = read(std::to_string(run), -1);
+        return store::run_to_json(state.run, state.cells, coordinator::attribution_of(store_, state.run, state.cells));
     }
 
     std::string page(store::RunId run, const store::CellRecord& cell) override {

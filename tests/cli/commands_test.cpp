@@ -194,3 +194,45 @@ TEST_CASE("a run goes on when nobody reads its output") {
     project.write("w.yml", with_steps("- run: seq 200000\n- run: exit 1"));
     CHECK(project.shell(R"("$CIORCH" run w.yml | head -c 1 > /dev/null || echo $?)") == "1");
 }
+
+TEST_CASE("a step to skip that is not there is a warning") {
+    const auto [glob, is_idle] = GENERATE(table<std::string, bool>({
+        {"Deploy", false},
+        {"Depoly", true},
+        {"Install 2", false},
+        {"Uninstall*", true},
+        {"Run true", false},
+        {"actions/cache@*", false},
+        {"actions/cache", true},
+        {"Collect reports", true},
+    }));
+    const Done done = Project().run(with_steps(R"(
+        - {name: Deploy, run: 'true'}
+        - {name: 'Install ${{ 2 }}', run: 'true'}
+        - run: 'true'
+        - {uses: actions/cache@v4, if: false, with: {path: a, key: a}}
+    )"),
+                                    {"--skip-step", glob});
+    CHECK_EXIT(done, 0);
+    CHECK(done.errors.contains(fmt::format("--skip-step '{}' matches no step", glob)) == is_idle);
+}
+
+TEST_CASE("settings are checked without a start") {
+    const std::string command = GENERATE(as<std::string>(), "serve", "agent");
+    const Project project;
+    project.write("good.yml", command == "serve" ? "listen: 127.0.0.1:0" : "labels: [a]");
+    project.write("bad.yml", "lables: [a]");
+    CHECK_EXIT(project.ciorch({command, "--check", "--config", "good.yml"}), 0);
+    const Done bad = project.ciorch({command, "--check", "--config", "bad.yml"});
+    CHECK_EXIT(bad, 2);
+    CHECK_THAT(bad.errors, has("bad.yml: lables: unknown key"));
+}
+
+TEST_CASE("a value is read from a standard input that cannot be opened again") {
+    const Project project;
+    const std::string output = project.shell(fmt::format(
+        R"(perl -MSocket -e 'socketpair(A, B, AF_UNIX, SOCK_STREAM, 0); print A q({{"a": 7}}); close A;
+           open STDIN, "<&B"; exec @ARGV' {} eval --context /dev/stdin a)",
+        shell_quoted(CIORCH_PROGRAM)));
+    CHECK(output == "7");
+}

@@ -1,5 +1,7 @@
 #include <regex>
 
+#include "ciorch/expr/json.hpp"
+
 #include "support/project.hpp"
 
 using namespace ciorch;
@@ -122,4 +124,37 @@ TEST_CASE("many runs share one new store") {
     const expr::Value runs = project.ciorch({"runs", "--json"}).json();
     CHECK(runs.items().size() == 12);
     for (const expr::Value& run : runs.items()) CHECK(run["conclusion"].string() == "success");
+}
+
+TEST_CASE("show lists all that broke where run lists the start") {
+    std::string jobs;
+    for (int job = 1; job <= 22; ++job)
+        jobs += fmt::format(
+            "j{}: {{runs-on: linux, strategy: {{fail-fast: false, matrix: {{n: [0, 1]}}}}, steps: [run: 'exit ${{{{ "
+            "matrix.n }}}}']}}\n",
+            job);
+    const Project project(Setting::host);
+    const Done done = project.run(with_jobs(jobs), {"--max-failed", "0"});
+    CHECK_THAT(done.output, has("and 2 more, which 'ciorch show' lists"));
+    const std::string shown = project.ciorch({"show", "last"}).output;
+    CHECK_THAT(shown, !has("more, which"));
+    for (int job = 1; job <= 22; ++job) CHECK_THAT(shown, has(fmt::format("  j{} fails", job)));
+    CHECK(expr::to_json(project.ciorch({"show", "last", "--json"}).json()["attribution"]) ==
+          expr::to_json(done.report["attribution"]));
+}
+
+TEST_CASE("a kept page is chosen as a log is") {
+    const Project project;
+    project.run(with_jobs(R"(
+        job:
+          runs-on: linux
+          strategy: {matrix: {n: [1, 2]}}
+          reports: {html: page.html}
+          steps: [run: 'echo page ${{ matrix.n }} > page.html']
+    )"));
+    for (const char* choice : {"job/n=2", "*=2", "job (2)"})
+        CHECK(project.ciorch({"export", "last", "--page", choice}).output == "page 2\n");
+    const Done both = project.ciorch({"export", "last", "--page", "job"});
+    CHECK_EXIT(both, 2);
+    CHECK_THAT(both.errors, has("job/n=1, job/n=2"));
 }

@@ -205,3 +205,15 @@ TEST_CASE("compare fails for a failure in a new job") {
     project.run(with_jobs("other: {runs-on: linux, steps: [run: 'false']}"));
     CHECK_EXIT(project.ciorch({"compare", "1", "2"}), 1);
 }
+
+TEST_CASE("compare fails for a new failure whichever table it writes") {
+    const Measured project;
+    project.set("fails", "one1");
+    project.go();
+    project.set("fails", "one1 two1");
+    project.go();
+    const Done done = project.ciorch({"compare", "1", "2", "--table", "speed"});
+    CHECK_EXIT(done, 1);
+    CHECK_THAT(done.errors, has("not in this table"));
+    CHECK_EXIT(project.ciorch({"compare", "2", "1", "--table", "speed"}), 0);
+}
