@@ -66,6 +66,7 @@ target_link_libraries(ciorch PRIVATE ciorch_cli)
 # Symbols that are bound on first use would be bound anew in every worker.
 target_link_options(ciorch PRIVATE LINKER:-z,now)
 include(cmake/version.cmake)
+include(cmake/install.cmake)
 
 if(CIORCH_TESTS)
   enable_testing()
