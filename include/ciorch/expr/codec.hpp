@@ -4,6 +4,7 @@
 // and transmitted format: renaming one needs a new version of that format. A missing member keeps its default.
 
 #include <filesystem>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <type_traits>
@@ -62,6 +63,18 @@ Value encode(const T& source) {
     }
 }
 
+template <std::integral T>
+T decode_integer(const Value& value) {
+    using Limits = std::numeric_limits<T>;
+    const double number = value.to_number();
+    // A double cannot hold the largest of 64 bits, and has the next number in its place.
+    if (number == static_cast<double>(Limits::max())) return Limits::max();
+    if (number >= static_cast<double>(Limits::min()) && number < static_cast<double>(Limits::max()))
+        return static_cast<T>(number);
+    throw Error("'{}' is not a number from {} to {} in a stored or received record", value.to_string(), Limits::min(),
+                Limits::max());
+}
+
 template <class T>
 T decode(const Value& value) {
     T result{};
@@ -73,6 +86,8 @@ T decode(const Value& value) {
         if (!boost::describe::enum_from_string(value.string().c_str(), result)) {
             throw Error("unknown name '{}' in a stored or received record", value.to_string());
         }
+    } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+        result = decode_integer<T>(value);
     } else if constexpr (std::is_arithmetic_v<T>) {
         result = static_cast<T>(value.to_number());
     } else if constexpr (is_instance<T, std::optional>) {
