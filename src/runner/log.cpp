@@ -10,6 +10,11 @@ constexpr std::size_t most_annotations = 100;
 constexpr std::size_t longest_annotation = 4096;
 constexpr std::size_t tail_bytes = 4096;
 constexpr std::size_t tail_lines = 20;
+constexpr std::string_view heading_marker = "##[step]";
+
+bool ends_line(char c) {
+    return c == '\n' || c == '\r';
+}
 
 /// The prefix goes behind a marker such as `##[error]`, which counts only at the start of a line.
 std::string with_prefix(std::string_view text, std::string_view prefix, bool starts_line) {
@@ -29,9 +34,26 @@ std::string with_prefix(std::string_view text, std::string_view prefix, bool sta
 
 void JobLog::write_masked(std::string_view text, const void* writer) {
     if (text.empty()) return;
-    if (open_line_ != nullptr && open_line_ != writer) channel_.send(protocol::LogChunk{"\n"});
+    if (open_line_ != writer) close_line();
+    std::size_t sent = 0;
+    for (auto at = text.find(heading_marker); at != std::string_view::npos; at = text.find(heading_marker, at + 1)) {
+        if (at == 0 ? !is_at_margin_ : !ends_line(text[at - 1])) continue;
+        channel_.send(protocol::LogChunk{std::string(text.substr(sent, at - sent)) + " "});
+        sent = at;
+    }
+    channel_.send(protocol::LogChunk{text.substr(sent)});
     open_line_ = text.ends_with('\n') ? nullptr : writer;
-    channel_.send(protocol::LogChunk{text});
+    is_at_margin_ = ends_line(text.back());
+}
+
+void JobLog::heading(std::string_view name) {
+    close_line();
+    channel_.send(protocol::LogChunk{fmt::format("{}{}\n", heading_marker, printable(masker_.mask(name)))});
+}
+
+void JobLog::close_line() {
+    if (std::exchange(open_line_, nullptr) != nullptr) channel_.send(protocol::LogChunk{"\n"});
+    is_at_margin_ = true;
 }
 
 void JobLog::send(protocol::StepReport report) {
@@ -61,10 +83,6 @@ void StepLog::write_masked(std::string_view text, const void* writer) {
 
 void StepLog::line(std::string_view text) {
     write_masked(masker().mask(text) + "\n", this);
-}
-
-void StepLog::heading(std::string_view name) {
-    job_.write_masked("##[step]" + printable(masker().mask(name)) + "\n", this);
 }
 
 void StepLog::debug(std::string_view text) {

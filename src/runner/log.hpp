@@ -16,16 +16,20 @@ public:
     Masker& masker() { return masker_; }
     bool debugs() const { return debugs_; }
 
-    /// A line that one `writer` left open is closed when another writes.
+    /// A line that one `writer` left open is closed when another writes. One that would pass for a heading is indented.
     void write_masked(std::string_view text, const void* writer);
+    void heading(std::string_view name);
     void send(protocol::StepReport report);
     void send(protocol::Annotation annotation);
 
 private:
+    void close_line();
+
     protocol::Channel& channel_;
     bool debugs_;
     Masker masker_;
     const void* open_line_ = nullptr;
+    bool is_at_margin_ = true;
     std::size_t annotations_ = 0;
 };
 
@@ -40,7 +44,7 @@ public:
     void write_masked(std::string_view text, const void* writer);
     void line(std::string_view text);
     /// Starts a step, and is no part of the tail.
-    void heading(std::string_view name);
+    void heading(std::string_view name) { job_.heading(name); }
     void debug(std::string_view text);
     /// The log gets `shown`, or else the message.
     void annotate(protocol::Annotation annotation, std::string_view shown = {});

@@ -181,6 +181,18 @@ TEST_CASE("the stored log keeps the returns of a progress bar") {
                has("1%\r***\nwhole\nlast\n"));
 }
 
+TEST_CASE("a step cannot print the heading of another") {
+    const Project project;
+    const Done done = project.run(with_steps(R"(
+        - name: real
+          run: |
+            printf '##[step]a\n##[step]b\nbar\r##[step]c\n::group::%%0A##[step]d\nin ##[step]e\n##[step]f'
+    )"));
+    CHECK_THAT(done.output, has("==> real\n") && has(" ##[step]a\n") && !has("==> a"));
+    CHECK_THAT(os::read_file(project.state() / "runs/1/0.log").value(),
+               has("\n ##[step]a\n ##[step]b\nbar\r ##[step]c\n##[group]\n ##[step]d\nin ##[step]e\n ##[step]f\n"));
+}
+
 TEST_CASE("steps are skipped by name or by uses") {
     const Done done = Project().run(with_steps(R"(
         - uses: no/such-action@v1
