@@ -86,9 +86,11 @@ private:
         if (!goes_on && !matches(progress, true) && !matches(progress, false)) return;
         if (!options_.includes_hidden && path.filename().native().starts_with('.')) return;
         struct stat status{};
-        if ((options_.follows_links ? stat(path.c_str(), &status) : lstat(path.c_str(), &status)) != 0) return;
+        const bool is_followed = options_.follows_links && stat(path.c_str(), &status) == 0;
+        if (!is_followed && lstat(path.c_str(), &status) != 0) return;
         const bool is_folder = S_ISDIR(status.st_mode);
-        if (!is_folder && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) return;
+        const bool is_plain = S_ISREG(status.st_mode) || (S_ISLNK(status.st_mode) && !options_.follows_links);
+        if (!is_folder && !is_plain && !options_.includes_oddities) return;
         const std::pair identity(status.st_dev, status.st_ino);
         if (is_folder && ancestors_.contains(identity)) return;
         if (matches(progress, is_folder)) found_.push_back({path, is_folder});

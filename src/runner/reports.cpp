@@ -82,7 +82,7 @@ private:
         std::vector<Path> files;
         for (auto& [path, is_folder] :
              os::FilePatterns(patterns, job_.site.workspace, value_of(job_.base_variables(), "HOME"))
-                 .find({.implies_descendants = false})) {
+                 .find({.implies_descendants = false, .includes_oddities = true})) {
             if (!is_folder) files.push_back(std::move(path));
         }
         return files;
@@ -96,7 +96,10 @@ private:
     }
 
     std::string read(const Path& file, std::size_t limit) const {
-        if (!std::filesystem::is_regular_file(file)) throw Error("{} is not a regular file", name_of_file(file));
+        std::error_code unreachable;
+        const auto status = std::filesystem::status(file, unreachable);
+        if (unreachable) throw Error("{} is a link that leads nowhere: {}", name_of_file(file), unreachable.message());
+        if (!std::filesystem::is_regular_file(status)) throw Error("{} is not a regular file", name_of_file(file));
         if (os::size_of(file) > limit)
             throw Error("{} is larger than the limit of {}", name_of_file(file), format_size(limit));
         return value_or_throw(os::read_file(file, limit));

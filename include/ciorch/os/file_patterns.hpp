@@ -14,6 +14,8 @@ struct SearchOptions {
     bool implies_descendants = true;
     bool follows_links = true;
     bool includes_hidden = true;
+    /// Links that lead nowhere, pipes, sockets and devices.
+    bool includes_oddities = false;
 };
 
 struct FoundPath {
