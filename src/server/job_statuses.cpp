@@ -30,11 +30,12 @@ bool is_part_of(std::string_view id, const store::JobOutline& job) {
 }
 
 std::string what_broke(const store::JobOutline& job, const std::vector<store::CellRecord>& cells) {
+    std::vector<store::CellRecord> own;
+    std::ranges::copy_if(cells, std::back_inserter(own),
+                         [&](const store::CellRecord& cell) { return is_part_of(cell.id, job); });
     std::string text;
-    for (const report::Attribution& each : coordinator::attribute_jobs(cells)) {
-        if (is_part_of(each.job, job))
-            text += fmt::format("; {}{}", each.job == job.id ? "" : each.job + " ", each.text);
-    }
+    for (const report::Attribution& each : coordinator::attribute_jobs(own))
+        text += fmt::format("; {}{}", each.job == job.id ? "" : each.job + " ", each.text);
     return printable(text);
 }
 
