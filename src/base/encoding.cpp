@@ -1,7 +1,5 @@
 #include "ciorch/base/encoding.hpp"
 
-#include <algorithm>
-
 #include <boost/beast/core/detail/base64.hpp>
 
 #include "ciorch/base/text.hpp"
@@ -79,7 +77,9 @@ void append_utf8(std::string& text, char32_t code) {
 }
 
 std::size_t count_characters(std::string_view text) {
-    return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
+    std::size_t count = 0;
+    for (; !text.empty(); ++count) text.remove_prefix(first_character(text).size);
+    return count;
 }
 
 std::string decode_text_file(std::string_view bytes) {

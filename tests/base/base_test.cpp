@@ -94,6 +94,12 @@ TEST_CASE("a near miss gets a suggestion and a far one the choices") {
     CHECK_THAT(suggest("zzzzz", {"steps", "needs"}), has("steps, needs"));
 }
 
+TEST_CASE("a limit on characters holds for bytes that are not UTF-8") {
+    CHECK(abbreviate("größer", 6) == "größer");
+    CHECK(abbreviate("größere", 6) == "grö...");
+    CHECK(abbreviate(std::string(1000, '\x80'), 5) == "\x80\x80...");
+}
+
 TEST_CASE("printable text cannot steer a terminal") {
     CHECK(rc::check([] {
         const std::string shown = printable(*text_over("a[m\x1b\n\r\a"));
