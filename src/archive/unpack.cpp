@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <ranges>
+#include <set>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -139,12 +140,15 @@ private:
     }
 
     void finish() const {
+        std::set<std::string_view> replaced;
         for (const Deferred& link : links_) {
+            replaced.insert(link.path);
             unlink(link.path.c_str());
             if (symlink(link.target.c_str(), link.path.c_str()) != 0) refuse(link.path);
             utimensat(AT_FDCWD, link.path.c_str(), link.times.data(), AT_SYMLINK_NOFOLLOW);
         }
         for (const Deferred& folder : std::views::reverse(folders_)) {
+            if (replaced.contains(folder.path)) continue;
             chmod(folder.path.c_str(), folder.mode);
             utimensat(AT_FDCWD, folder.path.c_str(), folder.times.data(), 0);
         }

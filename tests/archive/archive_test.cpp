@@ -60,6 +60,14 @@ TEST_CASE("a file is never written through a link that is in its place") {
     CHECK(project.shell("cat target into/f") == "old\nnew");
 }
 
+TEST_CASE("a folder's mode is not set through a link that has taken its place") {
+    const test::Project project;
+    project.shell(
+        "mkdir -m 700 outside; mkdir -m 777 d; tar -cf a.tar d; rmdir d; ln -s ../outside d; tar -rf a.tar d");
+    unpack_file(project, "a.tar", Fidelity::exact);
+    CHECK(project.shell("readlink into/d; stat -c %a outside") == "../outside\n700");
+}
+
 TEST_CASE("a cut archive fails its check") {
     const test::Project project;
     project.shell("head -c 1000000 /dev/urandom > f; tar -czf a.tgz f; truncate -s 500000 a.tgz");
