@@ -50,7 +50,7 @@ TEST_CASE("JSON survives a round trip") {
 TEST_CASE("any text either parses or gets a message") {
     CHECK(rc::check([] {
         const auto parsed = Expression::parse(*text_over("m.*[]()'!=<&|, 1e-"));
-        RC_ASSERT(parsed || !parsed.error().empty());
+        if (!parsed) RC_ASSERT(!parsed.error().empty());
     }));
     CHECK_FALSE(Expression::parse(std::string(10'000, '(') + "1" + std::string(10'000, ')')).has_value());
 }
