@@ -2,7 +2,7 @@ find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER test_sources EXCLUDE REGEX "node_modules|fake_nvml")
+list(FILTER test_sources EXCLUDE REGEX "node_modules|fake_nvml|/tests/(fuzz|sanitize)/[^/]*$")
 
 add_library(fake_nvml SHARED fake_nvml/fake_nvml.cpp)
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake_nvml)
@@ -25,3 +25,12 @@ catch_discover_tests(ciorch_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" 
 add_test(NAME kubernetes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-kubernetes $<TARGET_FILE:ciorch>
                                  $<TARGET_FILE:ciorch_tests> [kubernetes])
 set_tests_properties(kubernetes PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 900 RUN_SERIAL ON)
+
+option(CIORCH_FUZZ "Define the fuzzer, for scripts/fuzz" OFF)
+if(CIORCH_FUZZ)
+  add_subdirectory(fuzz)
+endif()
+set(CIORCH_SANITIZER_REPORTS "" CACHE FILEPATH "Where sanitizers' reports are collected, for scripts/sanitize")
+if(CIORCH_SANITIZER_REPORTS)
+  add_subdirectory(sanitize)
+endif()

@@ -19,7 +19,8 @@ std::string take_block(std::string_view& text, std::string_view name, std::strin
     throw Error("the value of '{}' does not end in a line with its delimiter, '{}'", name, delimiter);
 }
 
-/// `name=value` lines, and `name<<DELIMITER` blocks.
+}  // namespace
+
 void parse_pairs(std::string_view text, workflow::Pairs& pairs) {
     while (!text.empty()) {
         const std::string_view line = take_line(text);
@@ -34,8 +35,6 @@ void parse_pairs(std::string_view text, workflow::Pairs& pairs) {
                                                  : take_block(text, name, line.substr(arrows + 2)));
     }
 }
-
-}  // namespace
 
 void CommandFiles::create() {
     for (const char* name : names) files_.make(path(name));

@@ -9,6 +9,9 @@
 
 namespace ciorch::runner {
 
+/// Adds the `name=value` lines and `name<<DELIMITER` blocks of `text` to `pairs`. Throws Error.
+void parse_pairs(std::string_view text, workflow::Pairs& pairs);
+
 /// The files through which one process sets variables, outputs, state and its summary.
 class CommandFiles {
 public:
