@@ -1,7 +1,11 @@
 #include "server_link.hpp"
 
+#include <thread>
+
 #include "ciorch/expr/json.hpp"
 #include "ciorch/net/http.hpp"
+#include "ciorch/os/event_loop.hpp"
+#include "ciorch/os/local_socket.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/server/daemon.hpp"
 
@@ -21,6 +25,20 @@ net::Answer answer_here(const net::Call& call) {
     }
     net::Response response = server::administer(store::Home::locate(), request);
     return {response.status, {}, std::move(response.body)};
+}
+
+/// Whether a server has this state. One that is starting or ending has it with no socket, and is waited for.
+bool await_local_server(const store::Home& home, Duration patience) {
+    for (const Duration deadline = os::monotonic_now() + patience; server::is_served(home);) {
+        try {
+            os::connect_to(home.socket());
+            return true;
+        } catch (const Error&) {
+            if (os::monotonic_now() >= deadline) return true;
+            std::this_thread::sleep_for(Duration(20));
+        }
+    }
+    return false;
 }
 
 }  // namespace
@@ -45,7 +63,7 @@ std::string repository_target(const std::string& repository) {
 
 ServerLink::ServerLink(const ServerOptions& options) : is_remote_(!options.url.empty()) {
     const store::Home home = store::Home::locate();
-    if (!is_remote_ && !server::is_served(home)) return;
+    if (!is_remote_ && !await_local_server(home, options.patience)) return;
     net::ClientOptions client =
         is_remote_ ? client_options(options) : net::ClientOptions{"unix:" + home.socket().native()};
     client.patience = options.patience;

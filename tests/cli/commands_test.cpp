@@ -236,3 +236,14 @@ TEST_CASE("a value is read from a standard input that cannot be opened again") {
         shell_quoted(CIORCH_PROGRAM)));
     CHECK(output == "7");
 }
+
+TEST_CASE("administration waits for a server that has the state and no socket") {
+    const std::string tokens = Project().shell(R"(
+        "$CIORCH" token create --role viewer --name first > /dev/null
+        exec 9>> "$CIORCH_HOME/server/daemon.lock" && flock 9
+        sleep 0.5 &
+        exec 9>&-
+        "$CIORCH" token list
+    )");
+    CHECK_THAT(tokens, has("first"));
+}
