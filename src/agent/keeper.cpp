@@ -92,7 +92,8 @@ private:
         const bool has_timed_out = result.conclusion == Conclusion::cancelled && assignment_.timeout > 0 &&
                                    timestamp_now() - started_at_ + head_start >= assignment_.timeout;
         if (!has_begun_ || (result.conclusion != Conclusion::failure && !has_timed_out)) {
-            environment::FailedCell::drop(post_.settings.folders, assignment_.run, assignment_.cell);
+            if (assignment_.attempt > 1)  // what an earlier one has left
+                environment::FailedCell::drop(post_.settings.folders, assignment_.run, assignment_.cell);
         } else if (const auto kept = keep_failure({placement_, needs_, mounts_, started_at_}, post_.space_for_failures);
                    !kept) {
             warn(masked("the workspace is not kept for 'ciorch shell': " + kept.error()));

@@ -105,7 +105,7 @@ void ActiveRun::approve_cell(std::size_t serial, const std::string& approver) {
 void ActiveRun::start_cell(std::size_t serial, const schedule::Machine& machine, std::string agent,
                            store::Lease lease) {
     store::CellRecord& cell = cells_[serial];
-    if (launch_.adopted) log_of(serial);
+    measure_log(serial);
     record_.status = cell.status = Status::in_progress;
     cell.platform = machine.platform();
     cell.gpus = machine.gpus;
@@ -161,6 +161,12 @@ store::LogWriter& ActiveRun::log_of(std::size_t serial) {
     return log->second;
 }
 
+void ActiveRun::measure_log(std::size_t serial) {
+    logs_.erase(serial);
+    if (launch_.adopted && !unwritten_.contains(serial)) log_of(serial);
+    logs_.erase(serial);
+}
+
 void ActiveRun::write_log(std::size_t serial, std::string_view text) {
     store::CellRecord& cell = cells_[serial];
     try {
@@ -201,28 +207,37 @@ void ActiveRun::retry_cell(std::size_t serial, protocol::JobResult result) {
 
 void ActiveRun::requeue_cell(std::size_t serial, std::optional<store::EarlierAttempt> earlier) {
     store::CellRecord& cell = cells_[serial];
-    const bool has_failed = earlier && !earlier->is_lost;
-    const std::string suffix = has_failed ? fmt::format("-attempt-{}", cell.attempt) : "";
-    if (earlier) add_attempt(cell, *earlier);
-    cell.status = Status::queued;
     cell.lease.reset();
+    measure_log(serial);
+    std::string& notice = withdrawn_[serial];
+    if (earlier) {
+        add_attempt(cell, *earlier);
+        notice += fmt::format("\n##[warning]{}; attempt {} starts here\n", printable(earlier->reason), cell.attempt);
+    }
+    cell.status = Status::queued;
     cell.steps.clear();
     cell.annotations.clear();
     cell.started_at = 0;
     cell.queued_at = timestamp_now();
-    logs_.erase(serial);
     changed(serial);
-    save();  // first, so that a restarted server never takes the line below for the old attempt's
-    if (earlier)
-        write_log(serial,
-                  fmt::format("\n##[warning]{}; attempt {} starts here\n", printable(earlier->reason), cell.attempt));
-    logs_.erase(serial);
-    try {
-        store::Artifacts(store_.home(), record_.id).withdraw(cell.cell, suffix);
-    } catch (const Error& error) {
-        warn_once(fmt::format("the artifacts of {} in run {} are not undone: {}", cell.cell, record_.id, error.what()));
+    if (!save() && !is_served()) clear_after_attempts();
+}
+
+void ActiveRun::clear_after_attempts() {
+    for (const auto& [serial, notice] : std::exchange(withdrawn_, {})) {
+        const store::CellRecord& cell = cells_[serial];
+        if (!notice.empty()) write_log(serial, notice);
+        logs_.erase(serial);
+        const bool has_failed = !cell.attempts.empty() && !cell.attempts.back().is_lost;
+        try {
+            store::Artifacts(store_.home(), record_.id)
+                .withdraw(cell.cell, has_failed ? fmt::format("-attempt-{}", cell.attempts.back().attempt) : "");
+        } catch (const Error& error) {
+            warn_once(
+                fmt::format("the artifacts of {} in run {} are not undone: {}", cell.cell, record_.id, error.what()));
+        }
+        changed(serial);
     }
-    changed(serial);
 }
 
 void ActiveRun::finish_cell(std::size_t serial, protocol::JobResult result) {

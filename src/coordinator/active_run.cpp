@@ -46,8 +46,11 @@ ActiveRun::ActiveRun(Launch launch, store::Store& store, os::EventLoop& loop, Ob
     } else {
         begin();
     }
-    write_grant(folder_, launch_.request.grant);
-    for (const auto& [name, commit] : launch_.pins) write_pin(folder_, name, commit);
+    try {
+        write_files();
+    } catch (const Error&) {
+        if (!is_served()) throw;  // or it is recorded, and save() tries again before any job is sent
+    }
     name_run();
     if (launch_.earlier) read_earlier();
     save_soon();
@@ -64,21 +67,32 @@ void ActiveRun::begin() {
     claim_ = store_.add_run(record_, expr::encode(launch_.request));
     if (is_served()) claim_.close();  // thousands may be queued
     folder_ = store_.home().run(record_.id);
-    if (launch_.earlier) write_latest_attempt(store_.home(), record_.first_id, record_.id);
 }
 
 void ActiveRun::resume() {
     folder_ = store_.home().run(record_.id);
-    os::make_folders(folder_);
+    has_files_ = read_grant(folder_).has_value();
     for (store::CellRecord& cell : store_.cells(record_.id)) {
         if (cell.serial != cells_.size()) throw Error("the record of its cell {} is missing", cells_.size());
         unclaimed_[cell.cell] = cell.serial;
+        if (cell.status == Status::queued && !cell.attempts.empty()) withdrawn_.try_emplace(cell.serial);
         cells_.push_back(std::move(cell));
     }
 }
 
+void ActiveRun::write_files() {
+    if (has_files_) return;
+    os::make_folders(folder_);
+    for (const auto& [name, commit] : launch_.pins) write_pin(folder_, name, commit);
+    if (launch_.earlier) {
+        write_latest_attempt(store_.home(), record_.first_id, record_.id);
+        inherit_artifact_sources(store_.home().run(launch_.earlier->id), folder_);
+    }
+    write_grant(folder_, launch_.request.grant);  // last, since resume() goes by it
+    has_files_ = true;
+}
+
 void ActiveRun::read_earlier() {
-    inherit_artifact_sources(store_.home().run(launch_.earlier->id), folder_);
     for (store::CellRecord& cell : store_.cells(launch_.earlier->id)) {
         if (!cell.environments.empty()) environments_[cell.cell] = cell.environments;
         const Strings& chosen = record_.chosen_cells;
@@ -203,6 +217,7 @@ bool ActiveRun::save() {
     cells.reserve(unsaved_.size());
     for (const std::size_t serial : unsaved_) cells.push_back(&cells_[serial]);
     try {
+        write_files();
         catch_up_logs();
         record_.actions = read_pins(folder_);
         store_.save(record_, cells);
@@ -213,7 +228,9 @@ bool ActiveRun::save() {
     }
     unsaved_.clear();
     observer_.run_saved(record_);
-    return true;
+    if (withdrawn_.empty()) return true;
+    clear_after_attempts();
+    return save();
 }
 
 }  // namespace ciorch::coordinator

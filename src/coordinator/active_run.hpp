@@ -70,11 +70,15 @@ public:
 private:
     void begin();
     void resume();
+    /// What its jobs find in its folder. Throws Error.
+    void write_files();
     void read_earlier();
     void name_run();
     void save_soon();
     void changed(std::size_t serial);
     store::LogWriter& log_of(std::size_t serial);
+    /// Takes in what an earlier server wrote beyond the record of a cell that has no lease now.
+    void measure_log(std::size_t serial);
     void write_log(std::size_t serial, std::string_view text);
     /// Throws Error.
     void catch_up_logs();
@@ -82,6 +86,7 @@ private:
     void offer_as_baseline();
 
     void requeue_cell(std::size_t serial, std::optional<store::EarlierAttempt> earlier);
+    void clear_after_attempts();
 
     Launch launch_;
     store::Store& store_;
@@ -90,6 +95,7 @@ private:
     store::RunRecord record_;
     os::Fd claim_;
     Path folder_;
+    bool has_files_ = false;
     expr::Object contexts_;
     std::string event_;
     plan::MatrixFilter filter_;
@@ -108,6 +114,9 @@ private:
     };
     /// Of a server's run, which is not saved before these are. Agents send only so much more until then.
     std::map<std::size_t, UnwrittenLog> unwritten_;
+    /// The cells that have gone back to the queue, with the lines for their logs. Logs and artifacts stay as they are
+    /// until the store knows, since a restarted server would go on with the old attempt.
+    std::map<std::size_t, std::string> withdrawn_;
     std::set<std::size_t> unsaved_;
     /// Set while there is something to save.
     os::EventLoop::Handle save_timer_;

@@ -25,9 +25,7 @@ Value mentioned_part(std::string_view name, const Value& context, const expr::Me
 }
 
 bool may_read_event(const workflow::JobBody& body, const expr::Mentions& mentions) {
-    const auto is_script = [](const workflow::Step& step) { return step.kind == workflow::StepKind::run; };
-    return !std::ranges::all_of(body.steps, is_script) ||
-           !mentioned_part("github", Object{{"event", true}}, mentions).members().empty();
+    return may_use_actions(body) || !mentioned_part("github", Object{{"event", true}}, mentions).members().empty();
 }
 
 /// False for an event with no pull request.

@@ -64,6 +64,8 @@ private:
         std::string stop_reason;
         /// Whose slot it has; null for that of its agent.
         Agent* pool = nullptr;
+        /// Whether an agent may have it. Until then it waits for the store, or in a pool.
+        bool is_sent = false;
     };
 
     struct Dispatch {

@@ -4,24 +4,13 @@
 #include "ciorch/os/system.hpp"
 
 #include "driver.hpp"
+#include "misfits.hpp"
 
 namespace ciorch::coordinator {
 namespace {
 
 constexpr int most_losses = 2;
 constexpr const char* is_away = "is not connected";
-
-void warn_of_misfits(ActiveRun& run, const schedule::Machine& machine, const plan::Demand& demand,
-                     const protocol::Assignment& assignment) {
-    if (const auto label = machine.stands_in_for(demand);
-        label && !run.is_served() && !assignment.body->container.is_set())
-        run.warn_once(fmt::format("this machine ({}) stands in for '{}'", machine.distribution, *label));
-    if (const auto label = machine.unheeded_gpu_label(demand))
-        run.warn_once(fmt::format("jobs with the label '{}' see no GPU; add the label 'gpu=1' to ask for one", *label));
-    if (demand.resources.gpu_memory > 0 && assignment.gpus &&
-        std::ranges::count(*assignment.gpus, 0U, &Gpu::memory) > 0)
-        run.warn_once("'gpu-memory' is not checked, since NVML does not know the GPUs of --gpu-ids");
-}
 
 }  // namespace
 
@@ -91,7 +80,8 @@ void Driver::lose(const std::string& agent_id, const std::string& why) {
 void Driver::take_back(protocol::JobId job, const std::string& loss, bool has_begun) {
     const Attempt attempt = remove_attempt(job);
     const store::CellRecord& cell = record_of(attempt.cell);
-    const bool was_sent = attempt.agent != attempt.pool;
+    const bool was_sent = attempt.is_sent && attempt.agent != attempt.pool;
+    has_begun = has_begun && (attempt.is_sent || attempt.pool != nullptr);
     if (attempt.cancel) {
         finish_cell(attempt.cell, {Conclusion::cancelled, attempt.stop_reason});
     } else if (was_sent && !cell.environment.empty()) {
@@ -154,6 +144,7 @@ void Driver::hand_out(const schedule::StartCell& start) {
     Agent& agent = *machines_.at(start.machine);
     if (const auto& adopted = record_of(start.cell).lease) {
         add_attempt(adopted->job, start.cell, agent_named({adopted->agent, record_of(start.cell).agent}));
+        attempts_.at(adopted->job).is_sent = true;
         if (!adopted->pool.empty()) attempts_.at(adopted->job).pool = &agent;
         if (adopted->is_waiting) scheduler_.set_waiting(start.cell, true);
         return;
@@ -167,7 +158,8 @@ void Driver::hand_out(const schedule::StartCell& start) {
         std::ranges::stable_partition(assignment.gpus.emplace(machine.gpus_for(demand.resources)),
                                       [&](const Gpu& gpu) { return contains(start.gpu_ids, gpu.id); });
     }
-    warn_of_misfits(instance.run(), machine, demand, assignment);
+    warn_of_labels(instance.run(), machine, demand, assignment);
+    warn_of_unknown_gpus(instance.run(), agent.name.name, assignment);
 
     store::Lease lease{.job = last_job_ + 1, .agent = agent.name.id, .gpu_ids = start.gpu_ids};
     if (instance.run().is_served() || agent.pool != nullptr) {
@@ -196,6 +188,10 @@ void Driver::stop_attempt(const schedule::StopCell& stop) {
         stop_in_pool(job->second, stop);
         return;
     }
+    if (!attempt.is_sent) {
+        finish_cell(remove_attempt(job->second).cell, {Conclusion::cancelled, stop.reason});
+        return;
+    }
     if (attempt.stop_reason.empty()) attempt.stop_reason = stop.reason;
     attempt.cancel = {stop.at_once};
     outbox_.push_back({job->second, *attempt.cancel});
@@ -221,6 +217,7 @@ void Driver::send_orders() {
         } else if (PoolLink* pool = attempts_.at(each.job).agent->pool) {
             pool->start(each.job, std::get<protocol::Assignment>(each.order));
         } else {
+            attempts_.at(each.job).is_sent = true;
             attempts_.at(each.job).agent->link->send(each.job, each.order);
         }
     }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "driver.hpp"
+#include "misfits.hpp"
 
 namespace ciorch::coordinator {
 namespace {
@@ -59,9 +60,7 @@ void Driver::hand_over(const std::string& credential, const std::string& agent_i
     assignment.resources = own.resources;
     assignment.image = agent.machine.image_for(demand);
     assignment.gpus = agent.machine.gpus_for(demand.resources);
-    if (demand.resources.gpu_memory > 0 && std::ranges::count(*assignment.gpus, 0U, &Gpu::memory) > 0)
-        instance.run().warn_once(
-            fmt::format("'gpu-memory' is not checked on {}, since NVML does not know its GPUs", agent.name.name));
+    warn_of_unknown_gpus(instance.run(), agent.name.name, assignment);
     store::Lease lease = *record_of(cell).lease;
     lease.agent = agent_id;
     lease.is_waiting = false;

@@ -36,6 +36,7 @@ schedule::RunOptions Instance::options() {
     const store::Provenance& provenance = record.provenance;
     schedule::RunOptions options{.owner = provenance.repository, .scope = run_.launch().request.concurrency_scope};
     if (!heritage_.caller && record.approved_by.empty()) options.approval = provenance.approval;
+    options.caller = heritage_.caller;
     options.resumed = run_.has_unclaimed(heritage_.nesting.key_prefix);
     if (run_.launch().adopted) options.waited = time_since(record.started_at);
     try {

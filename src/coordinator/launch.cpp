@@ -98,11 +98,14 @@ std::string read_remote_workflow(const workflow::Origin& origin, const store::Ho
     return value_or_throw(os::read_file(folder / origin.path, workflow::largest_file + 1));
 }
 
+bool may_use_actions(const workflow::JobBody& body) {
+    return std::ranges::any_of(body.steps, [](const auto& step) { return step.kind != workflow::StepKind::run; });
+}
+
 bool may_be_baseline(const workflow::CallGraph& workflows) {
-    const auto is_script = [](const workflow::Step& step) { return step.kind == workflow::StepKind::run; };
     return std::ranges::any_of(workflows.workflows(), [&](const auto& named) {
         return std::ranges::any_of(named.second->jobs, [&](const workflow::Job& job) {
-            return job.body.reports.is_set() || !std::ranges::all_of(job.body.steps, is_script);
+            return job.body.reports.is_set() || may_use_actions(job.body);
         });
     });
 }

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/report/counterparts.hpp"
 #include "ciorch/report/test_grid.hpp"
 #include "ciorch/store/reports.hpp"
 
@@ -30,33 +32,20 @@ std::vector<JobCells> group_by_job(std::span<const CellRecord> cells) {
 /// The cells of the run that others are compared with.
 class EarlierCells {
 public:
-    explicit EarlierCells(std::vector<CellRecord> cells) : cells_(std::move(cells)) {
-        for (const CellRecord& cell : cells_) {
-            by_key_[cell.cell] = &cell;
-            const auto [entry, is_first] = by_role_.try_emplace(role_of(cell), &cell);
-            if (!is_first) entry->second = nullptr;
-        }
+    EarlierCells(std::vector<CellRecord> cells, bool is_other_workflow)
+        : cells_(std::move(cells)), is_other_workflow_(is_other_workflow) {
+        for (const CellRecord& cell : cells_) counterparts_.add(cell);
     }
 
     /// Null for none.
     const CellRecord* counterpart_of(const CellRecord& cell) const {
-        if (const auto found = by_key_.find(cell.cell); found != by_key_.end()) return found->second;
-        const auto found = by_role_.find(role_of(cell));
-        return found == by_role_.end() ? nullptr : found->second;
+        return counterparts_.of(cell, is_other_workflow_);
     }
 
 private:
-    /// Its job without those that called it, and its axes in any order.
-    using Role = std::pair<std::string, workflow::Pairs>;
-    static Role role_of(const CellRecord& cell) {
-        Role role{cell.id.substr(cell.id.rfind('/') + 1), cell.axes};
-        std::ranges::sort(role.second);
-        return role;
-    }
-
     std::vector<CellRecord> cells_;
-    std::map<std::string_view, const CellRecord*> by_key_;
-    std::map<Role, const CellRecord*> by_role_;
+    bool is_other_workflow_;
+    report::Counterparts<CellRecord, &CellRecord::id> counterparts_;
 };
 
 class ResultsMaker {
@@ -135,7 +124,8 @@ private:
     }
 
     const EarlierCells& earlier(store::RunId run) {
-        if (!earlier_.contains(run)) earlier_.try_emplace(run, store_.cells(run));
+        if (!earlier_.contains(run))
+            earlier_.try_emplace(run, store_.cells(run), store_.find_run(run).value_or(run_).path != run_.path);
         return earlier_.at(run);
     }
 
@@ -212,7 +202,7 @@ private:
                              name, runs.size(), baseline.run));
         // Rows are missing only when their cells had their chance.
         const bool shows_gone_cells = runs.size() == 1 && run_.status == Status::completed && run_.samples.empty() &&
-                                      !run_.partial.starts_with("--");
+                                      !expr::decode<RunRequest>(store_.request(run_.id)).is_filtered();
         if (shows_gone_cells) {
             add_all_tables(name, baseline);
         } else {

@@ -2,11 +2,11 @@
 #include <set>
 #include <unordered_map>
 
+#include "ciorch/report/counterparts.hpp"
 #include "ciorch/report/table.hpp"
 
 #include "columns.hpp"
 #include "compare.hpp"
-#include "counterparts.hpp"
 
 namespace ciorch::report {
 namespace {
@@ -92,14 +92,14 @@ private:
 class TableMerger {
 public:
     TableMerger(const std::vector<Table>& tables, const std::optional<BaselineTables>& baseline) {
-        Counterparts counterparts;
+        Counterparts<Table, &Table::job> counterparts;
         if (baseline) {
             merged_.baseline = baseline->run;
             for (const auto& old : baseline->tables) counterparts.add(old);
         }
         std::set<const Table*> paired;
         for (const auto& table : tables) {
-            pair_up(table, counterparts.of(table));
+            pair_up(table, counterparts.of(table, !table.spec.baseline.workflow.empty()));
             paired.insert(pairs_.back().old);
         }
         if (!baseline) return;

@@ -56,15 +56,11 @@ std::optional<Party> ConcurrencyGroups::holder(const std::string& scope, const p
     return found == groups_.end() ? std::nullopt : std::optional(found->second.holders.front());
 }
 
-std::vector<CellRef> ConcurrencyGroups::cells_behind(const std::string& scope, const plan::Concurrency& concurrency,
-                                                     RunId run) const {
-    std::vector<CellRef> cells;
+std::deque<Party> ConcurrencyGroups::waiting_behind(const std::string& scope, const plan::Concurrency& concurrency,
+                                                    Party party) const {
     const auto found = groups_.find({scope, fold_case(concurrency.group)});
-    if (found == groups_.end() || std::ranges::count(found->second.holders, Party(run)) == 0) return cells;
-    for (const Party& party : found->second.waiting) {
-        if (const auto* cell = std::get_if<CellRef>(&party)) cells.push_back(*cell);
-    }
-    return cells;
+    if (found == groups_.end() || std::ranges::count(found->second.holders, party) == 0) return {};
+    return found->second.waiting;
 }
 
 }  // namespace ciorch::schedule

@@ -27,8 +27,8 @@ public:
     std::optional<Party> leave(const std::string& scope, const plan::Concurrency& concurrency, Party party);
     /// The one that has held it longest.
     std::optional<Party> holder(const std::string& scope, const plan::Concurrency& concurrency) const;
-    /// The cells that wait for the group, if the run holds it.
-    std::vector<CellRef> cells_behind(const std::string& scope, const plan::Concurrency& concurrency, RunId run) const;
+    /// Those that wait for the group, if the party holds it.
+    std::deque<Party> waiting_behind(const std::string& scope, const plan::Concurrency& concurrency, Party party) const;
 
 private:
     struct Group {

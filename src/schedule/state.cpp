@@ -64,23 +64,36 @@ const std::string& Scheduler::State::scope_of(Party party) const {
     return runs_.at(run_of(party)).options.scope;
 }
 
-std::optional<std::string> Scheduler::State::deadlock(CellRef ref, const plan::Concurrency& concurrency) const {
-    const std::string& scope = scope_of(ref);
-    const auto holder = groups_.holder(scope, concurrency);
-    if (holder == Party(ref.job.run))
-        return fmt::format("its own workflow holds the concurrency group '{}'", concurrency.group);
-    if (!holder || concurrency.cancel_in_progress) return std::nullopt;
+std::optional<Party> Scheduler::State::parent_of(Party party) const {
+    if (std::holds_alternative<CellRef>(party)) return run_of(party);
+    return runs_.at(run_of(party)).options.caller;
+}
 
-    std::set<RunId> seen;
-    for (std::vector<RunId> blocked{ref.job.run}; !blocked.empty();) {
-        const RunId id = blocked.back();
-        blocked.pop_back();
-        const RunState& run = runs_.at(id);
-        if (run.is_cancelled || !run.options.concurrency || !seen.insert(id).second) continue;
-        if (holder == Party(id))
-            return fmt::format("a run that waits for this one holds the concurrency group '{}'", concurrency.group);
-        for (const CellRef cell : groups_.cells_behind(scope, *run.options.concurrency, id))
-            blocked.push_back(cell.job.run);
+std::optional<std::string> Scheduler::State::deadlock(Party party, const plan::Concurrency& concurrency) const {
+    const std::string& scope = scope_of(party);
+    const auto holder = groups_.holder(scope, concurrency);
+    if (!holder) return std::nullopt;
+    const auto held_by = [&](const char* who) {
+        return fmt::format("{} holds the concurrency group '{}', so it would wait for ever", who, concurrency.group);
+    };
+    for (auto above = parent_of(party); above; above = parent_of(*above)) {
+        if (above == holder) return held_by(run_of(*above) == run_of(party) ? "its own workflow" : "its caller");
+    }
+    if (concurrency.cancel_in_progress) return std::nullopt;
+
+    std::set<Party> seen;
+    for (std::vector<Party> waiting{party}; !waiting.empty();) {
+        const auto blocked = parent_of(waiting.back());
+        waiting.pop_back();
+        if (!blocked || !seen.insert(*blocked).second) continue;
+        const RunState& run = runs_.at(run_of(*blocked));
+        const auto* cell = std::get_if<CellRef>(&*blocked);
+        if (cell == nullptr && run.is_cancelled) continue;  // it ends by its deadline
+        if (blocked == holder) return held_by("a run that waits for this one");
+        waiting.push_back(*blocked);
+        const auto& held =
+            cell != nullptr ? run.jobs[cell->job.job].cells[cell->cell].request.concurrency : run.options.concurrency;
+        if (held) std::ranges::copy(groups_.waiting_behind(scope, *held, *blocked), std::back_inserter(waiting));
     }
     return std::nullopt;
 }
@@ -90,9 +103,12 @@ void Scheduler::State::enter_group(const std::optional<plan::Concurrency>& concu
         admit(party);
         return;
     }
-    const auto* cell = std::get_if<CellRef>(&party);
-    if (const auto cause = cell != nullptr ? deadlock(*cell, *concurrency) : std::nullopt) {
-        drop_cell(*cell, Conclusion::failure, *cause + ", so it would wait for ever");
+    if (const auto cause = deadlock(party, *concurrency)) {
+        if (const auto* cell = std::get_if<CellRef>(&party)) {
+            drop_cell(*cell, Conclusion::failure, *cause);
+        } else {
+            decisions_.emplace_back(StopRun{run_of(party), true, *cause});
+        }
         return;
     }
     const auto holder = groups_.holder(scope_of(party), *concurrency);

@@ -116,8 +116,10 @@ private:
     // state.cpp
     void set_deadline(std::optional<Duration>& deadline, Party party, std::optional<Duration> delay);
     const std::string& scope_of(Party party) const;
-    /// Why the cell would wait for ever for the group; empty when it would not.
-    std::optional<std::string> deadlock(CellRef ref, const plan::Concurrency& concurrency) const;
+    /// What cannot end before it: a cell's run, or a run's caller.
+    std::optional<Party> parent_of(Party party) const;
+    /// Why the party would wait for ever for the group; empty when it would not.
+    std::optional<std::string> deadlock(Party party, const plan::Concurrency& concurrency) const;
     void enter_group(const std::optional<plan::Concurrency>& concurrency, Party party);
     void seize_group(const std::optional<plan::Concurrency>& concurrency, Party party);
     void leave_group(const std::optional<plan::Concurrency>& concurrency, Party party);

@@ -137,3 +137,19 @@ TEST_CASE("the call that ended last gives its outputs in a rerun too") {
     CHECK(first.cell("test")["conclusion"].string() == "failure");
     CHECK(project.rerun({"last", "--failed"}).conclusions() == first.conclusions());
 }
+
+TEST_CASE("a called workflow that waits for its caller's concurrency group does not hang") {
+    const bool is_callers_job = GENERATE(false, true);
+    const bool is_called_job = GENERATE(false, true);
+    const auto group_if = [](bool has_it) { return has_it ? "concurrency: deploy, " : ""; };
+    const Project project;
+    project.write(".github/workflows/called.yml",
+                  fmt::format("{{on: workflow_call, {}jobs: {{work: {{{}runs-on: linux, steps: [run: 'true']}}}}}}",
+                              group_if(!is_called_job), group_if(is_called_job)));
+    const Done done =
+        project.run(fmt::format("{{on: push, {}jobs: {{call: {{{}uses: ./.github/workflows/called.yml}}}}}}",
+                                group_if(!is_callers_job), group_if(is_callers_job)));
+    CHECK(done.code != 0);
+    CHECK(done.cell("call/work")["reason"].string() ==
+          "its caller holds the concurrency group 'deploy', so it would wait for ever");
+}

@@ -281,6 +281,23 @@ TEST_CASE("while the store cannot be written no line is lost and no job is hande
     check_numbers(done.output);
 }
 
+TEST_CASE("a run whose folder cannot be written at a restart waits until it can") {
+    Team team;
+    team.start_server({"--no-agent"});
+    team.add_repository();
+    team.workflow(with_jobs("job: {runs-on: ubuntu-latest, steps: [uses: actions/checkout@v4]}"));
+    const Value run = run_of(team.push());
+    team.stop_server(os::Signal::kill);
+    const Path obstacle = team.state() / "runs/1/grant.json";
+    os::remove_tree(obstacle);
+    os::make_folders(obstacle);
+    team.start_server({"--no-agent"});
+    eventually([&] { return team.server_output().contains("the record of run 1 is behind"); });
+    os::remove_tree(obstacle);
+    team.start_agent("worker");
+    CHECK_EXIT(team.await_run(run), 0);
+}
+
 TEST_CASE("a new attempt finds the artifacts as the lost one did") {
     Team team;
     team.start_server({"--no-agent"}, "timeouts: {agent: 1s}");

@@ -50,6 +50,9 @@ std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const RunReques
 std::string read_remote_workflow(const workflow::Origin& origin, const store::Home& home, const std::string& token,
                                  Launch& launch, const std::function<void(const std::string&)>& warn);
 
+/// False when all its steps are scripts.
+bool may_use_actions(const workflow::JobBody& body);
+
 /// Whether another run may want its reports or artifacts.
 bool may_be_baseline(const workflow::CallGraph& workflows);
 

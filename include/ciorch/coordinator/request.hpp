@@ -76,6 +76,9 @@ struct RunRequest {
     bool is_confined = false;
     /// The values of `secret_names` and `passed_env_names`, encrypted.
     std::string sealed;
+
+    /// Whether it leaves out a part of the workflow.
+    bool is_filtered() const { return !job_globs.empty() || !matrix_terms.empty() || !skip_steps.empty(); }
 };
 BOOST_DESCRIBE_STRUCT(RunRequest, (),
                       (directory, path, workflows, contexts, job_globs, matrix_terms, skip_steps, env, passed_env_names,

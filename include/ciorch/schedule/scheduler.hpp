@@ -58,6 +58,8 @@ struct RunOptions {
     bool resumed = false;
     /// Pairs of a job and a need of it that has only to be expanded, since its gates see to the rest.
     std::set<std::pair<std::size_t, std::size_t>> overlaps;
+    /// The started cell that ends only when this run has.
+    std::optional<CellRef> caller;
 };
 
 struct Patience {

@@ -1,0 +1,24 @@
+#include "misfits.hpp"
+
+#include <algorithm>
+
+namespace ciorch::coordinator {
+
+void warn_of_labels(ActiveRun& run, const schedule::Machine& machine, const plan::Demand& demand,
+                    const protocol::Assignment& assignment) {
+    if (const auto label = machine.stands_in_for(demand);
+        label && !run.is_served() && !assignment.body->container.is_set())
+        run.warn_once(fmt::format("this machine ({}) stands in for '{}'", machine.distribution, *label));
+    if (const auto label = machine.unheeded_gpu_label(demand))
+        run.warn_once(fmt::format("jobs with the label '{}' see no GPU; add the label 'gpu=1' to ask for one", *label));
+}
+
+void warn_of_unknown_gpus(ActiveRun& run, const std::string& agent, const protocol::Assignment& assignment) {
+    if (assignment.resources.gpu_memory == 0 || !assignment.gpus ||
+        std::ranges::count(*assignment.gpus, 0U, &Gpu::memory) == 0)
+        return;
+    run.warn_once(fmt::format("'gpu-memory' is not checked, since NVML does not know the GPUs of {}",
+                              agent.empty() ? "--gpu-ids" : agent));
+}
+
+}  // namespace ciorch::coordinator

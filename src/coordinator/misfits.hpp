@@ -1,0 +1,14 @@
+// Warnings for a job that gets something other than it may expect.
+#pragma once
+
+#include "active_run.hpp"
+
+namespace ciorch::coordinator {
+
+void warn_of_labels(ActiveRun& run, const schedule::Machine& machine, const plan::Demand& demand,
+                    const protocol::Assignment& assignment);
+
+/// `agent` is empty in a local run.
+void warn_of_unknown_gpus(ActiveRun& run, const std::string& agent, const protocol::Assignment& assignment);
+
+}  // namespace ciorch::coordinator
