@@ -2,7 +2,7 @@ find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER test_sources EXCLUDE REGEX "node_modules|fake_nvml|/tests/(fuzz|sanitize)/[^/]*$")
+list(FILTER test_sources EXCLUDE REGEX "node_modules|fake_nvml|/tests/(fuzz|sanitize|simulation)/[^/]*$")
 
 add_library(fake_nvml SHARED fake_nvml/fake_nvml.cpp)
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake_nvml)
@@ -20,6 +20,9 @@ target_compile_options(ciorch_tests PRIVATE -O0)
 include(Catch)
 catch_discover_tests(ciorch_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 180
                                              ENVIRONMENT RC_PARAMS=seed=1)
+
+add_subdirectory(simulation)
+add_dependencies(ciorch_tests ciorch_simulation)
 
 # These are hidden from the discovery, and share one cluster.
 add_test(NAME kubernetes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-kubernetes $<TARGET_FILE:ciorch>
