@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 #include <optional>
+#include <ranges>
 
 #include "ciorch/forge/api.hpp"
 #include "ciorch/net/http.hpp"
@@ -14,6 +15,7 @@ struct Site {
     /// With its port.
     std::string host;
     Strings path;
+    bool is_on_web = false;
 };
 
 std::string lower_case(std::string_view text) {
@@ -37,6 +39,7 @@ std::optional<Site> site_of(std::string_view scheme, std::string_view authority,
 
     if (scheme == "http" || scheme == "https") {
         site.scheme = scheme;
+        site.is_on_web = true;
         if (!host.ends_with(scheme == "http" ? ":80" : ":443")) site.host = host;
     }
     if (site.host == "ssh.github.com" || site.host == "www.github.com") site.host = "github.com";
@@ -75,20 +78,28 @@ std::string api_url_of(Kind kind, const std::string& host, const std::string& se
 
 }  // namespace
 
-Address address_of(Kind kind, std::string_view clone_url) {
-    auto site = parse_clone_url(trim(clone_url));
-    if (!site) return {};
-    Address address{.server_url = site->scheme + "://" + site->host};
+Address address_of(Kind kind, std::string_view clone_url, const std::string& server_url) {
+    const auto site = parse_clone_url(trim(clone_url));
+    const auto given = parse_clone_url(server_url + "/");
+    Address address{.server_url = server_url};
+    Strings path = site ? site->path : Strings();
     // Gitea has no subgroups, so what comes before the owner is the folder that it is served from.
-    while (kind == Kind::gitea && site->path.size() > 2) {
-        address.server_url += "/" + net::percent_encode(site->path.front());
-        site->path.erase(site->path.begin());
-    }
-    address.api_url = api_url_of(kind, site->host, address.server_url);
-    address.project = join(site->path, "/");
-    if (constexpr std::string_view suffix = ".git"; address.project.ends_with(suffix)) {
+    Strings folder(path.begin(), kind == Kind::gitea && path.size() > 2 ? path.end() - 2 : path.begin());
+    // A URL for SSH has no such folder.
+    if (given && site && site->is_on_web && path.size() > given->path.size() &&
+        std::ranges::equal(given->path, path | std::views::take(given->path.size())))
+        folder = std::ranges::max(folder, given->path, {}, &Strings::size);
+    path.erase(path.begin(), path.begin() + std::ssize(folder));
+    address.project = join(path, "/");
+    if (constexpr std::string_view suffix = ".git"; address.project.ends_with(suffix))
         address.project.resize(address.project.size() - suffix.size());
+
+    if (site && server_url.empty()) {
+        address.server_url = site->scheme + "://" + site->host;
+        for (const auto& name : folder) address.server_url += "/" + net::percent_encode(name);
     }
+    if (const auto& web = server_url.empty() ? site : given)
+        address.api_url = api_url_of(kind, web->host, address.server_url);
     return address;
 }
 

@@ -83,6 +83,18 @@ Duration pause_of(const net::Answer& answer, Timestamp now) {
     return std::chrono::seconds(pause ? std::clamp<Seconds>(*pause, 1, longest_pause) : 0);
 }
 
+std::optional<std::string> moved_to(const net::Answer& answer, std::string_view api_url) {
+    if (answer.status / 100 != 3) return std::nullopt;
+    std::string location = value_of(answer.headers, "LOCATION");
+    if (location.starts_with('/')) location.insert(0, api_url.substr(0, api_url.find('/', api_url.find("://") + 3)));
+    if (!location.starts_with(api_url) || location[api_url.size()] != '/') return std::nullopt;
+    return location.substr(api_url.size());
+}
+
+bool is_name_used_up(const net::Answer& answer) {
+    return answer.status == 422 && answer.body.contains("maximum number of statuses");
+}
+
 Posted::Outcome outcome_of(Kind kind, State state, const net::Answer& answer) {
     using enum Posted::Outcome;
     if (answer.ok() || (kind == Kind::gitlab && is_in_state_already(state, answer))) return done;
@@ -91,6 +103,7 @@ Posted::Outcome outcome_of(Kind kind, State state, const net::Answer& answer) {
         case 401:
         case 403:
         case 404:
+        case 405:  // from GitLab, for a project that has moved
         case 407:
         case 408:
         case 409:

@@ -2,6 +2,8 @@
 
 // What the answers of the forges' APIs mean.
 
+#include <optional>
+
 #include "ciorch/forge/api.hpp"
 #include "ciorch/net/client.hpp"
 
@@ -11,6 +13,10 @@ namespace ciorch::forge {
 std::string complaint_of(const net::Answer& answer);
 /// At most an hour. `now` serves when the answer has no date.
 Duration pause_of(const net::Answer& answer, Timestamp now);
+/// Where a redirect leads, behind `api_url`. Unset for another answer, and for a place that is not to get the token.
+std::optional<std::string> moved_to(const net::Answer& answer, std::string_view api_url);
+/// GitHub takes 1,000 statuses of one name for one commit, which a frequent schedule reaches within days.
+bool is_name_used_up(const net::Answer& answer);
 /// For the answer to a commit status of that state.
 Posted::Outcome outcome_of(Kind kind, State state, const net::Answer& answer);
 

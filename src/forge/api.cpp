@@ -19,6 +19,8 @@ using expr::Value;
 
 /// Ends the listing of a server that always has a next page.
 constexpr unsigned most_pages = 200;
+/// For one status. They last a schedule of every five minutes for a month, and each that is used up costs a request.
+constexpr unsigned most_names = 20;
 
 net::ClientOptions client_options(Kind kind, const Address& address, const std::string& token, const Path& ca_file) {
     if (kind == Kind::git) throw Error("a plain git repository has no API");
@@ -71,14 +73,17 @@ public:
     Connection(Kind kind, const Address& address, const std::string& token, const Path& ca_file)
         : kind_(kind),
           token_(token),
+          api_url_(without_trailing_slashes(address.api_url)),
           project_target_(project_target(kind, address.project)),
           client_(client_options(kind, address, token, ca_file)) {}
 
     Posted post(const CommitStatus& status) {
-        const net::Answer answer = client_.send({.method = "POST",
-                                                 .target = project_target_ + "/statuses/" + status.commit,
-                                                 .headers = {{"Content-Type", "application/json"}},
-                                                 .body = status_body(kind_, status)});
+        net::Answer answer = send_status(status);
+        for (unsigned number = 2; is_name_used_up(answer) && number <= most_names; ++number) {
+            CommitStatus sequel = status;
+            sequel.name += fmt::format(" #{}", number);
+            answer = send_status(sequel);
+        }
         // Gitea's answer for a commit that it does not have looks like an outage.
         if (kind_ == Kind::gitea && answer.status == 500 && lacks_commit(status.commit)) {
             return {Posted::Outcome::refused, fmt::format("the repository has no commit {}", status.commit)};
@@ -106,15 +111,35 @@ private:
         return abbreviate(token_.empty() ? text : replace_all(text, token_, "***"), 400);
     }
 
+    /// The forges redirect for a repository that was renamed or has another owner.
+    net::Answer send(net::Call call) {
+        constexpr int most_redirects = 3;
+        for (int count = 0;; ++count) {
+            net::Answer answer = client_.send(call);
+            const auto target = moved_to(answer, api_url_);
+            if (!target || count == most_redirects) return answer;
+            call.target = *target;
+        }
+    }
+
+    net::Answer send_status(const CommitStatus& status) {
+        return send({.method = "POST",
+                     .target = project_target_ + "/statuses/" + status.commit,
+                     .headers = {{"Content-Type", "application/json"}},
+                     .body = status_body(kind_, status)});
+    }
+
     bool lacks_commit(const std::string& commit) {
         const std::string target = project_target_ + "/git/commits/" + commit + "?stat=false&files=false";
-        return client_.send({.target = target}).status == 404;
+        return send({.target = target}).status == 404;
     }
 
     net::Answer get(const std::string& target) {
-        net::Answer answer = client_.send({.target = project_target_ + target});
-        if (!answer.ok()) throw Error("{}", complaint(answer));
-        return answer;
+        net::Answer answer = send({.target = project_target_ + target});
+        if (answer.ok()) return answer;
+        if (const Duration pause = pause_of(answer, timestamp_now()); pause > Duration::zero())
+            throw RateLimited(complaint(answer), pause);
+        throw Error("{}", complaint(answer));
     }
 
     expr::Array get_pages(std::string_view target) {
@@ -130,6 +155,7 @@ private:
 
     Kind kind_;
     std::string token_;
+    std::string api_url_;
     std::string project_target_;
     net::Client client_;
 };
@@ -154,6 +180,8 @@ std::vector<Value> Api::open_pull_requests() {
     expr::Array requests;
     try {
         requests = connection_->open_requests();
+    } catch (const RateLimited& limit) {
+        throw RateLimited(fmt::format("the open pull requests have to wait: {}", limit.what()), limit.pause);
     } catch (const Error& error) {
         throw Error("cannot list the open pull requests: {}", error.what());
     }

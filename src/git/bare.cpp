@@ -39,11 +39,12 @@ void lay_out(const Path& folder, const Layout& layout) {
     for (const char* name : {"objects", "objects/info", "objects/pack", "refs"}) os::make_folders(folder / name);
     if (!layout.borrowed.empty())
         os::write_file(folder / "objects/info/alternates", join(layout.borrowed, "\n") + "\n");
-    put_file(folder / "config",
-             fmt::format("[core]\nrepositoryformatversion = 1\nbare = true\nhooksPath = /dev/null\n"
-                         "logAllRefUpdates = false\n[extensions]\nobjectformat = {}\n[gc]\nauto = 0\n"
-                         "[uploadpack]\nallowAnySHA1InWant = true\nallowFilter = true\n",
-                         layout.uses_sha256 ? "sha256" : "sha1"));
+    // A job's own git may be too old to know the extension.
+    const char* format = layout.uses_sha256 ? "1\n[extensions]\nobjectformat = sha256" : "0";
+    put_file(folder / "config", fmt::format("[core]\nbare = true\nhooksPath = /dev/null\nlogAllRefUpdates = false\n"
+                                            "repositoryformatversion = {}\n[gc]\nauto = 0\n"
+                                            "[uploadpack]\nallowAnySHA1InWant = true\nallowFilter = true\n",
+                                            format));
     put_file(folder / "HEAD", "ref: " + layout.head + "\n");
 }
 

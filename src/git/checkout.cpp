@@ -35,7 +35,9 @@ class Filler {
 public:
     Filler(const Git& base, Checkout request, const Warn& warn)
         : base_(base), request_(std::move(request)), warn_(warn), git_(base.in(request_.folder)) {
-        git_ = git_.with_variable("GIT_LFS_SKIP_SMUDGE", "1").with_config("core.fsync", "none");
+        git_ = git_.with_variable("GIT_LFS_SKIP_SMUDGE", "1")
+                   .with_config("core.fsync", "none")
+                   .with_config("maintenance.auto", "false");
         for (const auto& [key, value] : request_.credentials) git_ = git_.with_config(key, value);
     }
 
@@ -98,7 +100,7 @@ private:
             return;
         }
         for (const Path& entry : os::list_folder(request_.folder)) os::remove_tree(entry);
-        git_.run({"init", "--quiet", target.commit.size() == 64 ? "--object-format=sha256" : "--object-format=sha1"});
+        git_.with_variable("GIT_DEFAULT_HASH", target.commit.size() == 64 ? "sha256" : "sha1").run({"init", "--quiet"});
         std::string config = config_entry("gc.auto", "0") + config_entry("remote.origin.url", origin()) +
                              config_entry("remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*");
         if (request_.snapshot) config += push_config(*request_.snapshot);
@@ -135,8 +137,7 @@ private:
     void transfer(const RemoteRef& target) const {
         const bool whole = request_.depth == 0;
         if (whole && request_.snapshot) borrow_history(*request_.snapshot);
-        Strings arguments{"fetch",        "--quiet",          "--no-tags", "--no-recurse-submodules",
-                          "--no-auto-gc", "--update-shallow", "--keep"};
+        Strings arguments{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--update-shallow", "--keep"};
         if (!whole) arguments.push_back(fmt::format("--depth={}", request_.depth));
         const bool is_partial = request_.snapshot && request_.snapshot->is_partial;
         if (is_partial) {
@@ -187,9 +188,9 @@ private:
 
     void narrow() const {
         if (request_.sparse.empty()) return;
-        Strings arguments{"sparse-checkout", "set", request_.sparse_cone ? "--cone" : "--no-cone", "--"};
-        arguments.insert(arguments.end(), request_.sparse.begin(), request_.sparse.end());
-        git_.run(arguments);
+        // Before 2.35, `set` takes an option for one more pattern.
+        git_.run({"sparse-checkout", "init", request_.sparse_cone ? "--cone" : "--no-cone"});
+        git_.run({"sparse-checkout", "set", "--stdin"}, join(request_.sparse, "\n") + "\n");
     }
 
     void fetch_large_files() const {

@@ -6,7 +6,8 @@ namespace ciorch::git {
 
 Git::Git(Path folder, StringMap env) : folder_(std::move(folder)), env_(std::move(env)) {
     for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
-                             "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_PREFIX"}) {
+                             "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_PREFIX", "GIT_NAMESPACE", "GIT_QUARANTINE_PATH",
+                             "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE"}) {
         env_.erase(name);
     }
     env_["GIT_TERMINAL_PROMPT"] = "0";
@@ -33,11 +34,10 @@ Git Git::with_time_limit(Duration limit) const {
 }
 
 Git Git::with_config(const std::string& key, std::string value) const {
-    const auto count = parse_count(value_of(env_, "GIT_CONFIG_COUNT")).value_or(0);
-    Git changed = with_variable("GIT_CONFIG_COUNT", std::to_string(count + 1));
-    changed.env_[fmt::format("GIT_CONFIG_KEY_{}", count)] = key;
-    changed.env_[fmt::format("GIT_CONFIG_VALUE_{}", count)] = std::move(value);
-    return changed;
+    // As `git -c` passes it on. Before 2.31, which many images lack, git ignores GIT_CONFIG_COUNT.
+    const std::string earlier = value_of(env_, "GIT_CONFIG_PARAMETERS");
+    return with_variable("GIT_CONFIG_PARAMETERS",
+                         earlier + (earlier.empty() ? "" : " ") + shell_quoted(key + "=" + std::move(value)));
 }
 
 bool Git::is_installed() const {

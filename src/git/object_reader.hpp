@@ -14,6 +14,7 @@ struct TreeEntry {
     std::string id;
 
     bool is_file() const { return mode.starts_with("100"); }
+    bool is_link() const { return mode == "120000"; }
     bool is_folder() const { return mode == "40000" || mode == "040000"; }
 };
 

@@ -41,6 +41,18 @@ bool is_progress(const std::string& line) {
 
 }  // namespace
 
+Result<void> check_ssh_key(std::string_view text) {
+    if (!text.contains("PRIVATE KEY-----"))
+        return failed("the SSH key is not a private one, as in a file without .pub");
+    // OpenSSH's own format starts with its name and that of the cipher. PEM says it in words.
+    using namespace std::string_view_literals;
+    const bool is_locked = text.contains("BEGIN OPENSSH") ? !text.contains(base64("openssh-key-v1\0\0\0\0\4none\0"sv))
+                                                          : text.contains("ENCRYPTED");
+    if (is_locked)
+        return failed("the SSH key has a passphrase, which the server cannot enter; give it one that has none");
+    return {};
+}
+
 RemoteAccess::RemoteAccess(const Path& mirror, const Remote& remote)
     : url_(without_credentials(remote.url)),
       stall_limit_(remote.stall_limit),

@@ -26,9 +26,8 @@ std::vector<Commit> log_commits(const Git& git, const Strings& options, const St
     return commits;
 }
 
-bool is_yaml_file(const TreeEntry& entry) {
-    return entry.is_file() && (entry.name.ends_with(".yml") || entry.name.ends_with(".yaml")) &&
-           !entry.name.contains('/');
+bool is_yaml_name(const std::string& name) {
+    return (name.ends_with(".yml") || name.ends_with(".yaml")) && !name.contains('/');
 }
 
 /// Whether one is the other's folder, which git does not allow.
@@ -87,15 +86,20 @@ std::optional<Repository::Contents> Repository::read(const std::string& revision
     std::size_t total = 0;
     for (const auto& folder : folders) {
         const auto tree = reader.find(contents.commit.id, folder);
+        if (tree && tree->is_link()) contents.links.push_back(folder);
         if (!tree || !tree->is_folder()) continue;
         for (const TreeEntry& entry : reader.entries(tree->id)) {
-            auto bytes = is_yaml_file(entry) ? reader.read(entry.id, limit) : std::nullopt;
-            if (!bytes) continue;
+            if (!is_yaml_name(entry.name)) continue;
+            const std::string path = (Path(folder) / entry.name).lexically_normal();
+            if (entry.is_link()) contents.links.push_back(path);
+            if (!entry.is_file()) continue;
+            auto bytes = reader.read(entry.id, limit);
+            if (!bytes) throw Error("{} lacks the content of {}", folder_.string(), printable(path));
             total += bytes->size();
             if (total > most_bytes_read)
                 throw Error("the YAML files of {} are larger than {} in all", contents.commit.id,
                             format_size(most_bytes_read));
-            contents.files[(Path(folder) / entry.name).lexically_normal()] = std::move(*bytes);
+            contents.files[path] = std::move(*bytes);
         }
     }
     return contents;

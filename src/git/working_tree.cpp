@@ -57,7 +57,9 @@ WorkingTree read_head(WorkingTree tree) {
 
 std::string find_default_branch(const WorkingTree& tree) {
     constexpr std::string_view pointer = "ref: refs/remotes/origin/";
-    const std::string head = os::read_file(tree.common_dir / "refs/remotes/origin/HEAD").value_or("");
+    const std::string head = os::exists(tree.common_dir / "reftable")
+                                 ? "ref: " + tree.git().ask({"symbolic-ref", "refs/remotes/origin/HEAD"}).value_or("")
+                                 : os::read_file(tree.common_dir / "refs/remotes/origin/HEAD").value_or("");
     if (head.starts_with(pointer)) return std::string(trim(head).substr(pointer.size()));
     if (tree.ref == "refs/heads/main" || tree.ref == "refs/heads/master") return Path(tree.ref).filename();
     const auto known = tree.git().ask({"for-each-ref", "--format=%(refname)", "refs/heads/main", "refs/heads/master",

@@ -1,5 +1,6 @@
 #include "ciorch/os/memory_group.hpp"
 
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "ciorch/os/system.hpp"
@@ -7,19 +8,67 @@
 namespace ciorch::os {
 namespace {
 
-/// Version 2 limits only the children of a group without processes, so there the new group is beside this one.
-Path find_parent_group() {
+/// In a delegated group of version 2, where its processes are put.
+constexpr const char* own_leaf = "ciorch-itself";
+
+struct OwnGroup {
+    Path folder;
+    bool is_unified = false;
+};
+
+OwnGroup own_group() {
     const Path root = "/sys/fs/cgroup";
-    Path unified;
+    OwnGroup group;
     for (const auto& line : nonblank_lines(read_file("/proc/self/cgroup").value_or(""))) {
         const Strings fields = split(line, ':');
         const Path own = Path(line.substr(line.find(':', line.find(':') + 1) + 1)).relative_path();
+        // A container may have its own group mounted in the place of the root.
         if (contains(split(fields.at(1), ','), "memory"))
-            return is_folder(root / "memory" / own) ? root / "memory" / own : root / "memory";
-        if (fields.at(1).empty()) unified = root / own;
+            return {is_folder(root / "memory" / own) ? root / "memory" / own : root / "memory"};
+        if (fields.at(1).empty()) group = {is_folder(root / own) ? root / own : root, true};
     }
-    for (const Path& folder : {unified, unified.parent_path()}) {
-        if (read_file(folder / "cgroup.subtree_control").value_or("").contains("memory")) return folder;
+    return group;
+}
+
+bool may_write(const Path& folder) {
+    return access(folder.c_str(), W_OK) == 0;
+}
+
+bool lists_memory(const Path& file) {
+    return has_word(read_file(file).value_or(""), "memory");
+}
+
+/// As systemd does for `Delegate=yes`. Since version 251 it marks the group, which tells it for root too.
+bool is_delegated(const Path& group) {
+    const bool is_marked = getxattr(group.c_str(), "user.delegate", nullptr, 0) > 0;
+    return may_write(group) && (is_marked || !may_write(group.parent_path())) &&
+           lists_memory(group / "cgroup.controllers");
+}
+
+/// Version 2 limits only the children of a group that has no processes itself.
+void make_room_in(const Path& group) {
+    make_new_folder(group / own_leaf);
+    // A process may end, or start another, meanwhile.
+    constexpr int most_rounds = 20;
+    for (int round = 1; !lists_memory(group / "cgroup.subtree_control"); ++round) {
+        try {
+            for (const auto& pid : nonblank_lines(read_file(group / "cgroup.procs").value_or("")))
+                write_file(group / own_leaf / "cgroup.procs", pid);
+            write_file(group / "cgroup.subtree_control", "+memory");
+        } catch (const Error&) {
+            if (round == most_rounds) throw;
+        }
+    }
+}
+
+Path find_parent_group() {
+    const auto [own, is_unified] = own_group();
+    if (!is_unified && !own.empty()) return own;
+    const Path home = own.filename() == own_leaf ? own.parent_path() : own;
+    if (is_delegated(home)) make_room_in(home);
+    // Or else beside this one, as in a user's own session of systemd.
+    for (const Path& folder : {home, home.parent_path()}) {
+        if (lists_memory(folder / "cgroup.subtree_control") && may_write(folder)) return folder;
     }
     throw Error("no cgroup with the memory controller is delegated to this user");
 }
@@ -59,7 +108,7 @@ bool MemoryGroup::has_killed() const {
 }
 
 bool MemoryGroup::container_has_killed() {
-    return counts_memory_kill("/sys/fs/cgroup") || counts_memory_kill("/sys/fs/cgroup/memory");
+    return counts_memory_kill(own_group().folder);
 }
 
 void MemoryGroup::remove(const Path& folder) noexcept {

@@ -43,12 +43,7 @@ std::string purpose_of(std::string_view repository, std::string_view what) {
 }  // namespace
 
 forge::Address Repository::address() const {
-    forge::Address found = forge::address_of(forge, url);
-    if (!server_url.empty()) {
-        found = forge::address_of(forge, server_url + "/" + name);
-        found.server_url = server_url;
-        found.project = forge::address_of(forge, url).project;
-    }
+    forge::Address found = forge::address_of(forge, url, server_url);
     if (!api_url.empty()) found.api_url = api_url;
     if (found.project.empty()) found.project = name;
     return found;

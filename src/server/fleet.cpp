@@ -26,6 +26,11 @@ schedule::Machine read_machine(const protocol::Hello& hello) {
     return machine;
 }
 
+const char* words_for_farewell(bool is_pooled, bool has_jobs) {
+    if (!is_pooled) return "was stopped";
+    return has_jobs ? "was stopped by its pool's engine, which has cancelled, preempted or evicted it" : "has gone";
+}
+
 }  // namespace
 
 Fleet::Fleet(const Core& core, const std::vector<coordinator::AgentName>& expected) : core_(core) {
@@ -129,25 +134,24 @@ void Fleet::open_or_close(const Member& member) const {
 
 void Fleet::handle(Member& member, const protocol::AgentMessage& message) {
     const std::string id = member.name.id;
-    std::visit(
-        Overloaded{[&](const protocol::Events& events) {
-                       unacknowledged_.insert(id);
-                       if (!acknowledger_)
-                           acknowledger_ = core_.loop.after(acknowledgement_delay, [this] { acknowledge(); });
-                       member.receive(events);
-                   },
-                   [&](const protocol::Drain&) { drain(id); },
-                   [&](const protocol::Farewell&) {
-                       lose(id, member.is_pooled && core_.coordinator.jobs_of(id).empty() ? "has gone" : "was stopped");
-                   },
-                   [&](const protocol::Condition& condition) {
-                       member.problem = abbreviate(printable(condition.problem), longest_problem);
-                       core_.tell(fmt::format("the agent {} {}", member.name.name,
-                                              member.problem.empty() ? "takes jobs again" : member.problem));
-                       open_or_close(member);
-                   },
-                   [](const protocol::Hello&) {}},
-        message);
+    std::visit(Overloaded{[&](const protocol::Events& events) {
+                              unacknowledged_.insert(id);
+                              if (!acknowledger_)
+                                  acknowledger_ = core_.loop.after(acknowledgement_delay, [this] { acknowledge(); });
+                              member.receive(events);
+                          },
+                          [&](const protocol::Drain&) { drain(id); },
+                          [&](const protocol::Farewell&) {
+                              lose(id, words_for_farewell(member.is_pooled, !core_.coordinator.jobs_of(id).empty()));
+                          },
+                          [&](const protocol::Condition& condition) {
+                              member.problem = abbreviate(printable(condition.problem), longest_problem);
+                              core_.tell(fmt::format("the agent {} {}", member.name.name,
+                                                     member.problem.empty() ? "takes jobs again" : member.problem));
+                              open_or_close(member);
+                          },
+                          [](const protocol::Hello&) {}},
+               message);
 }
 
 void Fleet::acknowledge() {

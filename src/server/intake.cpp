@@ -35,6 +35,7 @@ Intake::Intake(const Core& core, std::string repository)
       unannounced_(core.store.runs_with(store::Duty::announcement, repository_)) {}
 
 void Intake::retry() {
+    next_listing_ = Duration();
     next_poll_ = Duration();
     wake();
 }
@@ -101,8 +102,12 @@ void Intake::poll(const Repository& repository, const git::Repository& mirror) {
         // A webhook that has come meanwhile says more.
         if (!take_deliveries(repository, mirror)) return;
         if (polls) poll_refs(core_, repository, mirror);
+        if (os::monotonic_now() < next_listing_.load()) return;
         if (polls && repository.has_api()) poll_pull_requests(core_, repository);
         report({});
+    } catch (const forge::RateLimited& limit) {
+        report(limit.what());
+        next_listing_ = os::monotonic_now() + limit.pause;
     } catch (const Error& error) {
         report(error.what());
         next_poll_ = std::min<Duration>(next_poll_, os::monotonic_now() + 1min);

@@ -45,6 +45,8 @@ private:
     Problem problem_;
     std::atomic<Timestamp> fetched_at_ = 0;
     std::atomic<Duration> next_poll_ = Duration::zero();
+    /// Until then the forge is not to be asked for its pull requests. GitHub may ban who goes on.
+    std::atomic<Duration> next_listing_ = Duration::zero();
     Timestamp fetch_began_at_ = 0;
     /// Of the delivery that is first in line.
     int failures_ = 0;

@@ -50,8 +50,9 @@ void apply_fields(const Catalog& catalog, const Fields& fields, Repository& repo
                                        {"ssh_key", &repository.ssh_key}}) {
         if (fields.has(name)) *member = catalog.seal(fields.text(name), repository.name, name);
     }
-    if (const std::string key = fields.text("ssh_key"); !key.empty() && !key.contains("PRIVATE KEY-----"))
-        throw net::Refusal(400, "the SSH key is not a private one, as in a file without .pub");
+    if (const std::string key = fields.text("ssh_key"); !key.empty()) {
+        if (const auto checked = git::check_ssh_key(key); !checked) throw net::Refusal(400, "{}", checked.error());
+    }
     if (fields.has("known_hosts")) repository.known_hosts = fields.text("known_hosts");
     if (fields.has("ca_file")) repository.ca_file = fields.text("ca_file");
     if (fields.has("public")) repository.is_public = fields.flag("public");

@@ -44,9 +44,14 @@ public:
         bool is_any_meant = false;
         for (const auto& [path, bytes] : target_.workflows) {
             paths.push_back(path);
-            if (!delivery_.path.empty() && Path(delivery_.path).filename() != Path(path).filename()) continue;
+            if (!is_meant(path)) continue;
             is_any_meant = true;
             if (auto outcome = consider(path, bytes)) delivery_.outcomes.push_back(std::move(*outcome));
+        }
+        for (const auto& path : event() == "pull_request_target" ? Strings() : target_.links) {
+            if (!is_meant(path)) continue;
+            is_any_meant = true;
+            delivery_.outcomes.push_back({path, 0, "it is a symbolic link, which is not followed"});
         }
         if (is_any_meant) return;
         delivery_.reason = paths.empty() ? fmt::format("{} has no workflow", target_.ref)
@@ -56,6 +61,10 @@ public:
 
 private:
     const std::string& event() const { return target_.event.name; }
+
+    bool is_meant(const Path& path) const {
+        return delivery_.path.empty() || Path(delivery_.path).filename() == path.filename();
+    }
 
     Result<std::string> read_file(const std::string& path) const {
         if (const auto found = target_.workflows.find(path); found != target_.workflows.end()) return found->second;

@@ -2,49 +2,9 @@
 
 #include <algorithm>
 
-#include "job_statuses.hpp"
+#include "due_statuses.hpp"
 
 namespace ciorch::server {
-namespace {
-
-/// A run whose cells are read when they are first needed.
-class StoredRun {
-public:
-    StoredRun(store::Store& store, store::RunRecord run) : record(std::move(run)), store_(store) {}
-
-    forge::CommitStatus status(const store::JobOutline& job) {
-        return status_of(record, job, [this]() -> const auto& {
-            return cells_ ? *cells_ : cells_.emplace(store_.cells(record.id));
-        });
-    }
-
-    store::RunRecord record;
-
-private:
-    store::Store& store_;
-    std::optional<std::vector<store::CellRecord>> cells_;
-};
-
-/// The runs whose statuses have the names of this one's: for each workflow file and ref the latest, which replaces
-/// those before it.
-std::vector<StoredRun> namesakes_of(store::Store& store, const store::RunRecord& run) {
-    std::map<std::pair<std::string, std::string>, store::RunRecord> latest;
-    for (store::RunRecord& other : store.runs_of_commit(run.provenance.repository, run.provenance.status_commit)) {
-        // GitHub ignores the case of a status's name.
-        if (equals_ignoring_case(other.workflow, run.workflow) && other.event == run.event)
-            latest[{other.path, other.ref}] = other;
-    }
-    std::vector<StoredRun> runs;
-    runs.reserve(latest.size());
-    for (auto& [key, record] : latest) runs.emplace_back(store, std::move(record));
-    return runs;
-}
-
-int badness(forge::State state) {
-    return std::array{1, 0, 3, 2}.at(static_cast<std::size_t>(state));
-}
-
-}  // namespace
 
 StatusReporter::StatusReporter(const Core& core, std::string repository)
     : core_(core),
@@ -79,54 +39,55 @@ Duration StatusReporter::work() {
         const auto repository = core_.catalog.find_repository(repository_);
         if (!repository || !repository->has_api()) return std::chrono::hours(1);
         if (!api_) api_ = core_.catalog.api_of(*repository);
-        bool is_done = true;
-        unreported_.work_off([&](store::RunId id) {
-            const auto run = os::monotonic_now() < not_before_.load() ? std::nullopt : core_.store.find_run(id);
-            return is_done = run ? report(*api_, *run) : os::monotonic_now() >= not_before_.load();
-        });
-        if (is_done) return std::chrono::hours(1);
+        while (os::monotonic_now() >= not_before_.load()) {
+            sort_out_noted();
+            std::deque<std::string>& queue = waiting_.empty() ? turned_down_ : waiting_;
+            if (queue.empty()) return std::chrono::hours(1);
+            const std::string commit = queue.front();
+            const Progress progress = report(repository->forge, runs_.at(commit));
+            if (progress == Progress::paused) break;
+            queue.pop_front();
+            if (progress == Progress::done) runs_.erase(commit);
+            if (progress == Progress::turned_down) turned_down_.push_back(commit);
+        }
     } catch (const std::exception& error) {
         pause_for(error.what(), {});
     }
     return not_before_.load() - os::monotonic_now();
 }
 
-bool StatusReporter::report(forge::Api& api, const store::RunRecord& run) {
-    StringMap posted = core_.store.duty_state(run.id, store::Duty::statuses);
-    std::vector<StoredRun> namesakes = namesakes_of(core_.store, run);
-    const bool is_replaced =
-        std::ranges::none_of(namesakes, [&](const StoredRun& each) { return each.record.id == run.id; });
-    for (const store::JobOutline& job : run.jobs) {
-        // Of one commit on two refs, the forge is to show the worse.
-        std::optional<forge::CommitStatus> worst;
-        for (StoredRun& other : namesakes) {
-            const auto same = std::ranges::find_if(
-                other.record.jobs, [&](const auto& each) { return equals_ignoring_case(each.id, job.id); });
-            if (same == other.record.jobs.end()) continue;
-            forge::CommitStatus status = other.status(*same);
-            status.name = status_name(run, job);
-            status.link = fmt::format("{}/runs/{}", core_.settings.public_url, other.record.id);
-            if (!worst || badness(status.state) > badness(worst->state)) worst = std::move(status);
+void StatusReporter::sort_out_noted() {
+    unreported_.work_off([&](store::RunId id) {
+        if (const auto run = core_.store.find_run(id)) {
+            const auto [entry, is_new] = runs_.try_emplace(run->provenance.status_commit);
+            entry->second.insert(id);
+            if (is_new) waiting_.push_back(entry->first);
         }
-        if (worst && is_replaced) continue;
-        if (!worst) {
-            worst = StoredRun(core_.store, run).status(job);
-            worst->link = fmt::format("{}/runs/{}", core_.settings.public_url, run.id);
-        }
-        const std::string text = fmt::format("{} {}", name_of(worst->state), worst->description);
-        if (posted[job.id] == text) continue;
-        if (!post(api, *worst)) return false;
-        posted[job.id] = text;
-        core_.store.save_duty_state(run.id, store::Duty::statuses, posted);
-    }
-    if (run.status == Status::completed) core_.store.end_duty(run.id, store::Duty::statuses);
-    return true;
+        return true;
+    });
 }
 
-bool StatusReporter::post(forge::Api& api, const forge::CommitStatus& status) {
+StatusReporter::Progress StatusReporter::report(forge::Kind forge, const std::set<store::RunId>& ids) {
+    std::vector<store::RunRecord> runs;
+    for (const store::RunId id : ids) {
+        if (auto run = core_.store.find_run(id)) runs.push_back(std::move(*run));
+    }
+    for (const DueStatus& due : due_statuses(core_, forge, runs)) {
+        if (const Progress progress = post(due.status); progress != Progress::done) return progress;
+        StringMap posted = core_.store.duty_state(due.run, store::Duty::statuses);
+        posted[due.job] = due.receipt();
+        core_.store.save_duty_state(due.run, store::Duty::statuses, posted);
+    }
+    for (const store::RunRecord& run : runs) {
+        if (run.status == Status::completed) core_.store.end_duty(run.id, store::Duty::statuses);
+    }
+    return Progress::done;
+}
+
+StatusReporter::Progress StatusReporter::post(const forge::CommitStatus& status) {
     using Outcome = forge::Posted::Outcome;
-    if (os::monotonic_now() < not_before_.load()) return false;
-    const forge::Posted posted = api.post(status);
+    if (os::monotonic_now() < not_before_.load()) return Progress::paused;
+    const forge::Posted posted = api_->post(status);
     const bool waits = posted.outcome == Outcome::try_later;
     core_.counters.add(
         "statuses_total",
@@ -136,7 +97,8 @@ bool StatusReporter::post(forge::Api& api, const forge::CommitStatus& status) {
         core_.tell(fmt::format("{}: the status '{}' of {} is refused: {}", repository_, status.name, status.commit,
                                posted.message));
     pause_for(waits ? posted.message : "", posted.pause);
-    return !waits;
+    if (!waits) return Progress::done;
+    return posted.pause > Duration::zero() ? Progress::paused : Progress::turned_down;
 }
 
 }  // namespace ciorch::server

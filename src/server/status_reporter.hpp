@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "ciorch/os/chore.hpp"
 
 #include "core.hpp"
@@ -19,15 +21,29 @@ public:
     std::string problem() const { return problem_.text(); }
 
 private:
+    enum class Progress : std::uint8_t {
+        done,
+        /// The forge has asked for a pause.
+        paused,
+        /// For now, and maybe only for this commit, as on a branch that GitLab protects from the token.
+        turned_down,
+    };
+
     Duration work();
-    /// False when the forge wants a pause first.
-    bool report(forge::Api& api, const store::RunRecord& run);
-    bool post(forge::Api& api, const forge::CommitStatus& status);
+    void sort_out_noted();
+    /// For the runs of one commit.
+    Progress report(forge::Kind forge, const std::set<store::RunId>& ids);
+    Progress post(const forge::CommitStatus& status);
     void pause_for(const std::string& problem, Duration asked);
 
     const Core& core_;
     std::string repository_;
     RunQueue unreported_;
+    /// By their commits, each of which is in one of the two queues.
+    std::map<std::string, std::set<store::RunId>> runs_;
+    std::deque<std::string> waiting_;
+    /// These come last, so that they hold up no others.
+    std::deque<std::string> turned_down_;
     Problem problem_;
     std::atomic<Duration> not_before_ = Duration::zero();
     int failures_ = 0;

@@ -40,6 +40,7 @@ private:
         target_.commit = contents->commit.id;
         if (target_.head.empty()) target_.head = target_.commit;
         target_.workflows = std::move(contents->files);
+        target_.links = std::move(contents->links);
         message_ = std::move(contents->commit.message);
         return true;
     }

@@ -22,6 +22,8 @@ struct Target {
     std::string head;
     /// From path to bytes.
     StringMap workflows;
+    /// The symbolic links that stand in the place of workflows, or of their folder.
+    Strings links;
     /// Whether the event is about a pull request from a fork.
     bool concerns_fork = false;
     /// What must be approved first; empty for nothing.

@@ -96,6 +96,19 @@ TEST_CASE("a clone URL tells where the forge is") {
     CHECK(join({address.server_url, address.api_url, address.project}, " ") == expected);
 }
 
+TEST_CASE("a forge's own URL tells the folder that it is served from") {
+    const auto [kind, url, server, expected] = GENERATE(table<Kind, std::string, std::string, std::string>({
+        {Kind::gitlab, "https://h/lab/g/s/r.git", "https://h/lab", "https://h/lab/api/v4 g/s/r"},
+        {Kind::gitlab, "git@h:lab/r.git", "https://h/lab", "https://h/lab/api/v4 lab/r"},
+        {Kind::gitlab, "http://inner:8080/g/r.git", "https://h/lab", "https://h/lab/api/v4 g/r"},
+        {Kind::gitea, "https://h/git/o/r.git", "https://h/git", "https://h/git/api/v1 o/r"},
+        {Kind::github, "/srv/r.git", "https://github.com", "https://api.github.com "},
+    }));
+    const forge::Address address = forge::address_of(kind, url, server);
+    CHECK(address.server_url == server);
+    CHECK(address.api_url + " " + address.project == expected);
+}
+
 TEST_CASE("an address keeps nothing of a password") {
     CHECK(rc::check([] {
         const std::string password = *text_over("7@:/?#[]%");
@@ -161,6 +174,7 @@ TEST_CASE("an answer tells whether to post a status again") {
         {Kind::gitlab, 400, "target_url is blocked", Outcome::refused},
         {Kind::gitlab, 404, "404 References for commit Not Found", Outcome::refused},
         {Kind::gitlab, 404, "404 Project Not Found", Outcome::try_later},
+        {Kind::gitlab, 405, "Non GET methods are not allowed for moved projects", Outcome::try_later},
         {Kind::gitlab, 409, "Another update is in progress", Outcome::try_later},
     }));
     StandIn site(kind, always(status, expr::to_json(Object{{"message", message}})));
@@ -169,6 +183,36 @@ TEST_CASE("an answer tells whether to post a status again") {
     CHECK((posted.outcome == outcome && posted.pause == 0s));
     if (outcome == Outcome::done) return;
     CHECK_THAT(posted.message, has(fmt::format("HTTP {}", status)) && has(replace_all(message, "t0ken", "***")));
+}
+
+TEST_CASE("a redirect is followed within the forge's API and nowhere else") {
+    const auto [place, is_followed] = GENERATE(table<std::string, bool>({{"http://HOST/api/v3/repositories/7", true},
+                                                                         {"/api/v3/repositories/7", true},
+                                                                         {"/api/v3x", false},
+                                                                         {"/login", false}}));
+    StandIn site(Kind::github, [location = place](const net::Request& request) {
+        if (!request.path.contains("/repos/")) return net::Response{200, {}, "[]"};
+        return net::Response{307, {{"Location", replace_all(location, "HOST", request.headers.at("HOST"))}}};
+    });
+    CHECK(site.api().post({some_commit, "ci"}).outcome == (is_followed ? Outcome::done : Outcome::try_later));
+    CHECK((site.last().call == "POST /api/v3/repositories/7") == is_followed);
+    CHECK(site.last().body["context"].string() == "ci");
+    if (is_followed) CHECK(site.api().open_pull_requests().empty());
+}
+
+TEST_CASE("a redirect in a circle is given up") {
+    StandIn site(Kind::github, always(307, "", {{"Location", "/api/v3/again"}}));
+    CHECK_THAT(site.api().post({some_commit, "ci"}).message, has("moved to /api/v3/again"));
+}
+
+TEST_CASE("a status whose name GitHub has had too often goes on under the next") {
+    StandIn site(Kind::github, [calls = 0](const net::Request&) mutable {
+        if (++calls > 2) return net::Response{201};
+        return net::Response{
+            422, {}, R"({"errors": "This SHA and context has reached the maximum number of statuses."})"};
+    });
+    CHECK(site.api().post({some_commit, "ci", "", State::failure}).outcome == Outcome::done);
+    CHECK(site.last().body["context"].string() == "ci #3");
 }
 
 TEST_CASE("Gitea's 500 for a commit that it lacks is a refusal") {

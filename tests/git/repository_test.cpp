@@ -109,6 +109,7 @@ TEST_CASE("a mirror reads a commit and only the YAML files that are files") {
     const auto contents = mirror.read("refs/heads/main", {"w", "linked", "none", "w/a.yml"}, 4);
     REQUIRE(contents);
     CHECK(contents->files == StringMap{{"w/a.yml", "one"}, {"w/big.yml", "xxxx"}, {"w/new\nline.yaml", "two"}});
+    CHECK(contents->links == Strings{"w/link.yml", "linked"});
     const git::Commit& commit = contents->commit;
     CHECK(
         Strings{commit.id, commit.first_parent, commit.author_name, commit.author_email, commit.time, commit.message} ==
@@ -243,4 +244,20 @@ TEST_CASE("tidying a mirror drops nothing and disturbs no reader") {
     CHECK(std::stoi(origin.shell("git -C ../mirror count-objects")) == 1);
     for (std::size_t i = 0; i < commits.size(); ++i)
         CHECK(mirror.read_file(commits[i], "n", 9) == fmt::format("{}\n", i / 2));
+}
+
+TEST_CASE("a submodule that git is told to ignore is among the changes") {
+    const Origin origin;
+    origin.change(R"(printf '[submodule "s"]\npath = s\nurl = ./s\nignore = all\n' > .gitmodules)");
+    origin.shell("mkdir s; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),s");
+    origin.shell("git commit -qm add --allow-empty");
+    CHECK(git::WorkingTree::find(origin.root()).changed_since("HEAD~") == Strings{"s"});
+}
+
+TEST_CASE("a setting reaches git whatever it holds") {
+    const Origin origin;
+    const git::Git plain(origin.root(), {{"PATH", os::environment_variable("PATH")}});
+    const std::string value = GENERATE("", "it's a=b", "two\nlines \\ \"!");
+    const git::Git git = plain.with_config("http.https://h/.name", value).with_config("a.b", "c");
+    CHECK(git.ask({"config", "http.https://h/.name"}) == value);
 }

@@ -48,9 +48,9 @@ public:
 
     std::string url() const { return fmt::format("http://127.0.0.1:{}", port_); }
 
-    Value call(const std::string& target, const Value& body = {}) const {
+    Value call(const std::string& target, const Value& body = {}, const std::string& method = "POST") const {
         const net::Answer answer =
-            net::Client({url()}).send({body.is_null() ? "GET" : "POST",
+            net::Client({url()}).send({body.is_null() ? "GET" : method,
                                        "/api/v1" + target,
                                        {{"Authorization", "token " + token}, {"Content-Type", "application/json"}},
                                        body.is_null() ? "" : expr::to_json(body)});
@@ -63,7 +63,7 @@ public:
     std::string await(const std::string& commit, const std::string& name, const std::string& state) const {
         std::string description;
         eventually([&] {
-            const Value combined = call(fmt::format("/repos/lab/model/commits/{}/status", commit));
+            const Value combined = call(fmt::format("/repos/lab/{}/commits/{}/status", project, commit));
             for (const Value& status : combined["statuses"].items()) {
                 if (status["context"].string() == name && status["status"].string() == state)
                     description = status["description"].string();
@@ -74,6 +74,7 @@ public:
     }
 
     std::string token;
+    std::string project = "model";
 
 private:
     os::TemporaryFolder folder_;
@@ -86,7 +87,7 @@ private:
 TEST_CASE("a push and a pull request on a real Gitea end in commit statuses") {
     if (!has_program("gitea")) return;
     Team team(Setting::automatic);
-    const Gitea gitea(team);
+    Gitea gitea(team);
     team.start_server({"--no-agent"});
     team.start_agent("one");
     team.start_agent("two");
@@ -123,6 +124,7 @@ TEST_CASE("a push and a pull request on a real Gitea end in commit statuses") {
     CHECK(gitea.await(proposed, "ciorch/CI/test (pull_request)", "failure").starts_with("2 of 3 passed; fails in"));
     CHECK(team.look("last").report["ref"].string() == "refs/pull/1/merge");
 
+    gitea.project = gitea.call("/repos/lab/model", Object{{"name", "renamed"}}, "PATCH")["name"].string();
     team.shell("git rm -q broken-3");
     const std::string mended = Value(team.push_quietly("refs/heads/topic"))["after"].string();
     CHECK(gitea.await(mended, "ciorch/CI/test (pull_request)", "success") == "3 of 3 passed");

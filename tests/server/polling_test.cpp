@@ -136,3 +136,19 @@ TEST_CASE("a repository with no webhook is polled by itself") {
     eventually([&] { return !team.get("/runs")["runs"].items().empty(); });
     CHECK_THAT(team.await_run(1).output, has("pushed unseen"));
 }
+
+TEST_CASE("polling goes on with the branches while the forge's API wants a pause") {
+    ForgeStandIn forge;
+    Team team;
+    team.push_quietly();
+    team.start_server();
+    forge.fail_with(429, {}, "3600");
+    Strings options = forge.options(team);
+    append(options, {"--poll", "1s"});
+    team.add_repository(options);
+    eventually([&] { return team.get("/repos/lab/model")["fetch_problem"].string().contains("429"); });
+    const std::size_t listings = forge.listing_count();
+    const auto fetched_at = [&] { return team.get("/repos/lab/model")["fetched_at"].string(); };
+    for (int i = 0; i < 2; ++i) eventually([&, last = fetched_at()] { return fetched_at() != last; });
+    CHECK(forge.listing_count() == listings);
+}

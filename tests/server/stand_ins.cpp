@@ -17,21 +17,29 @@ net::Response ForgeStandIn::answer(const net::Request& request) {
     const std::scoped_lock lock(mutex_);
     const std::string shown = value_of(request.headers, "AUTHORIZATION") + value_of(request.headers, "PRIVATE-TOKEN");
     if (!shown.ends_with(token)) return {401};
-    if (failure_ != 0) return {failure_, {{"Retry-After", "1"}}};
-    if (request.method == "GET") {
-        ++listings_;
-        return {200, {}, expr::to_json(pull_requests_)};
-    }
+    if (request.method == "GET") ++listings_;
+    if (failure_.status != 0 && request.path.contains(failing_part_)) return {failure_.status, failure_.headers};
+    if (request.method == "GET") return {200, {}, expr::to_json(pull_requests_)};
     const expr::Value body = value_or_throw(expr::parse_json(text));
+    history_.push_back(body);
     expr::Object status = body.members();
     status.set("path", request.raw_path);
     statuses_[{split(request.path, '/').back(), body["context"].string() + body["name"].string()}] = status;
     return {201, {}, "{}"};
 }
 
-void ForgeStandIn::fail_with(unsigned status) {
+void ForgeStandIn::fail_with(unsigned status, const std::string& part, const std::string& retry_after) {
     const std::scoped_lock lock(mutex_);
-    failure_ = status;
+    failure_ = {status};
+    if (!retry_after.empty()) failure_.headers["Retry-After"] = retry_after;
+    failing_part_ = part;
+}
+
+Strings ForgeStandIn::history(std::string_view member) const {
+    const std::scoped_lock lock(mutex_);
+    Strings values;
+    for (const expr::Value& body : history_) values.push_back(body[member].string());
+    return values;
 }
 
 std::size_t ForgeStandIn::listing_count() const {

@@ -18,8 +18,8 @@ public:
 
     /// What makes `ciorch repo add` use it.
     Strings options(const Team& team) const;
-    /// All requests get this status from now on; 0 ends that.
-    void fail_with(unsigned status);
+    /// All requests whose path has `part` get this status from now on; 0 ends that.
+    void fail_with(unsigned status, const std::string& part = {}, const std::string& retry_after = "1");
     /// How often the pull requests were asked for.
     std::size_t listing_count() const;
     void set_pull_requests(expr::Array requests);
@@ -28,12 +28,16 @@ public:
     /// Once its state is that.
     expr::Value await(const std::string& commit, const std::string& name, const std::string& state) const;
     std::size_t status_count() const;
+    /// That member of each body that was posted, in their order.
+    Strings history(std::string_view member) const;
 
 private:
     net::Response answer(const net::Request& request);
 
     mutable std::mutex mutex_;
-    unsigned failure_ = 0;
+    net::Response failure_{0};
+    std::string failing_part_;
+    expr::Array history_;
     std::size_t listings_ = 0;
     expr::Array pull_requests_;
     std::map<std::pair<std::string, std::string>, expr::Value> statuses_;

@@ -72,6 +72,68 @@ TEST_CASE("statuses outlive an outage of the forge and a restart") {
     CHECK(forge.await(head_of(team), "ciorch/CI/test (push)", "success")["description"].string() == "3 of 3 passed");
 }
 
+TEST_CASE("no success of a commit reaches the forge before what has failed or is pending") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow("name: A\n" + with_steps("- run: 'true'"), "a.yml");
+    team.workflow("name: B\n" + with_jobs(R"(
+        good: {runs-on: linux, steps: [run: 'true']}
+        bad: {runs-on: linux, steps: [run: 'false']}
+    )"),
+                  "b.yml");
+    team.workflow("name: C\n" + with_steps("- run: await go"), "c.yml");
+    forge.fail_with(429, {}, "3600");
+    team.push();
+    team.await_run(1);
+    team.await_run(2);
+    forge.fail_with(0);
+    team.must({"repo", "set", Team::repository});
+    eventually([&] { return forge.status_count() == 4; });
+    CHECK(forge.history("state") == Strings{"failure", "pending", "success", "success"});
+    team.release("go");
+}
+
+TEST_CASE("a commit whose statuses the forge turns down holds up no other") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow("name: CI\n" + with_steps("- run: 'true'"));
+    const Value guarded = team.push_quietly();
+    forge.fail_with(403, guarded["after"].string(), {});
+    team.await_run(run_of(team.deliver("push", guarded)));
+    team.push("refs/heads/topic");
+    forge.await(head_of(team), "ciorch/CI/job (push)", "success");
+    forge.fail_with(0);
+    forge.await(guarded["after"].string(), "ciorch/CI/job (push)", "success");
+}
+
+TEST_CASE("on GitLab each ref of a commit has its own statuses to the end") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    Strings options = forge.options(team);
+    append(options, {"--forge", "gitlab"});
+    team.add_repository(options);
+    team.workflow("name: CI\n" + with_steps("- run: await ${{ github.ref_type }}"));
+    expr::Object push = team.push_quietly();
+    push.set("object_kind", "push");
+    team.deliver("Push Hook", push);
+    eventually([&] { return forge.history("ref").size() == 1; });
+    team.shell("git push -q origin HEAD:refs/tags/v1");
+    push.set("ref", "refs/tags/v1");
+    team.deliver("Tag Push Hook", push);
+    eventually([&] { return forge.history("ref").size() == 2; });
+    team.release("branch");
+    eventually([&] { return forge.history("ref").size() == 3; });
+    team.release("tag");
+    eventually([&] { return forge.history("ref").size() == 4; });
+    CHECK(forge.history("ref") == Strings{"main", "v1", "main", "v1"});
+    CHECK(forge.history("state") == Strings{"pending", "pending", "success", "success"});
+}
+
 TEST_CASE("a job that nothing can run times out and is never a green status") {
     ForgeStandIn forge;
     Team team;
@@ -151,6 +213,7 @@ TEST_CASE("the real payloads of GitHub and GitLab go from webhook to agent to st
     CHECK(forge.await(head_of(team), "ciorch/CI/test (pull_request)", is_gitlab ? "failed" : "failure")["description"]
               .string()
               .starts_with("2 of 3 passed; fails in"));
+    if (is_gitlab) CHECK(forge.history("ref").back() == request["object_attributes"]["source_branch"].string());
 }
 
 TEST_CASE("a status is no greener than its job or a namesake") {

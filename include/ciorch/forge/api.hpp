@@ -20,8 +20,9 @@ struct Address {
     std::string project;
 };
 
-/// From a clone URL for HTTP or SSH, in any of its forms. It keeps no credentials.
-Address address_of(Kind kind, std::string_view clone_url);
+/// From a clone URL for HTTP or SSH, in any of its forms. It keeps no credentials. `server_url` is for a forge whose
+/// pages are elsewhere than that suggests, or under a folder.
+Address address_of(Kind kind, std::string_view clone_url, const std::string& server_url = {});
 
 enum class State : std::uint8_t { pending, success, failure, error };
 BOOST_DESCRIBE_ENUM(State, pending, success, failure, error)
@@ -33,7 +34,7 @@ struct CommitStatus {
     std::string description;
     State state = State::pending;
     std::string link;
-    /// Only for GitLab, which refuses a commit that is on none of the project's branches unless this names a ref.
+    /// Only for GitLab, which keeps a commit's statuses by branch or tag, and guesses when this is empty.
     std::string ref;
 };
 
@@ -51,6 +52,14 @@ struct Posted {
     Duration pause{};
 };
 
+/// The forge wants to be left alone for a time.
+class RateLimited : public Error {
+public:
+    RateLimited(const std::string& message, Duration asked) : Error("{}", message), pause(asked) {}
+
+    Duration pause;
+};
+
 /// One repository on its forge, for one thread at a time.
 class Api {
 public:
@@ -60,7 +69,7 @@ public:
 
     Posted post(const CommitStatus& status);
     /// For each, the payload of a `pull_request` event without its `action`. One that read_event() would
-    /// refuse is left out. Throws Error.
+    /// refuse is left out. Throws RateLimited or Error.
     std::vector<expr::Value> open_pull_requests();
 
 private:

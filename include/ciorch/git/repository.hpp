@@ -21,6 +21,9 @@ struct Remote {
     Duration stall_limit = std::chrono::seconds(60);
 };
 
+/// Fails with why the text cannot be Remote::ssh_key.
+Result<void> check_ssh_key(std::string_view text);
+
 /// A server's bare copy of a remote repository. It never drops an object, since snapshots borrow them. One thread at a
 /// time may change it, while others read. All of it throws Error, with no credential in the message.
 class Repository {
@@ -48,6 +51,8 @@ public:
         Commit commit;
         /// From path to bytes, cut at `limit`.
         StringMap files;
+        /// The files and folders that are left out since they are symbolic links.
+        Strings links;
     };
     /// The commit that an id or a full ref means, through annotated tags, with the `.yml` and `.yaml` files directly in
     /// `folders`. Empty when there is no such commit.

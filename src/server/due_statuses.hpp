@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core.hpp"
+
+namespace ciorch::server {
+
+/// A commit status that the forge does not have yet.
+struct DueStatus {
+    store::RunId run = 0;
+    std::string job;
+    forge::CommitStatus status;
+
+    /// What the run's duty keeps for the job, once this is posted.
+    std::string receipt() const { return fmt::format("{} {}", name_of(status.state), status.description); }
+};
+
+/// For runs of one commit, the worst first. A forge takes a commit for passed when all that it has so far is green, and
+/// may merge it then, so no success must arrive before what is pending or has failed.
+std::vector<DueStatus> due_statuses(const Core& core, forge::Kind forge, const std::vector<store::RunRecord>& runs);
+
+}  // namespace ciorch::server
