@@ -6,6 +6,7 @@
 #include "ciorch/coordinator/results.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
+#include "ciorch/os/write_once.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/store/reports.hpp"
 
@@ -17,13 +18,9 @@ using RunIds = std::vector<store::RunId>;
 
 /// The first answer that any job of the run has left in `note`.
 RunIds pinned_answer(const Path& note, const std::function<RunIds()>& find) {
-    if (!os::exists(note)) {
-        const os::Fd draft = os::make_unnamed_file(note.parent_path());
-        os::write_all(draft.get(), expr::to_json(expr::encode(find())), note.native());
-        os::publish_file(draft.get(), note);
-    }
-    const auto answer = expr::parse_json(value_or_throw(os::read_file(note)));
-    return answer ? expr::decode<RunIds>(*answer) : find();  // a power cut may have emptied it
+    const auto answer =
+        expr::parse_json(os::read_or_write_once(note, [&] { return expr::to_json(expr::encode(find())); }));
+    return answer ? expr::decode<RunIds>(*answer) : find();
 }
 
 Path notes_in(const Path& run_folder, Purpose purpose) {

@@ -1,8 +1,11 @@
 #include "database.hpp"
 
+#include <system_error>
+
 #include <sqlite3.h>
 
 #include "ciorch/base/overloaded.hpp"
+#include "ciorch/os/machine_lock.hpp"
 
 namespace ciorch::store {
 
@@ -20,11 +23,21 @@ Database::Database(Path file) : file_(std::move(file)), handle_(nullptr, sqlite3
 
 void Database::check(int status) const {
     if (status == SQLITE_OK || status == SQLITE_DONE) return;
-    throw Error("cannot use the history in {}: {}", file_.string(), sqlite3_errmsg(handle_.get()));
+    // To SQLite a quota that is used up is only a "disk I/O error".
+    const int cause = status == SQLITE_IOERR || status == SQLITE_CANTOPEN ? sqlite3_system_errno(handle_.get()) : 0;
+    throw Error("cannot use the history in {}: {}{}", file_.string(), sqlite3_errmsg(handle_.get()),
+                cause == 0 ? "" : " (" + std::generic_category().message(cause) + ")");
+}
+
+/// After some failures, such as a full disk, SQLite undoes the whole transaction, and would commit what follows alone.
+void Database::check_transaction() const {
+    if (depth_ > 0 && sqlite3_get_autocommit(handle_.get()) != 0)
+        throw Error("cannot use the history in {}: an earlier failure has undone the change", file_.string());
 }
 
 Strings Database::query(std::string_view sql, std::initializer_list<Argument> arguments) {
     const std::scoped_lock lock(mutex_);
+    check_transaction();
     auto found = statements_.find(sql);
     if (found == statements_.end()) {
         sqlite3_stmt* prepared = nullptr;
@@ -46,7 +59,8 @@ Strings Database::query(std::string_view sql, std::initializer_list<Argument> ar
     int status = SQLITE_ROW;
     while ((status = sqlite3_step(statement.get())) == SQLITE_ROW) {
         const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement.get(), 0));
-        column.emplace_back(text == nullptr ? "" : text);
+        const auto size = static_cast<std::size_t>(sqlite3_column_bytes(statement.get(), 0));
+        column.emplace_back(text == nullptr ? std::string_view() : std::string_view(text, size));
     }
     check(status);
     return column;
@@ -59,29 +73,39 @@ std::int64_t Database::number(std::string_view sql, std::initializer_list<Argume
 
 void Database::script(const std::string& sql) {
     const std::scoped_lock lock(mutex_);
+    check_transaction();
     check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
 void Database::transaction(const std::function<void()>& body) {
     const std::scoped_lock lock(mutex_);
-    if (sqlite3_get_autocommit(handle_.get()) == 0) {
-        body();
-        return;
-    }
-    query("BEGIN IMMEDIATE");
+    const bool is_inner = depth_ > 0;
+    query(is_inner ? "SAVEPOINT part" : "BEGIN IMMEDIATE");
+    ++depth_;
     try {
         body();
-        query("COMMIT");
+        query(is_inner ? "RELEASE part" : "COMMIT");
     } catch (...) {
-        sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+        --depth_;
+        sqlite3_exec(handle_.get(), is_inner ? "ROLLBACK TO part; RELEASE part" : "ROLLBACK", nullptr, nullptr,
+                     nullptr);
         throw;
     }
+    --depth_;
 }
 
 void Database::migrate(std::span<const char* const> migrations) {
+    // The index of the write-ahead log is shared memory, so a second machine would damage the file.
+    machine_lock_ = os::try_lock_for_machine(file_.native() + "-machine");
+    if (!machine_lock_) {
+        throw Error("another machine is using {}; wait for it, or set CIORCH_HOME to a folder on a local disk",
+                    file_.string());
+    }
     // SQLite does not wait for the lock that the switch to a write-ahead log needs.
     const os::Fd one_at_a_time = os::lock(file_.parent_path(), os::LockMode::exclusive);
     script("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 100; PRAGMA foreign_keys = ON");
+    // The log grows while a backup reads, or with one large change, and would keep that size for ever.
+    script("PRAGMA journal_size_limit = 4194304");
     const auto version = static_cast<std::size_t>(number("PRAGMA user_version"));
     if (version > migrations.size()) {
         throw Error("{} has version {}, and this ciorch reads up to version {}; upgrade ciorch", file_.string(),

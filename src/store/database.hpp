@@ -30,7 +30,7 @@ public:
     Strings query(std::string_view sql, std::initializer_list<Argument> arguments = {});
     std::int64_t number(std::string_view sql, std::initializer_list<Argument> arguments = {});
     void script(const std::string& sql);
-    /// Waits for other writers first. An exception undoes it. One inside another is a part of that.
+    /// Waits for other writers first. An exception undoes it. One inside another lasts only if that does.
     void transaction(const std::function<void()>& body);
     void copy_to(const Path& file) const;
 
@@ -38,9 +38,13 @@ private:
     explicit Database(Path file);
     void migrate(std::span<const char* const> migrations);
     void check(int status) const;
+    void check_transaction() const;
 
     Path file_;
+    os::Fd machine_lock_;
     std::recursive_mutex mutex_;
+    /// Of the transactions that are open.
+    int depth_ = 0;
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
     std::map<std::string_view, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
 };
