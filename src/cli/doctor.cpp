@@ -71,9 +71,13 @@ Finding examine_gpus(const schedule::Machine& machine) {
     for (const Gpu& gpu : machine.gpus)
         lines.push_back(gpu.model.empty() ? gpu.id
                                           : fmt::format("{} ({}, {})", gpu.id, gpu.model, format_size(gpu.memory)));
-    if (!lines.empty()) return join(lines, "\n");
-    if (machine.hands_out_gpus) return failed("CUDA_VISIBLE_DEVICES leaves none");
     const auto found = environment::discover_gpus();
+    for (const environment::FoundGpu& each : found.value_or(std::vector<environment::FoundGpu>())) {
+        if (!each.fault.empty()) lines.push_back(fmt::format("not {}: {}", each.index, each.fault));
+    }
+    if (!machine.gpus.empty()) return join(lines, "\n");
+    if (!lines.empty()) return std::unexpected(join(lines, "\n"));
+    if (machine.hands_out_gpus) return failed("CUDA_VISIBLE_DEVICES leaves none");
     return failed("{}; install NVIDIA's driver, or declare devices with --gpu-ids",
                   found ? "NVML finds none" : found.error());
 }

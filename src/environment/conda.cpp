@@ -8,6 +8,7 @@
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
+#include "conda_configuration.hpp"
 #include "conda_credentials.hpp"
 #include "conda_store.hpp"
 #include "conda_tool.hpp"

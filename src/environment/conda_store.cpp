@@ -10,6 +10,7 @@
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/console.hpp"
 
+#include "conda_configuration.hpp"
 #include "conda_credentials.hpp"
 #include "conda_tool.hpp"
 

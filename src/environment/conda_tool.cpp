@@ -3,51 +3,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "ciorch/base/encoding.hpp"
 #include "ciorch/environment/conda.hpp"
 #include "ciorch/environment/sandbox.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
+#include "conda_configuration.hpp"
 #include "conda_credentials.hpp"
 
 namespace ciorch::environment {
 namespace {
-
-/// Those that configure conda, as against those that tell of an active environment.
-StringMap conda_variables() {
-    StringMap variables = os::environment_variables();
-    std::erase_if(variables, [](const auto& variable) {
-        const std::string& name = variable.first;
-        const bool is_activation =
-            name.starts_with("CONDA_PREFIX") || name.starts_with("CONDA_BACKUP") || name.ends_with("_EXE") ||
-            contains({"CONDA", "CONDA_DEFAULT_ENV", "CONDA_SHLVL", "CONDA_PROMPT_MODIFIER"}, name);
-        return is_activation || !(name.starts_with("CONDA") || name.starts_with("MAMBA") || name == "XDG_CONFIG_HOME" ||
-                                  name == "NETRC");
-    });
-    return variables;
-}
-
-std::vector<Path> configuration_files(const StringMap& variables) {
-    const Path home = os::home_folder();
-    const Path config =
-        variables.contains("XDG_CONFIG_HOME") ? Path(value_of(variables, "XDG_CONFIG_HOME")) : home / ".config";
-    std::vector<Path> files{value_of(variables, "CONDARC"), value_of(variables, "MAMBARC"), home / ".condarc",
-                            home / ".mambarc"};
-    for (const Path& folder : {Path("/etc/conda"), Path("/var/lib/conda"), config / "conda", config / "mamba",
-                               home / ".conda", home / ".mamba", Path(value_of(variables, "MAMBA_ROOT_PREFIX"))}) {
-        if (folder.empty() || !os::exists(folder)) continue;
-        for (const char* name : {".condarc", "condarc", ".mambarc", "mambarc"}) files.push_back(folder / name);
-        std::ranges::copy(os::list_folder(folder / "condarc.d"), std::back_inserter(files));
-    }
-    return files;
-}
-
-bool names_channels_in(std::string_view text) {
-    return std::ranges::any_of(split(decode_text_file(text), '\n'),
-                               [](const auto& line) { return line.starts_with("channels:") && !line.contains("[]"); });
-}
 
 Strings installed_packages(const Path& prefix) {
     Strings packages;
@@ -209,36 +175,6 @@ Result<Path> find_conda_tool() {
     return failed(
         "there is no micromamba, mamba or conda on the PATH; get micromamba, which is one file, from "
         "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html");
-}
-
-CondaConfiguration CondaConfiguration::read() {
-    const StringMap variables = conda_variables();
-    CondaConfiguration configuration{.names_channels = variables.contains("CONDA_CHANNELS")};
-    for (const auto& [name, value] : variables) configuration.text += fmt::format("{}={}\n", name, value);
-    for (const Path& file : configuration_files(variables)) {
-        const std::string text = os::read_file(file).value_or("");
-        if (!text.empty()) configuration.files.push_back(file);
-        configuration.text += text;
-        configuration.names_channels = configuration.names_channels || names_channels_in(text);
-    }
-    return configuration;
-}
-
-std::vector<Path> CondaConfiguration::local_channels() const {
-    Strings locations = split(os::environment_variable("CONDA_CHANNELS"), ',');
-    for (const Path& file : files) {
-        try {
-            append(locations, protocol::locations_in({.settings = os::read_file(file).value_or("")}));
-        } catch (const Error&) {
-            continue;  // the tool says what is wrong with it
-        }
-    }
-    std::vector<Path> folders;
-    for (const auto& location : locations) {
-        if (const auto path = protocol::local_path_of(location))
-            folders.push_back(location.starts_with("~/") ? os::home_folder() / location.substr(2) : *path);
-    }
-    return folders;
 }
 
 bool is_explicit(const protocol::CondaSpec& spec) {

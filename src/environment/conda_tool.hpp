@@ -4,20 +4,6 @@
 
 namespace ciorch::environment {
 
-/// The user's own conda configuration.
-struct CondaConfiguration {
-    static CondaConfiguration read();
-
-    /// Changes when the configuration does.
-    std::string text;
-    bool names_channels = false;
-    /// The files that were read.
-    std::vector<Path> files;
-
-    /// Those of its channels that are folders of this machine.
-    std::vector<Path> local_channels() const;
-};
-
 struct CondaBuild {
     protocol::CondaSpec spec;
     /// `ROOT/envs/ID`, which does not exist yet.

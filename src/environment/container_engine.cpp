@@ -3,12 +3,24 @@
 #include "ciorch/os/system.hpp"
 
 namespace ciorch::environment {
+namespace {
+
+/// Distributions have a `docker` that is a link to Podman or a short script that runs it. It must be driven as Podman.
+bool stands_for_podman(const Path& program) {
+    const std::string start = os::read_file(program, 1024).value_or("");
+    return std::filesystem::canonical(program).filename() == "podman" ||
+           (start.starts_with("#!") && has_word(start, "podman"));
+}
+
+}  // namespace
 
 Result<ContainerEngine> ContainerEngine::find(const std::string& choice) {
     const StringMap all = os::environment_variables();
     for (const auto& name : choice.empty() ? Strings{"docker", "podman"} : Strings{choice}) {
-        const auto program = os::find_program(name, value_of(all, "PATH"));
+        auto program = os::find_program(name, value_of(all, "PATH"));
         if (!program) continue;
+        if (name == "docker" && stands_for_podman(*program))
+            program = os::find_program("podman", value_of(all, "PATH")).value_or(*program);
         ContainerEngine engine{std::filesystem::absolute(*program)};
         for (const char* variable : {"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "CONTAINER_HOST"}) {
             if (all.contains(variable)) engine.variables[variable] = value_of(all, variable);
@@ -27,7 +39,10 @@ os::Command ContainerEngine::command(const Strings& arguments) const {
 }
 
 std::string ContainerEngine::run(const Strings& arguments) const {
-    const os::Captured done = os::capture(command(arguments));
+    return output_of(arguments, os::capture(command(arguments)));
+}
+
+std::string ContainerEngine::output_of(const Strings& arguments, const os::Captured& done) const {
     if (done.status.ok()) return std::string(trim(done.output));
     throw Error("{} {} failed: {}", program.filename().string(), arguments.at(0),
                 trim(done.errors).empty() ? done.status.describe() : join(nonblank_lines(done.errors), " "));

@@ -8,6 +8,7 @@
 #include "ciorch/os/system.hpp"
 #include "ciorch/protocol/console.hpp"
 
+#include "container_creation.hpp"
 #include "container_options.hpp"
 #include "container_remains.hpp"
 #include "images.hpp"
@@ -47,10 +48,7 @@ ContainerEngine JobContainers::engine_for(const std::string& image_with_folder) 
     if (record && image_with_folder.empty()) return record->engine;
     if (!record) {
         record = {value_or_throw(ContainerEngine::find(settings_.options.engine)), name_};
-        // Asked first, so that an engine that is down leaves nothing to retry.
-        if (const os::Captured done = os::capture(record->engine.command({"version"})); !done.status.ok())
-            throw Error("the job needs containers, and their engine does not answer (see 'ciorch doctor'): {}",
-                        trim(done.errors));
+        check_engine(record->engine);  // first, so that one that is down leaves nothing to retry
     }
     record->image = image_with_folder;
     record->write(file);
@@ -62,7 +60,7 @@ expr::Value JobContainers::set_up(const ContainerNeeds& needs, const std::vector
     ContainerOptions::read(needs.container, settings_.options);
     for (const auto& [name, service] : needs.services.members()) ContainerOptions::read(service, settings_.options);
     const ContainerEngine engine = engine_for();
-    engine.run({"network", "create", name_});
+    create_network(engine, name_);
 
     StringMap ids;
     for (const auto& [name, service] : needs.services.members())
@@ -143,7 +141,7 @@ std::string JobContainers::create_job_container(const expr::Value& container, co
     for (const expr::Value& port : container["ports"].items()) append(arguments, {"--publish", port.to_string()});
     append(arguments, carrying_arguments(mounts, image, {"job", KeeperFolder(site_.folder).inbox()}));
     protocol::info("Running in " + image);
-    return engine_for(image).run(arguments);
+    return create_container(engine_for(image), arguments);
 }
 
 os::Command JobContainers::attach() const {

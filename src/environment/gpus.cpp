@@ -18,41 +18,63 @@ public:
     template <class... Arguments>
     int call(const char* name, Arguments... arguments) const {
         const auto function = library_.find<int(Arguments...)>(name);
-        return function == nullptr ? -1 : function(arguments...);
+        return function == nullptr ? function_not_found : function(arguments...);
     }
 
-    Gpu describe(Device device, std::string device_file) const {
-        std::array<unsigned long long, 3> total_free_used{};
-        call("nvmlDeviceGetMemoryInfo", device, total_free_used.data());
-        return {text("nvmlDeviceGetUUID", device), text("nvmlDeviceGetName", device), total_free_used[0],
-                std::move(device_file)};
+    std::string explain(int code) const {
+        const auto words = library_.find<const char*(int)>("nvmlErrorString");
+        return words == nullptr ? fmt::format("error {}", code) : words(code);
     }
 
     void add(unsigned index, std::vector<FoundGpu>& found) const {
+        const std::string number = std::to_string(index);
         Device device = nullptr;
-        if (call("nvmlDeviceGetHandleByIndex_v2", index, &device) != 0) return;  // lost, or not this user's
+        int code = call("nvmlDeviceGetHandleByIndex_v2", index, &device);
+        if (code == no_permission) return;
+        unsigned is_split = 0;
+        unsigned pending = 0;
+        if (code == 0) code = call("nvmlDeviceGetMigMode", device, &is_split, &pending);
+        if (is_fault(code)) {
+            found.push_back({{number}, number, explain(code)});
+            return;
+        }
         unsigned minor = 0;
         const std::string file =
             call("nvmlDeviceGetMinorNumber", device, &minor) == 0 ? fmt::format("/dev/nvidia{}", minor) : "";
-        unsigned is_split = 0;
-        unsigned pending = 0;
-        if (call("nvmlDeviceGetMigMode", device, &is_split, &pending) != 0 || is_split == 0) {
-            found.push_back({describe(device, file), std::to_string(index)});
+        if (is_split == 0) {
+            found.push_back(describe(device, number, file));
             return;
         }
         unsigned places = 0;
         call("nvmlDeviceGetMaxMigDeviceCount", device, &places);
         for (unsigned place = 0; place < places; ++place) {
             if (Device part = nullptr; call("nvmlDeviceGetMigDeviceHandleByIndex", device, place, &part) == 0)
-                found.push_back({describe(part, file), fmt::format("{}:{}", index, place)});
+                found.push_back(describe(part, fmt::format("{}:{}", index, place), file));
         }
     }
 
 private:
-    std::string text(const char* name, Device device) const {
-        std::array<char, 128> buffer{};
-        call(name, device, buffer.data(), static_cast<unsigned>(buffer.size() - 1));
-        return buffer.data();
+    static constexpr int not_supported = 3;
+    static constexpr int no_permission = 4;
+    static constexpr int function_not_found = 13;
+
+    /// As against something that this card, driver or user cannot be asked.
+    static bool is_fault(int code) {
+        return code != 0 && code != not_supported && code != no_permission && code != function_not_found;
+    }
+
+    FoundGpu describe(Device device, const std::string& index, const std::string& device_file) const {
+        constexpr unsigned longest_text = 127;
+        std::array<char, longest_text + 1> uuid{};
+        std::array<char, longest_text + 1> model{};
+        std::array<unsigned long long, 3> total_free_used{};
+        const std::array codes{call("nvmlDeviceGetUUID", device, uuid.data(), longest_text),
+                               call("nvmlDeviceGetMemoryInfo", device, total_free_used.data())};
+        call("nvmlDeviceGetName", device, model.data(), longest_text);
+        const auto* const fault = std::ranges::find_if(codes, is_fault);
+        return {{uuid[0] == 0 ? index : uuid.data(), model.data(), total_free_used[0], device_file},
+                index,
+                fault == codes.end() ? "" : explain(*fault)};
     }
 
     os::SharedLibrary library_{"libnvidia-ml.so.1"};
@@ -61,7 +83,7 @@ private:
 /// Each that the id names, or one of which nothing more is known.
 std::vector<Gpu> resolve(const std::vector<FoundGpu>& found, const std::string& id) {
     std::vector<Gpu> named;
-    for (const auto& [gpu, index] : found) {
+    for (const auto& [gpu, index, fault] : found) {
         if (index == id || index.starts_with(id + ":") || (id.find('-') == 3 && gpu.id.starts_with(id)))
             named.push_back(gpu);
     }
@@ -74,15 +96,14 @@ std::vector<Gpu> resolve(const std::vector<FoundGpu>& found, const std::string& 
 Result<std::vector<FoundGpu>> discover_gpus() {
     const Nvml nvml;
     if (!nvml.is_loaded()) return failed("there is no libnvidia-ml.so.1");
-    if (const int code = nvml.call("nvmlInit_v2"); code != 0) return failed("NVML does not start (error {})", code);
+    if (const int code = nvml.call("nvmlInit_v2"); code != 0)
+        return failed("NVML does not start ({})", nvml.explain(code));
     std::vector<FoundGpu> found;
     unsigned count = 0;
-    nvml.call("nvmlDeviceGetCount_v2", &count);
-    for (unsigned index = 0; index < count; ++index) nvml.add(index, found);
+    const int code = nvml.call("nvmlDeviceGetCount_v2", &count);
+    for (unsigned index = 0; code == 0 && index < count; ++index) nvml.add(index, found);
     nvml.call("nvmlShutdown");
-    for (FoundGpu& each : found) {
-        if (each.gpu.id.empty()) each.gpu.id = each.index;
-    }
+    if (code != 0) return failed("NVML cannot count the GPUs ({})", nvml.explain(code));
     return found;
 }
 
@@ -97,9 +118,16 @@ std::vector<Gpu> choose_gpus(const std::vector<FoundGpu>& found, const Strings& 
         }
     }
     if (declared.empty()) std::ranges::transform(found, std::back_inserter(chosen), &FoundGpu::gpu);
+    // CUDA does not count a card that is lost, so its index would lead a job to that of another.
+    for (const FoundGpu& each : found) {
+        if (!each.fault.empty()) std::erase_if(chosen, [&](const Gpu& gpu) { return gpu.id == each.gpu.id; });
+    }
     if (!visible) return chosen;
     Strings allowed;
-    for (const auto& id : split(*visible, ',')) append(allowed, ids_of(resolve(found, std::string(trim(id)))));
+    for (const auto& id : split(*visible, ',')) {
+        if (trim(id).starts_with('-')) break;  // to CUDA, it ends the list
+        append(allowed, ids_of(resolve(found, std::string(trim(id)))));
+    }
     std::erase_if(chosen, [&](const Gpu& gpu) { return !contains(allowed, gpu.id); });
     return chosen;
 }

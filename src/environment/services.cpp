@@ -8,6 +8,7 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/protocol/console.hpp"
 
+#include "container_creation.hpp"
 #include "container_options.hpp"
 
 namespace ciorch::environment {
@@ -64,7 +65,7 @@ std::string JobContainers::start_service(const std::string& name, const expr::Va
     arguments.push_back(image);
     append(arguments, split_words(service["command"].to_string(), "\"'"));
     protocol::info(fmt::format("Starting the service {} from {}", name, image));
-    std::string id = engine.run(arguments);
+    std::string id = create_container(engine, arguments);
     engine_for().run({"start", id});
     return id;
 }

@@ -1,5 +1,7 @@
 #include "drivers.hpp"
 
+#include <algorithm>
+
 #include "ciorch/os/system.hpp"
 
 namespace ciorch::pool {
@@ -14,11 +16,15 @@ StringMap engine_variables() {
     return variables;
 }
 
-os::Captured ask_engine(const Strings& argv, std::string_view input) {
+os::Captured ask_engine(const os::Command& command, std::string_view input) {
     constexpr Duration patience = std::chrono::minutes(2);
-    os::Captured done = os::capture({argv, engine_variables()}, input, patience);
-    if (done.status.signal != 0) throw Outage("{} has not answered: {}", argv.at(0), done.status.describe());
+    os::Captured done = os::capture(command, input, patience);
+    if (done.status.signal != 0) throw Outage("{} has not answered: {}", command.argv.at(0), done.status.describe());
     return done;
+}
+
+bool says_any(std::string_view message, std::initializer_list<std::string_view> signs) {
+    return std::ranges::any_of(signs, [&](std::string_view sign) { return message.contains(sign); });
 }
 
 }  // namespace ciorch::pool

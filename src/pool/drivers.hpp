@@ -12,8 +12,10 @@ std::unique_ptr<Driver> make_driver(const KubernetesSettings& settings, const Id
 /// This process's, without ciorch's own.
 StringMap engine_variables();
 
-/// Runs a command of an engine with engine_variables(). Throws Outage when it takes too long, and Error when it does
-/// not start.
-os::Captured ask_engine(const Strings& argv, std::string_view input = {});
+/// Runs a command of an engine. Throws Outage when it takes too long, and Error when it does not start.
+os::Captured ask_engine(const os::Command& command, std::string_view input = {});
+
+/// Whether an engine's message has any of these.
+bool says_any(std::string_view message, std::initializer_list<std::string_view> signs);
 
 }  // namespace ciorch::pool

@@ -15,16 +15,6 @@
 namespace ciorch::pool {
 namespace {
 
-/// Whether the API server has judged the request itself, and would do so again.
-bool is_refusal(std::string_view complaint) {
-    const auto says = [&](std::initializer_list<std::string_view> signs) {
-        return std::ranges::any_of(signs, [&](std::string_view sign) { return complaint.contains(sign); });
-    };
-    return says({"is invalid", "(Invalid)", "(BadRequest)", "(Forbidden)", "(NotFound)", "(RequestEntityTooLarge)",
-                 "denied the request"}) &&
-           !says({"exceeded quota", "status unknown for quota"});
-}
-
 /// A pod of a node that is gone stays listed for as long as the node does.
 bool is_past_removing(const expr::Value& pod) {
     constexpr Timestamp patience = Timestamp{5} * 60 * 1000;
@@ -78,7 +68,9 @@ private:
         if (!settings_.kubeconfig.empty()) argv.push_back("--kubeconfig=" + settings_.kubeconfig.native());
         if (!settings_.context.empty()) argv.push_back("--context=" + settings_.context);
         append(argv, arguments);
-        return ask_engine(argv, input);
+        StringMap variables = engine_variables();
+        variables["KUBERC"] = "off";  // the user's preferences may have it ask before it deletes
+        return ask_engine({argv, variables}, input);
     }
 
     static std::string complaint_in(const os::Captured& done) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "drivers.hpp"
 #include "kubernetes_manifests.hpp"
 
 namespace ciorch::pool {
@@ -107,13 +108,19 @@ Sighting judge_without_pod(const expr::Value& job, const expr::Value& warning) {
     if (const expr::Value pause = find_condition(job, "Suspended", "True"); pause.is_object())
         return still_waiting(reason_and_message(pause));
     const std::string reason = reason_and_message(warning);
-    const bool is_refused =
-        (reason.contains("is forbidden") || reason.contains("denied the request") || reason.contains("is invalid")) &&
-        !reason.contains("exceeded quota") && !reason.contains("status unknown for quota");
-    return is_refused ? bound_to_fail(reason) : still_waiting(reason);
+    return is_refusal(reason) ? bound_to_fail(reason) : still_waiting(reason);
 }
 
 }  // namespace
+
+bool is_refusal(std::string_view complaint) {
+    const bool is_judged =
+        says_any(complaint, {"is invalid", "(Invalid)", "(BadRequest)", "is forbidden", "(Forbidden)", "(NotFound)",
+                             "(RequestEntityTooLarge)", "denied the request"});
+    // These are Forbidden too. The last comes from an API server that has just started.
+    return is_judged &&
+           !says_any(complaint, {"exceeded quota", "status unknown for quota", "not yet ready to handle request"});
+}
 
 bool Workload::waits_in_silence() const {
     if (pod.is_null()) return true;

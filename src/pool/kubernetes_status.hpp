@@ -4,6 +4,9 @@
 
 namespace ciorch::pool {
 
+/// For the words of kubectl or of an event: whether the API server has judged a request itself, and would do so again.
+bool is_refusal(std::string_view complaint);
+
 /// What the cluster has for one request. Each is null when there is none.
 struct Workload {
     expr::Value job;

@@ -5,6 +5,7 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/system.hpp"
+#include "ciorch/os/write_once.hpp"
 
 namespace ciorch::pool {
 namespace {
@@ -224,14 +225,8 @@ void Pool::start_next() {
 }
 
 Identity identity_in(const Path& folder) {
-    const Path file = folder / "id";
-    if (!os::exists(file)) {
-        const os::Fd draft = os::make_unnamed_file(folder);
-        os::write_all(draft.get(), os::random_hex(5), file.native());
-        os::flush_to_disk(draft.get(), file.native());
-        os::publish_file(draft.get(), file);
-    }
-    return {fmt::format("ciorch-{}-", value_or_throw(os::read_file(file))), folder};
+    const std::string id = os::read_or_write_once(folder / "id", [] { return os::random_hex(5); });
+    return {fmt::format("ciorch-{}-", id), folder};
 }
 
 }  // namespace ciorch::pool

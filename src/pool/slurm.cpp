@@ -1,8 +1,6 @@
 // Jobs are found by their names, so no accounting database is needed. Each writes to NAME.log in the pool's folder,
 // where its node has that.
 
-#include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 
@@ -15,31 +13,38 @@
 namespace ciorch::pool {
 namespace {
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-    return std::ranges::count(words, word) > 0;
-}
-
 Sighting::State state_in_slurm(std::string_view state) {
-    if (is_among(state, {"TIMEOUT", "OUT_OF_MEMORY", "DEADLINE"})) return Sighting::State::failed;
-    if (is_among(state, {"BOOT_FAIL", "CANCELLED", "COMPLETED", "FAILED", "NODE_FAIL", "PREEMPTED", "REVOKED",
-                         "SPECIAL_EXIT"}))
+    if (contains({"TIMEOUT", "OUT_OF_MEMORY", "DEADLINE"}, state)) return Sighting::State::failed;
+    if (contains({"BOOT_FAIL", "CANCELLED", "COMPLETED", "FAILED", "NODE_FAIL", "PREEMPTED", "REVOKED", "SPECIAL_EXIT"},
+                 state))
         return Sighting::State::lost;
-    return is_among(state, {"RUNNING", "COMPLETING"}) ? Sighting::State::running : Sighting::State::waiting;
+    return contains({"RUNNING", "COMPLETING"}, state) ? Sighting::State::running : Sighting::State::waiting;
 }
 
-/// The controller is away or busy, or the user has as many jobs as allowed.
 bool is_passing_trouble(std::string_view complaint) {
-    constexpr std::array signs{"Unable to contact slurm controller",
-                               "Socket timed out",
-                               "temporarily",
-                               "Zero Bytes were transmitted",
-                               "standby mode",
-                               "Communication connection failure",
-                               "MaxSubmitJob",
-                               "GrpSubmitJobs",
-                               "Munge",
-                               "RPC rate limit"};
-    return std::ranges::any_of(signs, [&](const char* sign) { return complaint.contains(sign); });
+    const bool is_away = says_any(
+        complaint, {"Unable to contact slurm controller", "Socket timed out", "Zero Bytes were transmitted",
+                    "standby mode", "Communication connection failure", "Communication shutdown failure",
+                    "Message send failure", "Message receive failure", "Unexpected message received", "Munge"});
+    const bool is_busy = says_any(complaint, {"temporarily", "try again", "RPC rate limit", "MaxSubmitJob",
+                                              "GrpSubmitJobs", "I/O error writing script"});
+    const bool is_in_maintenance = says_any(complaint, {"System submissions disabled", "(inactive or drain)"});
+    return is_away || is_busy || is_in_maintenance;
+}
+
+/// Without those of the user's defaults that would hide jobs, ask before cancelling, make several jobs of one, or wait
+/// for its end. All three commands are to mean the same cluster.
+StringMap slurm_variables() {
+    StringMap variables = engine_variables();
+    if (variables.contains("SBATCH_CLUSTERS")) variables.emplace("SLURM_CLUSTERS", variables.at("SBATCH_CLUSTERS"));
+    // An id could be that of another job on the other cluster, which scancel would end too.
+    if (const std::string names = value_of(variables, "SLURM_CLUSTERS"); names.contains(',') || names == "all")
+        throw Error("a Slurm pool uses one cluster, and SLURM_CLUSTERS or SBATCH_CLUSTERS names several");
+    std::erase_if(variables, [](const auto& each) {
+        return each.first.starts_with("SQUEUE_") || each.first.starts_with("SCANCEL_") ||
+               contains({"SBATCH_ARRAY_INX", "SBATCH_CLUSTERS", "SBATCH_WAIT"}, each.first);
+    });
+    return variables;
 }
 
 class Slurm : public Driver {
@@ -56,7 +61,7 @@ public:
     }
 
     void start(const Request& request) override {
-        const os::Captured done = ask_engine(arguments_for(request), script_for(request));
+        const os::Captured done = ask_engine({arguments_for(request), variables_}, script_for(request));
         if (done.status.ok()) return;
         const std::string complaint = replace_all(done.errors, "sbatch: error: ", "");
         if (is_passing_trouble(complaint)) throw Outage("{}", complaint);
@@ -64,8 +69,9 @@ public:
     }
 
     std::vector<Sighting> list() override {
+        // In a federation, a job that a sibling runs is REVOKED here.
         const std::string lines =
-            run({"squeue", "--all", "--noheader", "--states=all", "--me", "--format=%i|%j|%T|%r"});
+            run({"squeue", "--federation", "--all", "--noheader", "--states=all", "--me", "--format=%i|%j|%T|%r"});
         std::map<std::string, Sighting> sightings;
         std::set<std::string> still_listed;
         live_ids_.clear();
@@ -108,14 +114,8 @@ public:
     }
 
 private:
-    /// The user's defaults for these commands could hide jobs, or ask before cancelling.
-    static std::string run(const Strings& argv) {
-        Strings whole{"env"};
-        for (const auto& [name, value] : engine_variables()) {
-            if (name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_")) append(whole, {"-u", name});
-        }
-        append(whole, argv);
-        const os::Captured done = ask_engine(whole);
+    std::string run(const Strings& argv) const {
+        const os::Captured done = ask_engine({argv, variables_});
         if (!done.status.ok())
             throw Outage(
                 "{}", trim(done.errors).empty() ? argv[0] + " has ended with " + done.status.describe() : done.errors);
@@ -123,7 +123,8 @@ private:
     }
 
     static std::string waiting_reason(const std::string& state, const std::string& reason) {
-        if (reason == "PartitionTimeLimit") return reason + "; lower the job's timeout-minutes";
+        if (says_any(reason, {"PartitionTimeLimit", "MaxWallDurationPerJob"}))
+            return reason + "; lower the job's timeout-minutes";
         return reason == "None" ? state : reason;
     }
 
@@ -184,6 +185,7 @@ private:
 
     SlurmSettings settings_;
     Identity identity_;
+    StringMap variables_ = slurm_variables();
     /// A name has several when the answer to a submission was lost.
     std::map<std::string, Strings> live_ids_;
     /// Slurm lists them for some minutes more.

@@ -129,3 +129,15 @@ TEST_CASE("conda gets the exact packages beside others as specifications") {
     CHECK_THAT(project.run(with_conda("file: bad.lock, packages: [tool]", "true")).output,
                has("would not have exactly"));
 }
+
+TEST_CASE("the channels of conda's own installation count, unless its installer chose them") {
+    if (!has_program("micromamba")) return;
+    CondaProject project;
+    note_arguments_of(project, "conda");
+    project.shell(R"(mkdir ~/root ~/root/conda-meta; mv ~/bin ~/.condarc ~/root; ln -s root/bin ~/bin
+                     printf '#!/bin/sh\necho "$*" >&2; exit 1\n' > ~/bin/conda)");
+    const std::string workflow = with_conda("packages: [tool]", "true");
+    CHECK_THAT(project.run(workflow).all(), has("create --yes") && !has("--override-channels"));
+    project.shell("echo 'channels: [https://repo.anaconda.com/pkgs/main]' > ~/root/.condarc");
+    CHECK_THAT(project.run(workflow).all(), has("--override-channels --channel conda-forge"));
+}

@@ -52,8 +52,18 @@ TEST_CASE("GPUs and MIG instances are discovered through NVML") {
     project.env()["CUDA_VISIBLE_DEVICES"] = "MIG-eeee, 0";
     CHECK(finding(project, "gpus") == "GPU-aaaa-1 (Small, 22.5 GiB)\nMIG-eeee-5 (Split MIG 2g.10gb, 9.6 GiB)");
     CHECK(finding(project, "gpus", {"--gpu-ids", "0,1"}) == "GPU-aaaa-1 (Small, 22.5 GiB)");
+    project.env()["CUDA_VISIBLE_DEVICES"] = "0,-1,1";
+    CHECK(finding(project, "gpus") == "GPU-aaaa-1 (Small, 22.5 GiB)");
     project.env()["FAKE_NVML_IS_BROKEN"] = "1";
-    CHECK_THAT(finding(project, "gpus"), has("does not start") && has("--gpu-ids"));
+    CHECK_THAT(finding(project, "gpus"), has("does not start (Driver Not Loaded)") && has("--gpu-ids"));
+}
+
+TEST_CASE("a GPU that is lost is given to no job") {
+    Project project;
+    give_fake_gpus(project);
+    project.env()["FAKE_NVML_LOSES"] = GENERATE("handle", "uuid", "memory");
+    CHECK(finding(project, "gpus", {"--gpu-ids", "0,1"}) == "GPU-aaaa-1 (Small, 22.5 GiB)\nnot 1: GPU is lost");
+    CHECK_THAT(project.run(asking_for("gpus: 4", "true")).cell("job")["reason"].string(), has("this machine has 3"));
 }
 
 TEST_CASE("a job gets the smallest GPUs that will do and no others") {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <string_view>
 
 namespace {
 
@@ -17,12 +18,19 @@ struct Device {
 constexpr int not_supported = 3;
 constexpr int not_found = 6;
 constexpr int driver_not_loaded = 9;
+constexpr int gpu_is_lost = 15;
 
 constexpr std::array<Device, 3> cards{{{"GPU-aaaa-1", "Small", 23034, 2, false},
                                        {"GPU-bbbb-2", "Large", 81559, 0, false},
                                        {"GPU-cccc-3", "Split", 40960, 1, true}}};
 constexpr std::array<Device, 2> instances{
     {{"MIG-dddd-4", "Split MIG 2g.10gb", 9856, 0, false}, {"MIG-eeee-5", "Split MIG 2g.10gb", 9856, 0, false}}};
+
+/// FAKE_NVML_LOSES names the call at which the second card turns out to be lost.
+bool is_lost(const Device* device, std::string_view call) {
+    const char* failing = std::getenv("FAKE_NVML_LOSES");
+    return device == &cards[1] && failing != nullptr && failing == call;
+}
 
 }  // namespace
 
@@ -31,6 +39,10 @@ extern "C" {
 
 int nvmlInit_v2() {
     return std::getenv("FAKE_NVML_IS_BROKEN") == nullptr ? 0 : driver_not_loaded;
+}
+
+const char* nvmlErrorString(int code) {
+    return code == gpu_is_lost ? "GPU is lost" : "Driver Not Loaded";
 }
 
 int nvmlShutdown() {
@@ -44,10 +56,11 @@ int nvmlDeviceGetCount_v2(unsigned* count) {
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Device** device) {
     *device = &cards.at(index);
-    return 0;
+    return is_lost(*device, "handle") ? gpu_is_lost : 0;
 }
 
 int nvmlDeviceGetUUID(const Device* device, char* text, unsigned size) {
+    if (is_lost(device, "uuid")) return gpu_is_lost;
     return std::snprintf(text, size, "%s", device->uuid) < 0 ? 1 : 0;
 }
 
@@ -58,7 +71,7 @@ int nvmlDeviceGetName(const Device* device, char* text, unsigned size) {
 int nvmlDeviceGetMemoryInfo(const Device* device, unsigned long long* total_free_used) {
     total_free_used[0] = total_free_used[1] = device->mebibytes << 20U;
     total_free_used[2] = 0;
-    return 0;
+    return is_lost(device, "memory") ? gpu_is_lost : 0;
 }
 
 int nvmlDeviceGetMinorNumber(const Device* device, unsigned* minor) {

@@ -188,6 +188,11 @@ TEST_CASE("a job's container is the pod's image and its services are side contai
 TEST_CASE("a cancel reaches Kubernetes, whatever a job waits for", "[.kubernetes]") {
     if (!has_kubernetes()) return;
     PodTeam team;
+    team.env()["KUBERC"] = team.file_with(R"(
+        apiVersion: kubectl.config.k8s.io/v1beta1
+        kind: Preference
+        defaults: [{command: delete, options: [{name: interactive, default: 'true'}]}]
+    )");
     const std::string unmountable = team.with_template(R"(
         spec:
           volumes: [{name: data, configMap: {name: datasets, defaultMode: 0444}}]

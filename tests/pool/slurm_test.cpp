@@ -50,6 +50,13 @@ public:
                 out().native(), more));
     }
 
+    Value begin(const std::string& text, const std::string& more = {}) {
+        serve(more);
+        add_repository();
+        workflow(text);
+        return run_of(push());
+    }
+
     std::string queue(const std::string& format) const {
         return shell(fmt::format("squeue --noheader --format='{}' | sort | xargs", format));
     }
@@ -90,10 +97,7 @@ std::string gpu_matrix(const std::string& values) {
 TEST_CASE("a matrix gets its GPUs from Slurm and outlives a kill of the server") {
     if (!has_slurm()) return;
     Cluster cluster;
-    cluster.serve();
-    cluster.add_repository();
-    cluster.workflow(gpu_matrix("[1, 2, 3]"));
-    const Value run = run_of(cluster.push());
+    const Value run = cluster.begin(gpu_matrix("[1, 2, 3]"));
     CHECK(Strings{cluster.await("gpus-1"), cluster.await("gpus-2")} == Strings{"0", "1"});
     eventually([&] { return cluster.await_reason(run, "t/n=3") == "waits for the pool 'hpc': Resources"; });
     CHECK(cluster.look(run).cell("t/n=3")["status"].string() == "queued");
@@ -120,36 +124,30 @@ TEST_CASE("a job on a node that shares the server's disk sees neither its state 
     Cluster cluster;
     cluster.env()["CIORCH_HOME"] = cluster.home() / "state";
     const Path slurm = Path(cluster.env()["SLURM_CONF"]).parent_path();
-    cluster.serve(fmt::format("allow-read: [{}]", slurm.native()));
-    cluster.add_repository();
-    cluster.workflow(replace_all(with_jobs(R"yaml(
+    const std::string workflow = with_jobs(R"yaml(
         t:
           runs-on: hpc
           steps:
           - run: test -e ~/.gitconfig; test -z "$(ls -A ~/state)"
           - run: test -e SLURM/slurm.conf; test -z "$(ls -A SLURM/node)"
-    )yaml"),
-                                 "SLURM", slurm.native()));
-    CHECK_EXIT(cluster.await_run(run_of(cluster.push())), 0);
+    )yaml");
+    const Value run =
+        cluster.begin(replace_all(workflow, "SLURM", slurm.native()), fmt::format("allow-read: [{}]", slurm.native()));
+    CHECK_EXIT(cluster.await_run(run), 0);
 }
 
 TEST_CASE("a job says so when its node does not reach the server") {
     if (!has_slurm()) return;
     Cluster cluster;
-    cluster.serve("server-url: 'http://127.0.0.1:1'");
-    cluster.add_repository();
-    cluster.workflow(with_jobs("t: {runs-on: hpc, steps: [run: 'true']}"));
-    const Value run = run_of(cluster.push());
+    const Value run =
+        cluster.begin(with_jobs("t: {runs-on: hpc, steps: [run: 'true']}"), "server-url: 'http://127.0.0.1:1'");
     eventually([&] { return cluster.await_reason(run, "t").contains("the agent does not reach the server"); });
 }
 
 TEST_CASE("a cancel reaches Slurm") {
     if (!has_slurm()) return;
     Cluster cluster;
-    cluster.serve();
-    cluster.add_repository();
-    cluster.workflow(gpu_matrix("[1, 2, 3]"));
-    const Value run = run_of(cluster.push());
+    const Value run = cluster.begin(gpu_matrix("[1, 2, 3]"));
     cluster.await("gpus-2");
     eventually([&] { return cluster.queue("%T") == "PENDING RUNNING RUNNING"; });
     cluster.must({"cancel", run.to_string()});
@@ -162,30 +160,52 @@ TEST_CASE("a cancel reaches Slurm") {
 TEST_CASE("a job that Slurm takes away runs again") {
     if (!has_slurm()) return;
     Cluster cluster;
-    cluster.serve();
-    cluster.add_repository();
-    cluster.workflow(replace_all(gpu_matrix("[1]"), "exec 9>", "trap 'exit 0' TERM; exec 9>"));
-    const Value run = run_of(cluster.push());
+    const Value run = cluster.begin(replace_all(gpu_matrix("[1]"), "exec 9>", "trap 'exit 0' TERM; exec 9>"));
     cluster.await("gpus-1");
-    cluster.shell(GENERATE("scancel 1", "scancel --full --signal=KILL 1"));
+    const bool is_killed = GENERATE(false, true);
+    cluster.shell(is_killed ? "scancel --full --signal=KILL 1" : "scancel 1");
     eventually([&] { return cluster.read("gpus-1").contains('\n'); });
     cluster.release("go");
     const Done done = cluster.await_run(run);
     CHECK(done.conclusions() == "t/n=1:success");
-    CHECK(done.cell("t/n=1")["attempts"].items().at(0)["is_lost"].truthy());
+    const Value first = done.cell("t/n=1")["attempts"].items().at(0);
+    CHECK(first["is_lost"].truthy());
+    if (!is_killed) CHECK_THAT(first["reason"].string(), has("pool's engine") || has("CANCELLED"));
     eventually([&] { return cluster.queue("%i").empty(); });
+}
+
+TEST_CASE("a job waits out a drained partition, whatever the user's defaults for Slurm are") {
+    if (!has_slurm()) return;
+    Cluster cluster;
+    const auto set_partition = [&](const std::string& state) {
+        REQUIRE(os::capture({{"scontrol", "update", "PartitionName=ci", "State=" + state}, cluster.env()}).status.ok());
+    };
+    set_partition("DRAIN");
+    cluster.env().merge(StringMap{{"SBATCH_ARRAY_INX", "1-3"}, {"SBATCH_WAIT", "1"}, {"SQUEUE_NAMES", "other"}});
+    const Value run = cluster.begin(with_jobs("t: {runs-on: hpc, steps: [run: 'true']}"));
+    eventually([&] { return cluster.await_reason(run, "t").contains("inactive or drain"); });
+    set_partition("UP");
+    CHECK_EXIT(cluster.await_run(run), 0);
+    CHECK(cluster.shell("env -u SQUEUE_NAMES squeue --noheader --states=all --format=%i") == "1");
+}
+
+TEST_CASE("a Slurm pool refuses to span clusters") {
+    if (!has_program("sbatch")) return;
+    Project project;
+    project.env()[GENERATE("SLURM_CLUSTERS", "SBATCH_CLUSTERS")] = "a,b";
+    CHECK_THAT(project.run(with_steps("- run: 'true'"), {"--pool", "slurm", "--listen", "127.0.0.1"}).errors,
+               has("uses one cluster"));
 }
 
 TEST_CASE("what Slurm or its node refuses fails at once with the cause") {
     if (!has_slurm()) return;
     Cluster cluster;
-    cluster.serve("engine: no-such-engine");
-    cluster.add_repository();
-    cluster.workflow(with_jobs(R"(
+    const Value run = cluster.begin(with_jobs(R"(
         large: {runs-on: [hpc, gpu=3], steps: [run: 'true']}
         boxed: {runs-on: hpc, container: debian, steps: [run: 'true']}
-    )"));
-    const Done done = cluster.await_run(run_of(cluster.push()));
+    )"),
+                                    "engine: no-such-engine");
+    const Done done = cluster.await_run(run);
     CHECK(done.conclusions() == "boxed:failure large:failure");
     CHECK_THAT(done.cell("large")["reason"].string(), has("Requested node configuration is not available"));
     CHECK_THAT(done.cell("boxed")["reason"].string(), has("there is no no-such-engine on the PATH"));
@@ -196,16 +216,14 @@ TEST_CASE("what Slurm or its node refuses fails at once with the cause") {
 TEST_CASE("a bundle is a Slurm pool's program") {
     if (!has_slurm()) return;
     Cluster cluster;
-    cluster.serve("program: " + cluster.must({"bundle", cluster.state().parent_path() / "bundle"}));
-    cluster.add_repository();
-    cluster.workflow(with_jobs(R"(
+    const Value run = cluster.begin(with_jobs(R"(
         t:
           runs-on: hpc
           steps:
           - uses: actions/checkout@v4
           - run: test -d .github; echo "[$(env | grep bundle/)]" > "$OUT/inherited"; await go
-    )"));
-    const Value run = run_of(cluster.push());
+    )"),
+                                    "program: " + cluster.must({"bundle", cluster.state().parent_path() / "bundle"}));
     CHECK(cluster.await("inherited") == "[]");
     CHECK_THAT(cluster.shell("ps -eww -o args"), has(cluster.state().parent_path() / "bundle/lib/ciorch agent"));
     cluster.release("go");

@@ -16,6 +16,8 @@ struct ContainerEngine {
     os::Command command(const Strings& arguments) const;
     /// Its trimmed output. Throws Error with the engine's message.
     std::string run(const Strings& arguments) const;
+    /// The same for a command that has been run.
+    std::string output_of(const Strings& arguments, const os::Captured& done) const;
     /// Empty when it fails, or takes a minute.
     std::optional<std::string> ask(const Strings& arguments) const;
     bool has_killed_for_memory(const std::string& container) const;

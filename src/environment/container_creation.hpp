@@ -1,0 +1,16 @@
+#pragma once
+
+// The calls to an engine whose answers need more than passing on. They throw Error, and speak in the job's log.
+
+#include "ciorch/environment/container_engine.hpp"
+
+namespace ciorch::environment {
+
+/// That it answers, and is recent enough.
+void check_engine(const ContainerEngine& engine);
+/// Waits while the engine has no addresses left.
+void create_network(const ContainerEngine& engine, const std::string& name);
+/// `arguments` start with `create`. Returns the container's id.
+std::string create_container(const ContainerEngine& engine, const Strings& arguments);
+
+}  // namespace ciorch::environment

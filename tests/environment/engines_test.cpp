@@ -1,0 +1,57 @@
+// What engines say only on other machines than the tests' comes from a script in front of the real one.
+
+#include "support/with_engine.hpp"
+
+using namespace ciorch;
+using namespace ciorch::test;
+
+namespace {
+
+/// `script` runs first, with the engine's arguments.
+void put_before_docker(Project& project, const std::string& script) {
+    project.env()["DOCKER_HOST"] = os::environment_variable("DOCKER_HOST");
+    const Path program = project.env()["CIORCH_ENGINE"] = project.home() / "engine";
+    os::write_file(program, "#!/bin/sh\n" + script + "\nexec docker \"$@\"\n");
+    project.shell(R"(chmod +x "$CIORCH_ENGINE")");
+}
+
+std::string job_in_busybox() {
+    return with_jobs("job: {runs-on: linux, container: ciorch-test/busybox, steps: [run: 'true']}");
+}
+
+}  // namespace
+
+TEST_CASE("a job waits while Docker has no network left") {
+    if (!has_engine()) return;
+    Project project;
+    put_before_docker(project, R"(
+        if [ "$1 $2" = 'network create' ] && mkdir "$OUT/asked"; then
+            echo 'Error response from daemon: all predefined address pools have been fully subnetted' >&2; exit 1
+        fi)");
+    const Done done = project.run(job_in_busybox());
+    CHECK_EXIT(done, 0);
+    CHECK_THAT(done.output, has("Waiting for Docker to have a network free"));
+}
+
+TEST_CASE("a limit that the engine drops is a warning") {
+    if (!has_engine()) return;
+    Project project;
+    put_before_docker(project, R"([ "$1" != create ] || echo 'WARNING: No memory cgroup. Limitation discarded.' >&2)");
+    const Done done = project.run(job_in_busybox());
+    CHECK_EXIT(done, 0);
+    CHECK_THAT(done.cell("job")["annotations"].items().at(0)["message"].string(), has("Limitation discarded"));
+}
+
+TEST_CASE("a docker that stands for Podman is taken for that, and an old Podman is refused") {
+    Project project;
+    project.shell(R"(
+        mkdir ~/bin; cd ~/bin
+        printf '#!/bin/sh\necho "Version:      3.4.4"\n' > podman
+        printf '#!/bin/sh\nexec podman "$@"\n' > docker
+        chmod +x podman docker
+    )");
+    if (GENERATE(false, true)) project.shell("ln -sf podman ~/bin/docker");
+    project.env()["PATH"] = (project.home() / "bin").native() + ":" + project.env()["PATH"];
+    project.env().erase("CIORCH_ENGINE");
+    CHECK_THAT(project.run(job_in_busybox()).cell("job")["reason"].string(), has("Podman 4 or later, not 3.4.4"));
+}
