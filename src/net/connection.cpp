@@ -4,7 +4,6 @@
 
 #include "message.hpp"
 #include "reply.hpp"
-#include "socket_pump.hpp"
 
 namespace ciorch::net {
 namespace {
@@ -35,11 +34,18 @@ Refusal refusal_for(const Broken& problem) {
 
 class Connection {
 public:
-    Connection(std::shared_ptr<Channel> channel, const ServerOptions& options, const Handler& handler, const Flag& stop)
-        : channel_(std::move(channel)), reader_(*channel_), options_(options), handler_(handler), stop_(stop) {}
+    Connection(std::shared_ptr<Channel> channel, const ServerOptions& options, const Handler& handler, const Flag& stop,
+               Switchboard& switchboard)
+        : channel_(std::move(channel)),
+          reader_(*channel_),
+          options_(options),
+          handler_(handler),
+          stop_(stop),
+          switchboard_(switchboard) {}
 
     void run() {
         for (bool is_first = true; await_head(is_first) && exchange();) is_first = false;
+        if (is_upgraded_) return;
         channel_->end_writing();
         if (!may_be_sending_) return;
         const Deadline deadline = deadline_in(linger_time);
@@ -132,7 +138,7 @@ private:
         }
     }
 
-    /// Gives the refusal, or nothing once the WebSocket has ended.
+    /// Gives the refusal, or nothing when the switchboard has the connection.
     std::optional<Response> upgrade(const Response& response) {
         if (!equals_ignoring_case(value_of(reader_.head().headers, "UPGRADE"), "websocket")) {
             Response refusal =
@@ -150,14 +156,14 @@ private:
                 return error_response(400, accepted.error());
             const std::string answer = std::exchange(framing->output(), {});
             framing->feed(reader_.surplus());
-            socket = std::make_shared<SocketPump>(channel_, std::move(framing), options_.socket_silence, &stop_);
+            socket = std::make_shared<SocketPump>(channel_, std::move(framing), options_.socket_silence);
             channel_->write(answer, options_.idle_time);
-            response.upgrade(socket);
+            switchboard_.add(socket, response.upgrade(socket));
         } catch (const std::exception& error) {
             if (!socket) return error_response(503, error.what());
+            channel_->cut();
         }
-        socket->finish();
-        may_be_sending_ = true;
+        is_upgraded_ = true;
         return std::nullopt;
     }
 
@@ -166,6 +172,8 @@ private:
     const ServerOptions& options_;
     const Handler& handler_;
     const Flag& stop_;
+    Switchboard& switchboard_;
+    bool is_upgraded_ = false;
     bool owes_continue_ = false;
     bool may_be_sending_ = false;
     std::optional<Refusal> body_failure_;
@@ -174,9 +182,9 @@ private:
 }  // namespace
 
 void answer_requests(const std::shared_ptr<Channel>& channel, const ServerOptions& options, const Handler& handler,
-                     const Flag& stop) noexcept {
+                     const Flag& stop, Switchboard& switchboard) noexcept {
     try {
-        Connection(channel, options, handler, stop).run();
+        Connection(channel, options, handler, stop, switchboard).run();
     } catch (...) {
         channel->cut();  // the answer is broken off, and there is nobody else to tell
     }

@@ -4,7 +4,7 @@
 
 #include "ciorch/net/server.hpp"
 
-#include "channel.hpp"
+#include "switchboard.hpp"
 
 namespace ciorch::net {
 
@@ -12,8 +12,8 @@ namespace ciorch::net {
 /// dropped, for at most this long.
 constexpr Duration linger_time = std::chrono::seconds(2);
 
-/// Answers one client's requests, until it leaves or fails, or `stop` is raised.
+/// Answers one client's requests, until it leaves, fails or goes to the `switchboard`, or `stop` is raised.
 void answer_requests(const std::shared_ptr<Channel>& channel, const ServerOptions& options, const Handler& handler,
-                     const Flag& stop) noexcept;
+                     const Flag& stop, Switchboard& switchboard) noexcept;
 
 }  // namespace ciorch::net

@@ -78,7 +78,6 @@ private:
     struct Served {
         std::shared_ptr<Channel> channel;
         std::thread thread;
-        bool is_web_socket = false;
     };
 
     void accept_clients() {
@@ -119,12 +118,11 @@ private:
 
     bool start_thread(const std::shared_ptr<Channel>& channel) {
         const std::scoped_lock guard(mutex_);
-        if (serving_.size() - web_sockets_ >= options_.most_connections) return false;
+        if (serving_.size() >= options_.most_connections) return false;
         const auto served = serving_.insert(serving_.end(), {channel});
         try {
             served->thread = std::thread([this, served] {
-                answer_requests(
-                    served->channel, options_, [&](const Request& request) { return answer(*served, request); }, stop_);
+                answer_requests(served->channel, options_, handler_, stop_, switchboard_);
                 retire(served);
             });
             return true;
@@ -134,25 +132,10 @@ private:
         }
     }
 
-    Response answer(Served& served, const Request& request) {
-        Response response = handler_(request);
-        if (!response.upgrade) return response;
-        response.upgrade = [this, &served, talk = std::move(response.upgrade)](const auto& socket) {
-            {
-                const std::scoped_lock guard(mutex_);
-                served.is_web_socket = true;
-                ++web_sockets_;
-            }
-            talk(socket);
-        };
-        return response;
-    }
-
     /// Each thread joins the one that ended before it, so that joining the last waits for all.
     void retire(std::list<Served>::iterator served) {
         std::unique_lock guard(mutex_);
         std::thread previous = std::exchange(last_ended_, std::move(served->thread));
-        if (served->is_web_socket) --web_sockets_;
         serving_.erase(served);
         guard.unlock();
         has_ended_.notify_all();
@@ -164,11 +147,11 @@ private:
     Handler handler_;
     std::optional<Tls> tls_;
     Flag stop_;
+    Switchboard switchboard_;
     std::list<TurnedAway> turned_away_;
     std::mutex mutex_;
     std::condition_variable has_ended_;
     std::list<Served> serving_;
-    std::size_t web_sockets_ = 0;
     std::thread last_ended_;
     std::thread acceptor_;
 };

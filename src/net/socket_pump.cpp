@@ -12,44 +12,53 @@ constexpr std::size_t most_owed = std::size_t{1} << 20U;
 
 }  // namespace
 
-SocketPump::SocketPump(std::shared_ptr<Channel> channel, std::unique_ptr<Framing> framing, Duration silence,
-                       const Flag* stop)
+SocketPump::SocketPump(std::shared_ptr<Channel> channel, std::unique_ptr<Framing> framing, Duration silence)
     : channel_(std::move(channel)),
       framing_(std::move(framing)),
       silence_(silence),
-      stop_(stop),
       next_ping_(deadline_in(silence / 3)) {}
 
 SocketPump::~SocketPump() {
-    finish();
-}
-
-void SocketPump::send(std::string message) {
-    std::unique_lock guard(queue_mutex_);
-    if (!takes_messages_) return;
-    queue_.push_back(std::move(message));
-    const bool is_first = queue_.size() == 1;
-    guard.unlock();
-    if (is_first) wake_.raise();
-}
-
-void SocketPump::close() {
-    const std::scoped_lock guard(queue_mutex_);
-    takes_messages_ = false;
-    wake_.raise();
-}
-
-void SocketPump::finish() noexcept {
     close();
     while (receive()) {
     }
 }
 
+void SocketPump::send(std::string message) {
+    const std::scoped_lock guard(queue_mutex_);
+    if (!takes_messages_) return;
+    queue_.push_back(std::move(message));
+    wake();
+}
+
+void SocketPump::close() {
+    const std::scoped_lock guard(queue_mutex_);
+    takes_messages_ = false;
+    wake();
+}
+
+void SocketPump::wake() {
+    if (!std::exchange(is_woken_, true)) wake_.raise();
+}
+
 std::optional<std::string> SocketPump::receive() {
-    const std::scoped_lock pumping(pump_mutex_);
-    if (!channel_) return std::nullopt;
+    while (!has_ended()) {
+        Turn turn = take_turn();
+        if (turn.message) return std::move(turn.message);
+        if (!turn.is_idle) continue;
+        try {
+            std::array awaited = requests();
+            poll_until(awaited, due());
+        } catch (const Broken& problem) {
+            begin_closing(problem.what());
+        }
+    }
+    return std::nullopt;
+}
+
+SocketPump::Turn SocketPump::take_turn() {
     try {
-        if (auto message = pump()) return message;
+        if (auto turn = pump()) return std::move(*turn);
     } catch (const std::exception& error) {
         if (ending_.empty()) ending_ = error.what();
     }
@@ -60,23 +69,21 @@ std::optional<std::string> SocketPump::receive() {
     const std::scoped_lock guard(queue_mutex_);
     takes_messages_ = false;
     queue_.clear();
-    return std::nullopt;
+    return {};
 }
 
-std::optional<std::string> SocketPump::pump() {
-    while (true) {
-        bool is_busy = frame_queued();
-        auto message = framing_->next_message();
-        is_busy |= write_some();
-        if (message) return message;
-        if (const auto& ending = framing_->ending()) {
-            begin_closing(*ending);
-            if (sending_.empty() && framing_->output().empty()) return std::nullopt;
-        }
-        is_busy |= read_some();
-        keep_time();
-        if (!is_busy && (!sending_.empty() || framing_->output().empty())) wait();
+std::optional<SocketPump::Turn> SocketPump::pump() {
+    bool is_busy = frame_queued();
+    auto message = framing_->next_message();
+    is_busy |= write_some();
+    if (message) return Turn{std::move(message)};
+    if (const auto& ending = framing_->ending()) {
+        begin_closing(*ending);
+        if (sending_.empty() && framing_->output().empty()) return std::nullopt;
     }
+    is_busy |= read_some();
+    keep_time();
+    return Turn{.is_idle = !is_busy && (!sending_.empty() || framing_->output().empty())};
 }
 
 void SocketPump::begin_closing(std::string reason) {
@@ -87,9 +94,10 @@ void SocketPump::begin_closing(std::string reason) {
 }
 
 bool SocketPump::frame_queued() {
+    std::unique_lock guard(queue_mutex_);
+    if (std::exchange(is_woken_, false)) wake_.lower();
     if (has_sent_close_ || framing_->ending()) return false;
     bool has_framed = false;
-    std::unique_lock guard(queue_mutex_);
     // Small messages share a write, and the rest stay in the queue, so that pings need not wait behind them.
     while (sending_.empty() && !queue_.empty() && framing_->output().size() < piece_size) {
         const std::string message = std::move(queue_.front());
@@ -159,12 +167,12 @@ void SocketPump::keep_time() {
     answer_due_ = std::min(answer_due_, deadline_in(silence_ - silence_ / 3));
 }
 
-void SocketPump::wait() {
-    std::array requests{channel_->request(may_read(), !sending_.empty()), wake_.request(),
-                        stop_ != nullptr && ending_.empty() ? stop_->request() : pollfd{.fd = -1}};
-    poll_until(requests, std::min({next_ping_, answer_due_, write_due_, close_due_}));
-    if (requests[1].revents != 0) wake_.lower();
-    if (requests[2].revents != 0) begin_closing("the server is ending");
+std::array<pollfd, 2> SocketPump::requests() const {
+    return {channel_->request(may_read(), !sending_.empty()), wake_.request()};
+}
+
+Deadline SocketPump::due() const {
+    return std::min({next_ping_, answer_due_, write_due_, close_due_});
 }
 
 }  // namespace ciorch::net

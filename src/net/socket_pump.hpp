@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -13,12 +14,11 @@
 
 namespace ciorch::net {
 
-/// Moves a WebSocket's bytes on the thread that is in receive().
+/// Moves a WebSocket's bytes, on the thread that is in receive() or calls take_turn().
 class SocketPump final : public WebSocket {
 public:
-    /// `framing` has shaken hands. The socket closes when `stop`, if there is one, is raised before finish().
-    SocketPump(std::shared_ptr<Channel> channel, std::unique_ptr<Framing> framing, Duration silence,
-               const Flag* stop = nullptr);
+    /// `framing` has shaken hands.
+    SocketPump(std::shared_ptr<Channel> channel, std::unique_ptr<Framing> framing, Duration silence);
     ~SocketPump() override;
 
     std::optional<std::string> receive() override;
@@ -26,32 +26,44 @@ public:
     void send(std::string message) override;
     void close() override;
 
-    /// Closes, waits for the ending, and lets go of all that the constructor was given.
-    void finish() noexcept;
+    struct Turn {
+        std::optional<std::string> message;
+        /// Nothing more can be done until one of requests() is ready, or due() has come.
+        bool is_idle = false;
+    };
+    /// Never waits. Once the connection has ended, it has let go of all that the constructor was given.
+    Turn take_turn();
+    bool has_ended() const { return !channel_; }
+    /// That of the socket, and that for what other threads ask.
+    std::array<pollfd, 2> requests() const;
+    Deadline due() const;
+    const std::shared_ptr<Channel>& channel() const { return channel_; }
+    /// As close(), with the ending() that it is to have.
+    void begin_closing(std::string reason);
 
 private:
-    std::optional<std::string> pump();
+    /// Empty at the end.
+    std::optional<Turn> pump();
     /// These three are true when they got something done.
     bool frame_queued();
     bool write_some();
     bool read_some();
     void keep_time();
-    void wait();
-    void begin_closing(std::string reason);
     bool may_read() const;
+    /// Under the lock.
+    void wake();
 
     /// What any thread may touch.
     std::mutex queue_mutex_;
     std::deque<std::string> queue_;
     bool takes_messages_ = true;
+    bool is_woken_ = false;
     Flag wake_;
 
-    /// The rest belongs to the holder of this.
-    std::mutex pump_mutex_;
+    /// The rest belongs to the thread that pumps.
     std::shared_ptr<Channel> channel_;
     std::unique_ptr<Framing> framing_;
     Duration silence_;
-    const Flag* stop_;
     std::string sending_;
     std::size_t sent_ = 0;
     bool has_sent_close_ = false;

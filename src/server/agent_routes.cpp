@@ -57,7 +57,7 @@ net::Response accept_agent(Fleet& fleet, const Call& call, const Fleet::Pass& pa
                            "the agent speaks protocol version {}, and the server version {}; upgrade ciorch on the {}",
                            version, protocol::version, version < protocol::version ? "agent" : "server");
     }
-    return {.upgrade = [&fleet, pass](const auto& socket) { fleet.serve(socket, pass); }};
+    return {.upgrade = [&fleet, pass](const auto& socket) { return fleet.listen(socket, pass); }};
 }
 
 net::Response connect_agent(const Api& api, const Call& call) {

@@ -40,46 +40,6 @@ Fleet::Fleet(const Core& core, const std::vector<coordinator::AgentName>& expect
 
 Fleet::~Fleet() = default;
 
-void Fleet::serve(const Socket& socket, const Pass& pass) {
-    std::string id;
-    std::string offence;
-    try {
-        while (const auto bytes = socket->receive()) {
-            const protocol::AgentMessage message = protocol::read_agent_message(*bytes);
-            const auto* hello = std::get_if<protocol::Hello>(&message);
-            if ((hello != nullptr) != id.empty()) throw Error("a hello must be its first message, and only that");
-            core_.loop.call([&] {
-                if (hello != nullptr) {
-                    id = greet(socket, pass, *hello);
-                    if (Member* member = find(id, socket); member != nullptr && member->is_pooled)
-                        hand_over(*member, pass.credential);
-                } else if (Member* member = find(id, socket)) {
-                    handle(*member, message);
-                }
-            });
-        }
-    } catch (const std::exception& error) {
-        offence = error.what();
-        socket->send(protocol::to_bytes(
-            protocol::ServerMessage(protocol::Farewell{"the server refuses this agent: " + offence})));
-    }
-    core_.loop.call([&] {
-        Member* member = find(id, socket);
-        if (member == nullptr) return;
-        if (!offence.empty()) {
-            lose(id, "was refused: " + offence);
-            return;
-        }
-        if (member->is_pooled && core_.coordinator.jobs_of(id).empty()) {
-            lose(id, "has gone");
-            return;
-        }
-        core_.tell(fmt::format("the agent {} is away: {}", member->name.name, socket->ending()));
-        core_.coordinator.detach(id);
-        await_return(*member);
-    });
-}
-
 Fleet::Member* Fleet::find(const std::string& id, const Socket& socket) const {
     const auto found = members_.find(id);
     return found == members_.end() || found->second->socket != socket ? nullptr : found->second.get();
@@ -101,6 +61,8 @@ std::string Fleet::greet(const Socket& socket, const Pass& pass, const protocol:
     // The welcome lets the agent drop events, so they must be stored. It will try again.
     if (!core_.coordinator.save()) {
         socket->close();
+        if (const auto known = members_.find(name.id); known != members_.end() && !known->second->socket)
+            await_return(*known->second);
         return name.id;
     }
     if (!token.hash.empty() && !core_.catalog.registry.find<Token>(token.hash)) throw Error("its token was revoked");

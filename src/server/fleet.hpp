@@ -20,7 +20,7 @@ struct AgentView {
     std::string problem;
 };
 
-/// The agents' connections. It is for the loop's thread, but for serve().
+/// The agents' connections. It is for the loop's thread, but for listen().
 class Fleet {
 public:
     /// Those that hold adopted cells get the usual time to come back.
@@ -33,8 +33,8 @@ public:
         /// Of the job that a pool has started the agent for.
         std::string credential;
     };
-    /// On the connection's thread, until that ends.
-    void serve(const std::shared_ptr<net::WebSocket>& socket, const Pass& pass);
+    /// It and the listener are for any thread but the loop's.
+    net::SocketListener listen(const std::shared_ptr<net::SocketSender>& socket, const Pass& pass);
 
     std::vector<AgentView> agents() const;
     void drain(const std::string& agent_id);
@@ -45,8 +45,17 @@ public:
 
 private:
     class Member;
-    using Socket = std::shared_ptr<net::WebSocket>;
+    using Socket = std::shared_ptr<net::SocketSender>;
+    struct Connection {
+        Socket socket;
+        Pass pass;
+        /// Of its agent, once that has said hello.
+        std::string id;
+        bool is_refused = false;
+    };
 
+    void receive(Connection& connection, std::string_view bytes);
+    void part_with(const Connection& connection, const std::string& why);
     std::string greet(const Socket& socket, const Pass& pass, const protocol::Hello& hello);
     void hand_over(Member& member, const std::string& credential) const;
     void handle(Member& member, const protocol::AgentMessage& message);

@@ -116,6 +116,10 @@ net::Response echo_body(const net::Request& request) {
     return {.body = request.text(std::size_t{64} << 20U)};
 }
 
+net::SocketListener echo_messages(const std::shared_ptr<net::SocketSender>& socket) {
+    return {[socket](std::string message) { socket->send(std::move(message)); }, [](const std::string&) {}};
+}
+
 std::string patterned(std::size_t size) {
     std::string bytes;
     for (int number = 0; bytes.size() < size; ++number) bytes += std::to_string(number).append(90, '.');

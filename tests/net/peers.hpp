@@ -71,6 +71,7 @@ private:
 };
 
 net::Response echo_body(const net::Request& request);
+net::SocketListener echo_messages(const std::shared_ptr<net::SocketSender>& socket);
 /// Bytes in which a piece that is lost, doubled or moved shows.
 std::string patterned(std::size_t size);
 os::Fd file_holding(std::string_view bytes);

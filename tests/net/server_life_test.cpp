@@ -23,15 +23,13 @@ TEST_CASE("clients past the limit get a 503 until there is room") {
     CHECK(second.send({}).ok());
 }
 
-TEST_CASE("WebSockets leave room for other clients, and take two descriptors on each side") {
+TEST_CASE("WebSockets leave room for other clients, and take two descriptors and no thread") {
     const LocalServer local(
         [](const net::Request& request) {
             if (request.path != "/socket") return net::Response();
-            return net::Response{.upgrade = [](const auto& socket) {
-                while (const auto message = socket->receive()) socket->send(*message);
-            }};
+            return net::Response{.upgrade = echo_messages};
         },
-        {.most_connections = 1});
+        {.most_connections = 4});
     std::vector<std::shared_ptr<net::WebSocket>> sockets;
     const auto descriptors_with_one_more = [&] {
         sockets.push_back(net::Client(local.client_options).open_socket("/socket").value());
@@ -39,8 +37,10 @@ TEST_CASE("WebSockets leave room for other clients, and take two descriptors on 
         CHECK(sockets.back()->receive() == "ping");
         return os::list_names("/proc/self/fd").size();
     };
-    const std::size_t first = descriptors_with_one_more();
-    CHECK(descriptors_with_one_more() == first + 4);
+    for (int i = 0; i < 10; ++i) descriptors_with_one_more();
+    const std::size_t before = descriptors_with_one_more();
+    CHECK(descriptors_with_one_more() == before + 4);
+    CHECK(os::list_names("/proc/self/task").size() < sockets.size());
     CHECK(net::Client(local.client_options).send({}).ok());
 }
 
@@ -66,9 +66,8 @@ TEST_CASE("no connection's descriptor reaches a program that is started") {
                                      [](const auto& name) { return fcntl(std::stoi(name), F_GETFD) == 0; });
     };
     const auto before = inherited();
-    const LocalServer local(
-        [](const net::Request&) { return net::Response{.upgrade = [](const auto& socket) { socket->receive(); }}; }, {},
-        GENERATE(Transport::tls, Transport::unix_socket));
+    const LocalServer local([](const net::Request&) { return net::Response{.upgrade = echo_messages}; }, {},
+                            GENERATE(Transport::tls, Transport::unix_socket));
     const auto socket = net::Client(local.client_options).open_socket("/").value();
     CHECK(inherited() == before);
 }

@@ -10,13 +10,14 @@ using namespace std::string_literals;
 namespace {
 
 using Socket = std::shared_ptr<net::WebSocket>;
+using Sender = std::shared_ptr<net::SocketSender>;
 
-net::Handler upgrading_to(const std::function<void(const Socket&)>& talk) {
+net::Handler upgrading_to(const std::function<net::SocketListener(const Sender&)>& talk) {
     return [talk](const net::Request&) { return net::Response{.upgrade = talk}; };
 }
 
-void echo_messages(const Socket& socket) {
-    while (auto message = socket->receive()) socket->send(std::move(*message));
+net::SocketListener echo_until_end(const Sender& socket, std::promise<std::string>& ending) {
+    return {echo_messages(socket).received, [&](const std::string& why) { ending.set_value(why); }};
 }
 
 Socket socket_to(const LocalServer& local) {
@@ -50,10 +51,11 @@ TEST_CASE("WebSocket messages arrive whole and in order") {
 
 TEST_CASE("a WebSocket takes 64 MiB both ways at once, and no more") {
     const std::string largest = patterned(std::size_t{64} << 20U);
-    const LocalServer local(upgrading_to([&](const Socket& socket) {
+    const LocalServer local(upgrading_to([&](const Sender& socket) {
         socket->send(largest);
-        socket->send(socket->receive() == largest ? "same" : "different");
-        socket->receive();
+        return net::SocketListener{
+            [&, socket](const std::string& message) { socket->send(message == largest ? "same" : "different"); },
+            [](const auto&) {}};
     }));
     const Socket socket = socket_to(local);
     socket->send(largest);
@@ -65,13 +67,14 @@ TEST_CASE("a WebSocket takes 64 MiB both ways at once, and no more") {
 }
 
 TEST_CASE("what other threads send before closing a WebSocket arrives") {
-    const LocalServer local(upgrading_to([](const Socket& socket) {
-                                const std::jthread sender([&] {
+    std::jthread sender;
+    const LocalServer local(upgrading_to([&](const Sender& socket) {
+                                sender = std::jthread([socket] {
                                     for (int i = 0; i < 20'000; ++i) socket->send(std::to_string(i));
                                     socket->close();
                                     socket->send("too late");
                                 });
-                                socket->receive();
+                                return echo_messages(socket);
                             }),
                             {}, GENERATE(Transport::tcp, Transport::tls));
     const Socket socket = socket_to(local);
@@ -82,37 +85,64 @@ TEST_CASE("what other threads send before closing a WebSocket arrives") {
 }
 
 TEST_CASE("a WebSocket that is let go still sends what it was given") {
-    std::promise<std::optional<std::string>> heard;
-    const LocalServer local([&](const net::Request& request) {
-        return net::Response{.upgrade = [&](const Socket& socket) {
-            if (request.path == "/listen") heard.set_value(socket->receive());
-            socket->send("bye");
-        }};
-    });
-    CHECK(socket_to(local)->receive() == "bye");
-    net::Client(local.client_options).open_socket("/listen").value()->send("hello");
+    std::promise<std::string> heard;
+    const LocalServer local(upgrading_to([&](const Sender&) {
+        return net::SocketListener{[&](const std::string& message) { heard.set_value(message); }, [](const auto&) {}};
+    }));
+    socket_to(local)->send("hello");
     CHECK(heard.get_future().get() == "hello");
 }
 
+TEST_CASE("a listener that throws loses its own WebSocket and no other") {
+    const LocalServer local(upgrading_to([](const Sender& socket) {
+        const auto answer = [socket](const std::string& message) {
+            if (message == "bad") throw Error("no");
+            socket->send(message);
+        };
+        return net::SocketListener{answer, [](const auto&) { throw Error("nor that"); }};
+    }));
+    std::vector<Socket> sockets(9);
+    for (Socket& each : sockets) each = socket_to(local);
+    sockets[0]->send("bad");
+    CHECK_FALSE(sockets[0]->receive());
+    for (const Socket& each : std::span(sockets).subspan(1)) {
+        each->send("good");
+        CHECK(each->receive() == "good");
+    }
+}
+
+TEST_CASE("a WebSocket whose peer does not read holds up no other") {
+    const LocalServer local([](const net::Request& request) {
+        return net::Response{.upgrade = [floods = request.path == "/flood"](const Sender& socket) {
+            if (floods) socket->send(std::string(std::size_t{16} << 20U, 'x'));
+            return echo_messages(socket);
+        }};
+    });
+    const Socket stalled = net::Client(local.client_options).open_socket("/flood").value();
+    for (int i = 0; i < 8; ++i) {
+        const Socket other = socket_to(local);
+        other->send("hello");
+        CHECK(other->receive() == "hello");
+    }
+    CHECK(stalled->receive().value().size() == std::size_t{16} << 20U);
+}
+
 TEST_CASE("a WebSocket ends with its server, and may outlive it") {
-    Socket kept;
-    LocalServer local(upgrading_to([&](const Socket& socket) { echo_messages(kept = socket); }));
+    Sender kept;
+    std::promise<std::string> ending;
+    LocalServer local(upgrading_to([&](const Sender& socket) { return echo_until_end(kept = socket, ending); }));
     const Socket socket = socket_to(local);
     auto received = std::async(std::launch::async, [&] { return socket->receive(); });
     local.server.reset();
     CHECK_FALSE(received.get());
-    CHECK(kept->ending() == "the server is ending");
+    CHECK(ending.get_future().get() == "the server is ending");
     kept->send("to nobody");
     kept->close();
-    CHECK_FALSE(kept->receive());
 }
 
 TEST_CASE("a WebSocket joins fragments, answers pings, and drops a peer that is silent or breaks the rules") {
     std::promise<std::string> ending;
-    const LocalServer local(upgrading_to([&](const Socket& socket) {
-                                echo_messages(socket);
-                                ending.set_value(socket->ending());
-                            }),
+    const LocalServer local(upgrading_to([&](const Sender& socket) { return echo_until_end(socket, ending); }),
                             {.socket_silence = Duration(600)});
     const auto masked = [](char kind, const std::string& text) {
         return std::string{kind, static_cast<char>(0x80 + text.size()), 0, 0, 0, 0} + text;

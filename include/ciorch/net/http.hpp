@@ -49,9 +49,8 @@ struct Response {
     /// Writes the body in its place, piece by piece. Its argument sends one at once, and is false when the client is
     /// gone or the server is ending; an empty piece only asks for that. An exception breaks the answer off.
     std::function<void(const std::function<bool(std::string_view)>&)> stream;
-    /// Accepts a WebSocket, and runs on the connection's thread, after which it is closed. A request that asks for
-    /// none gets a 426.
-    std::function<void(const std::shared_ptr<WebSocket>&)> upgrade;
+    /// Accepts a WebSocket. A request that asks for none gets a 426.
+    std::function<SocketListener(const std::shared_ptr<SocketSender>&)> upgrade;
 };
 
 /// May be called by several threads at once. An exception becomes a 500 with its message as the `error`.

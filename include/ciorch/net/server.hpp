@@ -29,7 +29,8 @@ struct ServerOptions {
 /// `HOST:PORT` or `[IPV6]:PORT`, where port 0 is any that is free. Throws Error.
 Listener listen_on(std::string_view address);
 
-/// Answers HTTP/1.1 with a thread for each connection. Its own refusals have the body `{"error": "..."}`.
+/// Answers HTTP/1.1 with a thread for each connection, and a few for all WebSockets. Its own refusals have the body
+/// `{"error": "..."}`.
 class Server {
 public:
     /// `listener` is for TCP or a Unix socket. Throws Error for a certificate or key that cannot be used.
