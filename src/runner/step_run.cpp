@@ -65,12 +65,7 @@ void StepRun::execute() {
     if (minutes && *minutes <= 0)
         throw Error("line {}: a timeout must be above 0, not {}", timeout.position.line, *minutes);
     if (minutes) watch_.limit(from_minutes(*minutes));
-    if (watch_.check() != Stop::none) return;
-    if (task_.step->kind == workflow::StepKind::run) {
-        run_script();
-    } else {
-        run_action();
-    }
+    if (watch_.check() == Stop::none) task_.step->kind == workflow::StepKind::run ? run_script() : run_action();
     if (minutes && watch_.verdict() == Stop::timed_out)
         throw Error("timed out after {}", format_duration(from_minutes(*minutes)));
 }

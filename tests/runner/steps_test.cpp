@@ -209,3 +209,10 @@ TEST_CASE("a job with a container fails aloud when no engine answers") {
     CHECK_EXIT(done, 1);
     CHECK_THAT(done.cell("job")["reason"].string(), has("container"));
 }
+
+TEST_CASE("a step fails however soon its time is up") {
+    const Project project;
+    const Done done = project.run(with_steps("- {run: sleep 30, timeout-minutes: 0.000001}"));
+    CHECK_EXIT(done, 1);
+    CHECK_THAT(done.output, has("timed out after"));
+}
