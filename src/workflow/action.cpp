@@ -60,6 +60,11 @@ void read_kind(const YamlDocument& document, Action& action, Diagnostics& diagno
     };
     if (kind == "COMPOSITE") {
         require(runs, "steps", "a composite action");
+        for (const char* key : {"pre", "post"}) {
+            if (const YamlEntry* script = runs.entry(key))
+                diagnostics.error(document.position(*script->key),
+                                  fmt::format("'{}' is not allowed in a composite action", key));
+        }
         for (const YamlNode* step : runs["steps"].items) {
             if (step->entry("run") != nullptr) require(*step, "shell", "a 'run' step of a composite action");
         }

@@ -29,6 +29,8 @@ TEST_CASE("an action file that cannot run names its fault") {
     CHECK_THAT(fault("{using: composite, steps: [{uses: a/b@c, timeout-minutes: 1}]}"),
                has("not allowed in a composite"));
     CHECK_THAT(fault("{using: composite, steps: [{shell: sh, run: '${{ secrets.X }}'}]}"), has("'secrets' context"));
+    CHECK_THAT(fault("{using: composite, steps: [], pre: a.sh}"), has("'pre' is not allowed"));
+    CHECK_THAT(fault("{using: composite, steps: [], post: a.sh}"), has("'post' is not allowed"));
     CHECK_THAT(fault("{using: node20}"), has("needs 'main'"));
     CHECK_THAT(fault("{using: python}"), has("'python'"));
 }
