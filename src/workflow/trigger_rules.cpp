@@ -51,7 +51,8 @@ void check_triggers(const YamlDocument& document, Diagnostics& diagnostics) {
         diagnostics.error(document.position(triggers), "'on' names no event");
     }
     for (const auto& entry : triggers.entries) {
-        for (const char* key : {"branches", "tags", "paths"}) check_filter(document, *entry.value, key, diagnostics);
+        for (const char* key : {"branches", "tags", "paths", "workflows", "names", "versions"})
+            check_filter(document, *entry.value, key, diagnostics);
     }
     check_inputs(document, triggers["workflow_dispatch"]["inputs"], diagnostics);
     for (const YamlNode* schedule : triggers["schedule"].items) check_schedule(document, *schedule, diagnostics);

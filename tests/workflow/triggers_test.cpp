@@ -48,3 +48,14 @@ TEST_CASE("pull requests have default types and filter on their base") {
     CHECK_FALSE(triggers("{pull_request: {branches: [main]}}", "pull_request",
                          R"({"pull_request": {"base": {"ref": "dev"}}})"));
 }
+
+TEST_CASE("a pattern that is not valid is an error in every filter") {
+    const std::string filter =
+        GENERATE(as<std::string>(), "push: {branches", "push: {tags", "push: {paths-ignore", "workflow_run: {workflows",
+                 "image_version: {names", "image_version: {versions");
+    const auto loaded =
+        workflow::load_workflow("w.yml", "on: {" + filter + ": [C++]}}\njobs: {a: {runs-on: x, steps: [{run: x}]}}");
+    CHECK_THAT(loaded.render_diagnostics(), has("invalid pattern 'C++'"));
+    CHECK(
+        triggers(R"({workflow_run: {workflows: ['C\+\+']}})", "workflow_run", R"({"workflow_run": {"name": "C++"}})"));
+}
