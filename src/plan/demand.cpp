@@ -34,7 +34,7 @@ Demand demand_of(const Strings& labels, const expr::Value& resources) {
         } else if (folded.starts_with("CPU=")) {
             demand.resources.cpus = amount(parse_count(value));
         } else if (folded.starts_with("MEM=")) {
-            demand.resources.memory = amount(parse_size(value));
+            demand.resources.memory = amount(workflow::parse_memory(value));
         } else if (folded == "@GPU:TRUE") {
             demand.resources.gpus = std::max<std::uint64_t>(demand.resources.gpus, 1);
         } else if (const auto count = folded.starts_with("@GPU:") ? parse_count(folded.substr(5)) : failed("")) {

@@ -7,12 +7,6 @@
 namespace ciorch::workflow {
 namespace {
 
-Result<std::uint64_t> parse_memory(const std::string& text) {
-    const auto bytes = parse_size(text);
-    if (bytes && *bytes > 0 && *bytes < (1U << 20U)) return failed("'{}' is less than 1M; write it like 32G", text);
-    return bytes;
-}
-
 Result<bool> parse_switch(const std::string& text) {
     if (text != "true" && text != "false") return failed("'{}' is neither true nor false", text);
     return text == "true";
@@ -29,6 +23,12 @@ Result<int> parse_whole_number(std::string_view key, const expr::Value& value, i
 }
 
 }  // namespace
+
+Result<std::uint64_t> parse_memory(std::string_view text) {
+    const auto bytes = parse_size(text);
+    if (bytes && *bytes > 0 && *bytes < (1U << 20U)) return failed("'{}' is less than 1M; write it like 32G", text);
+    return bytes;
+}
 
 void set_resource(Resources& resources, const std::string& key, const expr::Value& value) {
     const std::string text = value.to_string();

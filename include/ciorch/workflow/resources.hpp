@@ -6,6 +6,9 @@
 
 namespace ciorch::workflow {
 
+/// A size, which fails when it is so small that its unit must have been forgotten.
+Result<std::uint64_t> parse_memory(std::string_view text);
+
 /// Sets what one key of `resources` says. An empty value says nothing. Throws Error.
 void set_resource(Resources& resources, const std::string& key, const expr::Value& value);
 
