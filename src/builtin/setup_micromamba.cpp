@@ -15,6 +15,7 @@ void add_wish(const CondaWish& more, CondaWish& wish) {
     append(wish.spec.packages, more.spec.packages);
     append(wish.spec.channels, more.spec.channels);
     append(wish.pip, more.pip);
+    for (const auto& [name, value] : more.variables) wish.variables[name] = value;
     if (wish.folder.empty()) wish.folder = more.folder;
     if (wish.name.empty()) wish.name = more.name;
 }

@@ -106,3 +106,13 @@ TEST_CASE("a step can change what setup-miniconda has configured") {
                0);
     CHECK(project.shell("cat ~/.condarc") == users);
 }
+
+TEST_CASE("a file in create-args gives the environment its variables") {
+    if (!has_program("micromamba")) return;
+    const CondaProject project;
+    project.write("env.yml", "{name: a, dependencies: [tool], variables: {COLOUR: green}}");
+    CHECK_EXIT(
+        project.run(with_steps("- uses: actions/checkout@v4\n" + setup_micromamba_step("create-args: -f env.yml") +
+                               "- run: grep COLOUR $MAMBA_ROOT_PREFIX/envs/a/conda-meta/state\n")),
+        0);
+}
