@@ -11,12 +11,6 @@
 namespace ciorch::workflow {
 namespace {
 
-using Keys = std::initializer_list<std::string_view>;
-
-bool is_among(Keys keys, std::string_view key) {
-    return std::ranges::find(keys, key) != keys.end();
-}
-
 class JobChecker {
 public:
     JobChecker(const YamlDocument& document, Diagnostics& diagnostics)
@@ -58,9 +52,9 @@ private:
         }
     }
 
-    void forbid(const YamlNode& mapping, Keys keys, std::string_view where) {
+    void forbid(const YamlNode& mapping, const Strings& keys, std::string_view where) {
         for (const auto& entry : mapping.entries) {
-            if (is_among(keys, entry.key->text)) {
+            if (contains(keys, entry.key->text)) {
                 error(*entry.key, fmt::format("'{}' is not allowed in {}", entry.key->text, where));
             }
         }
@@ -70,7 +64,6 @@ private:
     static bool lacks(const YamlNode& mapping, const std::string& key) {
         Strings keys;
         for (const auto& entry : mapping.entries) keys.push_back(entry.key->text);
-        std::erase(keys, "env");
         return !contains(keys, key) && did_you_mean(key, keys).empty();
     }
 
@@ -219,16 +212,16 @@ private:
     }
 
     void check_step_keys(const YamlNode& step, bool in_parallel) {
-        const Keys actions{"run", "uses", "wait", "wait-all", "cancel", "parallel"};
+        static const Strings actions{"run", "uses", "wait", "wait-all", "cancel", "parallel"};
         const auto first =
-            std::ranges::find_if(step.entries, [&](const auto& each) { return is_among(actions, each.key->text); });
+            std::ranges::find_if(step.entries, [&](const auto& each) { return contains(actions, each.key->text); });
         if (first == step.entries.end()) {
             if (lacks(step, "run") && lacks(step, "uses")) error(step, "a step needs 'run' or 'uses'");
             return;
         }
         const std::string& action = first->key->text;
         const std::string where = fmt::format("a '{}' step", action);
-        for (const std::string_view other : actions) {
+        for (const std::string& other : actions) {
             if (other != action) forbid(step, {other}, where);
         }
         if (action != "uses") forbid(step, {"with"}, where);

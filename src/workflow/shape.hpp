@@ -41,8 +41,6 @@ struct Shape {
     bool is_condition = false;
     /// Expression results become code.
     bool is_script = false;
-    /// `${{ }}` is ordinary text.
-    bool is_prose = false;
     /// When not empty, any value is an error with this message.
     std::string refusal;
 };

@@ -28,7 +28,7 @@ public:
         if (shape.available) available = &*shape.available;
         if (!shape.refusal.empty()) {
             error(owner, shape.refusal);
-        } else if (node.is_expression() && !shape.is_prose) {
+        } else if (node.is_expression()) {
             check_text_with_expressions(node, shape, available);
         } else if (node.kind == Kind::array && (shape.item || shape.takes_anything)) {
             for (const YamlNode* item : node.items)
