@@ -17,13 +17,6 @@ protocol::CondaSpec resolve_spec(const Invocation& call, const CondaWish& wish, 
 /// With its `pip` packages and its variables, for a resolved specification. See CondaSpec for the `owner`.
 protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish, std::string owner);
 
-/// For later steps, as `conda activate` would.
-void activate(const Invocation& call, const Path& prefix, const StringMap& variables);
-
-/// Has each later login shell get the step's PATH back, which /etc/profile may have replaced, and then run `script`,
-/// which is for any POSIX shell. It goes through login_preamble() and BASH_ENV, so no file of the user's changes.
-void run_in_login_shells(const Invocation& call, std::string_view script = {});
-
 /// Makes the environment $CONDA, and has its conda keep what it makes to this job.
 void install_base(const Invocation& call, const protocol::CondaEnvironment& base);
 

@@ -2,6 +2,7 @@
 #include "ciorch/os/process.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
+#include "conda_activation.hpp"
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"

@@ -1,6 +1,7 @@
 #include "ciorch/builtin/hash_files.hpp"
 #include "ciorch/os/process.hpp"
 
+#include "conda_activation.hpp"
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"

@@ -1,0 +1,54 @@
+#include "ciorch/builtin/conda.hpp"
+
+#include "ciorch/expr/codec.hpp"
+
+#include "conda_activation.hpp"
+#include "conda_pip.hpp"
+#include "conda_use.hpp"
+#include "console.hpp"
+
+namespace ciorch::builtin {
+
+void activate_job_conda(const Invocation& given) {
+    const Invocation call = without_users_packages(given);
+    const std::string file = call.input("file");
+    const Path source = call.inputs["source"].string();
+    if (!file.empty() && !os::exists(source / file)) throw Error("the repository has no {}", file);
+    CondaWish wish = file.empty() ? CondaWish() : CondaWish::read(source / file, call.site.architecture);
+    wish.override_with(expr::decode<Strings>(call.inputs["packages"]));
+    const auto channels = expr::decode<Strings>(call.inputs["channels"]);
+    wish.spec.channels.insert(wish.spec.channels.begin(), channels.begin(), channels.end());
+    if (wish.spec.packages.empty()) throw Error("it names no package");
+    if (const std::string line = find_editable_folder(wish.pip, wish.folder); !line.empty())
+        throw Error(
+            "{} has '{}' for pip, but the environment is made before the checkout, so what steps change would not be "
+            "what runs; install it in a step after the checkout, or give the file to setup-micromamba there",
+            file, line);
+    wish.spec = resolve_spec(call, wish, source.empty() ? call.workspace : source);
+    const Path prefix = obtain_environment(call, wish, "job").prefix;
+    activate(call, prefix, wish.variables);
+    run_in_login_shells(call, reactivation_script(prefix, wish.variables));
+}
+
+void provide_base_conda(const Invocation& call) {
+    install_base(without_users_packages(call),
+                 call.keeper.provide_conda({.packages = {"conda"}, .owner = base_owner}, false));
+    run_in_login_shells(call);
+}
+
+void provide_node(const Invocation& call) {
+    const auto environment =
+        call.keeper.provide_conda({.packages = {"nodejs=" + call.input("version")}, .owner = "node"}, false);
+    set_output("node", (environment.prefix / "bin/node").native());
+}
+
+bool mentions_conda(std::string_view script) {
+    for (std::string_view rest = script; rest.contains("conda") || rest.contains("CONDA");) {
+        const std::string_view line = trim(take_line(rest));
+        if (!line.starts_with('#') && (has_word(line, "conda") || has_word(line, "CONDA") || line.contains("{CONDA:-")))
+            return true;
+    }
+    return false;
+}
+
+}  // namespace ciorch::builtin

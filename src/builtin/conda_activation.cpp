@@ -1,0 +1,113 @@
+#include "conda_activation.hpp"
+
+#include <algorithm>
+
+#include "ciorch/builtin/conda.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/process.hpp"
+
+#include "console.hpp"
+
+namespace ciorch::builtin {
+namespace {
+
+/// Packages set variables by these files, before any script.
+void add_declared_variables(const Path& prefix, StringMap& env) {
+    for (const Path& file : os::list_folder(prefix / "etc/conda/env_vars.d")) {
+        const expr::Value declared = expr::parse_json(os::read_file(file).value_or("")).value_or(expr::Value());
+        for (const auto& [name, value] : declared.members()) env[name] = value.to_string();
+    }
+}
+
+std::string activation_script(const Path& prefix) {
+    std::string script;
+    for (const Path& file : os::list_folder(prefix / "etc/conda/activate.d")) {
+        if (file.extension() == ".sh") script += fmt::format(". {} >&2\n", shell_quoted(file.native()));
+    }
+    return script;
+}
+
+StringMap after_activation_scripts(const Path& prefix, StringMap env) {
+    add_declared_variables(prefix, env);
+    const std::string script = activation_script(prefix);
+    if (script.empty()) return env;
+    // Not every `env` has -0, and a new process's own file shows what was exported.
+    const bool has_bash = os::find_program("bash", env["PATH"]).has_value();
+    const os::Captured done =
+        os::capture({{has_bash ? "bash" : "sh", "-c", script + "exec cat /proc/self/environ"}, env});
+    if (!done.status.ok() || done.output.empty())
+        throw Error("the environment's activation scripts failed with {}: {}", done.status.describe(),
+                    trim(done.errors));
+    StringMap after;
+    for (const auto& entry : split(done.output, '\0')) {
+        const std::string name = entry.substr(0, entry.find('='));
+        if (entry.contains('=') && !contains({"_", "PWD", "OLDPWD", "SHLVL"}, name))
+            after[name] = entry.substr(name.size() + 1);
+    }
+    return after;
+}
+
+}  // namespace
+
+StringMap activated(StringMap env, const Path& prefix, const StringMap& variables) {
+    env["PATH"] = fmt::format("{}:{}", (prefix / "bin").native(), env["PATH"]);
+    env["CONDA_PREFIX"] = env["CONDA_DEFAULT_ENV"] = prefix;
+    for (const auto& [name, value] : variables) env[name] = value;
+    return after_activation_scripts(prefix, std::move(env));
+}
+
+void activate(const Invocation& call, const Path& prefix, const StringMap& variables) {
+    StringMap env = activated(call.env, prefix, variables);
+    const Strings old_path = split(value_of(call.env, "PATH"), ':');
+    Strings new_path = split(env["PATH"], ':');
+    std::ranges::reverse(new_path);
+    for (const auto& folder : new_path) {
+        if (!folder.empty() && !contains(old_path, folder)) add_to_path(folder);
+    }
+    for (const auto& [name, value] : env) {
+        if (name != "PATH" && (!call.env.contains(name) || value != value_of(call.env, name)))
+            set_variable(name, value);
+    }
+}
+
+std::string reactivation_script(const Path& prefix, const StringMap& variables) {
+    std::string script =
+        fmt::format("if [ \"$CONDA_PREFIX\" != {0} ]; then\nexport CONDA_PREFIX={0} CONDA_DEFAULT_ENV={0}\n",
+                    shell_quoted(prefix.native()));
+    for (const auto& [name, value] : variables)
+        script += fmt::format("export {}={}\n", shell_quoted(name), shell_quoted(value));
+    return script + activation_script(prefix) + "fi";
+}
+
+void run_in_login_shells(const Invocation& call, std::string_view script) {
+    const Path hook = call.site.folder / "_bash-env.sh";
+    const Path scripts = call.site.folder / "_activations.sh";
+    os::append_to_file(scripts, fmt::format("{}\n", script));
+    const Path login = call.site.folder / "_login.sh";
+    // With CONDA_SHLVL, an activation would take the place in the PATH that the profile's own has, far from the front.
+    // Activation scripts read variables that are not set.
+    os::write_file(login, fmt::format(R"(PATH=${{CIORCH_PATH:+$CIORCH_PATH:}}$PATH
+unset CONDA_SHLVL
+case $- in *u*) set +u; . {0}; set -u ;; *) . {0} ;; esac
+ciorch_has_logged_in=$$
+)",
+                                      shell_quoted(scripts.native())));
+    set_variable("CIORCH_LOGIN", login.native());
+    // For the login shells that a script starts.
+    const std::string earlier = value_of(call.env, "BASH_ENV");
+    if (earlier == hook) return;
+    os::write_file(hook,
+                   fmt::format("if shopt -q login_shell; then . {}; fi\n{}\n", shell_quoted(login.native()),
+                               earlier.empty() ? "" : fmt::format("[ ! -f {0} ] || . {0}", shell_quoted(earlier))));
+    set_variable("BASH_ENV", hook.native());
+}
+
+std::string_view login_preamble() {
+    return R"([ "${ciorch_has_logged_in-}" = $$ ] || . "$CIORCH_LOGIN"; )";
+}
+
+bool has_login_script(const StringMap& variables) {
+    return variables.contains("CIORCH_LOGIN");
+}
+
+}  // namespace ciorch::builtin

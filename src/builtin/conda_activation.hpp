@@ -1,0 +1,22 @@
+#pragma once
+
+// Makes an environment the one that commands see. All of it throws Error.
+
+#include "ciorch/builtin/actions.hpp"
+
+namespace ciorch::builtin {
+
+/// What `conda activate` makes of `env`. The packages' own variables and scripts go over `variables`.
+StringMap activated(StringMap env, const Path& prefix, const StringMap& variables = {});
+
+/// For later steps, as `conda activate` would.
+void activate(const Invocation& call, const Path& prefix, const StringMap& variables);
+
+/// For a login shell, whose profile may activate another conda.
+std::string reactivation_script(const Path& prefix, const StringMap& variables);
+
+/// Has each later login shell get the step's PATH back, which /etc/profile may have replaced, and then run `script`,
+/// which is for any POSIX shell. It goes through login_preamble() and BASH_ENV, so no file of the user's changes.
+void run_in_login_shells(const Invocation& call, std::string_view script = {});
+
+}  // namespace ciorch::builtin
