@@ -1,0 +1,43 @@
+#include "ciorch/builtin/actions.hpp"
+
+namespace ciorch::builtin {
+
+std::string Invocation::input(std::string_view name) const {
+    return std::string(trim(inputs[name].string()));
+}
+
+std::string Invocation::required(std::string_view name) const {
+    std::string value = input(name);
+    if (value.empty()) throw Error("the input '{}' is required", name);
+    return value;
+}
+
+bool Invocation::flag(std::string_view name) const {
+    return !input(name).empty() && choice(name, {"true", "false"}) == "true";
+}
+
+std::uint64_t Invocation::count(std::string_view name) const {
+    const auto number = input(name).empty() ? 0 : parse_count(input(name));
+    if (!number) throw Error("the input '{}' must be a whole number, not '{}'", name, input(name));
+    return *number;
+}
+
+std::string Invocation::choice(std::string_view name, const Strings& choices) const {
+    const std::string value = input(name);
+    for (const auto& each : choices) {
+        if (equals_ignoring_case(each, value)) return each;
+    }
+    throw Error("the input '{}' cannot be '{}'; expected one of: {}", name, value, list_choices(choices));
+}
+
+bool Invocation::is_at_most(unsigned major) const {
+    if (!ref.starts_with('v')) return false;
+    const auto number = parse_count(std::string_view(ref).substr(1, ref.find_first_of(".-") - 1));
+    return number && *number <= major;
+}
+
+Path Invocation::home() const {
+    return value_of(env, "HOME");
+}
+
+}  // namespace ciorch::builtin
