@@ -1,8 +1,7 @@
-#include <array>
 #include <cerrno>
+#include <cstdio>
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ciorch/os/files.hpp"
@@ -57,38 +56,6 @@ bool publish_file(int fd, const Path& path) {
     if (link(draft.path().c_str(), path.c_str()) == 0) return true;
     if (errno == EEXIST) return false;
     throw Error("cannot write {}: {}", path.string(), last_error());
-}
-
-void copy_content(int from, int to, std::string_view what) {
-    off_t offset = 0;
-    while (copy_file_range(from, &offset, to, nullptr, std::size_t{1} << 30U, 0) > 0) {
-    }
-    // The rest, where the kernel would not copy; this also finds the cause of a failure.
-    lseek(from, offset, SEEK_SET);
-    read_pieces(from, [&](std::string_view piece) { write_all(to, piece, what); });
-}
-
-void rewind(int fd) {
-    lseek(fd, 0, SEEK_SET);
-}
-
-void flush_to_disk(int fd, std::string_view what) {
-    if (fdatasync(fd) != 0) throw Error("cannot write {}: {}", what, last_error());
-}
-
-std::uint64_t size_of(int fd) {
-    struct stat status{};
-    return fstat(fd, &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
-}
-
-Timestamp modified_at(const Path& path) {
-    struct stat status{};
-    if (stat(path.c_str(), &status) != 0) return 0;
-    return (Timestamp{status.st_mtim.tv_sec} * 1000) + (status.st_mtim.tv_nsec / 1'000'000);
-}
-
-void touch(const Path& path) {
-    utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
 }
 
 }  // namespace ciorch::os
