@@ -52,11 +52,16 @@ void deliver(const ExportOptions& options, std::string_view bytes) {
 report::Results read_results(const ExportOptions& options) {
     const auto history = open_history(options.server);
     coordinator::ResultsWish wish{options.all};
-    if (!options.against.empty()) wish.against = history->look_up(options.against).id;
-    const store::RunRecord run = history->look_up(options.run);
-    if (run.status != Status::completed)
+    const auto look_up = [&](const std::string& name) {
+        const store::RunRecord run = history->look_up(name);
+        if (run.status == Status::completed) return run.id;
+        // What has not been reported yet would pass for no regression.
+        if (!options.against.empty()) throw Error("run {} has not ended, and cannot be compared yet", run.id);
         print_warning(fmt::format("run {} has not ended, so this is only a part", run.id));
-    return history->results(run.id, wish);
+        return run.id;
+    };
+    if (!options.against.empty()) wish.against = look_up(options.against);
+    return history->results(look_up(options.run), wish);
 }
 
 /// Leaves in `results` what it has written.
@@ -110,6 +115,7 @@ int export_results(const ExportOptions& options) {
 }
 
 int compare(const ExportOptions& options) {
+    if (options.against.empty()) throw Error("OLD is empty; give the id of a run");
     const std::string format = format_for(options);
     report::Results results = read_results(options);
     const bool is_worse = has_regression(results);

@@ -43,6 +43,21 @@ TEST_CASE("logs follows a run in progress to its end") {
     CHECK(run.wait().ok());
 }
 
+TEST_CASE("compare gives no verdict without two runs that have ended") {
+    const Project project;
+    project.run(with_steps("- run: 'true'"));
+    Running run = project.start(
+        with_steps(R"(- run: 'echo 1 > "$OUT/ready"; until [ -e "$OUT/go" ]; do sleep 0.01; done; false')"));
+    project.await("ready");
+    CHECK_EXIT(project.ciorch({"compare", "1", "2"}), 2);
+    CHECK_EXIT(project.ciorch({"compare", "2", "1"}), 2);
+    CHECK_EXIT(project.ciorch({"export", "2"}), 0);
+    project.shell(R"(touch "$OUT/go")");
+    CHECK(!run.wait().ok());
+    CHECK_EXIT(project.ciorch({"compare", "1", "2"}), 1);
+    CHECK_EXIT(project.ciorch({"compare", "", "2"}), 2);
+}
+
 TEST_CASE("a log past its cap says so and keeps its end") {
     const Project project;
     project.run(with_steps("- run: seq 100000"), {"--max-log", "40K"});
