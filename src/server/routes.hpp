@@ -69,7 +69,9 @@ Handler show_circumstances, show_history;
 // log_routes.cpp
 Handler show_log_outline, list_log_lines, search_log;
 // workflow_routes.cpp
-Handler list_workflows, show_badge;
+Handler list_workflows;
+// badge_routes.cpp
+Handler show_badge;
 // session_routes.cpp
 Handler show_session, sign_in, sign_out;
 // event_routes.cpp

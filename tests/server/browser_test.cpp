@@ -93,6 +93,8 @@ TEST_CASE("the pages need no token, and nothing else can be a page") {
     team.workflow(with_steps("- run: exit 1"));
     team.await_run(run_of(team.push()));
     CHECK_THAT(badge(""), has("ci.yml: failing"));
+    team.must({"rerun", "1"});
+    CHECK_THAT(badge(""), has("ci.yml: failing"));
     for (const char* query : {"?result=red", "/1/jobs?with=all", "/1/jobs?serials=1,x", "/1/jobs/0/log/search"})
         CHECK(team.call("", "GET", std::string("/api/v1/runs") + query).status == 400);
 }
