@@ -52,8 +52,8 @@ Launch common_launch(const RunOptions& options, const git::WorkingTree& tree) {
 }  // namespace
 
 int run(const RunOptions& options) {
-    if (!options.server.url.empty()) return run_on_server(options);
     check(options.execution);
+    if (!options.server.url.empty()) return run_on_server(options);
     const store::Home home = store::Home::locate();
     Engine engine(home, options.execution);
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());

@@ -17,7 +17,6 @@ int run_on_server(const RunOptions& options) {
     if (!options.actions.empty())
         throw Error("--action does not apply to a server's run, whose agents do not have the folder");
     refuse_local_options(options.execution);
-    check(options.execution);
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
     LocalEvent event(tree, options.selection);
     // The server reads the workflows of other repositories.

@@ -58,6 +58,15 @@ TEST_CASE("compare gives no verdict without two runs that have ended") {
     CHECK_EXIT(project.ciorch({"compare", "", "2"}), 2);
 }
 
+TEST_CASE("a run that is refused for a server leaves no old report") {
+    const Project project;
+    project.write("old.json", R"({"conclusion": "success"})");
+    const std::string server = "unix:" + (project.out() / "socket").native();
+    const Done done = project.ciorch({"run", "--server", server, "--parallel", "1", "--report", "old.json"});
+    CHECK_THAT(done.errors, has("do not apply to a server's run"));
+    CHECK(!os::exists(project.root() / "old.json"));
+}
+
 TEST_CASE("a log past its cap says so and keeps its end") {
     const Project project;
     project.run(with_steps("- run: seq 100000"), {"--max-log", "40K"});
