@@ -61,11 +61,12 @@ std::string repository_target(const std::string& repository) {
     return fmt::format("/repos/{}/{}", net::percent_encode(words[0]), net::percent_encode(words[1]));
 }
 
-ServerLink::ServerLink(const ServerOptions& options) : is_remote_(!options.url.empty()) {
+ServerLink::ServerLink(const ServerOptions& options) {
+    const bool is_remote = !options.url.empty();
     const store::Home home = store::Home::locate();
-    if (!is_remote_ && !await_local_server(home, options.patience)) return;
+    if (!is_remote && !await_local_server(home, options.patience)) return;
     net::ClientOptions client =
-        is_remote_ ? client_options(options) : net::ClientOptions{"unix:" + home.socket().native()};
+        is_remote ? client_options(options) : net::ClientOptions{"unix:" + home.socket().native()};
     client.patience = options.patience;
     client_ = std::make_unique<net::Client>(std::move(client));
 }

@@ -14,8 +14,6 @@ class ServerLink {
 public:
     explicit ServerLink(const ServerOptions& options);
 
-    bool is_remote() const { return is_remote_; }
-
     /// Targets are behind /api/v1.
     net::Answer send(net::Call call);
     expr::Value call(const std::string& method, const std::string& target, const expr::Value& body = {});
@@ -24,7 +22,6 @@ public:
     expr::Array get_pages(const std::string& target, std::string_view name, std::size_t limit);
 
 private:
-    bool is_remote_;
     /// Null when there is no daemon to call.
     std::unique_ptr<net::Client> client_;
 };

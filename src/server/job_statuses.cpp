@@ -71,11 +71,6 @@ std::string status_name(const store::RunRecord& run, const store::JobOutline& jo
 forge::CommitStatus status_of(const store::RunRecord& run, const store::JobOutline& job,
                               const std::function<const std::vector<store::CellRecord>&()>& cells) {
     forge::CommitStatus status{run.provenance.status_commit, status_name(run, job)};
-    // GitLab finds a commit that is on no branch only by its ref.
-    if (run.ref.starts_with("refs/tags/")) status.ref = run.ref.substr(run.ref.find('/', 5) + 1);
-    if (const Strings parts = split(run.ref, '/');
-        run.provenance.trust == store::Trust::fork && parts.size() == 4 && parts[1] == "pull")
-        status.ref = forge::head_ref_of(forge::Kind::gitlab, parse_count(parts[2]).value_or(0));
     const auto with = [&](forge::State state, std::string description) {
         status.state = state;
         status.description = std::move(description);

@@ -52,7 +52,6 @@ expr::Object describe_waiting_run(const store::RunRecord& run, const coordinator
 expr::Object describe_waiting_cell(const store::CellRecord& cell, const coordinator::Waits& waits);
 /// The same with the `jobs` that have changed since that revision.
 expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since);
-expr::Object delivery_to_json(const store::Delivery& delivery);
 /// Sends away the agents that use it. Throws net::Refusal.
 void revoke_token_named(const Api& api, const std::string& name);
 

@@ -48,8 +48,6 @@ Strings marks_of(forge::Kind kind, const forge::Event& event, std::string_view b
     return marks;
 }
 
-}  // namespace
-
 expr::Object delivery_to_json(const store::Delivery& delivery) {
     expr::Array outcomes;
     for (const auto& [path, run, reason] : delivery.outcomes)
@@ -66,6 +64,8 @@ expr::Object delivery_to_json(const store::Delivery& delivery) {
             {"reason", store::text_or_null(delivery.reason)},
             {"workflows", std::move(outcomes)}};
 }
+
+}  // namespace
 
 net::Response take_webhook(const Api& api, const Call& call) {
     const Core& core = api.core();
