@@ -25,7 +25,13 @@ CLI::App& add_command(CLI::App& parent, Chosen& chosen, const std::string& name,
 /// An option that takes one value and may be repeated.
 CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& values, const std::string& form,
                       const std::string& help);
+template <class Number>
+CLI::Option* add_days(CLI::App& command, const std::string& name, Number& days, const std::string& help) {
+    return command.add_option(name, days, help)->check(CLI::NonNegativeNumber.description(""))->type_name("DAYS");
+}
 void add_run(CLI::App& command, std::string& run);
+/// `--gpu-ids` and `--engine`.
+void add_devices(CLI::App& command, coordinator::MachineOptions& machine);
 /// The options that say how jobs use this machine, in the group of that name.
 void add_machine(CLI::App& command, coordinator::MachineOptions& machine);
 constexpr const char* machine_group = "This machine";

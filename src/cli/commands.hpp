@@ -100,7 +100,6 @@ struct RerunOptions {
     ServerOptions server;
 };
 int rerun(const RerunOptions& options);
-int rerun_on_server(const RerunOptions& options, const std::string& run);
 
 struct HistoryOptions {
     std::string run;

@@ -3,7 +3,6 @@
 #include "ciorch/coordinator/cancel_request.hpp"
 #include "ciorch/os/system.hpp"
 
-#include "engine.hpp"
 #include "follow.hpp"
 #include "history_source.hpp"
 #include "server_link.hpp"
@@ -31,21 +30,6 @@ int approve(const ControlOptions& options) {
         .call("POST", fmt::format("/runs/{}/approve", run.id), expr::Object{{"environment", options.environment}});
     print(fmt::format("Approved run {}.\n", run.id));
     return exit_code::success;
-}
-
-int rerun_on_server(const RerunOptions& options, const std::string& run) {
-    const Execution& execution = options.execution;
-    refuse_local_options(execution);
-    if (!execution.secrets.empty() || !execution.secret_files.empty() || !execution.env.empty() || execution.debug)
-        throw Error("a server repeats a run as it was, so --secret, --secret-file, --env and --debug do not apply");
-    const store::RunId earlier = open_history(options.server)->look_up(run).id;
-    const expr::Value id =
-        ServerLink(options.server)
-            .call("POST", fmt::format("/runs/{}/rerun", earlier),
-                  expr::Object{{"failed", options.only_failed},
-                               {"cells", expr::Array(options.cells.begin(), options.cells.end())}})["id"];
-    print_error(fmt::format("Started run {}\n", id.to_string()));
-    return follow_runs(options.server, {id}, execution);
 }
 
 int dispatch(const DispatchOptions& options) {

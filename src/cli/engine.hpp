@@ -29,9 +29,4 @@ private:
     store::Store store_;
 };
 
-/// Adds the secrets, variables and options of `execution`, which go over what `launch` has.
-void apply(const Execution& execution, coordinator::Launch& launch);
-/// Refuses options that cannot be met, and removes an old report, which could be taken for this run's.
-void check(const Execution& execution);
-
 }  // namespace ciorch::cli

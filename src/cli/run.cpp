@@ -4,6 +4,7 @@
 #include "ciorch/plan/event_contexts.hpp"
 
 #include "engine.hpp"
+#include "execution.hpp"
 #include "run_checks.hpp"
 #include "settings.hpp"
 #include "terminal.hpp"

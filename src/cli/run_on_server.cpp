@@ -5,7 +5,7 @@
 #include "ciorch/git/shipment.hpp"
 #include "ciorch/net/http.hpp"
 
-#include "engine.hpp"
+#include "execution.hpp"
 #include "follow.hpp"
 #include "run_checks.hpp"
 #include "server_link.hpp"
