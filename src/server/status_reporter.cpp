@@ -5,6 +5,16 @@
 #include "due_statuses.hpp"
 
 namespace ciorch::server {
+namespace {
+
+/// Commits that have failed so often take turns, with two minutes between them.
+constexpr int most_counted_failures = 9;
+
+Duration backoff_after(int failures) {
+    return std::min<Duration>(Duration(250 << failures), std::chrono::minutes(2));
+}
+
+}  // namespace
 
 StatusReporter::StatusReporter(const Core& core, std::string repository)
     : core_(core),
@@ -22,12 +32,7 @@ void StatusReporter::retry() {
     chore_.wake();
 }
 
-void StatusReporter::pause_for(const std::string& problem, Duration asked) {
-    failures_ = problem.empty() ? 0 : failures_ + 1;
-    const Duration backoff =
-        failures_ == 0 ? Duration()
-                       : std::min<Duration>(Duration(250 << std::min(failures_, 10)), std::chrono::minutes(2));
-    not_before_ = os::monotonic_now() + std::max(asked, backoff);
+void StatusReporter::note_problem(const std::string& problem) {
     if (problem_.set(problem))
         core_.tell(
             fmt::format("{}: commit statuses {}", repository_, problem.empty() ? "work again" : "wait: " + problem));
@@ -35,25 +40,24 @@ void StatusReporter::pause_for(const std::string& problem, Duration asked) {
 
 Duration StatusReporter::work() {
     try {
-        if (has_new_settings_.exchange(false)) api_.reset();
+        if (has_new_settings_.exchange(false)) {
+            api_.reset();
+            failed_at_ = Duration::min();
+        }
         const auto repository = core_.catalog.find_repository(repository_);
         if (!repository || !repository->has_api()) return std::chrono::hours(1);
         if (!api_) api_ = core_.catalog.api_of(*repository);
-        while (os::monotonic_now() >= not_before_.load()) {
-            sort_out_noted();
-            std::deque<std::string>& queue = waiting_.empty() ? turned_down_ : waiting_;
-            if (queue.empty()) return std::chrono::hours(1);
-            const std::string commit = queue.front();
-            const Progress progress = report(repository->forge, runs_.at(commit));
-            if (progress == Progress::paused) break;
-            queue.pop_front();
-            if (progress == Progress::done) runs_.erase(commit);
-            if (progress == Progress::turned_down) turned_down_.push_back(commit);
+        for (sort_out_noted(); !queue_.empty(); sort_out_noted()) {
+            const Duration due = std::max(not_before_.load(), failed_at_ + backoff_after(queue_.begin()->first));
+            if (const Duration now = os::monotonic_now(); now < due) return due - now;
+            report_first(repository->forge);
         }
+        return std::chrono::hours(1);
     } catch (const std::exception& error) {
-        pause_for(error.what(), {});
+        failed_at_ = os::monotonic_now();
+        note_problem(error.what());
+        return std::chrono::seconds(2);
     }
-    return not_before_.load() - os::monotonic_now();
 }
 
 void StatusReporter::sort_out_noted() {
@@ -61,19 +65,29 @@ void StatusReporter::sort_out_noted() {
         if (const auto run = core_.store.find_run(id)) {
             const auto [entry, is_new] = runs_.try_emplace(run->provenance.status_commit);
             entry->second.insert(id);
-            if (is_new) waiting_.push_back(entry->first);
+            if (is_new) queue_.emplace(0, entry->first);
         }
         return true;
     });
 }
 
-StatusReporter::Progress StatusReporter::report(forge::Kind forge, const std::set<store::RunId>& ids) {
+void StatusReporter::report_first(forge::Kind forge) {
+    // It steps back beforehand, in case report() throws.
+    auto first = queue_.extract(queue_.begin());
+    first.key() = std::min(first.key() + 1, most_counted_failures);
+    const auto place = queue_.insert(std::move(first));
+    if (!report(forge, runs_.at(place->second))) return;
+    runs_.erase(place->second);
+    queue_.erase(place);
+}
+
+bool StatusReporter::report(forge::Kind forge, const std::set<store::RunId>& ids) {
     std::vector<store::RunRecord> runs;
     for (const store::RunId id : ids) {
         if (auto run = core_.store.find_run(id)) runs.push_back(std::move(*run));
     }
     for (const DueStatus& due : due_statuses(core_, forge, runs)) {
-        if (const Progress progress = post(due.status); progress != Progress::done) return progress;
+        if (!post(due.status)) return false;
         StringMap posted = core_.store.duty_state(due.run, store::Duty::statuses);
         posted[due.job] = due.receipt();
         core_.store.save_duty_state(due.run, store::Duty::statuses, posted);
@@ -81,12 +95,12 @@ StatusReporter::Progress StatusReporter::report(forge::Kind forge, const std::se
     for (const store::RunRecord& run : runs) {
         if (run.status == Status::completed) core_.store.end_duty(run.id, store::Duty::statuses);
     }
-    return Progress::done;
+    return true;
 }
 
-StatusReporter::Progress StatusReporter::post(const forge::CommitStatus& status) {
+bool StatusReporter::post(const forge::CommitStatus& status) {
     using Outcome = forge::Posted::Outcome;
-    if (os::monotonic_now() < not_before_.load()) return Progress::paused;
+    if (os::monotonic_now() < not_before_.load()) return false;
     const forge::Posted posted = api_->post(status);
     const bool waits = posted.outcome == Outcome::try_later;
     core_.counters.add(
@@ -96,9 +110,10 @@ StatusReporter::Progress StatusReporter::post(const forge::CommitStatus& status)
     if (posted.outcome == Outcome::refused)
         core_.tell(fmt::format("{}: the status '{}' of {} is refused: {}", repository_, status.name, status.commit,
                                posted.message));
-    pause_for(waits ? posted.message : "", posted.pause);
-    if (!waits) return Progress::done;
-    return posted.pause > Duration::zero() ? Progress::paused : Progress::turned_down;
+    not_before_ = os::monotonic_now() + posted.pause;
+    failed_at_ = waits ? os::monotonic_now() : Duration::min();
+    note_problem(waits ? posted.message : "");
+    return !waits;
 }
 
 }  // namespace ciorch::server

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <map>
 
 #include "ciorch/os/chore.hpp"
 
@@ -21,32 +21,27 @@ public:
     std::string problem() const { return problem_.text(); }
 
 private:
-    enum class Progress : std::uint8_t {
-        done,
-        /// The forge has asked for a pause.
-        paused,
-        /// For now, and maybe only for this commit, as on a branch that GitLab protects from the token.
-        turned_down,
-    };
-
     Duration work();
     void sort_out_noted();
-    /// For the runs of one commit.
-    Progress report(forge::Kind forge, const std::set<store::RunId>& ids);
-    Progress post(const forge::CommitStatus& status);
-    void pause_for(const std::string& problem, Duration asked);
+    void report_first(forge::Kind forge);
+    /// For the runs of one commit. These two give false when the rest has to wait.
+    bool report(forge::Kind forge, const std::set<store::RunId>& ids);
+    bool post(const forge::CommitStatus& status);
+    void note_problem(const std::string& problem);
 
     const Core& core_;
     std::string repository_;
     RunQueue unreported_;
-    /// By their commits, each of which is in one of the two queues.
+    /// By their commits.
     std::map<std::string, std::set<store::RunId>> runs_;
-    std::deque<std::string> waiting_;
-    /// These come last, so that they hold up no others.
-    std::deque<std::string> turned_down_;
+    /// Those commits, by how often each has failed. The forge may turn one down for good, as on a branch that GitLab
+    /// protects from the token, and that must hold up no other.
+    std::multimap<int, std::string> queue_;
     Problem problem_;
+    /// The end of the pause that the forge has asked for.
     std::atomic<Duration> not_before_ = Duration::zero();
-    int failures_ = 0;
+    /// The least value while the last try has not failed.
+    Duration failed_at_ = Duration::min();
     /// Kept for its connection, until the repository's settings change.
     std::unique_ptr<forge::Api> api_;
     std::atomic<bool> has_new_settings_ = true;
