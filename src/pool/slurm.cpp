@@ -21,13 +21,18 @@ Sighting::State state_in_slurm(std::string_view state) {
     return contains({"RUNNING", "COMPLETING"}, state) ? Sighting::State::running : Sighting::State::waiting;
 }
 
+/// By Slurm's own phrases. A site's plugin may end a final refusal with "try again", and that would stop the whole
+/// pool.
 bool is_passing_trouble(std::string_view complaint) {
-    const bool is_away = says_any(
-        complaint, {"Unable to contact slurm controller", "Socket timed out", "Zero Bytes were transmitted",
-                    "standby mode", "Communication connection failure", "Communication shutdown failure",
-                    "Message send failure", "Message receive failure", "Unexpected message received", "Munge"});
-    const bool is_busy = says_any(complaint, {"temporarily", "try again", "RPC rate limit", "MaxSubmitJob",
-                                              "GrpSubmitJobs", "I/O error writing script"});
+    const bool is_away =
+        says_any(complaint, {"Unable to contact slurm controller", "Socket timed out", "Connection timed out",
+                             "Zero Bytes were transmitted", "standby mode", "Communication connection failure",
+                             "Communication shutdown failure", "Message send failure", "Message receive failure",
+                             "Unexpected message received", "Unexpected missing socket", "quiesce timeout",
+                             "Process is shutting down", "Munge"});
+    const bool is_busy = says_any(
+        complaint, {"temporarily", "Unable to create job record", "MaxJobCount limit reached", "RPC rate limit",
+                    "Rate limit exceeded", "MaxSubmitJob", "GrpSubmitJobs", "I/O error writing script"});
     const bool is_in_maintenance = says_any(complaint, {"System submissions disabled", "(inactive or drain)"});
     return is_away || is_busy || is_in_maintenance;
 }
