@@ -47,7 +47,7 @@ void read_user(const std::string& text, PodContainer& container) {
     if (words.size() > 1) container.group = number(text.substr(text.find(':') + 1));
 }
 
-/// These return whether the option is theirs.
+/// This and read_service_option() return whether the option is theirs.
 bool read_common_option(const ContainerOption& option, PodContainer& container) {
     const auto& [name, value, words] = option;
     if ((name == "--env" || name == "-e") && value.contains('=')) {
@@ -62,6 +62,18 @@ bool read_common_option(const ContainerOption& option, PodContainer& container) 
     return true;
 }
 
+/// As Docker reads it: a sum such as `1m30s`, of which 0 leaves the default.
+void read_health_time(std::string_view text, Duration& time) {
+    constexpr std::string_view digits = "0123456789.";
+    Duration sum{};
+    for (std::string_view rest = text == "0" ? "0s" : text; !rest.empty();) {
+        const std::string_view term = rest.substr(0, rest.find_first_of(digits, rest.find_first_not_of(digits)));
+        sum += value_or_throw(parse_duration(term));
+        rest.remove_prefix(term.size());
+    }
+    if (sum > Duration::zero()) time = sum;
+}
+
 bool read_service_option(const ContainerOption& option, PodContainer& service) {
     const auto& [name, value, words] = option;
     if (name == "--entrypoint") {
@@ -69,13 +81,15 @@ bool read_service_option(const ContainerOption& option, PodContainer& service) {
     } else if (name == "--health-cmd" || name == "--no-healthcheck") {
         service.health.command = value;
     } else if (name == "--health-interval") {
-        service.health.interval = value_or_throw(parse_duration(value));
+        read_health_time(value, service.health.interval);
     } else if (name == "--health-timeout") {
-        service.health.timeout = value_or_throw(parse_duration(value));
+        read_health_time(value, service.health.timeout);
     } else if (name == "--health-start-period") {
-        service.health.start_period = value_or_throw(parse_duration(value));
+        read_health_time(value, service.health.start_period);
+    } else if (name == "--health-start-interval") {
+        read_health_time(value, service.health.start_interval);
     } else if (name == "--health-retries") {
-        service.health.retries = value_or_throw(parse_count(value));
+        if (const std::uint64_t count = value_or_throw(parse_count(value)); count > 0) service.health.retries = count;
     } else {
         return false;
     }

@@ -13,6 +13,7 @@ struct HealthCheck {
     Duration interval = std::chrono::seconds(30);
     Duration timeout = std::chrono::seconds(30);
     Duration start_period{};
+    Duration start_interval = std::chrono::seconds(5);
     std::uint64_t retries = 3;
 };
 

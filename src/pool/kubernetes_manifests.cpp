@@ -249,10 +249,13 @@ private:
     }
 
     static Value probe_of(const HealthCheck& health) {
-        const std::int64_t period = whole_seconds(health.interval);
-        const std::int64_t allowance = std::chrono::ceil<std::chrono::seconds>(health.start_period).count();
+        // A probe has one period, so it takes the shorter, and allows as much time in all.
+        const std::int64_t interval = whole_seconds(health.interval);
+        const std::int64_t start = std::chrono::ceil<std::chrono::seconds>(health.start_period).count();
+        const std::int64_t period = start > 0 ? std::min(interval, whole_seconds(health.start_interval)) : interval;
+        const std::int64_t allowance = start + (static_cast<std::int64_t>(health.retries) * interval);
         // Kubernetes' first check comes at once, and Docker's after an interval.
-        const auto failures = static_cast<std::int64_t>(health.retries) + 1 + ((allowance + period - 1) / period);
+        const std::int64_t failures = 1 + ((allowance + period - 1) / period);
         return Object{{"exec", Object{{"command", Array{"/bin/sh", "-c", R"(eval "$CIORCH_HEALTH")"}}}},
                       {"periodSeconds", period},
                       {"timeoutSeconds", whole_seconds(health.timeout)},

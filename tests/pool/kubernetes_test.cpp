@@ -158,7 +158,8 @@ TEST_CASE("a job's container is the pod's image and its services are side contai
               entrypoint: sh
               command: -c 'sleep 2; echo "$WORD" > /www/$PAGE; exec httpd -f -p 8080 -h /www'
               ports: ['18080:8080']
-              options: --health-cmd 'wget -qO- http://localhost:8080/$PAGE' --health-interval 1s --health-retries 60
+              options: --health-cmd 'wget -qO- http://localhost:8080/$PAGE' --health-interval 0
+                --health-start-period 1m30s --health-start-interval 1s
           steps:
           - uses: actions/checkout@v4
           - run: |
