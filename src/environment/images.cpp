@@ -1,5 +1,9 @@
 #include "images.hpp"
 
+#include <algorithm>
+#include <array>
+#include <thread>
+
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/base/hash.hpp"
 #include "ciorch/expr/codec.hpp"
@@ -17,7 +21,7 @@ std::string registry_of(const std::string& image) {
     const std::string first = image.substr(0, image.find('/'));
     const bool is_host =
         image.contains('/') && (first.find_first_of(".:") != std::string::npos || first == "localhost");
-    return is_host && first != "docker.io" ? first : "https://index.docker.io/v1/";
+    return is_host && !contains({"docker.io", "index.docker.io"}, first) ? first : "https://index.docker.io/v1/";
 }
 
 /// The user's configuration with this one login, so that it never reaches the user's own files.
@@ -33,6 +37,35 @@ void write_login(const Path& folder, const std::string& image, const expr::Value
         expr::to_json(expr::Object{{"auths", auths}, {"currentContext", config["currentContext"].string()}}));
     if (os::exists(users / "contexts"))
         std::filesystem::create_directory_symlink(users / "contexts", folder / "contexts");
+}
+
+bool has_image(const ContainerEngine& engine, const std::string& image) {
+    return engine.ask({"image", "inspect", "--format", "{{.Id}}", image}).has_value();
+}
+
+/// As against an answer about the image or the login, which would be the same the next time.
+bool is_registrys_trouble(std::string_view complaint) {
+    constexpr std::array signs{"TIMEOUT",         "CONNECTION RESET",    "EOF",
+                               "TOOMANYREQUESTS", "TOO MANY REQUESTS",   "INTERNAL SERVER ERROR",
+                               "BAD GATEWAY",     "SERVICE UNAVAILABLE", "GATEWAY TIME-OUT"};
+    const std::string folded = fold_case(complaint);
+    return std::ranges::any_of(signs, [&](const char* sign) { return folded.contains(sign); });
+}
+
+/// GitHub's runner tries three times too.
+void pull_patiently(const ContainerEngine& engine, const std::string& image) {
+    const Strings arguments{"pull", "--quiet", image};
+    for (const int seconds : {1, 8}) {
+        try {
+            engine.run(arguments);
+            return;
+        } catch (const Error& error) {
+            if (!is_registrys_trouble(error.what())) throw;
+            protocol::info(fmt::format("{}; trying again", error.what()));
+        }
+        std::this_thread::sleep_for(std::chrono::seconds(seconds));
+    }
+    engine.run(arguments);
 }
 
 void add_content(Sha256& hash, const Path& path) {
@@ -59,7 +92,7 @@ void pull_image(const ContainerEngine& engine, const std::string& image, const e
                 const Path& scratch) {
     if (image.starts_with('-')) throw Error("'{}' is not the name of an image", image);
     const bool logs_in = credentials["username"].truthy() && credentials["password"].truthy();
-    if (!logs_in && engine.ask({"image", "inspect", "--format", "{{.Id}}", image})) return;
+    if (!logs_in && has_image(engine, image)) return;
     protocol::info("Pulling " + image);
     const os::TemporaryFolder login(scratch, "login-");
     ContainerEngine puller = engine;
@@ -68,7 +101,7 @@ void pull_image(const ContainerEngine& engine, const std::string& image, const e
         puller.variables["DOCKER_CONFIG"] = login.path();
         puller.variables["REGISTRY_AUTH_FILE"] = login.path() / "config.json";
     }
-    puller.run({"pull", "--quiet", image});
+    pull_patiently(puller, image);
 }
 
 std::string build_image(const ContainerEngine& engine, const ImageRecipe& recipe, const Folders& folders) {
@@ -83,7 +116,7 @@ std::string build_image(const ContainerEngine& engine, const ImageRecipe& recipe
     os::make_folders(record);
     const os::Fd turn = os::lock(record, os::LockMode::exclusive);
     os::replace_file(record / "engine", expr::to_json(expr::encode(engine)));
-    if (engine.ask({"image", "inspect", "--format", "{{.Id}}", image})) return image;
+    if (has_image(engine, image)) return image;
     protocol::info("Building " + image);
     Strings arguments{"build", "--force-rm", "--tag", image, "--file", recipe.dockerfile};
     if (!recipe.target.empty()) arguments.push_back("--target=" + recipe.target);

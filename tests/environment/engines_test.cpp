@@ -33,6 +33,18 @@ TEST_CASE("a job waits while Docker has no network left") {
     CHECK_THAT(done.output, has("Waiting for Docker to have a network free"));
 }
 
+TEST_CASE("a pull is repeated only when the registry has trouble") {
+    if (!has_engine()) return;
+    const bool is_passing = GENERATE(false, true);
+    Project project;
+    put_before_docker(project, fmt::format(R"(
+        if [ "$1 $2" = 'image inspect' ] && mkdir "$OUT/looked"; then exit 1; fi
+        if [ "$1" = pull ]; then mkdir "$OUT/pulled" || exit 0; echo '{}' >&2; exit 1; fi)",
+                                           is_passing ? "net/http: TLS handshake timeout" : "manifest unknown"));
+    const Done done = project.run(job_in_busybox());
+    CHECK(done.conclusions() == (is_passing ? "job:success" : "job:failure"));
+}
+
 TEST_CASE("a limit that the engine drops is a warning") {
     if (!has_engine()) return;
     Project project;
