@@ -80,11 +80,25 @@ private:
     os::SharedLibrary library_{"libnvidia-ml.so.1"};
 };
 
+/// As `GPU-` and `MIG-` start one.
+bool is_gpu_uuid(std::string_view id) {
+    return id.find('-') == 3;
+}
+
+/// CUDA does not count a card that is lost, so its index would lead a job to another. Such a card may not tell its
+/// UUID.
+bool is_faulty(const std::vector<FoundGpu>& found, const Gpu& gpu) {
+    for (const FoundGpu& each : found) {
+        if (each.gpu.id == gpu.id) return !each.fault.empty();
+    }
+    return is_gpu_uuid(gpu.id) && std::ranges::any_of(found, [](const FoundGpu& each) { return !each.fault.empty(); });
+}
+
 /// Each that the id names, or one of which nothing more is known.
 std::vector<Gpu> resolve(const std::vector<FoundGpu>& found, const std::string& id) {
     std::vector<Gpu> named;
     for (const auto& [gpu, index, fault] : found) {
-        if (index == id || index.starts_with(id + ":") || (id.find('-') == 3 && gpu.id.starts_with(id)))
+        if (index == id || index.starts_with(id + ":") || (is_gpu_uuid(id) && gpu.id.starts_with(id)))
             named.push_back(gpu);
     }
     if (named.empty()) named.push_back({id});
@@ -118,10 +132,7 @@ std::vector<Gpu> choose_gpus(const std::vector<FoundGpu>& found, const Strings& 
         }
     }
     if (declared.empty()) std::ranges::transform(found, std::back_inserter(chosen), &FoundGpu::gpu);
-    // CUDA does not count a card that is lost, so its index would lead a job to that of another.
-    for (const FoundGpu& each : found) {
-        if (!each.fault.empty()) std::erase_if(chosen, [&](const Gpu& gpu) { return gpu.id == each.gpu.id; });
-    }
+    std::erase_if(chosen, [&](const Gpu& gpu) { return is_faulty(found, gpu); });
     if (!visible) return chosen;
     Strings allowed;
     for (const auto& id : split(*visible, ',')) {

@@ -62,7 +62,8 @@ TEST_CASE("a GPU that is lost is given to no job") {
     Project project;
     give_fake_gpus(project);
     project.env()["FAKE_NVML_LOSES"] = GENERATE("handle", "uuid", "memory");
-    CHECK(finding(project, "gpus", {"--gpu-ids", "0,1"}) == "GPU-aaaa-1 (Small, 22.5 GiB)\nnot 1: GPU is lost");
+    for (const char* ids : {"0,1", "GPU-aaaa,GPU-bbbb"})
+        CHECK(finding(project, "gpus", {"--gpu-ids", ids}) == "GPU-aaaa-1 (Small, 22.5 GiB)\nnot 1: GPU is lost");
     CHECK_THAT(project.run(asking_for("gpus: 4", "true")).cell("job")["reason"].string(), has("this machine has 3"));
 }
 
