@@ -34,7 +34,9 @@ std::vector<Path> configuration_files(const StringMap& variables, const Path& in
           home / ".mamba", Path(value_of(variables, "MAMBA_ROOT_PREFIX")), installation}) {
         if (folder.empty() || !os::exists(folder)) continue;
         for (const char* name : {".condarc", "condarc", ".mambarc", "mambarc"}) files.push_back(folder / name);
-        std::ranges::copy(os::list_folder(folder / "condarc.d"), std::back_inserter(files));
+        for (const Path& file : os::list_folder(folder / "condarc.d")) {
+            if (file.extension() == ".yml" || file.extension() == ".yaml") files.push_back(file);
+        }
     }
     return files;
 }
@@ -61,7 +63,7 @@ bool names_channels_in(std::string_view text) {
 
 CondaConfiguration CondaConfiguration::read() {
     const StringMap variables = conda_variables();
-    CondaConfiguration configuration{.names_channels = variables.contains("CONDA_CHANNELS")};
+    CondaConfiguration configuration{.names_channels = !value_of(variables, "CONDA_CHANNELS").empty()};
     for (const auto& [name, value] : variables) configuration.text += fmt::format("{}={}\n", name, value);
     const Path installation = installation_of_tool();
     for (const Path& file : configuration_files(variables, installation)) {

@@ -141,3 +141,16 @@ TEST_CASE("the channels of conda's own installation count, unless its installer 
     project.shell("echo 'channels: [https://repo.anaconda.com/pkgs/main]' > ~/root/.condarc");
     CHECK_THAT(project.run(workflow).all(), has("--override-channels --channel conda-forge"));
 }
+
+TEST_CASE("settings that conda does not read name no channels") {
+    if (!has_program("micromamba")) return;
+    CondaProject project;
+    note_arguments_of(project, "conda");
+    project.shell(R"(mkdir -p ~/.conda/condarc.d; mv ~/.condarc ~/.conda/condarc.d/lab.yml.old
+                     printf '#!/bin/sh\necho "$*" >&2; exit 1\n' > ~/bin/conda)");
+    project.env()["CONDA_CHANNELS"] = "";
+    const std::string workflow = with_conda("packages: [tool]", "true");
+    CHECK_THAT(project.run(workflow).all(), has("--override-channels --channel conda-forge"));
+    project.shell("mv ~/.conda/condarc.d/lab.yml.old ~/.conda/condarc.d/lab.yml");
+    CHECK_THAT(project.run(workflow).all(), has("create --yes") && !has("--override-channels"));
+}
