@@ -94,8 +94,7 @@ WorkingTree WorkingTree::find(const Path& folder) {
     const os::Captured found = git.attempt({"rev-parse", "--show-toplevel", "--git-common-dir"});
     if (!found.status.ok()) {
         if (found.errors.contains("not a git repository (or any")) return tree;
-        throw Error("git cannot read the repository at {}: {}", folder.string(),
-                    join(nonblank_lines(found.errors), " "));
+        throw Error("git cannot read the repository at {}: {}", folder.string(), complaint_of(found));
     }
     const Strings lines = split(found.output, '\n');
     WorkingTree configured = with_config.get();
