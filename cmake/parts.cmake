@@ -25,7 +25,7 @@ endfunction()
 # not among USES, directly or through them, fails to compile.
 function(ciorch_part name)
   cmake_parse_arguments(PART "" "" "USES;LIBRARIES;GENERATED" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   add_library(ciorch_${name} STATIC ${sources} ${PART_GENERATED})
   ciorch_compile_in_batches(ciorch_${name})
   set_property(GLOBAL APPEND PROPERTY CIORCH_PARTS ciorch_${name})

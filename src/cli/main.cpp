@@ -3,8 +3,8 @@
 #include "ciorch/agent/inside.hpp"
 #include "ciorch/os/system.hpp"
 
-#include "arguments.hpp"
-#include "terminal.hpp"
+#include "arguments/arguments.hpp"
+#include "terminal/terminal.hpp"
 
 namespace ciorch::cli {
 namespace {

@@ -1,0 +1,44 @@
+#include "ciorch/server/backup.hpp"
+
+#include "../history/server_link.hpp"
+#include "../terminal/terminal.hpp"
+
+namespace ciorch::cli {
+
+int backup(const BackupOptions& options) {
+    const Path path = std::filesystem::absolute(options.file);
+    if (os::exists(path)) throw Error("{} exists already", options.file);
+    if (!os::is_folder(path.parent_path())) throw Error("there is no folder {}", path.parent_path().string());
+    const os::Fd file = os::make_unnamed_file(path.parent_path());
+    const bool is_local = options.server.url.empty();
+    if (is_local) {
+        const store::Home home = store::Home::locate();
+        if (!os::exists(home.database()) && !os::exists(home.registry()))
+            throw Error("{} holds nothing to back up; is CIORCH_HOME right?", home.state.string());
+        server::write_backup(home, server::KeyInBackup::included, file.get());
+    } else {
+        ServerOptions patient = options.server;
+        patient.patience = std::chrono::hours(6);  // it packs all before it answers
+        ServerLink(patient).send({.target = "/backup", .consume = [&](std::string_view piece) {
+                                      os::write_all(file.get(), piece, options.file);
+                                  }});
+    }
+    os::flush_to_disk(file.get(), options.file);
+    if (!os::publish_file(file.get(), path)) throw Error("{} exists already", options.file);
+    print(fmt::format("Wrote {} ({}). {}\n", options.file, format_size(os::size_of(file.get())),
+                      is_local ? "It holds the secret key, unless that is kept outside the state."
+                               : "It does not hold the secret key; keep a copy of that."));
+    return exit_code::success;
+}
+
+int restore(const BackupOptions& options) {
+    const store::Home home = store::Home::locate();
+    const bool has_key = server::restore_backup(home, value_or_throw(os::open_to_read(options.file)).get());
+    print(fmt::format("Restored {} to {}.\n", options.file, home.state.string()));
+    if (!has_key)
+        print(fmt::format("It did not hold the secret key. Put that at {}, or where secret-key-file says.\n",
+                          home.secret_key().string()));
+    return exit_code::success;
+}
+
+}  // namespace ciorch::cli

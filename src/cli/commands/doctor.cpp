@@ -1,0 +1,133 @@
+#include "ciorch/environment/conda.hpp"
+#include "ciorch/environment/container_engine.hpp"
+#include "ciorch/environment/gpus.hpp"
+#include "ciorch/environment/sandbox.hpp"
+#include "ciorch/os/memory_group.hpp"
+#include "ciorch/os/system.hpp"
+#include "ciorch/os/topology.hpp"
+
+#include "../commands.hpp"
+#include "../machine/machine.hpp"
+#include "../terminal/terminal.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+/// What there is, or else why not and how to get it.
+using Finding = Result<std::string>;
+
+Finding version_of(const Path& program) {
+    const os::Captured done =
+        os::capture({{program, "--version"}, os::environment_variables()}, {}, std::chrono::seconds(30));
+    const Strings lines = nonblank_lines(done.output + done.errors);
+    if (!done.status.ok() || lines.empty())
+        return failed("{} does not run: {}", program.string(), done.status.describe());
+    return fmt::format("{} ({})", program.string(), lines.front());
+}
+
+Finding examine_program(const std::string& name, std::string_view otherwise) {
+    const auto program = os::find_program(name, os::environment_variable("PATH"));
+    return program ? version_of(*program) : failed("it is not on the PATH; {}", otherwise);
+}
+
+Finding examine_sandbox(environment::HostSettings& settings) {
+    if (const auto trial = environment::try_sandbox(settings); !trial) {
+        const bool is_apparmor =
+            os::read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").value_or("").starts_with('1');
+        return failed("{}; {}", trial.error(),
+                      is_apparmor ? "give ciorch an AppArmor profile with 'userns', or run 'sysctl "
+                                    "kernel.apparmor_restrict_unprivileged_userns=0'"
+                                  : "it needs Linux 5.12, user namespaces ('sysctl user.max_user_namespaces=15000') "
+                                    "and, in a container, --privileged");
+    }
+    if (settings.keeps_changes_in_memory)
+        return "what jobs write outside their folders takes memory; put CIORCH_HOME on a local disk to avoid that";
+    return "jobs read this machine, and change only their own view of it";
+}
+
+Finding examine_sudo(const environment::HostSettings& settings) {
+    if (!settings.uses_sandbox) return failed("with no sandbox it changes this machine");
+    if (!os::is_real_root())
+        return failed("not in an ordinary user's sandbox; run ciorch as root, or give the job a 'container'");
+    return "what it changes vanishes with the job";
+}
+
+Finding examine_conda() {
+    const auto tool = environment::find_conda_tool();
+    return tool ? version_of(*tool) : std::unexpected(tool.error());
+}
+
+Finding examine_engine(const std::string& choice) {
+    const auto engine = environment::ContainerEngine::find(choice);
+    if (!engine) return std::unexpected(engine.error());
+    const os::Captured done = os::capture(engine->command({"ps", "--quiet"}), {}, std::chrono::seconds(20));
+    if (done.status.ok()) return version_of(engine->program);
+    return failed("{}; start the engine, join the group 'docker', or set DOCKER_HOST",
+                  join(nonblank_lines(done.errors), " "));
+}
+
+Finding examine_gpus(const schedule::Machine& machine) {
+    Strings lines;
+    for (const Gpu& gpu : machine.gpus)
+        lines.push_back(gpu.model.empty() ? gpu.id
+                                          : fmt::format("{} ({}, {})", gpu.id, gpu.model, format_size(gpu.memory)));
+    const auto found = environment::discover_gpus();
+    for (const environment::FoundGpu& each : found.value_or(std::vector<environment::FoundGpu>())) {
+        if (!each.fault.empty()) lines.push_back(fmt::format("not {}: {}", each.index, each.fault));
+    }
+    if (!machine.gpus.empty()) return join(lines, "\n");
+    if (!lines.empty()) return std::unexpected(join(lines, "\n"));
+    if (machine.hands_out_gpus) return failed("CUDA_VISIBLE_DEVICES leaves none");
+    return failed("{}; install NVIDIA's driver, or declare devices with --gpu-ids",
+                  found ? "NVML finds none" : found.error());
+}
+
+Finding examine_numa(const schedule::Machine& machine) {
+    if (machine.node_cpus == 0) return failed("there is no libhwloc.so.15; on Debian, 'apt install libhwloc15'");
+    return fmt::format("{} CPUs in {}, at most {} of one memory node", machine.cpus,
+                       count_of(os::usable_cores().size(), "core"), machine.node_cpus);
+}
+
+Finding examine_memory(const schedule::Machine& machine) {
+    try {
+        const os::MemoryGroup trial(machine.memory);
+        return fmt::format("{}, and limits are enforced", format_size(machine.memory));
+    } catch (const Error& error) {
+        return failed("limits are counted, and not enforced: {}; start ciorch under 'systemd-run --user --scope'",
+                      error.what());
+    }
+}
+
+}  // namespace
+
+int doctor(const DoctorOptions& options) {
+    const store::Home home = store::Home::locate();
+    home.create();
+    os::make_folders(home.work());
+    auto settings = environment::HostSettings::of_this_process(folders_of(home), options.machine.environments);
+    const Finding sandbox = examine_sandbox(settings);
+    const schedule::Machine machine = describe_machine(options.machine, true);
+    const std::vector<std::pair<std::string, Finding>> findings{
+        {"git", examine_program("git", "checkouts and remote actions need it")},
+        {"sandbox", sandbox},
+        {"sudo", examine_sudo(settings)},
+        {"conda", examine_conda()},
+        {"node", examine_program("node", "JavaScript actions get one through conda")},
+        {"containers", examine_engine(options.machine.environments.engine)},
+        {"gpus", examine_gpus(machine)},
+        {"numa", examine_numa(machine)},
+        {"memory", examine_memory(machine)},
+    };
+    expr::Array entries;
+    std::string table;
+    for (const auto& [name, finding] : findings) {
+        const std::string& detail = finding ? *finding : finding.error();
+        entries.emplace_back(expr::Object{{"name", name}, {"works", finding.has_value()}, {"detail", detail}});
+        table += fmt::format("{:<11} {:<4} {}\n", name, finding ? "yes" : "no",
+                             replace_all(detail, "\n", "\n" + std::string(17, ' ')));
+    }
+    print(options.json ? json_text(entries) : table);
+    return exit_code::success;
+}
+
+}  // namespace ciorch::cli

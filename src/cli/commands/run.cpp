@@ -1,0 +1,101 @@
+#include <algorithm>
+
+#include "ciorch/git/snapshot.hpp"
+#include "ciorch/plan/event_contexts.hpp"
+
+#include "../running/engine.hpp"
+#include "../running/execution.hpp"
+#include "../running/run_checks.hpp"
+#include "../settings/settings.hpp"
+#include "../terminal/terminal.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+using coordinator::Launch;
+
+StringMap substitutes_of(const Strings& actions) {
+    StringMap substitutes;
+    for (const auto& [repository, folder] : parse_assignments(actions, "--action")) {
+        if (std::ranges::count(repository, '/') != 1 || repository.contains('@'))
+            throw Error("--action takes OWNER/REPO=DIR, and '{}' is not OWNER/REPO", repository);
+        if (!os::is_folder(folder)) throw Error("--action {}: {} is not a folder", repository, folder);
+        substitutes[fold_case(repository)] = std::filesystem::canonical(folder);
+    }
+    return substitutes;
+}
+
+bool has_uncommitted_changes(const git::WorkingTree& tree, const store::Home& home) {
+    if (!tree.head) return true;
+    const os::TemporaryFolder scratch(home.cache, "changes-");
+    return !tree.changes(scratch.path()).empty();
+}
+
+/// What all workflows of this command share.
+Launch common_launch(const RunOptions& options, const git::WorkingTree& tree) {
+    const Path& repository = tree.common_dir.empty() ? tree.root : tree.common_dir;
+    std::string actions_url(
+        without_trailing_slashes(options.actions_url.empty() ? options.selection.github_url : options.actions_url));
+    if (!actions_url.contains(':')) actions_url = std::filesystem::absolute(actions_url);
+    Launch launch{{.directory = tree.root,
+                   .matrix_terms = options.selection.matrix,
+                   .skip_steps = options.skip_steps,
+                   .log_cap = options.log_cap,
+                   .grant = {.repository = tree.remote_url.contains(':') ? tree.remote_url : repository.string(),
+                             .cache_limits = options.cache_limits,
+                             .artifact_cap = options.artifact_cap,
+                             .actions_url = std::move(actions_url),
+                             .substitutes = substitutes_of(options.actions)}}};
+    apply(options.execution, launch);
+    return launch;
+}
+
+}  // namespace
+
+int run(const RunOptions& options) {
+    check(options.execution);
+    if (!options.server.url.empty()) return run_on_server(options);
+    const store::Home home = store::Home::locate();
+    Engine engine(home, options.execution);
+    const auto tree = git::WorkingTree::find(std::filesystem::current_path());
+    LocalEvent event(tree, options.selection);
+    Launch common = common_launch(options, tree);
+    const auto choices = choose_workflows(tree, event, options.selection, [&](const workflow::Origin& origin) {
+        const bool is_tokens_server = options.selection.github_url == common.request.grant.actions_url;
+        return coordinator::read_remote_workflow(
+            origin, home, is_tokens_server ? value_of(common.secrets, "GITHUB_TOKEN") : "", common, print_warning);
+    });
+    check_options_against(choices, options);
+    if (choices.empty()) return exit_code::success;
+
+    os::Fd source_guard;
+    if (std::ranges::any_of(choices,
+                            [&](const Choice& choice) { return needs_source(*choice.workflows, common.request); })) {
+        source_guard = coordinator::protect_sources(home);
+        const auto snapshot = git::Snapshot::take(tree, home.sources());
+        common.request.grant.source = snapshot.folder;
+        event.set_commit(snapshot.commit);
+        common.request.has_uncommitted_changes = !tree.head || snapshot.commit != tree.head->id;
+        if (std::ranges::count(choices, "pull_request", &Choice::event) > 0) event.merge_in(snapshot);
+    } else if (std::ranges::any_of(
+                   choices, [](const Choice& choice) { return coordinator::may_be_baseline(*choice.workflows); })) {
+        common.request.has_uncommitted_changes = has_uncommitted_changes(tree, home);
+    }
+    std::vector<Launch> launches;
+    for (const Choice& choice : choices) {
+        Launch& launch = launches.emplace_back(common);
+        launch.workflows = choice.workflows;
+        launch.shares_selection = choices.size() > 1;
+        launch.request.path = choice.path;
+        // The file may be elsewhere, or one that git ignores.
+        if (launch.request.has_uncommitted_changes == false)
+            launch.request.has_uncommitted_changes = !tree.git().ask({"cat-file", "-e", "HEAD:" + choice.path});
+        launch.request.workflows = choice.workflows->texts();
+        launch.request.job_globs = choice.job_globs;
+        launch.request.contexts = event.contexts(*choice.workflow, choice.path, choice.event);
+        launch.request.grant.cache_scopes = plan::cache_scopes(launch.request.contexts["github"], tree.default_branch);
+    }
+    return engine.run(std::move(launches), [&] { source_guard.close(); });
+}
+
+}  // namespace ciorch::cli

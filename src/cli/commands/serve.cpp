@@ -1,0 +1,71 @@
+#include <cstdlib>
+#include <thread>
+
+#include "ciorch/server/daemon.hpp"
+
+#include "../machine/agent_setup.hpp"
+#include "../machine/built_in_agent.hpp"
+#include "../running/waiting.hpp"
+#include "../settings/pool_config.hpp"
+#include "../terminal/terminal.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+ServerConfig configure_server(const ServeOptions& options, const store::Home& home) {
+    ServerConfig config = read_server_config(options.config_file);
+    server::Settings& settings = config.server;
+    if (!options.listen.empty()) settings.listen = options.listen;
+    if (options.no_agent) config.agent.reset();
+    if (!config.agent && options.has_agent_flags)
+        throw Error("there is no built-in agent for options such as --label and --parallel to apply to");
+    const Strings private_files{options.config_file, settings.http.key, settings.secret_key_file};
+    for (pool::Settings& each : settings.pools) hide_from_jobs(each, home, private_files);
+    if (!config.agent) return config;
+    complete_agent_settings(*config.agent, options.flags, private_files);
+    prepare_agent_host(home, *config.agent);
+    return config;
+}
+
+}  // namespace
+
+int serve(const ServeOptions& options) {
+    if (options.only_checks) {
+        read_server_config(options.config_file);
+        return exit_code::success;
+    }
+    const store::Home home = store::Home::locate();
+    const ServerConfig config = configure_server(options, home);
+    os::EventLoop loop;
+    int interrupts = 0;
+    const auto listening = loop.on_interrupt([&] { ++interrupts; });
+    server::Daemon daemon(home, config.server, loop, print_log);
+    BuiltInAgent agent(home, config.agent, loop);
+    const auto invitation = daemon.invite();
+    print(fmt::format("Listening on {}\n", daemon.url()));
+    if (invitation) print(fmt::format("Sign in once, within an hour, at {}\n", *invitation));
+    try {
+        loop.run_until([&] { return interrupts > 0; });
+    } catch (const std::exception& error) {
+        // Nothing more is saved of a state that may be half changed. The next daemon goes on as after a crash.
+        print_log(fmt::format("error: {}", error.what()));
+        std::_Exit(exit_code::misuse);
+    }
+
+    print_log("shutting down");
+    daemon.wind_down();
+    agent.stop();
+    poll_for(loop, config.shutdown_timeout, 20ms, [&] { return !agent.is_running() || interrupts > 1; });
+    agent.stop();
+    poll_for(loop, 30s, 20ms, [&] { return !agent.is_running(); });
+    // A thread may be in a long fetch, which the next daemon does again.
+    std::thread([] {
+        std::this_thread::sleep_for(10s);
+        std::_Exit(exit_code::success);
+    }).detach();
+    return exit_code::success;
+}
+
+}  // namespace ciorch::cli

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "ciorch/coordinator/results.hpp"
+#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/store/store.hpp"
+
+#include "../commands.hpp"
+
+namespace ciorch::cli {
+
+struct RunState {
+    store::RunRecord run;
+    std::vector<store::CellRecord> cells;
+};
+
+/// Runs, as a store or a server has them. All of it throws Error.
+class HistorySource {
+public:
+    virtual ~HistorySource() = default;
+
+    /// `repository` may be empty.
+    virtual std::vector<store::RunRecord> runs(std::size_t limit, const std::string& repository) = 0;
+    /// `name` is an id or `last`. The cells are those that have changed since that revision.
+    virtual RunState read(const std::string& name, std::int64_t since = -1) = 0;
+    store::RunRecord look_up(const std::string& name) { return read(name, after_all_revisions).run; }
+    /// All from `offset` on. It moves `offset` along, so that it may be called again after it has failed.
+    virtual void read_log(store::RunId run, std::size_t serial, std::uint64_t& offset,
+                          const std::function<void(std::string_view)>& consume) = 0;
+    virtual report::Results results(store::RunId run, const coordinator::ResultsWish& wish) = 0;
+    /// The same for a run that has been read with all its cells.
+    virtual report::Results results_of(const RunState& state, const coordinator::ResultsWish& wish) {
+        return results(state.run.id, wish);
+    }
+    /// As `show --json` prints it.
+    virtual expr::Value json(store::RunId run) = 0;
+    /// The HTML report that the cell has kept.
+    virtual std::string page(store::RunId run, const store::CellRecord& cell) = 0;
+    virtual std::vector<protocol::Artifact> artifacts(store::RunId run) = 0;
+    virtual os::Fd open_artifact(store::RunId run, std::uint64_t id) = 0;
+
+private:
+    static constexpr std::int64_t after_all_revisions = std::int64_t{1} << 52U;
+};
+
+std::unique_ptr<HistorySource> stored_history();
+/// As for ServerLink.
+std::unique_ptr<HistorySource> served_history(const ServerOptions& server);
+
+inline std::unique_ptr<HistorySource> open_history(const ServerOptions& server) {
+    return server.url.empty() ? stored_history() : served_history(server);
+}
+
+/// `name` is an id or `last`. Throws Error when there is no such run.
+store::RunRecord find_run(store::Store& store, const std::string& name);
+
+}  // namespace ciorch::cli

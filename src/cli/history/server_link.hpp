@@ -1,0 +1,34 @@
+#pragma once
+
+#include "ciorch/expr/value.hpp"
+#include "ciorch/net/client.hpp"
+#include "ciorch/store/home.hpp"
+
+#include "../commands.hpp"
+
+namespace ciorch::cli {
+
+/// The API of the server that the options name. With none, that of this machine's state, through its daemon if one is
+/// running. All of it throws Error, with the server's message for a refusal.
+class ServerLink {
+public:
+    explicit ServerLink(const ServerOptions& options);
+
+    /// Targets are behind /api/v1.
+    net::Answer send(net::Call call);
+    expr::Value call(const std::string& method, const std::string& target, const expr::Value& body = {});
+    expr::Value get(const std::string& target) { return call("GET", target); }
+    /// At most `limit` items of a list in pages. `target` ends in `?` or `&`.
+    expr::Array get_pages(const std::string& target, std::string_view name, std::size_t limit);
+
+private:
+    /// Null when there is no daemon to call.
+    std::unique_ptr<net::Client> client_;
+};
+
+/// With the token as a header, if there is one.
+net::ClientOptions client_options(const ServerOptions& options);
+/// `/repos/OWNER/NAME`
+std::string repository_target(const std::string& repository);
+
+}  // namespace ciorch::cli

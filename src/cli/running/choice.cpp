@@ -1,0 +1,91 @@
+#include "choice.hpp"
+
+#include <algorithm>
+
+#include "../terminal/terminal.hpp"
+#include "workflow_files.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+std::string path_in(const Path& root, const Path& file) {
+    const Path whole =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(file).parent_path()) / file.filename();
+    return os::is_within(whole, root) ? whole.lexically_relative(root) : whole;
+}
+
+std::vector<workflow::LoadedWorkflow> load_triggered(const git::WorkingTree& tree, const LocalEvent& event,
+                                                     const Selection& selection) {
+    std::vector<workflow::LoadedWorkflow> triggered;
+    Strings invalid;
+    for (const Path& file : find_workflow_files(selection.files, tree.root)) {
+        workflow::LoadedWorkflow loaded = load_workflow_file(file, file, tree.root);
+        if (const auto refusal =
+                loaded.workflow && selection.files.empty() ? event.why_not_triggered(*loaded.workflow) : std::nullopt) {
+            print_error(fmt::format("{} is not triggered: {}\n", file.string(), *refusal));
+            continue;
+        }
+        print_error(loaded.render_diagnostics());
+        if (!loaded.workflow) invalid.push_back(file);
+        loaded.path = path_in(tree.root, file);
+        triggered.push_back(std::move(loaded));
+    }
+    if (!invalid.empty()) throw Error("{} {} not valid", list_choices(invalid), invalid.size() == 1 ? "is" : "are");
+    return triggered;
+}
+
+Strings globs_naming(const workflow::Workflow& workflow, const Strings& globs) {
+    Strings naming;
+    std::ranges::copy_if(globs, std::back_inserter(naming), [&](const std::string& glob) {
+        return std::ranges::any_of(workflow.jobs, [&](const auto& job) { return plan::names_job(glob, job); });
+    });
+    return naming;
+}
+
+void check_job_globs(const std::vector<workflow::LoadedWorkflow>& workflows, const Strings& globs) {
+    workflow::Workflow together;
+    for (const auto& loaded : workflows) {
+        for (const workflow::Job& job : loaded.workflow->jobs) together.jobs.push_back({job.id});
+    }
+    plan::select_jobs(together, globs);
+}
+
+}  // namespace
+
+std::vector<Choice> choose_workflows(const git::WorkingTree& tree, const LocalEvent& event, const Selection& selection,
+                                     const workflow::WorkflowReader& read_remote) {
+    const auto triggered = load_triggered(tree, event, selection);
+    if (!selection.jobs.empty()) check_job_globs(triggered, selection.jobs);
+    const workflow::WorkflowReader read = [&](const workflow::Origin& origin) -> std::optional<std::string> {
+        if (!origin.repository.empty()) return read_remote(origin);
+        return value_or_throw(read_workflow_file(tree.root / origin.path));
+    };
+
+    std::vector<Choice> choices;
+    Strings complaints;
+    for (const workflow::LoadedWorkflow& loaded : triggered) {
+        Choice choice{loaded.path, event.name_for(selection.files.empty() ? nullptr : loaded.workflow.get()),
+                      loaded.workflow};
+        choice.job_globs = globs_naming(*loaded.workflow, selection.jobs);
+        if (choice.job_globs.empty() && !selection.jobs.empty()) continue;
+        choice.workflows =
+            std::make_shared<workflow::CallGraph>(loaded, plan::select_jobs(*loaded.workflow, choice.job_globs), read);
+        auto previewed = plan::preview(*choice.workflows, {event.contexts(*loaded.workflow, choice.path, choice.event),
+                                                           choice.job_globs, selection.matrix});
+        if (previewed) {
+            choice.preview = std::move(*previewed);
+            choices.push_back(std::move(choice));
+        } else {
+            complaints.push_back(fmt::format("{}: {}", choice.path, previewed.error()));
+        }
+    }
+    if (choices.empty() && !complaints.empty()) throw Error("{}", join(complaints, "\n"));
+    for (const auto& complaint : complaints) print_error(fmt::format("Leaving out {}\n", complaint));
+    if (choices.empty() && !selection.matrix.empty()) throw Error("--matrix matches nothing: no workflow is triggered");
+    if (choices.empty())
+        print_error(
+            fmt::format("No workflow is triggered by {}; name one to run it regardless.\n", event.name_for(nullptr)));
+    return choices;
+}
+
+}  // namespace ciorch::cli

@@ -1,0 +1,127 @@
+#include "engine.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "ciorch/agent/local_agent.hpp"
+#include "ciorch/coordinator/cancel_request.hpp"
+#include "ciorch/coordinator/local_supplies.hpp"
+#include "ciorch/environment/failed_cells.hpp"
+#include "ciorch/os/system.hpp"
+
+#include "../machine/machine.hpp"
+#include "../terminal/terminal.hpp"
+#include "../terminal/watcher.hpp"
+#include "pool_run.hpp"
+#include "waiting.hpp"
+
+namespace ciorch::cli {
+namespace {
+
+coordinator::MachineOptions with_options_of(const Execution& execution, coordinator::MachineOptions machine) {
+    coordinator::MachineOptions given = execution.machine;
+    std::ranges::copy_if(execution.secret_files, std::back_inserter(given.environments.hidden),
+                         [](const auto& file) { return std::filesystem::is_regular_file(file); });
+    apply_machine_options(given, machine);
+    if (!given.pool.empty()) {
+        machine.pool = given.pool;
+        machine.pool_file = given.pool_file.empty() ? "" : std::filesystem::absolute(given.pool_file);
+        machine.listen = given.listen;
+    }
+    return machine;
+}
+
+bool may_ask_for_numa(const coordinator::Launch& launch) {
+    return std::ranges::any_of(launch.workflows->workflows(), [](const auto& named) {
+        return std::ranges::any_of(named.second->jobs, [](const workflow::Job& job) { return job.resources.is_set(); });
+    });
+}
+
+constexpr Duration look_interval{250};
+
+/// For the first cell that is kept, if any is.
+Strings shell_hint(const store::Home& home, const store::RunRecord& run, const coordinator::Cells& cells) {
+    const environment::Folders folders = folders_of(home);
+    for (const store::CellRecord& cell : cells) {
+        if (cell.conclusion == Conclusion::failure &&
+            environment::FailedCell::has_files(folders, std::to_string(run.id), cell.cell))
+            return {fmt::format("For a shell in a failed cell: ciorch shell {} {}", run.id, shell_quoted(cell.cell))};
+    }
+    return {};
+}
+
+}  // namespace
+
+Engine::Engine(const store::Home& home, const Execution& execution, coordinator::MachineOptions machine)
+    : execution_(execution),
+      machine_(with_options_of(execution, std::move(machine))),
+      launcher_(machine_.pool.empty()
+                    ? std::make_unique<agent::Launcher>(prepare_host(home, machine_.environments),
+                                                        coordinator::local_supplies(home), execution.failed_space)
+                    : nullptr),
+      store_(home) {}
+
+int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
+    std::optional<UnblockedOutput> output(std::in_place, store_.home().cache);
+    os::EventLoop loop;
+    Watcher watcher(
+        loop, execution_, launches.size(), [this](const store::RunRecord& run, const coordinator::Cells& cells) {
+            try {
+                auto results = coordinator::results_of(store_, run, std::vector(cells.begin(), cells.end()));
+                append(results.notes, shell_hint(store_.home(), run, cells));
+                return results;
+            } catch (const Error& error) {
+                return report::Results{.notes = {fmt::format("The results cannot be read: {}", error.what())}};
+            }
+        });
+    std::optional<agent::LocalAgent> agent;
+    const auto coordinator = coordinator::make_coordinator(store_, loop, watcher);
+    std::optional<PoolRun> pool;
+    if (launcher_) {
+        coordinator->attach({}, describe_machine(machine_, std::ranges::any_of(launches, may_ask_for_numa)),
+                            agent.emplace(*launcher_, loop), {});
+        coordinator->close({}, {});
+    } else {
+        pool.emplace(machine_, execution_.machine.environments.hidden, launches, store_, loop, *coordinator, watcher);
+    }
+
+    std::optional<Duration> stopped_at;
+    const auto interrupts = loop.on_interrupt([&] {
+        const bool at_once = watcher.interrupt();
+        if (at_once && !stopped_at) stopped_at = os::monotonic_now();
+        coordinator->cancel_all(at_once, "interrupted");
+    });
+    std::vector<store::RunId> runs;
+    for (coordinator::Launch& launch : launches) {
+        launch.request.machine = machine_;
+        runs.push_back(coordinator->submit(std::move(launch)));
+    }
+    on_recorded();
+    const auto have_ended = [&] { return coordinator->run_count() == 0; };
+    while (!have_ended()) {
+        run_for(loop, look_interval, have_ended);
+        for (const store::RunId id : runs) {
+            if (const auto request = coordinator::take_cancel_request(store_.home(), id))
+                coordinator->cancel(id, request->at_once, request->reason);
+            if (pool) pool->tell_waits(id);
+        }
+    }
+    if (!pool) return watcher.conclude();
+
+    const Duration ended_at = os::monotonic_now();
+    const auto is_over = [&] {
+        const Duration now = os::monotonic_now();
+        if (now - ended_at > std::chrono::seconds(5))
+            watcher.warn(fmt::format("waiting for the pool '{}' to remove the run's jobs", machine_.pool));
+        return pool->remains().empty() || now - stopped_at.value_or(now) > std::chrono::seconds(3);
+    };
+    poll_for(loop, std::chrono::minutes(1), look_interval, is_over);
+    const Strings remains = pool->remains();
+    if (remains.empty()) return watcher.conclude();
+    watcher.warn(fmt::format("the pool '{}' may still have {}", machine_.pool, list_choices(remains)));
+    const int code = watcher.conclude();
+    output.reset();
+    std::_Exit(code);  // the pool's thread may be waiting for its engine
+}
+
+}  // namespace ciorch::cli

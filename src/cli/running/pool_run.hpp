@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+
+#include "ciorch/server/outpost.hpp"
+
+#include "../machine/scratch_folder.hpp"
+
+namespace ciorch::cli {
+
+/// What `ciorch run --pool` has in place of an agent. All that it is given must outlive it.
+class PoolRun {
+public:
+    /// The first two are as for pool_for_run(). Throws Error.
+    PoolRun(const coordinator::MachineOptions& options, const Strings& hidden_by_option,
+            const std::vector<coordinator::Launch>& launches, store::Store& store, os::EventLoop& loop,
+            coordinator::Coordinator& coordinator, coordinator::Observer& observer);
+
+    /// Now and then it warns of what the engine keeps the run's jobs waiting for.
+    void tell_waits(store::RunId run);
+    /// The names of what the engine may still have of the run.
+    Strings remains() const { return outpost_.remains(); }
+
+private:
+    coordinator::Coordinator& coordinator_;
+    coordinator::Observer& observer_;
+    ScratchFolder scratch_;
+    server::Outpost outpost_;
+    std::map<store::RunId, Duration> next_words_;
+};
+
+}  // namespace ciorch::cli

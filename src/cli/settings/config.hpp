@@ -1,0 +1,42 @@
+#pragma once
+
+// The files of `serve --config` and `agent --config`. All of it throws Error, naming the file and the key.
+
+#include "ciorch/server/settings.hpp"
+
+#include "../commands.hpp"
+
+namespace ciorch::cli {
+
+struct AgentSettings {
+    /// Empty for the machine's.
+    std::string name;
+    Strings labels;
+    coordinator::MachineOptions machine{.environments = {.denies_privileged = true, .denies_host_mounts = true}};
+    /// For how long it keeps sources, actions, conda environments and images that no job asks for.
+    double keep_days = 30;
+};
+BOOST_DESCRIBE_STRUCT(AgentSettings, (), (name, labels, machine, keep_days))
+
+struct ServerConfig {
+    server::Settings server;
+    /// Unset for no built-in agent.
+    std::optional<AgentSettings> agent = AgentSettings();
+    /// How long the built-in agent's jobs may go on after SIGTERM.
+    Duration shutdown_timeout = std::chrono::seconds(30);
+};
+
+struct AgentConfig {
+    ServerOptions server;
+    AgentSettings agent;
+};
+
+class ConfigSection;
+/// The keys of an agent that say what its jobs run in and with, which a pool has too.
+void read_job_settings(ConfigSection& section, AgentSettings& agent);
+
+/// An empty `file` gives the defaults.
+ServerConfig read_server_config(const Path& file);
+AgentConfig read_agent_config(const Path& file);
+
+}  // namespace ciorch::cli
