@@ -73,6 +73,10 @@ Strings nonblank_lines(std::string_view text) {
     return lines;
 }
 
+Strings comma_list(std::string_view text) {
+    return nonblank_lines(replace_all(text, ",", "\n"));
+}
+
 std::string_view take_line(std::string_view& text) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
@@ -177,6 +181,10 @@ bool equals_ignoring_case(std::string_view a, std::string_view b) {
     return !is_ascii(a) && fold_case(a) == fold_case(b);
 }
 
+bool contains_ignoring_case(const Strings& list, std::string_view text) {
+    return std::ranges::any_of(list, [&](const std::string& each) { return equals_ignoring_case(each, text); });
+}
+
 std::string abbreviate(std::string_view text, std::size_t characters) {
     if (count_characters(text) <= characters) return std::string(text);
     std::size_t end = 0;
@@ -195,6 +203,10 @@ std::string printable(std::string_view text) {
         }
     }
     return result;
+}
+
+std::string count_of(std::uint64_t number, std::string_view noun) {
+    return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
 }
 
 std::string list_choices(const Strings& choices) {

@@ -40,7 +40,7 @@ std::string run_of(const Invocation& call) {
 
 Artifacts choose(const Invocation& call, Artifacts artifacts) {
     const std::string name = call.is_at_most(1) ? call.required("name") : call.input("name");
-    Strings ids = nonblank_lines(replace_all(call.input("artifact-ids"), ",", "\n"));
+    Strings ids = comma_list(call.input("artifact-ids"));
     if (!name.empty() && !ids.empty()) throw Error("the inputs 'name' and 'artifact-ids' cannot go together");
     if (!name.empty()) {
         const Strings names = names_of(artifacts);

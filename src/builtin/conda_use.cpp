@@ -13,7 +13,7 @@ namespace ciorch::builtin {
 
 protocol::CondaSpec resolve_spec(const Invocation& call, const CondaWish& wish, const Path& folder) {
     protocol::CondaSpec spec = wish.spec;
-    for (const auto& channel : nonblank_lines(replace_all(value_of(call.env, "CONDA_CHANNELS"), ",", "\n"))) {
+    for (const auto& channel : comma_list(value_of(call.env, "CONDA_CHANNELS"))) {
         if (!contains(spec.channels, channel)) spec.channels.push_back(channel);
     }
     for (const auto& [name, value] : call.env) {

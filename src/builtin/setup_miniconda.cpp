@@ -11,10 +11,6 @@
 namespace ciorch::builtin {
 namespace {
 
-Strings comma_list(const std::string& text) {
-    return nonblank_lines(replace_all(text, ",", "\n"));
-}
-
 std::string at_version(const std::string& package, const std::string& version) {
     if (version.empty() || version == "*" || version == "latest") return package;
     return package + (version.find_first_of("=<>!~") == 0 ? "" : "=") + version;

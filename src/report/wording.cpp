@@ -38,7 +38,7 @@ std::string summary_of(const TestGrid& grid, bool is_listed) {
     text += '.';
     if (grid.baseline) text += fmt::format(" Compared with run {}.", *grid.baseline);
     if (is_listed && grid.omitted > 0)
-        text += fmt::format(" Not listed: {} test{} with no failure.", grid.omitted, grid.omitted == 1 ? "" : "s");
+        text += fmt::format(" Not listed: {} with no failure.", count_of(grid.omitted, "test"));
     return text;
 }
 

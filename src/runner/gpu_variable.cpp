@@ -16,7 +16,7 @@ bool shares_gpus(const Job& job) {
 }
 
 Strings gpus_in(const StringMap& variables) {
-    return nonblank_lines(replace_all(value_of(variables, gpu_variable), ",", "\n"));
+    return comma_list(value_of(variables, gpu_variable));
 }
 
 void warn_once(const Place& place, const std::string& text) {

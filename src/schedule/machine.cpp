@@ -81,7 +81,7 @@ bool matches_label(std::string_view glob, std::string_view label) {
 }
 
 bool is_accepted(const Machine& machine, std::string_view label) {
-    return std::ranges::any_of(machine.labels, [&](const auto& own) { return equals_ignoring_case(own, label); }) ||
+    return contains_ignoring_case(machine.labels, label) ||
            std::ranges::any_of(machine.platforms, [&](const auto& each) { return matches_label(each.first, label); });
 }
 
@@ -101,8 +101,7 @@ std::optional<std::string> shortage(const Machine& machine, const Resources& wan
         return fits ? std::nullopt : std::optional("it asks for more than the pool's limits allow");
     }
     if (const std::size_t count = machine.gpus_for(wanted).size(); wanted.gpus > count) {
-        return fmt::format("it asks for {} GPU{}{}, and this machine has {}{}", wanted.gpus,
-                           wanted.gpus == 1 ? "" : "s",
+        return fmt::format("it asks for {}{}, and this machine has {}{}", count_of(wanted.gpus, "GPU"),
                            wanted.gpu_memory == 0 ? "" : " of " + format_size(wanted.gpu_memory), count,
                            machine.gpus.empty() ? " (see 'ciorch doctor', or declare some with --gpu-ids)" : "");
     }

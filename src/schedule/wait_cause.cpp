@@ -15,12 +15,8 @@ std::string in_a_row(Strings items) {
     return fmt::format("{} and {}", join(items, ", "), last);
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string gpus_in_words(const Resources& wanted, std::string_view noun) {
-    return counted(wanted.gpus, noun) + (wanted.gpu_memory == 0 ? "" : " of " + format_size(wanted.gpu_memory));
+    return count_of(wanted.gpus, noun) + (wanted.gpu_memory == 0 ? "" : " of " + format_size(wanted.gpu_memory));
 }
 
 std::string missing_labels(const Strings& labels, const Hosts& hosts) {
@@ -47,9 +43,9 @@ std::string missing_resources(const Resources& wanted, const std::vector<const M
     if (wanted.gpus > 0) add({.gpus = wanted.gpus, .gpu_memory = wanted.gpu_memory}, gpus_in_words(wanted, "GPU"));
     if (wanted.numa) {
         add({.cpus = wanted.cpus, .numa = true},
-            wanted.cpus == 0 ? "known memory nodes" : counted(wanted.cpus, "CPU") + " in one memory node");
+            wanted.cpus == 0 ? "known memory nodes" : count_of(wanted.cpus, "CPU") + " in one memory node");
     } else if (wanted.cpus > 0) {
-        add({.cpus = wanted.cpus}, counted(wanted.cpus, "CPU"));
+        add({.cpus = wanted.cpus}, count_of(wanted.cpus, "CPU"));
     }
     if (wanted.memory > 0) add({.memory = wanted.memory}, format_size(wanted.memory) + " of memory");
     return "an agent with " + (unknown.empty() ? in_a_row(all) + " together" : in_a_row(unknown));
@@ -83,7 +79,7 @@ std::string busy_resources(const Resources& wanted, const Host& host) {
     if (lacking.neighbours > 0) return "an agent to itself";
     Strings parts;
     if (lacking.gpus > 0) parts.push_back(gpus_in_words(wanted, "free GPU"));
-    if (lacking.cpus > 0) parts.push_back(wanted.cpus == 0 ? "a free memory node" : counted(wanted.cpus, "free CPU"));
+    if (lacking.cpus > 0) parts.push_back(wanted.cpus == 0 ? "a free memory node" : count_of(wanted.cpus, "free CPU"));
     if (lacking.memory > 0) parts.push_back(format_size(wanted.memory) + " of free memory");
     if (!parts.empty()) return in_a_row(parts);
     return host.is_reserved_against(wanted) ? "its turn: what is free is kept for a larger job ahead of it"

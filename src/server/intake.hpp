@@ -2,6 +2,7 @@
 
 #include "ciorch/os/chore.hpp"
 
+#include "problem.hpp"
 #include "run_queue.hpp"
 #include "standing_triggers.hpp"
 

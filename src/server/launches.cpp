@@ -168,7 +168,7 @@ std::vector<coordinator::AgentName> adopt_runs(const Core& core) {
         }
     }
     if (!launches.empty())
-        core.tell(fmt::format("going on with {} unfinished run{}", launches.size(), launches.size() == 1 ? "" : "s"));
+        core.tell("going on with " + count_of(launches.size(), "unfinished run"));
     return core.coordinator.adopt(std::move(launches));
 }
 

@@ -13,7 +13,7 @@ void apply_retention(const Core& core) {
     const auto reclaimed =
         coordinator::collect_garbage(own, {.caches = settings.caches, .run_days = run_days, .spares_local_runs = true});
     if (reclaimed.runs > 0)
-        core.tell(fmt::format("retention has removed {} run{}", reclaimed.runs, reclaimed.runs == 1 ? "" : "s"));
+        core.tell("retention has removed " + count_of(reclaimed.runs, "run"));
     core.catalog.registry.remove_deliveries(timestamp_now() - settings.delivery_retention.count());
 
     const std::vector<Path> mirrors = os::list_folder(core.home().mirrors());

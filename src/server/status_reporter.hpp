@@ -5,6 +5,7 @@
 #include "ciorch/os/chore.hpp"
 
 #include "core.hpp"
+#include "problem.hpp"
 #include "run_queue.hpp"
 
 namespace ciorch::server {

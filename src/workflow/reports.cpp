@@ -45,7 +45,7 @@ TableSpec read_table_spec(const Value& value, const BaselineSpec& baseline) {
     if (table.name.empty()) throw Error("a table needs 'name'");
     check_keys(value["metrics"], "'metrics'", value["metrics"].members().keys());
     for (const auto& [name, rule] : value["metrics"].members()) {
-        if (std::ranges::any_of(table.keys, [&name](const auto& key) { return equals_ignoring_case(key, name); }))
+        if (contains_ignoring_case(table.keys, name))
             throw Error("'{}' is both a key and a metric of the table '{}'", name, table.name);
         table.metrics.push_back(read_metric(name, rule));
     }

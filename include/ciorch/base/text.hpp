@@ -16,6 +16,8 @@ std::string_view trim(std::string_view text);
 Strings split(std::string_view text, char separator);
 /// The trimmed lines that are not empty.
 Strings nonblank_lines(std::string_view text);
+/// The same, with commas between them too.
+Strings comma_list(std::string_view text);
 /// Removes the first line from `text`, and returns it without its end.
 std::string_view take_line(std::string_view& text);
 /// As GitHub's runner splits a command line: the `quotes` group, `\"` is a double quote, and all else is itself.
@@ -35,12 +37,15 @@ std::string value_of(const StringMap& map, std::string_view key);
 /// Upper case, letter by letter, which is how GitHub ignores case.
 std::string fold_case(std::string_view text);
 bool equals_ignoring_case(std::string_view a, std::string_view b);
+bool contains_ignoring_case(const Strings& list, std::string_view text);
 
 /// At most `characters` long; a text that was cut ends in "...".
 std::string abbreviate(std::string_view text, std::size_t characters);
 /// One line that is safe to show in a table: no escape sequences, and spaces for control characters.
 std::string printable(std::string_view text);
 
+/// "1 cell", "2 cells".
+std::string count_of(std::uint64_t number, std::string_view noun);
 /// "a, b, c", ending in "and N more" when the list is long.
 std::string list_choices(const Strings& choices);
 /// "; did you mean 'x'?" when a choice is close to `word`, else empty.

@@ -41,7 +41,7 @@ void take_granted_gpus(coordinator::MachineOptions& machine) {
         for (std::uint64_t index = 0; index < pod->gpus; ++index) machine.gpu_ids.push_back(std::to_string(index));
         return;
     }
-    machine.gpu_ids = nonblank_lines(replace_all(os::environment_variable("CUDA_VISIBLE_DEVICES"), ",", "\n"));
+    machine.gpu_ids = comma_list(os::environment_variable("CUDA_VISIBLE_DEVICES"));
     std::erase(machine.gpu_ids, "NoDevFiles");
 }
 

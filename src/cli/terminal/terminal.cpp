@@ -89,8 +89,4 @@ std::string format_table(const std::vector<TableRow>& rows, std::string_view ind
     return table;
 }
 
-std::string count_of(std::size_t number, std::string_view noun) {
-    return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
-}
-
 }  // namespace ciorch::cli

@@ -46,7 +46,4 @@ struct TableRow {
 /// Control characters in the columns become spaces.
 std::string format_table(const std::vector<TableRow>& rows, std::string_view indent = {});
 
-/// "1 cell", "2 cells".
-std::string count_of(std::size_t number, std::string_view noun);
-
 }  // namespace ciorch::cli
