@@ -114,6 +114,11 @@ private:
         if (noted_.insert(sentence).second) results_.notes.push_back(printable(sentence));
     }
 
+    void note_gap(const std::string& sentence) {
+        results_.is_incomplete = true;
+        note(sentence);
+    }
+
     /// Unset, with a note, for one that is gone.
     std::optional<store::RunId> if_present(std::optional<store::RunId> baseline) {
         if (!baseline) return std::nullopt;
@@ -133,7 +138,7 @@ private:
         try {
             return store::Reports(store_.home(), run).tests(cell.cell, attempt);
         } catch (const Error& error) {
-            note(fmt::format("The tests of {} in run {} are left out: {}.", cell.cell, run, error.what()));
+            note_gap(fmt::format("The tests of {} in run {} are left out: {}.", cell.cell, run, error.what()));
             return {};
         }
     }
@@ -142,7 +147,7 @@ private:
         try {
             return store::Reports(store_.home(), run).tables(cell);
         } catch (const Error& error) {
-            note(fmt::format("The tables of {} in run {} are left out: {}.", cell.cell, run, error.what()));
+            note_gap(fmt::format("The tables of {} in run {} are left out: {}.", cell.cell, run, error.what()));
             return {};
         }
     }
@@ -228,7 +233,7 @@ private:
                     run == table_baselines_.end() ? std::nullopt : find_counterpart(store_, run->second, table);
                 if (other && added.insert(other->cell).second) baseline.tables.push_back(std::move(*other));
             } catch (const Error& error) {
-                note(fmt::format("The baseline of {} is left out: {}.", table.cell, error.what()));
+                note_gap(fmt::format("The baseline of {} is left out: {}.", table.cell, error.what()));
             }
         }
     }

@@ -138,6 +138,7 @@ TEST_CASE("a lost report file is a note and no crash") {
     const Done shown = project.ciorch({"show", "last"});
     CHECK_EXIT(shown, 0);
     CHECK_THAT(shown.output, has("The tests of bench/n=1,os=a in run 1 are left out") && has("are damaged"));
+    CHECK_EXIT(project.ciorch({"compare", "1", "1"}), 2);
     CHECK_EXIT(project.go(), 1);
 }
 

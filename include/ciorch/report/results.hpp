@@ -55,7 +55,9 @@ struct Results {
     std::vector<MergedTable> tables;
     /// Only in a comparison of two runs: the cells that have failed only here, or have succeeded only there.
     std::size_t newly_failed_cells = 0;
+    /// Whether a stored report could not be read, which one of the notes tells of.
+    bool is_incomplete = false;
 };
-BOOST_DESCRIBE_STRUCT(Results, (), (run, title, notes, attribution, tests, tables, newly_failed_cells))
+BOOST_DESCRIBE_STRUCT(Results, (), (run, title, notes, attribution, tests, tables, newly_failed_cells, is_incomplete))
 
 }  // namespace ciorch::report

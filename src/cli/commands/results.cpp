@@ -122,6 +122,8 @@ int compare(const ExportOptions& options) {
     write_results(options, format, results);
     if (is_worse && !has_regression(results))
         print_warning("what is worse is not in this table; compare without --table to see it");
+    if (!is_worse && results.is_incomplete)
+        throw Error("a report could not be read, so the comparison is not whole; see the notes");
     return is_worse ? exit_code::failure : exit_code::success;
 }
 
