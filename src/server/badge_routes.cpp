@@ -54,15 +54,19 @@ net::Response show_badge(const Api& api, const Call& call) {
          .shows_trees = false,
          .workflow = workflow,
          .refs = {branch.empty() ? "refs/heads/" + api.catalog.mirror_of(repository).default_branch() : branch},
-         .results = {"success", "failure", "not_run"}});
+         .results = {"success", "failure", "cancelled", "not_run"}});
     net::Response response{.headers = {{"Content-Type", "image/svg+xml"}}};
     if (!found) {
         response.body = draw_badge(workflow.empty() ? "ciorch" : workflow, "no runs", "#6e7385");
     } else {
         const store::RunRecord& run = *found;
         const std::string label = run.workflow == run.path ? Path(run.path).filename().native() : run.workflow;
-        response.body = run.conclusion == Conclusion::success ? draw_badge(label, "passing", "#15803d")
-                                                              : draw_badge(label, "failing", "#d42a37");
+        if (run.conclusion == Conclusion::cancelled) {
+            response.body = draw_badge(label, "cancelled", "#6e7385");
+        } else {
+            response.body = run.conclusion == Conclusion::success ? draw_badge(label, "passing", "#15803d")
+                                                                  : draw_badge(label, "failing", "#d42a37");
+        }
     }
     return response;
 }

@@ -46,7 +46,8 @@ function JobNode({run, job, cells, centre}: {run: Run; job: Run['outline'][numbe
   const counts = countStates(cells);
   const [first] = cells;
   const worst = worstState(counts);
-  const state = job.conclusion ?? (counts.in_progress ? 'in_progress' : run.conclusion ? 'skipped' : 'queued');
+  const unreached = run.conclusion === 'cancelled' ? 'cancelled' : 'skipped';
+  const state = job.conclusion ?? (counts.in_progress ? 'in_progress' : run.conclusion ? unreached : 'queued');
   const section = first && cells.length > 1 ? sectionId(first.job) : undefined;
   return (
     <a
