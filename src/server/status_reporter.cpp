@@ -7,6 +7,8 @@
 namespace ciorch::server {
 namespace {
 
+using Outcome = forge::Posted::Outcome;
+
 /// Commits that have failed so often take turns, with two minutes between them.
 constexpr int most_counted_failures = 9;
 
@@ -86,8 +88,17 @@ bool StatusReporter::report(forge::Kind forge, const std::set<store::RunId>& ids
     for (const store::RunId id : ids) {
         if (auto run = core_.store.find_run(id)) runs.push_back(std::move(*run));
     }
+    // With a failure that the forge refuses, the successes alone would make the commit green.
+    bool has_hidden_trouble = false;
     for (const DueStatus& due : due_statuses(core_, forge, runs)) {
-        if (!post(due.status)) return false;
+        if (has_hidden_trouble && due.status.state == forge::State::success) break;
+        const Outcome outcome = post(due.status);
+        if (outcome == Outcome::try_later) return false;
+        const bool is_bad = due.status.state == forge::State::failure || due.status.state == forge::State::error;
+        if (outcome == Outcome::refused && is_bad) {
+            has_hidden_trouble = true;
+            continue;
+        }
         StringMap posted = core_.store.duty_state(due.run, store::Duty::statuses);
         posted[due.job] = due.receipt();
         core_.store.save_duty_state(due.run, store::Duty::statuses, posted);
@@ -98,9 +109,8 @@ bool StatusReporter::report(forge::Kind forge, const std::set<store::RunId>& ids
     return true;
 }
 
-bool StatusReporter::post(const forge::CommitStatus& status) {
-    using Outcome = forge::Posted::Outcome;
-    if (os::monotonic_now() < not_before_.load()) return false;
+Outcome StatusReporter::post(const forge::CommitStatus& status) {
+    if (os::monotonic_now() < not_before_.load()) return Outcome::try_later;
     const forge::Posted posted = api_->post(status);
     const bool waits = posted.outcome == Outcome::try_later;
     core_.counters.add(
@@ -113,7 +123,7 @@ bool StatusReporter::post(const forge::CommitStatus& status) {
     not_before_ = os::monotonic_now() + posted.pause;
     failed_at_ = waits ? os::monotonic_now() : Duration::min();
     note_problem(waits ? posted.message : "");
-    return !waits;
+    return posted.outcome;
 }
 
 }  // namespace ciorch::server

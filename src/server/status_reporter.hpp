@@ -25,9 +25,9 @@ private:
     Duration work();
     void sort_out_noted();
     void report_first(forge::Kind forge);
-    /// For the runs of one commit. These two give false when the rest has to wait.
+    /// For the runs of one commit. Gives false when the rest has to wait.
     bool report(forge::Kind forge, const std::set<store::RunId>& ids);
-    bool post(const forge::CommitStatus& status);
+    forge::Posted::Outcome post(const forge::CommitStatus& status);
     void note_problem(const std::string& problem);
 
     const Core& core_;

@@ -18,7 +18,8 @@ net::Response ForgeStandIn::answer(const net::Request& request) {
     const std::string shown = value_of(request.headers, "AUTHORIZATION") + value_of(request.headers, "PRIVATE-TOKEN");
     if (!shown.ends_with(token)) return {401};
     if (request.method == "GET") ++listings_;
-    if (failure_.status != 0 && request.path.contains(failing_part_)) return {failure_.status, failure_.headers};
+    if (failure_.status != 0 && (request.path + text).contains(failing_part_))
+        return {failure_.status, failure_.headers};
     if (request.method == "GET") return {200, {}, expr::to_json(pull_requests_)};
     const expr::Value body = value_or_throw(expr::parse_json(text));
     history_.push_back(body);

@@ -18,7 +18,7 @@ public:
 
     /// What makes `ciorch repo add` use it.
     Strings options(const Team& team) const;
-    /// All requests whose path has `part` get this status from now on; 0 ends that.
+    /// All requests whose path or body has `part` get this status from now on; 0 ends that.
     void fail_with(unsigned status, const std::string& part = {}, const std::string& retry_after = "1");
     /// How often the pull requests were asked for.
     std::size_t listing_count() const;

@@ -95,6 +95,23 @@ TEST_CASE("no success of a commit reaches the forge before what has failed or is
     team.release("go");
 }
 
+TEST_CASE("a failure that the forge refuses holds back the successes of its commit") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow("name: CI\n" + with_jobs(R"(
+        bad: {runs-on: linux, steps: [run: 'false']}
+        good: {needs: bad, if: always(), runs-on: linux, steps: [run: 'true']}
+    )"));
+    forge.fail_with(422, R"("failure")", {});
+    team.await_run(run_of(team.push()));
+    team.workflow("name: Later\n" + with_steps("- run: 'true'"));
+    team.push();
+    forge.await(head_of(team), "ciorch/Later/job (push)", "success");
+    CHECK(std::ranges::count(forge.history("state"), "success") == 1);
+}
+
 TEST_CASE("a commit whose statuses the forge turns down holds up no other") {
     ForgeStandIn forge;
     Team team;
