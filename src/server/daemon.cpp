@@ -5,11 +5,11 @@
 
 #include "ciorch/os/local_socket.hpp"
 
-#include "launches.hpp"
-#include "pools.hpp"
+#include "api/routes.hpp"
+#include "api/sessions.hpp"
+#include "fleet/pools.hpp"
 #include "retention.hpp"
-#include "routes.hpp"
-#include "sessions.hpp"
+#include "triggers/launches.hpp"
 
 namespace ciorch::server {
 namespace {

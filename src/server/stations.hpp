@@ -1,7 +1,7 @@
 #pragma once
 
-#include "intake.hpp"
-#include "status_reporter.hpp"
+#include "statuses/status_reporter.hpp"
+#include "triggers/intake.hpp"
 
 namespace ciorch::server {
 

@@ -5,7 +5,7 @@
 
 #include "ciorch/plan/event_contexts.hpp"
 
-#include "core.hpp"
+#include "../core.hpp"
 
 namespace ciorch::server {
 

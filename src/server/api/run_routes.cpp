@@ -4,7 +4,7 @@
 #include "ciorch/store/logs.hpp"
 #include "ciorch/store/run_json.hpp"
 
-#include "launches.hpp"
+#include "../triggers/launches.hpp"
 #include "routes.hpp"
 
 namespace ciorch::server {

@@ -5,7 +5,7 @@
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/plan/selection.hpp"
 
-#include "launches.hpp"
+#include "../triggers/launches.hpp"
 #include "routes.hpp"
 
 namespace ciorch::server {

@@ -167,8 +167,7 @@ std::vector<coordinator::AgentName> adopt_runs(const Core& core) {
                                fmt::format("it cannot go on after a restart: {}", error.what()), timestamp_now());
         }
     }
-    if (!launches.empty())
-        core.tell("going on with " + count_of(launches.size(), "unfinished run"));
+    if (!launches.empty()) core.tell("going on with " + count_of(launches.size(), "unfinished run"));
     return core.coordinator.adopt(std::move(launches));
 }
 

@@ -3,7 +3,7 @@
 #include "ciorch/net/web_socket.hpp"
 #include "ciorch/protocol/fleet.hpp"
 
-#include "core.hpp"
+#include "../core.hpp"
 
 namespace ciorch::server {
 

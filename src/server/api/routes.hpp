@@ -4,12 +4,12 @@
 
 #include <span>
 
+#include "../fleet/fleet.hpp"
+#include "../stations.hpp"
+#include "../triggers/inbox.hpp"
 #include "call.hpp"
 #include "changes.hpp"
-#include "fleet.hpp"
-#include "inbox.hpp"
 #include "log_indexes.hpp"
-#include "stations.hpp"
 
 namespace ciorch::server {
 

@@ -5,7 +5,7 @@
 #include "ciorch/net/http.hpp"
 #include "ciorch/store/registry.hpp"
 
-#include "entries.hpp"
+#include "../entries.hpp"
 
 namespace ciorch::server {
 

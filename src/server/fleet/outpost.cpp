@@ -5,8 +5,8 @@
 #include "ciorch/net/address.hpp"
 #include "ciorch/net/certificate.hpp"
 
+#include "../api/routes.hpp"
 #include "pools.hpp"
-#include "routes.hpp"
 
 namespace ciorch::server {
 

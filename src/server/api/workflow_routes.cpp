@@ -4,8 +4,8 @@
 
 #include "ciorch/workflow/load.hpp"
 
+#include "../triggers/targets.hpp"
 #include "routes.hpp"
-#include "targets.hpp"
 
 namespace ciorch::server {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "ciorch/net/http.hpp"
 
-#include "entries.hpp"
+#include "../entries.hpp"
 
 namespace ciorch::server {
 

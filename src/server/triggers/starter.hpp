@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core.hpp"
+#include "../core.hpp"
 
 namespace ciorch::server {
 

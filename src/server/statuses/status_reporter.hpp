@@ -4,9 +4,9 @@
 
 #include "ciorch/os/chore.hpp"
 
-#include "core.hpp"
-#include "problem.hpp"
-#include "run_queue.hpp"
+#include "../core.hpp"
+#include "../problem.hpp"
+#include "../run_queue.hpp"
 
 namespace ciorch::server {
 

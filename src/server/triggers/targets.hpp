@@ -3,7 +3,7 @@
 #include "ciorch/git/repository.hpp"
 #include "ciorch/workflow/triggers.hpp"
 
-#include "entries.hpp"
+#include "../entries.hpp"
 
 namespace ciorch::server {
 

@@ -2,7 +2,7 @@
 
 // Finds the events that no webhook has brought, and keeps the two from both starting a run. All of it throws Error.
 
-#include "core.hpp"
+#include "../core.hpp"
 
 namespace ciorch::server {
 

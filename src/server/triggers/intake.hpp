@@ -2,8 +2,8 @@
 
 #include "ciorch/os/chore.hpp"
 
-#include "problem.hpp"
-#include "run_queue.hpp"
+#include "../problem.hpp"
+#include "../run_queue.hpp"
 #include "standing_triggers.hpp"
 
 namespace ciorch::server {
