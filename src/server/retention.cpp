@@ -12,8 +12,7 @@ void apply_retention(const Core& core) {
     store::Store own(core.home());  // so that its long walk holds up no other connection
     const auto reclaimed =
         coordinator::collect_garbage(own, {.caches = settings.caches, .run_days = run_days, .spares_local_runs = true});
-    if (reclaimed.runs > 0)
-        core.tell("retention has removed " + count_of(reclaimed.runs, "run"));
+    if (reclaimed.runs > 0) core.tell("retention has removed " + count_of(reclaimed.runs, "run"));
     core.catalog.registry.remove_deliveries(timestamp_now() - settings.delivery_retention.count());
 
     const std::vector<Path> mirrors = os::list_folder(core.home().mirrors());
