@@ -4,6 +4,8 @@
 #include <limits>
 #include <set>
 
+#include "ciorch/coordinator/request.hpp"
+#include "ciorch/expr/codec.hpp"
 #include "ciorch/git/snapshot.hpp"
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/record_file.hpp"
@@ -32,7 +34,8 @@ std::size_t remove_idle_actions(const store::Home& home, double days) {
     return removed;
 }
 
-std::size_t remove_unused_snapshots(const store::Home& home) {
+std::size_t remove_unused_snapshots(store::Store& store) {
+    const store::Home& home = store.home();
     if (!os::exists(home.sources())) return 0;
     std::set<Path> kept;
     std::set<std::string> seen;
@@ -47,6 +50,11 @@ std::size_t remove_unused_snapshots(const store::Home& home) {
     collect_from_new_runs();  // first without the lock, under which no run can start
     const os::Fd guard = os::lock(home.sources(), os::LockMode::exclusive);
     collect_from_new_runs();
+    // A full disk may have kept these from writing their files.
+    for (const store::RunRecord& run : store.unfinished_runs()) {
+        if (!seen.contains(std::to_string(run.id)))
+            git::Snapshot::collect(expr::decode<RunRequest>(store.request(run.id)).grant.source, kept);
+    }
     return git::Snapshot::remove_others(home.sources(), kept);
 }
 
@@ -74,7 +82,7 @@ Reclaimed collect_garbage(store::Store& store, const Retention& retention) {
         ++reclaimed.runs;
     });
     reclaimed.actions = remove_idle_actions(home, retention.action_days);
-    reclaimed.snapshots = remove_unused_snapshots(home);
+    reclaimed.snapshots = remove_unused_snapshots(store);
     return reclaimed;
 }
 

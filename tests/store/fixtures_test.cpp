@@ -30,7 +30,7 @@ TEST_CASE("the runs of each kept store open whole") {
     CHECK(broken.conclusions() == "test/n=1:success test/n=2:failure");
     CHECK(broken.report["subject"].string() == "Add a workflow");
     CHECK(broken.report["attribution"].items().at(1)["test"].string() == "fragile");
-    CHECK(broken.steps("test/n=2") == "success success success success success failure");
+    CHECK(broken.steps("test/n=2") == "success success success success failure");
     const expr::Value cell = broken.cell("test/n=2");
     CHECK(cell["attempts"].items().size() == 1);
     CHECK(cell["outputs"]["answer"].string() == "42");
@@ -54,7 +54,7 @@ TEST_CASE("the server of each kept store goes on where it was") {
     INFO(fixture);
     Team team;
     unpack_fixture(team, fixture);
-    team.start_server({}, "retention: {runs: 36500d, deliveries: 36500d, caches: 36500d}");
+    team.start_server({}, "retention: {runs: 3650d, deliveries: 3650d, caches: 3650d}");
 
     const std::string reader = team.shell(R"(cat "$HOME/token")");
     CHECK(team.call(reader, "GET", "/api/v1/runs/3").ok());
