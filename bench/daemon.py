@@ -58,7 +58,9 @@ class Daemon:
 
     def start_agent(self) -> "subprocess.Popen[bytes]":
         joining = ["--server", self.url, "--ca-file", "certificate.pem", "--token-file", "token"]
-        return self.ground.start(self.program, "agent", *joining, "--isolation", "host", "--parallel", "4", ready="conn")
+        return self.ground.start(
+            self.program, "agent", *joining, "--isolation", "host", "--parallel", "4", ready="conn"
+        )
 
     def open(self, path: str, body: object = None) -> HTTPResponse:
         data = None if body is None else json.dumps(body).encode()

@@ -125,7 +125,9 @@ def _repeat_first_run(state: Path, runs: int) -> None:
             if table == "runs":
                 rest[rest.index("record")] = "json_set(record, '$.id', new, '$.first_id', new, '$.number', new)"
             columns = ", ".join(rest)
-            database.execute(f"INSERT INTO {table} SELECT new, {columns} FROM copies CROSS JOIN {table} WHERE {key} = 1")
+            database.execute(
+                f"INSERT INTO {table} SELECT new, {columns} FROM copies CROSS JOIN {table} WHERE {key} = 1"
+            )
     for run in range(last + 1, runs + 1):
         (state / "runs" / str(run)).mkdir()
         shutil.copyfile(state / "runs" / "1" / "grant.json", state / "runs" / str(run) / "grant.json")
