@@ -38,8 +38,8 @@ class Daemon:
         ground.run(*self.git, "commit", "-qm", "start")
 
         subject = ["-subj", "/CN=bench", "-addext", "subjectAltName=IP:127.0.0.1"]
-        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"]
-        ground.run("/usr/bin/openssl", "req", "-x509", *subject, *key, "-out", "certificate.pem")
+        ground.run("/usr/bin/openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", "key.pem")
+        ground.run("/usr/bin/openssl", "req", "-x509", *subject, "-key", "key.pem", "-out", "certificate.pem")
         self.tls = ssl.create_default_context(cafile=ground.folder / "certificate.pem")
         handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=self.tls)
         self.opener = urllib.request.build_opener(*handlers)

@@ -22,4 +22,5 @@ class Row:
         act = f"{self.amounts['act'] / floor:.1f}" if "act" in self.amounts else ""
         memory = "" if self.megabytes is None else f"{self.megabytes:.0f} MB"
         target = ("" if self.target is None else f"{self.target:.3g}") + ("" if self.is_met() else " (missed)")
-        return f"| {self.name} | {floor:.3f} {self.unit} | {act} | {self.amounts['ciorch'] / floor:.3g} | {target} | {memory} |"
+        ratio = self.amounts["ciorch"] / floor
+        return f"| {self.name} | {floor:.3f} {self.unit} | {act} | {ratio:.3g} | {target} | {memory} |"
