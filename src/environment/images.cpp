@@ -55,7 +55,7 @@ bool is_registrys_trouble(std::string_view complaint) {
 /// GitHub's runner tries three times too.
 void pull_patiently(const ContainerEngine& engine, const std::string& image) {
     const Strings arguments{"pull", "--quiet", image};
-    for (const int seconds : {1, 8}) {
+    for (const int seconds : {1, 8}) {  // NOLINT(clang-analyzer-deadcode.DeadStores): it does not follow exceptions
         try {
             engine.run(arguments);
             return;

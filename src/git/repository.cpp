@@ -84,6 +84,15 @@ std::optional<Repository::Contents> Repository::read(const std::string& revision
 
     Contents contents{found.front()};
     std::size_t total = 0;
+    const auto add_file = [&](const std::string& path, const std::string& blob) {
+        auto bytes = reader.read(blob, limit);
+        if (!bytes) throw Error("{} lacks the content of {}", folder_.string(), printable(path));
+        total += bytes->size();
+        if (total > most_bytes_read)
+            throw Error("the YAML files of {} are larger than {} in all", contents.commit.id,
+                        format_size(most_bytes_read));
+        contents.files[path] = std::move(*bytes);
+    };
     for (const auto& folder : folders) {
         const auto tree = reader.find(contents.commit.id, folder);
         if (tree && tree->is_link()) contents.links.push_back(folder);
@@ -92,14 +101,7 @@ std::optional<Repository::Contents> Repository::read(const std::string& revision
             if (!is_yaml_name(entry.name)) continue;
             const std::string path = (Path(folder) / entry.name).lexically_normal();
             if (entry.is_link()) contents.links.push_back(path);
-            if (!entry.is_file()) continue;
-            auto bytes = reader.read(entry.id, limit);
-            if (!bytes) throw Error("{} lacks the content of {}", folder_.string(), printable(path));
-            total += bytes->size();
-            if (total > most_bytes_read)
-                throw Error("the YAML files of {} are larger than {} in all", contents.commit.id,
-                            format_size(most_bytes_read));
-            contents.files[path] = std::move(*bytes);
+            if (entry.is_file()) add_file(path, entry.id);
         }
     }
     return contents;

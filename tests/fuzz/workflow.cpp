@@ -32,7 +32,7 @@ void try_plan(const workflow::LoadedWorkflow& loaded) {
 
 void try_valid(const workflow::LoadedWorkflow& loaded) {
     for (const workflow::Trigger& trigger : loaded.workflow->triggers) {
-        const auto changes = [] { return Strings{"docs/a.md"}; };
+        const auto changes = [] { return Strings{"notes/a.md"}; };
         why_not_triggered(*loaded.workflow, {trigger.event, expr::Object{{"ref", "refs/heads/main"}}, changes});
         unless_refused([&] { return resolve_inputs(trigger.inputs, {}, {}); });
     }

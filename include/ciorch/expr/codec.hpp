@@ -76,6 +76,13 @@ T decode_integer(const Value& value) {
 }
 
 template <class T>
+T decode_enum(const Value& value) {
+    T result{};
+    if (boost::describe::enum_from_string(value.string().c_str(), result)) return result;
+    throw Error("unknown name '{}' in a stored or received record", value.to_string());
+}
+
+template <class T>
 T decode(const Value& value) {
     T result{};
     if constexpr (std::is_same_v<T, Value>) {
@@ -83,9 +90,7 @@ T decode(const Value& value) {
     } else if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, std::filesystem::path>) {
         result = value.string();
     } else if constexpr (std::is_enum_v<T>) {
-        if (!boost::describe::enum_from_string(value.string().c_str(), result)) {
-            throw Error("unknown name '{}' in a stored or received record", value.to_string());
-        }
+        result = decode_enum<T>(value);
     } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
         result = decode_integer<T>(value);
     } else if constexpr (std::is_arithmetic_v<T>) {
