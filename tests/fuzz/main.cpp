@@ -12,7 +12,7 @@ namespace ciorch::fuzz {
 namespace {
 
 struct Target {
-    void (*run)(std::string_view input);
+    void (*run)(std::string_view input) = nullptr;
     Strings (*samples)() = nullptr;
 };
 

@@ -54,7 +54,7 @@ void try_workflow(std::string_view input) {
     require(loaded.render_diagnostics().empty() == loaded.diagnostics.all().empty(), "each problem can be shown");
     const auto lines = std::ranges::count(loaded.text, '\n') + 1;
     for (const Diagnostic& each : loaded.diagnostics.all())
-        require(each.position >= Position() && each.position.line <= lines, "a problem lies in the file");
+        require(each.position >= ciorch::Position() && each.position.line <= lines, "a problem lies in the file");
 
     if (loaded.workflow) {
         try_valid(loaded);

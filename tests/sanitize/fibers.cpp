@@ -3,10 +3,12 @@
 
 namespace boost::context::detail {
 
+// NOLINTBEGIN(bugprone-exception-escape, misc-use-internal-linkage): Boost declares it so, and these are local
 fiber_activation_record*& fiber_activation_record::current() noexcept {
     thread_local fiber_activation_record first_stack;
     thread_local fiber_activation_record* running = &first_stack;
     return running;
 }
+// NOLINTEND(bugprone-exception-escape, misc-use-internal-linkage)
 
 }  // namespace boost::context::detail

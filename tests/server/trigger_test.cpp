@@ -67,6 +67,7 @@ TEST_CASE("of webhooks that come at once each is stored, and each repeat is know
     team.start_server({"--no-agent"});
     team.add_repository();
     std::vector<std::future<net::Answer>> answers;
+    answers.reserve(60);
     for (int i = 0; i < 60; ++i) {
         answers.push_back(std::async(std::launch::async, [&team, id = std::to_string(i / 2)] {
             return team.send_webhook("issues", fmt::format(R"({{"action": "opened", "number": {}}})", id), id);

@@ -55,6 +55,6 @@ int main(int argc, char** argv) try {
     if (argc != 3) throw Error("usage: ciorch_simulation FIRST COUNT");
     return simulation::play_seeds(value_or_throw(parse_count(argv[1])), value_or_throw(parse_count(argv[2])));
 } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    fmt::print(stderr, "{}\n", error.what());
     return 2;
 }
