@@ -2,6 +2,7 @@
 
 #include "ciorch/agent/local_agent.hpp"
 #include "ciorch/agent/spool.hpp"
+#include "ciorch/os/disk.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/protocol/frames.hpp"
 
@@ -81,10 +82,7 @@ private:
 
     /// A machine whose jobs all fail at once would else be given most of them.
     void examine_disk() {
-        constexpr std::uintmax_t least_room = std::uintmax_t{16} << 20U;
-        std::error_code unknown;
-        const bool is_full = std::filesystem::space(membership_.spool_folder, unknown).available < least_room;
-        const std::string problem = is_full ? "has a full disk" : lasting_problem_;
+        const std::string problem = os::is_disk_full(membership_.spool_folder) ? "has a full disk" : lasting_problem_;
         if (problem != std::exchange(membership_.introduction.problem, problem)) send(protocol::Condition{problem});
         examiner_ = loop_.after(std::chrono::seconds(2), [this] { examine_disk(); });
     }

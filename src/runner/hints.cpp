@@ -1,5 +1,6 @@
 #include "hints.hpp"
 
+#include "ciorch/os/disk.hpp"
 #include "ciorch/os/sandbox.hpp"
 
 namespace ciorch::runner {
@@ -16,8 +17,6 @@ std::string engine_hint(const protocol::Site& site, const StringMap& variables) 
     if (options.empty()) return {};
     return "the sandbox hides the engine. Use 'container' or 'services', or grant it with " + join(options, " ");
 }
-
-}  // namespace
 
 std::string sandbox_hint(const protocol::Site& site, const StringMap& variables, std::string_view script,
                          std::string_view output) {
@@ -39,6 +38,15 @@ std::string sandbox_hint(const protocol::Site& site, const StringMap& variables,
     if (output.contains("Read-only file system"))
         return "the sandbox lets a job read this machine; grant a folder with --allow-write";
     return {};
+}
+
+}  // namespace
+
+std::string failure_hint(const protocol::Site& site, const StringMap& variables, std::string_view script,
+                         std::string_view output) {
+    // Many programs do not name this cause: dash says "I/O error".
+    if (os::is_disk_full(site.folder)) return "the job's disk is full";
+    return sandbox_hint(site, variables, script, output);
 }
 
 }  // namespace ciorch::runner

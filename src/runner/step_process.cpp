@@ -84,7 +84,7 @@ void StepRun::absorb(Effects& effects, os::ExitStatus status) {
     if (!effects.summary.empty()) *place_.summary += (place_.summary->empty() ? "" : "\n") + effects.summary;
     if (watch_.verdict() != Stop::none || (status.ok() && !effects.failed)) return;
     if (const auto hint =
-            sandbox_hint(place_.job.site, process_variables(), task_.step->run.source.string(), place_.log->tail());
+            failure_hint(place_.job.site, process_variables(), task_.step->run.source.string(), place_.log->tail());
         !hint.empty() && !status.ok())
         throw Error("{}; {}", status.describe(), hint);
     // An action has said why it fails; a script's last error may be about anything.

@@ -126,9 +126,7 @@ TEST_CASE("a corrupt cache is a miss and gc drops what is past the limits") {
 
 TEST_CASE("a full disk fails the step and leaves the store sound") {
     Project project;
-    const bool can_mount =
-        os::capture({{"bash", "-c", "unshare -Urm mount -t tmpfs none ."}, project.env(), project.root()}).status.ok();
-    if (!has_back_end(can_mount, "user namespaces")) return;
+    if (!can_mount(project)) return;
     const std::string upload = GENERATE(as<std::string>(), "actions/cache/save@v4, with: {path: d, key: k}",
                                         "actions/upload-artifact@v4, with: {path: d}");
     project.write("big.yml", with_steps("- run: head -c $SIZE /dev/urandom > d\n- {uses: " + upload + "}"));

@@ -216,3 +216,16 @@ TEST_CASE("a step fails however soon its time is up") {
     CHECK_EXIT(done, 1);
     CHECK_THAT(done.output, has("timed out after"));
 }
+
+TEST_CASE("a step that fails on a full disk says so") {
+    Project project;
+    if (!can_mount(project)) return;
+    project.write("fill.yml", with_steps("- run: head -c $SIZE /dev/zero > filler; exit 3"));
+    const auto output_with = [&](const std::string& size) {
+        return project.shell("SIZE=" + size + R"( unshare -Urm bash -ec '
+            mkdir -p "$CIORCH_HOME"; mount -t tmpfs -o size=32m none "$CIORCH_HOME"
+            ! "$CIORCH" run fill.yml --env SIZE=$SIZE')");
+    };
+    CHECK_THAT(output_with("24M"), has("exit code 3; the job's disk is full"));
+    CHECK_THAT(output_with("1M"), has("exit code 3") && !has("disk is full"));
+}

@@ -205,6 +205,11 @@ bool Project::is_unlocked(const std::string& name) const {
     return static_cast<bool>(os::try_lock(out() / name, os::LockMode::exclusive));
 }
 
+bool can_mount(const Project& project) {
+    const os::Command mount{{"bash", "-c", "unshare -Urm mount -t tmpfs none ."}, project.env(), project.root()};
+    return has_back_end(os::capture(mount).status.ok(), "user namespaces");
+}
+
 bool is_root() {
     return geteuid() == 0;
 }

@@ -117,6 +117,8 @@ void eventually(const std::function<bool()>& condition, std::source_location pla
 bool has_back_end(bool is_present, std::string_view name);
 bool has_program(const std::string& name);
 bool has_sandbox();
+/// Under `unshare -Urm`.
+bool can_mount(const Project& project);
 bool is_root();
 /// Whether the machine has what the setting needs.
 bool allows(Setting setting);
