@@ -9,5 +9,6 @@ add_library(sanitizer_support OBJECT fibers.cpp reports.cpp)
 target_compile_definitions(sanitizer_support PRIVATE ${fibers} CIORCH_SANITIZER_REPORTS="${CIORCH_SANITIZER_REPORTS}")
 # The sanitizers call into it before they are ready, and in the middle of a report.
 set_source_files_properties(reports.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
-target_link_libraries(ciorch PRIVATE sanitizer_support)
-target_link_libraries(ciorch_tests PRIVATE sanitizer_support)
+foreach(program ciorch ciorch_tests ciorch_simulation)
+  target_link_libraries(${program} PRIVATE sanitizer_support)
+endforeach()

@@ -206,8 +206,8 @@ bool Project::is_unlocked(const std::string& name) const {
 }
 
 bool can_mount(const Project& project) {
-    const os::Command mount{{"bash", "-c", "unshare -Urm mount -t tmpfs none ."}, project.env(), project.root()};
-    return has_back_end(os::capture(mount).status.ok(), "user namespaces");
+    const std::string trouble = project.shell("unshare -Urm mount -t tmpfs none . || echo failed");
+    return has_back_end(trouble.empty(), "user namespaces");
 }
 
 bool is_root() {
