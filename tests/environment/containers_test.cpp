@@ -238,11 +238,11 @@ TEST_CASE("a container gets its job's share of the machine") {
     const std::string workflow = with_jobs(R"(
         job:
           runs-on: linux
-          resources: {cpus: 1, memory: 64M, gpus: '${{ vars.GPUS }}'}
+          resources: {cpus: 1, memory: 512M, gpus: '${{ vars.GPUS }}'}
           container: {image: ciorch-test/busybox, options: --gpus all}
           steps:
             - run: test "$(nproc) $NVIDIA_VISIBLE_DEVICES [$CUDA_VISIBLE_DEVICES]" = "1 void []"
-            - run: dd if=/dev/zero of=/dev/null bs=200M count=1
+            - run: dd if=/dev/zero of=/dev/null bs=1G count=1
     )");
     const Done done = project.run(workflow, {"--gpu-ids", "4,6", "--var", "GPUS=0"});
     CHECK(done.steps() == "success failure");
