@@ -144,7 +144,7 @@ void Driver::hand_out(const schedule::StartCell& start) {
     Agent& agent = *machines_.at(start.machine);
     if (const auto& adopted = record_of(start.cell).lease) {
         add_attempt(adopted->job, start.cell, agent_named({adopted->agent, record_of(start.cell).agent}));
-        attempts_.at(adopted->job).is_sent = true;
+        attempts_.at(adopted->job).is_sent = adopted->agent != adopted->pool;
         if (!adopted->pool.empty()) attempts_.at(adopted->job).pool = &agent;
         if (adopted->is_waiting) scheduler_.set_waiting(start.cell, true);
         return;

@@ -62,7 +62,9 @@ plan::JobPlan Instance::plan(std::size_t job) {
         planner_.set_cancelled(came_after);
         const bool has_cells = run_.has_unclaimed(heritage_.nesting.key_prefix + workflow().jobs[job].id.text + "/");
         const auto* single = run_.find_unclaimed(heritage_.nesting.key_prefix + workflow().jobs[job].id.text);
-        const bool was_given_cells = has_cells || (single != nullptr && single->status != Status::completed);
+        // One that is still gated may stand for a whole matrix that was never expanded.
+        const bool is_under_way = single != nullptr && single->status != Status::completed && single->queued_at != 0;
+        const bool was_given_cells = has_cells || is_under_way;
         if (came_after && !was_given_cells && (earlier->at_once || earlier->planned.empty()))
             abort = {Conclusion::cancelled, earlier->reason};
     }

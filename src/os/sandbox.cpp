@@ -95,6 +95,12 @@ void set_up(const SandboxPlan& plan, int parent, uid_t user, gid_t group) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
+/// Like fork(), but no library can add a thread to the child, as TSan does. With a thread it could not change
+/// namespaces.
+Pid clone_alone(long namespaces) {
+    return static_cast<Pid>(syscall(SYS_clone, namespaces | SIGCHLD, nullptr, nullptr, nullptr, nullptr));
+}
+
 }  // namespace
 
 bool is_real_root() {
@@ -113,8 +119,7 @@ Sandbox::Sandbox(const SandboxPlan& plan, std::vector<int> kept, const std::func
     auto ends = make_socket_pair();
     const uid_t user = geteuid();
     const gid_t group = getegid();
-    const long namespaces = CLONE_NEWNS | CLONE_NEWPID | (is_real_root() ? 0 : CLONE_NEWUSER);
-    pid_ = static_cast<Pid>(syscall(SYS_clone, namespaces | SIGCHLD, nullptr, nullptr, nullptr, nullptr));
+    pid_ = clone_alone(CLONE_NEWNS | CLONE_NEWPID | (is_real_root() ? 0 : CLONE_NEWUSER));
     require(pid_, "make namespaces");
     if (pid_ == 0) {
         kept.push_back(ends.second.get());
@@ -166,7 +171,7 @@ void Sandbox::with_right_to_mount(const std::function<void()>& work) const {
     Pipe complaints = make_pipe();
     std::vector<int> kept = descriptors();
     kept.push_back(complaints.write.get());
-    const Pid child = fork_process(kept, [&] {
+    const auto body = [&] {
         try {
             if (!is_real_root()) require(setns(user_namespace_.get(), CLONE_NEWUSER), "reach the sandbox");
             require(setns(mount_namespace_.get(), CLONE_NEWNS), "reach the sandbox");
@@ -174,7 +179,10 @@ void Sandbox::with_right_to_mount(const std::function<void()>& work) const {
         } catch (const std::exception& error) {
             write_all(complaints.write.get(), error.what(), "a message");
         }
-    });
+    };
+    const Pid child = clone_alone(0);
+    require(child, "start a process");
+    if (child == 0) live_as_child(kept, body);
     complaints.write.close();
     const std::string complaint = read_rest(complaints.read.get());
     const ExitStatus status = wait_for(child);

@@ -139,9 +139,16 @@ void Scheduler::State::admit_cell(CellRef ref) {
 void Scheduler::State::wait_in_queue(CellRef ref) {
     CellState& cell = cell_at(ref);
     cell.phase = Phase::queued;
-    const auto& limit = patience_.for_machine;
-    set_deadline(cell.deadline, ref, limit ? std::optional(*limit - cell.request.waited) : std::nullopt);
+    set_deadline(cell.deadline, ref, patience_left(cell.request));
     drop_if_refused(ref);
+}
+
+/// What a cell waited before a restart counts only if it is in the queue at once: else it waited for something other
+/// than a machine. And the agents must have time to come back.
+std::optional<Duration> Scheduler::State::patience_left(const CellRequest& request) const {
+    const auto& limit = patience_.for_machine;
+    if (!limit || rebuilt_at_ != now_) return limit;
+    return std::max(*limit - request.waited, std::min<Duration>(*limit, std::chrono::hours(1)));
 }
 
 void Scheduler::State::resume_cell(CellRef ref) {

@@ -15,6 +15,7 @@ RunId run_of(Party party) {
 void Scheduler::State::set_rebuilding(bool is_rebuilding) {
     is_rebuilding_ = is_rebuilding;
     if (is_rebuilding) return;
+    rebuilt_at_ = now_;
     for (const auto& [party, reason] : std::exchange(ousted_while_rebuilding_, {})) {
         if (runs_.contains(run_of(party))) oust(party, reason);
     }

@@ -108,6 +108,7 @@ private:
     void release_cell(CellRef ref);
     void admit_cell(CellRef ref);
     void wait_in_queue(CellRef ref);
+    std::optional<Duration> patience_left(const CellRequest& request) const;
     void resume_cell(CellRef ref);
     void start_cell(StartCell start, Duration elapsed = {});
     void expire_cell(CellRef ref);
@@ -136,6 +137,7 @@ private:
     std::deque<Decision> decisions_;
     Duration now_{};
     bool is_rebuilding_ = false;
+    std::optional<Duration> rebuilt_at_;
     /// Stopping a run before it is rebuilt would miss the cells that are yet to be resumed.
     std::vector<std::pair<Party, std::string>> ousted_while_rebuilding_;
 };

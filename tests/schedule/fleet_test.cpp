@@ -22,15 +22,14 @@ TEST_CASE("a machine with labels takes only those and its platforms") {
 
 TEST_CASE("a cell waits for a machine to join until its patience ends") {
     Rig rig;
-    CellRequest old = asking("old", {}, {"mac"});
-    old.waited = 45min;
-    rig.add({asking("a", {}, {"win"}), old});
+    rig.add({asking("a", {}, {"win"}), asking("old", {}, {"mac"})});
     CHECK(rig.drain().empty());
+    CHECK(rig.advance(45min).empty());
     rig.scheduler.add_machine(agent(1, 0, {"win"}));
     CHECK(rig.drain() == "a@0");
     rig.finish("a");
-    CHECK(rig.scheduler.next_deadline() == 15min);
-    CHECK(rig.advance(15min) == "not_run old");
+    CHECK(rig.scheduler.next_deadline() == 1h);
+    CHECK(rig.advance(1h) == "not_run old");
     CHECK(rig.reason == "waited 1h00m for an agent with the label 'mac'");
 }
 
@@ -198,7 +197,6 @@ TEST_CASE("a requeued cell keeps its place and its group") {
     rig.scheduler.add_machine(agent(1));
     std::vector cells{asking("a"), asking("b"), asking("rival")};
     cells[0].concurrency = cells[2].concurrency = {"deploy"};
-    cells[0].waited = 59min;
     rig.add(cells);
     CHECK(rig.drain() == "a@0");
     CHECK_THROWS_WITH(rig.scheduler.remove_machine(0), has("holds a cell"));

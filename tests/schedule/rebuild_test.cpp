@@ -95,3 +95,19 @@ TEST_CASE("a run that replaces another stops it only once that is rebuilt") {
     CHECK(rig.go_on() == "stop run 0, stop old");
     CHECK(rig.finish("old") == "new@0");
 }
+
+TEST_CASE("a restart counts only the wait for a machine, and leaves the agents time to come back") {
+    Rig rig(Patience{.for_machine = 24h});
+    rig.scheduler.set_rebuilding(true);
+    std::vector cells{asking("overdue"), asking("old"), asking("behind")};
+    cells[0].waited = cells[2].waited = 30h;
+    cells[1].waited = 20h;
+    rig.add(cells, {}, 2);
+    CHECK(rig.drain().empty());
+    rig.scheduler.set_rebuilding(false);
+    CHECK(rig.drain().empty());
+    CHECK(rig.scheduler.next_deadline() == 1h);
+    CHECK(rig.advance(1h) == "not_run overdue");
+    CHECK(rig.advance(4h) == "not_run old");
+    CHECK(rig.scheduler.next_deadline() == 25h);
+}
