@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "ciorch/expr/json.hpp"
 
 #include "stand_ins.hpp"
@@ -92,6 +94,27 @@ TEST_CASE("no success of a commit reaches the forge before what has failed or is
     team.must({"repo", "set", Team::repository});
     eventually([&] { return forge.status_count() == 4; });
     CHECK(forge.history("state") == Strings{"failure", "pending", "success", "success"});
+    team.release("go");
+}
+
+TEST_CASE("no success reaches the forge while its push has workflows still to start") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow("name: A\n" + with_jobs("job: {if: false, runs-on: linux, steps: [run: 'true']}"), "a.yml");
+    team.workflow("name: B\n" + with_steps("- uses: actions/checkout@v4\n- run: await go"), "b.yml");
+    // As while garbage is collected, B cannot get its source.
+    os::make_folders(team.state() / "sources");
+    os::Fd guard = os::lock(team.state() / "sources", os::LockMode::exclusive);
+    team.send_webhook("push", expr::to_json(team.push_quietly()));
+    eventually([&] { return !team.get("/runs")["runs"].items().empty(); });
+    team.await_run(1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    guard.close();
+    eventually([&] { return forge.status_count() == 2; });
+    CHECK(forge.history("state").front() == "pending");
+    forge.await(head_of(team), "ciorch/A/job (push)", "success");
     team.release("go");
 }
 

@@ -78,12 +78,32 @@ void StatusReporter::report_first(forge::Kind forge) {
     auto first = queue_.extract(queue_.begin());
     first.key() = std::min(first.key() + 1, most_counted_failures);
     const auto place = queue_.insert(std::move(first));
-    if (!report(forge, runs_.at(place->second))) return;
+    std::set<store::RunId>& ids = runs_.at(place->second);
+    const bool expects_more = gather_siblings(place->second, ids);
+    if (!report(forge, ids, expects_more)) return;
     runs_.erase(place->second);
     queue_.erase(place);
 }
 
-bool StatusReporter::report(forge::Kind forge, const std::set<store::RunId>& ids) {
+bool StatusReporter::gather_siblings(const std::string& commit, std::set<store::RunId>& ids) {
+    std::set<store::DeliveryId> deliveries;
+    for (const store::RunId id : ids) {
+        if (const auto run = core_.store.find_run(id)) deliveries.insert(run->provenance.delivery);
+    }
+    bool expects_more = false;
+    for (const store::DeliveryId id : deliveries) {
+        const auto found = core_.catalog.registry.deliveries(repository_, id + 1, 1);
+        if (found.empty() || found.front().id != id) continue;
+        expects_more = expects_more || found.front().is_pending;
+        for (const store::RunRecord& run : core_.store.runs_of_delivery(id)) {
+            if (run.status != Status::completed && run.provenance.status_commit == commit) ids.insert(run.id);
+        }
+    }
+    sort_out_noted();  // for those that have ended meanwhile
+    return expects_more;
+}
+
+bool StatusReporter::report(forge::Kind forge, const std::set<store::RunId>& ids, bool expects_more) {
     std::vector<store::RunRecord> runs;
     for (const store::RunId id : ids) {
         if (auto run = core_.store.find_run(id)) runs.push_back(std::move(*run));
@@ -92,6 +112,10 @@ bool StatusReporter::report(forge::Kind forge, const std::set<store::RunId>& ids
     bool has_hidden_trouble = false;
     for (const DueStatus& due : due_statuses(core_, forge, runs)) {
         if (has_hidden_trouble && due.status.state == forge::State::success) break;
+        if (expects_more && due.status.state == forge::State::success) {
+            failed_at_ = os::monotonic_now();
+            return false;
+        }
         const Outcome outcome = post(due.status);
         if (outcome == Outcome::try_later) return false;
         const bool is_bad = due.status.state == forge::State::failure || due.status.state == forge::State::error;

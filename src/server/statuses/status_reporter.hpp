@@ -25,8 +25,10 @@ private:
     Duration work();
     void sort_out_noted();
     void report_first(forge::Kind forge);
-    /// For the runs of one commit. Gives false when the rest has to wait.
-    bool report(forge::Kind forge, const std::set<store::RunId>& ids);
+    /// Adds the other runs that their deliveries have started, and tells whether those may start more.
+    bool gather_siblings(const std::string& commit, std::set<store::RunId>& ids);
+    /// For the runs of one commit. Gives false when the rest has to wait, as successes do while it `expects_more` runs.
+    bool report(forge::Kind forge, const std::set<store::RunId>& ids, bool expects_more);
     forge::Posted::Outcome post(const forge::CommitStatus& status);
     void note_problem(const std::string& problem);
 
