@@ -108,6 +108,8 @@ void ActiveRun::start_cell(std::size_t serial, const schedule::Machine& machine,
     measure_log(serial);
     record_.status = cell.status = Status::in_progress;
     cell.platform = machine.platform();
+    cell.isolation = machine.isolates ? "sandbox" : "host";
+    cell.stands_in_for.clear();
     cell.gpus = machine.gpus;
     std::erase_if(cell.gpus, [&](const Gpu& gpu) { return !contains(lease.gpu_ids, gpu.id); });
     cell.agent = std::move(agent);
@@ -144,9 +146,20 @@ void ActiveRun::record(std::size_t serial, const protocol::JobEvent& event) {
                               if (!waiting.is_waiting) cell.started_at = timestamp_now();
                               changed(serial);
                           },
-                          [&](const protocol::Platform& platform) { cell.platform = platform.name; },
+                          [&](const protocol::Platform& platform) { record_platform(serial, platform); },
                           [](const protocol::JobResult&) {}},
                event);
+}
+
+void ActiveRun::record_platform(std::size_t serial, const protocol::Platform& platform) {
+    store::CellRecord& cell = cells_[serial];
+    if (!platform.name.empty()) cell.platform = platform.name;
+    if (!platform.isolation.empty()) cell.isolation = platform.isolation;
+    cell.stands_in_for = platform.stands_in_for;
+    changed(serial);
+    if (platform.stands_in_for.empty()) return;
+    warn_once(printable(fmt::format("{} stands in for '{}': {}", cell.platform, cell.stands_in_for, platform.reason)));
+    cell.platform += " in place of " + cell.stands_in_for;
 }
 
 store::LogWriter& ActiveRun::log_of(std::size_t serial) {

@@ -76,6 +76,7 @@ private:
     void name_run();
     void save_soon();
     void changed(std::size_t serial);
+    void record_platform(std::size_t serial, const protocol::Platform& platform);
     store::LogWriter& log_of(std::size_t serial);
     /// Takes in what an earlier server wrote beyond the record of a cell that has no lease now.
     void measure_log(std::size_t serial);

@@ -154,6 +154,7 @@ void Driver::hand_out(const schedule::StartCell& start) {
     const plan::Demand& demand = instance.cell(start.cell).demand;
     protocol::Assignment assignment = instance.assign(start.cell);
     assignment.image = machine.image_for(demand);
+    assignment.base = machine.base_for(demand);
     if (machine.hands_out_gpus) {
         std::ranges::stable_partition(assignment.gpus.emplace(machine.gpus_for(demand.resources)),
                                       [&](const Gpu& gpu) { return contains(start.gpu_ids, gpu.id); });

@@ -59,6 +59,7 @@ void Driver::hand_over(const std::string& credential, const std::string& agent_i
     assignment.credential = credential;
     assignment.resources = own.resources;
     assignment.image = agent.machine.image_for(demand);
+    assignment.base = agent.machine.base_for(demand);
     assignment.gpus = agent.machine.gpus_for(demand.resources);
     warn_of_unknown_gpus(instance.run(), agent.name.name, assignment);
     store::Lease lease = *record_of(cell).lease;

@@ -7,7 +7,7 @@ namespace ciorch::coordinator {
 void warn_of_labels(ActiveRun& run, const schedule::Machine& machine, const plan::Demand& demand,
                     const protocol::Assignment& assignment) {
     if (const auto label = machine.stands_in_for(demand);
-        label && !run.is_served() && !assignment.body->container.is_set())
+        label && assignment.base.empty() && !run.is_served() && !assignment.body->container.is_set())
         run.warn_once(fmt::format("this machine ({}) stands in for '{}'", machine.distribution, *label));
     if (const auto label = machine.unheeded_gpu_label(demand))
         run.warn_once(fmt::format("jobs with the label '{}' see no GPU; add the label 'gpu=1' to ask for one", *label));

@@ -151,6 +151,18 @@ std::string Machine::image_for(const plan::Demand& demand) const {
     return {};
 }
 
+std::string Machine::base_for(const plan::Demand& demand) const {
+    const auto has_platform = [&](const std::string& label) {
+        return std::ranges::any_of(platforms, [&](const auto& each) { return matches_label(each.first, label); });
+    };
+    if (!has_bases || contains_ignoring_case(demand.labels, "self-hosted") ||
+        std::ranges::any_of(demand.labels, has_platform))
+        return {};
+    const auto found =
+        std::ranges::find_if(demand.labels, [](const auto& label) { return matches_label("ubuntu-*", label); });
+    return found == demand.labels.end() ? "" : *found;
+}
+
 std::optional<std::string> Machine::stands_in_for(const plan::Demand& demand) const {
     for (const std::string& label : demand.labels) {
         const Strings words = words_of(label);

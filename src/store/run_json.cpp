@@ -93,6 +93,8 @@ Object cell_to_json(const CellRecord& cell) {
             {"matrix", cell.matrix.members()},
             {"axes", std::move(axes)},
             {"platform", text_or_null(cell.platform)},
+            {"isolation", text_or_null(cell.isolation)},
+            {"stands_in_for", text_or_null(cell.stands_in_for)},
             {"agent", text_or_null(cell.agent)},
             {"gpus", gpus_to_json(cell.gpus)},
             {"status", encode(cell.status)},

@@ -103,6 +103,7 @@ Project::Project(Setting setting)
             {"CIORCH_ACTIONS_URL", folder_.path() / "remotes"},
             {"CONDA_OFFLINE", "true"},
             {"MAMBA_OFFLINE", "true"},
+            {"CIORCH_BASE", "host"},
             {"CIORCH_ENGINE", "docker"},
             {"DOCKER_HOST", "unix://" + (state_folder_.path() / "no-engine").native()}};
     if (setting != Setting::automatic) env_["CIORCH_ISOLATION"] = setting == Setting::host ? "host" : "sandbox";

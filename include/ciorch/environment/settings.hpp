@@ -13,6 +13,8 @@ struct Folders {
     Path environments;
     /// What jobs are not to see of ciorch's own.
     std::vector<Path> state;
+    /// Unless the options name another folder.
+    Path bases;
 };
 
 /// What all jobs of one agent share.
@@ -30,6 +32,8 @@ struct HostSettings {
     bool keeps_changes_in_memory = false;
     /// An engine has given its GPUs to this agent alone, and may call those of others by the same ids.
     bool owns_gpus = false;
+
+    Path bases() const { return options.bases.empty() ? folders.bases : Path(options.bases); }
 
     /// With no sandbox, until try_sandbox() says otherwise.
     static HostSettings of_this_process(Folders folders, protocol::EnvironmentOptions options);

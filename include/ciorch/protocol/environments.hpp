@@ -28,15 +28,28 @@ struct EnvironmentOptions {
     bool provides_conda = false;
     /// After which a specification is solved again.
     std::optional<double> solve_days;
+    /// What jobs for `ubuntu-*` run in: ubuntu, local, host, the absolute path of a tarball, or an image.
+    std::string base;
+    /// The folder of the bases.
+    std::string bases;
+    /// The URL of Ubuntu's packages, and the file with the keys that they are signed with.
+    std::string ubuntu_mirror;
+    std::string ubuntu_keyring;
+    /// own or host
+    std::string network;
+    /// For each job in a sandbox.
+    std::uint64_t max_disk = 0;
+    std::uint64_t max_processes = 0;
 };
 BOOST_DESCRIBE_STRUCT(EnvironmentOptions, (),
                       (isolation, readable, writable, hidden, engine, denies_privileged, denies_host_mounts,
-                       provides_conda, solve_days))
+                       provides_conda, solve_days, base, bases, ubuntu_mirror, ubuntu_keyring, network, max_disk,
+                       max_processes))
 
-enum class Isolation : std::uint8_t { host, sandbox, container };
-BOOST_DESCRIBE_ENUM(Isolation, host, sandbox, container)
+enum class Isolation : std::uint8_t { host, sandbox, base, container, pod };
+BOOST_DESCRIBE_ENUM(Isolation, host, sandbox, base, container, pod)
 
-/// A job's surroundings as its worker sees them. Its own folders have the same paths on the host.
+/// A job's surroundings as its worker sees them.
 struct Site {
     Isolation isolation = Isolation::host;
     /// Of the machine.
@@ -60,13 +73,20 @@ struct Site {
     Strings loader;
     /// The DOCKER_HOST of ciorch itself, which steps do not inherit.
     std::string docker_host;
+    /// The job's own on the machine, which its KeeperFolder is named after.
+    Path job_folder;
+    /// The machine's folder that holds `folder` under its whole path; empty when the machine has it at that path.
+    Path root;
 
+    bool has_sandbox() const { return isolation == Isolation::sandbox || isolation == Isolation::base; }
+    /// Where the machine has a path of `folder`.
+    Path on_machine(const Path& path) const { return root.empty() ? path : root / path.relative_path(); }
     /// Where the job's own conda keeps what it downloads.
     Path own_conda_downloads() const { return folder / "_conda-packages"; }
 };
 BOOST_DESCRIBE_STRUCT(Site, (),
                       (isolation, name, architecture, folder, workspace, temp, tool_cache, variables, containers,
-                       provides_conda, can_share_checkout, conda_downloads, loader, docker_host))
+                       provides_conda, can_share_checkout, conda_downloads, loader, docker_host, job_folder, root))
 
 struct CondaSpec {
     /// Match specifications, or else all URLs of packages.

@@ -55,6 +55,8 @@ struct Assignment {
     std::optional<std::vector<Gpu>> gpus;
     /// To run in, unless the job has a container of its own.
     std::string image;
+    /// The label that asks for a base, such as `ubuntu-latest`; empty for none.
+    std::string base;
     /// What JobResult::environments said in the attempt before.
     StringMap environments;
     /// Whether what it builds and downloads may serve other jobs.
@@ -75,7 +77,7 @@ struct Assignment {
 BOOST_DESCRIBE_STRUCT(Assignment, (),
                       (protocol_version, body, contexts, reads_event, env, masks, skip_steps, run, cell, attempt, axes,
                        origin, cache_mode, environment, resources, labels, gpus, image, environments, is_trusted,
-                       is_confined, debug, timeout, cancel_timeout, credential, source, source_family))
+                       is_confined, debug, timeout, cancel_timeout, credential, source, source_family, base))
 
 struct Cancel {
     /// Skips the grace period and `always()` steps.
@@ -163,11 +165,17 @@ struct Waiting {
 };
 BOOST_DESCRIBE_STRUCT(Waiting, (), (is_waiting))
 
-/// The job runs in this, and not on the machine itself.
+/// What the job runs in, where that is more than the coordinator knows of its machine.
 struct Platform {
+    /// Empty for the machine's own.
     std::string name;
+    /// As Isolation names it.
+    std::string isolation;
+    /// The label that asked for something else, and why the job has not got that.
+    std::string stands_in_for;
+    std::string reason;
 };
-BOOST_DESCRIBE_STRUCT(Platform, (), (name))
+BOOST_DESCRIBE_STRUCT(Platform, (), (name, isolation, stands_in_for, reason))
 
 /// From a job to the coordinator. Secrets are masked in all of them.
 using JobEvent = std::variant<LogChunk, StepReport, Annotation, JobResult, Waiting, Platform>;

@@ -33,11 +33,15 @@ struct Machine {
     /// Set for a pool, to the most that one cell may ask for. Each of its slots is a machine of the size asked for, and
     /// it gets only the cells that no other machine can start. No agent can claim it.
     std::optional<Resources> pool_limits;
+    /// Whether it runs the jobs for GitHub's Ubuntu labels in bases.
+    bool has_bases = false;
 
     /// Those with enough memory, the smallest first.
     std::vector<Gpu> gpus_for(const Resources& wanted) const;
     /// That of the first platform that one of the labels names; empty for the machine itself.
     std::string image_for(const plan::Demand& demand) const;
+    /// The label that asks for a base, unless one of `platforms` takes the cell; else empty.
+    std::string base_for(const plan::Demand& demand) const;
 
     bool answers_to(const std::string& label) const;
     /// Why it can never run a cell with this demand; empty when it can.
@@ -52,6 +56,6 @@ struct Machine {
 // The member names are a part of the agent protocol.
 BOOST_DESCRIBE_STRUCT(Machine, (),
                       (distribution, architecture, slots, cpus, memory, gpus, node_cpus, platforms, hands_out_gpus,
-                       labels, isolates))
+                       labels, isolates, has_bases))
 
 }  // namespace ciorch::schedule

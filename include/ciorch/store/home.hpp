@@ -40,6 +40,7 @@ struct Home {
     Path caches() const { return cache / "caches"; }
     Path actions() const { return cache / "actions"; }
     Path tools() const { return cache / "tools"; }
+    Path bases() const { return cache / "bases"; }
     Path work() const { return cache / "work"; }
     Path environments() const { return cache / "environments"; }
 };

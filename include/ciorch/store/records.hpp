@@ -187,6 +187,9 @@ struct CellRecord {
     std::optional<protocol::ReportSummary> reports;
     /// Those that the scheduler gave it.
     std::vector<Gpu> gpus;
+    /// As in protocol::Platform.
+    std::string isolation;
+    std::string stands_in_for;
 
     std::size_t failed_attempts() const;
     bool is_flaky() const { return conclusion == Conclusion::success && failed_attempts() > 0; }
@@ -198,7 +201,8 @@ struct CellRecord {
 BOOST_DESCRIBE_STRUCT(CellRecord, (),
                       (serial, id, cell, name, matrix, platform, attempt, continue_on_error, status, conclusion, reason,
                        started_at, finished_at, steps, annotations, outputs, environments, is_kept, environment,
-                       approved_by, agent, losses, queued_at, log_size, lease, axes, attempts, reports, gpus))
+                       approved_by, agent, losses, queued_at, log_size, lease, axes, attempts, reports, gpus, isolation,
+                       stands_in_for))
 
 /// How a cell went when it last succeeded on a server.
 struct Habit {

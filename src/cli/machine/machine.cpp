@@ -44,11 +44,12 @@ workflow::Pairs parse_platforms(const Strings& platforms) {
 }
 
 environment::Folders folders_of(const store::Home& home) {
-    environment::Folders folders{home.work(), home.tools(), home.environments(), {home.state, home.cache}};
+    environment::Folders folders{
+        home.work(), home.tools(), home.environments(), {home.state, home.cache}, home.bases()};
     // CIORCH_HOME may be a folder that holds other things, even the home folder.
     if (os::exists(home.state / ".gitignore") && !os::is_within(os::home_folder(), home.state)) return folders;
-    folders.state = {home.runs(), home.sources(),      home.caches(), home.actions(), home.tools(),
-                     home.work(), home.environments(), home.server(), home.mirrors(), home.received()};
+    folders.state = {home.runs(),         home.sources(), home.caches(),  home.actions(),  home.tools(), home.work(),
+                     home.environments(), home.server(),  home.mirrors(), home.received(), home.bases()};
     for (const char* ending : {"", "-wal", "-shm"}) folders.state.emplace_back(home.database().native() + ending);
     return folders;
 }
@@ -77,6 +78,13 @@ void apply_machine_options(const coordinator::MachineOptions& given, coordinator
     protocol::EnvironmentOptions& to = options.environments;
     if (!from.isolation.empty()) to.isolation = from.isolation;
     if (!from.engine.empty()) to.engine = from.engine;
+    if (!from.base.empty()) to.base = from.base;
+    if (!from.bases.empty()) to.bases = from.bases;
+    if (!from.ubuntu_mirror.empty()) to.ubuntu_mirror = from.ubuntu_mirror;
+    if (!from.ubuntu_keyring.empty()) to.ubuntu_keyring = from.ubuntu_keyring;
+    if (!from.network.empty()) to.network = from.network;
+    if (from.max_disk != 0) to.max_disk = from.max_disk;
+    if (from.max_processes != 0) to.max_processes = from.max_processes;
     if (from.solve_days) to.solve_days = from.solve_days;
     add_paths(from.readable, to.readable);
     add_paths(from.writable, to.writable);
@@ -120,7 +128,8 @@ schedule::Machine describe_machine(const coordinator::MachineOptions& options, b
             .gpus = environment::choose_gpus(found, options.gpu_ids, visible),
             .node_cpus = needs_nodes ? cpus_of_largest_node() : 0,
             .platforms = parse_platforms(options.platforms),
-            .hands_out_gpus = !found.empty() || !options.gpu_ids.empty()};
+            .hands_out_gpus = !found.empty() || !options.gpu_ids.empty(),
+            .has_bases = options.environments.base != "host" && options.environments.isolation != "host"};
 }
 
 }  // namespace ciorch::cli
