@@ -52,10 +52,11 @@ ciorch_part(runner USES builtin environment report LIBRARIES Boost::context PkgC
 ciorch_part(agent USES runner)
 ciorch_part(store USES protocol report LIBRARIES SQLite::SQLite3)
 ciorch_part(coordinator USES plan schedule store git)
+ciorch_part(settings USES coordinator)
 ciorch_part(forge USES net expr LIBRARIES OpenSSL::Crypto)
 ciorch_part(pool USES environment LIBRARIES Threads::Threads)
 include(cmake/web.cmake)
-ciorch_part(server USES coordinator forge pool archive web LIBRARIES Threads::Threads)
+ciorch_part(server USES settings forge pool archive web LIBRARIES Threads::Threads)
 ciorch_part(cli USES server agent LIBRARIES CLI11::CLI11 Threads::Threads)
 
 add_executable(ciorch src/main.cpp)

@@ -6,7 +6,8 @@
 #include <string>
 
 #include "ciorch/coordinator/housekeeping.hpp"
-#include "ciorch/coordinator/request.hpp"
+
+#include "settings/given_settings.hpp"
 
 namespace ciorch::cli {
 
@@ -48,26 +49,31 @@ struct Selection {
     Strings vars;
     Strings jobs;
     Strings matrix;
-    std::string github_url = "https://github.com";
 };
 
 struct PlanOptions {
     Selection selection;
+    GivenSettings settings;
     bool json = false;
     bool mermaid = false;
 };
 int show_plan(const PlanOptions& options);
 
-/// For the workspaces of failed cells.
-constexpr std::uint64_t default_failed_space = std::uint64_t{5} << 30U;
+/// `--pool`, `--config` and `--listen`.
+struct PoolChoice {
+    /// Empty when the jobs run on this machine.
+    std::string name;
+    std::string file;
+    std::string listen;
+};
 
 /// What `run` and `rerun` share.
 struct Execution {
     Strings secrets;
     Strings secret_files;
     Strings env;
-    coordinator::MachineOptions machine;
-    std::uint64_t failed_space = default_failed_space;
+    GivenSettings settings;
+    PoolChoice pool;
 
     std::string report_file;
     bool verbose = false;
@@ -81,11 +87,6 @@ struct RunOptions {
     Execution execution;
     Strings skip_steps;
     Strings actions;
-    /// Empty for `github_url`.
-    std::string actions_url;
-    std::uint64_t log_cap = coordinator::RunRequest().log_cap;
-    std::uint64_t artifact_cap = coordinator::Grant().artifact_cap;
-    store::CacheLimits cache_limits;
     ServerOptions server;
     std::string repository;
 };
@@ -127,7 +128,7 @@ struct ShellOptions {
 int shell(const ShellOptions& options);
 
 struct GcOptions {
-    std::uint64_t failed_space = default_failed_space;
+    settings::Values settings;
     coordinator::Retention retention;
     double environment_days = 30;
 };
@@ -136,7 +137,7 @@ int gc(const GcOptions& options);
 int bundle(const std::string& folder);
 
 struct DoctorOptions {
-    coordinator::MachineOptions machine;
+    settings::Values settings;
     bool json = false;
 };
 int doctor(const DoctorOptions& options);
@@ -164,9 +165,7 @@ int dispatch(const DispatchOptions& options);
 struct AgentFlags {
     std::string name;
     Strings labels;
-    coordinator::MachineOptions machine;
-    bool allows_privileged = false;
-    bool allows_host_mounts = false;
+    GivenSettings settings;
 };
 
 struct ServeOptions {

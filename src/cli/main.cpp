@@ -9,32 +9,7 @@
 namespace ciorch::cli {
 namespace {
 
-CLI::Option* add_size(CLI::App& command, const std::string& name, const std::string& variable, std::uint64_t& bytes,
-                      const std::string& help, std::uint64_t least = 1) {
-    const auto read = [&bytes, name, least](const std::string& text) {
-        const auto size = parse_size(text);
-        if (!size || *size < least) throw Error("{}: '{}' is not a size, such as 500M or 10G", name, text);
-        bytes = *size;
-    };
-    return command.add_option_function<std::string>(name, read, help)
-        ->type_name("SIZE")
-        ->envname(variable)
-        ->default_str(format_size(bytes));
-}
-
-void add_cache_limits(CLI::App& command, store::CacheLimits& limits) {
-    add_size(command, "--max-cache", "CIORCH_MAX_CACHE", limits.size, "Cap on each repository's caches");
-    add_days(command, "--cache-days", limits.idle_days, "Drop cache entries that were not used for this long")
-        ->envname("CIORCH_CACHE_DAYS")
-        ->capture_default_str();
-}
-
-CLI::Option* add_failed_space(CLI::App& command, std::uint64_t& bytes) {
-    return add_size(command, "--max-failed", "CIORCH_MAX_FAILED", bytes,
-                    "Cap on the workspaces of failed cells, which 'shell' opens; 0 keeps none", 0);
-}
-
-void add_selection(CLI::App& command, Selection& selection) {
+void add_selection(CLI::App& command, Selection& selection, GivenSettings& given) {
     command.add_option("FILE", selection.files, "Workflows; by default those that the event triggers");
     command.add_option("--event", selection.event, "The event; by default push")->type_name("NAME");
     command.add_option("--payload", selection.payload_file, "The event's payload, as JSON")->type_name("FILE");
@@ -42,29 +17,26 @@ void add_selection(CLI::App& command, Selection& selection) {
     add_list(command, "--var", selection.vars, "K=V", "A member of the vars context");
     add_list(command, "--job", selection.jobs, "ID", "Only this job, and what it needs; may be a glob");
     add_list(command, "--matrix", selection.matrix, "K=GLOB", "Only the cells whose matrix value matches");
-    command.add_option("--github-url", selection.github_url, "github.server_url")
-        ->type_name("URL")
-        ->envname("CIORCH_GITHUB_URL")
-        ->capture_default_str();
+    add_setting_flags(command, given, {"github-url"});
 }
 
 void add_execution(CLI::App& command, Execution& execution) {
     add_list(command, "--secret", execution.secrets, "K[=V]", "A secret; without V, from the environment");
     add_list(command, "--secret-file", execution.secret_files, "FILE", "Secrets as K=V lines");
     add_list(command, "--env", execution.env, "K[=V]", "A variable for all steps; without V, from the environment");
-    add_machine(command, execution.machine);
-    add_failed_space(command, execution.failed_space)->group(machine_group);
+    Strings of_machine = settings::names_of({settings::Scope::machine, settings::Scope::job});
+    of_machine.emplace_back("max-failed");
+    add_setting_flags(command, execution.settings, of_machine, machine_group);
     CLI::Option* pool =
-        command.add_option("--pool", execution.machine.pool, "Run the jobs on slurm, or on this pool of --config")
+        command.add_option("--pool", execution.pool.name, "Run the jobs on slurm, or on this pool of --config")
             ->type_name("NAME")
             ->group(machine_group);
-    command.add_option("--config", execution.machine.pool_file, "A server's file, with that pool")
+    command.add_option("--config", execution.pool.file, "A server's file, with that pool")
         ->type_name("FILE")
         ->needs(pool)
         ->group(machine_group);
     command
-        .add_option("--listen", execution.machine.listen,
-                    "Where the pool's nodes reach this machine; by default its name")
+        .add_option("--listen", execution.pool.listen, "Where the pool's nodes reach this machine; by default its name")
         ->type_name("HOST[:PORT]")
         ->needs(pool)
         ->group(machine_group);
@@ -134,7 +106,7 @@ private:
         lint_command.add_flag("--github", lint_.for_github, "Count what only ciorch takes as errors");
 
         CLI::App& plan_command = add("plan", "Show the cells of a run, without running anything", show_plan, plan_);
-        add_selection(plan_command, plan_.selection);
+        add_selection(plan_command, plan_.selection, plan_.settings);
         plan_command.add_flag("--json", plan_.json, "Print JSON")
             ->excludes(plan_command.add_flag("--mermaid", plan_.mermaid, "Print a Mermaid graph"));
 
@@ -146,7 +118,7 @@ private:
 
     void add_run_commands() {
         CLI::App& run_command = add("run", "Run workflows on this machine", cli::run, run_);
-        add_selection(run_command, run_.selection);
+        add_selection(run_command, run_.selection, run_.execution.settings);
         add_execution(run_command, run_.execution);
         add_list(run_command, "--skip-step", run_.skip_steps, "GLOB", "Skip steps by name or by uses");
         add_list(run_command, "--action", run_.actions, "OWNER/REPO=DIR",
@@ -158,14 +130,8 @@ private:
             ->type_name("OWNER/NAME")
             ->needs(server);
         note_local_options(run_command, run_.execution);
-        run_command.option_defaults()->group(store_group);
-        run_command.add_option("--actions-url", run_.actions_url, "Where actions come from; by default --github-url")
-            ->type_name("URL")
-            ->envname("CIORCH_ACTIONS_URL");
-        add_size(run_command, "--max-log", "CIORCH_MAX_LOG", run_.log_cap, "Cap on each job's stored log");
-        add_size(run_command, "--max-artifacts", "CIORCH_MAX_ARTIFACTS", run_.artifact_cap,
-                 "Cap on each job's artifacts");
-        add_cache_limits(run_command, run_.cache_limits);
+        add_setting_flags(run_command, run_.execution.settings,
+                          {"actions-url", "max-log", "max-artifacts", "max-cache", "cache-days"}, store_group);
 
         CLI::App& rerun_command = add("rerun", "Repeat a run on the same source", rerun, rerun_);
         add_run(rerun_command, rerun_.run);
@@ -210,12 +176,12 @@ private:
     void add_machine_commands() {
         CLI::App& doctor_command =
             add("doctor", "Tell what works on this machine, and how to get the rest", doctor, doctor_);
-        add_devices(doctor_command, doctor_.machine);
+        add_settings(doctor_command, doctor_.settings,
+                     {"gpu-ids", "engine", "network", "base", "bases", "ubuntu-mirror", "ubuntu-keyring"});
         doctor_command.add_flag("--json", doctor_.json, "Print JSON");
 
         CLI::App& gc_command = add("gc", "Reclaim disk space", gc, gc_);
-        add_cache_limits(gc_command, gc_.retention.caches);
-        add_failed_space(gc_command, gc_.failed_space);
+        add_settings(gc_command, gc_.settings, {"bases", "max-cache", "cache-days", "max-failed"});
         add_days(gc_command, "--action-days", gc_.retention.action_days,
                  "Drop fetched actions that were not used for this long")
             ->capture_default_str();

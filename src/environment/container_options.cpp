@@ -1,5 +1,8 @@
 #include "container_options.hpp"
 
+#include <algorithm>
+#include <cctype>
+
 namespace ciorch::environment {
 namespace {
 
@@ -16,6 +19,12 @@ bool is_harmless(const std::string& option) {
                                "--entrypoint",
                                "--expose",
                                "--group-add",
+                               "--health-cmd",
+                               "--health-interval",
+                               "--health-retries",
+                               "--health-start-interval",
+                               "--health-start-period",
+                               "--health-timeout",
                                "--hostname",
                                "-h",
                                "--init",
@@ -48,7 +57,7 @@ bool is_harmless(const std::string& option) {
                                "-w",
                                "--env",
                                "-e"};
-    return option.starts_with("--health-") || contains(names, option);
+    return contains(names, option);
 }
 
 bool takes_no_value(const std::string& option) {
@@ -57,23 +66,37 @@ bool takes_no_value(const std::string& option) {
         option);
 }
 
-bool is_host_volume(std::string_view volume) {
-    const std::string_view source = volume.substr(0, volume.find(':'));
-    return volume.contains(':') && (source.contains('/') || source.starts_with('.') || source.starts_with('~'));
+bool is_volume(const std::string& option) {
+    return option == "-v" || option == "--volume";
+}
+
+/// Whether it is `PATH` or `NAME:PATH`, with no mode that takes a path of the machine, as Podman's `upperdir` does.
+bool is_engines_volume(const std::string& volume) {
+    const Strings parts = split(volume, ':');
+    if (parts.size() == 1) return volume.starts_with('/');
+    const auto is_of_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-'; };
+    const auto is_plain_mode = [](const std::string& mode) { return contains({"ro", "rw", "z", "Z", "nocopy"}, mode); };
+    return parts.size() <= 3 && !parts[0].empty() && parts[0][0] != '.' && std::ranges::all_of(parts[0], is_of_name) &&
+           (parts.size() == 2 || std::ranges::all_of(split(parts[2], ','), is_plain_mode));
 }
 
 void check_option(const std::string& name, const std::string& value, const protocol::EnvironmentOptions& policy) {
-    const bool is_volume = name == "-v" || name == "--volume";
     const bool reads_host = contains({"--mount", "--volumes-from", "--env-file", "--label-file", "--cidfile"}, name);
-    if (is_volume || reads_host) {
-        if (policy.denies_host_mounts && (reads_host || is_host_volume(value)))
-            throw Error("this machine does not let containers use its files, as '{} {}' would", name, value);
+    if (is_volume(name) || reads_host) {
+        if (policy.denies_host_mounts && (reads_host || !is_engines_volume(value)))
+            throw Error(
+                "this machine does not let containers use its files, as '{} {}' would; its owner can grant that with "
+                "--allow-host-mounts",
+                name, value);
         return;
     }
     // A variable with no value would come from ciorch's own environment.
     const bool is_safe = name == "-e" || name == "--env" ? value.contains('=') : is_harmless(name);
     if (policy.denies_privileged && !is_safe)
-        throw Error("this machine does not allow privileged containers, nor the option '{}'", name);
+        throw Error(
+            "this machine does not allow privileged containers, nor the option '{}'; its owner can grant that with "
+            "--allow-privileged",
+            name);
 }
 
 }  // namespace
@@ -110,7 +133,9 @@ ContainerOptions ContainerOptions::read(const expr::Value& container, const prot
         }
         check_option(option.name, option.value, policy);
         options.sets_network = options.sets_network || option.name == "--network" || option.name == "--net";
-        append(options.words, option.words);
+        // The engine's other volumes hold its owner's data, and may stand for any folder of the machine.
+        const bool is_kept_apart = policy.denies_host_mounts && is_volume(option.name) && option.value.contains(':');
+        append(options.words, is_kept_apart ? Strings{"--volume", "ciorch-volume-" + option.value} : option.words);
     }
     return options;
 }

@@ -48,8 +48,8 @@ TEST_CASE("steps and built-in actions run in the job's container") {
             - run: cp /tmp/inner/file /shared/restored
             - {uses: actions/upload-artifact@v4, with: {path: /tmp/inner}}
     )"),
-                    {"--var", "IMAGE=" + image, "--var", "OPTIONS=" + options, "--secret", "KEY=s3cr3t-value", "--var",
-                     "OUT=" + project.shell(R"(chmod 777 "$OUT"; echo "$OUT")")});
+                    {"--allow-host-mounts", "--var", "IMAGE=" + image, "--var", "OPTIONS=" + options, "--secret",
+                     "KEY=s3cr3t-value", "--var", "OUT=" + project.shell(R"(chmod 777 "$OUT"; echo "$OUT")")});
     CHECK_EXIT(done, 0);
     CHECK(done.cell("job")["outputs"]["said"].string() == "from the tree 12 3");
     CHECK(done.cell("job")["platform"].string() == "container:" + image);
@@ -109,22 +109,6 @@ TEST_CASE("a container that cannot be had fails the job with the cause") {
     CHECK_EXIT(done, 1);
     CHECK_THAT(done.cell("job")["reason"].string(), has(cause));
     CHECK(project.remains().empty());
-}
-
-TEST_CASE("the machine's owner can deny containers privileges and mounts") {
-    const auto [container, option] = GENERATE(table<std::string, std::string>({
-        {"options: --privileged", "--no-privileged"},
-        {"options: --shm-size 1g --cap-add=SYS_ADMIN", "--no-privileged"},
-        {"options: --network host", "--no-privileged"},
-        {"options: -e HOME", "--no-privileged"},
-        {"volumes: ['/etc:/host']", "--no-host-mounts"},
-        {"options: -v/etc:/host", "--no-host-mounts"},
-        {"options: '--mount type=bind,src=/,dst=/host'", "--no-host-mounts"},
-    }));
-    const std::string workflow =
-        with_jobs("job: {runs-on: linux, steps: [{run: 'true'}], container: {image: any, " + container + "}}");
-    CHECK_THAT(Project().run(workflow, {option}).cell("job")["reason"].string(), has("this machine does not"));
-    CHECK_THAT(Project().run(workflow).cell("job")["reason"].string(), !has("this machine does not"));
 }
 
 TEST_CASE("an image is pulled with the job's credentials") {

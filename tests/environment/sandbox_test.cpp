@@ -172,23 +172,6 @@ TEST_CASE("a step that misses the engine is told how to grant the one in DOCKER_
                has(fmt::format("--allow-write {} --env DOCKER_HOST={}", replace_all(host, "unix://", ""), host)));
 }
 
-TEST_CASE("without namespaces a run says so and goes on unless it was told to have a sandbox") {
-    if (!has_sandbox()) return;
-    const Project project;
-    project.write("w.yml", with_steps("- run: 'true'"));
-    project.write("start", R"(
-        for kind in mnt user; do echo 0 > /proc/sys/user/max_${kind}_namespaces; done
-        "$CIORCH" run w.yml > /dev/null
-        "$CIORCH" run w.yml --isolation sandbox || echo "ended with $?"
-        "$CIORCH" doctor | grep ^sandbox
-    )");
-    const Strings lines = nonblank_lines(project.shell("unshare -Ur bash -e start 2>&1"));
-    REQUIRE(lines.size() == 4);
-    CHECK_THAT(lines[0], has("warning") && has("no sandbox"));
-    CHECK(lines[2] == "ended with 2");
-    CHECK_THAT(lines[3], has(" no ") && has("user namespaces"));
-}
-
 TEST_CASE("cells that share a checkout each have an ordinary one") {
     if (!has_sandbox()) return;
     const Project project(ANY_SANDBOX);

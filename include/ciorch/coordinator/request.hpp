@@ -54,6 +54,8 @@ struct RunRequest {
     Strings job_globs;
     Strings matrix_terms;
     Strings skip_steps;
+    /// Globs for the labels whose cells are left out.
+    Strings skip_platforms;
     StringMap env;
     /// Of the variables and secrets whose values are not stored.
     Strings passed_env_names;
@@ -65,6 +67,8 @@ struct RunRequest {
     std::uint64_t log_cap = std::uint64_t{1} << 30U;
     Grant grant;
     MachineOptions machine;
+    /// Whether `machine` is what all settings came to. Before, it held only what the command line gave.
+    bool has_resolved_settings = false;
 
     // The rest is for a server's runs.
     store::Provenance provenance;
@@ -76,6 +80,8 @@ struct RunRequest {
     bool is_confined = false;
     /// The values of `secret_names` and `passed_env_names`, encrypted.
     std::string sealed;
+    /// What the run is to say about the repository's settings.
+    Strings warnings;
 
     /// Whether it leaves out a part of the workflow.
     bool is_filtered() const { return !job_globs.empty() || !matrix_terms.empty() || !skip_steps.empty(); }
@@ -83,6 +89,7 @@ struct RunRequest {
 BOOST_DESCRIBE_STRUCT(RunRequest, (),
                       (directory, path, workflows, contexts, job_globs, matrix_terms, skip_steps, env, passed_env_names,
                        secret_names, debug, has_uncommitted_changes, log_cap, grant, machine, provenance,
-                       concurrency_scope, cache_mode, is_confined, sealed))
+                       concurrency_scope, cache_mode, is_confined, sealed, skip_platforms, has_resolved_settings,
+                       warnings))
 
 }  // namespace ciorch::coordinator

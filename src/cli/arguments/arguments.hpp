@@ -30,10 +30,13 @@ CLI::Option* add_days(CLI::App& command, const std::string& name, Number& days, 
     return command.add_option(name, days, help)->check(CLI::NonNegativeNumber.description(""))->type_name("DAYS");
 }
 void add_run(CLI::App& command, std::string& run);
-/// `--gpu-ids` and `--engine`.
-void add_devices(CLI::App& command, coordinator::MachineOptions& machine);
-/// The options that say how jobs use this machine, in the group of that name.
-void add_machine(CLI::App& command, coordinator::MachineOptions& machine);
+
+/// Gives a command the flags and variables of the named settings, such as {"base", "bases"}. By the time that it runs,
+/// `values` has the defaults, the machine's files, the variables and the flags.
+void add_settings(CLI::App& command, settings::Values& values, const Strings& names);
+/// Only notes what is given, for a command that has further files to read.
+void add_setting_flags(CLI::App& command, GivenSettings& given, const Strings& names, const std::string& group = {});
+/// The options that say how jobs use this machine.
 constexpr const char* machine_group = "This machine";
 /// Whether the command line itself, and no variable, has an option of that group.
 bool has_option_of(const CLI::App& command, const std::string& group, const Strings& arguments);

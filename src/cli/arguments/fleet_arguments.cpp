@@ -25,14 +25,8 @@ private:
             ->type_name("NAME")
             ->group(machine_group);
         add_list(command, "--label", flags.labels, "L", "A further label to answer to")->group(machine_group);
-        add_machine(command, flags.machine);
-        for (const char* name : {"--no-privileged", "--no-host-mounts"})
-            command.remove_option(command.get_option(name));
-        command
-            .add_flag("--allow-privileged", flags.allows_privileged, "Allow container options that reach the machine")
-            ->group(machine_group);
-        command.add_flag("--allow-host-mounts", flags.allows_host_mounts, "Allow containers the machine's files")
-            ->group(machine_group);
+        add_setting_flags(command, flags.settings, settings::names_of({settings::Scope::machine, settings::Scope::job}),
+                          machine_group);
     }
 
     void add_processes() {

@@ -42,6 +42,12 @@ Nothing failed, but a job had nowhere to run.
 Interrupted.
 .SH FILES
 .TP
+.IR /etc/ciorch/config.yml ", " ~/.config/ciorch/config.yml
+The machine's settings.
+.TP
+.I .ciorch/config.yml
+The repository's settings, which may narrow and never grant.
+.TP
 .I ~/.local/state/ciorch
 History and artifacts, and all of a server's state.
 .TP

@@ -104,16 +104,16 @@ int doctor(const DoctorOptions& options) {
     const store::Home home = store::Home::locate();
     home.create();
     os::make_folders(home.work());
-    auto settings = environment::HostSettings::of_this_process(folders_of(home), options.machine.environments);
+    auto settings = environment::HostSettings::of_this_process(folders_of(home), options.settings.machine.environments);
     const Finding sandbox = examine_sandbox(settings);
-    const schedule::Machine machine = describe_machine(options.machine, true);
+    const schedule::Machine machine = describe_machine(options.settings.machine, true);
     const std::vector<std::pair<std::string, Finding>> findings{
         {"git", examine_program("git", "checkouts and remote actions need it")},
         {"sandbox", sandbox},
         {"sudo", examine_sudo(settings)},
         {"conda", examine_conda()},
         {"node", examine_program("node", "JavaScript actions get one through conda")},
-        {"containers", examine_engine(options.machine.environments.engine)},
+        {"containers", examine_engine(options.settings.machine.environments.engine)},
         {"gpus", examine_gpus(machine)},
         {"numa", examine_numa(machine)},
         {"memory", examine_memory(machine)},

@@ -13,14 +13,17 @@ int gc(const GcOptions& options) {
     const environment::Folders folders = folders_of(store.home());
     environment::remove_leftover_containers(folders);
     environment::remove_stale_work(folders);
-    const coordinator::Reclaimed reclaimed = coordinator::collect_garbage(store, options.retention);
+    coordinator::Retention retention = options.retention;
+    retention.caches = options.settings.cache_limits;
+    const coordinator::Reclaimed reclaimed = coordinator::collect_garbage(store, retention);
     print(fmt::format("Removed {} of caches, {} of expired artifacts, {}, {} and {}.\n",
                       format_size(reclaimed.cache_bytes), format_size(reclaimed.artifact_bytes),
                       count_of(reclaimed.actions, "fetched action"), count_of(reclaimed.runs, "run"),
                       count_of(reclaimed.snapshots, "source snapshot")));
     const auto has_run = [&](const std::string& run) { return os::exists(store.home().runs() / run); };
     const auto since = timestamp_now() - static_cast<Timestamp>(options.environment_days * 24 * 3600 * 1000);
-    const std::size_t failed = environment::evict_failed_cells(folders, {options.failed_space, since, has_run});
+    const std::size_t failed =
+        environment::evict_failed_cells(folders, {options.settings.failed_space, since, has_run});
     const auto idle = environment::remove_idle_environments(folders, options.environment_days);
     print(fmt::format("Removed {}, {}, {} and {}.\n", count_of(failed, "failed workspace"),
                       count_of(idle.environments, "conda environment"), count_of(idle.packages, "conda package"),

@@ -3,6 +3,7 @@
 #include "ciorch/expr/json.hpp"
 
 #include "../running/choice.hpp"
+#include "../settings/run_settings.hpp"
 #include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
@@ -114,7 +115,8 @@ bool has_error(const Choice& choice) {
 
 int show_plan(const PlanOptions& options) {
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
-    const LocalEvent event(tree, options.selection);
+    const settings::Values values = resolve_settings(options.selection, options.settings);
+    const LocalEvent event(tree, options.selection, values.github_url);
     const auto choices =
         choose_workflows(tree, event, options.selection, [](const workflow::Origin&) { return std::nullopt; });
     bool has_no_entry = true;

@@ -9,6 +9,7 @@
 #include "../history/server_link.hpp"
 #include "../running/engine.hpp"
 #include "../running/execution.hpp"
+#include "../settings/run_settings.hpp"
 #include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
@@ -53,7 +54,8 @@ int rerun(const RerunOptions& options) {
         return std::pair(found, expr::decode<coordinator::RunRequest>(store.request(found)));
     }();
     if (request.provenance.is_served()) return rerun_on_server(options, std::to_string(id));
-    Engine engine(home, options.execution, request.machine);
+    const settings::Values values = resolve_settings(request, options.execution);
+    Engine engine(home, options.execution, values);
     os::Fd source_guard = coordinator::protect_sources(home);
     const store::RunRecord earlier = find_run(engine.store(), std::to_string(id));
     if (earlier.status != Status::completed) throw Error("run {} has not ended", earlier.id);

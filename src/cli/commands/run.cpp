@@ -6,6 +6,7 @@
 #include "../running/engine.hpp"
 #include "../running/execution.hpp"
 #include "../running/run_checks.hpp"
+#include "../settings/run_settings.hpp"
 #include "../settings/settings.hpp"
 #include "../terminal/terminal.hpp"
 
@@ -32,18 +33,18 @@ bool has_uncommitted_changes(const git::WorkingTree& tree, const store::Home& ho
 }
 
 /// What all workflows of this command share.
-Launch common_launch(const RunOptions& options, const git::WorkingTree& tree) {
+Launch common_launch(const RunOptions& options, const settings::Values& values, const git::WorkingTree& tree) {
     const Path& repository = tree.common_dir.empty() ? tree.root : tree.common_dir;
     std::string actions_url(
-        without_trailing_slashes(options.actions_url.empty() ? options.selection.github_url : options.actions_url));
+        without_trailing_slashes(values.actions_url.empty() ? values.github_url : values.actions_url));
     if (!actions_url.contains(':')) actions_url = std::filesystem::absolute(actions_url);
     Launch launch{{.directory = tree.root,
                    .matrix_terms = options.selection.matrix,
                    .skip_steps = options.skip_steps,
-                   .log_cap = options.log_cap,
+                   .log_cap = values.log_cap,
                    .grant = {.repository = tree.remote_url.contains(':') ? tree.remote_url : repository.string(),
-                             .cache_limits = options.cache_limits,
-                             .artifact_cap = options.artifact_cap,
+                             .cache_limits = values.cache_limits,
+                             .artifact_cap = values.artifact_cap,
                              .actions_url = std::move(actions_url),
                              .substitutes = substitutes_of(options.actions)}}};
     apply(options.execution, launch);
@@ -56,12 +57,14 @@ int run(const RunOptions& options) {
     check(options.execution);
     if (!options.server.url.empty()) return run_on_server(options);
     const store::Home home = store::Home::locate();
-    Engine engine(home, options.execution);
+    const settings::Values values =
+        resolve_settings(options.selection, options.execution.settings, options.execution.pool);
+    Engine engine(home, options.execution, values);
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
-    LocalEvent event(tree, options.selection);
-    Launch common = common_launch(options, tree);
+    LocalEvent event(tree, options.selection, values.github_url);
+    Launch common = common_launch(options, values, tree);
     const auto choices = choose_workflows(tree, event, options.selection, [&](const workflow::Origin& origin) {
-        const bool is_tokens_server = options.selection.github_url == common.request.grant.actions_url;
+        const bool is_tokens_server = values.github_url == common.request.grant.actions_url;
         return coordinator::read_remote_workflow(
             origin, home, is_tokens_server ? value_of(common.secrets, "GITHUB_TOKEN") : "", common, print_warning);
     });

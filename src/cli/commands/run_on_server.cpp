@@ -9,6 +9,7 @@
 #include "../history/server_link.hpp"
 #include "../running/execution.hpp"
 #include "../running/run_checks.hpp"
+#include "../settings/run_settings.hpp"
 #include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
@@ -18,7 +19,8 @@ int run_on_server(const RunOptions& options) {
         throw Error("--action does not apply to a server's run, whose agents do not have the folder");
     refuse_local_options(options.execution);
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
-    LocalEvent event(tree, options.selection);
+    const settings::Values values = resolve_settings(options.selection, options.execution.settings);
+    LocalEvent event(tree, options.selection, values.github_url);
     // The server reads the workflows of other repositories.
     const auto choices =
         choose_workflows(tree, event, options.selection, [](const workflow::Origin&) { return std::nullopt; });

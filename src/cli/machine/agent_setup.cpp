@@ -35,12 +35,10 @@ void complete_agent_settings(AgentSettings& settings, const AgentFlags& flags, c
     if (!flags.name.empty()) settings.name = flags.name;
     if (settings.name.empty()) settings.name = os::host_name();
     append(settings.labels, flags.labels);
-    coordinator::MachineOptions given = flags.machine;
-    std::ranges::copy_if(private_files, std::back_inserter(given.environments.hidden),
-                         [](const auto& file) { return std::filesystem::is_regular_file(file); });
-    apply_machine_options(given, settings.machine);
-    if (flags.allows_privileged) settings.machine.environments.denies_privileged = false;
-    if (flags.allows_host_mounts) settings.machine.environments.denies_host_mounts = false;
+    settings::Values values{settings.machine};
+    apply_given(flags.settings, values);
+    settings.machine = values.machine;
+    hide_files(private_files, settings.machine.environments);
     check_machine_options(settings.machine);
     for (const auto& label : settings.labels) {
         if (trim(label).empty() || label.contains(','))
@@ -48,19 +46,12 @@ void complete_agent_settings(AgentSettings& settings, const AgentFlags& flags, c
     }
 }
 
-environment::HostSettings prepare_agent_host(const store::Home& home, const AgentSettings& settings,
-                                             bool may_fall_back) {
+environment::HostSettings prepare_agent_host(const store::Home& home, const AgentSettings& settings) {
     protocol::EnvironmentOptions options = settings.machine.environments;
     home.create();
     os::make_folders(home.received());
-    if (options.isolation == "host" || (options.isolation == "auto" && may_fall_back))
-        return prepare_host(home, options);
-    options.isolation = "sandbox";
-    try {
-        return prepare_host(home, options);
-    } catch (const Error& error) {
-        throw Error("{}. An agent runs jobs directly on its machine only with --isolation host", error.what());
-    }
+    if (options.isolation != "host") options.isolation = "sandbox";
+    return prepare_host(home, options);
 }
 
 }  // namespace ciorch::cli

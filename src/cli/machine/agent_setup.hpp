@@ -11,10 +11,8 @@ namespace ciorch::cli {
 /// Error.
 void complete_agent_settings(AgentSettings& settings, const AgentFlags& flags, const Strings& private_files);
 
-/// As prepare_host(), but jobs run with no sandbox only when the settings say so, or they say `auto` and it
-/// `may_fall_back`.
-environment::HostSettings prepare_agent_host(const store::Home& home, const AgentSettings& settings,
-                                             bool may_fall_back = false);
+/// As prepare_host(), but it never asks.
+environment::HostSettings prepare_agent_host(const store::Home& home, const AgentSettings& settings);
 
 schedule::Machine describe_offer(const AgentSettings& settings, const environment::HostSettings& host);
 /// Returns when to do so again.

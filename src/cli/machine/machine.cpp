@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include <unistd.h>
+
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/environment/sandbox.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/topology.hpp"
 
+#include "../settings/given_settings.hpp"
 #include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
@@ -21,12 +24,13 @@ std::uint64_t cpus_of_largest_node() {
     return largest;
 }
 
-void add_paths(const Strings& given, Strings& paths) {
-    for (const auto& path : given) {
-        if (const std::string real = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
-            !contains(paths, real))
-            paths.push_back(real);
-    }
+/// Whether the user is at a terminal, and says yes.
+bool agrees(const std::string& question) {
+    if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0 || tcgetpgrp(STDIN_FILENO) != getpgrp()) return false;
+    print_error(question + " [y/N] ");
+    std::string answer;
+    for (char c = 0; read(STDIN_FILENO, &c, 1) == 1 && c != '\n';) answer += c;
+    return contains_ignoring_case({"y", "yes"}, trim(answer));
 }
 
 }  // namespace
@@ -55,43 +59,18 @@ environment::Folders folders_of(const store::Home& home) {
 }
 
 void check_machine_options(const coordinator::MachineOptions& options) {
-    const protocol::EnvironmentOptions& environments = options.environments;
-    if (!contains({"", "auto", "sandbox", "host"}, environments.isolation))
-        throw Error("--isolation takes auto, sandbox or host, not '{}'", environments.isolation);
-    for (const auto& [option, paths] :
-         {std::pair{"--allow-read", &environments.readable}, {"--allow-write", &environments.writable}}) {
-        for (const auto& path : *paths) {
-            if (!os::exists(path)) throw Error("{}: there is no {}", option, path);
-            if (std::filesystem::canonical(path) == "/")
-                throw Error("{} cannot grant all of /; that is --isolation host", option);
-        }
-    }
+    settings::Values values{options};
+    check_paths(values, settings::names_of({settings::Scope::job}));
     parse_platforms(options.platforms);
     environment::choose_gpus({}, options.gpu_ids, std::nullopt);
 }
 
-void apply_machine_options(const coordinator::MachineOptions& given, coordinator::MachineOptions& options) {
-    if (given.parallel != 0) options.parallel = given.parallel;
-    if (!given.gpu_ids.empty()) options.gpu_ids = given.gpu_ids;
-    if (!given.platforms.empty()) options.platforms = given.platforms;
-    const protocol::EnvironmentOptions& from = given.environments;
-    protocol::EnvironmentOptions& to = options.environments;
-    if (!from.isolation.empty()) to.isolation = from.isolation;
-    if (!from.engine.empty()) to.engine = from.engine;
-    if (!from.base.empty()) to.base = from.base;
-    if (!from.bases.empty()) to.bases = from.bases;
-    if (!from.ubuntu_mirror.empty()) to.ubuntu_mirror = from.ubuntu_mirror;
-    if (!from.ubuntu_keyring.empty()) to.ubuntu_keyring = from.ubuntu_keyring;
-    if (!from.network.empty()) to.network = from.network;
-    if (from.max_disk != 0) to.max_disk = from.max_disk;
-    if (from.max_processes != 0) to.max_processes = from.max_processes;
-    if (from.solve_days) to.solve_days = from.solve_days;
-    add_paths(from.readable, to.readable);
-    add_paths(from.writable, to.writable);
-    add_paths(from.hidden, to.hidden);
-    to.denies_privileged = to.denies_privileged || from.denies_privileged;
-    to.denies_host_mounts = to.denies_host_mounts || from.denies_host_mounts;
-    to.provides_conda = to.provides_conda || from.provides_conda;
+void hide_files(const Strings& files, protocol::EnvironmentOptions& options) {
+    for (const std::string& file : files) {
+        if (!std::filesystem::is_regular_file(file)) continue;
+        if (const std::string real = std::filesystem::canonical(file); !contains(options.hidden, real))
+            options.hidden.push_back(real);
+    }
 }
 
 environment::HostSettings prepare_host(const store::Home& home, const protocol::EnvironmentOptions& options) {
@@ -107,9 +86,11 @@ environment::HostSettings prepare_host(const store::Home& home, const protocol::
          {home.work(), home.runs(), home.sources(), home.caches(), home.actions(), home.environments()})
         os::make_folders(folder);
     if (const auto trial = environment::try_sandbox(settings); !trial) {
-        if (options.isolation == "sandbox") throw Error("--isolation sandbox: {}; see 'ciorch doctor'", trial.error());
-        print_warning(
-            fmt::format("steps run directly on this machine, with no sandbox: {}; see 'ciorch doctor'", trial.error()));
+        const std::string problem = fmt::format("no sandbox can be made: {}; see 'ciorch doctor'", trial.error());
+        if (options.isolation == "sandbox" ||
+            !agrees(fmt::format("ciorch: {}\nLet the steps run directly on this machine, and change it?", problem)))
+            throw Error("{}. Steps run directly on this machine, and change it, only with --isolation host", problem);
+        settings.options.isolation = "host";
     }
     return settings;
 }
@@ -129,6 +110,7 @@ schedule::Machine describe_machine(const coordinator::MachineOptions& options, b
             .node_cpus = needs_nodes ? cpus_of_largest_node() : 0,
             .platforms = parse_platforms(options.platforms),
             .hands_out_gpus = !found.empty() || !options.gpu_ids.empty(),
+            .isolates = options.environments.isolation != "host",
             .has_bases = options.environments.base != "host" && options.environments.isolation != "host"};
 }
 

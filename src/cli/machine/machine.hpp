@@ -16,13 +16,15 @@ workflow::Pairs parse_platforms(const Strings& platforms);
 /// Refuses what is malformed.
 void check_machine_options(const coordinator::MachineOptions& options);
 
-/// Those that are given go over `options`.
-void apply_machine_options(const coordinator::MachineOptions& given, coordinator::MachineOptions& options);
+/// Hides those of them that are files from jobs.
+void hide_files(const Strings& files, protocol::EnvironmentOptions& options);
 
-/// Makes the folders, and finds out whether jobs get a sandbox.
+/// Makes the folders and tries a sandbox. Where none can be made, `auto` asks a user who is at a terminal; after a yes
+/// the result's isolation is `host`.
 environment::HostSettings prepare_host(const store::Home& home, const protocol::EnvironmentOptions& options);
 
-/// Its memory nodes are looked at only when it `needs_nodes`, since that takes a while.
+/// Once prepare_host() has settled the isolation. Its memory nodes are looked at only when it `needs_nodes`, since that
+/// takes a while.
 schedule::Machine describe_machine(const coordinator::MachineOptions& options, bool needs_nodes);
 
 }  // namespace ciorch::cli

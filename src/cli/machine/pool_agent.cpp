@@ -74,7 +74,7 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
         home = node_home(settings);
         complete_agent_settings(own, options.flags, {options.server.token_file});
         take_granted_gpus(own.machine);
-        host = prepare_agent_host(home, own, settings.serves_local_run);
+        host = prepare_agent_host(home, own);
         scratch.emplace(home.received(), "agent-");
     } catch (const std::exception& error) {
         problem = error.what();

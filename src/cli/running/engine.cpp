@@ -18,17 +18,15 @@
 namespace ciorch::cli {
 namespace {
 
-coordinator::MachineOptions with_options_of(const Execution& execution, coordinator::MachineOptions machine) {
-    coordinator::MachineOptions given = execution.machine;
-    std::ranges::copy_if(execution.secret_files, std::back_inserter(given.environments.hidden),
-                         [](const auto& file) { return std::filesystem::is_regular_file(file); });
-    apply_machine_options(given, machine);
-    if (!given.pool.empty()) {
-        machine.pool = given.pool;
-        machine.pool_file = given.pool_file.empty() ? "" : std::filesystem::absolute(given.pool_file);
-        machine.listen = given.listen;
-    }
-    return machine;
+/// Null when the jobs go to a pool, whose paths are those of its nodes. `machine` learns what the user has answered.
+std::unique_ptr<agent::Launcher> start_launcher(const store::Home& home, const Execution& execution,
+                                                coordinator::MachineOptions& machine, std::uint64_t failed_space) {
+    if (!machine.pool.empty()) return nullptr;
+    check_machine_options(machine);
+    hide_files(execution.secret_files, machine.environments);
+    const environment::HostSettings host = prepare_host(home, machine.environments);
+    machine.environments.isolation = host.options.isolation;
+    return std::make_unique<agent::Launcher>(host, coordinator::local_supplies(home), failed_space);
 }
 
 bool may_ask_for_numa(const coordinator::Launch& launch) {
@@ -52,13 +50,10 @@ Strings shell_hint(const store::Home& home, const store::RunRecord& run, const c
 
 }  // namespace
 
-Engine::Engine(const store::Home& home, const Execution& execution, coordinator::MachineOptions machine)
+Engine::Engine(const store::Home& home, const Execution& execution, const settings::Values& values)
     : execution_(execution),
-      machine_(with_options_of(execution, std::move(machine))),
-      launcher_(machine_.pool.empty()
-                    ? std::make_unique<agent::Launcher>(prepare_host(home, machine_.environments),
-                                                        coordinator::local_supplies(home), execution.failed_space)
-                    : nullptr),
+      machine_(values.machine),
+      launcher_(start_launcher(home, execution, machine_, values.failed_space)),
       store_(home) {}
 
 int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
@@ -82,7 +77,7 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
                             agent.emplace(*launcher_, loop), {});
         coordinator->close({}, {});
     } else {
-        pool.emplace(machine_, execution_.machine.environments.hidden, launches, store_, loop, *coordinator, watcher);
+        pool.emplace(machine_, execution_.secret_files, launches, store_, loop, *coordinator, watcher);
     }
 
     std::optional<Duration> stopped_at;
@@ -94,6 +89,7 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
     std::vector<store::RunId> runs;
     for (coordinator::Launch& launch : launches) {
         launch.request.machine = machine_;
+        launch.request.has_resolved_settings = true;
         runs.push_back(coordinator->submit(std::move(launch)));
     }
     on_recorded();

@@ -12,9 +12,9 @@ namespace ciorch::cli {
 /// A coordinator and one agent in this process. All of it throws Error.
 class Engine {
 public:
-    /// `execution` goes over `machine`, and must outlive it. Make it before reading secrets or large files, which
+    /// `execution` must outlive it. Make it before reading secrets or large files, which
     /// workers would inherit.
-    Engine(const store::Home& home, const Execution& execution, coordinator::MachineOptions machine = {});
+    Engine(const store::Home& home, const Execution& execution, const settings::Values& values);
 
     store::Store& store() { return store_; }
     /// Runs them side by side, and returns the exit code. `on_recorded` is

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "../machine/machine.hpp"
 #include "../settings/settings.hpp"
 
 namespace ciorch::cli {
@@ -29,8 +28,6 @@ void check(const Execution& execution) {
             std::filesystem::remove(report);
         }
     }
-    // A pool's paths are those of its nodes.
-    if (execution.machine.pool.empty()) check_machine_options(execution.machine);
 }
 
 void apply(const Execution& execution, coordinator::Launch& launch) {

@@ -27,13 +27,11 @@ std::string ref_of(const std::string& event, const Value& payload, const std::st
 
 }  // namespace
 
-LocalEvent::LocalEvent(const git::WorkingTree& tree, const Selection& selection)
+LocalEvent::LocalEvent(const git::WorkingTree& tree, const Selection& selection, std::string server_url)
     : tree_(tree),
       selection_(selection),
-      server_url_(selection.github_url),
+      server_url_(std::move(server_url)),
       commit_(tree.head ? tree.head->id : no_commit) {
-    server_url_.resize(without_trailing_slashes(server_url_).size());
-    if (!server_url_.contains("://")) throw Error("--github-url: '{}' is not a URL", selection.github_url);
     const Strings events = workflow::event_names();
     if (!selection.event.empty() && !contains(events, selection.event))
         throw Error("unknown event '{}'{}", selection.event, suggest(selection.event, events));

@@ -14,7 +14,7 @@ namespace ciorch::cli {
 /// throws Error.
 class LocalEvent {
 public:
-    LocalEvent(const git::WorkingTree& tree, const Selection& selection);
+    LocalEvent(const git::WorkingTree& tree, const Selection& selection, std::string server_url);
 
     /// The commit that stands for the working tree; HEAD unless set.
     void set_commit(std::string commit) { commit_ = std::move(commit); }

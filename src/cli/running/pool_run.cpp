@@ -14,7 +14,7 @@ net::Address call_back_address(const coordinator::MachineOptions& options) {
     return *address;
 }
 
-server::Settings outpost_settings(const coordinator::MachineOptions& options, const Strings& hidden_by_option,
+server::Settings outpost_settings(const coordinator::MachineOptions& options, const Strings& secret_files,
                                   const std::vector<coordinator::Launch>& launches, const store::Home& home) {
     const coordinator::Grant& grant = launches.at(0).request.grant;
     if (!grant.substitutes.empty())
@@ -23,7 +23,7 @@ server::Settings outpost_settings(const coordinator::MachineOptions& options, co
     server::Settings settings{.listen = options.listen.empty() ? "0.0.0.0:0" : call_back_address(options).text(),
                               .artifact_cap = grant.artifact_cap,
                               .caches = grant.cache_limits,
-                              .pools = {pool_for_run(options, hidden_by_option)}};
+                              .pools = {pool_for_run(options, secret_files)}};
     hide_from_jobs(settings.pools.front(), home, {options.pool_file});
     settings.http.most_connections += 4 * std::min<std::uint64_t>(settings.pools.front().max, 100'000);
     return settings;
@@ -31,13 +31,13 @@ server::Settings outpost_settings(const coordinator::MachineOptions& options, co
 
 }  // namespace
 
-PoolRun::PoolRun(const coordinator::MachineOptions& options, const Strings& hidden_by_option,
+PoolRun::PoolRun(const coordinator::MachineOptions& options, const Strings& secret_files,
                  const std::vector<coordinator::Launch>& launches, store::Store& store, os::EventLoop& loop,
                  coordinator::Coordinator& coordinator, coordinator::Observer& observer)
     : coordinator_(coordinator),
       observer_(observer),
       scratch_(store.home().cache, "pool-"),
-      outpost_(outpost_settings(options, hidden_by_option, launches, store.home()), call_back_address(options).host,
+      outpost_(outpost_settings(options, secret_files, launches, store.home()), call_back_address(options).host,
                scratch_.path(), store, loop, coordinator, observer) {}
 
 void PoolRun::tell_waits(store::RunId run) {

@@ -12,7 +12,7 @@ namespace ciorch::cli {
 class PoolRun {
 public:
     /// The first two are as for pool_for_run(). Throws Error.
-    PoolRun(const coordinator::MachineOptions& options, const Strings& hidden_by_option,
+    PoolRun(const coordinator::MachineOptions& options, const Strings& secret_files,
             const std::vector<coordinator::Launch>& launches, store::Store& store, os::EventLoop& loop,
             coordinator::Coordinator& coordinator, coordinator::Observer& observer);
 

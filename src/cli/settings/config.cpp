@@ -1,5 +1,7 @@
 #include "config.hpp"
 
+#include "ciorch/settings/files.hpp"
+
 #include "config_section.hpp"
 #include "pool_config.hpp"
 
@@ -9,32 +11,14 @@ namespace {
 void read_agent(ConfigSection& section, AgentSettings& agent) {
     section.read("name", agent.name);
     section.read("labels", agent.labels);
-    section.read_count("parallel", agent.machine.parallel);
-    section.read("gpu-ids", agent.machine.gpu_ids);
+    section.read_settings(settings::Scope::machine, agent.machine);
     read_job_settings(section, agent);
 }
 
 }  // namespace
 
 void read_job_settings(ConfigSection& section, AgentSettings& agent) {
-    coordinator::MachineOptions& machine = agent.machine;
-    protocol::EnvironmentOptions& options = machine.environments;
-    section.read("platforms", machine.platforms);
-    section.read("isolation", options.isolation);
-    if (!contains({"", "auto", "sandbox", "host"}, options.isolation))
-        section.refuse("isolation", fmt::format("expected sandbox or host, not '{}'", options.isolation));
-    section.read("engine", options.engine);
-    section.read_paths("allow-read", options.readable);
-    section.read_paths("allow-write", options.writable);
-    section.read_paths("hide", options.hidden);
-    for (const auto& [key, denies] : {std::pair{"allow-privileged", &options.denies_privileged},
-                                      {"allow-host-mounts", &options.denies_host_mounts}}) {
-        bool allows = false;
-        section.read(key, allows);
-        *denies = !allows;
-    }
-    section.read("conda", options.provides_conda);
-    section.read_days("solve-after", options.solve_days.emplace(7));
+    section.read_settings(settings::Scope::job, agent.machine);
     section.read_days("keep", agent.keep_days);
 }
 
@@ -76,6 +60,7 @@ ServerConfig read_server_config(const Path& file) {
     if (top.is_off("agent")) {
         config.agent.reset();
     } else {
+        config.agent->machine = settings::read_machine_files().machine;
         top.read_section("agent", [&](ConfigSection& agent) { read_agent(agent, *config.agent); });
     }
     top.finish();
@@ -92,6 +77,7 @@ AgentConfig read_agent_config(const Path& file) {
         top.read(key, path);
         *text = path;
     }
+    config.agent.machine = settings::read_machine_files().machine;
     read_agent(top, config.agent);
     top.finish();
     return config;

@@ -12,7 +12,7 @@ struct AgentSettings {
     /// Empty for the machine's.
     std::string name;
     Strings labels;
-    coordinator::MachineOptions machine{.environments = {.denies_privileged = true, .denies_host_mounts = true}};
+    coordinator::MachineOptions machine = settings::defaults().machine;
     /// For how long it keeps sources, actions, conda environments and images that no job asks for.
     double keep_days = 30;
 };
@@ -35,7 +35,7 @@ class ConfigSection;
 /// The keys of an agent that say what its jobs run in and with, which a pool has too.
 void read_job_settings(ConfigSection& section, AgentSettings& agent);
 
-/// An empty `file` gives the defaults.
+/// An empty `file` gives the defaults. An agent's keys go over the machine's files.
 ServerConfig read_server_config(const Path& file);
 AgentConfig read_agent_config(const Path& file);
 

@@ -99,10 +99,17 @@ void ConfigSection::read(const std::string& key, Path& path) {
     if (const auto text = scalar(key)) path = resolve(*text);
 }
 
-void ConfigSection::read_paths(const std::string& key, Strings& paths) {
-    Strings given;
-    read(key, given);
-    for (const auto& path : given) paths.push_back(std::filesystem::weakly_canonical(resolve(path)));
+void ConfigSection::read_settings(settings::Scope scope, coordinator::MachineOptions& machine) {
+    settings::Values values{machine};
+    for (const settings::Setting& setting : settings::table(values)) {
+        if (setting.scope != scope) continue;
+        try {
+            setting.set(take(setting.key()), file_.parent_path());
+        } catch (const Error& error) {
+            refuse(setting.key(), error.what());
+        }
+    }
+    machine = values.machine;
 }
 
 bool ConfigSection::is_off(const std::string& key) {

@@ -3,6 +3,7 @@
 #include "ciorch/base/units.hpp"
 #include "ciorch/expr/value.hpp"
 #include "ciorch/os/files.hpp"
+#include "ciorch/settings/table.hpp"
 
 namespace ciorch::cli {
 
@@ -23,9 +24,10 @@ public:
     void read_days(const std::string& key, double& days);
     /// With no `/` at its end.
     void read_url(const std::string& key, std::string& url);
-    /// These two are from the file's folder.
+    /// From the file's folder.
     void read(const std::string& key, Path& path);
-    void read_paths(const std::string& key, Strings& paths);
+    /// The keys of all settings of that scope.
+    void read_settings(settings::Scope scope, coordinator::MachineOptions& machine);
 
     /// Whether the key is `false`, where it would else be a section.
     bool is_off(const std::string& key);

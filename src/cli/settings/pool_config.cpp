@@ -86,6 +86,8 @@ void give_agent_settings(pool::Settings& settings, PoolAgentSettings own) {
     own.agent.name = settings.name;
     settings.isolates = own.agent.machine.environments.isolation != "host";
     settings.platforms = parse_platforms(own.agent.machine.platforms);
+    // An agent of ciorch 0.1.0 takes `auto` as leave to run with no sandbox.
+    if (settings.isolates) own.agent.machine.environments.isolation = "sandbox";
     settings.agent = expr::encode(own);
 }
 
@@ -124,6 +126,24 @@ pool::Settings read_pool(const std::string& name, ConfigSection& section) {
     return settings;
 }
 
+pool::Settings find_pool(const std::string& name, const std::string& file) {
+    constexpr std::uint64_t usual_max = 100;
+    if (file.empty()) {
+        if (name != "slurm") throw Error("--pool takes slurm, or the name of a pool in the file that --config names");
+        return {.name = name, .max = usual_max, .agent = expr::encode(PoolAgentSettings())};
+    }
+    const std::vector<pool::Settings> pools = read_server_config(file).server.pools;
+    Strings names;
+    std::ranges::transform(pools, std::back_inserter(names), &pool::Settings::name);
+    if (!contains(names, name))
+        throw Error("{} has no pool '{}'{}", file, name, names.empty() ? "" : suggest(name, names));
+    pool::Settings settings = *std::ranges::find(pools, name, &pool::Settings::name);
+    if (std::holds_alternative<pool::CommandSettings>(settings.driver))
+        throw Error("the command pool '{}' needs a server, which stops its machines also after a crash", name);
+    settings.labels.clear();
+    return settings;
+}
+
 }  // namespace
 
 std::vector<pool::Settings> read_pools(ConfigSection& top) {
@@ -148,35 +168,27 @@ void hide_from_jobs(pool::Settings& settings, const store::Home& home, const Str
     settings.agent = expr::encode(own);
 }
 
-pool::Settings pool_for_run(const coordinator::MachineOptions& options, const Strings& hidden_by_option) {
-    constexpr std::uint64_t usual_max = 100;
+coordinator::MachineOptions options_of_pool(const PoolChoice& choice) {
+    const pool::Settings settings = find_pool(choice.name, choice.file);
+    coordinator::MachineOptions options = expr::decode<PoolAgentSettings>(settings.agent).agent.machine;
+    options.parallel = settings.max;
+    options.pool = choice.name;
+    options.pool_file = choice.file.empty() ? "" : std::filesystem::absolute(choice.file);
+    options.listen = choice.listen;
+    return options;
+}
+
+pool::Settings pool_for_run(const coordinator::MachineOptions& options, const Strings& secret_files) {
     if (!options.gpu_ids.empty()) throw Error("--gpu-ids does not apply to a pool, whose engine hands out the GPUs");
-    pool::Settings settings{.name = options.pool, .max = usual_max};
-    // As on the user's own machine.
-    PoolAgentSettings own{.agent = {.machine = {.environments = {.isolation = "auto"}}}};
-    if (!options.pool_file.empty()) {
-        const std::vector<pool::Settings> pools = read_server_config(options.pool_file).server.pools;
-        Strings names;
-        std::ranges::transform(pools, std::back_inserter(names), &pool::Settings::name);
-        if (!contains(names, options.pool))
-            throw Error("{} has no pool '{}'{}", options.pool_file, options.pool,
-                        names.empty() ? "" : suggest(options.pool, names));
-        settings = *std::ranges::find(pools, options.pool, &pool::Settings::name);
-        if (std::holds_alternative<pool::CommandSettings>(settings.driver))
-            throw Error("the command pool '{}' needs a server, which stops its machines also after a crash",
-                        options.pool);
-        settings.labels.clear();
-        own = expr::decode<PoolAgentSettings>(settings.agent);
-    } else if (options.pool != "slurm") {
-        throw Error("--pool takes slurm, or the name of a pool in the file that --config names");
-    }
-    if (options.parallel != 0) settings.max = options.parallel;
-    apply_machine_options(options, own.agent.machine);
-    own.agent.machine.parallel = 0;
+    pool::Settings settings = find_pool(options.pool, options.pool_file);
+    settings.max = options.parallel;
+    auto own = expr::decode<PoolAgentSettings>(settings.agent);
+    own.agent.machine = {.platforms = options.platforms, .environments = options.environments};
     if (std::holds_alternative<pool::KubernetesSettings>(settings.driver)) {
         // CIORCH_ENGINE is meant for this machine's own runs, and no pod has this machine's secret files.
         own.agent.machine.environments.engine.clear();
-        own.agent.machine.environments.hidden = hidden_by_option;
+    } else {
+        hide_files(secret_files, own.agent.machine.environments);
     }
     own.serves_local_run = true;
     give_agent_settings(settings, std::move(own));

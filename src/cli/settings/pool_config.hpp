@@ -23,8 +23,9 @@ std::vector<pool::Settings> read_pools(ConfigSection& top);
 /// Its nodes may share this machine's disks, and then their jobs must see neither its state nor these files.
 void hide_from_jobs(pool::Settings& settings, const store::Home& home, const Strings& private_files);
 
-/// The one that `ciorch run --pool` names, under the run's other options. `hidden_by_option` is what `--hide`
-/// has added to them; the rest that they hide are this machine's secret files. Throws Error.
-pool::Settings pool_for_run(const coordinator::MachineOptions& options, const Strings& hidden_by_option);
+/// What the pool of `ciorch run --pool` says about its jobs, for the run's settings to go over. Throws Error.
+coordinator::MachineOptions options_of_pool(const PoolChoice& choice);
+/// That pool under the run's settings. Its nodes may have this machine's `secret_files`. Throws Error.
+pool::Settings pool_for_run(const coordinator::MachineOptions& options, const Strings& secret_files);
 
 }  // namespace ciorch::cli

@@ -1,0 +1,147 @@
+#include "ciorch/settings/table.hpp"
+
+#include <algorithm>
+
+namespace ciorch::settings {
+namespace {
+
+// clang-format off
+std::vector<Setting> settings_of_machine(coordinator::MachineOptions& machine) {
+    return {
+        {.name = "parallel", .type = Type::count, .form = "N", .target = &machine.parallel,
+         .help = "Cells at once; by default one for each processor",
+         .variable = "CIORCH_PARALLEL", .scope = Scope::machine, .narrowing = Narrowing::lower},
+        {.name = "gpu-ids", .type = Type::list, .form = "ID,...", .target = &machine.gpu_ids,
+         .help = "The GPUs to hand out; by default those that NVML finds",
+         .scope = Scope::machine},
+        {.name = "platform", .type = Type::list, .form = "LABELGLOB=host|IMAGE", .target = &machine.platforms,
+         .help = "Run jobs with this label on this machine or in that image, whatever it names",
+         .other_key = "platforms"},
+    };
+}
+
+std::vector<Setting> settings_of_sandboxes(protocol::EnvironmentOptions& options) {
+    return {
+        {.name = "isolation", .type = Type::choice, .form = "auto|sandbox|host", .target = &options.isolation,
+         .help = "Whether jobs get a sandbox; where none can be made, auto asks on a terminal",
+         .default_value = "auto", .variable = "CIORCH_ISOLATION",
+         .narrowing = Narrowing::strict_value, .strict_value = "sandbox"},
+        {.name = "allow-read", .type = Type::paths, .form = "PATH", .target = &options.readable,
+         .help = "Let sandboxes read what they would hide"},
+        {.name = "allow-write", .type = Type::paths, .form = "PATH", .target = &options.writable,
+         .help = "Let sandboxes change a folder or file, or use a socket or device"},
+        {.name = "hide", .type = Type::paths, .form = "PATH", .target = &options.hidden,
+         .help = "Hide a further folder or file from sandboxes"},
+        {.name = "network", .type = Type::choice, .form = "own|host", .target = &options.network,
+         .help = "Whether each sandbox has its own loopback, or the machine's network",
+         .default_value = "own", .variable = "CIORCH_NETWORK",
+         .narrowing = Narrowing::strict_value, .strict_value = "own"},
+        {.name = "max-disk", .type = Type::size, .form = "SIZE", .target = &options.max_disk,
+         .help = "Cap on what each job in a sandbox writes; by default, or with 0, there is none",
+         .variable = "CIORCH_MAX_DISK", .takes_zero = true, .narrowing = Narrowing::lower},
+        {.name = "max-processes", .type = Type::count, .form = "N", .target = &options.max_processes,
+         .help = "Cap on the processes of each job in a sandbox; 0 stands for the default",
+         .default_value = "4096", .variable = "CIORCH_MAX_PROCESSES", .takes_zero = true,
+         .narrowing = Narrowing::lower},
+    };
+}
+
+std::vector<Setting> settings_of_software(protocol::EnvironmentOptions& options) {
+    return {
+        {.name = "base", .type = Type::base, .form = "BASE", .target = &options.base,
+         .help = "What ubuntu-* jobs run in: ubuntu, local, host, a tarball or an OCI image; by default the release "
+                 "that the label names",
+         .variable = "CIORCH_BASE"},
+        {.name = "bases", .type = Type::path, .form = "DIR", .target = &options.bases,
+         .help = "Where bases are kept; by default beside the caches",
+         .variable = "CIORCH_BASES"},
+        {.name = "ubuntu-mirror", .type = Type::url, .form = "URL", .target = &options.ubuntu_mirror,
+         .help = "Where Ubuntu's packages come from; by default Ubuntu's archive",
+         .variable = "CIORCH_UBUNTU_MIRROR"},
+        {.name = "ubuntu-keyring", .type = Type::path, .form = "FILE", .target = &options.ubuntu_keyring,
+         .help = "The keys that those packages are signed with; by default Ubuntu's",
+         .variable = "CIORCH_UBUNTU_KEYRING"},
+        {.name = "engine", .type = Type::text, .form = "PROGRAM", .target = &options.engine,
+         .help = "docker or podman; by default the first on the PATH",
+         .variable = "CIORCH_ENGINE"},
+        {.name = "allow-privileged", .type = Type::grant, .target = &options.denies_privileged,
+         .help = "Allow container options that reach the machine",
+         .default_value = "false", .narrowing = Narrowing::strict_value, .strict_value = "false"},
+        {.name = "allow-host-mounts", .type = Type::grant, .target = &options.denies_host_mounts,
+         .help = "Allow containers the machine's files",
+         .default_value = "false", .narrowing = Narrowing::strict_value, .strict_value = "false"},
+        {.name = "conda", .type = Type::toggle, .target = &options.provides_conda,
+         .help = "Give $CONDA to all jobs, and not only to those that mention it",
+         .default_value = "false"},
+        {.name = "solve-days", .type = Type::days, .form = "DAYS", .target = &options.solve_days,
+         .help = "Solve a conda specification again after this long",
+         .default_value = "7", .variable = "CIORCH_SOLVE_DAYS", .other_key = "solve-after"},
+    };
+}
+
+std::vector<Setting> settings_of_runs(Values& values) {
+    return {
+        {.name = "skip-platform", .type = Type::globs, .form = "GLOB", .target = &values.skip_platforms,
+         .help = "Leave out the cells that have a label like this",
+         .other_key = "skip-platforms", .scope = Scope::run, .narrowing = Narrowing::add},
+        {.name = "github-url", .type = Type::url, .form = "URL", .target = &values.github_url,
+         .help = "github.server_url",
+         .default_value = "https://github.com", .variable = "CIORCH_GITHUB_URL", .scope = Scope::run},
+        {.name = "actions-url", .type = Type::text, .form = "URL", .target = &values.actions_url,
+         .help = "Where actions come from; by default --github-url",
+         .variable = "CIORCH_ACTIONS_URL", .scope = Scope::run},
+        {.name = "max-log", .type = Type::size, .form = "SIZE", .target = &values.log_cap,
+         .help = "Cap on each job's stored log",
+         .default_value = "1G", .variable = "CIORCH_MAX_LOG", .scope = Scope::run, .narrowing = Narrowing::lower},
+        {.name = "max-artifacts", .type = Type::size, .form = "SIZE", .target = &values.artifact_cap,
+         .help = "Cap on each job's artifacts",
+         .default_value = "10G", .variable = "CIORCH_MAX_ARTIFACTS", .scope = Scope::run,
+         .narrowing = Narrowing::lower},
+        {.name = "max-cache", .type = Type::size, .form = "SIZE", .target = &values.cache_limits.size,
+         .help = "Cap on each repository's caches",
+         .default_value = "10G", .variable = "CIORCH_MAX_CACHE", .scope = Scope::run},
+        {.name = "cache-days", .type = Type::days, .form = "DAYS", .target = &values.cache_limits.idle_days,
+         .help = "Drop cache entries that were not used for this long",
+         .default_value = "7", .variable = "CIORCH_CACHE_DAYS", .scope = Scope::run},
+        {.name = "max-failed", .type = Type::size, .form = "SIZE", .target = &values.failed_space,
+         .help = "Cap on the workspaces of failed cells, which 'shell' opens; 0 keeps none",
+         .default_value = "5G", .variable = "CIORCH_MAX_FAILED", .scope = Scope::run, .takes_zero = true},
+    };
+}
+// clang-format on
+
+}  // namespace
+
+std::vector<Setting> table(Values& values) {
+    std::vector<Setting> all;
+    for (const auto& part : {settings_of_machine(values.machine), settings_of_sandboxes(values.machine.environments),
+                             settings_of_software(values.machine.environments), settings_of_runs(values)})
+        all.insert(all.end(), part.begin(), part.end());
+    return all;
+}
+
+Setting find(Values& values, std::string_view name) {
+    const std::vector<Setting> all = table(values);
+    const auto found = std::ranges::find(all, name, &Setting::name);
+    if (found == all.end()) throw Error("there is no setting '{}'", name);
+    return *found;
+}
+
+Strings names_of(std::initializer_list<Scope> scopes) {
+    Values unused;
+    Strings names;
+    for (const Setting& setting : table(unused)) {
+        if (std::ranges::count(scopes, setting.scope) > 0) names.emplace_back(setting.name);
+    }
+    return names;
+}
+
+Values defaults() {
+    Values values;
+    for (const Setting& setting : table(values)) {
+        if (!setting.default_value.empty()) setting.set(Strings{std::string(setting.default_value)}, {});
+    }
+    return values;
+}
+
+}  // namespace ciorch::settings
