@@ -80,6 +80,7 @@ void Scheduler::State::set_waiting(CellRef ref, bool is_waiting) {
 }
 
 void Scheduler::State::drop_refused_cells() {
+    review_soon();
     if (patience_.for_machine) return;
     for (const CellRef ref : queue.refused_cells()) drop_if_refused(ref);
 }
@@ -140,6 +141,9 @@ void Scheduler::State::wait_in_queue(CellRef ref) {
     CellState& cell = cell_at(ref);
     cell.phase = Phase::queued;
     set_deadline(cell.deadline, ref, patience_left(cell.request));
+    cell.is_adopted = rebuilt_at_ == now_;
+    refused_since_.erase(ref);
+    review_soon();
     drop_if_refused(ref);
 }
 

@@ -29,6 +29,7 @@ public:
     std::optional<Party> holder(const std::string& scope, const plan::Concurrency& concurrency) const;
     /// Those that wait for the group, if the party holds it.
     std::deque<Party> waiting_behind(const std::string& scope, const plan::Concurrency& concurrency, Party party) const;
+    bool empty() const { return groups_.empty(); }
 
 private:
     struct Group {

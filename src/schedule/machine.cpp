@@ -120,6 +120,10 @@ std::optional<std::string> shortage(const Machine& machine, const Resources& wan
 
 }  // namespace
 
+bool names_other_system(const std::string& label) {
+    return !other_system_in(label).empty();
+}
+
 bool Machine::answers_to(const std::string& label) const {
     return !label_refusal(*this, label);
 }

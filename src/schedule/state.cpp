@@ -34,6 +34,7 @@ void Scheduler::State::advance(Duration now) {
             expire_cell(std::get<CellRef>(party));
         }
     }
+    if (!is_rebuilding_ && review_at_ && *review_at_ <= now) drop_blocking_cells();
 }
 
 std::optional<Decision> Scheduler::State::next_decision() {
@@ -52,7 +53,9 @@ std::optional<Decision> Scheduler::State::next_decision() {
 }
 
 std::optional<Duration> Scheduler::State::next_deadline() const {
-    return is_rebuilding_ || deadlines_.empty() ? std::nullopt : std::optional(deadlines_.begin()->first);
+    if (is_rebuilding_) return std::nullopt;
+    if (deadlines_.empty()) return review_at_;
+    return std::min(deadlines_.begin()->first, review_at_.value_or(Duration::max()));
 }
 
 void Scheduler::State::set_deadline(std::optional<Duration>& deadline, Party party, std::optional<Duration> delay) {
@@ -115,6 +118,7 @@ void Scheduler::State::enter_group(const std::optional<plan::Concurrency>& concu
     const auto holder = groups_.holder(scope_of(party), *concurrency);
     const std::vector<Party> losers = groups_.enter(scope_of(party), *concurrency, party);
     if (!holder) admit(party);
+    if (holder) review_soon();
     for (const Party& loser : losers) {
         oust(loser, fmt::format("{} concurrency group '{}'",
                                 loser == party ? "too many wait for the" : "replaced in the", concurrency->group));

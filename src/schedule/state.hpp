@@ -22,6 +22,8 @@ struct CellState {
     std::string stop_reason;
     /// As in Scheduler::set_waiting().
     bool is_waiting = false;
+    /// It was queued by a rebuild, when the agents have yet to come back.
+    bool is_adopted = false;
 };
 
 struct JobState {
@@ -82,6 +84,10 @@ public:
     void drop_refused_cells();
     std::string awaited_by(CellRef ref) const;
 
+    // blocking_cells.cpp
+    /// Call it whenever a cell may have lost its last machine, or another party has begun to wait for a group.
+    void review_soon();
+
     // state.cpp
     void set_rebuilding(bool is_rebuilding);
     void advance(Duration now);
@@ -114,6 +120,11 @@ private:
     void expire_cell(CellRef ref);
     void drop_cell(CellRef ref, Conclusion conclusion, std::string reason);
 
+    // blocking_cells.cpp
+    void drop_blocking_cells();
+    /// A group that others wait for, and that the cell or what it is a part of holds; empty for none.
+    std::string group_blocked_by(CellRef ref) const;
+
     // state.cpp
     void set_deadline(std::optional<Duration>& deadline, Party party, std::optional<Duration> delay);
     const std::string& scope_of(Party party) const;
@@ -138,6 +149,9 @@ private:
     Duration now_{};
     bool is_rebuilding_ = false;
     std::optional<Duration> rebuilt_at_;
+    /// When drop_blocking_cells() is due, and since when it has seen each cell with no machine.
+    std::optional<Duration> review_at_;
+    std::map<CellRef, Duration> refused_since_;
     /// Stopping a run before it is rebuilt would miss the cells that are yet to be resumed.
     std::vector<std::pair<Party, std::string>> ousted_while_rebuilding_;
 };

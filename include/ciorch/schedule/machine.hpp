@@ -58,4 +58,7 @@ BOOST_DESCRIBE_STRUCT(Machine, (),
                       (distribution, architecture, slots, cpus, memory, gpus, node_cpus, platforms, hands_out_gpus,
                        labels, isolates, has_bases))
 
+/// Such as `windows-latest`.
+bool names_other_system(const std::string& label);
+
 }  // namespace ciorch::schedule

@@ -68,6 +68,9 @@ struct Patience {
     std::optional<Duration> for_machine;
     /// After this long a cell fails, and a run is stopped at once.
     Duration for_approval = std::chrono::days(30);
+    /// A cell that no known machine has fitted for this long is `not_run` as soon as it keeps others from a concurrency
+    /// group. One that asks for another operating system gets only seconds.
+    std::optional<Duration> for_blocking;
 };
 
 struct Expansion {

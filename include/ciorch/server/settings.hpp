@@ -18,7 +18,7 @@ struct Settings {
     std::string actions_url = "https://github.com";
 
     Duration agent_timeout = std::chrono::minutes(1);
-    schedule::Patience patience{std::chrono::hours(24)};
+    schedule::Patience patience{.for_machine = std::chrono::hours(24), .for_blocking = std::chrono::minutes(10)};
 
     std::uint64_t log_cap = coordinator::RunRequest().log_cap;
     std::uint64_t artifact_cap = coordinator::Grant().artifact_cap;
