@@ -82,6 +82,15 @@ struct Execution {
     bool has_local_options = false;
 };
 
+struct CheckOptions {
+    Selection selection;
+    Execution execution;
+    bool json = false;
+    bool writes = false;
+    bool is_offline = false;
+};
+int check_repository(const CheckOptions& options);
+
 struct RunOptions {
     Selection selection;
     Execution execution;
@@ -184,6 +193,8 @@ struct AgentOptions {
     bool only_checks = false;
     bool once = false;
     AgentFlags flags;
+    /// Of this program.
+    std::string version;
     /// The whole command line.
     Strings arguments;
     /// These two are ciorch's own: the settings of a server's built-in agent, and what CIORCH_TOKEN held.

@@ -17,12 +17,16 @@ void add_selection(CLI::App& command, Selection& selection, GivenSettings& given
     add_list(command, "--var", selection.vars, "K=V", "A member of the vars context");
     add_list(command, "--job", selection.jobs, "ID", "Only this job, and what it needs; may be a glob");
     add_list(command, "--matrix", selection.matrix, "K=GLOB", "Only the cells whose matrix value matches");
-    add_setting_flags(command, given, {"github-url"});
+    add_setting_flags(command, given, {"skip-platform", "github-url"});
+}
+
+void add_secrets(CLI::App& command, Execution& execution) {
+    add_list(command, "--secret", execution.secrets, "K[=V]", "A secret; without V, from the environment");
+    add_list(command, "--secret-file", execution.secret_files, "FILE", "Secrets as K=V lines");
 }
 
 void add_execution(CLI::App& command, Execution& execution) {
-    add_list(command, "--secret", execution.secrets, "K[=V]", "A secret; without V, from the environment");
-    add_list(command, "--secret-file", execution.secret_files, "FILE", "Secrets as K=V lines");
+    add_secrets(command, execution);
     add_list(command, "--env", execution.env, "K[=V]", "A variable for all steps; without V, from the environment");
     Strings of_machine = settings::names_of({settings::Scope::machine, settings::Scope::job});
     of_machine.emplace_back("max-failed");
@@ -53,6 +57,7 @@ public:
         app_.set_version_flag("--version", "ciorch " + version);
         app_.require_subcommand(0, 1);
         add_workflow_commands();
+        if (arguments_.empty() || arguments_[0] != "run") add_check_command();
         add_run_commands();
         add_history_commands();
         add_shell_command();
@@ -116,6 +121,21 @@ private:
         eval_command.add_option("EXPR", eval_.expression, "With or without ${{ }}")->required();
     }
 
+    void add_check_command() {
+        CLI::App& command = add("check", "Tell what in this repository will run here, and why the rest will not",
+                                check_repository, check_);
+        command.add_option("FILE", check_.selection.files, "Workflows; by default all of the repository");
+        command.add_option("--event", check_.selection.event, "The event; by default push, or else a workflow's first")
+            ->type_name("NAME");
+        command.add_flag("--json", check_.json, "Print JSON");
+        command.add_flag("--write", check_.writes, "Save the platforms to leave out in .ciorch/config.yml");
+        command.add_flag("--offline", check_.is_offline, "Ask no host whether it answers, or has an action");
+        add_secrets(command, check_.execution);
+        add_setting_flags(command, check_.execution.settings, {"skip-platform", "github-url", "actions-url"});
+        add_setting_flags(command, check_.execution.settings,
+                          settings::names_of({settings::Scope::machine, settings::Scope::job}), machine_group);
+    }
+
     void add_run_commands() {
         CLI::App& run_command = add("run", "Run workflows on this machine", cli::run, run_);
         add_selection(run_command, run_.selection, run_.execution.settings);
@@ -127,7 +147,7 @@ private:
                                   ->envname("")
                                   ->description("Send the working tree to this server, and run there");
         run_command.add_option("--repo", run_.repository, "The server's repository; by default that of the git remote")
-            ->type_name("OWNER/NAME")
+            ->type_name("OWNER/NAME|DIR")
             ->needs(server);
         note_local_options(run_command, run_.execution);
         add_setting_flags(run_command, run_.execution.settings,
@@ -139,6 +159,7 @@ private:
                                "Only the cells that did not succeed, and what needs them");
         add_list(rerun_command, "--cell", rerun_.cells, "KEY", "Only this cell, and what needs it");
         add_execution(rerun_command, rerun_.execution);
+        add_setting_flags(rerun_command, rerun_.execution.settings, {"skip-platform"}, machine_group);
         add_server(rerun_command, rerun_.server);
         note_local_options(rerun_command, rerun_.execution);
     }
@@ -156,7 +177,7 @@ private:
         for (CLI::App* command : {&runs_command, &show_command, &logs_command, &artifacts_command})
             add_server(*command, history_.server);
         runs_command.add_option("--repo", history_.repository, "Only those of this repository")
-            ->type_name("OWNER/NAME");
+            ->type_name("OWNER/NAME|DIR");
         show_command.add_flag("--all", history_.all, "List the tests that have passed too, and all that failures say")
             ->excludes("--json");
         logs_command.add_option("JOB", history_.job, "A job id or a cell's key; may be a glob");
@@ -200,6 +221,7 @@ private:
     LintOptions lint_;
     PlanOptions plan_;
     EvalOptions eval_;
+    CheckOptions check_;
     RunOptions run_;
     RerunOptions rerun_;
     HistoryOptions history_;

@@ -262,4 +262,11 @@ void ActiveRun::finish_cell(std::size_t serial, protocol::JobResult result) {
     changed(serial);
 }
 
+void ActiveRun::leave_out_cell(std::size_t serial, const std::string& reason) {
+    cells_[serial].left_out = true;
+    ++record_.left_out;
+    if (record_.partial.empty()) record_.partial = "skip-platforms has left cells out";
+    finish_cell(serial, {Conclusion::skipped, reason});
+}
+
 }  // namespace ciorch::coordinator

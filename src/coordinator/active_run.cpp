@@ -163,6 +163,7 @@ void ActiveRun::finish(Conclusion conclusion, const std::string& reason) {
     const std::string misuse = went_well ? filter_.complaint() : "";
     record_.status = Status::completed;
     record_.conclusion = misuse.empty() || launch_.shares_selection ? conclusion : Conclusion::failure;
+    if (record_.is_all_left_out()) record_.reason = "nothing has run, since skip-platforms has left it all out";
     if (!misuse.empty()) record_.reason = misuse;
     record_.finished_at = timestamp_now();
     save_soon();

@@ -22,6 +22,11 @@ public:
     const store::RunRecord& record() const { return record_; }
     store::RunId id() const { return record_.id; }
     bool is_served() const { return record_.provenance.is_served(); }
+    /// Whether only an agent with sandboxes may run its jobs.
+    bool needs_isolation() const {
+        return launch_.request.is_confined ||
+               (is_served() && launch_.request.machine.environments.isolation == "sandbox");
+    }
     /// Those of the request, with the run's id, number and attempt.
     const expr::Object& contexts() const { return contexts_; }
     /// `github.event` as JSON.
@@ -56,6 +61,7 @@ public:
     /// Keeps the failed attempt, and takes the cell back to the queue.
     void retry_cell(std::size_t serial, protocol::JobResult result);
     void finish_cell(std::size_t serial, protocol::JobResult result);
+    void leave_out_cell(std::size_t serial, const std::string& reason);
 
     void approve(const std::string& approver);
     void note_sample(store::Sample sample);

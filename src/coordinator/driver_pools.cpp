@@ -50,7 +50,7 @@ void Driver::hand_over(const std::string& credential, const std::string& agent_i
     Instance& instance = instance_of(cell);
     const plan::Demand& demand = instance.cell(cell).demand;
     const plan::Demand own{.resources = left_to_agent(demand.resources),
-                           .needs_isolation = instance.run().launch().request.is_confined};
+                           .needs_isolation = instance.run().needs_isolation()};
     if (const auto refusal = problem.empty() ? agent.machine.refusal(own) : problem) {
         report_setback(job, PoolSetback::failed, fmt::format("on {}, {}", agent.name.name, *refusal));
         return;

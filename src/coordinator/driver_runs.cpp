@@ -236,7 +236,7 @@ void Driver::carry_out(const schedule::RunFinished& finished) {
     if (const auto& caller = instance.caller()) {
         callees_.erase(*caller);
         scheduler_.finish_cell(*caller, result.conclusion);
-        instance_of(*caller).finish_call(*caller, result, instance.has_run_again());
+        instance_of(*caller).finish_call(*caller, result, instance);
         open_ready_cells(caller->job.run);
         return;
     }

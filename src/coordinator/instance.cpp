@@ -22,7 +22,8 @@ Instance::Instance(ActiveRun& run, Heritage heritage)
     : run_(run),
       heritage_(std::move(heritage)),
       planner_(run.launch().workflows->find(heritage_.origin), heritage_.contexts,
-               heritage_.caller ? Strings() : run.launch().request.job_globs, run.filter()),
+               heritage_.caller ? Strings() : run.launch().request.job_globs, run.filter(),
+               run.launch().request.skip_platforms),
       jobs_(planner_.needs().size()) {
     const auto& cancellations = run.record().cancellations;
     const auto found = std::ranges::find(cancellations, heritage_.nesting.key_prefix, &store::Cancellation::prefix);
@@ -96,6 +97,11 @@ bool Instance::follows_rerun(plan::CellIndex index) const {
 bool Instance::has_run_again() const {
     return std::ranges::any_of(std::views::iota(std::size_t{0}, jobs_.size()),
                                [&](std::size_t job) { return planner_.outcomes().of_job(job).has_run; });
+}
+
+bool Instance::has_left_out() const {
+    return std::ranges::any_of(std::views::iota(std::size_t{0}, jobs_.size()),
+                               [&](std::size_t job) { return planner_.outcomes().has_left_out(job); });
 }
 
 schedule::Expansion Instance::expand(std::size_t job, const MachineFinder& machine_of) {
@@ -172,7 +178,9 @@ schedule::CellRequest Instance::admit(plan::CellIndex index, const MachineFinder
 void Instance::settle_without_running(plan::CellIndex index) {
     const plan::Cell& cell = jobs_[index.job].plan.cells[index.cell];
     const std::size_t serial = jobs_[index.job].serials[index.cell];
-    if (cell.verdict) {
+    if (cell.verdict && cell.verdict->is_left_out) {
+        run_.leave_out_cell(serial, cell.verdict->reason);
+    } else if (cell.verdict) {
         run_.finish_cell(serial, {cell.verdict->conclusion, cell.verdict->reason});
     } else if (std::string refusal = deployment_refusal(run_.launch(), cell.environment); !refusal.empty()) {
         run_.finish_cell(serial, {Conclusion::failure, std::move(refusal)});
@@ -199,7 +207,7 @@ void Instance::describe_wait(std::size_t job, const plan::Cell& cell, const stor
                              schedule::CellRequest& request) {
     request.demand = cell.demand;
     if (!run_.is_served()) return;
-    request.demand->needs_isolation = run_.launch().request.is_confined;
+    request.demand->needs_isolation = run_.needs_isolation();
     request.remaining_path = run_.forecast().of_cell(record.cell, record.id) + path_after(job);
     request.environments = run_.forecast().environments_of(record.cell);
     request.waited = time_since(record.queued_at);
@@ -289,10 +297,10 @@ void Instance::finish_cell(schedule::CellRef ref, protocol::JobResult result) {
 void Instance::note_result(plan::CellIndex index, const store::CellRecord& record) {
     const plan::Cell& cell = jobs_[index.job].plan.cells[index.cell];
     planner_.outcomes().record_cell(index, {record.conclusion.value(), cell.continue_on_error, record.outputs,
-                                            record.finished_at, !cell.verdict && !record.is_kept});
+                                            record.finished_at, !cell.verdict && !record.is_kept, record.left_out});
 }
 
-void Instance::finish_call(schedule::CellRef ref, const protocol::JobResult& result, bool has_run_again) {
+void Instance::finish_call(schedule::CellRef ref, const protocol::JobResult& result, const Instance& callee) {
     if (result.conclusion == Conclusion::failure && !result.reason.empty()) {
         finish_cell(ref, result);
         return;
@@ -305,7 +313,9 @@ void Instance::finish_call(schedule::CellRef ref, const protocol::JobResult& res
         }
     }
     planner_.outcomes().record_cell(
-        {ref.job.job, ref.cell}, {result.conclusion, cell(ref).continue_on_error, result.outputs, end, has_run_again});
+        {ref.job.job, ref.cell},
+        {result.conclusion, cell(ref).continue_on_error, result.outputs, end, callee.has_run_again(),
+         result.conclusion == Conclusion::skipped && callee.has_left_out()});
 }
 
 void Instance::finish_job(std::size_t job, Conclusion conclusion) {

@@ -68,11 +68,10 @@ public:
 
     /// A call is recorded as a cell only when it has ended without its workflow running.
     void finish_cell(schedule::CellRef ref, protocol::JobResult result);
-    void finish_call(schedule::CellRef ref, const protocol::JobResult& result, bool has_run_again);
+    void finish_call(schedule::CellRef ref, const protocol::JobResult& result, const Instance& callee);
     void finish_job(std::size_t job, Conclusion conclusion);
     /// With the outputs of a called workflow.
     protocol::JobResult result(Conclusion conclusion) const;
-    bool has_run_again() const;
 
 private:
     struct JobState {
@@ -84,6 +83,8 @@ private:
     };
 
     const workflow::Workflow& workflow() const { return planner_.workflow(); }
+    bool has_run_again() const;
+    bool has_left_out() const;
     plan::JobPlan plan(std::size_t job);
     bool follows_rerun(plan::CellIndex index) const;
     expr::Object describe_file(const expr::Value& github) const;

@@ -66,7 +66,8 @@ store::RunRecord first_record(const Launch& launch) {
             .status = request.provenance.is_served() ? Status::queued : Status::in_progress,
             .started_at = timestamp_now(),
             .actions = launch.pins,
-            .partial = why_partial(request)};
+            .partial = why_partial(request),
+            .warnings = request.warnings};
 }
 
 std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const RunRequest& request) {

@@ -28,11 +28,20 @@ Mirror::Mirror(const Path& root, std::string_view base_url, const std::string& r
     lock_ = os::lock(folder_, os::LockMode::exclusive);
 }
 
+Path Mirror::note_of(const std::string& ref) const {
+    return folder_ / ("ref-" + sha256_hex(ref).substr(0, 24));
+}
+
+bool Mirror::has(const std::string& ref) const {
+    const std::string commit = git::is_commit_id(ref) ? ref : os::read_file(note_of(ref)).value_or("");
+    return git::is_commit_id(commit) && os::is_folder(folder_ / commit);
+}
+
 protocol::Fetched Mirror::fetch(const std::string& ref) const {
     if (git::is_commit_id(ref)) return {unpack(ref), ref};
-    const Path note = folder_ / ("ref-" + sha256_hex(ref).substr(0, 24));
+    const Path note = note_of(ref);
     const std::string last = os::read_file(note).value_or("");
-    const bool has_fallback = git::is_commit_id(last) && os::is_folder(folder_ / last);
+    const bool has_fallback = has(ref);
     const git::Git git = git_for(folder_, url_, token_);
     std::optional<git::RemoteRef> found;
     try {

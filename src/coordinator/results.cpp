@@ -207,6 +207,7 @@ private:
                              name, runs.size(), baseline.run));
         // Rows are missing only when their cells had their chance.
         const bool shows_gone_cells = runs.size() == 1 && run_.status == Status::completed && run_.samples.empty() &&
+                                      run_.left_out == 0 &&
                                       !expr::decode<RunRequest>(store_.request(run_.id)).is_filtered();
         if (shows_gone_cells) {
             add_all_tables(name, baseline);

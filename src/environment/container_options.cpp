@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "ciorch/environment/container_policy.hpp"
+
 namespace ciorch::environment {
 namespace {
 
@@ -138,6 +140,10 @@ ContainerOptions ContainerOptions::read(const expr::Value& container, const prot
         append(options.words, is_kept_apart ? Strings{"--volume", "ciorch-volume-" + option.value} : option.words);
     }
     return options;
+}
+
+void check_container_options(const expr::Value& container, const protocol::EnvironmentOptions& policy) {
+    ContainerOptions::read(container, policy);
 }
 
 PublishedPort::PublishedPort(const std::string& text) : container(text.substr(text.rfind(':') + 1)) {

@@ -73,6 +73,12 @@ StringMap Repository::refs() const {
     return refs;
 }
 
+std::optional<std::string> Repository::find_commit(const std::string& digits) const {
+    if (digits.size() < 7 || digits.find_first_not_of("0123456789abcdef") != std::string::npos) return std::nullopt;
+    const auto commit = git_at(folder_).ask({"rev-parse", "--verify", "--quiet", digits + "^{commit}"});
+    return commit && commit->starts_with(digits) ? commit : std::nullopt;
+}
+
 std::optional<Repository::Contents> Repository::read(const std::string& revision, const Strings& folders,
                                                      std::size_t limit) const {
     const auto id = resolve(revision);

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "ciorch/base/glob.hpp"
 #include "ciorch/workflow/resources.hpp"
 
 namespace ciorch::plan {
@@ -73,6 +74,17 @@ void evaluate_cell(const workflow::Job& job, const expr::Scope& scope, Cell& cel
         cell.continue_on_error = job.continue_on_error.boolean(scope).value_or(false);
     } catch (const Error& error) {
         cell.verdict = {Conclusion::failure, error.what()};
+    }
+}
+
+void leave_out(const Strings& skip_platforms, Cell& cell) {
+    if (cell.verdict) return;
+    for (const std::string& glob : skip_platforms) {
+        for (const std::string& label : cell.runs_on) {
+            if (!matches_wildcard(fold_case(glob), fold_case(label))) continue;
+            cell.verdict = {Conclusion::skipped, fmt::format("left out: skip-platforms matches '{}'", label), true};
+            return;
+        }
     }
 }
 

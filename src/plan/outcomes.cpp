@@ -109,7 +109,8 @@ void Outcomes::settle(Group& group) {
     for (const std::size_t cell : group.members) {
         const auto& [entrant, result, needed_groups, awaited, member_of] = jobs_[group.job].cells[cell];
         const bool is_tolerated = result->conclusion == Conclusion::failure && result->continue_on_error;
-        const Conclusion worse = combine(conclusion, is_tolerated ? Conclusion::success : result->conclusion);
+        const Conclusion worse =
+            combine(conclusion, is_tolerated || result->is_left_out ? Conclusion::success : result->conclusion);
         if (std::exchange(conclusion, worse) != worse) culprit = entrant.key;
     }
     group.standing = sum_up(group.job, group.members, conclusion);
@@ -120,10 +121,17 @@ void Outcomes::settle(Group& group) {
 }
 
 Conclusion Outcomes::record_job(std::size_t job, Conclusion conclusion) {
+    const bool is_left_out = conclusion == Conclusion::skipped && has_left_out(job);
+    if (is_left_out) conclusion = Conclusion::success;
     Standing& standing = jobs_[job].standing = sum_up(job, all_below(jobs_[job].cells.size()), conclusion);
     if (!standing.setback && conclusion != Conclusion::success)
         standing.setback = {workflow_.jobs[job].id.text, conclusion};
-    return conclusion;
+    return is_left_out ? Conclusion::skipped : conclusion;
+}
+
+bool Outcomes::has_left_out(std::size_t job) const {
+    return std::ranges::any_of(jobs_[job].cells,
+                               [](const Member& cell) { return cell.result && cell.result->is_left_out; });
 }
 
 /// Its `setback` is that of a need, unless the cells have a worse one of their own, which is the caller's to name.
@@ -139,7 +147,7 @@ Standing Outcomes::sum_up(std::size_t job, const std::vector<std::size_t>& cells
             const Standing& earlier = of_need({job, cell}, need);
             standing.has_failure = standing.has_failure || earlier.has_failure;
             standing.has_run = standing.has_run || earlier.has_run;
-            const bool is_skipped = result.conclusion == Conclusion::skipped;
+            const bool is_skipped = result.conclusion == Conclusion::skipped && !result.is_left_out;
             is_cut_short = is_cut_short || (is_skipped && is_mishap(earlier.setback));
             // Cells that a condition leaves out do not hold back what follows the others.
             if (is_skipped && conclusion == Conclusion::success && !is_mishap(earlier.setback)) continue;

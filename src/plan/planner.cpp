@@ -44,11 +44,12 @@ Verdict lack_of_counterpart(const Cell& cell, const std::string& need, const Str
 }  // namespace
 
 Planner::Planner(std::shared_ptr<const workflow::Workflow> workflow, expr::Object contexts, Strings job_globs,
-                 MatrixFilter& filter)
+                 MatrixFilter& filter, Strings skip_platforms)
     : workflow_(std::move(workflow)),
       contexts_(std::move(contexts)),
       job_globs_(std::move(job_globs)),
       filter_(filter),
+      skip_platforms_(std::move(skip_platforms)),
       selected_(select_jobs(*workflow_, job_globs_)),
       dependents_(selected_.size()),
       outcomes_(*workflow_) {
@@ -191,6 +192,7 @@ JobPlan Planner::expand(std::size_t job, const workflow::Job& variant, expr::Sco
     for (Cell& cell : plan.cells) {
         enter_cell(scope, plan, cell);
         evaluate_cell(variant, scope, cell);
+        leave_out(skip_platforms_, cell);
     }
     return plan;
 }
@@ -220,6 +222,7 @@ void Planner::open(CellIndex index, const workflow::Job& variant, JobPlan& plan,
         const expr::Scope scope = cell_scope(index, plan);
         if (has_started || variant.condition.holds(scope)) {
             evaluate_cell(variant, scope, cell);
+            leave_out(skip_platforms_, cell);
         } else {
             cell.verdict = skip_verdict(index.job, index.cell, variant.condition);
         }

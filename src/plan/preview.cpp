@@ -73,7 +73,7 @@ JobPlan plan_success(Planner& planner, std::size_t index) {
     Conclusion whole = Conclusion::skipped;
     for (std::size_t cell = 0; cell < plan.cells.size(); ++cell) {
         const auto& verdict = plan.cells[cell].verdict;
-        const bool is_skipped = verdict && verdict->conclusion == Conclusion::skipped;
+        const bool is_skipped = verdict && verdict->conclusion == Conclusion::skipped && !verdict->is_left_out;
         planner.outcomes().record_cell({index, cell}, {is_skipped ? Conclusion::skipped : Conclusion::success});
         if (!is_skipped) whole = Conclusion::success;
     }
@@ -82,13 +82,13 @@ JobPlan plan_success(Planner& planner, std::size_t index) {
 }
 
 PreviewJob preview_job(const workflow::Job& job, JobPlan plan) {
-    PreviewJob entry{.id = job.id.text, .cells = std::move(plan.cells), .sample = plan.sample};
+    PreviewJob entry{.id = job.id.text, .cells = std::move(plan.cells), .sample = plan.sample, .source = &job};
     const auto& verdict = entry.cells.front().verdict;
-    if (verdict && verdict->conclusion == Conclusion::skipped) return entry;
+    if (verdict && verdict->conclusion == Conclusion::skipped && !verdict->is_left_out) return entry;
     const workflow::Template matrix = job.strategy.member("matrix");
     const bool is_plain =
         matrix.is_set() && matrix.is_constant() && !job.where.is_set() && !job.strategy.member("sample").is_set();
-    if (verdict && is_plain) expand_matrix(matrix.source);  // throws when past a limit
+    if (verdict && !verdict->is_left_out && is_plain) expand_matrix(matrix.source);  // throws when past a limit
     entry.deferred = has_open_cells(job);
     if (awaits_outputs(job.condition)) entry.open_condition = trim(job.condition.source);
     if (entry.deferred || awaits_outputs(job.runs_on)) {
@@ -134,13 +134,13 @@ struct Entrance {
 
 class Previewer {
 public:
-    Previewer(const workflow::CallGraph& workflows, const Strings& matrix_terms)
-        : workflows_(workflows), filter_(matrix_terms) {}
+    Previewer(const workflow::CallGraph& workflows, const PreviewOptions& options)
+        : workflows_(workflows), filter_(options.matrix_terms), skip_platforms_(options.skip_platforms) {}
 
     /// Returns the places of the jobs that it added.
     Places add_workflow(const workflow::Origin& origin, const PreviewOptions& options, const Nesting& nesting,
                         const Entrance& entrance) {
-        Planner planner(workflows_.find(origin), options.contexts, options.job_globs, filter_);
+        Planner planner(workflows_.find(origin), options.contexts, options.job_globs, filter_, skip_platforms_);
         std::vector<Places> places(planner.needs().size());
         std::vector<Keys> keys(places.size());
         Places all;
@@ -228,6 +228,7 @@ private:
 
     const workflow::CallGraph& workflows_;
     MatrixFilter filter_;
+    Strings skip_platforms_;
     std::vector<PreviewJob> jobs_;
     std::size_t cells_ = 0;
 };
@@ -235,7 +236,7 @@ private:
 }  // namespace
 
 Result<std::vector<PreviewJob>> preview(const workflow::CallGraph& workflows, const PreviewOptions& options) {
-    Previewer previewer(workflows, options.matrix_terms);
+    Previewer previewer(workflows, options);
     previewer.add_workflow(workflows.root(), options, {}, {});
     return previewer.finish();
 }

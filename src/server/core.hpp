@@ -45,4 +45,8 @@ struct Core {
     }
 };
 
+inline std::string page_of_run(const Core& core, store::RunId run) {
+    return fmt::format("{}/runs/{}", core.settings.public_url, run);
+}
+
 }  // namespace ciorch::server

@@ -18,8 +18,8 @@ bool toggle_in(const std::string& text) {
 
 std::string choice_in(const std::string& text, std::string_view form) {
     const Strings choices = split(form, '|');
-    if (!contains(choices, text)) throw Error("expected one of {}, not '{}'", join(choices, ", "), text);
-    return text;
+    if (contains(choices, text)) return text;
+    throw Error("expected {} or {}, not '{}'", join({choices.begin(), choices.end() - 1}, ", "), choices.back(), text);
 }
 
 std::string url_in(const std::string& text) {

@@ -126,7 +126,7 @@ TEST_CASE("bad usage ends in exit code 2 and names its cause") {
         {"--input", "a=b", "--input"},
         {"--platform", "ubuntu", "LABELGLOB=IMAGE"},
         {"--isolation", "chroot", "auto, sandbox or host"},
-        {"--allow-write", "missing", "there is no missing"},
+        {"--allow-write", "missing", "--allow-write: there is no /"},
         {"--allow-read", "/", "all of /"},
         {"--gpu-ids", "0,0", "twice"},
         {"--action", "a/b=missing", "not a folder"},

@@ -281,6 +281,23 @@ TEST_CASE("a local run fans out over Slurm with no server") {
     cluster.await_nothing_left();
 }
 
+TEST_CASE("a local run on Slurm nodes that allow no sandbox needs --isolation host") {
+    if (!has_slurm()) return;
+    const Cluster cluster;
+    cluster.shell(R"(
+        printf '#!/bin/sh\nexec unshare --user %s "$@"\n' "$CIORCH" > "$TMPDIR/confined"; chmod +x "$TMPDIR/confined"
+        echo "pools: {hpc: {driver: slurm, labels: [hpc], program: $TMPDIR/confined}}" > pools.yml
+    )");
+    const std::string workflow = with_steps(R"(- run: echo 1 > "$OUT/ran")");
+    Strings flags{"--pool", "hpc", "--config", "pools.yml", "--listen", "127.0.0.1"};
+    const Done refused = cluster.run(workflow, flags);
+    CHECK_EXIT(refused, 2);
+    CHECK_THAT(refused.errors, has("--isolation host"));
+    CHECK(cluster.read("ran").empty());
+    append(flags, {"--isolation", "host"});
+    CHECK_EXIT(cluster.run(workflow, flags), 0);
+}
+
 TEST_CASE("Ctrl-C takes a local run out of Slurm's queue") {
     if (!has_slurm()) return;
     const Cluster cluster;

@@ -64,7 +64,7 @@ TEST_CASE("settings take a word, an image or a path for a base") {
 
 TEST_CASE("settings that are malformed are refused with their source") {
     const auto [flags, complaint] = GENERATE(table<Strings, std::string>({
-        {{"--network", "none"}, "--network: expected one of own, host, not 'none'"},
+        {{"--network", "none"}, "--network: expected own or host, not 'none'"},
         {{"--max-disk", "much"}, "--max-disk: 'much' is not a size"},
         {{"--parallel", "0"}, "--parallel: '0' is not a whole number above 0"},
         {{"--max-processes", "1.5"}, "is not a whole number"},
@@ -84,7 +84,7 @@ TEST_CASE("settings that are malformed are refused with their source") {
 TEST_CASE("settings in a variable or the machine's file that are wrong stop each command that reads them") {
     Project project(Setting::host);
     project.env()["CIORCH_NETWORK"] = "none";
-    CHECK_THAT(project.run(trivial).errors, has("CIORCH_NETWORK: expected one of"));
+    CHECK_THAT(project.run(trivial).errors, has("CIORCH_NETWORK: expected own"));
     project.env().erase("CIORCH_NETWORK");
     write_machine_file(project, "paralel: 2");
     for (const char* command : {"run", "doctor", "gc", "agent", "serve"}) {

@@ -16,8 +16,12 @@ public:
 
     /// Asks the server what a branch or tag means now; when it does not answer, what it last meant will do.
     protocol::Fetched fetch(const std::string& ref) const;
+    /// Whether fetch() can do without the server.
+    bool has(const std::string& ref) const;
 
 private:
+    /// Holds the commit that a branch or tag last meant.
+    Path note_of(const std::string& ref) const;
     Path unpack(const std::string& commit) const;
 
     std::string url_;

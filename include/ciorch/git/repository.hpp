@@ -46,6 +46,8 @@ public:
     std::string default_branch() const;
     /// From each branch and tag in full to its commit.
     StringMap refs() const;
+    /// The only commit whose id starts with these seven or more digits.
+    std::optional<std::string> find_commit(const std::string& digits) const;
 
     struct Contents {
         Commit commit;

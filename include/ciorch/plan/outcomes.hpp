@@ -22,6 +22,8 @@ struct CellResult {
     Timestamp finished_at = 0;
     /// Whether it has run, and not kept the result of an earlier attempt of the run.
     bool has_run = false;
+    /// It is skipped, and those that need it go on as after a success.
+    bool is_left_out = false;
 };
 
 /// How some cells have ended, together with all that they need, however indirectly.
@@ -75,6 +77,7 @@ public:
     const Standing& of_need(CellIndex cell, std::size_t need) const;
     /// Whether anything that the cell needs has run.
     bool follows_run(CellIndex cell) const;
+    bool has_left_out(std::size_t job) const;
 
 private:
     struct Member {

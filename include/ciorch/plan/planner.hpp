@@ -17,6 +17,8 @@ namespace ciorch::plan {
 struct Verdict {
     Conclusion conclusion;
     std::string reason;
+    /// It is skipped for its platform, which holds back nothing that needs it.
+    bool is_left_out = false;
 };
 
 struct Cell {
@@ -67,7 +69,7 @@ class Planner {
 public:
     /// `contexts` holds `github`, `inputs` and `vars`. `filter` must outlive the planner. Throws as select_jobs() does.
     Planner(std::shared_ptr<const workflow::Workflow> workflow, expr::Object contexts, Strings job_globs,
-            MatrixFilter& filter);
+            MatrixFilter& filter, Strings skip_platforms = {});
 
     const workflow::Workflow& workflow() const { return *workflow_; }
     const std::vector<std::vector<std::size_t>>& needs() const { return outcomes_.needs(); }
@@ -114,6 +116,7 @@ private:
     expr::Object contexts_;
     Strings job_globs_;
     MatrixFilter& filter_;
+    Strings skip_platforms_;
     std::vector<bool> selected_;
     /// For each job, the selected ones that need it.
     std::vector<std::vector<std::size_t>> dependents_;

@@ -25,6 +25,8 @@ struct PreviewJob {
     std::vector<std::vector<KeyList>> needed_cells;
     /// Its own, or that of the job that calls its workflow.
     std::optional<Sample> sample;
+    /// In the graph that was previewed.
+    const workflow::Job* source = nullptr;
 };
 
 struct PreviewOptions {
@@ -32,6 +34,7 @@ struct PreviewOptions {
     expr::Object contexts;
     Strings job_globs;
     Strings matrix_terms;
+    Strings skip_platforms;
 };
 
 /// The cells of a run in which every job succeeds, each job after those that it needs. A call of a workflow that has

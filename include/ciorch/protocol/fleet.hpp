@@ -32,8 +32,10 @@ struct Hello {
     bool runs_once = false;
     /// As in Condition.
     std::string problem;
+    /// Of its program. ciorch 0.1.0 tells none.
+    std::string version;
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (key, name, machine, jobs, is_draining, runs_once, problem))
+BOOST_DESCRIBE_STRUCT(Hello, (), (key, name, machine, jobs, is_draining, runs_once, problem, version))
 
 /// From an agent, whenever it changes.
 struct Condition {

@@ -104,11 +104,19 @@ struct RunRecord {
     std::string partial;
     /// Who has made it the baseline.
     std::string accepted_by;
+    /// How many of its cells are left out.
+    std::size_t left_out = 0;
+    /// About the repository's settings.
+    Strings warnings;
+
+    /// It has ended, and all that would have run was left out.
+    bool is_all_left_out() const { return conclusion == Conclusion::skipped && left_out > 0; }
 };
 BOOST_DESCRIBE_STRUCT(RunRecord, (),
                       (id, directory, path, workflow, title, event, ref, sha, first_id, number, attempt, status,
                        conclusion, reason, started_at, finished_at, actions, earlier_id, only_failed, provenance, jobs,
-                       approved_by, cancellations, revision, chosen_cells, samples, partial, accepted_by, subject))
+                       approved_by, cancellations, revision, chosen_cells, samples, partial, accepted_by, subject,
+                       left_out, warnings))
 
 /// An agent's hold on a running cell.
 struct Lease {
@@ -190,6 +198,8 @@ struct CellRecord {
     /// As in protocol::Platform.
     std::string isolation;
     std::string stands_in_for;
+    /// Whether it is skipped because `skip-platforms` names one of its labels.
+    bool left_out = false;
 
     std::size_t failed_attempts() const;
     bool is_flaky() const { return conclusion == Conclusion::success && failed_attempts() > 0; }
@@ -202,7 +212,7 @@ BOOST_DESCRIBE_STRUCT(CellRecord, (),
                       (serial, id, cell, name, matrix, platform, attempt, continue_on_error, status, conclusion, reason,
                        started_at, finished_at, steps, annotations, outputs, environments, is_kept, environment,
                        approved_by, agent, losses, queued_at, log_size, lease, axes, attempts, reports, gpus, isolation,
-                       stands_in_for))
+                       stands_in_for, left_out))
 
 /// How a cell went when it last succeeded on a server.
 struct Habit {

@@ -8,6 +8,7 @@ class FleetCommands {
 public:
     FleetCommands(CLI::App& app, Chosen& chosen, const Strings& arguments) : app_(app), chosen_(chosen) {
         agent_.arguments = arguments;
+        agent_.version = replace_all(app.version(), "ciorch ", "");
         add_processes();
         add_control();
         add_repositories();
@@ -69,7 +70,8 @@ private:
                         dispatch, dispatch_);
         command.add_option("OWNER/NAME", dispatch_.repository, "The repository")->required();
         command.add_option("WORKFLOW", dispatch_.workflow, "Its file's name")->required();
-        command.add_option("--ref", dispatch_.ref, "A branch or tag; by default the default branch")->type_name("REF");
+        command.add_option("--ref", dispatch_.ref, "A branch, tag or commit; by default the default branch")
+            ->type_name("REF");
         add_list(command, "--input", dispatch_.inputs, "K=V", "An input");
         command.add_flag("-f,--follow", dispatch_.follow, "Show the run until it ends, and exit as 'run' does");
         add_server(command, dispatch_.server);

@@ -36,7 +36,7 @@ A job failed, timed out or was cancelled; lint found an error; compare found a r
 Bad usage, or an invalid workflow.
 .TP
 .B 3
-Nothing failed, but a job had nowhere to run.
+Nothing failed, but a job had nowhere to run, or all cells were left out.
 .TP
 .B 130
 Interrupted.

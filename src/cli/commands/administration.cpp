@@ -223,12 +223,13 @@ int token_revoke(const AdminOptions& options) {
 }
 
 int agents_list(const AdminOptions& options) {
-    return print_list(
-        options, call_api(options, "GET", "/agents")["agents"],
-        {"name", "state", "jobs", "gpus", "isolation", "labels", "problem"}, [](Object& shown, const Value& item) {
-            shown.set("jobs", fmt::format("{} of {}", item["jobs"].items().size(), item["slots"].to_string()));
-            shown.set("gpus", item["gpus"].items().size());
-        });
+    return print_list(options, call_api(options, "GET", "/agents")["agents"],
+                      {"name", "state", "version", "jobs", "gpus", "isolation", "labels", "problem"},
+                      [](Object& shown, const Value& item) {
+                          shown.set("jobs",
+                                    fmt::format("{} of {}", item["jobs"].items().size(), item["slots"].to_string()));
+                          shown.set("gpus", item["gpus"].items().size());
+                      });
 }
 
 int agents_drain(const AdminOptions& options) {

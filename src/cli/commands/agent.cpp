@@ -69,7 +69,8 @@ int run_agent(const AgentOptions& options) {
     agent::Membership membership{.server = client_options(config.server),
                                  .introduction = {.name = config.agent.name,
                                                   .machine = expr::encode(describe_offer(config.agent, host)),
-                                                  .runs_once = options.once},
+                                                  .runs_once = options.once,
+                                                  .version = options.version},
                                  .spool_folder = home.received(),
                                  .tell = print_log};
     const os::Chore cleaner([&] { return remove_idle_files(home, config.agent.keep_days); });

@@ -44,6 +44,7 @@ int dispatch(const DispatchOptions& options) {
         throw Error("delivery {} waits behind earlier ones, and starts its run later; see 'ciorch repo deliveries'",
                     delivery["id"].to_string());
     const expr::Value id = delivery["workflows"].items().front()["run"];
+    announce_run(options.server, id, delivery["url"]);
     print(id.to_string() + "\n");
     return options.follow ? follow_runs(options.server, {id}, Execution()) : exit_code::success;
 }

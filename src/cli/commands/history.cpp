@@ -34,7 +34,8 @@ int runs(const HistoryOptions& options) {
         options.limit.value_or(options.json ? std::numeric_limits<std::size_t>::max() : one_screen);
     expr::Array list;
     std::vector<TableRow> rows{{{"RESULT", "RUN", "WORKFLOW", "EVENT", "STARTED", "TIME", "SOURCE"}}};
-    for (const store::RunRecord& run : open_history(options.server)->runs(limit, options.repository)) {
+    for (const store::RunRecord& run :
+         open_history(options.server)->runs(limit, choose_repository(options.repository))) {
         list.emplace_back(store::run_to_json(run));
         const std::string started = format_timestamp(run.started_at);
         const std::string place =

@@ -13,6 +13,7 @@ using ciorch::plan::Cell;
 using ciorch::plan::PreviewJob;
 
 std::string remark_on(const PreviewJob& job, const Cell& cell) {
+    if (cell.verdict && cell.verdict->is_left_out) return cell.verdict->reason;
     if (cell.verdict)
         return fmt::format("{}: {}", cell.verdict->conclusion == Conclusion::skipped ? "skipped" : "error",
                            cell.verdict->reason);
@@ -40,6 +41,7 @@ void print_entries(const Choice& choice, bool& is_first) {
                                            {"sample", sample},
                                            {"deferred", job.deferred},
                                            {"skipped", cell.verdict && cell.verdict->conclusion == Conclusion::skipped},
+                                           {"left_out", cell.verdict && cell.verdict->is_left_out},
                                            {"reason", cell.verdict ? expr::Value(cell.verdict->reason) : expr::Value()},
                                            {"workflow", choice.path}},
                               expr::JsonStyle::indented);
@@ -117,8 +119,8 @@ int show_plan(const PlanOptions& options) {
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
     const settings::Values values = resolve_settings(options.selection, options.settings);
     const LocalEvent event(tree, options.selection, values.github_url);
-    const auto choices =
-        choose_workflows(tree, event, options.selection, [](const workflow::Origin&) { return std::nullopt; });
+    const auto choices = choose_workflows(tree, event, options.selection, values.skip_platforms,
+                                          [](const workflow::Origin&) { return std::nullopt; });
     bool has_no_entry = true;
     if (options.json) print("{\n  \"jobs\": [");
     if (options.mermaid) print("flowchart LR\n");

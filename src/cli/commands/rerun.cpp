@@ -33,13 +33,13 @@ int rerun_on_server(const RerunOptions& options, const std::string& run) {
     if (!execution.secrets.empty() || !execution.secret_files.empty() || !execution.env.empty() || execution.debug)
         throw Error("a server repeats a run as it was, so --secret, --secret-file, --env and --debug do not apply");
     const store::RunId earlier = open_history(options.server)->look_up(run).id;
-    const expr::Value id =
+    const expr::Value started =
         ServerLink(options.server)
             .call("POST", fmt::format("/runs/{}/rerun", earlier),
                   expr::Object{{"failed", options.only_failed},
-                               {"cells", expr::Array(options.cells.begin(), options.cells.end())}})["id"];
-    print_error(fmt::format("Started run {}\n", id.to_string()));
-    return follow_runs(options.server, {id}, execution);
+                               {"cells", expr::Array(options.cells.begin(), options.cells.end())}});
+    announce_run(options.server, started["id"], started["url"]);
+    return follow_runs(options.server, {started["id"]}, execution);
 }
 
 }  // namespace
@@ -66,6 +66,7 @@ int rerun(const RerunOptions& options) {
                                .only_failed = options.only_failed,
                                .chosen_cells = options.cells};
     if (!options.cells.empty()) coordinator::check_chosen_cells(options.cells, engine.store().cells(earlier.id));
+    launch.request.skip_platforms = values.skip_platforms;
     launch.workflows = load_stored_workflows(launch.request);
     if (!launch.request.grant.source.empty()) git::Snapshot::open(launch.request.grant.source).check();
     apply(options.execution, launch);

@@ -35,17 +35,15 @@ bool has_uncommitted_changes(const git::WorkingTree& tree, const store::Home& ho
 /// What all workflows of this command share.
 Launch common_launch(const RunOptions& options, const settings::Values& values, const git::WorkingTree& tree) {
     const Path& repository = tree.common_dir.empty() ? tree.root : tree.common_dir;
-    std::string actions_url(
-        without_trailing_slashes(values.actions_url.empty() ? values.github_url : values.actions_url));
-    if (!actions_url.contains(':')) actions_url = std::filesystem::absolute(actions_url);
     Launch launch{{.directory = tree.root,
                    .matrix_terms = options.selection.matrix,
                    .skip_steps = options.skip_steps,
+                   .skip_platforms = values.skip_platforms,
                    .log_cap = values.log_cap,
                    .grant = {.repository = tree.remote_url.contains(':') ? tree.remote_url : repository.string(),
                              .cache_limits = values.cache_limits,
                              .artifact_cap = values.artifact_cap,
-                             .actions_url = std::move(actions_url),
+                             .actions_url = actions_url_of(values),
                              .substitutes = substitutes_of(options.actions)}}};
     apply(options.execution, launch);
     return launch;
@@ -63,11 +61,12 @@ int run(const RunOptions& options) {
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
     LocalEvent event(tree, options.selection, values.github_url);
     Launch common = common_launch(options, values, tree);
-    const auto choices = choose_workflows(tree, event, options.selection, [&](const workflow::Origin& origin) {
-        const bool is_tokens_server = values.github_url == common.request.grant.actions_url;
-        return coordinator::read_remote_workflow(
-            origin, home, is_tokens_server ? value_of(common.secrets, "GITHUB_TOKEN") : "", common, print_warning);
-    });
+    const auto choices =
+        choose_workflows(tree, event, options.selection, values.skip_platforms, [&](const workflow::Origin& origin) {
+            const bool is_tokens_server = values.github_url == common.request.grant.actions_url;
+            return coordinator::read_remote_workflow(
+                origin, home, is_tokens_server ? value_of(common.secrets, "GITHUB_TOKEN") : "", common, print_warning);
+        });
     check_options_against(choices, options);
     if (choices.empty()) return exit_code::success;
 

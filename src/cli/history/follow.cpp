@@ -74,6 +74,16 @@ void refuse_local_options(const Execution& execution) {
             "agents have their own");
 }
 
+void announce_run(const ServerOptions& server, const expr::Value& id, const expr::Value& url) {
+    // With no public-url, a server knows only the address that it listens on, and the user has reached it by this one.
+    const bool is_own_address = url.string().contains("//0.0.0.0:") || url.string().contains("//[::]:") ||
+                                url.string().contains("//127.0.0.1:") || url.string().empty();
+    const std::string link = is_own_address && server.url.starts_with("http")
+                                 ? fmt::format("{}/runs/{}", without_trailing_slashes(server.url), id.to_string())
+                                 : printable(url.string());
+    print_error(fmt::format("Started run {}{}{}\n", id.to_string(), link.empty() ? "" : ": ", link));
+}
+
 int follow_runs(const ServerOptions& server, const expr::Array& ids, const Execution& execution) {
     os::EventLoop loop;
     const auto history = served_history(server);

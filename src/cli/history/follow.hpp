@@ -12,5 +12,7 @@ int follow_runs(const ServerOptions& server, const expr::Array& ids, const Execu
 
 /// Throws Error for the options that only a local run can heed.
 void refuse_local_options(const Execution& execution);
+/// Tells of a run that a server has started, with the link to its page. A server of ciorch 0.1.0 gives no `url`.
+void announce_run(const ServerOptions& server, const expr::Value& id, const expr::Value& url);
 
 }  // namespace ciorch::cli

@@ -5,6 +5,7 @@
 #include "ciorch/store/store.hpp"
 
 #include "../commands.hpp"
+#include "repository_choice.hpp"
 
 namespace ciorch::cli {
 
@@ -19,7 +20,7 @@ public:
     virtual ~HistorySource() = default;
 
     /// `repository` may be empty.
-    virtual std::vector<store::RunRecord> runs(std::size_t limit, const std::string& repository) = 0;
+    virtual std::vector<store::RunRecord> runs(std::size_t limit, const RepositoryChoice& repository) = 0;
     /// `name` is an id or `last`. The cells are those that have changed since that revision.
     virtual RunState read(const std::string& name, std::int64_t since = -1) = 0;
     store::RunRecord look_up(const std::string& name) { return read(name, after_all_revisions).run; }

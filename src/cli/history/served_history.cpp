@@ -12,10 +12,10 @@ class ServedHistory : public HistorySource {
 public:
     explicit ServedHistory(const ServerOptions& server) : link_(server) {}
 
-    std::vector<store::RunRecord> runs(std::size_t limit, const std::string& repository) override {
+    std::vector<store::RunRecord> runs(std::size_t limit, const RepositoryChoice& repository) override {
         std::vector<store::RunRecord> found;
         for (const expr::Value& run :
-             link_.get_pages(fmt::format("/runs?repository={}&", net::percent_encode(repository)), "runs", limit))
+             link_.get_pages(fmt::format("/runs?repository={}&", net::percent_encode(repository.name)), "runs", limit))
             found.push_back(store::run_from_json(run));
         return found;
     }

@@ -10,12 +10,18 @@ namespace {
 
 class StoredHistory : public HistorySource {
 public:
-    std::vector<store::RunRecord> runs(std::size_t limit, const std::string& repository) override {
-        store::RunFilter filter{limit};
-        if (repository.empty()) return store_.runs(filter);
-        filter.repositories = store_.repositories();
-        std::erase_if(*filter.repositories, [&](const auto& name) { return !equals_ignoring_case(name, repository); });
-        return store_.runs(filter);
+    std::vector<store::RunRecord> runs(std::size_t limit, const RepositoryChoice& repository) override {
+        if (repository.name.empty()) return store_.runs({limit});
+        std::vector<store::RunRecord> found;
+        for (store::RunFilter filter{.limit = 500}; found.size() < limit;) {
+            const std::vector<store::RunRecord> page = store_.runs(filter);
+            if (page.empty()) break;
+            filter.before = page.back().id;
+            for (const store::RunRecord& run : page) {
+                if (found.size() < limit && is_of(run, repository)) found.push_back(run);
+            }
+        }
+        return found;
     }
 
     RunState read(const std::string& name, std::int64_t since) override {
@@ -56,6 +62,16 @@ public:
     }
 
 private:
+    bool is_of(const store::RunRecord& run, const RepositoryChoice& repository) {
+        if (run.provenance.is_served()) return equals_ignoring_case(run.provenance.repository, repository.name);
+        if (!repository.directory.empty()) return run.directory == repository.directory;
+        const auto [name, is_new] = names_.try_emplace(run.directory);
+        if (is_new) name->second = store_.request(run.id)["contexts"]["github"]["repository"].string();
+        return equals_ignoring_case(name->second, repository.name);
+    }
+
+    /// From a working tree to the `github.repository` of its newest run.
+    StringMap names_;
     store::Store store_{store::Home::locate()};
 };
 

@@ -86,7 +86,7 @@ environment::HostSettings prepare_host(const store::Home& home, const protocol::
          {home.work(), home.runs(), home.sources(), home.caches(), home.actions(), home.environments()})
         os::make_folders(folder);
     if (const auto trial = environment::try_sandbox(settings); !trial) {
-        const std::string problem = fmt::format("no sandbox can be made: {}; see 'ciorch doctor'", trial.error());
+        const std::string problem = fmt::format("{}: {}; see 'ciorch doctor'", no_sandbox, trial.error());
         if (options.isolation == "sandbox" ||
             !agrees(fmt::format("ciorch: {}\nLet the steps run directly on this machine, and change it?", problem)))
             throw Error("{}. Steps run directly on this machine, and change it, only with --isolation host", problem);

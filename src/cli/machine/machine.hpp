@@ -19,6 +19,8 @@ void check_machine_options(const coordinator::MachineOptions& options);
 /// Hides those of them that are files from jobs.
 void hide_files(const Strings& files, protocol::EnvironmentOptions& options);
 
+/// How prepare_host() begins its refusal, which a pool's agent passes on to its run.
+constexpr std::string_view no_sandbox = "no sandbox can be made";
 /// Makes the folders and tries a sandbox. Where none can be made, `auto` asks a user who is at a terminal; after a yes
 /// the result's isolation is `host`.
 environment::HostSettings prepare_host(const store::Home& home, const protocol::EnvironmentOptions& options);

@@ -103,7 +103,8 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
                                  .introduction = {.name = own.name,
                                                   .machine = expr::encode(describe_offer(own, host)),
                                                   .runs_once = true,
-                                                  .problem = problem},
+                                                  .problem = problem,
+                                                  .version = options.version},
                                  .spool_folder = home.received(),
                                  .tell = print_log,
                                  .pooled = pooled};

@@ -53,7 +53,7 @@ void check_job_globs(const std::vector<workflow::LoadedWorkflow>& workflows, con
 }  // namespace
 
 std::vector<Choice> choose_workflows(const git::WorkingTree& tree, const LocalEvent& event, const Selection& selection,
-                                     const workflow::WorkflowReader& read_remote) {
+                                     const Strings& skip_platforms, const workflow::WorkflowReader& read_remote) {
     const auto triggered = load_triggered(tree, event, selection);
     if (!selection.jobs.empty()) check_job_globs(triggered, selection.jobs);
     const workflow::WorkflowReader read = [&](const workflow::Origin& origin) -> std::optional<std::string> {
@@ -71,7 +71,7 @@ std::vector<Choice> choose_workflows(const git::WorkingTree& tree, const LocalEv
         choice.workflows =
             std::make_shared<workflow::CallGraph>(loaded, plan::select_jobs(*loaded.workflow, choice.job_globs), read);
         auto previewed = plan::preview(*choice.workflows, {event.contexts(*loaded.workflow, choice.path, choice.event),
-                                                           choice.job_globs, selection.matrix});
+                                                           choice.job_globs, selection.matrix, skip_platforms});
         if (previewed) {
             choice.preview = std::move(*previewed);
             choices.push_back(std::move(choice));

@@ -25,6 +25,6 @@ struct Choice {
 /// Loads the workflows that `selection` means, and prints their warnings and why others are left out. `read_remote`
 /// gets the called workflows of other repositories. Throws Error.
 std::vector<Choice> choose_workflows(const git::WorkingTree& tree, const LocalEvent& event, const Selection& selection,
-                                     const workflow::WorkflowReader& read_remote);
+                                     const Strings& skip_platforms, const workflow::WorkflowReader& read_remote);
 
 }  // namespace ciorch::cli

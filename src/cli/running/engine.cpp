@@ -35,6 +35,10 @@ bool may_ask_for_numa(const coordinator::Launch& launch) {
     });
 }
 
+bool has_found_no_sandbox(const store::CellRecord& cell) {
+    return cell.started_at == 0 && cell.reason.starts_with("the pool") && cell.reason.contains(no_sandbox);
+}
+
 constexpr Duration look_interval{250};
 
 /// For the first cell that is kept, if any is.
@@ -59,8 +63,10 @@ Engine::Engine(const store::Home& home, const Execution& execution, const settin
 int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
     std::optional<UnblockedOutput> output(std::in_place, store_.home().cache);
     os::EventLoop loop;
+    bool pool_lacks_sandbox = false;
     Watcher watcher(
-        loop, execution_, launches.size(), [this](const store::RunRecord& run, const coordinator::Cells& cells) {
+        loop, execution_, launches.size(), [&](const store::RunRecord& run, const coordinator::Cells& cells) {
+            pool_lacks_sandbox = pool_lacks_sandbox || std::ranges::any_of(cells, has_found_no_sandbox);
             try {
                 auto results = coordinator::results_of(store_, run, std::vector(cells.begin(), cells.end()));
                 append(results.notes, shell_hint(store_.home(), run, cells));
@@ -113,9 +119,15 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
     };
     poll_for(loop, std::chrono::minutes(1), look_interval, is_over);
     const Strings remains = pool->remains();
-    if (remains.empty()) return watcher.conclude();
-    watcher.warn(fmt::format("the pool '{}' may still have {}", machine_.pool, list_choices(remains)));
-    const int code = watcher.conclude();
+    if (!remains.empty())
+        watcher.warn(fmt::format("the pool '{}' may still have {}", machine_.pool, list_choices(remains)));
+    int code = watcher.conclude();
+    if (pool_lacks_sandbox) {
+        print_error(fmt::format("ciorch: error: {} in the pool '{}', so its jobs run only with --isolation host\n",
+                                no_sandbox, machine_.pool));
+        code = exit_code::misuse;
+    }
+    if (remains.empty()) return code;
     output.reset();
     std::_Exit(code);  // the pool's thread may be waiting for its engine
 }

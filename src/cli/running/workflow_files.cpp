@@ -17,6 +17,16 @@ void add_yaml_files(const Path& folder, std::map<Path, Path>& by_name) {
     }
 }
 
+/// A bare name that is no file here may be that of one in the `folders`, of which the last wins.
+Path find_named(const std::string& name, const std::vector<Path>& folders) {
+    Path found = name;
+    if (name.empty() || name.contains('/') || os::exists(name)) return found;
+    for (const Path& folder : folders) {
+        if (os::exists(folder / name)) found = folder / name;
+    }
+    return found;
+}
+
 }  // namespace
 
 Path repository_root(const Path& folder) {
@@ -46,7 +56,7 @@ std::vector<Path> find_workflow_files(const Strings& named, const Path& root) {
         if (os::is_folder(name)) {
             add_folders({name});
         } else {
-            files.emplace_back(name);
+            files.push_back(find_named(name, usual));
         }
     }
     return files;

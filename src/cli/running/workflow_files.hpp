@@ -11,7 +11,8 @@ namespace ciorch::cli {
 /// The nearest folder at or above `folder` that has a `.git`, or else `folder`.
 Path repository_root(const Path& folder);
 
-/// The files that are `named`, with each folder standing for the YAML files in it. With none, those in
+/// The files that are `named`, here or in the usual folders, with each folder standing for the YAML files in it. With
+/// none, those in
 /// `.github/workflows` and `.ciorch/workflows` of `root`. Throws Error when that leaves nothing.
 std::vector<Path> find_workflow_files(const Strings& named, const Path& root);
 

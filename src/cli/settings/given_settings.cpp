@@ -17,7 +17,12 @@ Strings needed_paths(const settings::Setting& setting) {
 void apply_given(const GivenSettings& given, settings::Values& values) {
     for (const GivenSetting& each : given) {
         try {
-            settings::find(values, each.name).set(each.texts, ".");
+            const settings::Setting setting = settings::find(values, each.name);
+            Strings texts = each.texts;
+            // An empty glob takes back those of the files.
+            if (setting.type == settings::Type::globs && std::erase(texts, "") > 0)
+                std::get<Strings*>(setting.target)->clear();
+            setting.set(texts, ".");
         } catch (const Error& error) {
             throw Error("{}: {}", each.source, error.what());
         }

@@ -11,11 +11,6 @@
 namespace ciorch::cli {
 namespace {
 
-struct RepositoryFile {
-    std::string name;
-    std::string text;
-};
-
 std::optional<RepositoryFile> file_of_base_branch(const Selection& selection) {
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
     if (!tree.head) return std::nullopt;
@@ -33,15 +28,6 @@ std::optional<RepositoryFile> file_of_base_branch(const Selection& selection) {
         print_warning(fmt::format("{} is not used: a pull request takes that of {}, and there is no such branch",
                                   settings::repository_file, branch));
     return std::nullopt;
-}
-
-std::optional<RepositoryFile> repository_file_for(const Selection& selection) {
-    if (selection.event.starts_with("pull_request")) return file_of_base_branch(selection);
-    const Path file = repository_root(std::filesystem::current_path()) / settings::repository_file;
-    if (!os::exists(file)) return std::nullopt;
-    if (!std::filesystem::is_regular_file(file)) throw Error("{} is not a file", settings::repository_file);
-    return RepositoryFile{settings::repository_file,
-                          value_or_throw(os::read_file(file, settings::largest_settings_file + 1))};
 }
 
 settings::Values values_of_machine(const PoolChoice& pool) {
@@ -74,6 +60,15 @@ void take_given_options(const coordinator::MachineOptions& earlier, coordinator:
 
 }  // namespace
 
+std::optional<RepositoryFile> repository_file_for(const Selection& selection) {
+    if (selection.event.starts_with("pull_request")) return file_of_base_branch(selection);
+    const Path file = repository_root(std::filesystem::current_path()) / settings::repository_file;
+    if (!os::exists(file)) return std::nullopt;
+    if (!std::filesystem::is_regular_file(file)) throw Error("{} is not a file", settings::repository_file);
+    return RepositoryFile{settings::repository_file,
+                          value_or_throw(os::read_file(file, settings::largest_settings_file + 1))};
+}
+
 settings::Values resolve_settings(const Selection& selection, const GivenSettings& given, const PoolChoice& pool) {
     settings::Values values = values_of_machine(pool);
     if (const auto file = repository_file_for(selection)) {
@@ -97,6 +92,12 @@ settings::Values resolve_settings(const coordinator::RunRequest& earlier, const 
     values.skip_platforms = earlier.skip_platforms;
     apply_given(execution.settings, values);
     return values;
+}
+
+std::string actions_url_of(const settings::Values& values) {
+    const std::string url(
+        without_trailing_slashes(values.actions_url.empty() ? values.github_url : values.actions_url));
+    return url.contains(':') ? url : std::filesystem::absolute(url).native();
 }
 
 }  // namespace ciorch::cli

@@ -72,9 +72,11 @@ Colour colour_of(std::optional<Conclusion> conclusion) {
 
 TableRow row_of(const store::CellRecord& cell) {
     const bool is_tolerated = cell.continue_on_error && cell.conclusion == Conclusion::failure;
-    return {{state_of(cell), cell.name, time_taken(cell),
-             (is_tolerated ? "(continue-on-error) " : "") + remark_on_attempts(cell) + cell.reason},
-            is_tolerated || cell.is_flaky() ? Colour::yellow : colour_of(cell.conclusion)};
+    std::string remark = (is_tolerated ? "(continue-on-error) " : "") + remark_on_attempts(cell) + cell.reason;
+    if (cell.left_out) remark = replace_all(remark, "left out: ", "");
+    if (!cell.stands_in_for.empty()) remark += fmt::format("{}({})", remark.empty() ? "" : " ", cell.platform);
+    return {{state_of(cell), cell.name, time_taken(cell), remark},
+            is_tolerated || cell.is_flaky() || cell.left_out ? Colour::yellow : colour_of(cell.conclusion)};
 }
 
 std::string summarise(const store::RunRecord& run, const coordinator::Cells& cells, const std::string& results) {
@@ -93,6 +95,8 @@ std::string summarise(const store::RunRecord& run, const coordinator::Cells& cel
         }
         tails += failed_steps(cell);
     }
+    for (const std::string& warning : run.warnings)
+        tails += fmt::format("\n{} {}\n", paint(Colour::yellow, "warning:"), printable(warning));
     const std::string title = printable(run.title.empty() ? run.workflow : run.workflow + ": " + run.title);
     return fmt::format("{}\n{}{}{}{}\nRun {}: {} after {} ({}){}\n", paint(Colour::bold, title),
                        format_table(rows, "  "), tails, warnings(cells), results, run.id,

@@ -13,6 +13,9 @@ template <class Record>
 std::string state_of(const Record& record) {
     return std::string(record.conclusion ? name_of(*record.conclusion) : name_of(record.status));
 }
+inline std::string state_of(const store::CellRecord& cell) {
+    return cell.left_out ? "left out" : state_of<store::CellRecord>(cell);
+}
 
 /// Empty for what never started.
 template <class Record>

@@ -43,6 +43,7 @@ void Watcher::run_finished(const store::RunRecord& run, const coordinator::Cells
     summaries_[run.id] = summarise(run, cells, results_text(results, Detail::brief));
     if (!report_file_.empty()) report_ = json_text(store::run_to_json(run, cells, results.attribution));
     conclusion_ = combine(conclusion_, run.conclusion.value_or(Conclusion::failure));
+    has_left_out_ = has_left_out_ || run.left_out > 0;
     if (summaries_.size() == 1 || misuse.empty()) misuse_ = misuse;
 }
 
@@ -63,7 +64,8 @@ int Watcher::conclude() {
     }
     if (!misuse_.empty()) throw Error("{}", misuse_);
     if (is_interrupted_) return exit_code::interrupted;
-    if (conclusion_ == Conclusion::not_run) return exit_code::not_run;
+    if (conclusion_ == Conclusion::not_run || (conclusion_ == Conclusion::skipped && has_left_out_))
+        return exit_code::not_run;
     return conclusion_ == Conclusion::failure || conclusion_ == Conclusion::cancelled ? exit_code::failure
                                                                                       : exit_code::success;
 }

@@ -36,6 +36,7 @@ private:
     ResultsFinder results_of_;
     const std::string& report_file_;
     bool names_workflows_;
+    bool has_left_out_ = false;
     bool is_interrupted_ = false;
     std::set<std::string> warnings_;
     std::map<store::RunId, std::string> summaries_;

@@ -20,6 +20,7 @@ expr::Object agent_to_json(const AgentView& agent) {
                                        {"gpus", expr::encode(job.gpu_ids)}});
     return {{"id", agent.name.id},
             {"name", agent.name.name},
+            {"version", store::text_or_null(agent.version)},
             {"state", agent.state},
             {"problem", store::text_or_null(agent.problem)},
             {"since", store::time_to_json(agent.since)},

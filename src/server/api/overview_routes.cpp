@@ -21,7 +21,9 @@ expr::Array row_of(const store::CellRecord& cell) {
             cell.finished_at,
             cell.is_flaky(),
             cell.is_kept,
-            expr::encode(cell.axes)};
+            expr::encode(cell.axes),
+            cell.left_out,
+            cell.stands_in_for.empty() ? "" : cell.platform};
 }
 
 /// The commonest first.

@@ -54,7 +54,9 @@ std::uint64_t number_in(const Call& call, std::string_view parameter) {
 net::Response changed_run(const Api& api, store::RunId id, unsigned status = 200) {
     const Core& core = api.core();
     core.loop.call([&] { core.coordinator.save(); });
-    return json_response(store::run_to_json(core.store.find_run(id).value()), status);
+    expr::Object run = store::run_to_json(core.store.find_run(id).value());
+    run.set("url", page_of_run(core, id));
+    return json_response(run, status);
 }
 
 /// Approves the commit, and with it all runs that wait for that.

@@ -66,6 +66,8 @@ coordinator::Launch prepare_tree_launch(const Api& api, const Repository& reposi
     request.job_globs = own.texts("jobs");
     request.matrix_terms = common.texts("matrix");
     request.skip_steps = common.texts("skip_steps");
+    request.skip_platforms = common.texts("skip_platforms");
+    apply_settings(launch, common.text("settings"));
     request.env = common.text_map("env");
     request.debug = common.flag("debug");
     request.concurrency_scope += " trees of " + actor;
@@ -100,8 +102,8 @@ net::Response run_tree(const Api& api, const Call& call) {
     const Core& core = api.core();
     const Repository repository = api.catalog.repository(call.repository_name());
     const Upload upload = read_upload(core, call.request);
-    const Fields fields(parse_body(upload.head),
-                        {"workflows", "matrix", "skip_steps", "env", "secret_env", "secrets", "debug"});
+    const Fields fields(parse_body(upload.head), {"workflows", "matrix", "skip_steps", "skip_platforms", "settings",
+                                                  "env", "secret_env", "secrets", "debug"});
     if (fields.list("workflows").empty()) throw net::Refusal(400, "'workflows' is required");
 
     const os::Fd source_guard = coordinator::protect_sources(core.home());
@@ -119,11 +121,14 @@ net::Response run_tree(const Api& api, const Call& call) {
         throw net::Refusal(422, "{}", error.what());
     }
     expr::Array runs;
+    expr::Array urls;
     for (coordinator::Launch& launch : launches) {
         if (coordinator::needs_source(*launch.workflows, launch.request)) launch.request.grant.source = source;
-        runs.emplace_back(start_run(core, std::move(launch)));
+        const store::RunId id = start_run(core, std::move(launch));
+        runs.emplace_back(id);
+        urls.emplace_back(page_of_run(core, id));
     }
-    return json_response(expr::Object{{"runs", std::move(runs)}}, 201);
+    return json_response(expr::Object{{"runs", std::move(runs)}, {"urls", std::move(urls)}}, 201);
 }
 
 }  // namespace ciorch::server

@@ -128,7 +128,9 @@ net::Response dispatch_workflow(const Api& api, const Call& call) {
     if (delivery.outcomes.empty()) throw net::Refusal(422, "{}", delivery.reason);
     const store::Outcome& outcome = delivery.outcomes.front();
     if (outcome.run == 0) throw net::Refusal(422, "{}: {}", outcome.path, outcome.reason);
-    return json_response(delivery_to_json(delivery), 201);
+    expr::Object started = delivery_to_json(delivery);
+    started.set("url", page_of_run(api.core(), outcome.run));
+    return json_response(started, 201);
 }
 
 }  // namespace ciorch::server

@@ -11,6 +11,7 @@ namespace {
 /// Each acknowledgement needs a write to the store, so they are gathered for this long.
 constexpr Duration acknowledgement_delay{50};
 constexpr std::size_t longest_problem = 400;
+constexpr std::size_t longest_version = 100;
 
 schedule::Machine read_machine(const protocol::Hello& hello) {
     constexpr std::uint64_t most_slots = 10'000;
@@ -72,6 +73,7 @@ std::string Fleet::greet(const Socket& socket, const Pass& pass, const protocol:
     member->is_pooled = !pass.credential.empty();
     member->machine = machine;
     member->problem = abbreviate(printable(hello.problem), longest_problem);
+    member->version = abbreviate(printable(hello.version), longest_version);
     member->is_draining = member->is_draining || hello.is_draining;
 
     const std::set<protocol::JobId> arrived(hello.jobs.begin(), hello.jobs.end());
@@ -149,7 +151,7 @@ std::vector<AgentView> Fleet::agents() const {
         const char* state = member->is_draining ? "draining" : "connected";
         views.push_back({member->name, member->socket ? state : "away",
                          member->token.hash.empty() ? "" : member->token.name, member->machine, member->since,
-                         core_.coordinator.jobs_of(id), member->problem});
+                         core_.coordinator.jobs_of(id), member->problem, member->version});
     }
     std::ranges::stable_sort(views, {}, [](const AgentView& view) { return view.name.name; });
     return views;

@@ -18,6 +18,8 @@ struct AgentView {
     std::vector<coordinator::HeldJob> jobs;
     /// As in protocol::Condition.
     std::string problem;
+    /// Empty when it has told none.
+    std::string version;
 };
 
 /// The agents' connections. It is for the loop's thread, but for listen().

@@ -30,6 +30,7 @@ public:
     bool is_pooled = false;
     /// As in protocol::Condition.
     std::string problem;
+    std::string version;
     os::EventLoop::Handle absence;
 
 private:

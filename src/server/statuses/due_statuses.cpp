@@ -16,7 +16,7 @@ public:
         forge::CommitStatus status = status_of(record, job, [this]() -> const auto& {
             return cells_ ? *cells_ : cells_.emplace(core_.store.cells(record.id));
         });
-        status.link = fmt::format("{}/runs/{}", core_.settings.public_url, record.id);
+        status.link = page_of_run(core_, record.id);
         return status;
     }
 
@@ -81,6 +81,8 @@ void add_due(const Core& core, forge::Kind forge, const store::RunRecord& run, s
     for (const store::JobOutline& job : run.jobs) {
         const auto worst = worst_among(namesakes, job.id);
         if (worst && is_replaced) continue;
+        // A forge has no state for what neither passed nor failed, so none is best unless a pending one must be ended.
+        if (run.is_all_left_out() && !posted.contains(job.id)) continue;
         DueStatus due{run.id, job.id, worst ? *worst : StoredRun(core, run).status(job)};
         due.status.name = status_name(run, job);
         due.status.ref = pipeline;

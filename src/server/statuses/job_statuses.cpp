@@ -23,6 +23,7 @@ struct Tally {
     std::string text;
     bool has_only_failures = false;
     bool is_empty = false;
+    std::size_t left_out = 0;
 };
 
 bool is_part_of(std::string_view id, const store::JobOutline& job) {
@@ -43,10 +44,14 @@ Tally tally_of(const store::RunRecord& run, const store::JobOutline& job, const 
     std::size_t total = 0;
     std::size_t flaky = 0;
     std::map<Conclusion, std::size_t> counts;
+    std::size_t left_out = 0;
+    Strings stand_ins;
     std::string reason;
     for (const store::CellRecord& cell : cells) {
+        if (is_part_of(cell.id, job) && cell.left_out) ++left_out;
         if (!is_part_of(cell.id, job) || cell.conclusion == Conclusion::skipped) continue;
         ++total;
+        if (!cell.stands_in_for.empty()) stand_ins.push_back(cell.platform);
         if (cell.is_flaky()) ++flaky;
         ++counts[cell.conclusion.value_or(Conclusion::cancelled)];
         if (reason.empty() && cell.conclusion == job.conclusion) reason = cell.reason;
@@ -55,11 +60,17 @@ Tally tally_of(const store::RunRecord& run, const store::JobOutline& job, const 
     if (counts[Conclusion::cancelled] > 0) text += fmt::format(", {} cancelled", counts[Conclusion::cancelled]);
     if (counts[Conclusion::not_run] > 0) text += fmt::format(", {} not run", counts[Conclusion::not_run]);
     if (flaky > 0) text += fmt::format(", {} flaky", flaky);
+    if (left_out > 0) text += fmt::format(", {} left out", left_out);
+    if (!stand_ins.empty()) {
+        const bool are_alike = std::ranges::count(stand_ins, stand_ins.front()) == std::ssize(stand_ins);
+        text += fmt::format(", {} on {}", stand_ins.size(),
+                            are_alike ? printable(stand_ins.front()) : "stand-in platforms");
+    }
     if (std::ranges::any_of(run.samples, [&](const store::Sample& each) { return is_part_of(each.job, job); }))
         text += " (a sample)";
     if (total == 1 && !reason.empty()) text += ": " + printable(reason);
     if (total > 1 && counts[Conclusion::failure] > 0) text += what_broke(job, cells);
-    return {text, total > 0 && counts[Conclusion::success] == 0, total == 0};
+    return {text, total > 0 && counts[Conclusion::success] == 0, total == 0, left_out};
 }
 
 }  // namespace
@@ -102,7 +113,17 @@ forge::CommitStatus status_of(const store::RunRecord& run, const store::JobOutli
     }
     if (std::ranges::count(run.cancellations, "", &store::Cancellation::prefix) > 0)
         return with(forge::State::error, "Skipped in a cancelled run");
-    return with(forge::State::success, "Skipped");
+    if (run.left_out == 0) return with(forge::State::success, "Skipped");
+    if (run.is_all_left_out()) return with(forge::State::error, "Nothing has run: all was left out by skip-platforms");
+    const auto has_run = [](const store::JobOutline& each) {
+        return each.conclusion.value_or(Conclusion::skipped) != Conclusion::skipped;
+    };
+    if (run.status != Status::completed && std::ranges::none_of(run.jobs, has_run))
+        return with(forge::State::pending, "In progress");
+    const std::size_t left_out = tally_of(run, job, cells()).left_out;
+    return with(
+        forge::State::success,
+        left_out == 0 ? "Skipped" : fmt::format("Not run: {} left out by skip-platforms", count_of(left_out, "cell")));
 }
 
 }  // namespace ciorch::server

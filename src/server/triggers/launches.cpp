@@ -5,6 +5,7 @@
 #include "ciorch/coordinator/housekeeping.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/plan/selection.hpp"
+#include "ciorch/settings/files.hpp"
 #include "ciorch/store/logs.hpp"
 
 namespace ciorch::server {
@@ -57,6 +58,36 @@ Launch new_launch(const Core& core, const Repository& repository, store::Provena
                        .actions_url = settings.actions_url},
              .provenance = std::move(provenance),
              .concurrency_scope = repository.name}};
+}
+
+void apply_settings(Launch& launch, const Result<std::string>& text) {
+    coordinator::RunRequest& request = launch.request;
+    if (!text) request.warnings.push_back(text.error());
+    if (!text || text->empty()) return;
+    constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+    settings::Values values{.machine = {.parallel = unlimited, .environments = {.max_processes = unlimited}},
+                            .skip_platforms = request.skip_platforms,
+                            .log_cap = request.log_cap,
+                            .artifact_cap = request.grant.artifact_cap};
+    settings::Narrowed narrowed;
+    try {
+        narrowed = settings::narrow(values, settings::repository_file, *text);
+    } catch (const Error& error) {
+        // For a rerun of the run that fails by this.
+        request.warnings.push_back(fmt::format("the settings are not used: {}", error.what()));
+        throw;
+    }
+    request.skip_platforms = values.skip_platforms;
+    request.log_cap = values.log_cap;
+    request.grant.artifact_cap = values.artifact_cap;
+    request.machine.environments.isolation = values.machine.environments.isolation;
+    append(request.warnings, narrowed.warnings);
+    for (const std::string& name : narrowed.names) {
+        if (!contains({"skip-platform", "max-log", "max-artifacts", "isolation"}, name))
+            request.warnings.push_back(
+                fmt::format("{}: {}: only local runs heed this; a server's agents have their own",
+                            settings::repository_file, name));
+    }
 }
 
 plan::Occasion occasion_in(const Repository& repository) {

@@ -12,6 +12,9 @@ namespace ciorch::server {
 /// With what all runs of the repository have in common, and no workflow yet.
 coordinator::Launch new_launch(const Core& core, const Repository& repository, store::Provenance provenance);
 
+/// Narrows the launch by the text of the repository's settings, and has its run warn of those that it cannot heed.
+void apply_settings(coordinator::Launch& launch, const Result<std::string>& text);
+
 /// With what says where the repository is.
 plan::Occasion occasion_in(const Repository& repository);
 

@@ -101,6 +101,7 @@ private:
             return {path, 0, error.what()};
         }
         try {
+            apply_settings(launch, target_.settings);
             core_.catalog.furnish(launch);
             load_calls(core_, launch, loaded, [this](const std::string& other) { return read_file(other); });
         } catch (const Error& error) {

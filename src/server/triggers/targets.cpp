@@ -1,6 +1,7 @@
 #include "targets.hpp"
 
 #include "ciorch/plan/event_contexts.hpp"
+#include "ciorch/settings/files.hpp"
 #include "ciorch/workflow/load.hpp"
 
 namespace ciorch::server {
@@ -9,6 +10,38 @@ namespace {
 using expr::Value;
 
 constexpr const char* is_skipped = "its commit message asks to skip CI";
+
+std::string settings_folder() {
+    return Path(settings::repository_file).parent_path();
+}
+
+/// Takes all that is directly in the settings' folder out of `contents`.
+Result<std::string> take_settings(git::Repository::Contents& contents) {
+    std::string text = value_of(contents.files, settings::repository_file);
+    const bool is_link =
+        contains(contents.links, settings::repository_file) || contains(contents.links, settings_folder());
+    const auto is_beside = [](const Path& path) {
+        return path.parent_path() == settings_folder() && path.has_extension();
+    };
+    std::erase_if(contents.files, [&](const auto& file) { return is_beside(file.first); });
+    std::erase_if(contents.links,
+                  [&](const std::string& path) { return is_beside(path) || path == settings_folder(); });
+    if (is_link) return failed("{} is behind a symbolic link, which is not followed", settings::repository_file);
+    return text;
+}
+
+/// Of two files with one name, the later folder's counts.
+void keep_workflows(StringMap& files) {
+    std::map<Path, std::string> by_name;
+    for (const auto& folder : plan::workflow_folders()) {
+        for (const auto& [path, bytes] : files) {
+            const Path name = Path(path).filename();
+            // macOS leaves hidden companions, which get committed.
+            if (path.starts_with(folder) && !name.native().starts_with("._")) by_name[name] = path;
+        }
+    }
+    std::erase_if(files, [&](const auto& file) { return by_name[Path(file.first).filename()] != file.first; });
+}
 
 class TargetFinder {
 public:
@@ -23,8 +56,10 @@ public:
         if (event == "workflow_dispatch" || event == "create")
             return of_named(payload_["ref"].string(), payload_["ref_type"].string() == "tag");
         if (event == "release") return of_named(payload_["release"]["tag_name"].string(), true);
-        if (const Value& group = payload_["merge_group"]; event == "merge_group")
+        if (const Value& group = payload_["merge_group"]; event == "merge_group") {
+            read_base(group["base_ref"].truthy() ? group["base_ref"].string() : default_ref());
             return of_commit(group["head_ref"].string(), group["head_sha"].string());
+        }
         if (const Value& deployment = payload_["deployment"]; event.starts_with("deployment"))
             return of_commit("refs/deployments/" + deployment["id"].to_string(), deployment["sha"].string());
         return of_named({}, false);
@@ -34,8 +69,13 @@ private:
     std::string default_ref() const { return "refs/heads/" + mirror_.default_branch(); }
 
     bool read(const std::string& ref, const std::string& revision) {
-        auto contents = read_workflows(mirror_, revision);
+        Strings folders = plan::workflow_folders();
+        folders.push_back(settings_folder());
+        auto contents = mirror_.read(revision, folders, workflow::largest_file + 1);
         if (!contents) return false;
+        const Result<std::string> own_settings = take_settings(*contents);
+        target_.settings = base_settings_.value_or(own_settings);
+        keep_workflows(contents->files);
         target_.ref = ref;
         target_.commit = contents->commit.id;
         if (target_.head.empty()) target_.head = target_.commit;
@@ -43,6 +83,14 @@ private:
         target_.links = std::move(contents->links);
         message_ = std::move(contents->commit.message);
         return true;
+    }
+
+    /// Its settings count in place of those of the code that is to join it.
+    std::optional<git::Repository::Contents> read_base(const std::string& ref) {
+        auto base = mirror_.read(ref, {settings_folder()}, settings::largest_settings_file + 1);
+        base_settings_.emplace(base ? take_settings(*base)
+                                    : failed("there is no branch '{}' to take the settings from", printable(ref)));
+        return base;
     }
 
     void obtain(const std::string& commit, const std::string& ref) const {
@@ -66,8 +114,25 @@ private:
         for (const auto& ref : refs) {
             if (read(ref, ref)) return target_;
         }
+        if (const auto commit = target_.event.name == "workflow_dispatch" ? mirror_.find_commit(name) : std::nullopt)
+            return of_chosen_commit(*commit);
         return failed("the repository has no branch or tag '{}'",
                       printable(name.empty() ? mirror_.default_branch() : name));
+    }
+
+    /// It gets a branch's name, and so its environments and caches, only when it is that branch's last commit.
+    Result<Target> of_chosen_commit(const std::string& commit) {
+        const StringMap refs = mirror_.refs();
+        if (value_of(refs, default_ref()) == commit) return of_commit(default_ref(), commit);
+        Strings tips;
+        for (const auto& [ref, tip] : refs) {
+            if (tip == commit) return of_commit(ref, commit);
+            tips.push_back(tip);
+        }
+        // The mirror has the commits of forks too, which must not run as the repository's own.
+        if (!mirror_.commits(tips, commit, 1).empty())
+            return failed("the commit {} is on no branch or tag of the repository", commit);
+        return of_commit("refs/commits/" + commit, commit);
     }
 
     Result<Target> of_push() {
@@ -94,7 +159,7 @@ private:
         const std::string base_ref = "refs/heads/" + request["base"]["ref"].string();
         target_.concerns_fork = forge::is_from_fork(request);
         obtain(head, forge::head_ref_of(repository_.forge, *number));
-        const auto base = mirror_.read(base_ref, {}, 0);
+        const auto base = read_base(base_ref);
         if (!base) return failed("the repository has no branch '{}'", printable(request["base"]["ref"].string()));
 
         const bool is_merged = request["merged"].truthy();
@@ -125,23 +190,14 @@ private:
     const Value& payload_;
     Target target_;
     std::string message_;
+    std::optional<Result<std::string>> base_settings_;
 };
 
 }  // namespace
 
 std::optional<git::Repository::Contents> read_workflows(const git::Repository& mirror, const std::string& revision) {
     auto contents = mirror.read(revision, plan::workflow_folders(), workflow::largest_file + 1);
-    if (!contents) return std::nullopt;
-    std::map<Path, std::string> by_name;
-    for (const auto& folder : plan::workflow_folders()) {
-        for (const auto& [path, bytes] : contents->files) {
-            const Path name = Path(path).filename();
-            // macOS leaves hidden companions, which get committed.
-            if (path.starts_with(folder) && !name.native().starts_with("._")) by_name[name] = path;
-        }
-    }
-    std::erase_if(contents->files,
-                  [&](const auto& file) { return by_name[Path(file.first).filename()] != file.first; });
+    if (contents) keep_workflows(contents->files);
     return contents;
 }
 

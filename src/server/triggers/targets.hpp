@@ -24,6 +24,8 @@ struct Target {
     StringMap workflows;
     /// The symbolic links that stand in the place of workflows, or of their folder.
     Strings links;
+    /// The text of the repository's settings, which for a pull request are its base branch's; or why they are not read.
+    Result<std::string> settings;
     /// Whether the event is about a pull request from a fork.
     bool concerns_fork = false;
     /// What must be approved first; empty for nothing.

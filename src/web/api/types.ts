@@ -26,6 +26,8 @@ export interface Run {
   accepted_by?: string | null;
   partial?: string | null;
   samples?: {job: string; cells: number; total: number}[];
+  left_out: number;
+  warnings: string[];
   event: string;
   ref: string;
   sha: string;
@@ -59,6 +61,8 @@ export type CellRow = [
   isFlaky: boolean,
   isKept: boolean,
   axes: [name: string, value: string][],
+  isLeftOut: boolean,
+  standIn: string,
 ];
 
 export interface Overview {
@@ -110,6 +114,9 @@ export interface Job {
   name: string;
   axes: Record<string, string>;
   platform: string | null;
+  isolation: string | null;
+  stands_in_for: string | null;
+  left_out: boolean;
   agent: string | null;
   status: Status;
   conclusion: Conclusion | null;
@@ -237,6 +244,7 @@ export interface History {
 }
 
 export interface Agent {
+  version: string | null;
   id: string;
   name: string;
   state: 'connected' | 'draining' | 'away';

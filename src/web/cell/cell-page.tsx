@@ -95,6 +95,8 @@ function CellView({model: {run, job, outline}, attempt}: {model: CellModel; atte
                 {name}={value}
               </span>
             ))}
+            {job.stands_in_for && <span class="tag">{job.platform}</span>}
+            {job.isolation && <span class="tag">isolation: {job.isolation}</span>}
             {job.is_kept && <span class="tag">kept from an earlier attempt</span>}
             {failedTests > 0 && <a href={withQuery(`/runs/${run.id}/tests`)}>{plural(failedTests, 'test')} failed</a>}
           </p>

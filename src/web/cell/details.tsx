@@ -113,6 +113,7 @@ function Machine({job}: {job: Job}) {
     ['Cell', job.cell],
     ['Agent', job.agent],
     ['Platform', job.platform],
+    ['Isolation', job.isolation],
     ['GPUs', describeGpus(job.gpus)],
     ['Queued for', queueing],
     ['Deploys to', job.environment],

@@ -66,7 +66,7 @@ export function AgentCard({agent}: {agent: Agent}) {
           </ul>
         )}
         <p class="tags">
-          {[...agent.labels, `isolation: ${agent.isolation}`].map((label) => (
+          {[...agent.labels, `isolation: ${agent.isolation}`, `version: ${agent.version ?? 'unknown'}`].map((label) => (
             <span key={label} class="tag">
               {label}
             </span>

@@ -47,7 +47,8 @@ function JobNode({run, job, cells, centre}: {run: Run; job: Run['outline'][numbe
   const [first] = cells;
   const worst = worstState(counts);
   const unreached = run.conclusion === 'cancelled' ? 'cancelled' : 'skipped';
-  const state = job.conclusion ?? (counts.in_progress ? 'in_progress' : run.conclusion ? unreached : 'queued');
+  const ending = job.conclusion === 'skipped' && counts.left_out ? 'left_out' : job.conclusion;
+  const state = ending ?? (counts.in_progress ? 'in_progress' : run.conclusion ? unreached : 'queued');
   const section = first && cells.length > 1 ? sectionId(first.job) : undefined;
   return (
     <a

@@ -76,6 +76,7 @@ const strokes: Record<State, [number, number, number, number][]> = {
   ],
   not_run: [[0.5, 0.15, 0.5, 0.85]],
   cancelled: [[0.2, 0.8, 0.8, 0.2]],
+  left_out: [[0.3, 0.7, 0.7, 0.3]],
   skipped: [[0.2, 0.5, 0.8, 0.5]],
   queued: [[0.4, 0.5, 0.6, 0.5]],
   in_progress: [

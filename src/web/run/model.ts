@@ -17,6 +17,8 @@ export interface Cell {
   startedAt: number;
   finishedAt: number;
   isKept: boolean;
+  /** The platform that it got in place of the one it asked for, or empty. */
+  standIn: string;
   axes: [name: string, value: string][];
 }
 
@@ -34,9 +36,22 @@ export interface RunModel extends Pick<Overview, 'run' | 'waits'> {
 }
 
 function toCell(row: CellRow): Cell {
-  const [serial, job, key, name, state, queuedAt, startedAt, finishedAt, isFlaky, isKept, axes] = row;
+  const [serial, job, key, name, state, queuedAt, startedAt, finishedAt, isFlaky, isKept, axes, isLeftOut, standIn] =
+    row;
   const shown = isFlaky && state === 'success' ? 'flaky' : state;
-  return {serial, job, key, name, state: shown, queuedAt, startedAt, finishedAt, isKept, axes};
+  return {
+    serial,
+    job,
+    key,
+    name,
+    state: isLeftOut ? 'left_out' : shown,
+    queuedAt,
+    startedAt,
+    finishedAt,
+    isKept,
+    standIn,
+    axes,
+  };
 }
 
 export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {

@@ -19,7 +19,7 @@ import {Artifacts} from './artifacts';
 import {RunControls} from './controls';
 import {JobGraph} from './graph';
 import {Matrices} from './matrix';
-import {isRed, type RunModel, useRun} from './model';
+import {groupBy, isRed, type RunModel, useRun} from './model';
 import {Notes} from './notes';
 import {Timeline} from './timeline';
 
@@ -70,7 +70,7 @@ function Attributions({model: {run, jobs, attribution}}: {model: RunModel}) {
 
 const needsApproval = (reason: string) => reason.startsWith('waits for approval');
 
-function Notices({model: {run, waits}}: {model: RunModel}) {
+function Notices({model: {run, waits, cells: all}}: {model: RunModel}) {
   const approval = (reason: string, role: 'developer' | 'admin') =>
     needsApproval(reason) &&
     hasRole(role) && (
@@ -79,6 +79,10 @@ function Notices({model: {run, waits}}: {model: RunModel}) {
       </ActionButton>
     );
   const hasEnded = run.status === 'completed';
+  const standIns = groupBy(
+    all.filter(({standIn}) => standIn),
+    ({standIn}) => standIn,
+  );
   return (
     <>
       {run.reason && (
@@ -97,6 +101,21 @@ function Notices({model: {run, waits}}: {model: RunModel}) {
               {plural(cells, 'job')} {cells === 1 ? reason : reason.replace(/^waits/, 'wait')}
             </Notice>
           ))}
+      {run.warnings.map((warning) => (
+        <Notice key={warning} tone="warning">
+          {warning}
+        </Notice>
+      ))}
+      {run.left_out > 0 && (
+        <Notice tone="info">
+          <code>skip-platforms</code> has left out {plural(run.left_out, 'cell')}.
+        </Notice>
+      )}
+      {[...standIns].map(([platform, group]) => (
+        <Notice key={platform} tone="info">
+          {plural(group.length, 'cell')} ran on {platform}.
+        </Notice>
+      ))}
       {run.samples?.map(({job, cells, total}) => (
         <Notice key={job} tone="info">
           <strong>{job}</strong> ran a sample: {formatCount(cells)} of {plural(total, 'cell')}.

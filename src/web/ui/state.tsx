@@ -1,11 +1,11 @@
 // A result always has a shape and a word besides its colour.
 
-import {Ban, Check, Clock, LoaderCircle, Minus, RefreshCw, TriangleAlert, X} from 'lucide-preact';
+import {Ban, Check, CircleDashed, Clock, LoaderCircle, Minus, RefreshCw, TriangleAlert, X} from 'lucide-preact';
 
 import type {Conclusion, Status} from '../api/types';
 import {formatCount} from './format';
 
-export type State = Conclusion | 'queued' | 'in_progress' | 'flaky';
+export type State = Conclusion | 'queued' | 'in_progress' | 'flaky' | 'left_out';
 
 /** What needs attention most comes first. */
 const looks = {
@@ -16,13 +16,20 @@ const looks = {
   cancelled: {word: 'cancelled', Icon: Ban},
   flaky: {word: 'flaky', Icon: RefreshCw},
   success: {word: 'passed', Icon: Check},
+  left_out: {word: 'left out', Icon: CircleDashed},
   skipped: {word: 'skipped', Icon: Minus},
 } satisfies Record<State, unknown>;
 
 export const states = Object.keys(looks) as State[];
 export const wordFor = (state: State) => looks[state].word;
 
-export function stateOf(thing: {status?: Status; conclusion: Conclusion | null; flaky?: boolean}): State {
+export function stateOf(thing: {
+  status?: Status;
+  conclusion: Conclusion | null;
+  flaky?: boolean;
+  left_out?: boolean | number;
+}): State {
+  if (thing.conclusion === 'skipped' && thing.left_out) return 'left_out';
   if (thing.conclusion === 'success' && thing.flaky) return 'flaky';
   return thing.conclusion ?? (thing.status === 'queued' ? 'queued' : 'in_progress');
 }
