@@ -41,6 +41,10 @@ private:
         if (method == "run_container") return errands_.run_container(argument<protocol::ContainerStep>(1));
         if (method == "stop_container") {
             errands_.stop_container(argument(1));
+        } else if (method == "add_tool") {
+            errands_.add_tool(argument(1));
+        } else if (method == "keep_cached_tool") {
+            errands_.keep_cached_tool(argument(1), argument(2));
         } else if (method == "print_service_logs") {
             errands_.print_service_logs();
         } else {

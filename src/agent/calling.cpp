@@ -112,6 +112,11 @@ public:
         return call<std::optional<builtin::SharedCheckout>>("share_checkout", wish);
     }
 
+    void add_tool(const std::string& program) override { call_with(-1, "add_tool", program); }
+    void keep_cached_tool(const Path& entry, const Path& files) override {
+        call_with(-1, "keep_cached_tool", entry, files);
+    }
+
     int run_container(const protocol::ContainerStep& step) override { return call<int>("run_container", step); }
     void stop_container(const std::string& name) override { call_with(-1, "stop_container", name); }
     void print_service_logs() override { call_with(-1, "print_service_logs"); }

@@ -2,23 +2,16 @@
 
 #include <thread>
 
-#include <unistd.h>
-
-#include "ciorch/environment/sandbox.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/foreground.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/trees.hpp"
 
-#include "errands.hpp"
-#include "failure.hpp"
-#include "shell_start.hpp"
+#include "environments/job_environment.hpp"
 
 namespace ciorch::agent {
 namespace {
-
-using protocol::Isolation;
 
 constexpr Duration gpu_poll{100};
 
@@ -34,7 +27,7 @@ public:
         const os::Reaper reaper;
         const os::Fd claim = cell_.lend_files(failure_.folder);
         try {
-            const int code = enter(foreground);
+            const int code = enter_saved_environment({settings_, failure_, share_, start_, foreground});
             put_away();
             return code;
         } catch (const std::exception&) {
@@ -46,7 +39,7 @@ public:
 private:
     protocol::EnvironmentOptions options() const {
         protocol::EnvironmentOptions options = failure_.options;
-        options.isolation = failure_.isolation == Isolation::sandbox ? "sandbox" : "host";
+        options.isolation = protocol::Site{failure_.isolation}.has_sandbox() ? "sandbox" : "host";
         return options;
     }
 
@@ -76,50 +69,6 @@ private:
         for (const auto& remark : failure_.remarks) request_.tell(remark);
     }
 
-    int enter(const os::Foreground& foreground) const {
-        switch (failure_.isolation) {
-            case Isolation::sandbox: return enter_sandbox(foreground);
-            case Isolation::container: return enter_container(foreground);
-            case Isolation::host: break;
-        }
-        return start_.run(settings_.variables);
-    }
-
-    int enter_sandbox(const os::Foreground& foreground) const {
-        os::SandboxPlan plan = plan_job_sandbox(settings_, own_.sandbox(), share_.gpus);
-        plan.mounts.insert(plan.mounts.end(), failure_.mounts.begin(), failure_.mounts.end());
-        const auto mounted = os::make_socket_pair();
-        const os::Sandbox sandbox(plan, {mounted.second.get()}, [&] {
-            if (os::receive_descriptor(mounted.second.get())) _exit(start_.run(settings_.variables));
-        });
-        if (const Path checkout = kept_checkout(own_); os::exists(checkout))
-            sandbox.mount_beneath(checkout, failure_.folder);
-        const auto guards = environment::JobConda::show_again(own_, settings_.folders, sandbox);
-        os::send_descriptor(mounted.first.get(), 0, -1);
-        return foreground.wait(sandbox.pid());
-    }
-
-    int enter_container(const os::Foreground& foreground) const {
-        std::vector<os::Mount> mounts = failure_.mounts;
-        std::erase_if(mounts, [&](const os::Mount& mount) {
-            const Path& source = mount.source.empty() ? mount.path : mount.source;
-            // The job may have put a link in its folder, which the engine would follow.
-            return !os::exists(source) ||
-                   (os::is_within(source, failure_.folder) &&
-                    !os::is_within(std::filesystem::canonical(source), std::filesystem::canonical(failure_.folder)));
-        });
-        os::open_to_all(failure_.folder);
-        const os::TemporaryFolder message(own_.inbox(), "shell-");
-        const Path file = message.path() / "start.json";
-        os::write_file(file, expr::to_json(expr::encode(start_)));
-        for (const Path& each : {message.path(), file}) os::open_to_all(each);
-
-        const protocol::Site site{.folder = failure_.folder};
-        const bool has_terminal = os::terminal_size(STDIN_FILENO) && os::terminal_size(STDOUT_FILENO);
-        const environment::JobContainers containers(settings_, site, share_);
-        return foreground.run(containers.prepare_shell(failure_.container, mounts, file, has_terminal));
-    }
-
     /// What this fails to do, remove_stale_work() does later.
     void put_away() const {
         try {
@@ -127,7 +76,7 @@ private:
             if (!environment::stop_containers(failure_.folder, settings_.folders))
                 throw Error("the containers' engine does not answer");
             cell_.take_files(failure_.folder);
-            cell_.seal(failure_.image_size);
+            cell_.seal(failure_.image_size, failure_.sandbox.has_all_ids());
             os::remove_tree(failure_.folder);
         } catch (const std::exception& error) {
             request_.tell(fmt::format("The cell is no longer kept: {}", error.what()));
@@ -138,7 +87,6 @@ private:
     const Failure& failure_;
     const ShellRequest& request_;
     environment::HostSettings settings_ = request_.prepare_host(options());
-    environment::KeeperFolder own_{failure_.folder};
     ShellStart start_{failure_.scene, failure_.workspace, request_.command};
     environment::Share share_;
     environment::Claims claims_{settings_.locks, [this](const std::string& what) { wait_for(what); }};
@@ -151,6 +99,8 @@ int open_shell(const environment::FailedCell& cell, const ShellRequest& request)
     const auto failure =
         expr::decode<Failure>(value_or_throw(expr::parse_json(value_or_throw(os::read_file(cell.description())))));
     if (!failure.refusal.empty()) throw Error("the cell's workspace was not kept: {}", failure.refusal);
+    if (failure.format != failure_format && failure.isolation == protocol::Isolation::sandbox)
+        throw Error("another version of ciorch has kept the cell; 'ciorch rerun' runs it again");
     return CellShell(cell, failure, request).run();
 }
 

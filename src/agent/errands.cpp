@@ -2,14 +2,32 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/environment/clean_up.hpp"
+#include "ciorch/environment/host.hpp"
+#include "ciorch/environment/tool_cache.hpp"
+#include "ciorch/environment/tool_catalogue.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/git/checkout.hpp"
 #include "ciorch/os/system.hpp"
+#include "ciorch/os/tree_walk.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/console.hpp"
 
 namespace ciorch::agent {
+namespace {
+
+constexpr std::string_view checkout_prefix = "checkout-";
+
+/// A view is a mount of its own, out of which nothing can be renamed. That is worth it only where a copy takes long.
+bool is_worth_a_view(const Path& checkout) {
+    constexpr std::size_t fewest_files = 2000;
+    std::size_t files = 0;
+    os::walk_tree(checkout,
+                  [&](const os::TreeEntry& entry) { return (files += entry.is_file ? 1 : 0) < fewest_files; });
+    return files == fewest_files;
+}
+
+}  // namespace
 
 void Errands::serve_apart(const os::Sandbox* sandbox, int shelf) {
     sandbox_ = sandbox;
@@ -30,8 +48,23 @@ protocol::CondaEnvironment Errands::provide_conda(const protocol::CondaSpec& spe
     return conda.provide(spec, wants_latest, sandbox_, [this](int fd) { hold(fd); });
 }
 
+void Errands::add_tool(const std::string& program) {
+    const environment::Tool* tool = environment::find_tool(program);
+    if (!base || tool == nullptr) throw Error("the job's base has no tool '{}'", printable(program));
+    const Path list =
+        os::resolve_in(base->layer_folders().back() / "root", Path(environment::catalogue_folder) / "packages");
+    environment::BaseStore(settings_).add_packages(
+        *base, tool->apt_packages(nonblank_lines(os::read_file(list).value_or(""))));
+}
+
+void Errands::keep_cached_tool(const Path& entry, const Path& files) {
+    if (!base || !assignment_.is_trusted || !may_save(assignment_.cache_mode))
+        throw Error("the job may not add to the tool cache");
+    environment::ToolCache(settings_.folders, *base, assignment_).add(entry, environment::checked_path(site_, files));
+}
+
 Path Errands::put_in_inbox(const Path& folder, bool is_whole) const {
-    const environment::KeeperFolder own(site_.folder);
+    const environment::KeeperFolder own(site_.job_folder);
     Path copy = own.inbox() / sha256_hex(folder.native()).substr(0, 16);
     if (os::exists(copy)) return copy;
     os::make_folders(own.inbox());
@@ -49,12 +82,13 @@ Errands::MadeCheckout Errands::make_checkout(const builtin::CheckoutWish& wish) 
     builtin::CheckoutWish shared = wish;
     shared.folder = wish.as_view ? wish.folder.lexically_normal().lexically_relative(site_.folder) : "files";
     const std::string key = sha256_hex(snapshot.folder + expr::to_json(expr::encode(shared))).substr(0, 16);
-    auto [folder, guard] = environment::hold_shared_folder(settings_.folders, "checkout-" + key);
+    auto [folder, guard] = environment::hold_shared_folder(settings_.folders, std::string(checkout_prefix) + key);
 
     const Path layer = folder / "layer";
     os::make_folders(layer);
     const os::Fd turn = os::lock(layer, os::LockMode::exclusive);
     if (!os::exists(folder / "about")) {
+        environment::remove_idle_shared_folders(settings_.folders, std::string(checkout_prefix), 1);
         for (const Path& half_made : os::list_folder(layer)) os::remove_tree(half_made);
         // With no URL, unless the snapshot is partial: the job is not to fetch with the user's credentials.
         const git::Checkout request{.folder = layer / shared.folder,
@@ -82,12 +116,12 @@ std::optional<builtin::SharedCheckout> Errands::share_checkout(const builtin::Ch
     if (wish.as_view && (sandbox_ == nullptr || !site_.can_share_checkout || !os::make_new_folder(view_mark())))
         return std::nullopt;
     MadeCheckout made = make_checkout(wish);
-    if (!wish.as_view) {
+    if (!wish.as_view || !is_worth_a_view(made.about.files)) {
         made.about.files = put_in_inbox(made.about.files, true);
         return made.about;
     }
     try {
-        sandbox_->mount_beneath(made.layer, site_.folder);
+        sandbox_->mount_beneath(made.layer, environment::checked_path(site_, site_.folder), site_.folder);
     } catch (const Error&) {
         return std::nullopt;  // the job can do it the slow way
     }
@@ -99,7 +133,7 @@ std::optional<builtin::SharedCheckout> Errands::share_checkout(const builtin::Ch
 
 void Errands::keep_shared_checkout() const {
     if (const auto layer = os::read_file(view_mark() / "layer"))
-        os::copy_tree(*layer, kept_checkout(environment::KeeperFolder(site_.folder)), {.links = true});
+        os::copy_tree(*layer, kept_checkout(environment::KeeperFolder(site_.job_folder)), {.links = true});
 }
 
 Path Errands::source_files() {

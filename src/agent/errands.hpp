@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ciorch/builtin/keeper.hpp"
+#include "ciorch/environment/bases.hpp"
 #include "ciorch/environment/conda.hpp"
 #include "ciorch/environment/containers.hpp"
 #include "ciorch/protocol/supplies.hpp"
@@ -21,6 +22,7 @@ public:
         : conda(settings, assignment, site),
           containers(settings, site, share),
           settings_(settings),
+          assignment_(assignment),
           site_(site),
           supplies_(supplies) {}
 
@@ -31,6 +33,8 @@ public:
 
     protocol::CondaEnvironment provide_conda(const protocol::CondaSpec& spec, bool wants_latest) override;
     std::optional<builtin::SharedCheckout> share_checkout(const builtin::CheckoutWish& wish) override;
+    void add_tool(const std::string& program) override;
+    void keep_cached_tool(const Path& entry, const Path& files) override;
     int run_container(const protocol::ContainerStep& step) override { return containers.run_step(step); }
     void stop_container(const std::string& name) override { containers.stop_step(name); }
     void print_service_logs() override { containers.print_service_logs(); }
@@ -44,6 +48,8 @@ public:
 
     environment::JobConda conda;
     environment::JobContainers containers;
+    /// That the job runs in.
+    std::optional<environment::Base> base;
 
 private:
     struct MadeCheckout {
@@ -55,10 +61,11 @@ private:
 
     MadeCheckout make_checkout(const builtin::CheckoutWish& wish) const;
     /// Made when the job asks for a view of a checkout.
-    Path view_mark() const { return environment::KeeperFolder(site_.folder).root / "has-view"; }
+    Path view_mark() const { return environment::KeeperFolder(site_.job_folder).root / "has-view"; }
     void hold(int fd) const;
 
     const environment::HostSettings& settings_;
+    const protocol::Assignment& assignment_;
     const protocol::Site& site_;
     protocol::Supplies& supplies_;
     const os::Sandbox* sandbox_ = nullptr;

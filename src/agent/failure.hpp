@@ -1,9 +1,12 @@
 #pragma once
 
 #include "ciorch/environment/containers.hpp"
+#include "ciorch/environment/sandbox.hpp"
 #include "ciorch/runner/scene.hpp"
 
 namespace ciorch::agent {
+
+constexpr int failure_format = 2;
 
 /// The description of an environment::FailedCell: what it takes to set the job's surroundings up again.
 struct Failure {
@@ -14,7 +17,8 @@ struct Failure {
     Path folder;
     Path workspace;
     runner::Scene scene;
-    /// Of the job's own folders, in its sandbox or container.
+    environment::JobSandbox sandbox;
+    /// Of the job's own folders, in its container.
     std::vector<os::Mount> mounts;
     std::optional<std::vector<Gpu>> gpus;
     environment::SavedContainer container;
@@ -22,9 +26,11 @@ struct Failure {
     std::uint64_t image_size = 0;
     /// For the user: how the shell differs from the job.
     Strings remarks;
+    /// Of this description and the files' layout. A cell of another is not opened.
+    int format = 1;
 };
 BOOST_DESCRIBE_STRUCT(Failure, (),
                       (refusal, isolation, options, folder, workspace, scene, mounts, gpus, container, image_size,
-                       remarks))
+                       remarks, sandbox, format))
 
 }  // namespace ciorch::agent

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
-#include "ciorch/environment/failed_cells.hpp"
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ciorch/environment/limits.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/tree_walk.hpp"
+#include "ciorch/os/user_ids.hpp"
 #include "ciorch/runner/masker.hpp"
-
-#include "failure.hpp"
 
 namespace ciorch::agent {
 namespace {
@@ -23,29 +25,29 @@ constexpr Timestamp file_clock_lag = 2000;
 
 class FailureKeeping {
 public:
-    FailureKeeping(const FailedJob& job, const environment::FailedCell& cell, std::uint64_t space)
-        : job_(job), cell_(cell), space_(space) {}
+    FailureKeeping(const JobContext& job, const environment::FailedCell& cell, Timestamp started_at)
+        : job_(job), cell_(cell), started_at_(started_at) {}
 
-    Failure keep() {
-        read_scene();
-        remove_runner_files();
-        environment::JobConda::remove_scratch(environment::KeeperFolder(site_.folder));
-        job_.placement.errands.keep_shared_checkout();
-        const bool is_container = site_.isolation == protocol::Isolation::container;
-        if (is_container) measure_container();
-        check_size();
-        if (is_container) save_container();
-        if (!environment::stop_containers(site_.folder, settings_.folders))
+    Failure keep(JobEnvironment& place, std::uint64_t space) {
+        const Path files = environment::checked_path(site_, site_.folder);
+        read_scene(files);
+        remove_runner_files(files);
+        environment::JobConda::remove_scratch(environment::KeeperFolder(site_.job_folder));
+        const std::uint64_t size = environment::space_of(folders_, has_all_ids_);
+        if (size <= space) place.save(failure_, cell_, space - size);
+        if (size + failure_.image_size > space)
+            throw Error("it is larger than the {} of --max-failed", format_size(space));
+        if (!environment::stop_containers(site_.job_folder, settings_.folders))
             throw Error("its containers' engine does not answer");
         mask_files();
         if (!job_.needs.services.members().empty()) failure_.remarks.emplace_back("The job's services do not run.");
-        cell_.take_files(site_.folder);
+        cell_.take_files(site_.job_folder);
         return std::move(failure_);
     }
 
 private:
-    void read_scene() {
-        const Path file = runner::Scene::file_in(site_.folder);
+    void read_scene(const Path& files) {
+        const Path file = runner::Scene::file_in(files);
         const bool is_there = std::filesystem::is_regular_file(std::filesystem::symlink_status(file));
         const auto scene = expr::parse_json(is_there ? os::read_file(file, largest_scene).value_or("") : "");
         if (scene) {
@@ -57,41 +59,11 @@ private:
     }
 
     /// A step's script has the values of its expressions in it.
-    void remove_runner_files() const {
-        for (const auto& name : os::list_names(site_.folder)) {
+    static void remove_runner_files(const Path& files) {
+        for (const auto& name : os::list_names(files)) {
             const bool is_numbered = name.starts_with('_') && parse_count(split(name.substr(1), '.').front());
-            if (is_numbered && !os::is_folder(site_.folder / name)) os::remove_tree(site_.folder / name);
+            if (is_numbered && !os::is_folder(files / name)) os::remove_tree(files / name);
         }
-    }
-
-    void measure_container() {
-        const std::uint64_t size = job_.placement.errands.containers.size_of_changes();
-        if (masks_.empty()) {
-            failure_.image_size = size;
-        } else if (size > 0) {
-            failure_.remarks.emplace_back(
-                "What the job changed in its container, outside its own folders and $HOME, is not kept, since that "
-                "may hold the run's secrets.");
-        }
-    }
-
-    void save_container() {
-        failure_.container = job_.placement.errands.containers.save(
-            job_.needs.container, failure_.image_size > 0 ? std::optional(cell_.image_record()) : std::nullopt);
-        runner::Masker masker;
-        for (const auto& secret : masks_) masker.add(secret);
-        failure_.container.options = masker.mask(failure_.container.options);
-        for (auto& volume : failure_.container.volumes) volume = masker.mask(volume);
-    }
-
-    void walk(const std::function<bool(const os::TreeEntry&)>& visit) const {
-        for (const Path& folder : folders_of_job(site_.folder, settings_.folders)) os::walk_tree(folder, visit);
-    }
-
-    void check_size() const {
-        std::uint64_t size = failure_.image_size;
-        walk([&](const os::TreeEntry& entry) { return (size += entry.space) <= space_; });
-        if (size > space_) throw Error("it is larger than the {} of --max-failed", format_size(space_));
     }
 
     void mask_files() {
@@ -102,58 +74,65 @@ private:
             }
         }
         if (masker.empty()) return;
-        Strings masked;
-        walk([&](const os::TreeEntry& entry) {
-            if (!entry.is_file || entry.size > largest_masked_file ||
-                entry.changed_at < job_.started_at - file_clock_lag)
-                return true;
-            const std::string text = os::read_file(entry.path).value_or("");
-            if (text.contains('\0') || !masker.occurs_in(text)) return true;
-            rewrite(entry.path, masker.mask(text));
-            masked.push_back(masker.mask(Path(entry.path).filename().native()));
-            return true;
-        });
-        if (!masked.empty())
-            failure_.remarks.push_back(fmt::format("Secrets are masked in files: {}.", list_choices(masked)));
+        const auto mask = [&] {
+            Strings names;
+            for (const Path& folder : folders_) {
+                os::walk_tree(folder, [&](const os::TreeEntry& entry) {
+                    if (mask_file(entry, masker)) names.push_back(masker.mask(Path(entry.path).filename().native()));
+                    return true;
+                });
+            }
+            return list_choices(names);
+        };
+        if (const std::string names = has_all_ids_ ? os::with_subordinate_ids(mask) : mask(); !names.empty())
+            failure_.remarks.push_back(fmt::format("Secrets are masked in files: {}.", names));
     }
 
-    /// As a new file, since the old one may have other names.
-    static void rewrite(const Path& file, std::string_view text) {
-        const auto permissions = std::filesystem::status(file).permissions();
-        os::replace_file(file, text);
-        std::filesystem::permissions(file, permissions);
+    /// Returns whether it had a secret. It becomes a new file, since the old one may have other names.
+    bool mask_file(const os::TreeEntry& entry, const runner::Masker& masker) const {
+        if (!entry.is_file || entry.size > largest_masked_file || entry.changed_at < started_at_ - file_clock_lag)
+            return false;
+        const std::string text = os::read_file(entry.path).value_or("");
+        if (text.contains('\0') || !masker.occurs_in(text)) return false;
+        const auto before = os::ownership_of(entry.path).value_or(os::Ownership());
+        os::replace_file(entry.path, masker.mask(text));
+        std::ignore = lchown(entry.path.c_str(), before.user, before.group);
+        chmod(entry.path.c_str(), before.mode);
+        return true;
     }
 
-    const FailedJob& job_;
+    const JobContext& job_;
     const environment::FailedCell& cell_;
-    std::uint64_t space_;
-    const environment::HostSettings& settings_ = job_.placement.settings;
-    const protocol::Site& site_ = job_.placement.means.site;
-    const Strings& masks_ = job_.placement.means.assignment.masks;
+    Timestamp started_at_;
+    const environment::HostSettings& settings_ = job_.settings;
+    const protocol::Site& site_ = job_.site;
+    const Strings& masks_ = job_.assignment.masks;
+    bool has_all_ids_ = job_.errands.base && job_.errands.base->has_all_ids;
+    std::vector<Path> folders_ = folders_of_job(site_.job_folder, settings_.folders);
     Failure failure_{.isolation = site_.isolation,
                      .options = settings_.options,
-                     .folder = site_.folder,
+                     .folder = site_.job_folder,
                      .workspace = site_.workspace,
-                     .mounts = job_.mounts,
-                     .gpus = job_.placement.share.gpus};
+                     .gpus = job_.share.gpus,
+                     .format = failure_format};
 };
 
 }  // namespace
 
-Result<void> keep_failure(const FailedJob& job, std::uint64_t space) {
-    const environment::Folders& folders = job.placement.settings.folders;
-    const protocol::Assignment& assignment = job.placement.means.assignment;
+Result<void> keep_failure(const JobContext& job, JobEnvironment& place, Timestamp started_at, std::uint64_t space) {
+    const environment::Folders& folders = job.settings.folders;
+    if (environment::is_disk_low(job.site.job_folder)) return failed("the disk is full");
     try {
-        const auto cell = environment::FailedCell::create(folders, assignment.run, assignment.cell);
+        const auto cell = environment::FailedCell::create(folders, job.assignment.run, job.assignment.cell);
         Failure failure;
         try {
-            failure = FailureKeeping(job, cell, space).keep();
+            failure = FailureKeeping(job, cell, started_at).keep(place, space);
         } catch (const std::exception& error) {
             failure.refusal = error.what();
             cell.discard_files();
         }
         os::write_file(cell.description(), expr::to_json(expr::encode(failure)));
-        cell.seal(failure.image_size);
+        cell.seal(failure.image_size, failure.sandbox.has_all_ids());
         environment::evict_failed_cells(folders, {space});
         if (!failure.refusal.empty()) return std::unexpected(failure.refusal);
         return {};

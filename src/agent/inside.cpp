@@ -9,6 +9,7 @@
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/tree_walk.hpp"
 
+#include "base_commands.hpp"
 #include "calls.hpp"
 #include "shell_start.hpp"
 #include "worker.hpp"
@@ -35,8 +36,7 @@ int work_in_container(const Path& inbox) {
     protocol::Channel channel(std::move(socket));
     const auto assignment = channel.await_assignment();
     if (!assignment) return 1;
-    environment::ScratchFiles files;
-    work_apart(*assignment, std::move(site), files, channel);
+    work_apart(*assignment, std::move(site), channel);
     return 0;
 }
 
@@ -57,11 +57,13 @@ int run_inside(const Strings& arguments) {
     if (arguments.size() == 2 && arguments[0] == "step") start_step(arguments[1]);
     if (arguments.size() == 2 && arguments[0] == "shell")
         return decode_json<ShellStart>(value_or_throw(os::read_file(arguments[1]))).run(os::environment_variables());
+    if (arguments.size() == 2 && arguments[0] == "tool") return provide_tool(arguments[1]);
+    if (!arguments.empty() && arguments[0] == "sudo") return pretend_sudo({arguments.begin() + 1, arguments.end()});
     if (arguments == Strings{"share"}) {
         os::share_with_owner(environment::remains_folder);
         return 0;
     }
-    if (arguments != Strings{"empty"}) throw Error("'ciorch inside' is for ciorch's own use in containers");
+    if (arguments != Strings{"empty"}) throw Error("'ciorch inside' is for ciorch's own use in containers and bases");
     for (const Path& entry : os::list_folder(environment::remains_folder)) os::remove_tree(entry);
     return 0;
 }

@@ -12,6 +12,8 @@ public:
     /// Starts to listen in `inbox`.
     Relay(protocol::Channel& agent, const Path& inbox, protocol::Supplies& supplies, Errands& errands);
 
+    /// run() asks `must_end` this often, and gives a failure with no reason when it says so.
+    void watch(Duration interval, std::function<bool()> must_end);
     /// Passes orders and events on and answers calls, until the worker gives its result or is gone.
     protocol::JobResult run(protocol::Channel& worker);
 
@@ -22,6 +24,8 @@ private:
     os::Fd listener_;
     protocol::Supplies& supplies_;
     Errands& errands_;
+    std::optional<Duration> interval_;
+    std::function<bool()> must_end_;
 };
 
 }  // namespace ciorch::agent

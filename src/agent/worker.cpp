@@ -34,12 +34,12 @@ void stand_in_for_sudo(protocol::Site& site) {
     path += ":" + file.parent_path().native();
 }
 
-void work_apart(const protocol::Assignment& assignment, protocol::Site site, environment::ScratchFiles& files,
-                protocol::Channel& channel) {
+void work_apart(const protocol::Assignment& assignment, protocol::Site site, protocol::Channel& channel) {
+    environment::ScratchFiles files;
     protocol::JobResult result;
     try {
         if (site.isolation != protocol::Isolation::host) stand_in_for_sudo(site);
-        const Path inbox = environment::KeeperFolder(site.folder).inbox();
+        const Path inbox = environment::KeeperFolder(site.job_folder).inbox();
         result = runner::run_job({assignment, site, files, *remote_supplies(inbox), *remote_keeper(inbox)}, channel);
     } catch (const std::exception& error) {
         result.reason = error.what();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "ciorch/environment/scratch_files.hpp"
 #include "ciorch/protocol/channel.hpp"
 #include "ciorch/protocol/environments.hpp"
 
@@ -15,7 +14,6 @@ inline Path worker_socket(const Path& inbox) {
 void stand_in_for_sudo(protocol::Site& site);
 
 /// Runs a job in a process apart from its keeper, and sends the result.
-void work_apart(const protocol::Assignment& assignment, protocol::Site site, environment::ScratchFiles& files,
-                protocol::Channel& channel);
+void work_apart(const protocol::Assignment& assignment, protocol::Site site, protocol::Channel& channel);
 
 }  // namespace ciorch::agent

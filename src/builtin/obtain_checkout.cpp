@@ -18,7 +18,7 @@ git::RemoteRef obtain_checkout(const Invocation& call, const git::Checkout& requ
                             : call.keeper.share_checkout({request.folder, request.ref, request.commit, request.depth,
                                                           request.tags, request.sparse, request.sparse_cone, as_view});
     if (!shared) return git::check_out(git, request, [](const std::string& text) { warn(text); });
-    if (!as_view) {
+    if (!shared->files.empty()) {
         for (const Path& entry : os::list_folder(request.folder)) os::remove_tree(entry);
         os::copy_tree(shared->files, request.folder);
     }

@@ -65,6 +65,7 @@ public:
         // Defining them would be a noticeable part of a short run.
         if (arguments_.empty() || !contains(names(), arguments_[0])) {
             result_options_ = add_result_commands(app_, chosen_);
+            base_options_ = add_base_commands(app_, chosen_);
             fleet_options_ = add_fleet_commands(app_, chosen_, arguments_);
             add_help_commands(app_, chosen_);
         }
@@ -206,8 +207,9 @@ private:
         add_days(gc_command, "--action-days", gc_.retention.action_days,
                  "Drop fetched actions that were not used for this long")
             ->capture_default_str();
-        add_days(gc_command, "--environment-days", gc_.environment_days,
-                 "Drop conda environments, packages, built images and failed cells that were not used for this long")
+        add_days(
+            gc_command, "--environment-days", gc_.environment_days,
+            "Drop bases, conda environments, packages, built images and failed cells that were not used for this long")
             ->capture_default_str();
         add_days(gc_command, "--run-days", gc_.retention.run_days,
                  "Drop runs older than this; by default all are kept");
@@ -217,6 +219,7 @@ private:
     Strings arguments_;
     Chosen chosen_;
     std::shared_ptr<void> result_options_;
+    std::shared_ptr<void> base_options_;
     std::shared_ptr<void> fleet_options_;
     LintOptions lint_;
     PlanOptions plan_;

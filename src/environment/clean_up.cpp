@@ -2,7 +2,9 @@
 
 #include "ciorch/environment/conda.hpp"
 #include "ciorch/environment/containers.hpp"
+#include "ciorch/environment/tool_cache.hpp"
 #include "ciorch/os/memory_group.hpp"
+#include "ciorch/os/user_ids.hpp"
 
 #include "conda_store.hpp"
 #include "container_remains.hpp"
@@ -17,7 +19,7 @@ bool remove_keeper_folder(const Path& job_folder, const Folders& folders) noexce
         remove_containers(job_folder, folders);
         JobConda::remove_remains(own, folders);
         if (const auto group = os::read_file(own.cgroup_record())) os::MemoryGroup::remove(*group);
-        return os::remove_tree(own.root);
+        return os::remove_tree_of_any_owner(own.root);
     } catch (const std::exception&) {
         return false;
     }
@@ -35,7 +37,7 @@ void remove_stale_work(const Folders& folders) {
         }
     }
     for (const auto& [folder, claim] : stale) {
-        if (remove_keeper_folder(folder, folders)) os::remove_tree(folder);
+        if (remove_keeper_folder(folder, folders)) os::remove_tree_of_any_owner(folder);
     }
 }
 
@@ -49,8 +51,23 @@ std::pair<Path, os::Fd> hold_shared_folder(const Folders& folders, const std::st
     }
 }
 
+void remove_idle_shared_folders(const Folders& folders, const std::string& prefix, std::size_t spared) {
+    std::multimap<Timestamp, std::pair<Path, os::Fd>, std::greater<>> idle;
+    {
+        const os::Fd no_newcomers = os::lock(folders.work, os::LockMode::exclusive);
+        for (const Path& folder : os::list_folder(folders.work)) {
+            if (!folder.filename().native().starts_with("." + prefix)) continue;
+            if (os::Fd claim = os::try_lock(folder, os::LockMode::exclusive))
+                idle.emplace(os::modified_at(folder), std::pair(folder, std::move(claim)));
+        }
+        for (; spared > 0 && !idle.empty(); --spared) idle.erase(idle.begin());
+    }
+    for (const auto& [made_at, folder] : idle) os::remove_tree(folder.first);
+}
+
 ReclaimedEnvironments remove_idle_environments(const Folders& folders, double days) {
     const auto since = timestamp_now() - static_cast<Timestamp>(days * 24 * 3600 * 1000);
+    ToolCache::remove_idle(folders, since);
     const CondaStore store(folders);
     return {store.remove_idle_environments(since), store.remove_idle_packages(since),
             remove_idle_images(folders, since)};

@@ -24,20 +24,22 @@ constexpr const char* shown = "shown";
 constexpr const char* copies = "copies";
 
 /// What a job may ask for, with the store's copy in the place of each local channel. These stay while `guard` is open.
-protocol::CondaSpec admit(protocol::CondaSpec spec, const CondaStore& store, const Path& job_folder, os::Fd& guard) {
+protocol::CondaSpec admit(protocol::CondaSpec spec, const CondaStore& store, const protocol::Site& site,
+                          os::Fd& guard) {
     spec.owner.clear();
     std::erase_if(spec.variables, [](const auto& variable) { return !protocol::steers_solver(variable.first); });
     std::map<Path, Path> taken;
     return protocol::change_locations(spec, [&](const std::string& location) {
         const auto path = protocol::local_path_of(location);
         if (!path) return location;
-        if (!path->is_absolute() || *path != path->lexically_normal() || !os::is_within(*path, job_folder))
+        if (!path->is_absolute() || *path != path->lexically_normal() || !os::is_within(*path, site.folder))
             throw Error("{} is not in the job's folder", location);
         const bool is_file = protocol::is_package_file(location);
         const Path folder = is_file ? path->parent_path().parent_path() : *path;
         if (!taken.contains(folder))
             std::tie(taken[folder], guard) =
-                store.take_channel(folder, job_folder, KeeperFolder(job_folder).conda_record());
+                store.take_channel(site.on_machine(folder), site.root.empty() ? site.folder : site.root,
+                                   KeeperFolder(site.job_folder).conda_record());
         return "file://" + (is_file ? taken[folder] / path->lexically_relative(folder) : taken[folder]).native();
     });
 }
@@ -61,7 +63,7 @@ Path JobConda::downloads() const {
 
 protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bool wants_latest,
                                              const os::Sandbox* sandbox, const std::function<void(int)>& hold) const {
-    const Path record = KeeperFolder(site_.folder).conda_record();
+    const Path record = KeeperFolder(site_.job_folder).conda_record();
     for (const Path& folder : {record / solutions, record / shown, record / copies, downloads()})
         os::make_folders(folder);
     // Conda plans with a cache that lacks this file, and then does not find its packages.
@@ -71,7 +73,7 @@ protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bo
 
     const CondaStore store(settings_.folders);
     os::Fd channels_guard;
-    const protocol::CondaSpec spec = admit(wish, store, site_.folder, channels_guard);
+    const protocol::CondaSpec spec = admit(wish, store, site_, channels_guard);
     const SpecCredentials credentials(spec, assignment_.masks);
     const auto conceal = [&](const std::string& url) { return credentials.conceal(url); };
     const std::string key =
@@ -92,11 +94,12 @@ protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bo
 
     // The same for this cell in every run, since a cached virtual environment names it.
     const std::string id = entry.prefix.filename();
-    const std::string name = sha256_hex(site_.folder.native() + id + wish.owner).substr(0, id.size());
+    const std::string name = sha256_hex(site_.job_folder.native() + id + wish.owner).substr(0, id.size());
     const Path mark = record / shown / name;
     if (!os::exists(mark)) {
         if (sandbox != nullptr) hold(entry.guard.get());
-        const bool is_first = site_.isolation != protocol::Isolation::host && os::make_new_folder(record / shown / id);
+        const bool is_first = (sandbox != nullptr || site_.isolation == protocol::Isolation::container) &&
+                              os::make_new_folder(record / shown / id);
         os::write_file(mark, show(entry.prefix, is_first ? id : name, sandbox).native());
     }
     return {value_or_throw(os::read_file(mark)), entry.packages, CondaConfiguration::read().names_channels,
@@ -104,7 +107,8 @@ protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bo
 }
 
 bool JobConda::has_own_condarc() const {
-    if (site_.isolation != protocol::Isolation::sandbox) return site_.isolation == protocol::Isolation::container;
+    if (site_.isolation != protocol::Isolation::sandbox)
+        return site_.isolation == protocol::Isolation::container || site_.isolation == protocol::Isolation::base;
     const Path home = std::filesystem::weakly_canonical(value_of(settings_.variables, "HOME"));
     const auto covers = [&](const Path& granted) {
         return os::is_within(home / ".condarc", std::filesystem::weakly_canonical(granted));
@@ -114,7 +118,7 @@ bool JobConda::has_own_condarc() const {
 }
 
 Path JobConda::show(const Path& prefix, const std::string& name, const os::Sandbox* sandbox) const {
-    const KeeperFolder own(site_.folder);
+    const KeeperFolder own(site_.job_folder);
     const Path view = own.conda_views() / name;
     Path place = prefixes() / name;
     if (site_.isolation == protocol::Isolation::container) {
@@ -140,17 +144,20 @@ Path JobConda::show(const Path& prefix, const std::string& name, const os::Sandb
 
 StringMap JobConda::finish() const {
     StringMap environments;
-    for (const Path& file : os::list_folder(KeeperFolder(site_.folder).conda_record() / solutions))
+    for (const Path& file : os::list_folder(KeeperFolder(site_.job_folder).conda_record() / solutions))
         environments[file.filename()] = os::read_file(file).value_or("");
     if (!environments.empty() && assignment_.is_trusted && may_save(assignment_.cache_mode)) share_downloads();
     return environments;
 }
 
 void JobConda::share_downloads() const {
-    for (const Path& package : packages_in(site_.own_conda_downloads())) {
+    const Path own = site_.on_machine(site_.own_conda_downloads());
+    // The job may have put a link on the way there.
+    if (std::error_code missing; own != std::filesystem::canonical(own, missing)) return;
+    for (const Path& package : packages_in(own)) {
         // What a container's root wrote, gc could not remove.
         if (os::ownership_of(package)->user != os::ownership_of(downloads())->user) continue;
-        const Path place = downloads() / package.lexically_relative(site_.own_conda_downloads());
+        const Path place = downloads() / package.lexically_relative(own);
         std::error_code ignored;
         std::filesystem::create_directories(place.parent_path(), ignored);
         os::rename_to_new(package, place);

@@ -64,7 +64,9 @@ bool end_containers(const Path& job_folder, const Folders& folders,
     const bool are_gone = os::exists(record->engine.program) && remove_all_of(*record);
     if (!are_gone) record->write(folders.environments / "leftovers" / record->name);
     if (are_gone && !record->image.empty()) {
-        for (const Path& folder : {job_folder, own.conda_views()}) treat_files(folder, *record);
+        for (const Path& folder : {job_folder, own.conda_views(), record->work_folder}) {
+            if (!folder.empty() && folder == std::filesystem::weakly_canonical(folder)) treat_files(folder, *record);
+        }
     }
     os::remove_tree(file);
     return are_gone;
@@ -107,7 +109,7 @@ std::string bind_option(const Path& source, const Path& target, bool is_writable
                        is_writable ? "" : ",readonly");
 }
 
-CarriedProgram::CarriedProgram(const Strings& arguments) : command(container_loader()) {
+std::vector<os::Mount> carried_mounts() {
     const Path folder(carried_folder);
     os::ProgramFiles files = os::own_program_files();
     // Empty since glibc 2.34, and still asked for by Node.
@@ -116,12 +118,25 @@ CarriedProgram::CarriedProgram(const Strings& arguments) : command(container_loa
         if (os::exists(glibc / name) && std::ranges::count(files.libraries, name, &Path::filename) == 0)
             files.libraries.push_back(glibc / name);
     }
-    options = {"--entrypoint", command.front(), bind_option(files.program, folder / "ciorch", false),
-               bind_option(std::filesystem::canonical(files.loader), command.front(), false)};
+    std::vector<os::Mount> mounts{
+        {os::Mount::Kind::readable, folder / "ciorch", files.program},
+        {os::Mount::Kind::readable, container_loader().front(), std::filesystem::canonical(files.loader)}};
     for (const Path& library : files.libraries)
-        options.push_back(bind_option(std::filesystem::canonical(library), folder / library.filename(), false));
+        mounts.push_back({os::Mount::Kind::readable, folder / library.filename(), std::filesystem::canonical(library)});
+    return mounts;
+}
+
+Strings carried_command() {
+    Strings command = container_loader();
+    command.push_back(Path(carried_folder) / "ciorch");
+    return command;
+}
+
+CarriedProgram::CarriedProgram(const Strings& arguments) : command(carried_command()) {
+    options = {"--entrypoint", command.front()};
+    for (const os::Mount& mount : carried_mounts()) options.push_back(bind_option(mount.source, mount.path, false));
     command.erase(command.begin());
-    append(command, {folder / "ciorch", "inside"});
+    command.emplace_back("inside");
     append(command, arguments);
 }
 

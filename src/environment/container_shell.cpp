@@ -31,7 +31,7 @@ os::Command JobContainers::prepare_shell(const SavedContainer& saved, const std:
                                          const Path& start_file, bool has_terminal) const {
     if (!saved.engine.ask({"image", "inspect", "--format", "{{.Id}}", saved.image}))
         throw Error("the cell's image is gone, or its engine does not answer (see 'ciorch doctor')");
-    ContainerRecord{saved.engine, name_, saved.image}.write(KeeperFolder(site_.folder).container_record());
+    ContainerRecord{saved.engine, name_, saved.image}.write(KeeperFolder(site_.job_folder).container_record());
     saved.engine.run({"network", "create", name_});
 
     Strings arguments{"run", "--name", name_, "--interactive"};

@@ -12,15 +12,6 @@
 namespace ciorch::environment {
 namespace {
 
-/// The job can put links in its folder, which the engine would follow.
-Path checked_path(const Path& path, const Path& job_folder) {
-    std::error_code problem;
-    Path real = std::filesystem::canonical(path, problem);
-    if (problem) throw Error("there is no {}", path.string());
-    if (!os::is_within(real, job_folder)) throw Error("{} leads out of the job's folder", path.string());
-    return real;
-}
-
 void check_step_name(const std::string& name) {
     if (!std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0; }))
         throw Error("'{}' is not the name of a step", printable(name));
@@ -39,11 +30,11 @@ Strings command_of(const protocol::ContainerStep& step, const expr::Value& image
 int JobContainers::run_step(const protocol::ContainerStep& step) const {
     if (Pod::own()) throw Error("a container action cannot run in a Kubernetes pod, which has no container engine");
     check_step_name(step.name);
-    const KeeperFolder own(site_.folder);
+    const KeeperFolder own(site_.job_folder);
     std::string image = step.image;
     if (image.empty()) {
-        const ImageRecipe recipe{checked_path(step.dockerfile.parent_path(), site_.folder),
-                                 checked_path(step.dockerfile, site_.folder)};
+        const ImageRecipe recipe{checked_path(site_, step.dockerfile.parent_path()),
+                                 checked_path(site_, step.dockerfile)};
         image = build_image(engine_for(), recipe, settings_.folders);
     } else {
         pull_image(engine_for(), image, {}, own.root);
@@ -79,10 +70,10 @@ int JobContainers::run_step(const protocol::ContainerStep& step) const {
                       name,
                       "--workdir",
                       places.front().second,
-                      bind_option(site_.folder, site_.folder, true),
+                      bind_option(checked_path(site_, site_.folder), site_.folder, true),
                       bind_option(own.inbox(), own.inbox(), false)};
     for (const auto& [outside, inside] : places)
-        arguments.push_back(bind_option(checked_path(outside, site_.folder), inside, true));
+        arguments.push_back(bind_option(checked_path(site_, outside), inside, true));
     if (share_.memory == 0) arguments.emplace_back("--rm");
     if (site_.containers.is_object()) append(arguments, {"--network", name_});
     append(arguments, share_options(true, true));

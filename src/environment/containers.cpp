@@ -43,7 +43,7 @@ JobContainers::JobContainers(const HostSettings& settings, const protocol::Site&
     : settings_(settings), site_(site), share_(share), name_("ciorch-" + os::random_hex(6)) {}
 
 ContainerEngine JobContainers::engine_for(const std::string& image_with_folder) const {
-    const Path file = KeeperFolder(site_.folder).container_record();
+    const Path file = KeeperFolder(site_.job_folder).container_record();
     auto record = ContainerRecord::read(file);
     if (record && image_with_folder.empty()) return record->engine;
     if (!record) {
@@ -51,6 +51,7 @@ ContainerEngine JobContainers::engine_for(const std::string& image_with_folder) 
         check_engine(record->engine);  // first, so that one that is down leaves nothing to retry
     }
     record->image = image_with_folder;
+    if (!site_.root.empty()) record->work_folder = site_.on_machine(site_.folder);
     record->write(file);
     return record->engine;
 }
@@ -77,7 +78,7 @@ std::string JobContainers::obtain_image(const expr::Value& container, const std:
     const expr::Value& build = container["build"];
     if (!build.is_object()) {
         std::string image = image_of(container);
-        pull_image(engine_for(), image, container["credentials"], KeeperFolder(site_.folder).root);
+        pull_image(engine_for(), image, container["credentials"], KeeperFolder(site_.job_folder).root);
         return image;
     }
     const Path root = source();
@@ -139,7 +140,7 @@ std::string JobContainers::create_job_container(const expr::Value& container, co
     Strings arguments{"create", "--name", name_};
     append(arguments, options_of(container, true));
     for (const expr::Value& port : container["ports"].items()) append(arguments, {"--publish", port.to_string()});
-    append(arguments, carrying_arguments(mounts, image, {"job", KeeperFolder(site_.folder).inbox()}));
+    append(arguments, carrying_arguments(mounts, image, {"job", KeeperFolder(site_.job_folder).inbox()}));
     protocol::info("Running in " + image);
     return create_container(engine_for(image), arguments);
 }
@@ -150,7 +151,7 @@ os::Command JobContainers::attach() const {
 
 bool JobContainers::ran_out_of_memory() const {
     const std::string& id = site_.containers["container"]["id"].string();
-    return os::exists(KeeperFolder(site_.folder).memory_kill_mark()) ||
+    return os::exists(KeeperFolder(site_.job_folder).memory_kill_mark()) ||
            (!id.empty() && engine_for().has_killed_for_memory(id));
 }
 

@@ -5,7 +5,8 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/environment/clean_up.hpp"
 #include "ciorch/environment/conda.hpp"
-#include "ciorch/os/tree_walk.hpp"
+#include "ciorch/environment/limits.hpp"
+#include "ciorch/os/user_ids.hpp"
 
 #include "container_remains.hpp"
 
@@ -35,7 +36,7 @@ void remove_failed_files(const Path& folder) {
     os::remove_tree(folder / "size");
     if (const auto record = ContainerRecord::read(folder / "image"); record && os::exists(record->engine.program))
         record->engine.ask({"rmi", record->image});
-    for (const char* name : {"image", "job", "keeper", "conda"}) os::remove_tree(folder / name);
+    for (const char* name : {"image", "job", "keeper", "conda"}) os::remove_tree_of_any_owner(folder / name);
 }
 
 bool remove_unless_locked(const Path& folder) {
@@ -94,13 +95,8 @@ void FailedCell::discard_files() const {
     remove_failed_files(folder_);
 }
 
-void FailedCell::seal(std::uint64_t outside) const {
-    std::uint64_t space = outside;
-    os::walk_tree(folder_, [&](const os::TreeEntry& entry) {
-        space += entry.space;
-        return true;
-    });
-    os::replace_file(folder_ / "size", std::to_string(space));
+void FailedCell::seal(std::uint64_t outside, bool has_all_ids) const {
+    os::replace_file(folder_ / "size", std::to_string(outside + space_of({folder_}, has_all_ids)));
 }
 
 os::Fd FailedCell::lend_files(const Path& job_folder) const {

@@ -3,8 +3,18 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/environment/clean_up.hpp"
 #include "ciorch/os/system.hpp"
+#include "ciorch/os/user_ids.hpp"
 
 namespace ciorch::environment {
+
+Path checked_path(const protocol::Site& site, const Path& path) {
+    std::error_code problem;
+    Path real = std::filesystem::canonical(site.on_machine(path), problem);
+    if (problem) throw Error("there is no {}", path.string());
+    if (!os::is_within(real, site.on_machine(site.folder)))
+        throw Error("{} leads out of the job's folder", path.string());
+    return real;
+}
 
 Host::Host(const HostSettings& settings, const HostRequest& request)
     : folders_(settings.folders),
@@ -16,6 +26,7 @@ Host::Host(const HostSettings& settings, const HostRequest& request)
             .provides_conda = settings.options.provides_conda,
             .docker_host = os::environment_variable("DOCKER_HOST")} {
     claim_folder(request.identity);
+    site_.job_folder = site_.folder;
     const std::string name = Path(request.repository).filename();
     site_.workspace = site_.folder / (name.find_first_not_of("._") == 0 ? name : "workspace" + name);
     site_.temp = site_.folder / "_temp";
@@ -26,7 +37,8 @@ Host::Host(const HostSettings& settings, const HostRequest& request)
 }
 
 Host::~Host() {
-    if (remove_keeper_folder(site_.folder, folders_) && !leave_to_next_job()) os::remove_tree(site_.folder);
+    if (remove_keeper_folder(site_.folder, folders_) && !leave_to_next_job())
+        os::remove_tree_of_any_owner(site_.folder);
 }
 
 /// A folder is in use while it is locked. The lock of `work` keeps remove_stale_work() off one that is not locked yet.

@@ -5,7 +5,11 @@
 
 #include "ciorch/environment/clean_up.hpp"
 #include "ciorch/environment/gpus.hpp"
+#include "ciorch/environment/host.hpp"
+#include "ciorch/environment/limits.hpp"
 #include "ciorch/os/system.hpp"
+
+#include "bases/base_sandbox.hpp"
 
 namespace ciorch::environment {
 namespace {
@@ -114,6 +118,16 @@ public:
         if (is_covered && !os::is_within(real, home_)) add(MountKind::readable, real);
     }
 
+    /// A base has nothing of the machine but what is granted, and what is hidden in that stays so.
+    void drop_all_but_grants() {
+        Strings granted = settings_.options.readable;
+        append(granted, settings_.options.writable);
+        std::erase_if(plan_.mounts, [&](const os::Mount& mount) {
+            return mount.kind != MountKind::hidden ||
+                   std::ranges::none_of(granted, [&](const auto& path) { return os::is_within(mount.path, path); });
+        });
+    }
+
     os::SandboxPlan finish(std::vector<Path> devices) {
         plan_.devices.insert(plan_.devices.end(), devices.begin(), devices.end());
         for (const auto& path : settings_.options.readable) grant(MountKind::readable, path);
@@ -145,14 +159,66 @@ private:
     os::SandboxPlan plan_;
 };
 
-}  // namespace
-
-os::SandboxPlan plan_job_sandbox(const HostSettings& settings, Path folder,
-                                 const std::optional<std::vector<Gpu>>& gpus) {
+os::SandboxPlan plan_view(const HostSettings& settings, Path folder, const std::optional<std::vector<Gpu>>& gpus,
+                          bool has_base) {
     PlanWriter writer(settings, std::move(folder));
     writer.keep_job_apart();
+    if (has_base) writer.drop_all_but_grants();
     writer.add(MountKind::writable, "/dev/infiniband");
-    return writer.finish(gpu_device_files(gpus));
+    os::SandboxPlan plan = writer.finish(gpu_device_files(gpus));
+    plan.has_own_network = settings.options.network != "host" && settings.network_trouble.empty();
+    // The kernel's own limit counts threads. It holds what is too quick for SandboxLimits.
+    plan.most_tasks = 8 * process_limit(settings.options);
+    return plan;
+}
+
+std::optional<std::string> trouble_with(const os::SandboxPlan& plan) {
+    try {
+        const os::Sandbox trial(plan, {}, [] {});
+        os::wait_for(trial.pid());
+        return std::nullopt;
+    } catch (const Error& error) {
+        return error.what();
+    }
+}
+
+}  // namespace
+
+os::SandboxPlan plan_job_sandbox(const HostSettings& settings, const JobSandbox& sandbox, const Path& job_folder,
+                                 const std::optional<std::vector<Gpu>>& gpus) {
+    const KeeperFolder own(job_folder);
+    os::SandboxPlan plan = plan_view(settings, own.sandbox(), gpus, sandbox.base.has_value());
+    plan.mounts.insert(plan.mounts.end(), sandbox.mounts.begin(), sandbox.mounts.end());
+    plan.work_folder = sandbox.work_folder;
+    std::error_code missing;
+    const Path home =
+        sandbox.base ? base_home : std::filesystem::canonical(value_of(settings.variables, "HOME"), missing);
+    plan.joined = {"/tmp", home.empty() ? "/" : home};
+    if (sandbox.base) {
+        put_base_in(plan, *sandbox.base, settings);
+        equip_base_for_job(plan, *sandbox.base, settings, own.inbox(), gpus && !gpus->empty());
+    }
+    return plan;
+}
+
+Path choose_work_folder(const HostSettings& settings, const JobSandbox& sandbox, const std::string& name) {
+    Strings shown = settings.options.readable;
+    append(shown, settings.options.writable);
+    for (const os::Mount& mount : sandbox.mounts) shown.push_back(mount.path);
+    const auto is_free = [&](const Path& folder) {
+        if (std::ranges::any_of(shown, [&](const auto& path) { return os::is_within(path, folder); })) return false;
+        if (sandbox.base) return true;
+        for (Path above = folder.parent_path(); above != "/"; above = above.parent_path()) {
+            std::error_code closed;
+            if (std::filesystem::is_symlink(above, closed) || (os::exists(above) && !os::can_join(above))) return false;
+        }
+        return !os::exists(folder);
+    };
+    // The second is where GitHub has it in a container.
+    for (const Path& folder : {Path(base_home) / "work" / name, Path("/__w") / name}) {
+        if (is_free(folder)) return folder;
+    }
+    return {};
 }
 
 os::SandboxPlan plan_build_sandbox(const HostSettings& settings, Path folder) {
@@ -170,20 +236,21 @@ os::SandboxPlan plan_confined_build_sandbox(const HostSettings& settings, Path f
 
 Result<void> try_sandbox(HostSettings& settings) {
     const auto [folder, guard] = hold_shared_folder(settings.folders, "trial-" + os::random_hex(4));
-    std::string first_cause;
+    std::optional<std::string> first_cause;
     for (const bool in_memory : {false, true}) {
-        try {
-            settings.keeps_changes_in_memory = in_memory;
-            const os::Sandbox trial(plan_job_sandbox(settings, folder, {}), {}, [] {});
-            os::wait_for(trial.pid());
+        settings.keeps_changes_in_memory = in_memory;
+        os::SandboxPlan plan = plan_view(settings, folder, {}, false);
+        const auto cause = trouble_with(plan);
+        if (!first_cause) first_cause = cause;
+        settings.uses_sandbox = !cause;
+        if (cause && std::exchange(plan.has_own_network, false) && !trouble_with(plan)) {
+            settings.network_trouble = *cause;
             settings.uses_sandbox = true;
-            break;
-        } catch (const Error& error) {
-            if (first_cause.empty()) first_cause = error.what();
         }
+        if (settings.uses_sandbox) break;
     }
     os::remove_tree(folder);
-    if (!settings.uses_sandbox) return std::unexpected(first_cause);
+    if (!settings.uses_sandbox) return std::unexpected(first_cause.value_or(""));
     return {};
 }
 

@@ -41,7 +41,7 @@ std::string JobContainers::start_service(const std::string& name, const expr::Va
                                          bool has_fixed_ports) const {
     const std::string image = obtain_image(service, {});
     ContainerEngine engine = engine_for();
-    const os::TemporaryFolder scratch(KeeperFolder(site_.folder).root, "service-");
+    const os::TemporaryFolder scratch(KeeperFolder(site_.job_folder).root, "service-");
     Strings arguments{"create", "--name", fmt::format("{}-{}", name_, name), "--env-file", scratch.path() / "env"};
     std::string file = "GITHUB_ACTIONS=true\nCI=true\n";
     for (const auto& [variable, value] : service["env"].members()) {

@@ -5,22 +5,13 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
+#include "joined_root.hpp"
 #include "mounts.hpp"
 
 namespace ciorch::os {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Of a file beside a mount point, which no overlay can cover. A larger one is read-only.
-constexpr std::uint64_t largest_copied_file = std::uint64_t{1} << 20U;
-
-/// By their spelling, which is plain here. Many times faster than is_within().
-bool lies_in(const Path& path, const Path& folder) {
-    const std::string& text = path.native();
-    const std::size_t size = folder.native().size();
-    return text.starts_with(folder.native()) && (size == 1 || text.size() == size || text[size] == '/');
-}
 
 bool is_system_folder(const Path& path) {
     return contains({"etc", "home", "opt", "root", "srv", "usr", "var"}, path.relative_path().begin()->native());
@@ -32,37 +23,54 @@ public:
         std::ranges::stable_sort(mounts_, {}, &Mount::path);
     }
 
-    void build() {
+    void build(bool is_root) {
         set_propagation("/", MS_SLAVE);
-        host_mounts_ = mount_points();
-        for (const Path& each : {plan_.folder, folders_.root, folders_.layers}) make_folders(each);
+        for (const Path& each : {plan_.folder, folders_.root, top_, folders_.layers}) make_folders(each);
         if (plan_.keeps_changes_in_memory) mount_new("tmpfs", folders_.layers, "mode=700");
-        if (is_real_root()) {
-            copy_on_write("/");
-        } else {
-            bind_mount("/", folders_.root, Access::read_only);
-        }
-        add_processes();
+        add_system();
+        add_processes(is_root);
         add_devices();
         for (auto each = mounts_.begin(); each != mounts_.end(); ++each) {
             if (each + 1 == mounts_.end() || each[1].path != each->path) add(*each);
         }
+        if (top_ != folders_.root) join_root(plan_);
         set_propagation(folders_.root, MS_SHARED);
     }
 
 private:
-    void add_processes() const {
-        mount_new("proc", folders_.inside("/proc"), nullptr);
-        if (geteuid() != 0) return;
+    Path inside(const Path& path) const {
+        return plan_.layers.empty() ? top_ / path.relative_path() : resolve_in(top_, path);
+    }
+
+    void mount_copy(const std::vector<Path>& sources, const Path& path) const {
+        mount_copy_at(sources, inside(path), layer_of(folders_.layers, path), plan_.is_privileged());
+    }
+
+    void add_system() {
+        if (!plan_.layers.empty()) {
+            mount_copy(plan_.layers, "/");
+            show("/sys", "/sys", Access::read_only);
+            return;
+        }
+        host_mounts_ = mount_points();
+        if (plan_.is_privileged()) {
+            copy_on_write("/");
+        } else {
+            bind_mount("/", top_, Access::read_only);
+        }
+    }
+
+    void add_processes(bool is_root) const {
+        mount_new("proc", make_mount_point("/proc", true), nullptr);
+        if (!is_root) return;
         // These go by the user id alone, whatever the namespace.
         for (const char* name : {"sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "driver"}) {
-            if (const Path path = folders_.inside("/proc") / name; os::exists(path))
-                bind_mount(path, path, Access::read_only);
+            if (const Path path = inside("/proc") / name; os::exists(path)) bind_mount(path, path, Access::read_only);
         }
     }
 
     void add_devices() const {
-        const Path folder = folders_.inside("/dev");
+        const Path folder = make_mount_point("/dev", true);
         mount_new("tmpfs", folder, "mode=755");
         for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"})
             show(Path("/dev") / name, Path("/dev") / name, Access::as_it_is);
@@ -86,12 +94,19 @@ private:
             case Mount::Kind::scratch: add_scratch(mount.path); break;
             case Mount::Kind::readable: show(source, mount.path, Access::read_only); break;
             case Mount::Kind::writable: show(source, mount.path, Access::as_it_is); break;
-            case Mount::Kind::copy_on_write: copy_on_write(mount.path); break;
+            case Mount::Kind::copy_on_write:
+                if (mount.source.empty()) {
+                    copy_on_write(mount.path);
+                } else {
+                    make_mount_point(mount.path, true);
+                    mount_copy({source}, mount.path);
+                }
+                break;
         }
     }
 
     Path make_mount_point(const Path& path, bool as_folder) const {
-        Path target = folders_.inside(path);
+        Path target = inside(path);
         if (os::exists(target)) return target;
         make_folders(as_folder ? target : target.parent_path());
         if (!as_folder) create_file(target);
@@ -103,7 +118,7 @@ private:
     }
 
     void hide(const Path& path) const {
-        const Path target = folders_.inside(path);
+        const Path target = inside(path);
         if (is_folder(target)) {
             mount_new("tmpfs", target, fmt::format("mode={:o}", ownership_of(target)->mode & 07777U).c_str());
         } else if (os::exists(target)) {
@@ -142,11 +157,11 @@ private:
     void copy_on_write(const Path& folder) const {
         const std::vector<Path> inner = outermost_mounts_in(folder);
         const Path target = make_mount_point(folder, true);
-        if (!inner.empty() && !is_real_root()) {
+        if (!inner.empty() && !plan_.is_privileged()) {
             copy_entries(folder, target);
             return;
         }
-        mount_copy_at(folder, target, folders_.layers);
+        mount_copy({folder}, folder);
         for (const Path& point : inner) {
             if (will_be_covered(point, folder)) continue;
             if (folder == "/" && !is_system_folder(point)) {
@@ -158,7 +173,9 @@ private:
     }
 
     void copy_entries(const Path& folder, const Path& target) const {
-        bind_mount(make_upper_folder(folders_.layers, folder, target), target, Access::as_it_is);
+        const Path upper = layer_of(folders_.layers, folder);
+        if (make_new_folder(upper)) copy_owner_and_mode(folder, upper);
+        bind_mount(upper, target, Access::as_it_is);
         for (const Path& entry : list_folder(folder)) {
             if (will_be_covered(entry, folder)) continue;
             std::error_code unreadable;
@@ -187,19 +204,43 @@ private:
 
     const SandboxPlan& plan_;
     ViewFolders folders_;
+    Path top_ = plan_.work_folder.empty() ? folders_.root : folders_.stage;
     std::vector<Mount> mounts_;
     std::vector<Path> host_mounts_;
 };
 
 }  // namespace
 
-void build_view(const SandboxPlan& plan) {
-    ViewBuilder(plan).build();
+bool lies_in(const Path& path, const Path& folder) {
+    const std::string& text = path.native();
+    const std::size_t size = folder.native().size();
+    return text.starts_with(folder.native()) && (size == 1 || text.size() == size || text[size] == '/');
 }
 
-void mount_copy_at(const Path& source, const Path& target, const Path& layers) {
-    const Path upper = make_upper_folder(layers, source, target);
-    mount_overlay(source, upper, upper.native() + ".work", target);
+Path resolve_in(const Path& root, const Path& path) {
+    constexpr int most_links = 40;
+    Path reached = "/";
+    Path rest = path.relative_path();
+    for (int links = 0; !rest.empty();) {
+        const std::string name = *rest.begin();
+        rest = Path(rest.native().substr(name.size())).relative_path();
+        if (name == ".") continue;
+        const Path next = name == ".." ? reached.parent_path() : reached / name;
+        std::error_code is_no_link;
+        const Path target = fs::read_symlink(root / next.relative_path(), is_no_link);
+        if (is_no_link || next == "/") {
+            reached = next;
+            continue;
+        }
+        if (++links > most_links) throw Error("{} leads into a loop of links", path.string());
+        if (target.is_absolute()) reached = "/";
+        rest = target.relative_path().empty() ? rest : target.relative_path() / rest;
+    }
+    return root / reached.relative_path();
+}
+
+void build_view(const SandboxPlan& plan, bool is_root) {
+    ViewBuilder(plan).build(is_root);
 }
 
 }  // namespace ciorch::os

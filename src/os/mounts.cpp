@@ -53,25 +53,34 @@ Path layer_of(const Path& layers, const Path& target) {
     return layers / checksum.hex();
 }
 
-Path make_upper_folder(const Path& layers, const Path& model, const Path& target) {
-    Path folder = layer_of(layers, target);
-    if (struct stat status{}; make_new_folder(folder) && stat(model.c_str(), &status) == 0) {
-        if (is_real_root()) std::ignore = chown(folder.c_str(), status.st_uid, status.st_gid);
-        chmod(folder.c_str(), status.st_mode | S_IRWXU);
-    }
-    return folder;
+void copy_owner_and_mode(const Path& model, const Path& folder) {
+    struct stat status{};
+    if (stat(model.c_str(), &status) != 0) return;
+    std::ignore = chown(folder.c_str(), status.st_uid, status.st_gid);
+    chmod(folder.c_str(), status.st_mode | S_IRWXU);
 }
 
-void mount_overlay(const Path& lower, const Path& upper, const Path& work, const Path& target) {
+void mount_overlay(const std::vector<Path>& lower, const Path& upper, const Path& work, const Path& target,
+                   bool is_privileged) {
     // A volatile overlay leaves a mark there that refuses the next.
     if (!make_new_folder(work) && remove_tree(work)) make_new_folder(work);
     // By descriptor, since the options cannot hold every path. Unless it is volatile, its end syncs the whole disk.
-    const std::array layers{open_layer(lower), open_layer(upper), open_layer(work)};
-    const std::string options = fmt::format(
-        "lowerdir=/proc/self/fd/{},upperdir=/proc/self/fd/{},workdir=/proc/self/fd/{},volatile,index=off,{}",
-        layers[0].get(), layers[1].get(), layers[2].get(), is_real_root() ? "redirect_dir=on" : "userxattr");
+    std::vector<Fd> opened;
+    const auto name_of = [&](const Path& folder) {
+        return fmt::format("/proc/self/fd/{}", opened.emplace_back(open_layer(folder)).get());
+    };
+    Strings names;
+    std::ranges::transform(lower, std::back_inserter(names), name_of);
+    const std::string options =
+        fmt::format("lowerdir={},upperdir={},workdir={},volatile,index=off,{}", join(names, ":"), name_of(upper),
+                    name_of(work), is_privileged ? "redirect_dir=on" : "userxattr");
     if (mount("overlay", target.c_str(), "overlay", MS_NODEV, options.c_str()) != 0)
-        throw Error("cannot mount an overlay of {}: {}", lower.string(), last_error());
+        throw Error("cannot mount an overlay of {}: {}", lower.back().string(), last_error());
+}
+
+void mount_copy_at(const std::vector<Path>& lower, const Path& target, const Path& upper, bool is_privileged) {
+    if (make_new_folder(upper)) copy_owner_and_mode(lower.front(), upper);
+    mount_overlay(lower, upper, upper.native() + ".work", target, is_privileged);
 }
 
 std::vector<Path> mount_points() {

@@ -17,10 +17,14 @@ void set_propagation(const Path& target, unsigned long kind);
 
 /// The folder in `layers` for what is written at `target`: the same each time.
 Path layer_of(const Path& layers, const Path& target);
-/// Makes that with the owner and mode of `model`, unless it exists.
-Path make_upper_folder(const Path& layers, const Path& model, const Path& target);
-/// `work` is made anew, and must be in the same mount as `upper`.
-void mount_overlay(const Path& lower, const Path& upper, const Path& work, const Path& target);
+/// As far as this process may. The owner keeps all rights.
+void copy_owner_and_mode(const Path& model, const Path& folder);
+/// The first of `lower` is on top. `work` is made anew, and must be in the same mount as `upper`. `is_privileged` is as
+/// in SandboxPlan.
+void mount_overlay(const std::vector<Path>& lower, const Path& upper, const Path& work, const Path& target,
+                   bool is_privileged);
+/// The same, but it makes `upper` unless that exists.
+void mount_copy_at(const std::vector<Path>& lower, const Path& target, const Path& upper, bool is_privileged);
 
 /// Of this process, sorted, each once.
 std::vector<Path> mount_points();

@@ -1,5 +1,6 @@
 #include "ciorch/os/sandbox.hpp"
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -9,6 +10,8 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,6 +20,8 @@
 #include "file_view.hpp"
 #include "fork.hpp"
 #include "mounts.hpp"
+#include "namespaces.hpp"
+#include "own_network.hpp"
 
 namespace ciorch::os {
 namespace {
@@ -24,28 +29,22 @@ namespace {
 constexpr std::string_view all_ids = "0 0 4294967295";
 
 /// From the new process to its parent, while it sets up. The text of a failure follows.
-enum Notice : std::uint8_t { user_namespace, mount_namespace, needs_ids, is_ready, has_failed };
+enum Notice : std::uint8_t {
+    needs_first_ids,
+    user_namespace,
+    mount_namespace,
+    needs_ids,
+    processes,
+    network_calls,
+    network_ports,
+    is_ready,
+    has_failed
+};
 
 struct Capabilities {
     __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
     std::array<__user_cap_data_struct, 2> sets{};
 };
-
-void require(long result, std::string_view what) {
-    if (result < 0) throw Error("cannot {}: {}", what, last_error());
-}
-
-std::string read_rest(int fd) {
-    std::string text;
-    read_pieces(fd, [&](std::string_view piece) { text += piece; });
-    return text;
-}
-
-void keep_own_ids(uid_t user, gid_t group) {
-    write_file("/proc/self/setgroups", "deny");
-    write_file("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
-    write_file("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
-}
 
 /// /proc shows both to others, and they may hold secrets.
 void forget_arguments_and_environment() {
@@ -64,7 +63,7 @@ void forget_arguments_and_environment() {
 
 /// The namespace in which the view was built lives on for the parent, and what that mounts there arrives here. Since
 /// the last namespace belongs to a nested user namespace, its mounts are locked together.
-void enter_view(const Path& root, int parent) {
+void enter_view(const Path& root, bool has_own_network, int parent) {
     for (const auto& [notice, name] :
          {std::pair{user_namespace, "/proc/self/ns/user"}, {mount_namespace, "/proc/self/ns/mnt"}}) {
         send_descriptor(parent, notice, value_or_throw(open_to_read(name)).get());
@@ -75,30 +74,27 @@ void enter_view(const Path& root, int parent) {
     require(syscall(SYS_pivot_root, ".", "."), "change the root folder");
     require(umount2(".", MNT_DETACH), "leave the host's mounts");
     require(chdir("/"), "enter the sandbox");
-    require(unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWIPC), "make a nested user namespace");
+    require(unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWIPC | (has_own_network ? CLONE_NEWNET : 0)),
+            "make a nested user namespace");
 }
 
-void set_up(const SandboxPlan& plan, int parent, uid_t user, gid_t group) {
-    if (!is_real_root()) keep_own_ids(user, group);
-    build_view(plan);
-    forget_arguments_and_environment();
-    enter_view(ViewFolders(plan.folder).root, parent);
-    if (is_real_root()) {
-        send_descriptor(parent, needs_ids, -1);
-        if (!receive_descriptor(parent)) throw Error("the sandbox was given no user ids");
-    } else {
-        keep_own_ids(user, group);
-        Capabilities none;
-        require(syscall(SYS_capset, &none.header, none.sets.data()), "drop capabilities");
-    }
-    prctl(PR_SET_DUMPABLE, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+void ask_parent(int parent, Notice notice, int fd = -1) {
+    send_descriptor(parent, notice, fd);
+    if (!receive_descriptor(parent)) throw Error("the sandbox's parent is gone");
 }
 
-/// Like fork(), but no library can add a thread to the child, as TSan does. With a thread it could not change
-/// namespaces.
-Pid clone_alone(long namespaces) {
-    return static_cast<Pid>(syscall(SYS_clone, namespaces | SIGCHLD, nullptr, nullptr, nullptr, nullptr));
+/// No program that this process starts inherits the `kept` ones.
+void drop_capabilities(std::uint32_t kept) {
+    Capabilities rest;
+    rest.sets[0].permitted = rest.sets[0].effective = kept;
+    require(syscall(SYS_capset, &rest.header, rest.sets.data()), "drop capabilities");
+}
+
+void limit_tasks(rlim_t most) {
+    rlimit limit{};
+    if (most == 0 || getrlimit(RLIMIT_NPROC, &limit) != 0) return;
+    limit = {std::min(limit.rlim_cur, most), std::min(limit.rlim_max, most)};
+    setrlimit(RLIMIT_NPROC, &limit);
 }
 
 }  // namespace
@@ -114,18 +110,60 @@ bool is_real_root() {
     return answer;
 }
 
+Path SandboxPlan::files() const {
+    return ViewFolders(folder).files;
+}
+
+Path SandboxPlan::changes() const {
+    return layer_of(ViewFolders(folder).layers, "/");
+}
+
+/// What is learnt outside for the new process.
+struct Sandbox::Start {
+    void set_up(int parent) const {
+        const Identity inside = plan.ids == Ids::own ? caller : Identity{caller_inside, caller_inside};
+        const bool has_one_id = plan.ids != Ids::all && !plan.is_privileged();
+        if (plan.ids != Ids::own) umask(022);
+        if (plan.ids == Ids::all) ask_parent(parent, needs_first_ids);
+        if (has_one_id) map_one_id(inside, caller);
+        build_view(plan, caller.user == 0);
+        forget_arguments_and_environment();
+        enter_view(ViewFolders(plan.folder).root, plan.has_own_network, parent);
+        if (has_one_id) {
+            map_one_id(inside, inside);
+        } else {
+            ask_parent(parent, needs_ids);
+        }
+        send_descriptor(parent, processes, Fd(open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
+        if (plan.has_own_network) {
+            const NetworkHandles handles = set_up_own_network(addresses);
+            send_descriptor(parent, network_calls, handles.calls.get());
+            ask_parent(parent, network_ports, handles.ports.get());
+        }
+        if (plan.prepare) plan.prepare();
+        limit_tasks(plan.most_tasks);
+        // What `sudo` has started must be stopped too.
+        if (!plan.is_privileged()) drop_capabilities(has_one_id ? 0 : 1U << CAP_KILL);
+        prctl(PR_SET_DUMPABLE, 0);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    }
+
+    const SandboxPlan& plan;
+    Identity caller = own_identity();
+    std::vector<Endpoint> addresses = plan.has_own_network ? own_addresses() : std::vector<Endpoint>();
+};
+
 Sandbox::Sandbox(const SandboxPlan& plan, std::vector<int> kept, const std::function<void()>& body)
-    : folder_(plan.folder) {
+    : folder_(plan.folder), is_privileged_(is_real_root() && plan.is_privileged()) {
     auto ends = make_socket_pair();
-    const uid_t user = geteuid();
-    const gid_t group = getegid();
-    pid_ = clone_alone(CLONE_NEWNS | CLONE_NEWPID | (is_real_root() ? 0 : CLONE_NEWUSER));
+    const Start start{plan};
+    pid_ = clone_alone(CLONE_NEWNS | CLONE_NEWPID | (is_privileged_ ? 0 : CLONE_NEWUSER));
     require(pid_, "make namespaces");
     if (pid_ == 0) {
         kept.push_back(ends.second.get());
         live_as_child(kept, [&] {
             try {
-                set_up(plan, ends.second.get(), user, group);
+                start.set_up(ends.second.get());
             } catch (const std::exception& error) {
                 send_descriptor(ends.second.get(), has_failed, -1);
                 write_all(ends.second.get(), error.what(), "a message");
@@ -138,65 +176,93 @@ Sandbox::Sandbox(const SandboxPlan& plan, std::vector<int> kept, const std::func
     }
     ends.second.close();
     try {
-        await_set_up(ends.first.get());
+        await_set_up(start, ends.first.get());
     } catch (const Error&) {
-        signal_process(pid_, Signal::kill);
-        wait_for(pid_);
+        Reaper::kill_child(pid_);
+        if (router_ != 0) Reaper::kill_child(router_);
         throw;
     }
 }
 
-void Sandbox::await_set_up(int socket) {
+Sandbox::~Sandbox() {
+    try {
+        if (router_ != 0) Reaper::kill_child(router_);
+    } catch (const Error&) {
+        return;  // it has been waited for already
+    }
+}
+
+void Sandbox::await_set_up(const Start& start, int socket) {
+    Fd calls;
     while (auto notice = receive_descriptor(socket)) {
         switch (notice->first) {
-            case user_namespace: user_namespace_ = std::move(notice->second); break;
-            case mount_namespace: mount_namespace_ = std::move(notice->second); break;
+            case user_namespace: user_namespace_ = std::move(notice->second); continue;
+            case mount_namespace: mount_namespace_ = std::move(notice->second); continue;
+            case processes: processes_ = std::move(notice->second); continue;
+            case network_calls: calls = std::move(notice->second); continue;
+            case needs_first_ids: map_all_ids(pid_); break;
             case needs_ids:
-                for (const char* map : {"uid_map", "gid_map"})
-                    write_file(fmt::format("/proc/{}/{}", pid_, map), all_ids);
-                send_descriptor(socket, is_ready, -1);
+                if (is_privileged_) {
+                    for (const char* map : {"uid_map", "gid_map"})
+                        write_file(fmt::format("/proc/{}/{}", pid_, map), all_ids);
+                } else {
+                    with_right_to_mount([&] { map_all_ids_again(pid_); });
+                }
                 break;
+            case network_ports: start_router(start, std::exchange(calls, {}), std::move(notice->second)); break;
             case is_ready: return;
             default: throw Error("{}", read_rest(socket));
         }
+        send_descriptor(socket, is_ready, -1);
     }
     throw Error("the sandbox's first process was killed");
+}
+
+void Sandbox::start_router(const Start& start, Fd calls, Fd ports) {
+    check_reach_into(pid_);
+    router_ = clone_alone(0);
+    require(router_, "start a process");
+    if (router_ != 0) return;
+    live_as_child({calls.get(), ports.get(), user_namespace_.get()}, [&] {
+        detach_from_terminal();
+        join_user_namespace();
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        serve_own_network({std::move(calls), std::move(ports)}, start.addresses);
+    });
+}
+
+std::size_t Sandbox::count_processes() const {
+    const Strings names = list_names(fmt::format("/proc/self/fd/{}", processes_.get()));
+    return std::ranges::count_if(names, [](const std::string& name) { return name[0] >= '1' && name[0] <= '9'; });
 }
 
 std::vector<int> Sandbox::descriptors() const {
     return {user_namespace_.get(), mount_namespace_.get()};
 }
 
+void Sandbox::join_user_namespace() const {
+    if (!is_privileged_) require(setns(user_namespace_.get(), CLONE_NEWUSER), "reach the sandbox");
+}
+
 void Sandbox::with_right_to_mount(const std::function<void()>& work) const {
-    Pipe complaints = make_pipe();
-    std::vector<int> kept = descriptors();
-    kept.push_back(complaints.write.get());
-    const auto body = [&] {
-        try {
-            if (!is_real_root()) require(setns(user_namespace_.get(), CLONE_NEWUSER), "reach the sandbox");
-            require(setns(mount_namespace_.get(), CLONE_NEWNS), "reach the sandbox");
-            work();
-        } catch (const std::exception& error) {
-            write_all(complaints.write.get(), error.what(), "a message");
-        }
-    };
-    const Pid child = clone_alone(0);
-    require(child, "start a process");
-    if (child == 0) live_as_child(kept, body);
-    complaints.write.close();
-    const std::string complaint = read_rest(complaints.read.get());
-    const ExitStatus status = wait_for(child);
-    if (!complaint.empty() || !status.ok()) throw Error("{}", complaint.empty() ? status.describe() : complaint);
+    call_in_child(0, descriptors(), nullptr, [&] {
+        join_user_namespace();
+        require(setns(mount_namespace_.get(), CLONE_NEWNS), "reach the sandbox");
+        work();
+        return "";
+    });
 }
 
 void Sandbox::mount_copy(const Path& source, const Path& path) const {
     const ViewFolders view(folder_);
-    with_right_to_mount([&] { mount_copy_at(source, view.inside(path), view.layers); });
+    with_right_to_mount(
+        [&] { mount_copy_at({source}, resolve_in(view.root, path), layer_of(view.layers, path), is_privileged_); });
 }
 
-void Sandbox::mount_beneath(const Path& source, const Path& folder) const {
-    with_right_to_mount(
-        [&] { mount_overlay(source, folder, folder_ / "beneath", ViewFolders(folder_).inside(folder)); });
+void Sandbox::mount_beneath(const Path& source, const Path& upper, const Path& path) const {
+    with_right_to_mount([&] {
+        mount_overlay({source}, upper, folder_ / "beneath", ViewFolders(folder_).inside(path), is_privileged_);
+    });
 }
 
 }  // namespace ciorch::os

@@ -33,6 +33,12 @@ SharedLibrary::SharedLibrary(const char* name) : handle_(dlopen(name, RTLD_LAZY 
     }
 }
 
+Path SharedLibrary::file() const {
+    link_map* loaded = nullptr;
+    return handle_ != nullptr && dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0 ? loaded->l_name
+                                                                                                    : "";
+}
+
 void* SharedLibrary::address_of(const char* name) const {
     return handle_ == nullptr ? nullptr : dlsym(handle_, name);
 }

@@ -36,6 +36,16 @@ void walk_tree(const Path& root, const std::function<bool(const TreeEntry&)>& vi
     });
 }
 
+std::uint64_t space_of_tree(const Path& root) {
+    struct stat status{};
+    if (lstat(root.c_str(), &status) != 0) return 0;
+    const auto space = static_cast<std::uint64_t>(status.st_blocks) * 512;
+    if (!S_ISDIR(status.st_mode)) return space / std::max<std::uint64_t>(status.st_nlink, 1);
+    std::uint64_t inside = 0;
+    for (const auto& name : list_names(root)) inside += space_of_tree(root / name);
+    return space + inside;
+}
+
 void share_with_owner(const Path& folder) {
     const auto owner = ownership_of(folder);
     if (!owner) return;

@@ -49,8 +49,8 @@ void keep_to_own_gpus(const Place& place, StringMap& variables) {
 void warn_of_gpu_indices(const Place& place, std::string_view script) {
     if (!shares_gpus(place.job)) return;
     const auto is_index = [](const std::string& id) { return parse_count(id).has_value(); };
-    const bool lacks_other_devices = place.job.site.isolation == protocol::Isolation::sandbox &&
-                                     std::ranges::none_of(gpus_in(place.job.site.variables), is_index);
+    const bool lacks_other_devices =
+        place.job.site.has_sandbox() && std::ranges::none_of(gpus_in(place.job.site.variables), is_index);
     if (lacks_other_devices) return;
     const std::string assignment = std::string(gpu_variable) + "=";
     for (auto at = script.find(assignment); at != std::string_view::npos; at = script.find(assignment, at + 1)) {

@@ -20,10 +20,11 @@ std::string engine_hint(const protocol::Site& site, const StringMap& variables) 
 
 std::string sandbox_hint(const protocol::Site& site, const StringMap& variables, std::string_view script,
                          std::string_view output) {
-    if (site.isolation != protocol::Isolation::sandbox) return {};
-    if (!os::is_real_root() && output.contains("sudo: ")) {
+    if (!site.has_sandbox()) return {};
+    if (site.isolation == protocol::Isolation::sandbox && !os::is_real_root() && output.contains("sudo: ")) {
         return "sudo cannot work in the sandbox of an ordinary user. Leave the step out with --skip-step, give the job "
-               "a 'container', run ciorch as root, or let the job change this machine with --isolation host";
+               "a base with 'runs-on: ubuntu-latest' or a 'container', run ciorch as root, or let the job change this "
+               "machine with --isolation host";
     }
     if (has_word(script, "sudo") &&
         (output.contains("not permitted") || output.contains("superuser") || output.contains("swapon: "))) {
@@ -34,7 +35,12 @@ std::string sandbox_hint(const protocol::Site& site, const StringMap& variables,
     if (output.contains("docker.sock") || output.contains("Cannot connect to the Docker daemon"))
         return engine_hint(site, variables);
     if (output.contains("Device or resource busy"))
-        return "what the sandbox hides, such as ~/.ssh and ~/.netrc, can be written to but not removed or replaced";
+        return "the folders directly in the sandbox's / and $HOME, and what it hides, can be written to but not "
+               "removed or replaced";
+    if (output.contains("fork: retry") || output.contains("Cannot fork"))
+        return "the job may have met its limit on processes, which --max-processes sets";
+    if (output.contains("System has not been booted with systemd") || output.contains("systemctl: command not found"))
+        return "the sandbox has no systemd; start a service with 'sudo service NAME start'";
     if (output.contains("Read-only file system"))
         return "the sandbox lets a job read this machine; grant a folder with --allow-write";
     return {};

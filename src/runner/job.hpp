@@ -27,6 +27,8 @@ public:
     bool may_share_checkout = false;
     bool has_failed_to_provide_conda = false;
     bool has_warned_of_gpus = false;
+    /// The entries of a base's tool cache that were there when the last step ended.
+    std::vector<Path> cached_tools;
     /// With its secrets still in it.
     std::optional<Scene> scene;
 

@@ -14,7 +14,7 @@ unsigned NodeFinder::version_of(const Path& program, const std::string& search_p
     return versions_[real] = static_cast<unsigned>(major.value_or(0));
 }
 
-std::optional<Path> NodeFinder::find(unsigned wanted, const std::string& search_path, StepLog& log) {
+std::optional<Path> NodeFinder::find(unsigned wanted, const std::string& search_path, StepLog* log) {
     std::map<unsigned, Path> found;
     for (const std::string& name : {fmt::format("node{}", wanted), std::string("node")}) {
         for (const auto& folder : split(search_path, ':')) {
@@ -26,9 +26,10 @@ std::optional<Path> NodeFinder::find(unsigned wanted, const std::string& search_
     found.erase(0);
     if (found.empty()) return std::nullopt;
     if (const auto newer = found.lower_bound(wanted); newer != found.end()) return newer->second;
+    if (log == nullptr) return std::nullopt;
     const auto& [version, program] = *found.rbegin();
     if (noticed_.insert(wanted).second) {
-        log.annotate(
+        log->annotate(
             {"notice", fmt::format("actions for Node {} run on Node {}, the newest on the PATH", wanted, version)});
     }
     return program;

@@ -16,8 +16,9 @@ public:
     /// Version managers' shims need `home`.
     explicit NodeFinder(std::string home) : home_(std::move(home)) {}
 
-    /// The oldest of at least version `wanted` on `search_path`, or else the newest, with a notice in the log.
-    std::optional<Path> find(unsigned wanted, const std::string& search_path, StepLog& log);
+    /// The oldest of at least version `wanted` on `search_path`. With a `log` it is otherwise the newest, with a notice
+    /// there.
+    std::optional<Path> find(unsigned wanted, const std::string& search_path, StepLog* log);
 
 private:
     unsigned version_of(const Path& program, const std::string& search_path);

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "ciorch/builtin/conda.hpp"
+#include "ciorch/environment/tool_cache.hpp"
 #include "ciorch/expr/codec.hpp"
+#include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
 namespace ciorch::runner {
@@ -86,7 +88,11 @@ bool provide_base_conda(const Place& place, const StringMap& variables, Watch& w
     }
 }
 
-Strings provide_node(const Place& place, unsigned version, Watch& watch) {
+Strings choose_node(const Place& place, unsigned version, const std::string& search_path, Watch& watch) {
+    NodeFinder& nodes = place.actions.nodes;
+    // The Node of a base is its distribution's, which is too old for many actions.
+    const bool takes_older = place.job.site.isolation != protocol::Isolation::base;
+    if (const auto node = nodes.find(version, search_path, takes_older ? place.log.get() : nullptr)) return {*node};
     // As on GitHub, the actions for older ones run on this.
     constexpr unsigned oldest = 20;
     Strings command = place.job.site.loader;
@@ -95,10 +101,33 @@ Strings provide_node(const Place& place, unsigned version, Watch& watch) {
             run_entry(place, builtin::provide_node, {{"version", std::to_string(std::max(version, oldest))}}, watch);
         command.push_back(effects.outputs.at(0).second);
     } catch (const Error& error) {
+        if (const auto older = nodes.find(version, search_path, place.log.get())) return {*older};
         throw Error("this action needs Node {}, there is no 'node' on the PATH, and conda cannot provide one: {}",
                     version, error.what());
     }
     return command;
+}
+
+void keep_cached_tools(const Place& place, bool has_succeeded, Watch& watch) {
+    Job& job = place.job;
+    if (job.site.isolation != protocol::Isolation::base || !job.assignment.is_trusted ||
+        !may_save(job.assignment.cache_mode))
+        return;
+    for (const Path& entry : environment::ToolCache::entries_in(job.site.tool_cache)) {
+        if (std::ranges::count(job.cached_tools, entry) > 0) continue;
+        job.cached_tools.push_back(entry);
+        const Path copy = job.new_stem() + ".tool";
+        const auto keep = [&] {
+            os::copy_tree(job.site.tool_cache / entry, copy);
+            job.keeper.keep_cached_tool(entry, copy);
+            os::remove_tree(copy);
+        };
+        try {
+            if (has_succeeded) job.perform(keep, place.log, watch);
+        } catch (const Error& error) {
+            place.log->warning(fmt::format("{} is not kept in the tool cache: {}", entry.string(), error.what()));
+        }
+    }
 }
 
 }  // namespace ciorch::runner

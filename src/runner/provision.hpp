@@ -1,6 +1,6 @@
 #pragma once
 
-// The conda environments that the runner itself asks for. All of it throws Error.
+// The conda environments and tools that the runner itself asks for. All of it throws Error.
 
 #include "place.hpp"
 
@@ -13,7 +13,11 @@ void provide_job_conda(const Place& place, Watch& watch);
 /// have no use for it. Returns whether the variables have changed.
 bool provide_base_conda(const Place& place, const StringMap& variables, Watch& watch);
 
-/// The start of a command that runs Node.
-Strings provide_node(const Place& place, unsigned version, Watch& watch);
+/// The start of a command that runs Node for an action: one on `search_path`, or else one from conda.
+Strings choose_node(const Place& place, unsigned version, const std::string& search_path, Watch& watch);
+
+/// Passes what a step has added to a base's tool cache on to the repository's later jobs, if it `has_succeeded`. What
+/// later steps change there stays in this job.
+void keep_cached_tools(const Place& place, bool has_succeeded, Watch& watch);
 
 }  // namespace ciorch::runner

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ciorch/environment/tool_cache.hpp"
+
 #include "background.hpp"
 #include "provision.hpp"
 #include "reports.hpp"
@@ -69,6 +71,8 @@ private:
     }
 
     void set_up() {
+        if (job_.site.isolation == protocol::Isolation::base)
+            job_.cached_tools = environment::ToolCache::entries_in(job_.site.tool_cache);
         own_.evaluate_env();
         const expr::Scope scope = place_.scope();
         for (const workflow::Template* defaults : {&body_.workflow_defaults, &body_.defaults}) {

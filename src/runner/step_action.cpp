@@ -112,8 +112,7 @@ void StepRun::run_javascript(const expr::Object& inputs) {
     exempt_loopback_from_proxies(command.env);
     // The machine's own PATH goes first, so that a Node set up for the project does not change how actions run.
     const std::string search_path = value_of(place_.job.base_variables(), "PATH") + ":" + command.env["PATH"];
-    const auto node = place_.actions.nodes.find(definition.node_version, search_path, *place_.log);
-    command.argv = node ? Strings{*node} : provide_node(place_, definition.node_version, watch_);
+    command.argv = choose_node(place_, definition.node_version, search_path, watch_);
     command.argv.push_back(script);
     run_process(command);
     if (cause_ && cause_->contains("not supplied") && cause_->contains("token") &&

@@ -2,6 +2,8 @@
 
 #include "step_run.hpp"
 
+#include "provision.hpp"
+
 namespace ciorch::runner {
 
 StepRun::StepRun(Task& task, Phase phase, Place place)
@@ -90,6 +92,7 @@ Outcome StepRun::run() {
     } catch (const std::exception& error) {
         place_.log->error(error.what());
     }
+    keep_cached_tools(place_, result.outcome == Conclusion::success, watch_);
     if (had_no_scene) note_scene(result);
     return result;
 }

@@ -62,8 +62,7 @@ TEST_CASE("a sandbox hides credentials and state unless they are granted") {
             for folder in ~/.aws ~/keys /run; do umount -l "$folder" || unshare -Urm umount -l "$folder" || true; done 2> /dev/null
             grep -rl hidden-fil[e] ~ > "$OUT/files" || true
             cat /proc/*/environ /proc/*/cmdline 2> /dev/null | grep -c 'hidden-variabl[e]\|hidden-argumen[t]' > "$OUT/processes" || true
-            state=${GITHUB_WORKSPACE%/work/*}
-            find "$state" /run -name 'ciorch.db' -o -name runs -o -name '*.sock' > "$OUT/state"
+            find "${RUNNER_TOOL_CACHE%/*}" /run -name 'ciorch.db' -o -name runs -o -name '*.sock' > "$OUT/state"
             echo known > ~/.ssh/known_hosts
     )");
     Strings options{"--secret-file", project.home() / "secrets.env", "--secret", "B=hidden-argument",
@@ -83,13 +82,13 @@ TEST_CASE("a sandbox hides the folders and processes of other jobs") {
           runs-on: linux
           steps:
             - run: sleep 4321 > /dev/null 2>&1 &
-            - run: pwd > "$OUT/where"; until [ -e "$OUT/seen" ]; do sleep 0.01; done; pgrep -f 'sleep 432[1]'
+            - run: touch mine; pwd > "$OUT/where"; until [ -e "$OUT/seen" ]; do sleep 0.01; done; pgrep -f 'sleep 432[1]'
         second:
           runs-on: linux
           steps:
             - run: |
                 until [ -s "$OUT/where" ]; do sleep 0.01; done
-                test ! -e "$(cat "$OUT/where")" && test -z "$(pgrep -f 'sleep 432[1]')"
+                test "$PWD" = "$(cat "$OUT/where")" && test ! -e mine && test -z "$(pgrep -f 'sleep 432[1]')"
             - {if: always(), run: 'touch "$OUT/seen"'}
     )sh"));
     CHECK_EXIT(done, 0);
@@ -156,8 +155,8 @@ TEST_CASE("sudo in an ordinary user's sandbox fails with the ways out") {
 TEST_CASE("a sandbox has a folder for locks and says why a hidden path cannot be removed") {
     if (!has_sandbox()) return;
     const Project project(ANY_SANDBOX);
-    project.shell("echo secret > ~/.netrc");
-    const Done done = project.run(with_steps("- run: flock /run/lock/ciorch-test true\n- run: rm ~/.netrc"));
+    project.shell("mkdir ~/.ssh; echo secret > ~/.netrc");
+    const Done done = project.run(with_steps("- run: flock /run/lock/ciorch-test rm ~/.netrc\n- run: rm -r ~/.ssh"));
     CHECK(done.steps() == "success failure");
     CHECK_THAT(done.cell("job")["reason"].string(), has("not removed or replaced"));
     CHECK_FALSE(os::exists("/run/lock/ciorch-test"));
@@ -176,6 +175,8 @@ TEST_CASE("cells that share a checkout each have an ordinary one") {
     if (!has_sandbox()) return;
     const Project project(ANY_SANDBOX);
     project.write("folder/file", "old");
+    // Only a large one is shown as a view.
+    project.shell(fmt::format("mkdir many; cd many; seq {} | xargs touch", GENERATE(1, 2000)));
     project.commit();
     const Done done = project.run(with_jobs(R"sh(
         job:
@@ -192,4 +193,44 @@ TEST_CASE("cells that share a checkout each have an ordinary one") {
     )sh"));
     CHECK_EXIT(done, 0);
     CHECK(os::list_names(project.state() / "work").empty());
+}
+
+TEST_CASE("a file is renamed between the workspace, the temporary folders and home") {
+    if (!has_sandbox() || !has_program("perl")) return;
+    const Project project(ANY_SANDBOX);
+    project.write("file", "text");
+    project.commit();
+    CHECK_EXIT(project.run(with_steps(R"(
+        - uses: actions/checkout@v4
+        - run: |
+            mkdir folder; mv file folder; git config --global user.name changed
+            for place in "$RUNNER_TEMP" /tmp ~; do
+              perl -e 'rename("folder", "$ARGV[0]/f") && rename("$ARGV[0]/f", "folder") or die "$ARGV[0]: $!"' "$place"
+            done
+    )")),
+               0);
+    CHECK(project.shell("git config --global user.name") == "test");
+}
+
+TEST_CASE("a grant holds for a folder that is the repository's remote") {
+    if (!has_sandbox()) return;
+    const Project project(ANY_SANDBOX);
+    project.commit();
+    project.shell(R"(git clone -q --bare . ~/remote.git; git remote add origin ~/remote.git)");
+    const Path remote = project.home() / "remote.git";
+    const std::string workflow =
+        with_steps(fmt::format("- uses: actions/checkout@v4\n- run: touch '{}/new'", remote.native()));
+    CHECK_EXIT(project.run(workflow), 1);
+    CHECK_EXIT(project.run(workflow, {"--allow-write", remote}), 0);
+    CHECK(os::exists(remote / "new"));
+}
+
+TEST_CASE("a job that may call an engine has its workspace at the machine's path") {
+    if (!has_sandbox() || !has_program("python3")) return;
+    const Project project(Setting::sandbox);
+    const Path socket = project.state().parent_path() / "socket";
+    project.shell(fmt::format(R"(python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).bind(sys.argv[1])' {})",
+                              socket.native()));
+    CHECK_EXIT(project.run(with_steps(R"(- run: pwd > "$OUT/where")"), {"--allow-write", socket}), 0);
+    CHECK(os::is_within(project.read("where"), project.state()));
 }

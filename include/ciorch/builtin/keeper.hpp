@@ -13,7 +13,7 @@ struct CheckoutWish {
     bool tags = false;
     Strings sparse;
     bool sparse_cone = true;
-    /// Whether it is to appear at `folder`, which needs Site::can_share_checkout.
+    /// Whether it may appear at `folder`, which needs Site::can_share_checkout.
     bool as_view = false;
 };
 BOOST_DESCRIBE_STRUCT(CheckoutWish, (), (folder, ref, commit, depth, tags, sparse, sparse_cone, as_view))
@@ -36,6 +36,11 @@ public:
     virtual protocol::CondaEnvironment provide_conda(const protocol::CondaSpec& spec, bool wants_latest) = 0;
     /// Made once for all cells that wish the same. Empty when the job has had the one view that it can have.
     virtual std::optional<SharedCheckout> share_checkout(const CheckoutWish& wish) = 0;
+
+    /// These two are for a base. Later jobs get the packages of the catalogue's tool, and this one their files.
+    virtual void add_tool(const std::string& program) = 0;
+    /// Later jobs get `files`, which is in the job's folder, as that entry of their tool cache.
+    virtual void keep_cached_tool(const Path& entry, const Path& files) = 0;
 
     /// Returns the exit code.
     virtual int run_container(const protocol::ContainerStep& step) = 0;

@@ -15,6 +15,9 @@ void remove_stale_work(const Folders& folders);
 /// remove_stale_work().
 std::pair<Path, os::Fd> hold_shared_folder(const Folders& folders, const std::string& name);
 
+/// Of those whose names start so and that nobody holds, all but the newest `spared`.
+void remove_idle_shared_folders(const Folders& folders, const std::string& prefix, std::size_t spared);
+
 struct ReclaimedEnvironments {
     std::size_t environments = 0;
     std::size_t packages = 0;

@@ -29,8 +29,8 @@ public:
     void take_files(const Path& job_folder) const;
     /// Drops all but the description.
     void discard_files() const;
-    /// Makes it whole. `outside` is the space that it takes in other places.
-    void seal(std::uint64_t outside) const;
+    /// Makes it whole. `outside` is the space that it takes in other places. `has_all_ids` is as in Base.
+    void seal(std::uint64_t outside, bool has_all_ids) const;
     /// Undoes take_files() and seal(). The job's folder stays while the descriptor is open.
     os::Fd lend_files(const Path& job_folder) const;
 

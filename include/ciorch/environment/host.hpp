@@ -36,6 +36,10 @@ struct KeeperFolder {
     Path root;
 };
 
+/// Where the machine has a path of the job's folder, with no link in it. The job can put links in its folder, which the
+/// keeper or an engine would follow. Throws Error when it is missing or leads out.
+Path checked_path(const protocol::Site& site, const Path& path);
+
 /// One job's folders on the host, which go with this object.
 ///
 /// Making and removing folders and files is a third of what a short job costs. So those that a job leaves empty pass to

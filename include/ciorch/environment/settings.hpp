@@ -30,6 +30,8 @@ struct HostSettings {
 
     bool uses_sandbox = false;
     bool keeps_changes_in_memory = false;
+    /// Why sandboxes cannot have networks of their own here; empty when they can.
+    std::string network_trouble;
     /// An engine has given its GPUs to this agent alone, and may call those of others by the same ids.
     bool owns_gpus = false;
 

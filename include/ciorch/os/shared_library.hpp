@@ -12,6 +12,9 @@ public:
 
     explicit operator bool() const { return handle_ != nullptr; }
 
+    /// Where it was found.
+    Path file() const;
+
     /// Null when there is no such function.
     template <class Function>
     Function* find(const char* name) const {

@@ -19,6 +19,10 @@ struct TreeEntry {
 /// closed folders readable. Throws Error, but not for a `root` that does not exist.
 void walk_tree(const Path& root, const std::function<bool(const TreeEntry&)>& visit);
 
+/// What `root` and all below it take on the disk, as far as this process can see. It changes nothing, so the tree may
+/// be in use.
+std::uint64_t space_of_tree(const Path& root);
+
 /// For root: gives all in `folder` to the owner of that, and lets every user read and write it.
 void share_with_owner(const Path& folder);
 

@@ -47,6 +47,8 @@ CLI::Option* add_server(CLI::App& command, ServerOptions& server);
 std::shared_ptr<void> add_result_commands(CLI::App& app, Chosen& chosen);
 /// `serve`, `agent` and those for administration. Their options live as long as the result.
 std::shared_ptr<void> add_fleet_commands(CLI::App& app, Chosen& chosen, const Strings& arguments);
+/// `base`. Its options live as long as the result.
+std::shared_ptr<void> add_base_commands(CLI::App& app, Chosen& chosen);
 /// `manual` and `completions`.
 void add_help_commands(CLI::App& app, Chosen& chosen);
 

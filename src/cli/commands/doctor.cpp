@@ -1,3 +1,4 @@
+#include "ciorch/environment/bases.hpp"
 #include "ciorch/environment/conda.hpp"
 #include "ciorch/environment/container_engine.hpp"
 #include "ciorch/environment/gpus.hpp"
@@ -5,6 +6,7 @@
 #include "ciorch/os/memory_group.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/topology.hpp"
+#include "ciorch/os/user_ids.hpp"
 
 #include "../commands.hpp"
 #include "../machine/machine.hpp"
@@ -45,11 +47,40 @@ Finding examine_sandbox(environment::HostSettings& settings) {
     return "jobs read this machine, and change only their own view of it";
 }
 
+Finding examine_network(const environment::HostSettings& settings) {
+    if (!settings.uses_sandbox) return failed("with no sandbox, jobs share this machine's ports");
+    if (settings.options.network == "host")
+        return failed("jobs share this machine's ports, as the setting 'network' says");
+    if (!settings.network_trouble.empty())
+        return failed("jobs share this machine's ports: {}", settings.network_trouble);
+    return "each job has its own loopback, and reaches what this machine reaches";
+}
+
+Finding examine_base(const environment::HostSettings& settings) {
+    if (!settings.uses_sandbox) return failed("it needs a sandbox");
+    if (settings.options.base == "host")
+        return failed("jobs for ubuntu-* see this machine, as the setting 'base' says");
+    const environment::BaseStore store(settings);
+    Strings lines;
+    for (const environment::BaseSource& source : environment::base_sources(settings, "ubuntu-latest")) {
+        const auto obstacle = environment::obstacle_to(source, settings);
+        if (!obstacle) {
+            lines.insert(lines.begin(), fmt::format("jobs for ubuntu-latest get {}, which {}", source.name(),
+                                                    store.read(source) ? "is built" : "the first of them builds"));
+            return join(lines, "\n");
+        }
+        lines.push_back(fmt::format("not {}: {}", source.name(), *obstacle));
+    }
+    return std::unexpected(join(lines, "\n"));
+}
+
 Finding examine_sudo(const environment::HostSettings& settings) {
     if (!settings.uses_sandbox) return failed("with no sandbox it changes this machine");
-    if (!os::is_real_root())
-        return failed("not in an ordinary user's sandbox; run ciorch as root, or give the job a 'container'");
-    return "what it changes vanishes with the job";
+    if (os::is_real_root()) return "what it changes vanishes with the job";
+    if (os::subordinate_ids())
+        return "in a base, where what it changes vanishes with the job; not in a view of this machine";
+    return "in a base, where it only pretends to change users; the real one needs the package uidmap, and 65535 ids in "
+           "/etc/subuid and /etc/subgid";
 }
 
 Finding examine_conda() {
@@ -110,6 +141,8 @@ int doctor(const DoctorOptions& options) {
     const std::vector<std::pair<std::string, Finding>> findings{
         {"git", examine_program("git", "checkouts and remote actions need it")},
         {"sandbox", sandbox},
+        {"network", examine_network(settings)},
+        {"base", examine_base(settings)},
         {"sudo", examine_sudo(settings)},
         {"conda", examine_conda()},
         {"node", examine_program("node", "JavaScript actions get one through conda")},

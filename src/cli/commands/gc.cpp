@@ -1,3 +1,4 @@
+#include "ciorch/environment/bases.hpp"
 #include "ciorch/environment/clean_up.hpp"
 #include "ciorch/environment/containers.hpp"
 #include "ciorch/environment/failed_cells.hpp"
@@ -9,10 +10,19 @@
 namespace ciorch::cli {
 
 int gc(const GcOptions& options) {
-    store::Store store(store::Home::locate());
-    const environment::Folders folders = folders_of(store.home());
+    const store::Home home = store::Home::locate();
+    home.create();
+    const environment::Folders folders = folders_of(home);
+    // Files go first, since on a full disk the store cannot be opened.
     environment::remove_leftover_containers(folders);
     environment::remove_stale_work(folders);
+    const auto since = timestamp_now() - static_cast<Timestamp>(options.environment_days * 24 * 3600 * 1000);
+    std::size_t failed = environment::evict_failed_cells(folders, {options.settings.failed_space, since});
+    const auto idle = environment::remove_idle_environments(folders, options.environment_days);
+    const auto host = environment::HostSettings::of_this_process(folders, options.settings.machine.environments);
+    const std::size_t bases = environment::BaseStore(host).remove_idle(since);
+
+    store::Store store(home);
     coordinator::Retention retention = options.retention;
     retention.caches = options.settings.cache_limits;
     const coordinator::Reclaimed reclaimed = coordinator::collect_garbage(store, retention);
@@ -21,13 +31,10 @@ int gc(const GcOptions& options) {
                       count_of(reclaimed.actions, "fetched action"), count_of(reclaimed.runs, "run"),
                       count_of(reclaimed.snapshots, "source snapshot")));
     const auto has_run = [&](const std::string& run) { return os::exists(store.home().runs() / run); };
-    const auto since = timestamp_now() - static_cast<Timestamp>(options.environment_days * 24 * 3600 * 1000);
-    const std::size_t failed =
-        environment::evict_failed_cells(folders, {options.settings.failed_space, since, has_run});
-    const auto idle = environment::remove_idle_environments(folders, options.environment_days);
-    print(fmt::format("Removed {}, {}, {} and {}.\n", count_of(failed, "failed workspace"),
+    failed += environment::evict_failed_cells(folders, {options.settings.failed_space, since, has_run});
+    print(fmt::format("Removed {}, {}, {}, {} and {}.\n", count_of(failed, "failed workspace"),
                       count_of(idle.environments, "conda environment"), count_of(idle.packages, "conda package"),
-                      count_of(idle.images, "built image")));
+                      count_of(idle.images, "built image"), count_of(bases, "base")));
     return exit_code::success;
 }
 

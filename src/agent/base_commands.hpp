@@ -1,0 +1,15 @@
+#pragma once
+
+// What a base calls `ciorch inside` for. Each returns the exit code, and throws Error.
+
+#include "ciorch/base/text.hpp"
+
+namespace ciorch::agent {
+
+/// Makes a program of the catalogue ready to run in this job.
+int provide_tool(const std::string& program);
+
+/// sudo, for a base that has one user only.
+int pretend_sudo(const Strings& arguments);
+
+}  // namespace ciorch::agent

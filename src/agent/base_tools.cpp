@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include "ciorch/environment/tool_catalogue.hpp"
+#include "ciorch/os/system.hpp"
+#include "ciorch/protocol/console.hpp"
+
+#include "base_commands.hpp"
+#include "calls.hpp"
+
+namespace ciorch::agent {
+namespace {
+
+constexpr const char* system_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+Path in_catalogue(std::string_view name) {
+    return Path(environment::catalogue_folder) / name;
+}
+
+std::unique_ptr<builtin::Keeper> own_keeper() {
+    return remote_keeper(in_catalogue("inbox"));
+}
+
+void make_ready(const std::string& program, const Strings& command) {
+    Strings words;
+    std::ranges::transform(command, std::back_inserter(words), shell_quoted);
+    const Path draft = in_catalogue("ready") / ".draft";
+    os::write_file(draft, fmt::format("#!/bin/sh\nexec {} \"$@\"\n", join(words, " ")));
+    std::filesystem::permissions(draft, static_cast<std::filesystem::perms>(0755));
+    std::filesystem::rename(draft, in_catalogue("ready") / program);
+}
+
+bool find_installed(const std::string& program) {
+    const auto file = os::find_program(program, system_path);
+    if (file) make_ready(program, {*file});
+    return file.has_value();
+}
+
+/// conda's compilers have a C library of their own, and so would see nothing that apt has installed.
+Strings options_for_system(const std::string& program, const Path& prefix) {
+    const std::string triplet = os::architecture() == "X64" ? "x86_64-linux-gnu" : "aarch64-linux-gnu";
+    if (program == "clang" || program == "clang++")
+        return {"--no-default-config",         "--sysroot=/",          "--target=" + triplet,
+                "--start-no-unused-arguments", "--gcc-toolchain=/usr", "--end-no-unused-arguments"};
+    if (!contains({"gcc", "g++", "cpp", "gfortran"}, program)) return {};
+    return {"--sysroot=/", "-B/usr/lib/" + triplet, "-idirafter", "/usr/include/" + triplet,
+            "-Wl,-rpath," + (prefix / "lib").native()};
+}
+
+void install_with_conda(const environment::Tool& tool) {
+    const Path prefix = own_keeper()->provide_conda({.packages = tool.conda, .owner = "tool"}, false).prefix;
+    for (const std::string& program : tool.programs) {
+        const std::string plain = program.substr(0, program.size() - tool.suffix.size());
+        Strings command{prefix / "bin" / plain};
+        append(command, options_for_system(plain, prefix));
+        if (os::exists(command[0])) make_ready(program, command);
+    }
+}
+
+void install_with_apt(const std::string& program, const Strings& packages) {
+    protocol::info(fmt::format("Installing {} for its first use", program));
+    try {
+        own_keeper()->add_tool(program);
+    } catch (const Error& error) {
+        protocol::info(fmt::format("Later jobs will have to install it too: {}", error.what()));
+    }
+    constexpr const char* script = R"(cp -sn "$0"/*.deb /var/cache/apt/archives 2> /dev/null
+        DEBIAN_FRONTEND=noninteractive exec apt-get install --no-install-recommends "$@")";
+    os::Command command{{"sudo", "sh", "-c", script, in_catalogue("downloads")}, os::environment_variables(), "/"};
+    append(command.argv, packages);
+    command.env["PATH"] = system_path;
+    if (const os::Captured done = os::capture(command); !done.status.ok())
+        throw Error("apt cannot install {}: {}", program, trim(done.errors));
+    find_installed(program);
+}
+
+}  // namespace
+
+int provide_tool(const std::string& program) {
+    const environment::Tool* tool = environment::find_tool(program);
+    if (tool == nullptr) throw Error("the catalogue has no '{}'", program);
+    const os::Fd one_at_a_time = os::lock(in_catalogue("ready"), os::LockMode::exclusive);
+    const Path ready = in_catalogue("ready") / program;
+    if (os::exists(ready) || find_installed(program)) return 0;
+    const Strings packages = tool->apt_packages(nonblank_lines(os::read_file(in_catalogue("packages")).value_or("")));
+    try {
+        if (!tool->conda.empty() && (packages.empty() || tool->prefers_conda)) install_with_conda(*tool);
+    } catch (const Error& error) {
+        if (packages.empty())
+            throw Error("the base's distribution has no {}, and conda cannot provide it: {}", program, error.what());
+        protocol::info(
+            fmt::format("The distribution's older {} serves, since conda has failed: {}", program, error.what()));
+    }
+    if (!os::exists(ready) && !packages.empty()) install_with_apt(program, packages);
+    if (!os::exists(ready)) throw Error("neither the base's distribution nor conda has {}", program);
+    return 0;
+}
+
+}  // namespace ciorch::agent

@@ -1,0 +1,75 @@
+// Jobs whose steps run where the agent does: on the machine itself, or in a pod.
+
+#include "ciorch/os/memory_group.hpp"
+#include "ciorch/os/topology.hpp"
+
+#include "../worker.hpp"
+#include "kinds.hpp"
+
+namespace ciorch::agent {
+namespace {
+
+class HostEnvironment : public JobEnvironment {
+public:
+    explicit HostEnvironment(const JobContext& job) : job_(job) {}
+
+    protocol::Platform obtain() override { return {}; }
+
+    void prepare() override {
+        name_own_gpus(job_);
+        set_up_containers(job_);
+    }
+
+    protocol::JobResult run() override {
+        if (job_.share.memory > 0) return run_in_child(job_, nullptr);
+        if (const auto& [cpus, node] = job_.share.pinning; !cpus.empty()) os::pin(cpus, node);
+        return run_job(job_.means, job_.agent);
+    }
+
+    void save(Failure& /*failure*/, const environment::FailedCell& /*cell*/, std::uint64_t /*room*/) override {}
+
+protected:
+    const JobContext& job() const { return job_; }
+
+private:
+    const JobContext& job_;
+};
+
+/// The pod is the job's container, and has its services.
+class PodEnvironment : public HostEnvironment {
+public:
+    PodEnvironment(const JobContext& job, environment::Pod pod) : HostEnvironment(job), pod_(std::move(pod)) {}
+
+    protocol::Platform obtain() override {
+        return {job().needs.has_container() ? container_platform(job()) : "", "pod"};
+    }
+
+    void prepare() override {
+        job().site.containers = pod_.containers;
+        add_container_variables(job());
+        name_own_gpus(job());
+        stand_in_for_sudo(job().site);
+    }
+
+    protocol::JobResult run() override {
+        protocol::JobResult result = HostEnvironment::run();
+        if (os::MemoryGroup::container_has_killed())
+            fail_for_limit(job(), result, "out of memory: a process was killed at the pod's limit");
+        return result;
+    }
+
+private:
+    environment::Pod pod_;
+};
+
+}  // namespace
+
+std::unique_ptr<JobEnvironment> make_host_environment(const JobContext& job) {
+    return std::make_unique<HostEnvironment>(job);
+}
+
+std::unique_ptr<JobEnvironment> make_pod_environment(const JobContext& job, environment::Pod pod) {
+    return std::make_unique<PodEnvironment>(job, std::move(pod));
+}
+
+}  // namespace ciorch::agent

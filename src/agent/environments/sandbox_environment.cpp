@@ -1,0 +1,192 @@
+// Jobs in a sandbox: in a view of this machine, or in a base.
+
+#include <algorithm>
+
+#include <unistd.h>
+
+#include "ciorch/environment/tool_cache.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/os/system.hpp"
+
+#include "kinds.hpp"
+
+namespace ciorch::agent {
+namespace {
+
+using environment::KeeperFolder;
+using MountKind = os::Mount::Kind;
+
+/// An engine takes the paths that it is given for the machine's own.
+bool may_give_paths_to_engine(const JobContext& job) {
+    const protocol::EnvironmentOptions& options = job.settings.options;
+    const auto may_reach_engine = [](const std::string& path) {
+        return path == "/run" || path.starts_with("/run/") || std::filesystem::is_socket(path);
+    };
+    return (!job.needs.empty() && !options.denies_host_mounts) ||
+           std::ranges::any_of(options.writable, may_reach_engine) ||
+           std::ranges::any_of(options.readable, may_reach_engine);
+}
+
+/// A read-only mount inside a grant would take that part of the grant back.
+bool is_granted_already(const Path& path, const environment::HostSettings& settings) {
+    const auto holds = [&](const auto& folder) { return os::is_within(path, folder); };
+    return std::ranges::any_of(settings.options.writable, holds) &&
+           std::ranges::none_of(settings.folders.state, holds) && std::ranges::none_of(settings.options.hidden, holds);
+}
+
+class ViewEnvironment : public JobEnvironment {
+public:
+    explicit ViewEnvironment(const JobContext& job) : job_(job) {}
+
+    protocol::Platform obtain() override { return {}; }
+
+    void prepare() override {
+        const environment::HostSettings& settings = job_.settings;
+        if (!settings.network_trouble.empty())
+            job_.log.warn(
+                fmt::format("the job shares the machine's ports with other jobs: {}; --network host chooses that",
+                            settings.network_trouble));
+        set_up_containers(job_);
+        sandbox_.mounts = prepare_state_mounts(job_, MountKind::readable);
+        for (os::Mount& mount : sandbox_.mounts) mount.path = std::filesystem::weakly_canonical(mount.path);
+        std::erase_if(sandbox_.mounts,
+                      [&](const os::Mount& mount) { return is_granted_already(mount.path, settings); });
+        equip(sandbox_);
+        name_own_gpus(job_);
+        place_work_folder();
+    }
+
+    protocol::JobResult run() override {
+        const os::SandboxPlan plan = plan_job_sandbox(job_.settings, sandbox_, job_.site.job_folder, job_.share.gpus);
+        return run_in_child(job_, &plan);
+    }
+
+    void save(Failure& failure, const environment::FailedCell& /*cell*/, std::uint64_t /*room*/) override {
+        job_.errands.keep_shared_checkout();
+        failure.sandbox = sandbox_;
+    }
+
+protected:
+    const JobContext& job() const { return job_; }
+
+    /// Gives the sandbox and the site what is particular to their kind.
+    virtual void equip(environment::JobSandbox& sandbox) {
+        protocol::Site& site = job_.site;
+        site.isolation = protocol::Isolation::sandbox;
+        if (!contains(job_.settings.options.writable, site.tool_cache.native()))
+            sandbox.mounts.push_back(
+                {os::list_names(site.tool_cache).empty() ? MountKind::scratch : MountKind::copy_on_write,
+                 site.tool_cache});
+        // Only root's overlays let a folder be renamed, and an engine would not see one.
+        site.can_share_checkout = os::is_real_root() && !job_.settings.keeps_changes_in_memory && job_.needs.empty() &&
+                                  !may_give_paths_to_engine(job_);
+    }
+
+private:
+    void place_work_folder() {
+        protocol::Site& site = job_.site;
+        const KeeperFolder own(site.job_folder);
+        // What root makes in it may have the set-user-id bit.
+        os::make_folders(own.sandbox());
+        std::filesystem::permissions(own.sandbox(), std::filesystem::perms::owner_all);
+        if (!may_give_paths_to_engine(job_))
+            sandbox_.work_folder = choose_work_folder(job_.settings, sandbox_, site.workspace.filename());
+        if (sandbox_.work_folder.empty()) {
+            sandbox_.mounts.push_back({MountKind::writable, site.job_folder});
+            return;
+        }
+        site.root = os::SandboxPlan{own.sandbox()}.files();
+        site.folder = sandbox_.work_folder;
+        site.variables.erase("GIT_CEILING_DIRECTORIES");
+        if (!sandbox_.base) site.variables["GIT_CEILING_DIRECTORIES"] = site.folder.parent_path();
+        for (Path* each : {&site.workspace, &site.temp}) {
+            *each = site.folder / each->filename();
+            os::make_folders(site.on_machine(*each));
+        }
+    }
+
+    const JobContext& job_;
+    environment::JobSandbox sandbox_;
+};
+
+class BaseEnvironment : public ViewEnvironment {
+public:
+    using ViewEnvironment::ViewEnvironment;
+
+    protocol::Platform obtain() override {
+        environment::BaseChoice choice = choose();
+        // It may have been replaced or removed just now.
+        if (choice.base && (guards_ = choice.base->hold()).empty()) choice = choose();
+        if (choice.base && guards_.empty() && (guards_ = choice.base->hold()).empty())
+            throw Error("the base {0} has lost its files; 'ciorch base build {0}' builds it again", choice.base->name);
+        job().errands.base = choice.base;
+        const std::string system = choice.base ? "base:" + choice.base->distribution : "host:" + os::distribution();
+        return {system + "/" + job().settings.architecture, choice.base ? "base" : "sandbox",
+                choice.shortfall.empty() ? "" : job().assignment.base, job().log.masked(choice.shortfall)};
+    }
+
+private:
+    environment::BaseChoice choose() const {
+        const auto choose_base = [&](bool may_work) {
+            return environment::choose_base(job().settings, job().assignment.base, may_work);
+        };
+        if (auto choice = choose_base(false)) return std::move(*choice);
+        job().log.set_waiting(true);
+        return expr::decode<environment::BaseChoice>(
+            job().log.preamble().perform("Set up the base", [&] { return expr::encode(choose_base(true)); }));
+    }
+
+    void equip(environment::JobSandbox& sandbox) override {
+        sandbox.base = job().errands.base;
+        if (!sandbox.base) {
+            ViewEnvironment::equip(sandbox);
+            return;
+        }
+        protocol::Site& site = job().site;
+        site.isolation = protocol::Isolation::base;
+        site.variables = sandbox.base->job_variables(job().settings);
+        site.tool_cache = environment::base_tool_cache;
+        const environment::ToolCache cache(job().settings.folders, *sandbox.base, job().assignment);
+        guards_.push_back(cache.hold());
+        if (!os::list_names(cache.folder()).empty())
+            sandbox.mounts.push_back({MountKind::copy_on_write, site.tool_cache, cache.folder()});
+    }
+
+    std::vector<os::Fd> guards_;
+};
+
+}  // namespace
+
+std::unique_ptr<JobEnvironment> make_view_environment(const JobContext& job) {
+    return std::make_unique<ViewEnvironment>(job);
+}
+
+std::unique_ptr<JobEnvironment> make_base_environment(const JobContext& job) {
+    return std::make_unique<BaseEnvironment>(job);
+}
+
+int enter_sandbox(const ShellContext& shell) {
+    const Failure& failure = shell.failure;
+    const KeeperFolder own(failure.folder);
+    environment::JobSandbox saved = failure.sandbox;
+    std::erase_if(saved.mounts,
+                  [](const os::Mount& mount) { return !mount.source.empty() && !os::exists(mount.source); });
+    const std::vector<os::Fd> layers = saved.base ? saved.base->hold() : std::vector<os::Fd>();
+    if (saved.base && layers.empty()) throw Error("the cell's base has been rebuilt or removed; run the cell again");
+    const os::SandboxPlan plan = plan_job_sandbox(shell.settings, saved, failure.folder, shell.share.gpus);
+    const StringMap variables = saved.base ? saved.base->job_variables(shell.settings) : shell.settings.variables;
+    const auto mounted = os::make_socket_pair();
+    const os::Sandbox sandbox(plan, {mounted.second.get()}, [&] {
+        if (os::receive_descriptor(mounted.second.get())) _exit(shell.start.run(variables));
+    });
+    if (const Path checkout = kept_checkout(own); os::exists(checkout)) {
+        const protocol::Site site{.folder = failure.workspace.parent_path(),
+                                  .root = saved.work_folder.empty() ? "" : plan.files()};
+        sandbox.mount_beneath(checkout, environment::checked_path(site, site.folder), site.folder);
+    }
+    const auto guards = environment::JobConda::show_again(own, shell.settings.folders, sandbox);
+    os::send_descriptor(mounted.first.get(), 0, -1);
+    return shell.foreground.wait(sandbox.pid());
+}
+
+}  // namespace ciorch::agent

@@ -1,0 +1,29 @@
+#include "keeper_log.hpp"
+
+#include "ciorch/runner/masker.hpp"
+
+namespace ciorch::agent {
+
+std::string KeeperLog::masked(std::string_view text) const {
+    runner::Masker masker;
+    for (const auto& secret : means_.assignment.masks) masker.add(secret);
+    return masker.mask(text);
+}
+
+runner::Preamble& KeeperLog::preamble() {
+    if (!preamble_) preamble_.emplace(means_, channel_);
+    return *preamble_;
+}
+
+void KeeperLog::set_waiting(bool is_waiting) {
+    if (std::exchange(is_waiting_, is_waiting) != is_waiting) channel_.send(protocol::Waiting{is_waiting});
+}
+
+void KeeperLog::annotate(const std::string& level, const std::string& message) {
+    const std::string text = masked(message);
+    const std::string line = fmt::format("##[{}]{}\n", level, text);
+    channel_.send(protocol::LogChunk{line});
+    channel_.send(protocol::Annotation{level, text});
+}
+
+}  // namespace ciorch::agent

@@ -1,0 +1,84 @@
+#include "base_sandbox.hpp"
+
+#include <algorithm>
+
+#include "ciorch/environment/tool_catalogue.hpp"
+#include "ciorch/os/shared_library.hpp"
+
+#include "../container_remains.hpp"
+#include "machine_files.hpp"
+
+namespace ciorch::environment {
+namespace {
+
+/// NVIDIA's libraries must be those of the kernel's driver.
+std::vector<os::Mount> driver_mounts(const HostSettings& settings) {
+    std::vector<os::Mount> mounts;
+    const os::SharedLibrary library("libnvidia-ml.so.1");
+    if (!library) return mounts;
+    for (const Path& file : os::list_folder(library.file().parent_path())) {
+        const std::string name = file.filename();
+        const Strings starts{"libcuda.so", "libcudadebugger.", "libnvidia-", "libnvcuvid.", "libnvoptix."};
+        if (std::ranges::any_of(starts, [&](const auto& start) { return name.starts_with(start); }))
+            mounts.push_back({os::Mount::Kind::readable, Path("/usr/lib") / name, file});
+    }
+    if (const auto program = os::find_program("nvidia-smi", value_of(settings.variables, "PATH")))
+        mounts.push_back({os::Mount::Kind::readable, "/usr/bin/nvidia-smi", *program});
+    return mounts;
+}
+
+}  // namespace
+
+StringMap Base::job_variables(const HostSettings& settings) const {
+    const std::string home(base_home);
+    const std::string system = variables.contains("PATH")
+                                   ? value_of(variables, "PATH")
+                                   : "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    StringMap all{{"PATH", fmt::format("{0}/.local/bin:/opt/pipx_bin:{0}/.cargo/bin:{1}:{2}/bin", home, system,
+                                       catalogue_folder)},
+                  {"HOME", home},
+                  {"USER", "runner"},
+                  {"LOGNAME", "runner"},
+                  {"SHELL", "/bin/bash"},
+                  {"XDG_CONFIG_HOME", home + "/.config"},
+                  {"DEBIAN_FRONTEND", "noninteractive"},
+                  {"PIPX_HOME", "/opt/pipx"},
+                  {"PIPX_BIN_DIR", "/opt/pipx_bin"},
+                  {"AGENT_TOOLSDIRECTORY", std::string(base_tool_cache)},
+                  {"ImageOS", replace_all(distribution.substr(0, distribution.find('.')), "-", "")}};
+    all.merge(network_variables(settings));
+    all.insert(variables.begin(), variables.end());
+    all.emplace("LANG", "C.UTF-8");
+    if (const auto visible = settings.variables.find("CUDA_VISIBLE_DEVICES"); visible != settings.variables.end())
+        all.insert(*visible);
+    return all;
+}
+
+void put_base_in(os::SandboxPlan& plan, const Base& base, const HostSettings& settings) {
+    for (const Path& layer : base.layer_folders()) plan.layers.push_back(layer / "root");
+    plan.ids = base.has_all_ids ? os::Ids::all : os::Ids::single;
+    std::ranges::move(carried_mounts(), std::back_inserter(plan.mounts));
+    plan.prepare = [files = NetworkFiles::of_this_machine(settings)] { files.install(); };
+}
+
+void equip_base_for_job(os::SandboxPlan& plan, const Base& base, const HostSettings& settings, const Path& inbox,
+                        bool has_gpus) {
+    const Path own(catalogue_folder);
+    const std::vector<os::Mount> driver = has_gpus ? driver_mounts(settings) : std::vector<os::Mount>();
+    plan.mounts.insert(plan.mounts.end(), driver.begin(), driver.end());
+    plan.mounts.push_back({os::Mount::Kind::readable, own / "downloads", base.downloads()});
+    plan.prepare = [=, prepare = plan.prepare, files = mirror_files(settings),
+                    variables = base.job_variables(settings)] {
+        // A shell finds the files as the job has left them.
+        if (std::filesystem::is_symlink(own / "inbox")) return;
+        std::filesystem::create_symlink(inbox, own / "inbox");
+        prepare();
+        for (const auto& [name, text] : files) {
+            os::make_folders((base_home / name).parent_path());
+            os::write_file(base_home / name, text);
+        }
+        if (!driver.empty()) os::capture({{"sudo", "ldconfig", "-X", "/usr/lib"}, variables});
+    };
+}
+
+}  // namespace ciorch::environment

@@ -1,0 +1,153 @@
+#!/bin/sh
+# Makes a root file system into a base. It runs as root inside it, with ciorch's files in /.given. Standard output is
+# for the user, and standard error for the log.
+#
+#   HAS_ALL_IDS         empty when root and runner are one user
+#   WANTED_PACKAGES     to install, of which those that the distribution lacks are left out
+#   CATALOGUE_PACKAGES  /opt/ciorch/packages is to list those of them that the distribution has
+#   NEEDS_APT           empty when the base is of use without any package
+set -eu
+export DEBIAN_FRONTEND=noninteractive LC_ALL=C
+
+use_machines_network() {
+    mkdir -p /etc/ssl/certs /usr/local/share/ca-certificates
+    rm -f /etc/hosts /etc/resolv.conf /etc/ssl/certs/ca-certificates.crt
+    cat /.given/hosts > /etc/hosts
+    cat /.given/resolv.conf > /etc/resolv.conf
+    cat /.given/certificates > /etc/ssl/certs/ca-certificates.crt
+    cat /.given/certificates > /usr/local/share/ca-certificates/machine.crt
+}
+
+add_runner() {
+    touch /etc/passwd /etc/group
+    sed -i -e '/^runner:/d' -e '/^[^:]*:[^:]*:1001:/d' /etc/passwd /etc/group
+    echo 'runner:x:1001:1001::/home/runner:/bin/bash' >> /etc/passwd
+    echo 'runner:x:1001:' >> /etc/group
+    [ ! -f /etc/shadow ] || echo 'runner:*:19000:0:99999:7:::' >> /etc/shadow
+    mkdir -p /home/runner /etc/sudoers.d
+    # Not .bash_logout, which fails a login shell that has `set -e`.
+    for file in .bashrc .profile; do
+        [ ! -f "/etc/skel/$file" ] || cp "/etc/skel/$file" /home/runner/
+    done
+    chown -R 1001:1001 /home/runner
+    cat > /etc/sudoers.d/runner << 'END'
+Defaults !fqdn, !pam_session
+Defaults secure_path = /usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/ciorch/bin
+Defaults env_keep += "DEBIAN_FRONTEND *_proxy *_PROXY SSL_CERT_* *_CA_BUNDLE NODE_EXTRA_CA_CERTS PIP_* npm_config_*"
+runner ALL=(ALL:ALL) NOPASSWD: ALL
+END
+    chmod 440 /etc/sudoers.d/runner
+}
+
+configure_apt() {
+    mkdir -p /etc/apt/apt.conf.d /etc/apt/trusted.gpg.d /etc/dpkg/dpkg.cfg.d
+    # Images have this to throw the downloads away, which later jobs install from.
+    rm -f /etc/apt/apt.conf.d/docker-clean
+    touch /etc/apt/sources.list
+    for key in /.given/keys/*; do
+        [ ! -f "$key" ] || cat "$key" > "/etc/apt/trusted.gpg.d/${key##*/}"
+    done
+    cat /.given/apt.conf - > /etc/apt/apt.conf.d/90ciorch << 'END'
+APT::Get::Assume-Yes "true";
+APT::Get::Always-Include-Phased-Updates "true";
+Acquire::Retries "3";
+Acquire::Languages "none";
+DPkg::Lock::Timeout "600";
+DPkg::Use-Pty "false";
+DPkg::Options { "--force-confdef"; "--force-confold"; };
+END
+    printf '%s\n' force-unsafe-io 'path-exclude=/usr/share/man/*/*' 'path-exclude=/usr/share/locale/*/LC_MESSAGES/*' \
+        > /etc/dpkg/dpkg.cfg.d/ciorch
+}
+
+# Prints those of its arguments that apt can install.
+available() {
+    apt-cache policy "$@" | while read -r first second; do
+        case $first in
+            Candidate:) [ "$second" = '(none)' ] || echo "$package" ;;
+            *:) [ -n "$second" ] || package=${first%:} ;;
+        esac
+    done
+}
+
+show_progress() {
+    last=
+    while IFS=: read -r kind _ percent _; do
+        case $kind:$percent in
+            dlstatus:[0-9]*) now="Downloading packages: $((${percent%.*} / 25 * 25))%" ;;
+            pmstatus:[0-9]*) now="Installing packages: $((${percent%.*} / 20 * 20))%" ;;
+            *) continue ;;
+        esac
+        [ "$now" = "$last" ] || echo "$now"
+        last=$now
+    done
+}
+
+# shellcheck disable=SC2046,SC2086 # lists of words
+install_packages() {
+    apt-get update --error-on=any >&2 || apt-get update >&2 || return
+    packages=$(available $WANTED_PACKAGES)
+    for package in $WANTED_PACKAGES; do
+        echo "$packages" | grep -Fqx -e "$package" || echo "The mirror has no package $package"
+    done
+    { apt-get install --no-install-recommends -o APT::Status-Fd=3 $packages 3>&1 >&2 && touch /.installed; } | show_progress
+    rm /.installed 2> /dev/null || return
+    apt-get clean
+    available $CATALOGUE_PACKAGES > /opt/ciorch/packages
+    apt-cache gencaches >&2
+}
+
+# Each program that apt or conda could provide gets a stand-in.
+add_catalogue() {
+    cat /.given/tool > /opt/ciorch/tool
+    printf '#!/bin/sh\nexec %s "$@"\n' "$CIORCH_COMMAND" > /opt/ciorch/ciorch
+    chmod 755 /opt/ciorch/tool /opt/ciorch/ciorch
+    while IFS=: read -r programs first_package conda_packages; do
+        [ -n "$conda_packages" ] || grep -sFqx -e "$first_package" /opt/ciorch/packages || continue
+        for program in $programs; do
+            command -v "$program" > /dev/null || ln -sf ../tool "/opt/ciorch/bin/$program"
+        done
+    done < /.given/catalogue
+}
+
+open_to_runner() {
+    mkdir -p /opt/hostedtoolcache /opt/pipx /opt/pipx_bin /usr/local/bin /usr/local/lib /tmp /var/tmp /run/lock
+    find /opt /usr/local -type d -exec chmod 777 {} +
+    chmod 1777 /tmp /var/tmp /run/lock
+    # ciorch's own folders may be under it.
+    [ ! -d /root ] || chmod 711 /root
+    rm -f /usr/lib/python3*/EXTERNALLY-MANAGED
+    # Debian's login shells would drop what steps have added to the PATH.
+    [ ! -f /etc/profile ] || sed -i 's/^\( *\)PATH=/\1: PATH=/' /etc/profile
+}
+
+# With no real sudo, nothing could become root. So all is the runner's, and sudo only pretends.
+stand_in_for_sudo() {
+    [ -z "$HAS_ALL_IDS" ] || find / -xdev \( -path /proc -o -path /dev -o -path /.given \) -prune -o -exec chown -h 1001:1001 {} +
+    [ ! -d /etc/apt/apt.conf.d ] || echo 'APT::Sandbox::User "root";' >> /etc/apt/apt.conf.d/90ciorch
+    mkdir -p /usr/bin
+    for file in /usr/bin/sudo /usr/local/bin/sudo; do
+        rm -f "$file"
+        printf '#!/bin/sh\nexec /opt/ciorch/ciorch inside sudo "$@"\n' > "$file"
+        chmod 755 "$file"
+    done
+}
+
+mkdir -p /opt/ciorch/bin /opt/ciorch/ready
+use_machines_network
+add_runner
+if command -v apt-get > /dev/null; then
+    configure_apt
+    if ! install_packages; then
+        [ -z "$NEEDS_APT" ] || exit 1
+        echo "apt cannot install packages here, so the base has only what it came with"
+    fi
+fi
+use_machines_network
+add_catalogue
+open_to_runner
+if [ -n "$HAS_ALL_IDS" ] && [ -u /usr/bin/sudo ]; then
+    touch /opt/ciorch/has-all-ids
+else
+    stand_in_for_sudo
+fi

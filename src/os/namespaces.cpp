@@ -1,0 +1,107 @@
+#include "namespaces.hpp"
+
+#include <csignal>
+
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/system.hpp"
+
+#include "fork.hpp"
+
+namespace ciorch::os {
+namespace {
+
+constexpr unsigned ids_above_caller = 65535 - caller_inside;
+
+/// Lines of "inside outside count".
+std::string id_map(std::uint64_t below, std::uint64_t caller, std::uint64_t above) {
+    return fmt::format("0 {} {}\n{} {} 1\n{} {} {}\n", below, caller_inside, caller_inside, caller, caller_inside + 1,
+                       above, ids_above_caller);
+}
+
+void write_id_map(Pid child, const std::string& kind, std::uint64_t first, unsigned own) {
+    const std::string map = id_map(first, own, first + caller_inside);
+    if (is_real_root()) {
+        write_file(fmt::format("/proc/{}/{}_map", child, kind), map);
+        return;
+    }
+    Command command{{fmt::format("new{}map", kind), std::to_string(child)}, {{"PATH", environment_variable("PATH")}}};
+    append(command.argv, split_words(replace_all(map, "\n", " ")));
+    if (const Captured done = capture(command); !done.status.ok())
+        throw Error("cannot use this user's subordinate ids: {}", trim(done.errors));
+}
+
+}  // namespace
+
+void require(long result, std::string_view what) {
+    if (result < 0) throw Error("cannot {}: {}", what, last_error());
+}
+
+std::string read_rest(int fd) {
+    std::string text;
+    read_pieces(fd, [&](std::string_view piece) { text += piece; });
+    return text;
+}
+
+Pid clone_alone(long namespaces) {
+    return static_cast<Pid>(syscall(SYS_clone, namespaces | SIGCHLD, nullptr, nullptr, nullptr, nullptr));
+}
+
+std::string call_in_child(long namespaces, std::vector<int> kept, const std::function<void(Pid)>& admit,
+                          const std::function<std::string()>& work) {
+    auto [ours, theirs] = make_socket_pair();
+    const int socket = theirs.get();
+    const Pid child = clone_alone(namespaces);
+    require(child, "start a process");
+    if (child == 0) {
+        kept.push_back(socket);
+        live_as_child(kept, [&] {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            if (!receive_descriptor(socket)) return;
+            try {
+                write_all(socket, "+" + work(), "a message");
+            } catch (const std::exception& error) {
+                write_all(socket, fmt::format("-{}", error.what()), "a message");
+            }
+        });
+    }
+    theirs.close();
+    try {
+        if (admit) admit(child);
+    } catch (const Error&) {
+        Reaper::kill_child(child);
+        throw;
+    }
+    send_descriptor(ours.get(), 0, -1);
+    const std::string answer = read_rest(ours.get());
+    const ExitStatus status = wait_for(child);
+    if (!answer.starts_with('+')) throw Error("{}", answer.empty() ? status.describe() : answer.substr(1));
+    return answer.substr(1);
+}
+
+Identity own_identity() {
+    return {geteuid(), getegid()};
+}
+
+void map_one_id(Identity inside, Identity outside) {
+    write_file("/proc/self/setgroups", "deny");
+    write_file("/proc/self/uid_map", fmt::format("{} {} 1", inside.user, outside.user));
+    write_file("/proc/self/gid_map", fmt::format("{} {} 1", inside.group, outside.group));
+}
+
+void map_all_ids(Pid child) {
+    const auto ids = subordinate_ids();
+    if (!ids) throw Error("this user has no subordinate ids");
+    write_id_map(child, "uid", ids->first_user, geteuid());
+    write_id_map(child, "gid", ids->first_group, getegid());
+}
+
+void map_all_ids_again(Pid process) {
+    for (const char* map : {"uid_map", "gid_map"})
+        write_file(fmt::format("/proc/{}/{}", process, map), id_map(0, caller_inside, caller_inside + 1));
+}
+
+}  // namespace ciorch::os
