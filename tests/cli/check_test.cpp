@@ -82,7 +82,7 @@ TEST_CASE("check knows the tools of a base") {
     if (!has_sandbox()) return;
     const Project project(Setting::sandbox);
     project.write(".github/workflows/ci.yml", with_steps("- run: sudo apt-get update; gh --version | grep gh; zz-a"));
-    CHECK(outlook_of(project.ciorch({"check", "--json", "--base", "local"}), "job") == "will_run");
+    CHECK(outlook_of(project.ciorch({"check", "--json", "--base", "local"}), "job") == "may_fail tool:zz-a?");
 }
 
 TEST_CASE("check --write makes the bare command pass") {

@@ -108,3 +108,21 @@ test('a large matrix is a map that the keyboard can walk', async ({page, team}) 
   for (const key of ['ArrowRight', 'ArrowRight', 'ArrowDown', 'ArrowDown', 'Enter']) await map.press(key);
   await expect(page.getByRole('heading', {level: 1})).toHaveText('work (2, 1)');
 });
+
+test('cells that are left out say so, and the others tell their isolation', async ({page, team}) => {
+  await setUp(team, {
+    'ci.yml': `${oneJob('steps: [{run: echo done}]')}\n  sign: {runs-on: windows-latest, steps: [{run: echo signed}]}`,
+    '.ciorch/config.yml': 'skip-platforms: [windows-*]\nparallel: 1',
+  });
+  await team.awaitEnd(await team.dispatch('ci.yml'));
+  await signIn(page, team, 'viewer', '/runs/1');
+  await expect(page.getByText('has left out 1 cell')).toBeVisible();
+  await expect(page.getByText('only local runs heed this')).toBeVisible();
+  await link(page, 'sign').click();
+  await expectState(page, 'left out');
+  await page.goBack();
+  await link(page, 'work').click();
+  await expect(page.getByText('isolation: host')).toBeVisible();
+  await page.goto(`${team.url}/fleet`);
+  await expect(page.getByText(/^version: \d/)).toBeVisible();
+});

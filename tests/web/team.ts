@@ -96,7 +96,7 @@ export class Team {
   /** Its workflows get `await`, and $TEAM as the folder. */
   commit(files: Record<string, string>, message = 'Change the model'): void {
     for (const [name, text] of Object.entries(files)) {
-      const isWorkflow = name.endsWith('.yml');
+      const isWorkflow = name.endsWith('.yml') && !name.includes('/');
       const path = join(this.clone, isWorkflow ? '.github/workflows' : '', name);
       mkdirSync(dirname(path), {recursive: true});
       writeFileSync(

@@ -6,6 +6,7 @@
 #include "ciorch/builtin/actions.hpp"
 #include "ciorch/environment/container_engine.hpp"
 #include "ciorch/environment/container_policy.hpp"
+#include "ciorch/environment/tool_catalogue.hpp"
 #include "ciorch/os/sandbox.hpp"
 #include "ciorch/os/system.hpp"
 
@@ -18,6 +19,20 @@ using workflow::Uses;
 std::string remote_name(const Uses& uses) {
     if (uses.kind != Uses::Kind::remote || builtin::find(uses) != nullptr) return {};
     return uses.repository + "@" + uses.ref;
+}
+
+/// Whether every Debian and Ubuntu has it.
+bool is_essential(const std::string& program) {
+    static const Strings names = split(
+        "apt apt-cache apt-get apt-mark arch awk base64 basename bash cat chgrp chmod chown cmp comm cp cut date dd df "
+        "diff dirname dpkg dpkg-deb dpkg-query du egrep env expr fgrep find flock getconf getent grep gunzip gzip head "
+        "hostname id install ldconfig ldd ln locale ls lscpu md5sum mkdir mkfifo mktemp mount mv nice nl nohup nproc "
+        "od "
+        "paste perl printenv readlink realpath rev rm rmdir sed seq sh sha1sum sha256sum sha512sum shuf sleep sort "
+        "split stat stdbuf su sync tac tail tar tee timeout touch tr truncate uname uniq update-alternatives useradd "
+        "usermod wc whoami xargs yes zcat",
+        ' ');
+    return contains(names, program);
 }
 
 bool has_image(const expr::Value& container) {
@@ -123,7 +138,7 @@ private:
         for (const auto& [name, is_certain] : cell.needs.programs) {
             std::string problem;
             if (has_base) {
-                continue;
+                if (!is_essential(name) && !environment::base_provides(name)) problem = "is not among a base's tools";
             } else if (name == "sudo" && here_.machine.isolates) {
                 if (!os::is_real_root()) problem = "does not work in an ordinary user's sandbox with no base";
             } else if (!os::find_program(name, os::environment_variable("PATH"))) {

@@ -21,11 +21,11 @@ std::optional<RepositoryFile> file_of_base_branch(const Selection& selection) {
     for (const std::string& ref : {"refs/remotes/origin/" + branch, "refs/heads/" + branch}) {
         if (!tree.git().ask({"rev-parse", "--verify", "--quiet", ref})) continue;
         const auto text = tree.git().ask({"cat-file", "blob", fmt::format("{}:{}", ref, settings::repository_file)});
-        if (!text) return std::nullopt;
-        return RepositoryFile{fmt::format("{} of {}", settings::repository_file, branch), *text};
+        if (text) return RepositoryFile{fmt::format("{} of {}", settings::repository_file, branch), *text};
+        break;
     }
     if (os::exists(tree.root / settings::repository_file))
-        print_warning(fmt::format("{} is not used: a pull request takes that of {}, and there is no such branch",
+        print_warning(fmt::format("{} is not used: a pull request takes that of {}, which has none",
                                   settings::repository_file, branch));
     return std::nullopt;
 }
