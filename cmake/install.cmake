@@ -21,6 +21,8 @@ install(FILES ${help}/_ciorch DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-func
 install(FILES packaging/systemd/ciorch-agent.service packaging/systemd/ciorch-server.service
         DESTINATION lib/systemd/system)
 install(FILES packaging/systemd/ciorch.conf DESTINATION lib/sysusers.d)
+# Not into /etc/apparmor.d, where an older AppArmor would fail on it.
+install(FILES packaging/apparmor/ciorch DESTINATION ${CMAKE_INSTALL_DATADIR}/ciorch/apparmor)
 # As in the repository, so that the manual's links hold.
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs packaging workflows DESTINATION ${CMAKE_INSTALL_DOCDIR}
@@ -42,10 +44,10 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, git, tzdata, systemd-standalone-sysusers | systemd-sysusers")
-# For LFS files, resources.numa, remotes over SSH, and caches that actions share with actions/cache.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git-lfs, libhwloc15, openssh-client, zstd")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "docker.io | podman, kubernetes-client, nodejs, slurm-client")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst postrm prerm)
+# For LFS files, bases, resources.numa, remotes over SSH, and caches that actions share with actions/cache.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git-lfs, mmdebstrap, uidmap, libhwloc15, openssh-client, zstd")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "docker.io | podman, kubernetes-client, nodejs, slurm-client, ubuntu-keyring | ubuntu-archive-keyring")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst postrm prerm triggers)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/packaging/debian/)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)
