@@ -32,13 +32,13 @@ void activate_job_conda(const Invocation& given) {
 
 void provide_base_conda(const Invocation& call) {
     install_base(without_users_packages(call),
-                 call.keeper.provide_conda({.packages = {"conda"}, .owner = base_owner}, false));
+                 provide_environment(call, {.packages = {"conda"}, .owner = base_owner}, false));
     run_in_login_shells(call);
 }
 
 void provide_node(const Invocation& call) {
     const auto environment =
-        call.keeper.provide_conda({.packages = {"nodejs=" + call.input("version")}, .owner = "node"}, false);
+        provide_environment(call, {.packages = {"nodejs=" + call.input("version")}, .owner = "node"}, false);
     set_output("node", (environment.prefix / "bin/node").native());
 }
 

@@ -5,6 +5,7 @@
 #include "ciorch/protocol/conda_spec.hpp"
 
 #include "conda_activation.hpp"
+#include "conda_certificates.hpp"
 #include "conda_locations.hpp"
 #include "conda_pip.hpp"
 #include "console.hpp"
@@ -23,12 +24,19 @@ protocol::CondaSpec resolve_spec(const Invocation& call, const CondaWish& wish, 
                                {folder, wish.folder.empty() ? folder : wish.folder});
 }
 
+protocol::CondaEnvironment provide_environment(const Invocation& call, const protocol::CondaSpec& spec,
+                                               bool wants_latest) {
+    protocol::CondaEnvironment environment = call.keeper.provide_conda(spec, wants_latest);
+    add_machines_certificates(call, environment.prefix);
+    return environment;
+}
+
 protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish, std::string owner) {
     const os::TemporaryFolder parcel(call.site.folder, "_channels-");
     os::open_to_all(parcel.path());  // a container's user is seldom the keeper's
     protocol::CondaSpec spec = with_local_files_copied(wish.spec, parcel.path());
     spec.owner = std::move(owner);
-    protocol::CondaEnvironment environment = call.keeper.provide_conda(spec, false);
+    protocol::CondaEnvironment environment = provide_environment(call, spec, false);
     info(fmt::format("Using {} packages in {}", environment.packages.size(), environment.prefix.native()));
     if (const Path& prefix = environment.prefix; !wish.pip.empty())
         install_with_pip(call, wish, prefix, activated(call.env, prefix));
@@ -51,8 +59,8 @@ void install_base(const Invocation& call, const protocol::CondaEnvironment& base
     const bool sees_users = base.has_user_channels && call.site.isolation != protocol::Isolation::container;
     // With links, a change in an environment would be one in the packages that later jobs get.
     os::write_file(base.prefix / ".condarc",
-                   fmt::format("{}always_copy: true\nregister_envs: false\nnotify_outdated_conda: false\n",
-                               sees_users ? "" : "channels: [conda-forge]\n"));
+                   fmt::format("{}always_copy: true\nregister_envs: false\nnotify_outdated_conda: false\n{}",
+                               sees_users ? "" : "channels: [conda-forge]\n", certificates_setting(call, base.prefix)));
     os::make_folders(base.prefix / "envs");
     set_variable("CONDA", base.prefix.native());
     if (!call.env.contains("CONDA_ENVS_PATH")) set_variable("CONDA_ENVS_DIRS", (base.prefix / "envs").native());

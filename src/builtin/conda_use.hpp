@@ -14,6 +14,10 @@ inline constexpr const char* base_owner = "base";
 /// With the step's variables in its channels, and its paths made absolute from `folder` or the wish's own.
 protocol::CondaSpec resolve_spec(const Invocation& call, const CondaWish& wish, const Path& folder);
 
+/// Asks the keeper for it, and has its programs trust what the machine trusts.
+protocol::CondaEnvironment provide_environment(const Invocation& call, const protocol::CondaSpec& spec,
+                                               bool wants_latest);
+
 /// With its `pip` packages and its variables, for a resolved specification. See CondaSpec for the `owner`.
 protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish, std::string owner);
 

@@ -3,6 +3,7 @@
 #include "ciorch/protocol/conda_spec.hpp"
 
 #include "conda_activation.hpp"
+#include "conda_certificates.hpp"
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
@@ -66,7 +67,8 @@ Path obtain_micromamba(const Invocation& call) {
         return *found;
     }
     const std::string version = split(call.input("micromamba-version"), '-').front();  // as in 1.5.8-0
-    const auto environment = call.keeper.provide_conda(
+    const auto environment = provide_environment(
+        call,
         {.packages = {version.empty() || version == "latest" ? "micromamba" : "micromamba=" + version},
          .owner = "setup-micromamba"},
         false);
@@ -111,6 +113,8 @@ void setup_micromamba(const Invocation& given) {
     set_variable("MAMBA_ROOT_PREFIX", root.native());
     set_variable("MAMBA_ALWAYS_COPY", "true");
     use_package_caches(call);
+    // A root that the workflow names may outlive the job, which the certificates' file does not.
+    if (call.input("micromamba-root-path").empty()) os::write_file(root / ".condarc", certificates_setting(call, root));
     if (!wish.spec.settings.empty()) {
         os::write_file(root / "condarc.yml", wish.spec.settings + "\n");
         set_variable("CONDARC", (root / "condarc.yml").native());

@@ -65,11 +65,13 @@ CondaConfiguration CondaConfiguration::read() {
     const StringMap variables = conda_variables();
     CondaConfiguration configuration{.names_channels = !value_of(variables, "CONDA_CHANNELS").empty()};
     for (const auto& [name, value] : variables) configuration.text += fmt::format("{}={}\n", name, value);
+    configuration.sets_certificates = protocol::sets_certificates_in(configuration.text);
     const Path installation = installation_of_tool();
     for (const Path& file : configuration_files(variables, installation)) {
         const std::string text = os::read_file(file).value_or("");
         if (!text.empty()) configuration.files.push_back(file);
         configuration.text += text;
+        configuration.sets_certificates = configuration.sets_certificates || protocol::sets_certificates_in(text);
         if (file == installation / ".condarc" && is_installers_choice(text)) continue;
         configuration.names_channels = configuration.names_channels || names_channels_in(text);
     }

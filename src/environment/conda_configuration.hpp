@@ -12,6 +12,8 @@ struct CondaConfiguration {
     /// Changes when the configuration does.
     std::string text;
     bool names_channels = false;
+    /// Whether it says which servers to trust.
+    bool sets_certificates = false;
     /// The files that were read.
     std::vector<Path> files;
 

@@ -56,17 +56,6 @@ Timestamp last_local_change() {
 
 }  // namespace
 
-std::vector<Path> packages_in(const Path& cache) {
-    if (!os::is_folder(cache) || std::filesystem::is_symlink(cache)) return {};
-    // Conda writes the record last.
-    if (os::exists(cache / "info/index.json"))
-        return os::exists(cache / "info/repodata_record.json") ? std::vector{cache} : std::vector<Path>();
-    std::vector<Path> packages;
-    for (const Path& entry : os::list_folder(cache))
-        std::ranges::move(packages_in(entry), std::back_inserter(packages));
-    return packages;
-}
-
 Path CondaStore::index_of(const protocol::CondaSpec& spec, const std::string& realm) const {
     protocol::CondaSpec sorted = is_explicit(spec) ? protocol::CondaSpec{spec.packages} : spec;
     // The realm stands for them.
@@ -113,14 +102,16 @@ CondaStore::Entry CondaStore::obtain(const Order& order, const HostSettings& set
     return std::move(*older);
 }
 
+os::Fd CondaStore::begin_build(const Path& folder) const {
+    os::make_folders(root_ / "workshops");
+    const os::Fd no_clean_up = os::lock(root_ / "workshops", os::LockMode::shared);
+    os::make_folders(folder);
+    return os::lock(folder, os::LockMode::exclusive);
+}
+
 CondaStore::Entry CondaStore::build(const Order& order, const HostSettings& settings) const {
-    // Conda does not keep its package cache whole when several of it work there.
-    os::Fd turn = os::try_lock(root_, os::LockMode::exclusive);
-    if (!turn) {
-        protocol::info("Waiting for other environments to be built");
-        turn = os::lock(root_, os::LockMode::exclusive);
-    }
-    remove_those_not_ready();
+    const os::Fd keeps_packages = os::lock(root_, os::LockMode::shared);
+    remove_unfinished();
     const Strings& packages = order.spec.packages;
     protocol::info("Building an environment with " + (is_explicit(order.spec)
                                                           ? fmt::format("{} exact packages", packages.size())
@@ -128,9 +119,12 @@ CondaStore::Entry CondaStore::build(const Order& order, const HostSettings& sett
     const Duration began = os::monotonic_now();
     const CondaBuild job{order.spec, prefixes() / os::random_hex(8), root_ / "workshops" / order.realm, order.scratch,
                          order.is_secret};
+    const Path folder = job.workshop / "builds" / job.prefix.filename();
     try {
+        const os::Fd running = begin_build(folder);
         Entry entry{job.prefix, build_environment(job, settings), os::lock(job.prefix, os::LockMode::shared)};
         protocol::info("Built in " + format_duration(os::monotonic_now() - began));
+        os::remove_tree(folder / "packages");  // the folder itself keeps clean-ups off the prefix
         const Path exact = index_of({entry.packages}, order.realm);
         if (auto same = entry.packages.empty() ? std::nullopt : find(exact, 0)) {
             os::remove_tree(job.prefix);
@@ -140,7 +134,7 @@ CondaStore::Entry CondaStore::build(const Order& order, const HostSettings& sett
         point_at(exact, job.prefix);
         return entry;
     } catch (const std::exception&) {
-        remove_those_not_ready();
+        remove_unfinished();
         throw;
     }
 }
@@ -166,15 +160,27 @@ std::pair<Path, os::Fd> CondaStore::take_channel(const Path& folder, const Path&
     return {place, std::move(guard)};
 }
 
-void CondaStore::remove_those_not_ready() const {
-    for (const Path& workshop : os::list_folder(root_ / "workshops")) os::remove_tree(workshop / "envs");
-    for (const Path& prefix : os::list_folder(prefixes())) {
-        if (!os::exists(root_ / "ready" / prefix.filename())) os::remove_tree(prefix);
-    }
-}
-
 void CondaStore::remove_unfinished() const {
-    if (const os::Fd turn = os::try_lock(root_, os::LockMode::exclusive)) remove_those_not_ready();
+    // ciorch 0.1.0 has this to itself while it builds.
+    const os::Fd guard = os::try_lock(root_, os::LockMode::shared);
+    if (!guard || !os::exists(root_ / "workshops")) return;
+    const os::Fd no_new_build = os::lock(root_ / "workshops", os::LockMode::exclusive);
+    Strings running;
+    for (const Path& workshop : os::list_folder(root_ / "workshops")) {
+        for (const Path& folder : os::list_folder(workshop / "builds")) {
+            if (os::try_lock(folder, os::LockMode::exclusive)) {
+                os::remove_tree(folder);
+            } else {
+                running.push_back(folder.filename());
+            }
+        }
+        for (const Path& prefix : os::list_folder(workshop / "envs")) {
+            if (!contains(running, prefix.filename().native())) os::remove_tree(prefix);
+        }
+    }
+    for (const auto& id : os::list_names(prefixes())) {
+        if (!contains(running, id) && !os::exists(root_ / "ready" / id)) os::remove_tree(prefixes() / id);
+    }
 }
 
 std::size_t CondaStore::remove_idle_environments(Timestamp since) const {

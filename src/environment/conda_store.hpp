@@ -4,17 +4,16 @@
 
 #include "ciorch/environment/settings.hpp"
 
-namespace ciorch::environment {
+#include "conda_build_cache.hpp"
 
-/// The folders of the whole, unpacked packages in a package cache, which micromamba sorts into folders by their URLs.
-/// Follows no link.
-std::vector<Path> packages_in(const Path& cache);
+namespace ciorch::environment {
 
 /// The cached conda environments, which never change, for any number of processes.
 ///
 /// `envs/ID` is a prefix, and is in use while it has a shared lock. It is whole once `ready/ID` lists its packages; the
 /// time of that file is its last use. `index/KEY/id` says which environment a specification or a list of packages
-/// means, and since when. `channels/DIGEST` is a local channel that a job has handed over.
+/// means, and since when. `channels/DIGEST` is a local channel that a job has handed over. A build is
+/// running while `workshops/REALM/builds/ID` is locked.
 class CondaStore {
 public:
     explicit CondaStore(const Folders& folders) : root_(folders.environments / "conda") {}
@@ -47,7 +46,7 @@ public:
     /// the descriptor is open. Throws Error.
     std::pair<Path, os::Fd> take_channel(const Path& folder, const Path& job_folder, const Path& scratch) const;
 
-    /// Does nothing while one is being built, which does the same first.
+    /// What failed and killed builds have left.
     void remove_unfinished() const;
     std::size_t remove_idle_environments(Timestamp since) const;
     std::size_t remove_idle_packages(Timestamp since) const;
@@ -56,7 +55,7 @@ private:
     Path index_of(const protocol::CondaSpec& spec, const std::string& realm) const;
     std::optional<Entry> find(const Path& index, Timestamp solved_since) const;
     Entry build(const Order& order, const HostSettings& settings) const;
-    void remove_those_not_ready() const;
+    os::Fd begin_build(const Path& folder) const;
 
     Path root_;
 };

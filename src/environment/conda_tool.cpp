@@ -6,9 +6,11 @@
 #include "ciorch/environment/conda.hpp"
 #include "ciorch/environment/sandbox.hpp"
 #include "ciorch/expr/json.hpp"
+#include "ciorch/os/certificates.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
+#include "conda_build_cache.hpp"
 #include "conda_configuration.hpp"
 #include "conda_credentials.hpp"
 
@@ -130,17 +132,28 @@ void check_exact_packages(const protocol::CondaSpec& spec, const Strings& instal
     }
 }
 
+/// A tool that was installed as a conda package trusts only the public authorities that came with it.
+void trust_machines_certificates(const CondaBuild& build, StringMap& env) {
+    if (CondaConfiguration::read().sets_certificates || protocol::sets_certificates_in(build.spec.settings)) return;
+    const std::string certificates = os::trusted_certificates(env);
+    if (certificates.empty()) return;
+    os::write_file(build.scratch / "certificates.pem", certificates);
+    env["CONDA_SSL_VERIFY"] = env["MAMBA_SSL_VERIFY"] = build.scratch / "certificates.pem";
+}
+
 os::Command command_for(const CondaBuild& build, const HostSettings& settings) {
     os::Command command{{value_or_throw(find_conda_tool())}, conda_variables(), build.scratch};
     expr::Object aliases;
     append(command.argv, arguments_for(build, command.argv[0], aliases));
     for (const auto& [name, value] : build.spec.variables) command.env[name] = value;
     command.env.insert(settings.variables.begin(), settings.variables.end());
-    command.env["CONDA_PKGS_DIRS"] = build.workshop / "packages";
     command.env["TMPDIR"] = build.scratch;
     for (const char* name :
          {"CONDA_REGISTER_ENVS", "MAMBA_REGISTER_ENVS", "CONDA_NOTIFY_OUTDATED_CONDA", "CONDA_ALLOW_SOFTLINKS"})
         command.env[name] = "false";
+    // Or it would lock the shared cache too, which it only reads.
+    command.env["MAMBA_USE_LOCKFILES"] = "false";
+    trust_machines_certificates(build, command.env);
     if (const std::string text = settings_for(build, std::move(aliases)); !text.empty()) {
         os::write_file(build.scratch / "condarc.yml", text);
         command.env["CONDARC"] = build.scratch / "condarc.yml";
@@ -148,10 +161,13 @@ os::Command command_for(const CondaBuild& build, const HostSettings& settings) {
     return command;
 }
 
-/// Writes nothing when the command succeeds.
-void run_and_complain(const os::Command& command, int complaints) {
+/// Writes to `output` when the command succeeds, and else to `complaints`.
+void run_and_report(const os::Command& command, int output, int complaints) {
     const os::Captured done = os::capture(command);
-    if (done.status.ok()) return;
+    if (done.status.ok()) {
+        os::write_all(output, done.output, "the output of conda");
+        return;
+    }
     const std::string_view message = trim(trim(done.errors).empty() ? done.output : done.errors);
     constexpr std::size_t longest = 8000;
     os::write_all(
@@ -159,6 +175,73 @@ void run_and_complain(const os::Command& command, int complaints) {
         fmt::format("{} ended with {}:\n{}", Path(command.argv[0]).filename().string(), done.status.describe(),
                     message.substr(message.size() - std::min(message.size(), longest))),
         "a message");
+}
+
+/// Returns its standard output.
+std::string run_tool(const os::Command& command, const CondaBuild& build, const HostSettings& settings) {
+    const os::Fd output = os::create_file(build.scratch / "output");
+    const os::Fd complaints = os::create_file(build.scratch / "complaints");
+    const auto run = [&] { run_and_report(command, output.get(), complaints.get()); };
+    if (settings.uses_sandbox) {
+        os::remove_tree(build.scratch.native() + ".sandbox");
+        const os::Sandbox sandbox(plan_for(build, settings, command.argv[0]), {output.get(), complaints.get()}, run);
+        if (const os::ExitStatus status = os::wait_for(sandbox.pid()); !status.ok())
+            throw Error("{} ended with {}", command.argv[0], status.describe());
+    } else {
+        run();
+    }
+    if (os::size_of(complaints.get()) > 0)
+        throw Error("{}", value_or_throw(os::read_file(build.scratch / "complaints")));
+    return value_or_throw(os::read_file(build.scratch / "output"));
+}
+
+/// The records of the packages that the command would download, by `URL#MD5`.
+std::map<std::string, expr::Value> missing_packages(os::Command command, const CondaBuild& build,
+                                                    const HostSettings& settings) {
+    append(command.argv, {"--dry-run", "--json"});
+    const expr::Value plan = value_or_throw(expr::parse_json(run_tool(command, build, settings)));
+    std::map<std::string, expr::Value> records;
+    for (const expr::Value& record : plan["actions"]["FETCH"].items()) {
+        if (record["md5"].truthy()) records[record["url"].string() + "#" + record["md5"].string()] = record;
+    }
+    return records;
+}
+
+/// A package that is downloaded by its URL lacks the corrections that the channel's index makes to its dependencies.
+void correct_record(const Path& package, const std::map<std::string, expr::Value>& records) {
+    const Path file = package / "info/repodata_record.json";
+    const expr::Value record = value_or_throw(expr::parse_json(value_or_throw(os::read_file(file))));
+    const auto solved = records.find(record["url"].string() + "#" + record["md5"].string());
+    if (solved == records.end()) return;
+    expr::Object corrected = record.members();
+    for (const char* key : {"depends", "constrains", "track_features", "size"}) {
+        if (const expr::Value& value = solved->second[key]; !value.is_null()) corrected.set(key, value);
+    }
+    os::replace_file(file, expr::to_json(corrected));
+}
+
+/// Fills the shared cache for the command. Of the packages that several builds want at once, one build downloads each.
+void download_ahead(os::Command command, const BuildCache& cache, const CondaBuild& build,
+                    const HostSettings& settings) {
+    os::Fd turn = cache.take_indexes();
+    // The plan would hide the secrets in its URLs. The tools in Python, conda and mamba 1, install a list of URLs even
+    // with --download-only.
+    if (build.is_secret || os::read_file(command.argv[0], 2).value_or("") == "#!") return;
+    const auto records = missing_packages(command, build, settings);
+    if (turn) cache.share_copy_of_indexes();
+    turn = {};
+    Strings urls;
+    for (const auto& [url, record] : records) urls.push_back(url);
+    if (const BuildCache::Claims claims = cache.claim(urls); !claims.urls.empty()) {
+        const Path list = build.scratch / "downloads.txt";
+        os::write_file(list, "@EXPLICIT\n" + join(claims.urls, "\n") + "\n");
+        command.argv = {command.argv[0],          "create", "--yes", "--download-only", "--prefix",
+                        build.scratch / "unused", "--file", list};
+        run_tool(command, build, settings);
+        for (const Path& package : cache.own_packages()) correct_record(package, records);
+        cache.share_packages();
+    }
+    cache.await(urls);
 }
 
 }  // namespace
@@ -190,19 +273,17 @@ Strings build_environment(const CondaBuild& build, const HostSettings& settings)
         return {};
     }
     os::Command command = command_for(build, settings);
-    for (const char* name : {"packages", "envs"}) os::make_folders(build.workshop / name);
-    const Path complaints = build.scratch / "complaints";
-    const os::Fd file = os::create_file(complaints);
-    if (settings.uses_sandbox) {
-        const os::SandboxPlan plan = plan_for(build, settings, command.argv[0]);
-        command.env["CONDA_PKGS_DIRS"] = build.prefix.parent_path().parent_path() / "packages";
-        const os::Sandbox sandbox(plan, {file.get()}, [&] { run_and_complain(command, file.get()); });
-        if (const os::ExitStatus status = os::wait_for(sandbox.pid()); !status.ok())
-            throw Error("{} ended with {}", command.argv[0], status.describe());
-    } else {
-        run_and_complain(command, file.get());
+    os::make_folders(build.workshop / "envs");
+    const BuildCache cache(build.workshop, build.prefix.filename());
+    command.env["CONDA_PKGS_DIRS"] =
+        cache.folders_at(settings.uses_sandbox ? build.prefix.parent_path().parent_path() : build.workshop);
+    try {
+        if (!is_explicit(build.spec)) download_ahead(command, cache, build, settings);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next run downloads the rest, or says why it cannot
     }
-    if (os::size_of(file.get()) > 0) throw Error("{}", value_or_throw(os::read_file(complaints)));
+    run_tool(command, build, settings);
+    cache.share_packages();
+    if (!is_explicit(build.spec)) cache.share_indexes();
     if (settings.uses_sandbox) os::rename_to_new(build.workshop / "envs" / build.prefix.filename(), build.prefix);
     Strings packages = installed_packages(build.prefix);
     if (packages.empty()) throw Error("{} has installed nothing", command.argv[0]);

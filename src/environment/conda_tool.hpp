@@ -8,8 +8,8 @@ struct CondaBuild {
     protocol::CondaSpec spec;
     /// `ROOT/envs/ID`, which does not exist yet.
     Path prefix;
-    /// Holds the cache of `packages`. A sandbox has it in the place of ROOT, so that the build can link files from the
-    /// cache and still reach no other environment.
+    /// Holds the caches: see BuildCache. A sandbox has it in the place of ROOT, so that the build can link files from
+    /// the cache and still reach no other environment.
     Path workshop;
     /// For what the build needs meanwhile.
     Path scratch;

@@ -1,5 +1,8 @@
 #include "ciorch/protocol/conda_spec.hpp"
 
+#include <algorithm>
+
+#include "ciorch/base/encoding.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/workflow/plain_yaml.hpp"
 
@@ -66,6 +69,13 @@ bool steers_solver(std::string_view variable) {
     const std::string_view key = variable.substr(variable.find('_') + 1);
     return key.starts_with("OVERRIDE_") ||
            contains({"CHANNEL_PRIORITY", "PINNED_PACKAGES", "ADD_PIP_AS_PYTHON_DEPENDENCY", "USE_ONLY_TAR_BZ2"}, key);
+}
+
+bool sets_certificates_in(std::string_view text) {
+    return std::ranges::any_of(nonblank_lines(decode_text_file(text)), [](const std::string& line) {
+        const std::string setting = fold_case(line.substr(0, line.find('#')));
+        return setting.contains("SSL_VERIFY") || setting.contains("VERIFY_SSL") || setting.contains("CACERT_PATH");
+    });
 }
 
 expr::Object read_condarc(std::string_view name, std::string_view text) {

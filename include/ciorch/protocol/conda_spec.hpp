@@ -24,5 +24,7 @@ bool steers_solver(std::string_view variable);
 expr::Object read_condarc(std::string_view name, std::string_view text);
 /// A line for each key.
 std::string condarc_text(const expr::Object& settings);
+/// Whether a .condarc, or lines of variables, tell conda which servers to trust.
+bool sets_certificates_in(std::string_view text);
 
 }  // namespace ciorch::protocol
