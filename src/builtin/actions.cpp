@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cache_step.hpp"
 #include "console.hpp"
 #include "entries.hpp"
 
@@ -68,7 +69,12 @@ std::vector<Builtin> all_builtins() {
          declare({"python-version", "python-version-file", "cache", "architecture", "check-latest=false", "token",
                   "cache-dependency-path", "update-environment=true", "allow-prereleases=false", "freethreaded=false",
                   "pip-version", "pip-install"}),
-         setup_python, setup_python_post},
+         setup_python, save_dependencies},
+        {"actions/setup-node",
+         declare({"node-version", "node-version-file", "version", "architecture", "check-latest=false", "registry-url",
+                  "scope", "always-auth", "token", "cache", "package-manager-cache=true", "cache-dependency-path",
+                  "mirror", "mirror-token"}),
+         setup_node, save_dependencies, setup_node_precondition},
         {"conda-incubator/setup-miniconda",
          declare({"installer-url",
                   "installation-dir",

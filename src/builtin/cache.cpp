@@ -2,6 +2,7 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/os/file_patterns.hpp"
 
+#include "cache_step.hpp"
 #include "console.hpp"
 #include "entries.hpp"
 
@@ -122,7 +123,25 @@ void save(const Invocation& call, const std::string& key) {
     (is_expected ? info : warn)(fmt::format("The cache entry {} is not saved: {}", key, refusal));
 }
 
+Invocation with_inputs(Invocation call, expr::Object inputs) {
+    call.inputs = std::move(inputs);
+    return call;
+}
+
 }  // namespace
+
+std::string restore_dependencies(const Invocation& call, const std::string& paths, const std::string& key,
+                                 const std::string& restore_key) {
+    std::string matched = restore(with_inputs(call, {{"path", paths}, {"key", key}, {"restore-keys", restore_key}}));
+    save_state("path", paths);
+    save_state("key", key);
+    save_state("matched", matched);
+    return matched;
+}
+
+void save_dependencies(const Invocation& call) {
+    cache_post(with_inputs(call, {{"path", value_of(call.state, "path")}}));
+}
 
 void cache(const Invocation& call) {
     save_state("key", call.input("key"));

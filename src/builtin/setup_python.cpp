@@ -1,6 +1,7 @@
 #include "ciorch/builtin/hash_files.hpp"
 #include "ciorch/os/process.hpp"
 
+#include "cache_step.hpp"
 #include "conda_activation.hpp"
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
@@ -28,12 +29,12 @@ protocol::CondaEnvironment obtain_python(const Invocation& call, const PythonWis
     CondaWish conda{{.packages = wish.packages, .owner = "setup-python"}};
     if (!call.input("pip-version").empty()) conda.override_with({"pip=" + call.input("pip-version")});
     try {
-        return call.keeper.provide_conda(conda.spec, call.flag("check-latest"));
+        return provide_environment(call, conda.spec, call.flag("check-latest"));
     } catch (const Error&) {
         if (!wish.allows_prerelease && !call.flag("allow-prereleases")) throw;
     }
     conda.spec.channels = {"conda-forge/label/python_rc", "conda-forge/label/python_dev"};
-    return call.keeper.provide_conda(conda.spec, call.flag("check-latest"));
+    return provide_environment(call, conda.spec, call.flag("check-latest"));
 }
 
 /// Unlike GitHub, not LD_LIBRARY_PATH: this Python needs none, and its libraries would take the place of the system's.
@@ -42,13 +43,6 @@ void put_first(const Path& prefix) {
         set_variable(name, prefix.native());
     set_variable("PKG_CONFIG_PATH", (prefix / "lib/pkgconfig").native());
     add_to_path((prefix / "bin").native());
-}
-
-Invocation as_cache_step(const Invocation& call, expr::Object inputs) {
-    Invocation step = call;
-    step.ref = "v2";  // which says `cache-hit: false` for a miss
-    step.inputs = std::move(inputs);
-    return step;
 }
 
 /// The folder is the job's own, so that what the user has in theirs is neither packed nor needed.
@@ -71,9 +65,8 @@ void restore_downloads(const Invocation& call, const std::string& version, const
     // A virtual environment names its Python by path.
     const std::string family = fmt::format("setup-python-{}-{}-{}-", call.site.architecture,
                                            tool == "pip" ? version : version + "-" + python.filename().native(), tool);
-    save_state("path", paths);
-    cache(
-        as_cache_step(call, {{"path", paths}, {"key", family + hash}, {"restore-keys", tool == "pip" ? family : ""}}));
+    const std::string matched = restore_dependencies(call, paths, family + hash, tool == "pip" ? family : "");
+    set_output("cache-hit", equals_ignoring_case(matched, family + hash) ? "true" : "false");
 }
 
 }  // namespace
@@ -106,10 +99,6 @@ void setup_python(const Invocation& given) {
     append(pip.argv, split_words(call.input("pip-install")));
     if (const os::ExitStatus status = os::run_attached(pip); !status.ok())
         throw Error("pip ended with {}", status.describe());
-}
-
-void setup_python_post(const Invocation& call) {
-    cache_post(as_cache_step(call, {{"path", value_of(call.state, "path")}}));
 }
 
 }  // namespace ciorch::builtin

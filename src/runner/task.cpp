@@ -29,6 +29,36 @@ workflow::Action read_definition(const LoadedAction& action, const std::string& 
                 may_lack_checkout ? "; is the repository checked out before this step?" : "");
 }
 
+/// Null when the action is not built in, or the user has put a folder in its place.
+const builtin::Builtin* builtin_for(const Uses& uses, Job& job) {
+    const builtin::Builtin* found = builtin::find(uses);
+    return found != nullptr && !job.supplies.substitute(uses.repository) ? found : nullptr;
+}
+
+/// Whether the action depends on what earlier steps do.
+bool is_loaded_by_its_step(const Uses& uses, Job& job) {
+    const builtin::Builtin* builtin = builtin_for(uses, job);
+    return uses.kind == Uses::Kind::local || (builtin != nullptr && builtin->precondition != nullptr);
+}
+
+bool meets_precondition(const builtin::Builtin& builtin, const Uses& uses, const workflow::Step& step, Job& job,
+                        const TaskLoader::Occasion& occasion) {
+    if (builtin.precondition == nullptr) return true;
+    expr::Object inputs;
+    for (const auto& [name, value] : step.with.pairs(occasion.scope)) inputs.set(name, value);
+    builtin::Invocation call = job.invocation(std::move(inputs), job.base_variables());
+    call.ref = uses.ref;
+    try {
+        job.perform([&] { builtin.precondition(call); }, occasion.log, occasion.watch);
+        return true;
+    } catch (const Error& error) {
+        if (occasion.watch.verdict() != Stop::none) throw;
+        occasion.log->annotate(
+            {"notice", fmt::format("the real {} runs in place of the built-in one: {}", builtin.name, error.what())});
+        return false;
+    }
+}
+
 }  // namespace
 
 std::string name_of_step(const workflow::Step& step, const expr::Scope& scope) {
@@ -64,7 +94,7 @@ std::vector<Task> TaskLoader::plan(const std::vector<workflow::Step>& steps, con
                                                                    (!step.uses.empty() && is_left_out(step.uses)));
         if (step.kind == StepKind::parallel) task.inner = plan(step.parallel, holder, depth, occasion);
         if (step.kind != StepKind::uses || task.is_left_out) continue;
-        if (value_or_throw(Uses::parse(step.uses)).kind != Uses::Kind::local) load_action(task, occasion);
+        if (!is_loaded_by_its_step(value_or_throw(Uses::parse(step.uses)), job_)) load_action(task, occasion);
     }
     return tasks;
 }
@@ -75,7 +105,8 @@ void TaskLoader::load_action(Task& task, const Occasion& occasion) {
         throw Error("'{}': actions are nested deeper than the limit of {}", text, deepest_nesting);
     const auto action = std::make_shared<LoadedAction>(LoadedAction{value_or_throw(Uses::parse(text))});
     const Uses& uses = action->uses;
-    if (const auto* builtin = builtin::find(uses); builtin != nullptr && !job_.supplies.substitute(uses.repository)) {
+    if (const auto* builtin = builtin_for(uses, job_);
+        builtin != nullptr && meets_precondition(*builtin, uses, *task.step, job_, occasion)) {
         action->builtin = builtin;
         action->definition = {.inputs = builtin->inputs, .post_condition = {"success()"}};
     } else if (uses.kind == Uses::Kind::docker) {

@@ -17,6 +17,21 @@ jobs:
           test "$(python -V)" = 'Python ${{ steps.python.outputs.python-version }}'
           mkdir -p "$(pip cache dir)"
 
+  node:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/setup-node@v4
+        id: node
+        with: {node-version: lts/jod}
+      - run: |
+          test "$(node --version)" = '${{ steps.node.outputs.node-version }}'
+          [[ $(node --version) == v22.* ]]
+          cd "$RUNNER_TEMP"
+          printf '#!/usr/bin/env node\nconsole.log("hello")\n' > greet.js
+          echo '{"name": "greet", "version": "1.0.0", "bin": "greet.js"}' > package.json
+          npm install --global --offline "./$(npm pack --silent)"
+          test "$(greet)" = hello
+
   miniconda:
     runs-on: ubuntu-latest
     strategy:

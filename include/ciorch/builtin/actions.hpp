@@ -46,6 +46,9 @@ struct Builtin {
     Entry main = nullptr;
     /// Runs at the end of a job that has succeeded.
     Entry post = nullptr;
+    /// Runs when the step's turn has come, with only the inputs that the step gives. If it throws, the real action
+    /// runs.
+    Entry precondition = nullptr;
 };
 
 /// Null when the action is not built in.

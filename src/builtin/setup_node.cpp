@@ -1,0 +1,120 @@
+#include <boost/algorithm/string/case_conv.hpp>
+
+#include "ciorch/os/certificates.hpp"
+#include "ciorch/os/process.hpp"
+
+#include "conda_activation.hpp"
+#include "conda_use.hpp"
+#include "console.hpp"
+#include "entries.hpp"
+#include "node_cache.hpp"
+#include "node_matchers.hpp"
+#include "node_version.hpp"
+
+namespace ciorch::builtin {
+namespace {
+
+/// Empty for the Node on the PATH.
+std::string wanted_node(const Invocation& call) {
+    for (const char* name : {"node-version", "version"}) {
+        if (!call.input(name).empty()) return call.input(name);
+    }
+    const std::string file = call.input("node-version-file");
+    if (file.empty()) return {};
+    // The real action takes an absolute path as one in the workspace.
+    const Path joined = call.workspace / Path(file).relative_path();
+    return node_version_in(os::exists(joined) ? joined : call.workspace / file);
+}
+
+Path obtain_node(const Invocation& call, const std::string& version, bool wants_latest) {
+    return provide_environment(call, {.packages = {node_package(version, timestamp_now())}, .owner = "setup-node"},
+                               wants_latest)
+        .prefix;
+}
+
+/// As `node --version` says it; empty when there is none that runs.
+std::string version_of_node(const Invocation& call, const std::string& search_path) {
+    const auto node = os::find_program("node", search_path);
+    if (!node) return {};
+    const os::Captured done = os::capture({{*node, "--version"}, call.env, call.workspace});
+    return done.status.ok() ? std::string(trim(done.output)) : "";
+}
+
+/// Node has a list of public authorities compiled in, and npm takes minutes to give up on a registry behind another.
+void trust_machine_in_node(const Invocation& call) {
+    const std::string certificates = os::trusted_certificates(call.env);
+    if (call.env.contains("NODE_EXTRA_CA_CERTS") || certificates.empty()) return;
+    const Path file = call.site.folder / "_node-certificates.pem";
+    os::write_file(file, certificates);
+    set_variable("NODE_EXTRA_CA_CERTS", file.native());
+}
+
+void configure_registry(const Invocation& call, std::string url) {
+    if (!url.ends_with('/')) url += '/';
+    std::string scope = call.input("scope");
+    if (scope.empty() && url.contains("npm.pkg.github.com")) scope = call.github["repository_owner"].string();
+    if (!scope.empty()) scope = (scope.starts_with('@') ? "" : "@") + boost::algorithm::to_lower_copy(scope) + ":";
+
+    const Path file = call.temp / ".npmrc";
+    Strings lines = nonblank_lines(os::read_file(file).value_or(""));
+    std::erase_if(lines, [&](const auto& line) { return fold_case(line).starts_with(fold_case(scope + "registry")); });
+    lines.push_back(url.substr(url.contains("://") ? url.find("://") + 1 : 0) + ":_authToken=${NODE_AUTH_TOKEN}");
+    lines.push_back(scope + "registry=" + url);
+    if (call.flag("always-auth")) lines.emplace_back("always-auth=true");
+    os::write_file(file, join(lines, "\n") + "\n");
+    set_variable("NPM_CONFIG_USERCONFIG", file.native());
+    if (call.env.contains("NODE_AUTH_TOKEN")) {
+        set_variable("NODE_AUTH_TOKEN", value_of(call.env, "NODE_AUTH_TOKEN"));
+    } else if (call.is_at_most(6)) {
+        set_variable("NODE_AUTH_TOKEN", "XXXXX-XXXXX-XXXXX-XXXXX");  // yarn refuses a file that names an unset variable
+    }
+}
+
+}  // namespace
+
+void setup_node_precondition(const Invocation& call) {
+    std::string version;
+    try {
+        version = wanted_node(call);
+    } catch (const Error&) {
+        return;  // the step reports it
+    }
+    if (version.empty()) return;
+    if (!call.input("mirror").empty()) throw Error("the step names a 'mirror'");
+    if (const std::string wanted = call.input("architecture");
+        !wanted.empty() && !equals_ignoring_case(wanted, call.site.architecture))
+        throw Error("the architecture is {}, and this machine is {}", wanted, call.site.architecture);
+    const bool wants_latest = means_latest_node(version) || equals_ignoring_case(call.input("check-latest"), "true");
+    if (version_of_node(call, obtain_node(call, version, wants_latest) / "bin").empty())
+        throw Error("conda's Node {} does not run here", version);
+}
+
+void setup_node(const Invocation& given) {
+    Invocation call = given;
+    const std::string version = wanted_node(call);
+    if (const std::string file = call.input("node-version-file"); !file.empty()) {
+        if (!call.input("node-version").empty()) warn("'node-version' is used, and not 'node-version-file'");
+        if (version.empty()) warn(file + " names no version of Node, so the one on the PATH is used");
+    }
+    if (!version.empty()) {
+        const Path bin = obtain_node(call, version, false) / "bin";  // the precondition has settled which
+        add_to_path(bin.native());
+        call.env["PATH"] = bin.native() + ":" + call.env["PATH"];
+        run_in_login_shells(call);
+        trust_machine_in_node(call);
+    } else if (!call.input("architecture").empty()) {
+        warn("'architecture' has no effect without a version");
+    }
+    const std::string found = version_of_node(call, call.env["PATH"]);
+    if (found.empty() && !version.empty()) throw Error("Node {} does not run with this step's variables", version);
+    info(found.empty() ? "There is no Node on the PATH" : "Using Node " + found);
+    set_output("node-version", found);
+
+    if (!call.input("registry-url").empty()) configure_registry(call, call.input("registry-url"));
+    restore_node_downloads(call);
+    const Path matchers = call.site.folder / "_node-matchers.json";
+    os::replace_file(matchers, node_matchers);
+    info("::add-matcher::" + matchers.native());
+}
+
+}  // namespace ciorch::builtin
