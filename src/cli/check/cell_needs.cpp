@@ -124,8 +124,9 @@ private:
     static void add(Needed& needed, const std::string& name, bool is_certain) { needed[name] |= is_certain; }
 
     void add_program(const std::string& name, bool is_certain) {
-        const bool is_plain = std::ranges::all_of(
-            name, [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("+-._").contains(c); });
+        const bool is_plain = std::ranges::all_of(name, [](char c) {
+            return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("+-._").contains(c);
+        });
         if (!name.empty() && std::isalnum(static_cast<unsigned char>(name[0])) != 0 && is_plain &&
             !installed_.contains(name))
             add(needs_.programs, name, is_certain && (!may_have_installed_ || name == "sudo"));

@@ -40,6 +40,13 @@ std::string what_broke(const store::JobOutline& job, const std::vector<store::Ce
     return printable(text);
 }
 
+/// `platforms` has that of each cell which got another than it asked for.
+std::string describe_stand_ins(const Strings& platforms) {
+    if (platforms.empty()) return {};
+    const bool are_alike = std::ranges::count(platforms, platforms.front()) == std::ssize(platforms);
+    return fmt::format(", {} on {}", platforms.size(), are_alike ? printable(platforms.front()) : "stand-in platforms");
+}
+
 Tally tally_of(const store::RunRecord& run, const store::JobOutline& job, const std::vector<store::CellRecord>& cells) {
     std::size_t total = 0;
     std::size_t flaky = 0;
@@ -61,11 +68,7 @@ Tally tally_of(const store::RunRecord& run, const store::JobOutline& job, const 
     if (counts[Conclusion::not_run] > 0) text += fmt::format(", {} not run", counts[Conclusion::not_run]);
     if (flaky > 0) text += fmt::format(", {} flaky", flaky);
     if (left_out > 0) text += fmt::format(", {} left out", left_out);
-    if (!stand_ins.empty()) {
-        const bool are_alike = std::ranges::count(stand_ins, stand_ins.front()) == std::ssize(stand_ins);
-        text += fmt::format(", {} on {}", stand_ins.size(),
-                            are_alike ? printable(stand_ins.front()) : "stand-in platforms");
-    }
+    text += describe_stand_ins(stand_ins);
     if (std::ranges::any_of(run.samples, [&](const store::Sample& each) { return is_part_of(each.job, job); }))
         text += " (a sample)";
     if (total == 1 && !reason.empty()) text += ": " + printable(reason);
