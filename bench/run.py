@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import bases
 import fleet
 import pages
 import pods
@@ -46,6 +47,7 @@ class Bench:
             (tools / program).symlink_to(_locate(program))
         self.env = {"PATH": str(tools), "HOME": str(scratch / "home"), "CIORCH_HOME": str(scratch / "state")}
         self.env["CIORCH_LOCKS"] = str(scratch / "locks")
+        self.env["CIORCH_BASE"] = "host"
         for folder in (self.project, scratch / "home"):
             folder.mkdir()
         git = "git init -q -b main && git -c user.name=b -c user.email=b@example.com commit -q --allow-empty -m start"
@@ -125,6 +127,16 @@ class Bench:
         added = (seconds["ciorch"] - seconds["floor"]) / cells * 1000
         name = f"{cells} jobs in turn, the sandbox adding {added:.1f} ms to each (floor: no sandbox)"
         return Row(name, seconds, 1 + cells * 0.010 / seconds["floor"])
+
+    def base(self) -> Iterator[Row]:
+        with tempfile.TemporaryDirectory(prefix="ciorch-bench-", dir="/var/tmp") as folder:
+            seconds = bases.compare(Path(folder), self.ciorch)
+        added = (seconds["base"] - seconds["host"]) / bases.CELLS
+        name = f"{bases.CELLS} jobs of an ordinary user, a base adding {added * 1000:.1f} ms to each (floor: no sandbox)"
+        floor = seconds["host"]
+        yield Row(name, {"floor": floor, "ciorch": seconds["base"]}, 1 + bases.CELLS * 0.030 / floor)
+        each = {"floor": seconds["docker"], "ciorch": seconds["base"] / bases.CELLS}
+        yield Row("one of those jobs, from start to end (floor: `docker run --rm IMAGE true`)", each, 1 / 15)
 
     def conda(self) -> Row:
         (self.scratch / "tools" / "micromamba").symlink_to(_locate("micromamba"))
@@ -217,6 +229,8 @@ class Bench:
             yield from self.cache()
         rows = (self.sandbox, self.conda, self.checkout, self.planning, self.slurm)
         yield from (row() for row in rows if only in row.__name__)
+        if only in "base":
+            yield from self.base()
         if only in "reports":
             yield from self.reports()
         if only in "kubernetes":

@@ -4,7 +4,7 @@ on: [push, workflow_dispatch]
 
 jobs:
   discover:
-    runs-on: ubuntu-latest
+    runs-on: self-hosted
     outputs:
       sizes: ${{ steps.list.outputs.sizes }}
     steps:
@@ -14,7 +14,7 @@ jobs:
 
   sum:
     needs: discover
-    runs-on: ubuntu-latest
+    runs-on: self-hosted
     strategy:
       matrix:
         method: [loop, formula, awk]
@@ -42,7 +42,7 @@ jobs:
 
   compare:
     needs: sum
-    runs-on: ubuntu-latest
+    runs-on: self-hosted
     steps:
       - uses: actions/download-artifact@v4
         with: {pattern: sum-*, merge-multiple: true}

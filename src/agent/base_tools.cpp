@@ -23,7 +23,7 @@ std::unique_ptr<builtin::Keeper> own_keeper() {
 void make_ready(const std::string& program, const Strings& command) {
     Strings words;
     std::ranges::transform(command, std::back_inserter(words), shell_quoted);
-    const Path draft = in_catalogue("ready") / ".draft";
+    const Path draft = in_catalogue("ready") / ("." + program);
     os::write_file(draft, fmt::format("#!/bin/sh\nexec {} \"$@\"\n", join(words, " ")));
     std::filesystem::permissions(draft, static_cast<std::filesystem::perms>(0755));
     std::filesystem::rename(draft, in_catalogue("ready") / program);
@@ -73,14 +73,24 @@ void install_with_apt(const std::string& program, const Strings& packages) {
     find_installed(program);
 }
 
+void run_installer(const std::string& program, const std::string& script) {
+    protocol::info(fmt::format("Installing {} for its first use", program));
+    if (const os::Captured done = os::capture({{"sh", "-ec", script}, os::environment_variables()}); !done.status.ok())
+        throw Error("cannot install {}: {}", program, trim(done.errors));
+    const Path cargo = os::environment_variable("CARGO_HOME");
+    make_ready(program, {(cargo.empty() ? os::home_folder() / ".cargo" : cargo) / "bin" / program});
+}
+
 }  // namespace
 
 int provide_tool(const std::string& program) {
     const environment::Tool* tool = environment::find_tool(program);
     if (tool == nullptr) throw Error("the catalogue has no '{}'", program);
-    const os::Fd one_at_a_time = os::lock(in_catalogue("ready"), os::LockMode::exclusive);
+    // An installer may use other tools of the catalogue.
+    const os::Fd one_at_a_time = os::lock(in_catalogue(tool->installer.empty() ? "ready" : "bin"), os::LockMode::exclusive);
     const Path ready = in_catalogue("ready") / program;
     if (os::exists(ready) || find_installed(program)) return 0;
+    if (!tool->installer.empty()) run_installer(program, tool->installer);
     const Strings packages = tool->apt_packages(nonblank_lines(os::read_file(in_catalogue("packages")).value_or("")));
     try {
         if (!tool->conda.empty() && (packages.empty() || tool->prefers_conda)) install_with_conda(*tool);

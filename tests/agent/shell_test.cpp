@@ -155,20 +155,20 @@ TEST_CASE("a kept cell holds no secret, and a shell can be given one") {
 
 TEST_CASE("the failed cells that were used longest ago make room") {
     Project project;
-    project.env()["CIORCH_MAX_FAILED"] = "1200K";
+    project.env()["CIORCH_MAX_FAILED"] = "12000K";
     for (int run = 0; run < 2; ++run) CHECK_EXIT(project.run(bulky_failure()), 1);
     CHECK_EXIT(in_cell(project, "test -s bulk", "1"), 0);
     CHECK_EXIT(project.run(bulky_failure()), 1);
     CHECK_THAT(refusal_of_shell(project, "2"), has("evicted"));
 
-    CHECK_THAT(project.run(with_steps("- run: head -c 2000000 /dev/urandom > bulk; exit 1")).output,
+    CHECK_THAT(project.run(with_steps("- run: head -c 20000000 /dev/urandom > bulk; exit 1")).output,
                has("is not kept for 'ciorch shell': it is larger than"));
     CHECK_THAT(refusal_of_shell(project, "4"), has("larger than") && has("--max-failed"));
     CHECK_EXIT(project.run(bulky_failure(), {"--max-failed", "0"}), 1);
     CHECK_THAT(refusal_of_shell(project, "5"), has("is not kept"));
     for (const char* run : {"1", "3"}) CHECK_EXIT(in_cell(project, "test -s bulk", run), 0);
 
-    CHECK_THAT(project.ciorch({"gc", "--max-failed", "700K"}).output, has("1 failed workspace,"));
+    CHECK_THAT(project.ciorch({"gc", "--max-failed", "7000K"}).output, has("1 failed workspace,"));
     CHECK_THAT(refusal_of_shell(project, "1"), has("evicted"));
     CHECK_THAT(project.ciorch({"gc", "--run-days", "0"}).output, has("1 failed workspace,"));
     CHECK(os::list_names(project.state() / "environments/failed").empty());

@@ -51,6 +51,12 @@ jobs:
         run: |
           command -v gh pwsh clang-18 g++-14 gfortran go rustc java
           test "$(echo '6 * 7' | bc)" = 42
+      - name: rustup comes from its makers
+        run: |
+          dist=$RUNNER_TEMP/dist/$(uname -m)-unknown-linux-gnu
+          mkdir -p "$dist"
+          printf '#!/bin/sh\ninstall -D /bin/echo ~/.cargo/bin/rustup\n' > "$dist/rustup-init"
+          test "$(RUSTUP_UPDATE_ROOT=file://$RUNNER_TEMP rustup show)" = show
       - name: A login shell keeps the PATH
         shell: bash -el {0}
         run: command -v gh

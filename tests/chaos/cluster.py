@@ -58,6 +58,7 @@ class Node:
         self.argv: list[str | Path] = []
         self.process: subprocess.Popen[bytes] | None = None
         self.env = {key: os.environ[key] for key in ("PATH", "DOCKER_HOST")}
+        self.env["CIORCH_BASE"] = "host"
         self.env |= {"HOME": str(self.disk), "CIORCH_HOME": f"{self.disk}/state", "CIORCH_LOCKS": f"{folder}/locks"}
         self.disk.mkdir()
         run("mount", "-t", "tmpfs", "-o", f"size={disk_size}", "disk", self.disk)

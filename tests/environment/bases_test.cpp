@@ -240,7 +240,7 @@ TEST_CASE("a base has conda environments, and takes the catalogue's tools from c
 
 TEST_CASE("no program is in the catalogue twice, and each can come from somewhere") {
     for (const environment::Tool& tool : environment::tool_catalogue()) {
-        CHECK_FALSE((tool.apt.empty() && tool.conda.empty()));
+        CHECK_FALSE((tool.apt.empty() && tool.conda.empty() && tool.installer.empty()));
         for (const auto& program : tool.programs) CHECK(environment::find_tool(program) == &tool);
     }
 }

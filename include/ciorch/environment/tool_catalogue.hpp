@@ -24,6 +24,8 @@ struct Tool {
     /// To install too, where the distribution has them.
     Strings apt_extras;
     bool prefers_conda = false;
+    /// For one that neither has: a script that puts it in Cargo's `bin`.
+    std::string installer;
 };
 
 const std::vector<Tool>& tool_catalogue();

@@ -97,13 +97,13 @@ install_packages() {
     apt-cache gencaches >&2
 }
 
-# Each program that apt or conda could provide gets a stand-in.
+# Each program that could be provided gets a stand-in.
 add_catalogue() {
     cat /.given/tool > /opt/ciorch/tool
     printf '#!/bin/sh\nexec %s "$@"\n' "$CIORCH_COMMAND" > /opt/ciorch/ciorch
     chmod 755 /opt/ciorch/tool /opt/ciorch/ciorch
-    while IFS=: read -r programs first_package conda_packages; do
-        [ -n "$conda_packages" ] || grep -sFqx -e "$first_package" /opt/ciorch/packages || continue
+    while IFS=: read -r programs first_package has_other_source; do
+        [ -n "$has_other_source" ] || grep -sFqx -e "$first_package" /opt/ciorch/packages || continue
         for program in $programs; do
             command -v "$program" > /dev/null || ln -sf ../tool "/opt/ciorch/bin/$program"
         done
@@ -112,6 +112,8 @@ add_catalogue() {
 
 open_to_runner() {
     mkdir -p /opt/hostedtoolcache /opt/pipx /opt/pipx_bin /usr/local/bin /usr/local/lib /tmp /var/tmp /run/lock
+    # Or each job's pipx would first make this, and ask the index for a newer pip.
+    if command -v pipx > /dev/null && python3 -m venv /opt/pipx/shared >&2; then chown -R 1001:1001 /opt/pipx; fi
     find /opt /usr/local -type d -exec chmod 777 {} +
     chmod 1777 /tmp /var/tmp /run/lock
     # ciorch's own folders may be under it.

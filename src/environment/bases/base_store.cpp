@@ -74,7 +74,7 @@ std::string make_layer(const Base& base, const HostSettings& settings, const Str
     std::string name = os::random_hex(4);
     const Path layer = base.folder / "layers" / name;
     os::make_new_folder(layer);
-    os::SandboxPlan plan{.folder = layer,
+    os::SandboxPlan plan{.folder = layer / "sandbox",
                          .mounts = {{os::Mount::Kind::writable, "/var/cache/apt/archives", base.downloads()}}};
     put_base_in(plan, base, settings);
     os::Command command{{"sudo"}, base.job_variables(settings), "/"};

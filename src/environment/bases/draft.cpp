@@ -54,7 +54,7 @@ void set_up_base(const Draft& draft, bool is_bootstrapped) {
         append(packages, tool.apt);
         append(packages, tool.apt_extras);
         catalogue += fmt::format("{}:{}:{}\n", join(tool.programs, " "), tool.apt.empty() ? "" : tool.apt[0],
-                                 join(tool.conda, " "));
+                                 tool.conda.empty() && tool.installer.empty() ? "" : "true");
     }
     give(draft, "catalogue", catalogue);
     give(draft, "tool", base_tool_script);

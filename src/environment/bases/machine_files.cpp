@@ -16,7 +16,7 @@ constexpr std::array certificate_variables{"SSL_CERT_FILE",  "CURL_CA_BUNDLE",  
                                            "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT"};
 constexpr std::array mirror_variables{"PIP_INDEX_URL",     "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST",    "UV_INDEX_URL",
                                       "UV_DEFAULT_INDEX",  "npm_config_registry", "NPM_CONFIG_REGISTRY", "GOPROXY",
-                                      "RUSTUP_DIST_SERVER"};
+                                      "RUSTUP_DIST_SERVER", "RUSTUP_UPDATE_ROOT"};
 
 bool has_private_certificates(const HostSettings& settings) {
     return std::ranges::any_of(certificate_variables,

@@ -58,11 +58,20 @@ void add_compilers(std::vector<Tool>& tools, const std::string& version, bool ha
     add("llvm-ar llvm-ranlib llvm-cov llvm-profdata llvm-symbolizer", "llvm", "llvm-tools");
 }
 
+/// It manages its toolchains in the home folder, so each job needs its own.
+constexpr const char* rustup_installer = R"sh(
+    cd "$(mktemp -d)"
+    curl -fsSO "${RUSTUP_UPDATE_ROOT:-https://static.rust-lang.org/rustup}/dist/$(uname -m)-unknown-linux-gnu/rustup-init"
+    chmod +x rustup-init
+    RUSTUP_INIT_SKIP_PATH_CHECK=yes ./rustup-init -qy --no-modify-path --profile minimal -c clippy -c rustfmt
+)sh";
+
 std::vector<Tool> all_tools() {
     std::vector<Tool> tools = core_tools();
     add_compilers(tools, "", true, true);
     for (int version = 9; version <= 21; ++version)
         add_compilers(tools, std::to_string(version), version <= 15, version >= 13);
+    tools.push_back({.programs = {"rustup"}, .installer = rustup_installer});
     // The distributions' packages of these are years older than GitHub's.
     for (const auto& [programs, apt, conda] : {std::array{"rustc cargo rustdoc", "cargo", "rust"},
                                                {"rustfmt cargo-fmt", "rustfmt", "rust"},
