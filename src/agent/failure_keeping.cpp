@@ -34,6 +34,8 @@ public:
         remove_runner_files(files);
         environment::JobConda::remove_scratch(environment::KeeperFolder(site_.job_folder));
         const std::uint64_t size = environment::space_of(folders_, has_all_ids_);
+        if (size > std::filesystem::space(site_.job_folder).available)
+            throw Error("it is larger than the room left on the disk");
         if (size <= space) place.save(failure_, cell_, space - size);
         if (size + failure_.image_size > space)
             throw Error("it is larger than the {} of --max-failed", format_size(space));

@@ -20,8 +20,10 @@ constexpr std::size_t largest_output = std::size_t{1} << 20U;
 /// An action of the workspace is not known before its step runs.
 bool may_run_container(const Task& task) {
     if (task.is_left_out) return false;
-    const bool is_one = task.step->kind == StepKind::uses &&
-                        (!task.action || task.action->definition.kind == workflow::Action::Kind::container);
+    const bool is_one =
+        task.step->kind == StepKind::uses &&
+        (task.action ? task.action->definition.kind == workflow::Action::Kind::container
+                     : builtin::find(value_or_throw(workflow::Uses::parse(task.step->uses))) == nullptr);
     return is_one || std::ranges::any_of(task.inner, may_run_container);
 }
 

@@ -25,9 +25,9 @@ std::string refusal_of_shell(const Project& project, const std::string& run, con
     return done.errors;
 }
 
-/// Its workspace has about 400K.
+/// Its workspace has about 4M.
 const std::string& bulky_failure() {
-    static const std::string workflow = with_steps("- run: head -c 400000 /dev/urandom > bulk; exit 1");
+    static const std::string workflow = with_steps("- run: head -c 4000000 /dev/urandom > bulk; exit 1");
     return workflow;
 }
 

@@ -88,8 +88,10 @@ TEST_CASE("a cell has the same paths in every run") {
     CHECK(project.shell(R"(uniq -c "$OUT/paths" | awk '{print $1}')") == "2");
 }
 
-TEST_CASE("another cell gets a cache of absolute paths and never a virtual environment") {
-    const Project project;
+TEST_CASE("another cell gets a cache of absolute paths, and a virtual environment only at the same path") {
+    const bool has_same_paths = GENERATE(false, true);
+    if (has_same_paths && !has_sandbox()) return;
+    const Project project(has_same_paths ? Setting::sandbox : Setting::host);
     const std::string workflow = with_jobs(R"(
         job:
           runs-on: linux
@@ -103,7 +105,7 @@ TEST_CASE("another cell gets a cache of absolute paths and never a virtual envir
     )");
     project.run(workflow);
     project.run(workflow);
-    CHECK(project.read("hits") == "/\nwheels/\nwheels/true\nwheels/true");
+    CHECK(project.read("hits") == fmt::format("/\nwheels/{}\nwheels/true\nwheels/true", has_same_paths ? "true" : ""));
 }
 
 TEST_CASE("a save with a bad key only warns") {

@@ -171,6 +171,8 @@ int enter_sandbox(const ShellContext& shell) {
     environment::JobSandbox saved = failure.sandbox;
     std::erase_if(saved.mounts,
                   [](const os::Mount& mount) { return !mount.source.empty() && !os::exists(mount.source); });
+    // The lists of packages are replaced daily, and the cell does without them.
+    if (saved.base && saved.base->hold().empty()) saved.base->lists.clear();
     const std::vector<os::Fd> layers = saved.base ? saved.base->hold() : std::vector<os::Fd>();
     if (saved.base && layers.empty()) throw Error("the cell's base has been rebuilt or removed; run the cell again");
     const os::SandboxPlan plan = plan_job_sandbox(shell.settings, saved, failure.folder, shell.share.gpus);

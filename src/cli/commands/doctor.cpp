@@ -37,8 +37,8 @@ Finding examine_sandbox(environment::HostSettings& settings) {
         const bool is_apparmor =
             os::read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").value_or("").starts_with('1');
         return failed("{}; {}", trial.error(),
-                      is_apparmor ? "give ciorch an AppArmor profile with 'userns', or run 'sysctl "
-                                    "kernel.apparmor_restrict_unprivileged_userns=0'"
+                      is_apparmor ? "AppArmor restricts user namespaces; load the profile in share/ciorch/apparmor, as "
+                                    "the manual's page Environments shows"
                                   : "it needs Linux 5.12, user namespaces ('sysctl user.max_user_namespaces=15000') "
                                     "and, in a container, --privileged");
     }
