@@ -1,7 +1,10 @@
 #include "namespaces.hpp"
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,6 +17,12 @@
 namespace ciorch::os {
 namespace {
 
+/// A forked copy of the process has closed the descriptor, and may have reused its number.
+struct {
+    Pid holder = 0;
+    int fd = -1;
+} last_namespace;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
 constexpr unsigned ids_above_caller = 65535 - caller_inside;
 
 /// Lines of "inside outside count".
@@ -22,16 +31,16 @@ std::string id_map(std::uint64_t below, std::uint64_t caller, std::uint64_t abov
                        above, ids_above_caller);
 }
 
-void write_id_map(Pid child, const std::string& kind, std::uint64_t first, unsigned own) {
+/// 0 when it is done, and otherwise the process that is doing it.
+Pid start_id_map(Pid child, const std::string& kind, std::uint64_t first, unsigned own, int complaints) {
     const std::string map = id_map(first, own, first + caller_inside);
     if (is_real_root()) {
         write_file(fmt::format("/proc/{}/{}_map", child, kind), map);
-        return;
+        return 0;
     }
     Command command{{fmt::format("new{}map", kind), std::to_string(child)}, {{"PATH", environment_variable("PATH")}}};
     append(command.argv, split_words(replace_all(map, "\n", " ")));
-    if (const Captured done = capture(command); !done.status.ok())
-        throw Error("cannot use this user's subordinate ids: {}", trim(done.errors));
+    return spawn(command, {complaints, complaints});
 }
 
 }  // namespace
@@ -95,8 +104,19 @@ void map_one_id(Identity inside, Identity outside) {
 void map_all_ids(Pid child) {
     const auto ids = subordinate_ids();
     if (!ids) throw Error("this user has no subordinate ids");
-    write_id_map(child, "uid", ids->first_user, geteuid());
-    write_id_map(child, "gid", ids->first_group, getegid());
+    Pipe complaints = make_pipe();
+    const std::array programs{start_id_map(child, "uid", ids->first_user, geteuid(), complaints.write.get()),
+                              start_id_map(child, "gid", ids->first_group, getegid(), complaints.write.get())};
+    complaints.write.close();
+    const std::string complaint = read_rest(complaints.read.get());
+    if (std::ranges::count_if(programs, [](Pid program) { return program != 0 && !wait_for(program).ok(); }) > 0)
+        throw Error("cannot use this user's subordinate ids: {}", join(nonblank_lines(complaint), " "));
+    if (namespace_with_all_ids() < 0)
+        last_namespace = {getpid(), open(fmt::format("/proc/{}/ns/user", child).c_str(), O_RDONLY | O_CLOEXEC)};
+}
+
+int namespace_with_all_ids() {
+    return last_namespace.holder == getpid() ? last_namespace.fd : -1;
 }
 
 void map_all_ids_again(Pid process) {

@@ -28,6 +28,8 @@ Identity own_identity();
 void map_one_id(Identity inside, Identity outside);
 /// For a child in a new user namespace: this user becomes caller_inside, and the subordinate ids all others.
 void map_all_ids(Pid child);
+/// One that this very process has mapped so, which is quicker to join than to map another; -1 for none.
+int namespace_with_all_ids();
 /// For a user namespace inside such a one, from within that: all ids keep their numbers.
 void map_all_ids_again(Pid process);
 

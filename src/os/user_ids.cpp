@@ -75,7 +75,13 @@ std::optional<SubordinateIds> subordinate_ids() {
 }
 
 std::string with_subordinate_ids(const std::function<std::string()>& work) {
-    return is_real_root() ? work() : call_in_child(CLONE_NEWUSER, {}, map_all_ids, work);
+    if (is_real_root()) return work();
+    const int mapped = namespace_with_all_ids();
+    if (mapped < 0) return call_in_child(CLONE_NEWUSER, {}, map_all_ids, work);
+    return call_in_child(0, {mapped}, nullptr, [&] {
+        require(setns(mapped, CLONE_NEWUSER), "use this user's subordinate ids");
+        return work();
+    });
 }
 
 bool remove_tree_of_any_owner(const Path& path) noexcept {
