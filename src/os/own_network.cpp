@@ -14,7 +14,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "call_filters.hpp"
 #include "foreign_socket.hpp"
 #include "namespaces.hpp"
 
@@ -130,15 +129,18 @@ private:
 
 }  // namespace
 
-NetworkHandles set_up_own_network(const std::vector<Endpoint>& addresses) {
+NetworkHandles set_up_own_network(const NetworkPlan& plan) {
     raise_loopback();
-    for (std::size_t i = 0; i < addresses.size(); ++i) add_to_loopback(addresses[i], i);
-    return {intercept_connections(), PortTable::open()};
+    for (std::size_t i = 0; i < plan.addresses.size(); ++i) add_to_loopback(plan.addresses[i], i);
+    return {intercept(plan.filter), PortTable::open()};
 }
 
 void check_reach_into(Pid member) {
+    static bool has_worked = false;
+    if (has_worked) return;
     const ForeignSocket trial(member, STDERR_FILENO);
     PortTable(PortTable::open()).check();
+    has_worked = true;
 }
 
 void serve_own_network(NetworkHandles handles, std::vector<Endpoint> addresses) {

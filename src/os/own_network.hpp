@@ -8,9 +8,16 @@
 
 #include "ciorch/os/process.hpp"
 
+#include "call_filters.hpp"
 #include "endpoint.hpp"
 
 namespace ciorch::os {
+
+/// What is found out on the machine.
+struct NetworkPlan {
+    std::vector<Endpoint> addresses = own_addresses();
+    CallFilter filter = connection_filter();
+};
 
 /// What the process outside needs of the namespace.
 struct NetworkHandles {
@@ -18,11 +25,12 @@ struct NetworkHandles {
     Fd ports;
 };
 
-/// For a process that has just made its network namespace. The loopback gets the machine's `addresses` too, so that a
+/// For a process that has just made its network namespace. The loopback gets the machine's addresses too, so that a
 /// server can listen where the machine's name leads.
-NetworkHandles set_up_own_network(const std::vector<Endpoint>& addresses);
+NetworkHandles set_up_own_network(const NetworkPlan& plan);
 
-/// Throws unless this process could serve `member`, a process in such a namespace.
+/// Throws unless this process could serve `member`, a process in such a namespace. Once it could, that is
+/// not asked again.
 void check_reach_into(Pid member);
 
 /// Answers the namespace's calls until its processes are gone.

@@ -135,8 +135,8 @@ struct Sandbox::Start {
             ask_parent(parent, needs_ids);
         }
         send_descriptor(parent, processes, Fd(open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
-        if (plan.has_own_network) {
-            const NetworkHandles handles = set_up_own_network(addresses);
+        if (network) {
+            const NetworkHandles handles = set_up_own_network(*network);
             send_descriptor(parent, network_calls, handles.calls.get());
             ask_parent(parent, network_ports, handles.ports.get());
         }
@@ -150,7 +150,7 @@ struct Sandbox::Start {
 
     const SandboxPlan& plan;
     Identity caller = own_identity();
-    std::vector<Endpoint> addresses = plan.has_own_network ? own_addresses() : std::vector<Endpoint>();
+    std::optional<NetworkPlan> network = plan.has_own_network ? std::optional(NetworkPlan()) : std::nullopt;
 };
 
 Sandbox::Sandbox(const SandboxPlan& plan, std::vector<int> kept, const std::function<void()>& body)
@@ -178,8 +178,7 @@ Sandbox::Sandbox(const SandboxPlan& plan, std::vector<int> kept, const std::func
     try {
         await_set_up(start, ends.first.get());
     } catch (const Error&) {
-        Reaper::kill_child(pid_);
-        if (router_ != 0) Reaper::kill_child(router_);
+        end();
         throw;
     }
 }
@@ -190,6 +189,11 @@ Sandbox::~Sandbox() {
     } catch (const Error&) {
         return;  // it has been waited for already
     }
+}
+
+void Sandbox::end() {
+    Reaper::kill_child(pid_);
+    if (router_ != 0) Reaper::kill_child(std::exchange(router_, 0));
 }
 
 void Sandbox::await_set_up(const Start& start, int socket) {
@@ -209,7 +213,11 @@ void Sandbox::await_set_up(const Start& start, int socket) {
                     with_right_to_mount([&] { map_all_ids_again(pid_); });
                 }
                 break;
-            case network_ports: start_router(start, std::exchange(calls, {}), std::move(notice->second)); break;
+            case network_ports:
+                check_reach_into(pid_);
+                send_descriptor(socket, is_ready, -1);
+                start_router(start, std::exchange(calls, {}), std::move(notice->second));
+                continue;
             case is_ready: return;
             default: throw Error("{}", read_rest(socket));
         }
@@ -219,7 +227,6 @@ void Sandbox::await_set_up(const Start& start, int socket) {
 }
 
 void Sandbox::start_router(const Start& start, Fd calls, Fd ports) {
-    check_reach_into(pid_);
     router_ = clone_alone(0);
     require(router_, "start a process");
     if (router_ != 0) return;
@@ -227,7 +234,7 @@ void Sandbox::start_router(const Start& start, Fd calls, Fd ports) {
         detach_from_terminal();
         join_user_namespace();
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        serve_own_network({std::move(calls), std::move(ports)}, start.addresses);
+        serve_own_network({std::move(calls), std::move(ports)}, start.network->addresses);
     });
 }
 

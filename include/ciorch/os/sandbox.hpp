@@ -92,6 +92,8 @@ public:
 
     Pid pid() const { return pid_; }
     std::size_t count_processes() const;
+    /// Kills and reaps its processes, unless that is done.
+    void end();
     /// What a forked copy of this process must keep in order to mount.
     std::vector<int> descriptors() const;
 

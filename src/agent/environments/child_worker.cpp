@@ -23,7 +23,8 @@ std::unique_ptr<os::MemoryGroup> limit_memory(const JobContext& job) {
 
 }  // namespace
 
-protocol::JobResult run_in_child(const JobContext& job, const os::SandboxPlan* plan) {
+protocol::JobResult run_in_child(const JobContext& job, const os::SandboxPlan* plan,
+                                 std::optional<os::Sandbox>& sandbox) {
     const environment::KeeperFolder own(job.site.job_folder);
     os::make_folders(own.inbox());
     const auto memory = limit_memory(job);
@@ -35,7 +36,6 @@ protocol::JobResult run_in_child(const JobContext& job, const os::SandboxPlan* p
         work_apart(job.assignment, job.site, channel);
     };
     Relay relay(job.agent, own.inbox(), job.means.supplies, job.errands);
-    std::optional<os::Sandbox> sandbox;
     const os::Pid worker = plan != nullptr ? sandbox.emplace(*plan, std::vector{ends.second.get()}, work).pid()
                                            : os::fork_process({ends.second.get()}, work);
     ends.second.close();
@@ -54,8 +54,8 @@ protocol::JobResult run_in_child(const JobContext& job, const os::SandboxPlan* p
     protocol::Channel channel(std::move(ends.first));
     protocol::JobResult result = relay.run(channel);
     os::Reaper::kill_child(worker);
+    if (sandbox) sandbox->end();
     if (limits && !excess) excess = limits->excess(true);
-    sandbox.reset();
     os::Reaper::kill_descendants();
     if (excess) fail_for_limit(job, result, *excess);
     check_memory(job, result, memory && memory->has_killed());

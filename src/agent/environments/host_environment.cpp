@@ -21,7 +21,7 @@ public:
     }
 
     protocol::JobResult run() override {
-        if (job_.share.memory > 0) return run_in_child(job_, nullptr);
+        if (std::optional<os::Sandbox> none; job_.share.memory > 0) return run_in_child(job_, nullptr, none);
         if (const auto& [cpus, node] = job_.share.pinning; !cpus.empty()) os::pin(cpus, node);
         return run_job(job_.means, job_.agent);
     }

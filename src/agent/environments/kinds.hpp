@@ -34,6 +34,8 @@ void fail_for_limit(const JobContext& job, protocol::JobResult& result, const st
 void check_memory(const JobContext& job, protocol::JobResult& result, bool was_killed = false);
 
 /// Runs the job's worker in a child of this process, in the job's memory limit, and in a sandbox unless `plan` is null.
-protocol::JobResult run_in_child(const JobContext& job, const os::SandboxPlan* plan);
+/// The `sandbox` is left for the caller to destroy, which takes a while, after the job's result has gone out.
+protocol::JobResult run_in_child(const JobContext& job, const os::SandboxPlan* plan,
+                                 std::optional<os::Sandbox>& sandbox);
 
 }  // namespace ciorch::agent

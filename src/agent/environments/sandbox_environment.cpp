@@ -58,7 +58,10 @@ public:
 
     protocol::JobResult run() override {
         const os::SandboxPlan plan = plan_job_sandbox(job_.settings, sandbox_, job_.site.job_folder, job_.share.gpus);
-        return run_in_child(job_, &plan);
+        protocol::JobResult result = run_in_child(job_, &plan, ended_);
+        // Its mounts hold on to the files, which may have to make room or be moved.
+        if (result.conclusion != Conclusion::success) ended_.reset();
+        return result;
     }
 
     void save(Failure& failure, const environment::FailedCell& /*cell*/, std::uint64_t /*room*/) override {
@@ -107,6 +110,7 @@ private:
 
     const JobContext& job_;
     environment::JobSandbox sandbox_;
+    std::optional<os::Sandbox> ended_;
 };
 
 class BaseEnvironment : public ViewEnvironment {
