@@ -123,8 +123,8 @@ private:
     runner::Means means_{assignment_, site_, host_.files(), *supplies_, errands_};
     KeeperLog log_{means_, channel_};
     environment::ContainerNeeds needs_;
-    JobContext context_{post_.settings, assignment_, site_, means_,   share_,
-                        needs_,         errands_,    log_,  channel_, post_.shelf};
+    JobContext context_{post_.settings, assignment_, site_, means_,   share_,     needs_,
+                        claims_,        errands_,    log_,  channel_, post_.shelf};
     std::unique_ptr<JobEnvironment> place_;
     Timestamp started_at_ = timestamp_now();
     bool has_begun_ = false;
@@ -141,6 +141,7 @@ void keep_job(const Post& post, protocol::Channel& channel) {
     }
     if (!post.settings.uses_sandbox) throw Error("a job from a fork needs a sandbox, and this agent has none");
     environment::HostSettings settings = post.settings;
+    settings.is_confined = true;
     settings.options.readable.clear();
     settings.options.writable.clear();
     settings.options.denies_privileged = settings.options.denies_host_mounts = true;

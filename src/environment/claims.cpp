@@ -128,8 +128,16 @@ Pinning Claims::take_cores(const Resources& wanted) {
 
 void Claims::take_ports(Strings ports) {
     std::ranges::sort(ports);
-    ports.erase(std::ranges::unique(ports).begin(), ports.end());
-    for (const auto& port : ports) held_.push_back(await_lock("port-" + port, LockMode::exclusive, "port " + port));
+    for (const auto& port : ports) {
+        if (contains(ports_, port)) continue;
+        held_.push_back(await_lock("port-" + port, LockMode::exclusive, "port " + port));
+        ports_.push_back(port);
+    }
+}
+
+bool Claims::is_port_taken(const Path& locks, const std::string& port) {
+    const Path path = locks / ("port-" + port);
+    return os::exists(path) && !os::try_lock(path, LockMode::shared);
 }
 
 void Claims::release() {

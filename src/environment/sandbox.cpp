@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ciorch/environment/claims.hpp"
 #include "ciorch/environment/clean_up.hpp"
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/environment/host.hpp"
@@ -190,12 +191,16 @@ os::SandboxPlan plan_job_sandbox(const HostSettings& settings, const JobSandbox&
     os::SandboxPlan plan = plan_view(settings, own.sandbox(), gpus, sandbox.base.has_value());
     plan.mounts.insert(plan.mounts.end(), sandbox.mounts.begin(), sandbox.mounts.end());
     plan.work_folder = sandbox.work_folder;
+    plan.is_closed_port = [locks = settings.locks, own_ports = sandbox.service_ports](std::uint16_t port) {
+        return !contains(own_ports, std::to_string(port)) && Claims::is_port_taken(locks, std::to_string(port));
+    };
     std::error_code missing;
     const Path home =
         sandbox.base ? base_home : std::filesystem::canonical(value_of(settings.variables, "HOME"), missing);
     plan.joined = {"/tmp", home.empty() ? "/" : home};
     if (sandbox.base) {
         put_base_in(plan, *sandbox.base, settings);
+        if (os::exists(sandbox.tool_layer)) plan.layers.push_back(sandbox.tool_layer);
         equip_base_for_job(plan, *sandbox.base, settings, own.inbox(), gpus && !gpus->empty());
     }
     return plan;

@@ -94,14 +94,7 @@ private:
             case Mount::Kind::scratch: add_scratch(mount.path); break;
             case Mount::Kind::readable: show(source, mount.path, Access::read_only); break;
             case Mount::Kind::writable: show(source, mount.path, Access::as_it_is); break;
-            case Mount::Kind::copy_on_write:
-                if (mount.source.empty()) {
-                    copy_on_write(mount.path);
-                } else {
-                    make_mount_point(mount.path, true);
-                    mount_copy({source}, mount.path);
-                }
-                break;
+            case Mount::Kind::copy_on_write: copy_on_write(mount.path); break;
         }
     }
 

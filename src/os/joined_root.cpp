@@ -50,7 +50,12 @@ private:
         if (folder == plan_.work_folder || std::filesystem::is_symlink(target)) return;
         if (is_first_) copy_owner_and_mode(staged(folder), target);
         for (const auto& name : list_names(staged(folder))) {
-            if (!joined_.contains(folder / name)) add_entry(folder / name);
+            try {
+                if (!joined_.contains(folder / name)) add_entry(folder / name);
+            } catch (const std::exception&) {
+                if (!plan_.layers.empty() || os::exists(folder / name))
+                    throw;  // or else the machine has removed it meanwhile
+            }
         }
         for (const Path& inner : joined_) {
             if (inner.parent_path() == folder) fill(inner);

@@ -67,8 +67,8 @@ ino_t network_of(int socket) {
 
 class ConnectionRouter {
 public:
-    ConnectionRouter(NetworkHandles handles, std::vector<Endpoint> addresses)
-        : calls_(std::move(handles.calls)), inside_(std::move(handles.ports)), addresses_(std::move(addresses)) {}
+    ConnectionRouter(NetworkHandles handles, const NetworkPlan& plan)
+        : calls_(std::move(handles.calls)), inside_(std::move(handles.ports)), plan_(plan) {}
 
     void serve() const {
         for (pollfd ready{calls_.get(), POLLIN}; poll(&ready, 1, -1) < 0 || (ready.revents & POLLHUP) == 0;) {
@@ -96,8 +96,9 @@ private:
     /// Of the machine's own addresses, the namespace's servers come first.
     bool leads_out(const Endpoint& destination, int protocol) const {
         const auto is_it = [&](const Endpoint& own) { return own.has_address_of(destination); };
-        if (destination.is_loopback() || destination.is_unspecified() || std::ranges::any_of(addresses_, is_it))
-            return !inside_.is_served(destination, protocol) && outside_.is_served(destination, protocol);
+        if (destination.is_loopback() || destination.is_unspecified() || std::ranges::any_of(plan_.addresses, is_it))
+            return !inside_.is_served(destination, protocol) && outside_.is_served(destination, protocol) &&
+                   !(plan_.is_closed_port && plan_.is_closed_port(ntohs(destination.port)));
         return !destination.is_multicast();
     }
 
@@ -123,7 +124,7 @@ private:
     Fd calls_;
     PortTable inside_;
     PortTable outside_{PortTable::open()};
-    std::vector<Endpoint> addresses_;
+    const NetworkPlan& plan_;
     ino_t network_ = network_of(inside_.fd());
 };
 
@@ -143,8 +144,8 @@ void check_reach_into(Pid member) {
     has_worked = true;
 }
 
-void serve_own_network(NetworkHandles handles, std::vector<Endpoint> addresses) {
-    ConnectionRouter(std::move(handles), std::move(addresses)).serve();
+void serve_own_network(NetworkHandles handles, const NetworkPlan& plan) {
+    ConnectionRouter(std::move(handles), plan).serve();
 }
 
 }  // namespace ciorch::os

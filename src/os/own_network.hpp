@@ -15,6 +15,8 @@ namespace ciorch::os {
 
 /// What is found out on the machine.
 struct NetworkPlan {
+    /// As in SandboxPlan.
+    std::function<bool(std::uint16_t)> is_closed_port;
     std::vector<Endpoint> addresses = own_addresses();
     CallFilter filter = connection_filter();
 };
@@ -34,6 +36,6 @@ NetworkHandles set_up_own_network(const NetworkPlan& plan);
 void check_reach_into(Pid member);
 
 /// Answers the namespace's calls until its processes are gone.
-void serve_own_network(NetworkHandles handles, std::vector<Endpoint> addresses);
+void serve_own_network(NetworkHandles handles, const NetworkPlan& plan);
 
 }  // namespace ciorch::os

@@ -150,7 +150,8 @@ struct Sandbox::Start {
 
     const SandboxPlan& plan;
     Identity caller = own_identity();
-    std::optional<NetworkPlan> network = plan.has_own_network ? std::optional(NetworkPlan()) : std::nullopt;
+    std::optional<NetworkPlan> network =
+        plan.has_own_network ? std::optional(NetworkPlan{plan.is_closed_port}) : std::nullopt;
 };
 
 Sandbox::Sandbox(const SandboxPlan& plan, std::vector<int> kept, const std::function<void()>& body)
@@ -234,7 +235,7 @@ void Sandbox::start_router(const Start& start, Fd calls, Fd ports) {
         detach_from_terminal();
         join_user_namespace();
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        serve_own_network({std::move(calls), std::move(ports)}, start.network->addresses);
+        serve_own_network({std::move(calls), std::move(ports)}, *start.network);
     });
 }
 

@@ -175,6 +175,7 @@ TEST_CASE("a base's tool cache keeps what a step has completed, as that step lef
     const std::string spoil = "run: echo spoilt > $RUNNER_TOOL_CACHE/good/1/x64/f";
     CHECK_EXIT(run(install("good") + ", " + spoil + ", run: mkdir -p $RUNNER_TOOL_CACHE/unfinished/1/x64"), 0);
     CHECK_EXIT(run(spoil + ", " + install("failed", "false")), 1);
+    CHECK_EXIT(run("run: sudo rm -r $RUNNER_TOOL_CACHE"), 0);
     CHECK_EXIT(run(install("untrusted"), "cache-mode: read,"), 0);
     CHECK_EXIT(run(R"sh(run: 'cd /opt/hostedtoolcache; test "$(ls) $(cat good/1/x64/f)" = "good first"')sh"), 0);
     project.shell("git init -q; git remote add origin https://example.invalid/other/repository");

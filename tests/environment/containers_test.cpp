@@ -297,3 +297,27 @@ TEST_CASE("Podman runs containers and services and container actions") {
                0);
     CHECK(project.shell(engines().native() + "/podman ps -aq").empty());
 }
+
+TEST_CASE("a job does not reach another job's service") {
+    if (!has_engine() || !has_sandbox()) return;
+    const WithEngine<> project(Setting::sandbox);
+    project.write("w.yml", with_jobs(fmt::format(R"sh(
+        owner:
+          runs-on: linux
+          services: {{web: {{image: ciorch-test/busybox, command: httpd -f -h /www, ports: ['{}']}}}}
+          steps:
+            - run: |
+                exec 3<> /dev/tcp/127.0.0.1/${{{{ job.services.web.ports[80] }}}}
+                echo ${{{{ job.services.web.ports[80] }}}} > "$OUT/port"; until [ -e "$OUT/tried" ]; do sleep 0.05; done
+        other:
+          runs-on: linux
+          steps:
+            - run: |
+                until [ -s "$OUT/port" ]; do sleep 0.05; done
+                if (exec 3<> "/dev/tcp/127.0.0.1/$(cat "$OUT/port")"); then echo reached; else echo refused; fi > "$OUT/tried"
+    )sh",
+                                                 GENERATE("80", "18461:80"))));
+    project.shell(shell_quoted((engines() / "in-network").native()) +
+                  R"( "$CIORCH" run w.yml --parallel 2 --env OUT --allow-write "$OUT")");
+    CHECK(project.read("tried") == "refused");
+}

@@ -3,6 +3,7 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/system.hpp"
 
+#include "support/environment_contract.hpp"
 #include "support/team.hpp"
 
 using namespace ciorch;
@@ -183,6 +184,14 @@ TEST_CASE("a job's container is the pod's image and its services are side contai
     CHECK_EXIT(done, 0);
     CHECK_THAT(done.output, has("busybox 1 [] from the commit 256") && has("said hello") && has("labelled in busybox"));
     CHECK(done.cell("boxed")["platform"].string() == "container:ciorch.test/busybox:1");
+    team.await_nothing_left();
+}
+
+TEST_CASE("a pod keeps the contract of environments", "[.kubernetes]") {
+    if (!has_kubernetes()) return;
+    PodTeam team;
+    team.write("file", "committed");
+    check_contract(team.await_run(team.begin(team.pool("k8s"), contract_jobs("runs-on: k8s"))), "pod");
     team.await_nothing_left();
 }
 

@@ -33,6 +33,7 @@ export class Team {
     PATH: process.env.PATH,
     HOME: this.folder,
     CIORCH_HOME: join(this.folder, 'state'),
+    CIORCH_BASE: 'host',
     CIORCH_LOCKS: join(this.folder, 'locks'),
   };
   private server?: ChildProcess;

@@ -30,7 +30,10 @@ public:
                                const std::function<void(int)>& on_lock);
     /// Whole cores, of one node where that is possible.
     Pinning take_cores(const Resources& wanted);
+    /// Those that it has already are passed over.
     void take_ports(Strings ports);
+    /// Whether some job has it.
+    static bool is_port_taken(const Path& locks, const std::string& port);
 
     /// For all copies of the descriptors.
     void release();
@@ -42,6 +45,7 @@ private:
     const Path& locks_;
     Wait wait_;
     std::vector<os::Fd> held_;
+    Strings ports_;
 };
 
 }  // namespace ciorch::environment

@@ -18,8 +18,12 @@ struct JobSandbox {
     Path work_folder;
     /// Of ciorch's own folders.
     std::vector<os::Mount> mounts;
+    /// ToolCache::layer(), for a base.
+    Path tool_layer;
+    /// Of the ports that jobs' services have on the machine, those that it may reach. They end with the job.
+    Strings service_ports;
 };
-BOOST_DESCRIBE_STRUCT(JobSandbox, (), (base, work_folder, mounts))
+BOOST_DESCRIBE_STRUCT(JobSandbox, (), (base, work_folder, mounts, tool_layer))
 
 os::SandboxPlan plan_job_sandbox(const HostSettings& settings, const JobSandbox& sandbox, const Path& job_folder,
                                  const std::optional<std::vector<Gpu>>& gpus);

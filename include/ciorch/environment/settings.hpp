@@ -32,6 +32,8 @@ struct HostSettings {
     bool keeps_changes_in_memory = false;
     /// Why sandboxes cannot have networks of their own here; empty when they can.
     std::string network_trouble;
+    /// They are those of one job, which is to have none of the user's passwords.
+    bool is_confined = false;
     /// An engine has given its GPUs to this agent alone, and may call those of others by the same ids.
     bool owns_gpus = false;
 

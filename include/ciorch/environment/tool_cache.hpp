@@ -11,7 +11,9 @@ class ToolCache {
 public:
     ToolCache(const Folders& folders, const Base& base, const protocol::Assignment& assignment);
 
-    const Path& folder() const { return folder_; }
+    /// Holds them under base_tool_cache, as a layer beneath the base's. A mount could not be removed, as workflows do
+    /// to make room.
+    const Path& layer() const { return folder_; }
     /// It stays while the descriptor is open.
     os::Fd hold() const;
     /// Moves `files` in as `entry`, unless that is there already.

@@ -23,7 +23,7 @@ struct Mount {
     Kind kind;
     /// With no symbolic link in it.
     Path path;
-    /// What the last three kinds show; by default the host's `path`.
+    /// What `readable` and `writable` show; by default the host's `path`.
     Path source;
 };
 BOOST_DESCRIBE_STRUCT(Mount, (), (kind, path, source))
@@ -61,6 +61,8 @@ struct SandboxPlan {
     std::vector<Path> joined;
     /// Its servers are then its alone. It still reaches the machine's, and all that the machine reaches.
     bool has_own_network = false;
+    /// Tells the ports of the machine's that it is not to reach even so. It is called in another process.
+    std::function<bool(std::uint16_t)> is_closed_port;
     /// For each user, threads included; 0 for no further limit.
     std::uint64_t most_tasks = 0;
     /// Runs inside before anything else, with root's rights over the files.

@@ -58,6 +58,15 @@ void set_up_containers(const JobContext& job, const std::vector<os::Mount>& moun
     job.site.containers = job.log.preamble().perform("Set up containers", [&] {
         return job.errands.containers.set_up(job.needs, mounts, [&] { return job.errands.source_files(); });
     });
+    job.claims.take_ports(service_ports(job.site));
+}
+
+Strings service_ports(const protocol::Site& site) {
+    Strings ports;
+    for (const auto& [name, service] : site.containers["services"].members()) {
+        for (const auto& [inside, outside] : service["ports"].members()) ports.push_back(outside.to_string());
+    }
+    return ports;
 }
 
 void name_own_gpus(const JobContext& job) {

@@ -19,6 +19,7 @@ struct JobContext {
     const runner::Means& means;
     const environment::Share& share;
     const environment::ContainerNeeds& needs;
+    environment::Claims& claims;
     Errands& errands;
     KeeperLog& log;
     protocol::Channel& agent;

@@ -22,6 +22,8 @@ int enter_container(const ShellContext& shell);
 std::vector<os::Mount> prepare_state_mounts(const JobContext& job, os::Mount::Kind conda_access);
 /// The job's services, and with `mounts` its own container.
 void set_up_containers(const JobContext& job, const std::vector<os::Mount>& mounts = {});
+/// The machine's, at which the job's services are published.
+Strings service_ports(const protocol::Site& site);
 /// For a job that sees the machine's numbers of devices.
 void name_own_gpus(const JobContext& job);
 /// These two are for a job with a `container`.

@@ -51,6 +51,7 @@ public:
         for (os::Mount& mount : sandbox_.mounts) mount.path = std::filesystem::weakly_canonical(mount.path);
         std::erase_if(sandbox_.mounts,
                       [&](const os::Mount& mount) { return is_granted_already(mount.path, settings); });
+        sandbox_.service_ports = service_ports(job_.site);
         equip(sandbox_);
         name_own_gpus(job_);
         place_work_folder();
@@ -152,8 +153,7 @@ private:
         site.tool_cache = environment::base_tool_cache;
         const environment::ToolCache cache(job().settings.folders, *sandbox.base, job().assignment);
         guards_.push_back(cache.hold());
-        if (!os::list_names(cache.folder()).empty())
-            sandbox.mounts.push_back({MountKind::copy_on_write, site.tool_cache, cache.folder()});
+        sandbox.tool_layer = cache.layer();
     }
 
     std::vector<os::Fd> guards_;
@@ -173,8 +173,6 @@ int enter_sandbox(const ShellContext& shell) {
     const Failure& failure = shell.failure;
     const KeeperFolder own(failure.folder);
     environment::JobSandbox saved = failure.sandbox;
-    std::erase_if(saved.mounts,
-                  [](const os::Mount& mount) { return !mount.source.empty() && !os::exists(mount.source); });
     // The lists of packages are replaced daily, and the cell does without them.
     if (saved.base && saved.base->hold().empty()) saved.base->lists.clear();
     const std::vector<os::Fd> layers = saved.base ? saved.base->hold() : std::vector<os::Fd>();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ciorch/agent/server_supplies.hpp"
+#include "ciorch/environment/bases.hpp"
 #include "ciorch/environment/clean_up.hpp"
 #include "ciorch/os/system.hpp"
 
@@ -15,6 +16,9 @@ schedule::Machine describe_offer(const AgentSettings& settings, const environmen
     schedule::Machine machine = describe_machine(settings.machine, true);
     machine.labels = {"self-hosted", "linux", machine.architecture, "ubuntu-latest"};
     append(machine.labels, settings.labels);
+    for (const auto& label : environment::ubuntu_labels(host)) {
+        if (!contains_ignoring_case(machine.labels, label)) machine.labels.push_back(label);
+    }
     machine.isolates = host.uses_sandbox;
     return machine;
 }
@@ -51,7 +55,10 @@ environment::HostSettings prepare_agent_host(const store::Home& home, const Agen
     home.create();
     os::make_folders(home.received());
     if (options.isolation != "host") options.isolation = "sandbox";
-    return prepare_host(home, options);
+    environment::HostSettings host = prepare_host(home, options);
+    // Not with the other idle files, since it takes a process with one thread.
+    environment::BaseStore(host).remove_idle(timestamp_now() - from_minutes(settings.keep_days * 24 * 60).count());
+    return host;
 }
 
 }  // namespace ciorch::cli

@@ -95,6 +95,8 @@ install_packages() {
     apt-get clean
     available $CATALOGUE_PACKAGES > /opt/ciorch/packages
     apt-cache gencaches >&2
+    # It takes apt-get's arguments, and actions that miss it fetch it from GitHub.
+    ln -sf /usr/bin/apt-get /opt/ciorch/bin/apt-fast
 }
 
 # Each program that could be provided gets a stand-in.

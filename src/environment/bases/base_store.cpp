@@ -22,8 +22,7 @@
 namespace ciorch::environment {
 namespace {
 
-/// Mirrors drop a package soon after its successor has come.
-constexpr Timestamp life_of_package_lists = Timestamp{24} * 3600 * 1000;
+constexpr Timestamp one_day = Timestamp{24} * 3600 * 1000;
 
 std::optional<Base> read_base(const Path& folder) {
     const auto about = expr::parse_json(os::read_file(folder / "about.json").value_or(""));
@@ -100,8 +99,9 @@ void renew_package_lists(Base& base, const HostSettings& settings, const os::Fd&
     publish(base, turn);
 }
 
+/// Mirrors drop a package soon after its successor has come.
 bool has_old_lists(const Base& base) {
-    return base.has_apt && timestamp_now() - base.listed_at > life_of_package_lists;
+    return base.has_apt && timestamp_now() - base.listed_at > one_day;
 }
 
 /// The kernel or a security module may refuse what /etc/subuid allows.
@@ -189,6 +189,11 @@ Base BaseStore::obtain(const BaseSource& source, bool is_anew) const {
         base.built_at = base.listed_at = timestamp_now();
         os::remove_tree(folder / "failure");
         publish(base, turn);
+        // Those of an older tarball, or of an older ciorch.
+        for (const Base& other : list()) {
+            if (other.name == base.name && asked_at - os::modified_at(other.folder / "about.json") > one_day)
+                remove_base_folder(other.folder);
+        }
         protocol::info(
             fmt::format("Built {} in {}", base.distribution, format_duration(Duration(base.built_at - asked_at))));
         return base;

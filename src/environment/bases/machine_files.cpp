@@ -14,9 +14,9 @@ namespace {
 constexpr const char* bundle_in_base = "/etc/ssl/certs/ca-certificates.crt";
 constexpr std::array certificate_variables{"SSL_CERT_FILE",  "CURL_CA_BUNDLE",      "REQUESTS_CA_BUNDLE",
                                            "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT"};
-constexpr std::array mirror_variables{"PIP_INDEX_URL",     "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST",    "UV_INDEX_URL",
-                                      "UV_DEFAULT_INDEX",  "npm_config_registry", "NPM_CONFIG_REGISTRY", "GOPROXY",
-                                      "RUSTUP_DIST_SERVER", "RUSTUP_UPDATE_ROOT"};
+constexpr std::array mirror_variables{
+    "PIP_INDEX_URL",       "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_INDEX_URL",       "UV_DEFAULT_INDEX",
+    "npm_config_registry", "NPM_CONFIG_REGISTRY", "GOPROXY",          "RUSTUP_DIST_SERVER", "RUSTUP_UPDATE_ROOT"};
 
 bool has_private_certificates(const HostSettings& settings) {
     return std::ranges::any_of(certificate_variables,
@@ -62,6 +62,13 @@ bool chooses_for_cargo(std::string_view section, std::string_view key) {
            (section.starts_with("[registries.") && key == "index") || (section == "[http]" && key == "proxy");
 }
 
+/// A URL may have a login, or conda's token.
+bool may_have(const HostSettings& settings, std::string_view text) {
+    return !text.empty() && (!settings.is_confined || std::ranges::none_of(nonblank_lines(text), [](const auto& line) {
+        return line.find('@', line.find("://")) != std::string::npos || line.contains("/t/");
+    }));
+}
+
 }  // namespace
 
 NetworkFiles NetworkFiles::of_this_machine(const HostSettings& settings) {
@@ -94,7 +101,8 @@ StringMap proxy_variables(const HostSettings& settings) {
 StringMap network_variables(const HostSettings& settings) {
     StringMap variables = proxy_variables(settings);
     for (const char* name : mirror_variables) {
-        if (std::string value = os::environment_variable(name); !value.empty()) variables[name] = std::move(value);
+        if (std::string value = os::environment_variable(name); may_have(settings, value))
+            variables[name] = std::move(value);
     }
     // These programs have certificates of their own, and miss the system's.
     if (has_private_certificates(settings)) {
@@ -119,7 +127,7 @@ std::map<Path, std::string> mirror_files(const HostSettings& settings) {
         {".cargo/config.toml", first_of({home / ".cargo/config.toml", home / ".cargo/config"}, chooses_for_cargo)},
         {".condarc", first_of({home / ".condarc", home / ".config/conda/.condarc", "/etc/conda/.condarc"}, all)},
         {".mambarc", first_of({home / ".mambarc"}, all)}};
-    std::erase_if(files, [](const auto& file) { return file.second.empty(); });
+    std::erase_if(files, [&](const auto& file) { return !may_have(settings, file.second); });
     return files;
 }
 

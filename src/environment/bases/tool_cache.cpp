@@ -11,6 +11,10 @@ Path tool_caches(const Folders& folders) {
     return folders.environments / "tool-caches";
 }
 
+Path entries_folder(const Path& layer) {
+    return layer / Path(base_tool_cache).relative_path();
+}
+
 }  // namespace
 
 ToolCache::ToolCache(const Folders& folders, const Base& base, const protocol::Assignment& assignment) {
@@ -32,7 +36,7 @@ void ToolCache::add(const Path& entry, const Path& files) const {
     if (entry != entry.lexically_normal() || std::distance(entry.begin(), entry.end()) != 3 || entry.is_absolute() ||
         *entry.begin() == ".." || !entry.has_filename())
         throw Error("'{}' is not an entry of a tool cache", printable(entry.native()));
-    const Path place = folder_ / entry;
+    const Path place = entries_folder(folder_) / entry;
     os::make_folders(place.parent_path());
     if (os::rename_to_new(files, place) || os::is_folder(place))
         os::append_to_file(place.native() + std::string(complete_mark), "");
@@ -55,8 +59,8 @@ void ToolCache::remove_idle(const Folders& folders, Timestamp since) {
     for (const Path& cache : os::list_folder(tool_caches(folders))) {
         const os::Fd unused = os::try_lock(cache, os::LockMode::exclusive);
         if (!unused || os::modified_at(cache) > since) continue;
-        for (const Path& entry : entries_in(cache))
-            os::remove_tree((cache / entry).native() + std::string(complete_mark));
+        for (const Path& entry : entries_in(entries_folder(cache)))
+            os::remove_tree((entries_folder(cache) / entry).native() + std::string(complete_mark));
         os::remove_tree(cache);
     }
 }

@@ -133,11 +133,9 @@ Strings core_packages() {
 }
 
 bool base_provides(std::string_view program) {
-    return find_tool(program) != nullptr ||
-           contains(
-               words(
-                   "sudo apt apt-get apt-cache apt-mark dpkg dpkg-deb dpkg-query update-alternatives locale-gen perl"),
-               program);
+    return find_tool(program) != nullptr || contains(words("sudo apt apt-fast apt-get apt-cache apt-mark dpkg dpkg-deb "
+                                                           "dpkg-query update-alternatives locale-gen perl"),
+                                                     program);
 }
 
 Strings Tool::apt_packages(const Strings& available) const {
