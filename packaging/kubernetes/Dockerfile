@@ -11,9 +11,9 @@ RUN command -v git || { apt-get update && \
     apt-get install --yes --no-install-recommends ca-certificates curl git git-lfs openssh-client && \
     rm -rf /var/lib/apt/lists/*; }
 
-COPY . /opt/ciorch
+COPY . /ciorch
 # kubectl is moved out, or it would be copied into every pod.
-RUN mkdir -p /usr/local/bin && ln -s /opt/ciorch/ciorch /usr/local/bin/ciorch && \
-    if [ -e /opt/ciorch/tools/kubectl ]; then mv /opt/ciorch/tools/kubectl /usr/local/bin/; fi
+RUN mkdir -p /usr/local/bin && ln -s /ciorch/ciorch /usr/local/bin/ciorch && \
+    if [ -e /ciorch/tools/kubectl ]; then mv /ciorch/tools/kubectl /usr/local/bin/; fi
 ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 CMD ["ciorch", "agent"]

@@ -35,6 +35,31 @@ bool find_installed(const std::string& program) {
     return file.has_value();
 }
 
+/// conda's gcc has its programs look for every library in the environment first. Only the compiler's own are to come
+/// from there.
+Strings runtime_options(const Path& prefix) {
+    const Path runtime = in_catalogue("ready") / ("." + prefix.filename().native());
+    if (os::make_new_folder(runtime)) {
+        for (const Path& file : os::list_folder(prefix / "lib")) {
+            const std::string name = split(file.filename().native(), '.').front();
+            if (name.ends_with("san") ||
+                contains({"libstdc++", "libgcc_s", "libgomp", "libgfortran", "libquadmath", "libatomic", "libitm"},
+                         name))
+                std::filesystem::create_symlink(file, runtime / file.filename());
+        }
+        os::write_file(runtime / "specs", fmt::format("*link:\n+ %{{!static:-rpath {}}}\n\n", runtime.native()));
+    }
+    Strings options;
+    for (const Path& target : os::list_folder(prefix / "lib/gcc")) {
+        for (const Path& version : os::list_folder(target)) {
+            if (os::exists(version / "builtin.specs"))
+                options.push_back("-specs=" + (version / "builtin.specs").native());
+        }
+    }
+    options.push_back("-specs=" + (runtime / "specs").native());
+    return options;
+}
+
 /// conda's compilers have a C library of their own, and so would see nothing that apt has installed.
 Strings options_for_system(const std::string& program, const Path& prefix) {
     const std::string triplet = os::architecture() == "X64" ? "x86_64-linux-gnu" : "aarch64-linux-gnu";
@@ -42,8 +67,9 @@ Strings options_for_system(const std::string& program, const Path& prefix) {
         return {"--no-default-config",         "--sysroot=/",          "--target=" + triplet,
                 "--start-no-unused-arguments", "--gcc-toolchain=/usr", "--end-no-unused-arguments"};
     if (!contains({"gcc", "g++", "cpp", "gfortran"}, program)) return {};
-    return {"--sysroot=/", "-B/usr/lib/" + triplet, "-idirafter", "/usr/include/" + triplet,
-            "-Wl,-rpath," + (prefix / "lib").native()};
+    Strings options = runtime_options(prefix);
+    append(options, {"--sysroot=/", "-B/usr/lib/" + triplet, "-idirafter", "/usr/include/" + triplet});
+    return options;
 }
 
 void install_with_conda(const environment::Tool& tool) {
@@ -87,7 +113,8 @@ int provide_tool(const std::string& program) {
     const environment::Tool* tool = environment::find_tool(program);
     if (tool == nullptr) throw Error("the catalogue has no '{}'", program);
     // An installer may use other tools of the catalogue.
-    const os::Fd one_at_a_time = os::lock(in_catalogue(tool->installer.empty() ? "ready" : "bin"), os::LockMode::exclusive);
+    const os::Fd one_at_a_time =
+        os::lock(in_catalogue(tool->installer.empty() ? "ready" : "bin"), os::LockMode::exclusive);
     const Path ready = in_catalogue("ready") / program;
     if (os::exists(ready) || find_installed(program)) return 0;
     if (!tool->installer.empty()) run_installer(program, tool->installer);

@@ -39,7 +39,7 @@ std::string sandbox_hint(const protocol::Site& site, const StringMap& variables,
                "removed or replaced";
     if (output.contains("fork: retry") || output.contains("Cannot fork"))
         return "the job may have met its limit on processes, which --max-processes sets";
-    if (output.contains("System has not been booted with systemd") || output.contains("systemctl: command not found"))
+    if (output.contains("System has not been booted with systemd"))
         return "the sandbox has no systemd; start a service with 'sudo service NAME start'";
     if (output.contains("Read-only file system"))
         return "the sandbox lets a job read this machine; grant a folder with --allow-write";

@@ -50,7 +50,15 @@ jobs:
       - name: The catalogue
         run: |
           command -v gh pwsh clang-18 g++-14 gfortran go rustc java
-          test "$(echo '6 * 7' | bc)" = 42
+          test "$(echo '6 * 7' | sudo -u nobody bc)" = 42
+      - name: A service starts when it is installed
+        if: env.REAL_SUDO == 'true' && matrix.turn == 1
+        run: |
+          sudo apt-get install redis-server
+          timeout 30 sh -c 'until redis-cli ping; do sleep 0.2; done'
+          sudo systemctl stop redis-server.service
+          if sudo systemctl is-active --quiet redis-server; then exit 1; fi
+      - run: LC_ALL=en_US.UTF-8 python -c 'import locale; locale.setlocale(locale.LC_ALL, "")'
       - name: rustup comes from its makers
         run: |
           dist=$RUNNER_TEMP/dist/$(uname -m)-unknown-linux-gnu

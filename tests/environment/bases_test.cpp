@@ -221,7 +221,7 @@ TEST_CASE("a job in a base gets the GPUs' driver when it has a GPU") {
 TEST_CASE("a base has conda environments, and takes the catalogue's tools from conda once") {
     if (!can_have_small_base() || !has_program("micromamba")) return;
     const WithBase<CondaProject> project;
-    project.publish("powershell", "7.5", "printf '#!/bin/sh\\necho \"pwsh $*\"\\n' > bin/pwsh; chmod +x bin/pwsh");
+    project.publish("powershell", "7.5", R"(printf '#!/bin/sh\necho "pwsh $*"\n' > bin/pwsh; chmod +x bin/pwsh)");
     const std::string workflow = with_jobs(R"sh(
         job:
           runs-on: ubuntu-latest
@@ -260,4 +260,46 @@ TEST_CASE("no path leads out of a root file system, whatever its links") {
         RC_ASSERT(os::is_within(std::filesystem::weakly_canonical(os::resolve_in(root.path(), path)),
                                 std::filesystem::canonical(root.path())));
     }));
+}
+
+TEST_CASE("a base shows a grant in its own home too, and its set-up writes to none") {
+    if (!can_have_small_base()) return;
+    const WithBase project;
+    const std::string config = "[build]\njobs = 1\n[registries.lab]\nindex = \"https://cargo.invalid\"";
+    project.shell("mkdir ~/.cargo; echo hidden > ~/.cargo/credentials.toml; echo " + shell_quoted(config) +
+                  " > ~/.cargo/config.toml");
+    CHECK_EXIT(
+        project.run(
+            with_steps(
+                "- run: grep jobs ~/.cargo/config.toml; test ! -s ~/.cargo/credentials.toml; touch ~/.cargo/new"),
+            {"--allow-write", project.home() / ".cargo", "--allow-read", "/opt", "--allow-read", "/usr/local",
+             "--allow-read", "/etc/hosts"}),
+        0);
+    CHECK(project.shell("cat ~/.cargo/config.toml ~/.cargo/new") == config);
+}
+
+TEST_CASE("a base's workspace is open to its other users whatever the caller's umask") {
+    if (!can_have_small_base()) return;
+    const WithBase project;
+    project.write("w.yml", with_steps(R"(- run: stat -c 'mode %a' .. . "$RUNNER_TEMP")"));
+    CHECK(count_lines_with(project.shell(R"(umask 077; "$CIORCH" run w.yml)"), "mode 755") == 3);
+}
+
+TEST_CASE("the catalogue's Rust gives way to a toolchain that is named, and its Go calls C") {
+    if (!can_have_small_base() || !has_program("micromamba")) return;
+    const WithBase<CondaProject> project;
+    project.publish("rust", "1.90", R"(printf '#!/bin/sh\necho conda\n' > bin/cargo; chmod +x bin/cargo)");
+    project.publish("go-nocgo", "1.25", R"(printf '#!/bin/sh\necho $CGO_ENABLED $CC\n' > bin/go; chmod +x bin/go)");
+    CHECK_EXIT(project.run(with_steps(R"sh(
+        - run: |
+            test "$(go), $(CGO_ENABLED=0 go), $(cargo build)" = '1 gcc, 0 gcc, conda'
+            # In place of the download of rustup's installer.
+            cat > /usr/local/bin/curl << 'END'
+            #!/bin/sh
+            echo 'mkdir -p ~/.cargo/bin; for name in rustup cargo; do printf "#!/bin/sh\necho rustup\n" > ~/.cargo/bin/$name; done; chmod +x ~/.cargo/bin/*' > rustup-init
+            END
+            chmod +x /usr/local/bin/curl; mkdir inner; touch rust-toolchain.toml; cd inner
+            test "$(cargo build)" = rustup
+    )sh")),
+               0);
 }

@@ -8,7 +8,7 @@ namespace ciorch::environment {
 
 /// ciorch's own in a base. `bin` has a stand-in for each program that the base lacks, which runs the one in `ready`.
 /// `packages` lists what the distribution has of the catalogue, and `downloads` holds those that were fetched.
-constexpr std::string_view catalogue_folder = "/opt/ciorch";
+constexpr std::string_view catalogue_folder = "/ciorch";
 
 /// Programs that come together.
 struct Tool {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ciorch/environment/tool_cache.hpp"
@@ -120,17 +121,23 @@ public:
 
     protocol::Platform obtain() override {
         environment::BaseChoice choice = choose();
-        // It may have been replaced or removed just now.
-        if (choice.base && (guards_ = choice.base->hold()).empty()) choice = choose();
-        if (choice.base && guards_.empty() && (guards_ = choice.base->hold()).empty())
+        if (!hold(choice)) choice = choose();  // it may have been replaced or removed just now
+        if (guards_.empty() && !hold(choice))
             throw Error("the base {0} has lost its files; 'ciorch base build {0}' builds it again", choice.base->name);
         job().errands.base = choice.base;
+        // The base's other users must be able to enter what is made for the job.
+        if (choice.base) umask(022);
         const std::string system = choice.base ? "base:" + choice.base->distribution : "host:" + os::distribution();
         return {system + "/" + job().settings.architecture, choice.base ? "base" : "sandbox",
                 choice.shortfall.empty() ? "" : job().assignment.base, job().log.masked(choice.shortfall)};
     }
 
 private:
+    bool hold(const environment::BaseChoice& choice) {
+        if (choice.base) guards_ = choice.base->hold();
+        return !choice.base || !guards_.empty();
+    }
+
     environment::BaseChoice choose() const {
         const auto choose_base = [&](bool may_work) {
             return environment::choose_base(job().settings, job().assignment.base, may_work);

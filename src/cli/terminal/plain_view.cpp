@@ -10,10 +10,13 @@ public:
     void cell_changed(const std::string& name, const store::CellRecord& cell) override {
         if (cell.status != Status::completed) return;
         const std::string time = time_taken(cell);
-        cell_wrote(name, cell,
-                   fmt::format("{}{}{}\n", paint(colour_of(cell.conclusion), state_of(cell)),
-                               time.empty() ? "" : " after " + time,
-                               cell.reason.empty() ? "" : ": " + printable(cell.reason)));
+        cell_wrote(
+            name, cell,
+            fmt::format(
+                "{}{}{}\n", paint(colour_of(cell.conclusion), state_of(cell)), time.empty() ? "" : " after " + time,
+                cell.reason.empty()
+                    ? ""
+                    : ": " + printable(cell.left_out ? replace_all(cell.reason, "left out: ", "") : cell.reason)));
     }
 
     void cell_wrote(const std::string& name, const store::CellRecord& cell, std::string_view text) override {

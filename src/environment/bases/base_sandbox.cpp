@@ -27,6 +27,41 @@ std::vector<os::Mount> driver_mounts(const HostSettings& settings) {
     return mounts;
 }
 
+/// Returns what writes them inside the sandbox. One that lies in a mount is the machine's own file, and is left alone.
+std::function<void()> writer_of(std::map<Path, std::string> files, const std::vector<os::Mount>& mounts) {
+    std::erase_if(files, [&](const auto& file) {
+        return std::ranges::any_of(mounts,
+                                   [&](const os::Mount& mount) { return os::is_within(file.first, mount.path); });
+    });
+    return [files = std::move(files)] {
+        for (const auto& [path, text] : files) {
+            if (os::read_file(path) == text) continue;
+            os::make_folders(path.parent_path());
+            os::write_file(path, text);
+        }
+    };
+}
+
+/// A job looks for what is granted in the user's home in its own.
+void show_grants_at_home(os::SandboxPlan& plan, const HostSettings& settings) {
+    std::error_code missing;
+    const Path home = std::filesystem::canonical(value_of(settings.variables, "HOME"), missing);
+    if (missing || home == base_home || home == "/") return;
+    Strings granted = settings.options.readable;
+    append(granted, settings.options.writable);
+    std::erase_if(granted, [&](const Path& path) {
+        return path == home || !os::is_within(path, home) || os::is_within(path, home / "work");
+    });
+    std::vector<os::Mount> twins;
+    for (const os::Mount& mount : plan.mounts) {
+        const bool is_in_grant =
+            std::ranges::any_of(granted, [&](const auto& path) { return os::is_within(mount.path, path); });
+        if (is_in_grant && mount.source.empty())
+            twins.push_back({mount.kind, base_home / mount.path.lexically_relative(home), mount.path});
+    }
+    plan.mounts.insert(plan.mounts.end(), twins.begin(), twins.end());
+}
+
 }  // namespace
 
 StringMap Base::job_variables(const HostSettings& settings) const {
@@ -58,7 +93,7 @@ void put_base_in(os::SandboxPlan& plan, const Base& base, const HostSettings& se
     for (const Path& layer : base.layer_folders()) plan.layers.push_back(layer / "root");
     plan.ids = base.has_all_ids ? os::Ids::all : os::Ids::single;
     std::ranges::move(carried_mounts(), std::back_inserter(plan.mounts));
-    plan.prepare = [files = NetworkFiles::of_this_machine(settings)] { files.install(); };
+    plan.prepare = writer_of(NetworkFiles::of_this_machine(settings).in_base(), plan.mounts);
 }
 
 void equip_base_for_job(os::SandboxPlan& plan, const Base& base, const HostSettings& settings, const Path& inbox,
@@ -67,16 +102,16 @@ void equip_base_for_job(os::SandboxPlan& plan, const Base& base, const HostSetti
     const std::vector<os::Mount> driver = has_gpus ? driver_mounts(settings) : std::vector<os::Mount>();
     plan.mounts.insert(plan.mounts.end(), driver.begin(), driver.end());
     plan.mounts.push_back({os::Mount::Kind::readable, own / "downloads", base.downloads()});
-    plan.prepare = [=, prepare = plan.prepare, files = mirror_files(settings),
+    show_grants_at_home(plan, settings);
+    std::map<Path, std::string> mirrors;
+    for (auto& [name, text] : mirror_files(settings)) mirrors[base_home / name] = std::move(text);
+    plan.prepare = [=, write_network = plan.prepare, write_mirrors = writer_of(mirrors, plan.mounts),
                     variables = base.job_variables(settings)] {
         // A shell finds the files as the job has left them.
         if (std::filesystem::is_symlink(own / "inbox")) return;
         std::filesystem::create_symlink(inbox, own / "inbox");
-        prepare();
-        for (const auto& [name, text] : files) {
-            os::make_folders((base_home / name).parent_path());
-            os::write_file(base_home / name, text);
-        }
+        write_network();
+        write_mirrors();
         if (!driver.empty()) os::capture({{"sudo", "ldconfig", "-X", "/usr/lib"}, variables});
     };
 }

@@ -2,8 +2,9 @@
 
 namespace ciorch::environment {
 
-/// The texts of base_setup.sh and base_tool.sh.
+/// The texts of the files of these names.
 extern const char* const base_setup_script;
 extern const char* const base_tool_script;
+extern const char* const base_systemctl_script;
 
 }  // namespace ciorch::environment

@@ -4,7 +4,7 @@
 #
 #   HAS_ALL_IDS         empty when root and runner are one user
 #   WANTED_PACKAGES     to install, of which those that the distribution lacks are left out
-#   CATALOGUE_PACKAGES  /opt/ciorch/packages is to list those of them that the distribution has
+#   CATALOGUE_PACKAGES  /ciorch/packages is to list those of them that the distribution has
 #   NEEDS_APT           empty when the base is of use without any package
 set -eu
 export DEBIAN_FRONTEND=noninteractive LC_ALL=C
@@ -32,9 +32,10 @@ add_runner() {
     chown -R 1001:1001 /home/runner
     cat > /etc/sudoers.d/runner << 'END'
 Defaults !fqdn, !pam_session
-Defaults secure_path = /usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/ciorch/bin
+Defaults secure_path = /usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/ciorch/bin
 Defaults env_keep += "DEBIAN_FRONTEND *_proxy *_PROXY SSL_CERT_* *_CA_BUNDLE NODE_EXTRA_CA_CERTS PIP_* npm_config_*"
 runner ALL=(ALL:ALL) NOPASSWD: ALL
+ALL ALL=(root) NOPASSWD: /ciorch/ciorch inside tool *
 END
     chmod 440 /etc/sudoers.d/runner
 }
@@ -93,21 +94,24 @@ install_packages() {
     { apt-get install --no-install-recommends -o APT::Status-Fd=3 $packages 3>&1 >&2 && touch /.installed; } | show_progress
     rm /.installed 2> /dev/null || return
     apt-get clean
-    available $CATALOGUE_PACKAGES > /opt/ciorch/packages
+    available $CATALOGUE_PACKAGES > /ciorch/packages
     apt-cache gencaches >&2
     # It takes apt-get's arguments, and actions that miss it fetch it from GitHub.
-    ln -sf /usr/bin/apt-get /opt/ciorch/bin/apt-fast
+    ln -sf /usr/bin/apt-get /ciorch/bin/apt-fast
+    cat /.given/systemctl > /ciorch/bin/systemctl
+    chmod 755 /ciorch/bin/systemctl
+    if [ -f /etc/locale.gen ]; then echo 'en_US.UTF-8 UTF-8' >> /etc/locale.gen && locale-gen >&2; fi
 }
 
 # Each program that could be provided gets a stand-in.
 add_catalogue() {
-    cat /.given/tool > /opt/ciorch/tool
-    printf '#!/bin/sh\nexec %s "$@"\n' "$CIORCH_COMMAND" > /opt/ciorch/ciorch
-    chmod 755 /opt/ciorch/tool /opt/ciorch/ciorch
+    cat /.given/tool > /ciorch/tool
+    printf '#!/bin/sh\nexec %s "$@"\n' "$CIORCH_COMMAND" > /ciorch/ciorch
+    chmod 755 /ciorch/tool /ciorch/ciorch
     while IFS=: read -r programs first_package has_other_source; do
-        [ -n "$has_other_source" ] || grep -sFqx -e "$first_package" /opt/ciorch/packages || continue
+        [ -n "$has_other_source" ] || grep -sFqx -e "$first_package" /ciorch/packages || continue
         for program in $programs; do
-            command -v "$program" > /dev/null || ln -sf ../tool "/opt/ciorch/bin/$program"
+            command -v "$program" > /dev/null || ln -sf ../tool "/ciorch/bin/$program"
         done
     done < /.given/catalogue
 }
@@ -116,7 +120,7 @@ open_to_runner() {
     mkdir -p /opt/hostedtoolcache /opt/pipx /opt/pipx_bin /usr/local/bin /usr/local/lib /tmp /var/tmp /run/lock
     # Or each job's pipx would first make this, and ask the index for a newer pip.
     if command -v pipx > /dev/null && python3 -m venv /opt/pipx/shared >&2; then chown -R 1001:1001 /opt/pipx; fi
-    find /opt /usr/local -type d -exec chmod 777 {} +
+    find /ciorch /opt /usr/local -type d -exec chmod 777 {} +
     chmod 1777 /tmp /var/tmp /run/lock
     # ciorch's own folders may be under it.
     [ ! -d /root ] || chmod 711 /root
@@ -132,12 +136,12 @@ stand_in_for_sudo() {
     mkdir -p /usr/bin
     for file in /usr/bin/sudo /usr/local/bin/sudo; do
         rm -f "$file"
-        printf '#!/bin/sh\nexec /opt/ciorch/ciorch inside sudo "$@"\n' > "$file"
+        printf '#!/bin/sh\nexec /ciorch/ciorch inside sudo "$@"\n' > "$file"
         chmod 755 "$file"
     done
 }
 
-mkdir -p /opt/ciorch/bin /opt/ciorch/ready
+mkdir -p /ciorch/bin /ciorch/ready
 use_machines_network
 add_runner
 if command -v apt-get > /dev/null; then
@@ -151,7 +155,10 @@ use_machines_network
 add_catalogue
 open_to_runner
 if [ -n "$HAS_ALL_IDS" ] && [ -u /usr/bin/sudo ]; then
-    touch /opt/ciorch/has-all-ids
+    touch /ciorch/has-all-ids
+    # As on GitHub, a service starts when it is installed.
+    printf '#!/bin/sh\nexit 0\n' > /usr/sbin/policy-rc.d
+    chmod 755 /usr/sbin/policy-rc.d
 else
     stand_in_for_sudo
 fi

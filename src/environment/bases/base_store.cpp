@@ -146,7 +146,7 @@ Path BaseStore::folder_of(const BaseSource& source) const {
     Checksum checksum;
     checksum.add(fmt::format("{}\n{} {} {} {} {}\n", source.identity(settings_), geteuid(), getegid(), ids.first_user,
                              ids.first_group, settings_.architecture));
-    for (const char* script : {base_setup_script, base_tool_script}) checksum.add(script);
+    for (const char* script : {base_setup_script, base_tool_script, base_systemctl_script}) checksum.add(script);
     checksum.add(join(core_packages(), " "));
     for (const Tool& tool : tool_catalogue()) checksum.add(join(tool.programs, " ") + join(tool.apt, " "));
     return settings_.bases() / ("base-" + checksum.hex().substr(0, 12));

@@ -39,10 +39,16 @@ void bootstrap(const Draft& draft, const AptSources& sources) {
     protocol::info(fmt::format("Fetching {} from {}", sources.suite, sources.mirror));
     give(draft, "sources.list", sources.lines);
     give_keys(draft, sources.keyring);
-    draft.run("mmdebstrap", R"(
-        mmdebstrap --mode=unshare --variant=apt --skip=check/qemu,check/signed-by --keyring="$PWD/given/keys" \
-            --aptopt=given/apt.conf --dpkgopt=force-unsafe-io "$1" "$PWD/root" - < given/sources.list >&2)",
-              {sources.suite});
+    Strings arguments{"--mode=unshare", "--variant=apt", "--skip=check/qemu,check/signed-by", "--aptopt=given/apt.conf",
+                      "--dpkgopt=force-unsafe-io"};
+    // Its own /dev has owners that one id cannot give.
+    if (!draft.has_all_ids)
+        append(arguments,
+               {"--skip=chroot/mount/dev", R"(--extract-hook=mkdir -p "$1/dev"; mount --rbind /dev "$1/dev")",
+                R"(--customize-hook=umount --lazy "$1/dev")"});
+    arguments.push_back(sources.suite);
+    draft.run("mmdebstrap", R"(mmdebstrap --keyring="$PWD/given/keys" "$@" "$PWD/root" - < given/sources.list >&2)",
+              arguments);
 }
 
 void set_up_base(const Draft& draft, bool is_bootstrapped) {
@@ -57,6 +63,7 @@ void set_up_base(const Draft& draft, bool is_bootstrapped) {
                                  tool.conda.empty() && tool.installer.empty() ? "" : "true");
     }
     give(draft, "catalogue", catalogue);
+    give(draft, "systemctl", base_systemctl_script);
     give(draft, "tool", base_tool_script);
     protocol::info(is_bootstrapped ? "Adding the core tools" : "Adding the user runner");
     draft.run("setting the base up", R"(
@@ -133,8 +140,8 @@ Base build_base(const BaseSource& source, const Draft& draft) {
     const StringMap release = read_os_release(draft.root());
     base.distribution = printable(release.contains("ID") ? value_of(release, "ID") : "linux");
     if (release.contains("VERSION_ID")) base.distribution += "-" + printable(value_of(release, "VERSION_ID"));
-    base.has_all_ids = os::exists(inside("/opt/ciorch/has-all-ids"));
-    base.has_apt = os::exists(inside("/opt/ciorch/packages"));
+    base.has_all_ids = os::exists(inside("/ciorch/has-all-ids"));
+    base.has_apt = os::exists(inside("/ciorch/packages"));
     for (const Path& entry : os::list_folder(draft.folder)) {
         if (entry != draft.root()) os::remove_tree_of_any_owner(entry);
     }

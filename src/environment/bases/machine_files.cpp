@@ -83,13 +83,12 @@ NetworkFiles NetworkFiles::of_this_machine(const HostSettings& settings) {
     return files;
 }
 
-void NetworkFiles::install() const {
-    os::write_file("/etc/hosts", hosts);
-    os::write_file("/etc/resolv.conf", resolver);
-    // The second is what update-ca-certificates makes the first from.
-    for (const char* file : {bundle_in_base, "/usr/local/share/ca-certificates/machine.crt"}) {
-        if (os::read_file(file) != certificates) os::write_file(file, certificates);
-    }
+std::map<Path, std::string> NetworkFiles::in_base() const {
+    // The last is what update-ca-certificates makes the bundle from.
+    return {{"/etc/hosts", hosts},
+            {"/etc/resolv.conf", resolver},
+            {bundle_in_base, certificates},
+            {"/usr/local/share/ca-certificates/machine.crt", certificates}};
 }
 
 StringMap proxy_variables(const HostSettings& settings) {

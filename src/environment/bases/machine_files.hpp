@@ -9,8 +9,8 @@ namespace ciorch::environment {
 struct NetworkFiles {
     static NetworkFiles of_this_machine(const HostSettings& settings);
 
-    /// For a process inside the base. Throws Error.
-    void install() const;
+    /// By their paths there.
+    std::map<Path, std::string> in_base() const;
 
     std::string hosts;
     std::string resolver;

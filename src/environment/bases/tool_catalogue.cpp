@@ -73,12 +73,11 @@ std::vector<Tool> all_tools() {
         add_compilers(tools, std::to_string(version), version <= 15, version >= 13);
     tools.push_back({.programs = {"rustup"}, .installer = rustup_installer});
     // The distributions' packages of these are years older than GitHub's.
-    for (const auto& [programs, apt, conda] : {std::array{"rustc cargo rustdoc", "cargo", "rust"},
-                                               {"rustfmt cargo-fmt", "rustfmt", "rust"},
-                                               {"cargo-clippy clippy-driver", "rust-clippy", "rust"},
-                                               {"go gofmt", "golang-go", "go-nocgo"},
-                                               {"gh", "gh", "gh"}})
-        tools.push_back({.programs = words(programs), .apt = {apt}, .conda = {conda}, .prefers_conda = true});
+    for (const auto& [programs, apt, conda] :
+         {std::array{"rustc cargo rustdoc rustfmt cargo-fmt cargo-clippy clippy-driver", "", "rust"},
+          {"go gofmt", "golang-go", "go-nocgo"},
+          {"gh", "gh", "gh"}})
+        tools.push_back({.programs = words(programs), .apt = words(apt), .conda = {conda}, .prefers_conda = true});
     for (const auto& [programs, apt, conda] :
          {std::array{"pwsh", "", "powershell"},
           {"java javac jar javadoc keytool", "default-jdk-headless", "openjdk"},
@@ -101,14 +100,18 @@ std::vector<Tool> all_tools() {
           {"ip ss", "iproute2", ""},
           {"netstat ifconfig", "net-tools", ""},
           {"nc", "netcat-openbsd", ""},
+          {"killall fuser pstree", "psmisc", ""},
+          {"uuidgen", "uuid-runtime", ""},
+          {"yq", "", "go-yq"},
           {"dig nslookup", "dnsutils", ""},
           {"psql pg_isready", "postgresql-client", "postgresql"},
           {"makeinfo", "texinfo", "texinfo"},
           {"sqlite3", "sqlite3", "sqlite"},
           {"envsubst msgfmt", "gettext", "gettext"}})
         tools.push_back({words(programs), words(apt), words(conda)});
-    for (const auto& name : words("git-lfs rsync bison flex swig shellcheck yamllint patchelf parallel pigz lz4 brotli "
-                                  "tree time bc fakeroot rpm"))
+    for (const auto& name :
+         words("git-lfs gawk lsof xxd rsync bison flex swig shellcheck yamllint patchelf parallel pigz lz4 brotli "
+               "tree time bc fakeroot rpm"))
         tools.push_back({{name}, {name}, {name}});
     return tools;
 }
@@ -127,13 +130,15 @@ const Tool* find_tool(std::string_view program) {
 }
 
 Strings core_packages() {
-    Strings packages = words("ca-certificates locales tzdata netbase libssl-dev zlib1g-dev libffi-dev libyaml-dev");
+    Strings packages =
+        words("ca-certificates locales tzdata netbase mount python3-yaml libssl-dev zlib1g-dev libffi-dev libyaml-dev");
     for (const Tool& tool : core_tools()) append(packages, tool.apt);
     return packages;
 }
 
 bool base_provides(std::string_view program) {
-    return find_tool(program) != nullptr || contains(words("sudo apt apt-fast apt-get apt-cache apt-mark dpkg dpkg-deb "
+    return find_tool(program) != nullptr || contains(words("sudo service systemctl sysctl namei mount apt-key apt "
+                                                           "apt-fast apt-get apt-cache apt-mark dpkg dpkg-deb "
                                                            "dpkg-query update-alternatives locale-gen perl"),
                                                      program);
 }
