@@ -131,8 +131,8 @@ class Bench:
     def base(self) -> Iterator[Row]:
         with tempfile.TemporaryDirectory(prefix="ciorch-bench-", dir="/var/tmp") as folder:
             seconds = bases.compare(Path(folder), self.ciorch)
-        added = (seconds["base"] - seconds["host"]) / bases.CELLS
-        name = f"{bases.CELLS} jobs of an ordinary user, a base adding {added * 1000:.1f} ms to each (floor: no sandbox)"
+        added = (seconds["base"] - seconds["host"]) / bases.CELLS * 1000
+        name = f"{bases.CELLS} jobs of an ordinary user, a base adding {added:.1f} ms to each (floor: no sandbox)"
         floor = seconds["host"]
         yield Row(name, {"floor": floor, "ciorch": seconds["base"]}, 1 + bases.CELLS * 0.030 / floor)
         each = {"floor": seconds["docker"], "ciorch": seconds["base"] / bases.CELLS}

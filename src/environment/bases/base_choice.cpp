@@ -46,7 +46,8 @@ std::optional<Result<Base>> try_source(const HostSettings& settings, const BaseS
         return store.obtain(source);
     } catch (const std::exception& error) {
         if (settings.options.base.empty()) protocol::info(fmt::format("It cannot be built: {}", error.what()));
-        return std::unexpected(error.what());
+        // In the words that later jobs will have, so that the run says it once.
+        return std::unexpected(obstacle_to(source, settings).value_or(error.what()));
     }
 }
 
