@@ -92,6 +92,8 @@ StringMap Base::job_variables(const HostSettings& settings) const {
 void put_base_in(os::SandboxPlan& plan, const Base& base, const HostSettings& settings) {
     for (const Path& layer : base.layer_folders()) plan.layers.push_back(layer / "root");
     plan.ids = base.has_all_ids ? os::Ids::all : os::Ids::single;
+    // The program's mount points are made much sooner in memory than in the overlay.
+    plan.mounts.push_back({os::Mount::Kind::hidden, Path(carried_command().front()).parent_path()});
     std::ranges::move(carried_mounts(), std::back_inserter(plan.mounts));
     plan.prepare = writer_of(NetworkFiles::of_this_machine(settings).in_base(), plan.mounts);
 }

@@ -141,7 +141,7 @@ stand_in_for_sudo() {
     done
 }
 
-mkdir -p /ciorch/bin /ciorch/ready
+mkdir -p /ciorch/bin /ciorch/ready /ciorch/downloads /__ciorch
 use_machines_network
 add_runner
 if command -v apt-get > /dev/null; then
