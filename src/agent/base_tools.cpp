@@ -78,7 +78,11 @@ void install_with_conda(const environment::Tool& tool) {
         const std::string plain = program.substr(0, program.size() - tool.suffix.size());
         Strings command{prefix / "bin" / plain};
         append(command, options_for_system(plain, prefix));
-        if (os::exists(command[0])) make_ready(program, command);
+        if (!os::exists(command[0])) continue;
+        // Activating the environment would tell its programs where its Java is.
+        if (const Path java = prefix / "lib/jvm"; os::is_folder(java))
+            command.insert(command.begin(), {"env", "JAVA_HOME=" + java.native()});
+        make_ready(program, command);
     }
 }
 

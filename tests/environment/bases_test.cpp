@@ -303,3 +303,12 @@ TEST_CASE("the catalogue's Rust gives way to a toolchain that is named, and its 
     )sh")),
                0);
 }
+
+TEST_CASE("a tool from conda finds the Java that came with it") {
+    if (!can_have_small_base() || !has_program("micromamba")) return;
+    const WithBase<CondaProject> project;
+    project.publish(
+        "maven", "3.9",
+        R"(mkdir -p lib/jvm; echo found > lib/jvm/release; printf '#!/bin/sh\ncat "$JAVA_HOME/release"\n' > bin/mvn; chmod +x bin/mvn)");
+    CHECK_EXIT(project.run(with_steps("- run: mvn | grep found")), 0);
+}
