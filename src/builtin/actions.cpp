@@ -2,24 +2,13 @@
 
 #include "cache_step.hpp"
 #include "console.hpp"
+#include "declarations.hpp"
 #include "entries.hpp"
 
 namespace ciorch::builtin {
 namespace {
 
-using Inputs = std::vector<workflow::ActionInput>;
-
-/// Each is `name` or `name=default`.
-Inputs declare(std::initializer_list<std::string_view> inputs) {
-    Inputs declared;
-    for (const std::string_view input : inputs) {
-        const auto equals = std::min(input.find('='), input.size());
-        declared.push_back({std::string(input.substr(0, equals)), {input.substr(std::min(equals + 1, input.size()))}});
-    }
-    return declared;
-}
-
-std::vector<Builtin> all_builtins() {
+std::vector<Builtin> file_actions() {
     const Inputs restoring = declare(
         {"path", "key", "restore-keys", "enableCrossOsArchive=false", "fail-on-cache-miss=false", "lookup-only=false"});
     Inputs caching = restoring;
@@ -65,60 +54,25 @@ std::vector<Builtin> all_builtins() {
                   "repository=${{ github.repository }}", "run-id=${{ github.run_id }}", "skip-decompress=false",
                   "digest-mismatch=error", "workflow", "branch"}),
          download_artifact},
-        {"actions/setup-python",
-         declare({"python-version", "python-version-file", "cache", "architecture", "check-latest=false", "token",
-                  "cache-dependency-path", "update-environment=true", "allow-prereleases=false", "freethreaded=false",
-                  "pip-version", "pip-install"}),
-         setup_python, save_dependencies},
-        {"actions/setup-node",
-         declare({"node-version", "node-version-file", "version", "architecture", "check-latest=false", "registry-url",
-                  "scope", "always-auth", "token", "cache", "package-manager-cache=true", "cache-dependency-path",
-                  "mirror", "mirror-token"}),
-         setup_node, save_dependencies, setup_node_precondition},
-        {"conda-incubator/setup-miniconda",
-         declare({"installer-url",
-                  "installation-dir",
-                  "miniconda-version",
-                  "miniforge-variant",
-                  "miniforge-version",
-                  "conda-version",
-                  "conda-build-version",
-                  "environment-file",
-                  "activate-environment=test",
-                  "python-version",
-                  "add-anaconda-token",
-                  "add-pip-as-python-dependency",
-                  "allow-softlinks",
-                  "auto-activate=true",
-                  "auto-activate-base",
-                  "auto-update-conda",
-                  "condarc-file",
-                  "channel-alias",
-                  "channel-priority",
-                  "channels",
-                  "conda-remove-defaults",
-                  "show-channel-urls",
-                  "pkgs-dirs",
-                  "use-only-tar-bz2",
-                  "remove-profiles",
-                  "run-init=true",
-                  "mamba-version",
-                  "use-mamba",
-                  "conda-solver",
-                  "architecture",
-                  "clean-patched-environment-file",
-                  "run-post"}),
-         setup_miniconda},
-        {"mamba-org/setup-micromamba",
-         declare({"condarc-file", "condarc", "environment-file", "environment-name", "create-args", "log-level",
-                  "micromamba-version", "micromamba-url", "download-micromamba=true", "init-shell=bash",
-                  "generate-run-shell=true", "cache-downloads", "cache-downloads-key", "cache-environment",
-                  "cache-environment-key", "post-cleanup", "micromamba-root-path", "micromamba-binary-path"}),
-         setup_micromamba},
     };
 }
 
+std::vector<Builtin> all_builtins() {
+    std::vector<Builtin> builtins = file_actions();
+    std::ranges::move(setup_actions(), std::back_inserter(builtins));
+    return builtins;
+}
+
 }  // namespace
+
+Inputs declare(std::initializer_list<std::string_view> inputs) {
+    Inputs declared;
+    for (const std::string_view input : inputs) {
+        const auto equals = std::min(input.find('='), input.size());
+        declared.push_back({std::string(input.substr(0, equals)), {input.substr(std::min(equals + 1, input.size()))}});
+    }
+    return declared;
+}
 
 const Builtin* find(const workflow::Uses& uses) {
     static const std::vector<Builtin> builtins = all_builtins();
