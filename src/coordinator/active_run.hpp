@@ -56,6 +56,7 @@ public:
     void lease_cell(std::size_t serial, store::Lease lease);
     /// Any event but the result.
     void record(std::size_t serial, const protocol::JobEvent& event);
+    void record_platform(std::size_t serial, const protocol::Platform& platform);
     /// Takes a started cell back to the queue. With a `loss`, which says why, that is a new attempt.
     void withdraw_cell(std::size_t serial, const std::string& loss);
     /// Keeps the failed attempt, and takes the cell back to the queue.
@@ -82,7 +83,6 @@ private:
     void name_run();
     void save_soon();
     void changed(std::size_t serial);
-    void record_platform(std::size_t serial, const protocol::Platform& platform);
     store::LogWriter& log_of(std::size_t serial);
     /// Takes in what an earlier server wrote beyond the record of a cell that has no lease now.
     void measure_log(std::size_t serial);
