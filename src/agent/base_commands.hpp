@@ -9,6 +9,9 @@ namespace ciorch::agent {
 /// Makes a program of the catalogue ready to run in this job.
 int provide_tool(const std::string& program);
 
+/// Installs from conda what the distribution's package of that name would have. It runs as root.
+int provide_package(const std::string& package);
+
 /// sudo, for a base that has one user only.
 int pretend_sudo(const Strings& arguments);
 

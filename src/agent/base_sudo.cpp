@@ -76,8 +76,7 @@ int pretend_sudo(const Strings& arguments) {
     os::Command command{{"env"}, os::environment_variables()};
     command.env["SUDO_USER"] = os::user_name();
     command.env["USER"] = command.env["LOGNAME"] = user[0];
-    command.env["PATH"] = fmt::format("/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:{}/bin",
-                                      environment::catalogue_folder);
+    command.env["PATH"] = fmt::format("{}:{}/bin", os::default_path, environment::catalogue_folder);
     if (!request.keeps_variables || request.sets_home) {
         command.env["HOME"] = user[5];
         command.env.erase("XDG_CONFIG_HOME");

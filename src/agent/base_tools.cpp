@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "ciorch/base/glob.hpp"
 #include "ciorch/environment/tool_catalogue.hpp"
 #include "ciorch/os/system.hpp"
+#include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/console.hpp"
 
 #include "base_commands.hpp"
@@ -9,8 +11,6 @@
 
 namespace ciorch::agent {
 namespace {
-
-constexpr const char* system_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 Path in_catalogue(std::string_view name) {
     return Path(environment::catalogue_folder) / name;
@@ -30,7 +30,7 @@ void make_ready(const std::string& program, const Strings& command) {
 }
 
 bool find_installed(const std::string& program) {
-    const auto file = os::find_program(program, system_path);
+    const auto file = os::find_program(program, os::default_path);
     if (file) make_ready(program, {*file});
     return file.has_value();
 }
@@ -60,30 +60,64 @@ Strings runtime_options(const Path& prefix) {
     return options;
 }
 
+Strings clang_options(const Path& program, const std::string& triplet) {
+    const std::string known = os::capture({{program, "--help"}, os::environment_variables()}).output;
+    Strings options{"--sysroot=/", "--target=" + triplet, "--gcc-toolchain=/usr"};
+    // Older releases lack these.
+    if (known.contains("--no-default-config")) options.emplace_back("--no-default-config");
+    if (known.contains("--start-no-unused-arguments")) {
+        options.insert(options.begin(), "--start-no-unused-arguments");
+        options.emplace_back("--end-no-unused-arguments");
+    }
+    return options;
+}
+
 /// conda's compilers have a C library of their own, and so would see nothing that apt has installed.
 Strings options_for_system(const std::string& program, const Path& prefix) {
     const std::string triplet = os::architecture() == "X64" ? "x86_64-linux-gnu" : "aarch64-linux-gnu";
-    if (program == "clang" || program == "clang++")
-        return {"--no-default-config",         "--sysroot=/",          "--target=" + triplet,
-                "--start-no-unused-arguments", "--gcc-toolchain=/usr", "--end-no-unused-arguments"};
+    if (program == "clang" || program == "clang++") return clang_options(prefix / "bin" / program, triplet);
     if (!contains({"gcc", "g++", "cpp", "gfortran"}, program)) return {};
     Strings options = runtime_options(prefix);
     append(options, {"--sysroot=/", "-B/usr/lib/" + triplet, "-idirafter", "/usr/include/" + triplet});
     return options;
 }
 
-void install_with_conda(const environment::Tool& tool) {
-    const Path prefix = own_keeper()->provide_conda({.packages = tool.conda, .owner = "tool"}, false).prefix;
+Path provide_environment(const environment::Tool& tool) {
+    const auto provide = [](Strings packages) {
+        return own_keeper()->provide_conda({.packages = std::move(packages), .owner = "tool"}, false).prefix;
+    };
+    Strings packages = tool.conda;
+    append(packages, tool.conda_extras);
+    try {
+        return provide(packages);
+    } catch (const Error&) {
+        if (tool.conda_extras.empty()) throw;
+        protocol::info(fmt::format("Trying without {}", list_choices(tool.conda_extras)));
+        return provide(tool.conda);
+    }
+}
+
+/// Returns the environment.
+Path install_with_conda(const environment::Tool& tool) {
+    Path prefix = provide_environment(tool);
     for (const std::string& program : tool.programs) {
         const std::string plain = program.substr(0, program.size() - tool.suffix.size());
         Strings command{prefix / "bin" / plain};
-        append(command, options_for_system(plain, prefix));
         if (!os::exists(command[0])) continue;
+        append(command, options_for_system(plain, prefix));
         // Activating the environment would tell its programs where its Java is.
         if (const Path java = prefix / "lib/jvm"; os::is_folder(java))
             command.insert(command.begin(), {"env", "JAVA_HOME=" + java.native()});
         make_ready(program, command);
     }
+    return prefix;
+}
+
+void link_into_system(const Path& file, const Path& place) {
+    const Path link = "/usr" / place;
+    os::make_folders(link.parent_path());
+    os::remove_tree(link);
+    std::filesystem::create_symlink(file, link);
 }
 
 void install_with_apt(const std::string& program, const Strings& packages) {
@@ -97,7 +131,7 @@ void install_with_apt(const std::string& program, const Strings& packages) {
         DEBIAN_FRONTEND=noninteractive exec apt-get install --no-install-recommends "$@")";
     os::Command command{{"sudo", "sh", "-c", script, in_catalogue("downloads")}, os::environment_variables(), "/"};
     append(command.argv, packages);
-    command.env["PATH"] = system_path;
+    command.env["PATH"] = os::default_path;
     if (const os::Captured done = os::capture(command); !done.status.ok())
         throw Error("apt cannot install {}: {}", program, trim(done.errors));
     find_installed(program);
@@ -112,6 +146,28 @@ void run_installer(const std::string& program, const std::string& script) {
 }
 
 }  // namespace
+
+int provide_package(const std::string& package) {
+    const environment::Tool* tool = environment::find_tool_of_package(package);
+    if (tool == nullptr) throw Error("the catalogue has no package '{}'", package);
+    protocol::info(fmt::format("The base's distribution has no {}, so it comes from conda", package));
+    const Path prefix = install_with_conda(*tool);
+    for (const std::string& program : tool->programs) {
+        if (const Path ready = in_catalogue("ready") / program; os::exists(ready))
+            link_into_system(ready, Path("bin") / program);
+    }
+    for (const Path pattern : tool->files) {
+        for (const Path& file : os::list_folder(prefix / pattern.parent_path())) {
+            if (matches_wildcard(pattern.filename().native(), file.filename().native()))
+                link_into_system(file, file.lexically_relative(prefix));
+        }
+    }
+    for (const auto& [place, text] : tool->own_files) {
+        os::replace_file(Path("/usr") / place, text);
+        os::open_to_all(Path("/usr") / place);
+    }
+    return 0;
+}
 
 int provide_tool(const std::string& program) {
     const environment::Tool* tool = environment::find_tool(program);

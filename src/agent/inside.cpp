@@ -31,7 +31,7 @@ int work_in_container(const Path& inbox) {
     os::Fd socket = os::connect_to(worker_socket(inbox));
     auto site = decode_json<protocol::Site>(os::receive_parcel(socket.get()).bytes);
     site.variables.merge(os::environment_variables());
-    site.variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    site.variables.emplace("PATH", os::default_path);
     if (has_glibc()) site.loader.clear();
     protocol::Channel channel(std::move(socket));
     const auto assignment = channel.await_assignment();
@@ -58,6 +58,7 @@ int run_inside(const Strings& arguments) {
     if (arguments.size() == 2 && arguments[0] == "shell")
         return decode_json<ShellStart>(value_or_throw(os::read_file(arguments[1]))).run(os::environment_variables());
     if (arguments.size() == 2 && arguments[0] == "tool") return provide_tool(arguments[1]);
+    if (arguments.size() == 2 && arguments[0] == "package") return provide_package(arguments[1]);
     if (!arguments.empty() && arguments[0] == "sudo") return pretend_sudo({arguments.begin() + 1, arguments.end()});
     if (arguments == Strings{"share"}) {
         os::share_with_owner(environment::remains_folder);

@@ -32,7 +32,7 @@ HostSettings HostSettings::of_this_process(Folders folders, protocol::Environmen
     // Unlike /tmp it is the same for services, and unlike /run/lock it is open to all on every distribution.
     const Path locks = variables.contains("CIORCH_LOCKS") ? variables["CIORCH_LOCKS"] : "/dev/shm/ciorch-locks";
     std::erase_if(variables, [](const auto& variable) { return !is_inherited(variable.first); });
-    variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    variables.emplace("PATH", os::default_path);
     if (os::exists("/bin/bash")) variables["SHELL"] = "/bin/bash";
     // Or git, in a workspace with no checkout, would find a repository that holds the state folder.
     variables["GIT_CEILING_DIRECTORIES"] = folders.work;

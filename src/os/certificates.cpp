@@ -15,7 +15,7 @@ std::optional<Path> system_certificates() {
 std::string trusted_certificates(const StringMap& variables) {
     constexpr std::size_t largest_bundle = std::size_t{16} << 20U;
     Strings files{system_certificates().value_or(Path())};
-    for (const char* name : {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
+    for (const char* name : certificate_variables) {
         if (!contains(files, value_of(variables, name))) files.push_back(value_of(variables, name));
     }
     std::string text;

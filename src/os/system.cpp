@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "ciorch/base/hash.hpp"
+#include "ciorch/os/sandbox.hpp"
 
 namespace ciorch::os {
 
@@ -75,14 +76,19 @@ std::string architecture() {
     return machine.ends_with("86") ? "X86" : fold_case(machine);
 }
 
-std::string distribution() {
-    StringMap release;
-    for (const auto& line : nonblank_lines(read_file("/etc/os-release").value_or(""))) {
+StringMap release(const Path& root) {
+    StringMap keys;
+    for (const auto& line : nonblank_lines(read_file(resolve_in(root, "/etc/os-release")).value_or(""))) {
         const Strings parts = split(replace_all(line, "\"", ""), '=');
-        if (parts.size() == 2) release[parts[0]] = parts[1];
+        if (parts.size() == 2) keys[parts[0]] = parts[1];
     }
-    const std::string name = release.contains("ID") ? release["ID"] : "linux";
-    return release.contains("VERSION_ID") ? name + "-" + release["VERSION_ID"] : name;
+    return keys;
+}
+
+std::string distribution(const Path& root) {
+    StringMap keys = release(root);
+    const std::string name = keys.contains("ID") ? keys["ID"] : "linux";
+    return keys.contains("VERSION_ID") ? name + "-" + keys["VERSION_ID"] : name;
 }
 
 unsigned cpu_count() {

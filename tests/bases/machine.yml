@@ -51,6 +51,10 @@ jobs:
         run: |
           command -v gh pwsh clang-18 g++-14 gfortran go rustc java
           test "$(echo '6 * 7' | sudo -u nobody bc)" = 42
+      - name: apt installs a compiler that the distribution lacks, and nothing else of a like name
+        run: |
+          test "$(apt-get install --simulate g++-15 clang++-9 libc++abi-9-dev | awk '/^Inst/ { print $2 }' | sort | xargs)" \
+            = 'clang++-9 clang-9 g++-15 libc++-9-dev libc++abi-9-dev'
       - name: A service starts when it is installed
         if: env.REAL_SUDO == 'true' && matrix.turn == 1
         run: |

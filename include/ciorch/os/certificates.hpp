@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "ciorch/base/text.hpp"
@@ -10,7 +11,11 @@ namespace ciorch::os {
 /// The file in which this distribution lists the certificate authorities that it trusts, private ones included.
 std::optional<Path> system_certificates();
 
-/// The text of that file, and of those that SSL_CERT_FILE, REQUESTS_CA_BUNDLE and CURL_CA_BUNDLE name in `variables`.
+/// By which programs are told of further authorities.
+inline constexpr std::array certificate_variables{"SSL_CERT_FILE",  "CURL_CA_BUNDLE",      "REQUESTS_CA_BUNDLE",
+                                                  "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT"};
+
+/// The text of the system's file, and of those that `variables` name.
 std::string trusted_certificates(const StringMap& variables);
 
 }  // namespace ciorch::os

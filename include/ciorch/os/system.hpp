@@ -13,6 +13,9 @@ namespace ciorch::os {
 /// descriptors are open, and the limit on open files is as high as allowed.
 void prepare_process();
 
+/// The PATH of a system that sets none.
+constexpr const char* default_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
 StringMap environment_variables();
 /// Empty when the variable is not set.
 std::string environment_variable(const char* name);
@@ -22,8 +25,10 @@ Path home_folder();
 std::string host_name();
 /// As `runner.arch` spells it: X64, ARM64, X86 or ARM.
 std::string architecture();
+/// The keys of /etc/os-release in a root file system.
+StringMap release(const Path& root = "/");
 /// Such as "debian-12".
-std::string distribution();
+std::string distribution(const Path& root = "/");
 /// Those that this process may run on.
 unsigned cpu_count();
 std::uint64_t memory_bytes();

@@ -6,8 +6,6 @@
 #include "ciorch/os/process.hpp"
 #include "ciorch/os/system.hpp"
 
-#include "os_release.hpp"
-
 namespace ciorch::environment {
 namespace {
 
@@ -71,7 +69,7 @@ Strings components_at(const std::string& mirror, const std::string& suite, const
 }
 
 std::string usual_ubuntu_mirror() {
-    if (value_of(read_os_release("/"), "ID") == "ubuntu") return local_sources().mirror;
+    if (value_of(os::release(), "ID") == "ubuntu") return local_sources().mirror;
     return os::architecture() == "X64" ? "http://archive.ubuntu.com/ubuntu" : "http://ports.ubuntu.com/ubuntu-ports";
 }
 
@@ -84,7 +82,7 @@ Strings ubuntu_versions() {
 }
 
 AptSources local_sources() {
-    const StringMap release = read_os_release("/");
+    const StringMap release = os::release();
     const bool is_ubuntu = release.contains("UBUNTU_CODENAME");
     AptSources sources{
         .suite = value_of(release, is_ubuntu ? "UBUNTU_CODENAME" : "VERSION_CODENAME"),

@@ -4,6 +4,7 @@
 
 #include "ciorch/environment/tool_catalogue.hpp"
 #include "ciorch/os/shared_library.hpp"
+#include "ciorch/os/system.hpp"
 
 #include "../container_remains.hpp"
 #include "machine_files.hpp"
@@ -66,9 +67,7 @@ void show_grants_at_home(os::SandboxPlan& plan, const HostSettings& settings) {
 
 StringMap Base::job_variables(const HostSettings& settings) const {
     const std::string home(base_home);
-    const std::string system = variables.contains("PATH")
-                                   ? value_of(variables, "PATH")
-                                   : "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    const std::string system = variables.contains("PATH") ? value_of(variables, "PATH") : os::default_path;
     StringMap all{{"PATH", fmt::format("{0}/.local/bin:/opt/pipx_bin:{0}/.cargo/bin:{1}:{2}/bin", home, system,
                                        catalogue_folder)},
                   {"HOME", home},

@@ -84,6 +84,36 @@ show_progress() {
     done
 }
 
+# add_package NAME DEPENDS, of the files in /.package. Its version is lower than that of any real package.
+add_package() {
+    printf '%s\n' "Package: $1" 'Version: 0~conda' 'Architecture: all' ${2:+"Depends: $2"} 'Maintainer: ciorch' \
+        "Description: $1 from conda" > /.package/DEBIAN/control
+    dpkg-deb -Znone --build /.package "/ciorch/repository/$1.deb" > /dev/null
+    cat /.package/DEBIAN/control
+    printf 'Filename: ./%s.deb\nSize: %s\nSHA256: %.64s\n\n' "$1" "$(wc -c < "/ciorch/repository/$1.deb")" \
+        "$(sha256sum < "/ciorch/repository/$1.deb")"
+}
+
+# Lets apt install the catalogue's packages that the distribution lacks. It would otherwise fail, or take a name such
+# as g++-13 for a pattern and install others.
+offer_missing_packages() {
+    mkdir -p /ciorch/repository /.package/DEBIAN /etc/apt/sources.list.d
+    chmod 755 /.package/DEBIAN
+    while read -r package companions; do
+        if grep -Fqx -e "$package" /ciorch/packages; then continue; fi
+        printf '#!/bin/sh\nexec /ciorch/ciorch inside package %s\n' "$package" > /.package/DEBIAN/postinst
+        chmod 755 /.package/DEBIAN/postinst
+        add_package "$package" ''
+        rm /.package/DEBIAN/postinst
+        for companion in $companions; do add_package "$companion" "$package"; done
+    done < /.given/from-conda > /ciorch/repository/Packages
+    rm -r /.package
+    printf 'Origin: ciorch\nDate: %s\nSHA256:\n %.64s %s Packages\n' "$(date -Ru)" \
+        "$(sha256sum < /ciorch/repository/Packages)" "$(wc -c < /ciorch/repository/Packages)" > /ciorch/repository/Release
+    echo 'deb [trusted=yes] file:/ciorch/repository ./' > /etc/apt/sources.list.d/ciorch.list
+    apt-get update -o Dir::Etc::SourceList=sources.list.d/ciorch.list -o Dir::Etc::SourceParts=- -o APT::Get::List-Cleanup=0
+}
+
 # shellcheck disable=SC2046,SC2086 # lists of words
 install_packages() {
     apt-get update --error-on=any >&2 || apt-get update >&2 || return
@@ -95,6 +125,7 @@ install_packages() {
     rm /.installed 2> /dev/null || return
     apt-get clean
     available $CATALOGUE_PACKAGES > /ciorch/packages
+    offer_missing_packages >&2
     apt-cache gencaches >&2
     # It takes apt-get's arguments, and actions that miss it fetch it from GitHub.
     ln -sf /usr/bin/apt-get /ciorch/bin/apt-fast

@@ -32,16 +32,28 @@ std::optional<Base> read_base(const Path& folder) {
     return base;
 }
 
-/// With the folder's lock. Returns whether none is left that about.json does not name.
-bool remove_unnamed_layers(const Path& folder) {
+/// With the folder's lock.
+void remove_unnamed_layers(const Path& folder) {
+    // A file that cannot be read would name none.
+    if (std::filesystem::exists(folder / "about.json")) value_or_throw(os::read_file(folder / "about.json"));
     const std::vector<Path> named = read_base(folder).value_or(Base()).layer_folders();
-    bool are_gone = true;
     for (const Path& layer : os::list_folder(folder / "layers")) {
         if (std::ranges::count(named, layer) > 0) continue;
-        const os::Fd unused = os::try_lock(layer, os::LockMode::exclusive);
-        if (!unused || !os::remove_tree_of_any_owner(layer)) are_gone = false;
+        if (const os::Fd unused = os::try_lock(layer, os::LockMode::exclusive)) os::remove_tree_of_any_owner(layer);
     }
-    return are_gone;
+}
+
+/// Changes when this program would build its bases in another way.
+const std::string& recipe_checksum() {
+    static const std::string hex = [] {
+        Checksum checksum;
+        for (const char* script : {base_setup_script, base_tool_script, base_systemctl_script}) checksum.add(script);
+        checksum.add(join(core_packages(), " "));
+        for (const Tool& tool : tool_catalogue())
+            checksum.add(join(tool.programs, " ") + join(tool.apt, " ") + join(tool.apt_extras, " "));
+        return checksum.hex();
+    }();
+    return hex;
 }
 
 os::Fd take_turn_at(const Path& folder) {
@@ -99,9 +111,14 @@ void renew_package_lists(Base& base, const HostSettings& settings, const os::Fd&
     publish(base, turn);
 }
 
+/// A time in the future is from a clock that was wrong.
+bool is_since(Timestamp time, Timestamp start) {
+    return time >= start && time <= timestamp_now();
+}
+
 /// Mirrors drop a package soon after its successor has come.
 bool has_old_lists(const Base& base) {
-    return base.has_apt && timestamp_now() - base.listed_at > one_day;
+    return base.has_apt && std::abs(timestamp_now() - base.listed_at) > one_day;
 }
 
 /// The kernel or a security module may refuse what /etc/subuid allows.
@@ -146,9 +163,7 @@ Path BaseStore::folder_of(const BaseSource& source) const {
     Checksum checksum;
     checksum.add(fmt::format("{}\n{} {} {} {} {}\n", source.identity(settings_), geteuid(), getegid(), ids.first_user,
                              ids.first_group, settings_.architecture));
-    for (const char* script : {base_setup_script, base_tool_script, base_systemctl_script}) checksum.add(script);
-    checksum.add(join(core_packages(), " "));
-    for (const Tool& tool : tool_catalogue()) checksum.add(join(tool.programs, " ") + join(tool.apt, " "));
+    checksum.add(recipe_checksum());
     return settings_.bases() / ("base-" + checksum.hex().substr(0, 12));
 }
 
@@ -163,7 +178,7 @@ std::optional<Base> BaseStore::find(const BaseSource& source) const {
 
 std::optional<std::string> BaseStore::recent_failure(const BaseSource& source, Duration age) const {
     const Path file = folder_of(source) / "failure";
-    if (timestamp_now() - os::modified_at(file) > age.count()) return std::nullopt;
+    if (std::abs(timestamp_now() - os::modified_at(file)) > age.count()) return std::nullopt;
     return os::read_file(file).value_or("");
 }
 
@@ -171,12 +186,12 @@ Base BaseStore::obtain(const BaseSource& source, bool is_anew) const {
     const Path folder = folder_of(source);
     const Timestamp asked_at = timestamp_now();
     const os::Fd turn = take_turn_at(folder);
-    if (auto base = read_base(folder); base && (!is_anew || base->built_at >= asked_at)) {
+    if (auto base = read_base(folder); base && (!is_anew || is_since(base->built_at, asked_at))) {
         if (has_old_lists(*base)) renew_package_lists(*base, settings_, turn);
         return *base;
     }
     // Whoever had the turn meanwhile has tried the same.
-    if (os::modified_at(folder / "failure") > asked_at)
+    if (is_since(os::modified_at(folder / "failure"), asked_at + 1))
         throw Error("{}", os::read_file(folder / "failure").value_or(""));
     protocol::info("Building the base " + source.name());
     const Draft draft{settings_, folder / "layers" / os::random_hex(4), can_use_all_ids()};
@@ -239,7 +254,9 @@ void BaseStore::remove(const Base& base) {
 std::size_t BaseStore::remove_idle(Timestamp since) const {
     std::size_t removed = 0;
     for (const Path& folder : own_folders()) {
-        const Timestamp used_at = os::modified_at(folder / "about.json");
+        const Path about = folder / "about.json";
+        const Timestamp used_at =
+            std::filesystem::exists(about) ? os::modified_at(about) : 0;  // throws on a read error
         if (used_at <= since && remove_base_folder(folder)) {
             removed += used_at == 0 ? 0 : 1;
         } else if (const os::Fd turn = os::try_lock(folder, os::LockMode::exclusive)) {

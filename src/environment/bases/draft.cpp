@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "ciorch/environment/tool_catalogue.hpp"
+#include "ciorch/os/system.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/os/user_ids.hpp"
 #include "ciorch/protocol/console.hpp"
@@ -11,7 +12,6 @@
 #include "apt_sources.hpp"
 #include "base_scripts.hpp"
 #include "machine_files.hpp"
-#include "os_release.hpp"
 
 namespace ciorch::environment {
 namespace {
@@ -56,12 +56,16 @@ void set_up_base(const Draft& draft, bool is_bootstrapped) {
     if (draft.has_all_ids) wanted.emplace_back("sudo");
     Strings packages;
     std::string catalogue;
+    std::string from_conda;
     for (const Tool& tool : tool_catalogue()) {
         append(packages, tool.apt);
         append(packages, tool.apt_extras);
         catalogue += fmt::format("{}:{}:{}\n", join(tool.programs, " "), tool.apt.empty() ? "" : tool.apt[0],
                                  tool.conda.empty() && tool.installer.empty() ? "" : "true");
+        if (!tool.apt.empty() && !tool.conda.empty())
+            from_conda += fmt::format("{} {}\n", tool.apt[0], join(tool.apt_extras, " "));
     }
+    give(draft, "from-conda", from_conda);
     give(draft, "catalogue", catalogue);
     give(draft, "systemctl", base_systemctl_script);
     give(draft, "tool", base_tool_script);
@@ -137,9 +141,7 @@ Base build_base(const BaseSource& source, const Draft& draft) {
     if (!os::exists(inside("/bin/sh"))) throw Error("it is no root file system, since it has no /bin/sh");
     set_up_base(draft, source.is_bootstrapped());
 
-    const StringMap release = read_os_release(draft.root());
-    base.distribution = printable(release.contains("ID") ? value_of(release, "ID") : "linux");
-    if (release.contains("VERSION_ID")) base.distribution += "-" + printable(value_of(release, "VERSION_ID"));
+    base.distribution = printable(os::distribution(draft.root()));
     base.has_all_ids = os::exists(inside("/ciorch/has-all-ids"));
     base.has_apt = os::exists(inside("/ciorch/packages"));
     for (const Path& entry : os::list_folder(draft.folder)) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/os/certificates.hpp"
@@ -12,14 +11,12 @@ namespace ciorch::environment {
 namespace {
 
 constexpr const char* bundle_in_base = "/etc/ssl/certs/ca-certificates.crt";
-constexpr std::array certificate_variables{"SSL_CERT_FILE",  "CURL_CA_BUNDLE",      "REQUESTS_CA_BUNDLE",
-                                           "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT"};
 constexpr std::array mirror_variables{
     "PIP_INDEX_URL",       "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_INDEX_URL",       "UV_DEFAULT_INDEX",
     "npm_config_registry", "NPM_CONFIG_REGISTRY", "GOPROXY",          "RUSTUP_DIST_SERVER", "RUSTUP_UPDATE_ROOT"};
 
 bool has_private_certificates(const HostSettings& settings) {
-    return std::ranges::any_of(certificate_variables,
+    return std::ranges::any_of(os::certificate_variables,
                                [&](const char* name) { return settings.variables.contains(name); }) ||
            !os::list_names("/usr/local/share/ca-certificates").empty() ||
            !os::list_names("/etc/pki/ca-trust/source/anchors").empty();
@@ -73,13 +70,8 @@ bool may_have(const HostSettings& settings, std::string_view text) {
 
 NetworkFiles NetworkFiles::of_this_machine(const HostSettings& settings) {
     NetworkFiles files{os::read_file("/etc/hosts").value_or("127.0.0.1 localhost\n"),
-                       os::read_file("/etc/resolv.conf").value_or("")};
+                       os::read_file("/etc/resolv.conf").value_or(""), os::trusted_certificates(settings.variables)};
     if (!has_word(files.hosts, os::host_name())) files.hosts += fmt::format("\n127.0.1.1 {}\n", os::host_name());
-    std::set<Path> bundles{os::system_certificates().value_or("")};
-    for (const char* name : certificate_variables) bundles.insert(value_of(settings.variables, name));
-    for (const Path& bundle : bundles) {
-        if (const auto text = os::read_file(bundle)) files.certificates += *text + "\n";
-    }
     return files;
 }
 
@@ -105,7 +97,7 @@ StringMap network_variables(const HostSettings& settings) {
     }
     // These programs have certificates of their own, and miss the system's.
     if (has_private_certificates(settings)) {
-        for (const char* name : certificate_variables) variables[name] = bundle_in_base;
+        for (const char* name : os::certificate_variables) variables[name] = bundle_in_base;
     }
     return variables;
 }

@@ -41,21 +41,33 @@ std::vector<Tool> core_tools() {
 }
 
 /// `version` is empty for the distribution's own.
-void add_compilers(std::vector<Tool>& tools, const std::string& version, bool has_gcc, bool has_clang) {
+void add_compilers(std::vector<Tool>& tools, const std::string& version, bool has_gcc) {
     const std::string suffix = version.empty() ? "" : "-" + version;
     const auto add = [&](std::string_view programs, std::string_view apt, std::string_view conda) {
         tools.push_back({with_suffix(programs, suffix), with_suffix(apt, suffix),
                          with_suffix(conda, version.empty() ? "" : "=" + version), suffix});
     };
-    if (has_gcc && !version.empty()) add("gcc g++ cpp gcov gcc-ar gcc-ranlib", "g++", "gcc gxx");
+    if (has_gcc && !version.empty()) {
+        add("gcc g++ cpp gcov gcc-ar gcc-ranlib", "g++", "gcc gxx");
+        tools.back().apt_extras = {"gcc" + suffix, "cpp" + suffix, fmt::format("libstdc++{}-dev", suffix)};
+    }
     if (has_gcc) add("gfortran", "gfortran", "gfortran");
-    if (!has_clang) return;
-    add("clang clang++", "clang", "clang clangxx compiler-rt");
-    tools.back().apt_extras = {version.empty() ? "libclang-rt-dev" : fmt::format("libclang-rt-{}-dev", version)};
+    add("clang clang++", "clang", "clang clangxx");
+    tools.back().conda_extras = {version.empty() ? "compiler-rt" : "compiler-rt=" + version};
+    tools.back().apt_extras = {fmt::format("libclang-rt{}-dev", suffix), "clang++" + suffix};
     add("clang-format git-clang-format", "clang-format", "clang-format");
     add("clang-tidy run-clang-tidy", "clang-tidy", "clang-tools");
     add("lld ld.lld", "lld", "lld");
     add("llvm-ar llvm-ranlib llvm-cov llvm-profdata llvm-symbolizer", "llvm", "llvm-tools");
+}
+
+Tool libcxx(int version) {
+    constexpr int first_with_headers_apart = 17;
+    return {.apt = {fmt::format("libc++-{}-dev", version)},
+            .conda = {fmt::format("libcxx{}={}", version >= first_with_headers_apart ? "-devel" : "", version)},
+            .apt_extras = {fmt::format("libc++abi-{}-dev", version)},
+            .files = {"include/c++/v1", "lib/libc++*"},
+            .own_files = {{"lib/libc++.so", "INPUT(libc++.so.1 -lc++abi)\n"}}};
 }
 
 /// It manages its toolchains in the home folder, so each job needs its own.
@@ -68,9 +80,11 @@ constexpr const char* rustup_installer = R"sh(
 
 std::vector<Tool> all_tools() {
     std::vector<Tool> tools = core_tools();
-    add_compilers(tools, "", true, true);
-    for (int version = 9; version <= 21; ++version)
-        add_compilers(tools, std::to_string(version), version <= 15, version >= 13);
+    add_compilers(tools, "", true);
+    for (int version = 9; version <= 21; ++version) {
+        add_compilers(tools, std::to_string(version), version <= 15);
+        tools.push_back(libcxx(version));
+    }
     tools.push_back({.programs = {"rustup"}, .installer = rustup_installer});
     // The distributions' packages of these are years older than GitHub's.
     for (const auto& [programs, apt, conda] :
@@ -126,6 +140,12 @@ const std::vector<Tool>& tool_catalogue() {
 const Tool* find_tool(std::string_view program) {
     const auto found =
         std::ranges::find_if(tool_catalogue(), [&](const Tool& tool) { return contains(tool.programs, program); });
+    return found == tool_catalogue().end() ? nullptr : &*found;
+}
+
+const Tool* find_tool_of_package(std::string_view package) {
+    const auto found = std::ranges::find_if(
+        tool_catalogue(), [&](const Tool& tool) { return !tool.apt.empty() && tool.apt.front() == package; });
     return found == tool_catalogue().end() ? nullptr : &*found;
 }
 
