@@ -159,7 +159,8 @@ void Driver::hand_out(const schedule::StartCell& start) {
         std::ranges::stable_partition(assignment.gpus.emplace(machine.gpus_for(demand.resources)),
                                       [&](const Gpu& gpu) { return contains(start.gpu_ids, gpu.id); });
     }
-    warn_of_labels(instance.run(), machine, demand, assignment);
+    warn_of_labels(instance.run(), machine, demand);
+    const protocol::Platform stand_in = stand_in_of(machine, demand, assignment);
     warn_of_unknown_gpus(instance.run(), agent.name.name, assignment);
 
     store::Lease lease{.job = last_job_ + 1, .agent = agent.name.id, .gpu_ids = start.gpu_ids};
@@ -178,6 +179,7 @@ void Driver::hand_out(const schedule::StartCell& start) {
         return;
     }
     instance.run().start_cell(instance.serial(start.cell), machine, agent.name.name, std::move(lease));
+    instance.run().record_platform(instance.serial(start.cell), stand_in);
     if (agent.takes_one_job) scheduler_.close_machine(agent.machine_id, "has had its one job");
 }
 

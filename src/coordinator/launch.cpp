@@ -16,7 +16,8 @@ bool never_checks_out(const workflow::Uses& uses) {
     constexpr std::array built_in{
         "actions/cache",           "actions/cache/restore",           "actions/cache/save",
         "actions/upload-artifact", "actions/upload-artifact/merge",   "actions/download-artifact",
-        "actions/setup-python",    "conda-incubator/setup-miniconda", "mamba-org/setup-micromamba"};
+        "actions/setup-python",    "conda-incubator/setup-miniconda", "mamba-org/setup-micromamba",
+        "actions/setup-node"};
     return std::ranges::any_of(built_in, [&](const char* name) { return uses.names(name); });
 }
 

@@ -4,11 +4,15 @@
 
 namespace ciorch::coordinator {
 
-void warn_of_labels(ActiveRun& run, const schedule::Machine& machine, const plan::Demand& demand,
-                    const protocol::Assignment& assignment) {
-    if (const auto label = machine.stands_in_for(demand);
-        label && assignment.base.empty() && !run.is_served() && !assignment.body->container.is_set())
-        run.warn_once(fmt::format("this machine ({}) stands in for '{}'", machine.distribution, *label));
+protocol::Platform stand_in_of(const schedule::Machine& machine, const plan::Demand& demand,
+                               const protocol::Assignment& assignment) {
+    const auto label = machine.stands_in_for(demand);
+    if (!label || !assignment.base.empty() || !assignment.image.empty() || assignment.body->container.is_set())
+        return {};
+    return {.stands_in_for = *label, .reason = "the job gets no base"};
+}
+
+void warn_of_labels(ActiveRun& run, const schedule::Machine& machine, const plan::Demand& demand) {
     if (const auto label = machine.unheeded_gpu_label(demand))
         run.warn_once(fmt::format("jobs with the label '{}' see no GPU; add the label 'gpu=1' to ask for one", *label));
 }

@@ -5,8 +5,11 @@
 
 namespace ciorch::coordinator {
 
-void warn_of_labels(ActiveRun& run, const schedule::Machine& machine, const plan::Demand& demand,
-                    const protocol::Assignment& assignment);
+/// For a job that runs on the machine's own system though its label names another. Of a base, its agent tells.
+protocol::Platform stand_in_of(const schedule::Machine& machine, const plan::Demand& demand,
+                               const protocol::Assignment& assignment);
+
+void warn_of_labels(ActiveRun& run, const schedule::Machine& machine, const plan::Demand& demand);
 
 /// `agent` is empty in a local run.
 void warn_of_unknown_gpus(ActiveRun& run, const std::string& agent, const protocol::Assignment& assignment);

@@ -101,6 +101,8 @@ TEST_CASE("a job with nowhere to run is never a pass") {
     CHECK(done.report["conclusion"].string() == "not_run");
     CHECK_THAT(done.all(),
                has("asks for Windows") && has("2 GPUs") && has("stands in for 'ubuntu-20.04'") && has("sees []"));
+    CHECK(done.cell("old")["stands_in_for"].string() == "ubuntu-20.04");
+    CHECK_THAT(done.cell("old")["platform"].string(), has(" in place of ubuntu-20.04"));
 
     const Done allowed = project.run(workflow, {"--gpu-ids", "5,7", "--platform", "win*=host"});
     CHECK_EXIT(allowed, 0);
