@@ -41,6 +41,8 @@ private:
         if (method == "run_container") return errands_.run_container(argument<protocol::ContainerStep>(1));
         if (method == "stop_container") {
             errands_.stop_container(argument(1));
+        } else if (method == "add_secret") {
+            errands_.secrets.add(argument(1));
         } else if (method == "add_tool") {
             errands_.add_tool(argument(1));
         } else if (method == "keep_cached_tool") {

@@ -128,6 +128,10 @@ std::unique_ptr<protocol::Supplies> remote_supplies(const Path& inbox) {
     return std::make_unique<RemoteSupplies>(inbox);
 }
 
+void send_secret(const Path& inbox, std::string_view value) {
+    Caller(inbox).call_with(-1, "add_secret", std::string(value));
+}
+
 std::unique_ptr<builtin::Keeper> remote_keeper(const Path& inbox) {
     return std::make_unique<RemoteKeeper>(inbox);
 }

@@ -17,6 +17,7 @@ inline Path call_socket(const Path& inbox) {
 
 std::unique_ptr<protocol::Supplies> remote_supplies(const Path& inbox);
 std::unique_ptr<builtin::Keeper> remote_keeper(const Path& inbox);
+void send_secret(const Path& inbox, std::string_view value);
 
 /// Answers the call on `connection` in a forked process.
 void answer_call(os::Fd connection, protocol::Supplies& supplies, Errands& errands);

@@ -6,6 +6,8 @@
 #include "ciorch/environment/containers.hpp"
 #include "ciorch/protocol/supplies.hpp"
 
+#include "job_secrets.hpp"
+
 namespace ciorch::agent {
 
 /// Where Errands::keep_shared_checkout() puts it.
@@ -18,8 +20,10 @@ class Errands : public builtin::Keeper {
 public:
     /// All of them must outlive it.
     Errands(const environment::HostSettings& settings, const protocol::Assignment& assignment,
-            const protocol::Site& site, const environment::Share& share, protocol::Supplies& supplies)
-        : conda(settings, assignment, site),
+            const protocol::Site& site, const environment::Share& share, protocol::Supplies& supplies,
+            JobSecrets& job_secrets)
+        : secrets(job_secrets),
+          conda(settings, assignment, site),
           containers(settings, site, share),
           settings_(settings),
           assignment_(assignment),
@@ -46,6 +50,7 @@ public:
     /// If the job's folder has shown a shared checkout, gives the job one that outlasts the run.
     void keep_shared_checkout() const;
 
+    JobSecrets& secrets;
     environment::JobConda conda;
     environment::JobContainers containers;
     /// That the job runs in.

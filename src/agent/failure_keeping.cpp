@@ -10,18 +10,31 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/tree_walk.hpp"
 #include "ciorch/os/user_ids.hpp"
-#include "ciorch/runner/masker.hpp"
 
 namespace ciorch::agent {
 namespace {
 
 constexpr std::uint64_t largest_scene = std::uint64_t{16} << 20U;
-/// Credentials are in small files, and reading the large ones would hold up the job's result.
-constexpr std::uint64_t largest_masked_file = std::uint64_t{1} << 20U;
 /// A shorter one, such as `true`, would be found in files that have nothing to do with it.
 constexpr std::size_t shortest_secret_in_files = 8;
 /// The times of files come from a coarser clock.
 constexpr Timestamp file_clock_lag = 2000;
+
+/// Hands over the whole file, masked, part by part.
+void read_masked(int file, const runner::Masker& masker, const std::function<void(std::string_view)>& consume) {
+    std::string pending;
+    std::size_t covered = 0;
+    os::rewind(file);
+    os::read_pieces(file, [&](std::string_view piece) { consume(masker.mask_part(pending += piece, covered, false)); });
+    consume(masker.mask_part(pending, covered, true));
+}
+
+/// The stars are shorter than any secret that counts in files.
+bool holds_secret(int file, const runner::Masker& masker) {
+    std::uint64_t size = 0;
+    read_masked(file, masker, [&](std::string_view part) { size += part.size(); });
+    return size != os::size_of(file);
+}
 
 class FailureKeeping {
 public:
@@ -41,7 +54,7 @@ public:
             throw Error("it is larger than the {} of --max-failed", format_size(space));
         if (!environment::stop_containers(site_.job_folder, settings_.folders))
             throw Error("its containers' engine does not answer");
-        mask_files();
+        mask_files(space);
         if (!job_.needs.services.members().empty()) failure_.remarks.emplace_back("The job's services do not run.");
         cell_.take_files(site_.job_folder);
         return std::move(failure_);
@@ -68,18 +81,15 @@ private:
         }
     }
 
-    void mask_files() {
-        runner::Masker masker;
-        for (const auto& secret : masks_) {
-            for (const auto& line : nonblank_lines(secret)) {
-                if (line.size() >= shortest_secret_in_files) masker.add(line);
-            }
-        }
+    void mask_files(std::uint64_t largest) {
+        const runner::Masker masker = job_.errands.secrets.cautious_masker(shortest_secret_in_files);
         if (masker.empty()) return;
         const auto mask = [&] {
             Strings names;
             for (const Path& folder : folders_) {
                 os::walk_tree(folder, [&](const os::TreeEntry& entry) {
+                    if (entry.size > largest)
+                        throw Error("it has a sparse file that is too large to search for secrets");
                     if (mask_file(entry, masker)) names.push_back(masker.mask(Path(entry.path).filename().native()));
                     return true;
                 });
@@ -92,12 +102,14 @@ private:
 
     /// Returns whether it had a secret. It becomes a new file, since the old one may have other names.
     bool mask_file(const os::TreeEntry& entry, const runner::Masker& masker) const {
-        if (!entry.is_file || entry.size > largest_masked_file || entry.changed_at < started_at_ - file_clock_lag)
-            return false;
-        const std::string text = os::read_file(entry.path).value_or("");
-        if (text.contains('\0') || !masker.occurs_in(text)) return false;
+        if (!entry.is_file || entry.changed_at < started_at_ - file_clock_lag) return false;
+        const auto file = os::open_to_read(entry.path);
+        if (!file || !holds_secret(file->get(), masker)) return false;
         const auto before = os::ownership_of(entry.path).value_or(os::Ownership());
-        os::replace_file(entry.path, masker.mask(text));
+        const os::Fd masked = os::make_unnamed_file(Path(entry.path).parent_path());
+        read_masked(file->get(), masker, [&](std::string_view part) { os::write_all(masked.get(), part, entry.path); });
+        std::filesystem::remove(entry.path);
+        os::publish_file(masked.get(), entry.path);
         std::ignore = lchown(entry.path.c_str(), before.user, before.group);
         chmod(entry.path.c_str(), before.mode);
         return true;
@@ -108,7 +120,6 @@ private:
     Timestamp started_at_;
     const environment::HostSettings& settings_ = job_.settings;
     const protocol::Site& site_ = job_.site;
-    const Strings& masks_ = job_.assignment.masks;
     bool has_all_ids_ = job_.errands.base && job_.errands.base->has_all_ids;
     std::vector<Path> folders_ = folders_of_job(site_.job_folder, settings_.folders);
     Failure failure_{.isolation = site_.isolation,

@@ -8,6 +8,7 @@
 #include "ciorch/os/user_ids.hpp"
 
 #include "failure_keeping.hpp"
+#include "masked_supplies.hpp"
 
 namespace ciorch::agent {
 namespace {
@@ -16,6 +17,15 @@ environment::HostRequest host_request(const protocol::Assignment& assignment, st
     const expr::Value& github = assignment.contexts["github"];
     const std::string& repository = github["repository"].string();
     return {join({repository, github["workflow"].string(), assignment.cell}, "\n"), repository, slot};
+}
+
+/// The packages of an earlier attempt are recorded without secrets. An environment is solved anew when one of its
+/// secrets is not known before the steps run.
+void reveal_environments(protocol::Assignment& assignment) {
+    if (assignment.environments.empty()) return;
+    const JobSecrets secrets(assignment);
+    for (auto& [key, packages] : assignment.environments) packages = secrets.reveal_in_name(packages);
+    std::erase_if(assignment.environments, [](const auto& each) { return JobSecrets::is_hidden_in(each.second); });
 }
 
 /// A job as its keeper sees it, phase by phase.
@@ -27,8 +37,8 @@ public:
           channel_(channel),
           host_(post.settings, host_request(assignment, post.slot)),
           site_(host_.site()),
-          supplies_(post.supplies(assignment)),
-          errands_(post.settings, assignment, site_, share_, *supplies_),
+          supplies_(mask_supplies(post.supplies(assignment), secrets_)),
+          errands_(post.settings, assignment, site_, share_, *supplies_, secrets_),
           claims_(post.settings.locks, [this](const std::string& what) { wait_for(what); }) {}
 
     void keep() {
@@ -44,6 +54,7 @@ public:
             os::Reaper::kill_descendants();
         }
         result.environments = errands_.conda.finish();
+        for (auto& [key, packages] : result.environments) packages = secrets_.hide_in_name(packages);
         if (post_.space_for_failures > 0) keep_if_failed(result);
         if (!remove_containers(site_.job_folder, post_.settings.folders))
             log_.warn(
@@ -117,11 +128,13 @@ private:
     environment::Host host_;
     protocol::Site site_;
     environment::Share share_;
+    JobSecrets secrets_{assignment_};
     std::unique_ptr<protocol::Supplies> supplies_;
     Errands errands_;
     environment::Claims claims_;
-    runner::Means means_{assignment_, site_, host_.files(), *supplies_, errands_};
-    KeeperLog log_{means_, channel_};
+    runner::Means means_{assignment_, site_,    host_.files(),
+                         *supplies_,  errands_, [this](std::string_view value) { secrets_.add(value); }};
+    KeeperLog log_{means_, secrets_, channel_};
     environment::ContainerNeeds needs_;
     JobContext context_{post_.settings, assignment_, site_, means_,   share_,     needs_,
                         claims_,        errands_,    log_,  channel_, post_.shelf};
@@ -133,8 +146,9 @@ private:
 }  // namespace
 
 void keep_job(const Post& post, protocol::Channel& channel) {
-    const auto assignment = channel.await_assignment();
+    auto assignment = channel.await_assignment();
     if (!assignment) return;
+    reveal_environments(*assignment);
     if (!assignment->is_confined) {
         KeptJob(post, *assignment, channel).keep();
         return;

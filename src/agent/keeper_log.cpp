@@ -1,14 +1,6 @@
 #include "keeper_log.hpp"
 
-#include "ciorch/runner/masker.hpp"
-
 namespace ciorch::agent {
-
-std::string KeeperLog::masked(std::string_view text) const {
-    runner::Masker masker;
-    for (const auto& secret : means_.assignment.masks) masker.add(secret);
-    return masker.mask(text);
-}
 
 runner::Preamble& KeeperLog::preamble() {
     if (!preamble_) preamble_.emplace(means_, channel_);

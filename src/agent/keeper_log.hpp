@@ -2,16 +2,19 @@
 
 #include "ciorch/runner/preamble.hpp"
 
+#include "job_secrets.hpp"
+
 namespace ciorch::agent {
 
 /// What a keeper says in its job's log, and does there before the first step. All of it is masked. What waits or works
 /// throws Error, also for a cancel.
 class KeeperLog {
 public:
-    /// Both must outlive it.
-    KeeperLog(const runner::Means& means, protocol::Channel& channel) : means_(means), channel_(channel) {}
+    /// All must outlive it.
+    KeeperLog(const runner::Means& means, const JobSecrets& secrets, protocol::Channel& channel)
+        : means_(means), secrets_(secrets), channel_(channel) {}
 
-    std::string masked(std::string_view text) const;
+    std::string masked(std::string_view text) const { return secrets_.mask(text); }
     void warn(const std::string& message) { annotate("warning", message); }
     void error(const std::string& message) { annotate("error", message); }
 
@@ -28,6 +31,7 @@ private:
     void annotate(const std::string& level, const std::string& message);
 
     const runner::Means& means_;
+    const JobSecrets& secrets_;
     protocol::Channel& channel_;
     std::optional<runner::Preamble> preamble_;
     bool is_waiting_ = false;

@@ -159,8 +159,11 @@ void remove_idle_supplies(const Path& folder, Duration idle) {
         }
     }
     std::set<Path> kept;
-    for (const Path& note : os::list_folder(folder / "sources"))
-        git::Snapshot::collect(os::read_file(note).value_or(""), kept);
+    // All of this throws on a read error, which must not look like a snapshot that nothing needs.
+    if (std::filesystem::exists(folder / "sources")) {
+        for (const auto& note : std::filesystem::directory_iterator(folder / "sources"))
+            git::Snapshot::collect(value_or_throw(os::read_file(note.path())), kept);
+    }
     git::Snapshot::remove_others(folder / "docks", kept);
 }
 

@@ -40,7 +40,9 @@ void work_apart(const protocol::Assignment& assignment, protocol::Site site, pro
     try {
         if (site.isolation != protocol::Isolation::host) stand_in_for_sudo(site);
         const Path inbox = environment::KeeperFolder(site.job_folder).inbox();
-        result = runner::run_job({assignment, site, files, *remote_supplies(inbox), *remote_keeper(inbox)}, channel);
+        const auto add_secret = [&](std::string_view value) { send_secret(inbox, value); };
+        result = runner::run_job({assignment, site, files, *remote_supplies(inbox), *remote_keeper(inbox), add_secret},
+                                 channel);
     } catch (const std::exception& error) {
         result.reason = error.what();
     }

@@ -93,7 +93,7 @@ bool Commands::execute(const Command& command) {
     const auto& [name, properties, data] = command;
     if (name == "ADD-MASK") {
         if (trim(data).empty()) log_->warning("add-mask was given nothing to mask");
-        log_->masker().add(data);
+        log_->add_secret(data);
     } else if (name == "ERROR" || name == "WARNING" || name == "NOTICE") {
         annotate(command);
     } else if (name == "DEBUG") {

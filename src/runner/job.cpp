@@ -27,7 +27,7 @@ Job::Job(const Means& means, protocol::Channel& channel)
       files(means.files),
       supplies(means.supplies),
       keeper(means.keeper),
-      log(channel, assignment.debug),
+      log(channel, assignment.debug, means.add_secret),
       supervisor(channel),
       matchers(site.workspace),
       contexts_(assignment.contexts.members()),

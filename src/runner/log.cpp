@@ -32,6 +32,12 @@ std::string with_prefix(std::string_view text, std::string_view prefix, bool sta
 
 }  // namespace
 
+void JobLog::add_secret(std::string_view value) {
+    const std::size_t known = masker_.patterns().size();
+    masker_.add(value);
+    if (on_secret_ && masker_.patterns().size() > known) on_secret_(value);
+}
+
 void JobLog::write_masked(std::string_view text, const void* writer) {
     if (text.empty()) return;
     if (open_line_ != writer) close_line();

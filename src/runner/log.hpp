@@ -11,9 +11,12 @@ namespace ciorch::runner {
 /// All that leaves a job goes through here, and is masked on the way.
 class JobLog {
 public:
-    JobLog(protocol::Channel& channel, bool debugs) : channel_(channel), debugs_(debugs) {}
+    /// `on_secret` is told what add_secret() is given.
+    JobLog(protocol::Channel& channel, bool debugs, std::function<void(std::string_view)> on_secret = {})
+        : channel_(channel), debugs_(debugs), on_secret_(std::move(on_secret)) {}
 
     Masker& masker() { return masker_; }
+    void add_secret(std::string_view value);
     bool debugs() const { return debugs_; }
 
     /// A line that one `writer` left open is closed when another writes. One that would pass for a heading is indented.
@@ -27,6 +30,7 @@ private:
 
     protocol::Channel& channel_;
     bool debugs_;
+    std::function<void(std::string_view)> on_secret_;
     Masker masker_;
     const void* open_line_ = nullptr;
     bool is_at_margin_ = true;
@@ -40,6 +44,7 @@ public:
     explicit StepLog(JobLog& job, std::string_view prefix = {}) : job_(job), prefix_(job.masker().mask(prefix)) {}
 
     Masker& masker() { return job_.masker(); }
+    void add_secret(std::string_view value) { job_.add_secret(value); }
 
     void write_masked(std::string_view text, const void* writer);
     void line(std::string_view text);

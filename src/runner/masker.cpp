@@ -1,6 +1,7 @@
 #include "ciorch/runner/masker.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/expr/json.hpp"
@@ -12,10 +13,13 @@ namespace {
 constexpr std::string_view stars = "***";
 /// An encoded piece shorter than this would match ordinary text.
 constexpr std::size_t shortest_piece = 4;
-/// A line end may cut base64 anywhere, so slices of it are masked too; less than a slice may show beside the cut. Those
-/// of a very long line would slow the search.
+/// A line end may cut base64 anywhere, so slices of it are masked too. Those of a very long line would slow the search.
 constexpr std::size_t slice_size = 12;
 constexpr std::size_t longest_sliced = 1024;
+/// Of what is less than a slice. It stands for two bytes.
+constexpr std::size_t shortest_beside_cut = 3;
+/// Tools wrap base64 at 60 characters or more.
+constexpr std::size_t shortest_wrapped_line = 32;
 constexpr std::size_t widest_window = 64;
 
 std::uint16_t pair_ending_at(std::string_view text, std::size_t last) {
@@ -23,9 +27,12 @@ std::uint16_t pair_ending_at(std::string_view text, std::size_t last) {
                                       static_cast<unsigned char>(text[last]));
 }
 
-/// The secret alone, also with the line end that `echo` adds and as `base64` and `openssl` wrap it; and the characters
-/// that it alone decides, wherever it starts in a longer text.
-Strings base64_forms(std::string_view secret) {
+bool is_base64_character(unsigned char c) {
+    return std::isalnum(c) != 0 || c == '+' || c == '/' || c == '=';
+}
+
+/// The secret alone, also with the line end that `echo` adds, and as `base64` and `openssl` wrap it.
+Strings whole_base64_forms(std::string_view secret) {
     Strings forms;
     for (const std::string& whole : {base64(secret), base64(std::string(secret) + "\n")}) {
         forms.push_back(whole);
@@ -34,16 +41,17 @@ Strings base64_forms(std::string_view secret) {
                 forms.push_back(whole.substr(at, width));
         }
     }
+    return forms;
+}
+
+/// The characters that the secret alone decides, for each place at which it can start in a longer text.
+Strings inner_base64_forms(std::string_view secret) {
+    Strings forms;
     for (std::size_t lead = 0; lead < 3; ++lead) {
         const std::size_t first = ((lead * 4) + 2) / 3;
         const std::size_t end = (lead + secret.size()) * 4 / 3;
-        if (end <= first) continue;
-        const std::string core = base64(std::string(lead, '\0').append(secret)).substr(first, end - first);
-        forms.push_back(core);
-        for (std::size_t at = 0; core.size() <= longest_sliced && at + slice_size <= core.size(); at += 2)
-            forms.push_back(core.substr(at, slice_size));
+        if (end > first) forms.push_back(base64(std::string(lead, '\0').append(secret)).substr(first, end - first));
     }
-    std::erase_if(forms, [](const std::string& form) { return form.size() < shortest_piece; });
     return forms;
 }
 
@@ -94,7 +102,25 @@ void Masker::add(std::string_view secret) {
     for (const auto& part : parts) {
         add_pattern(part);
         for (const auto& form : escaped_forms(part)) add_pattern(form);
-        for (const auto& form : base64_forms(part)) add_pattern(form);
+        add_base64(part);
+    }
+}
+
+void Masker::add_base64(std::string_view secret) {
+    Strings forms = whole_base64_forms(secret);
+    for (const std::string& form : inner_base64_forms(secret)) {
+        forms.push_back(form);
+        forms.push_back(replace_all(replace_all(form, "+", "-"), "/", "_"));
+        for (std::size_t at = 0; form.size() <= longest_sliced && at + slice_size <= form.size(); at += 2)
+            forms.push_back(form.substr(at, slice_size));
+        forms.push_back(form.substr(form.size() - std::min(slice_size, form.size())));
+        for (std::size_t size = shortest_beside_cut; size <= std::min(slice_size, form.size()); ++size) {
+            heads_.insert(form.substr(0, size));
+            tails_.insert(form.substr(form.size() - size));
+        }
+    }
+    for (const std::string& form : forms) {
+        if (form.size() >= std::clamp(secret.size(), shortest_beside_cut, shortest_piece)) add_pattern(form);
     }
 }
 
@@ -149,6 +175,30 @@ std::vector<Masker::Span> Masker::find(std::string_view text) const {
     for (std::size_t at = single_bytes_.any() ? 0 : text.size(); at < text.size(); ++at) {
         if (single_bytes_[static_cast<unsigned char>(text[at])]) spans.push_back({at, at + 1});
     }
+    return merge(std::move(spans));
+}
+
+std::vector<Masker::Span> Masker::find_in_lines(std::string_view text) const {
+    std::vector<Span> spans = find(text);
+    for (std::string_view rest = text; !heads_.empty() && !rest.empty();) {
+        const std::string_view line = trim(take_line(rest));
+        if (line.size() < shortest_beside_cut) continue;
+        const auto run =
+            static_cast<std::size_t>(std::find_if_not(line.rbegin(), line.rend(), is_base64_character) - line.rbegin());
+        const bool may_go_on = run >= shortest_wrapped_line;
+        const bool may_continue = run == line.size();
+        if (!may_go_on && !may_continue) continue;
+        const auto begin = static_cast<std::size_t>(line.data() - text.data());
+        const std::size_t end = begin + line.size();
+        for (std::size_t size = shortest_beside_cut; size <= std::min(slice_size, run); ++size) {
+            if (may_go_on && heads_.contains(line.substr(line.size() - size))) spans.push_back({end - size, end});
+            if (may_continue && tails_.contains(line.substr(0, size))) spans.push_back({begin, begin + size});
+        }
+    }
+    return merge(std::move(spans));
+}
+
+std::vector<Masker::Span> Masker::merge(std::vector<Span> spans) {
     std::ranges::sort(spans, {}, &Span::begin);
     std::vector<Span> merged;
     for (const Span& span : spans) {
@@ -159,9 +209,17 @@ std::vector<Masker::Span> Masker::find(std::string_view text) const {
 }
 
 std::string Masker::mask(std::string_view text) const {
-    std::string pending(text);
-    std::size_t covered = 0;
-    return mask_part(pending, covered, true);
+    return splice(text, find_in_lines(text), [](std::string_view) { return std::string(stars); });
+}
+
+std::string Masker::splice(std::string_view text, const std::vector<Span>& spans, const StandIn& stand_in) {
+    std::string replaced;
+    std::size_t done = 0;
+    for (const auto& [begin, end] : spans) {
+        replaced.append(text.substr(done, begin - done)).append(stand_in(text.substr(begin, end - begin)));
+        done = end;
+    }
+    return replaced.append(text.substr(done));
 }
 
 std::string Masker::mask_part(std::string& pending, std::size_t& covered, bool last) const {

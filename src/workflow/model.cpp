@@ -103,7 +103,14 @@ std::string default_name(const Step& step) {
     }
     const std::string script = step.run.source.to_string();
     const std::string_view body = trim(script);
-    return "Run " + abbreviate(body.substr(0, body.find('\n')), 100);
+    // The name is shown before the script runs, and the value that it masks may stand anywhere in it.
+    if (fold_case(body).contains("ADD-MASK")) return "Run a script that masks a value";
+    constexpr std::size_t longest = 100;
+    const std::string_view line = body.substr(0, body.find('\n'));
+    if (line.size() <= longest) return fmt::format("Run {}", line);
+    // It is cut between words, since a part of a secret would not be recognised.
+    const std::size_t last_break = line.find_last_of(" \t=\"'", longest - 4);
+    return fmt::format("Run {}...", line.substr(0, last_break == std::string_view::npos ? 0 : last_break + 1));
 }
 
 }  // namespace ciorch::workflow

@@ -153,6 +153,21 @@ TEST_CASE("a kept cell holds no secret, and a shell can be given one") {
     CHECK(project.ciorch({"shell", "last", "job", "--env", "KEY=again", "--", "printenv", "KEY"}).output == "again\n");
 }
 
+TEST_CASE("a kept cell's large and binary files hold no secret, and no value of add-mask") {
+    const Project project;
+    const std::string workflow = with_steps(R"sh(
+        - run: |
+            printf '::add-mask::%s\n' "hunter$((40 + 2))"
+            echo "made=hunter$((40 + 2))" > small
+            { head -c 2097150 /dev/zero; echo '${{ secrets.KEY }}'; } > large
+            echo deploy-user > name
+            exit 1
+    )sh");
+    CHECK_EXIT(project.run(workflow, {"--secret", "KEY=hunter2-hunter3", "--secret", "USER=deploy-user"}), 1);
+    CHECK(project.shell(R"(grep -rlaE 'hunter[-0-9]' "$CIORCH_HOME" || true)").empty());
+    CHECK(in_cell(project, "cat small name; tail -c +2097151 large").output == "made=***\ndeploy-user\n***\n");
+}
+
 TEST_CASE("the failed cells that were used longest ago make room") {
     Project project;
     project.env()["CIORCH_MAX_FAILED"] = "12000K";

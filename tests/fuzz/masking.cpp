@@ -28,7 +28,8 @@ void try_masking(std::string_view input) {
 
     const std::string text = fmt::format("{0}{1}{0}{2}{1}", input, secrets[0], secrets[1]);
     const std::string masked = masker.mask(text);
-    require(masked_in_pieces(masker, text, sizes) == masked, "how the text is split changes nothing");
+    const std::string whole = masker.replace(text, [](std::string_view) { return "***"; });
+    require(masked_in_pieces(masker, text, sizes) == whole, "how the text is split changes nothing");
     require(masker.occurs_in(input) || masker.mask(input) == input, "a text with no secret stays as it is");
     for (const std::string& line : nonblank_lines(join(secrets, "\n"))) {
         // One with a star may come about anew, beside the stars of another.

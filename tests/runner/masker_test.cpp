@@ -74,6 +74,30 @@ TEST_CASE("little of a secret shows in base64 that is wrapped anywhere") {
     }));
 }
 
+TEST_CASE("at most two characters of a secret show beside the line end of wrapped base64") {
+    CHECK(rc::check([] {
+        const std::string secret = std::string("hunter2-is-No.1?>~pass").substr(0, 5 + any_below(18));
+        Masker masker;
+        masker.add(secret);
+        // NUL bytes become A, of which the secret's own characters then have none but by chance.
+        std::string encoded = base64(std::string(30 + any_below(30), '\0') + secret + std::string(any_below(40), '\0'));
+        if (encoded.size() > 76) encoded.insert(76, any_below(2) == 0 ? "\n" : "\r\n  ");
+        std::string shown = masker.mask(encoded);
+        std::erase_if(shown, [](char c) { return std::string_view("A=*\r\n ").contains(c); });
+        // Besides those two, one at each end is shared with a neighbour.
+        RC_ASSERT(shown.size() <= std::size_t{4});
+    }));
+}
+
+TEST_CASE("a short secret is masked in base64, and a secret in the base64 of URLs") {
+    Masker masker;
+    masker.add("xyz");
+    masker.add(R"(???)"
+               R"(>>>???)");
+    CHECK(masker.mask(base64("uxyz!")) == "dX***iE=");
+    CHECK(masker.mask("Pz8_Pj4-Pz8_") == "***");
+}
+
 TEST_CASE("escaped forms and single lines of a secret are masked") {
     Masker masker;
     masker.add("p&ss \"w\"");

@@ -1,3 +1,5 @@
+#include "ciorch/expr/json.hpp"
+
 #include "support/project.hpp"
 
 using namespace ciorch;
@@ -25,6 +27,56 @@ TEST_CASE("a secret is neither shown nor stored in any form") {
                has("split ***\n") && has("xxx***\n") && !has("hunter") && !has("aHVudGVy") && !has("bnRlcjIt"));
     CHECK(done.cell("job")["outputs"].members().keys() == Strings{"fine"});
     CHECK(project.shell(R"(grep -rla hunter "$CIORCH_HOME" ../report.json || true)").empty());
+}
+
+TEST_CASE("artifact names and cache keys are stored without secrets, and jobs find them by the real ones") {
+    const Project project;
+    const std::string workflow = with_jobs(R"(
+        make:
+          runs-on: linux
+          steps:
+            - id: made
+              run: v=$(echo dertsam-emit-nur | rev); echo "::add-mask::$v"; echo "v=$v" >> "$GITHUB_OUTPUT"; echo x > f
+            - {uses: actions/upload-artifact@v4, with: {name: 'a-${{ secrets.TOKEN }}', path: f}}
+            - {uses: actions/upload-artifact@v4, with: {name: 'b-${{ steps.made.outputs.v }}', path: f}}
+            - {uses: actions/upload-artifact@v4, with: {name: plain-lab-name, path: f}}
+            - {uses: actions/cache/save@v4, with: {key: 'k-${{ secrets.TOKEN }}-1', path: f}}
+        use:
+          runs-on: linux
+          needs: make
+          steps:
+            - {uses: actions/download-artifact@v4, with: {name: 'a-${{ secrets.TOKEN }}'}}
+            - run: rm f
+            - {id: exact, uses: actions/cache/restore@v4, with: {key: 'k-${{ secrets.TOKEN }}-1', path: f}}
+            - id: start
+              uses: actions/cache/restore@v4
+              with: {key: none, restore-keys: 'k-${{ secrets.TOKEN }}-', path: f}
+            - {id: other, uses: actions/cache/restore@v4, with: {key: 'k-${{ secrets.OTHER }}-1', path: f}}
+            - run: |
+                test '${{ steps.exact.outputs.cache-hit }},${{ steps.other.outputs.cache-matched-key }}' = true,
+                test '${{ steps.start.outputs.cache-matched-key }}' = 'k-${{ secrets.TOKEN }}-1'
+    )");
+    const std::string isolation = GENERATE("host", "auto");
+    const Done done = project.run(workflow, {"--secret", "TOKEN=hunter2", "--secret", "OTHER=hunter3", "--secret",
+                                             "USER=lab-name", "--isolation", isolation});
+    CHECK_EXIT(done, 0);
+    CHECK_THAT(project.ciorch({"artifacts", "last"}).output,
+               has("a-masked-") && has("b-masked-") && has("plain-lab-name"));
+    CHECK(project.shell(R"(grep -rlae hunter -e mastred "$CIORCH_HOME" || find "$CIORCH_HOME" -name '*hunter*')")
+              .empty());
+}
+
+TEST_CASE("the name of an unnamed step shows no value that is masked") {
+    const std::string token = "hunter" + std::string(120, '2');
+    const Done done = Project().run(with_steps(fmt::format(R"(
+        - run: |
+            T={0}
+            echo "::add-mask::$T"
+        - run: test -n {0}
+    )",
+                                                           token)));
+    CHECK_EXIT(done, 0);
+    CHECK_THAT(done.all() + expr::to_json(done.report), has("Run test -n ...") && !has("hunter"));
 }
 
 TEST_CASE("add-mask holds for the errors that follow it at once") {

@@ -14,6 +14,8 @@ struct Means {
     environment::ScratchFiles& files;
     protocol::Supplies& supplies;
     builtin::Keeper& keeper;
+    /// Tells the keeper of a value that a step has masked, before the next step starts.
+    std::function<void(std::string_view)> add_secret;
 };
 
 /// Runs one job in this process, which must have one thread and becomes the parent of all that the job leaves behind.

@@ -72,7 +72,7 @@ public:
 
     void save(Failure& failure, const environment::FailedCell& cell, std::uint64_t room) override {
         const std::uint64_t size = containers_.size_of_changes();
-        if (job_.assignment.masks.empty()) {
+        if (job_.errands.secrets.empty()) {
             failure.image_size = size;
         } else if (size > 0) {
             failure.remarks.emplace_back(

@@ -1,0 +1,87 @@
+#include "job_secrets.hpp"
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/expr/codec.hpp"
+#include "ciorch/expr/json.hpp"
+
+namespace ciorch::agent {
+namespace {
+
+constexpr std::size_t most_added_bytes = std::size_t{64} << 20U;
+/// A shorter one, such as a version number, would be found in most names.
+constexpr std::size_t shortest_secret_in_names = 4;
+constexpr std::string_view stand_in_start = "masked-";
+/// Enough to tell a secret from the one that replaces it, and too few to confirm a guess at a strong one.
+constexpr std::size_t stand_in_digits = 6;
+
+/// What anyone who can see the run can read.
+std::string public_text_of(const protocol::Assignment& assignment) {
+    const expr::Value& contexts = assignment.contexts;
+    return expr::to_json(expr::Array{expr::encode(*assignment.body), expr::encode(assignment.labels),
+                                     contexts["matrix"], contexts["github"]["repository"], contexts["github"]["ref"]});
+}
+
+}  // namespace
+
+JobSecrets::JobSecrets(const protocol::Assignment& assignment) : assignment_(assignment), added_(most_added_bytes) {}
+
+void JobSecrets::add(std::string_view value) {
+    if (!added_.add(value)) throw Error("the job masks more than the limit of {}", format_size(most_added_bytes));
+}
+
+Strings JobSecrets::all() const {
+    Strings secrets = added_.all();
+    append(secrets, assignment_.masks);
+    return secrets;
+}
+
+std::string JobSecrets::mask(std::string_view text) const {
+    if (text.empty()) return {};
+    runner::Masker masker;
+    for (const auto& secret : all()) masker.add(secret);
+    return masker.mask(text);
+}
+
+runner::Masker JobSecrets::cautious_masker(std::size_t shortest) const {
+    runner::Masker masker;
+    const auto add_lines = [&](const Strings& secrets, std::string_view known) {
+        for (const auto& line : nonblank_lines(join(secrets, "\n"))) {
+            if (line.size() >= shortest && !known.contains(line)) masker.add(line);
+        }
+    };
+    if (!assignment_.masks.empty()) add_lines(assignment_.masks, public_text_of(assignment_));
+    add_lines(added_.all(), "");
+    return masker;
+}
+
+std::string JobSecrets::stand_in(std::string_view secret) const {
+    const std::string& repository = assignment_.contexts["github"]["repository"].string();
+    return std::string(stand_in_start) +
+           sha256_hex(fmt::format("{}\n{}", repository, secret)).substr(0, stand_in_digits);
+}
+
+std::string JobSecrets::hide_in_name(std::string_view name) const {
+    return cautious_masker(shortest_secret_in_names).replace(name, [&](std::string_view secret) {
+        return stand_in(secret);
+    });
+}
+
+std::string JobSecrets::reveal_in_name(std::string_view name) const {
+    std::string revealed(name);
+    if (!is_hidden_in(name)) return revealed;
+    runner::Masker masker;
+    for (const auto& secret : all()) masker.add(secret);
+    for (const std::string& form : masker.patterns()) revealed = replace_all(revealed, stand_in(form), form);
+    return revealed;
+}
+
+bool JobSecrets::is_hidden_in(std::string_view name) {
+    for (auto at = name.find(stand_in_start); at != std::string_view::npos; at = name.find(stand_in_start, at + 1)) {
+        const std::string_view digits = name.substr(at + stand_in_start.size(), stand_in_digits);
+        if (digits.size() == stand_in_digits && digits.find_first_not_of("0123456789abcdef") == std::string_view::npos)
+            return true;
+    }
+    return false;
+}
+
+}  // namespace ciorch::agent

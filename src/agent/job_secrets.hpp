@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ciorch/os/shared_texts.hpp"
+#include "ciorch/protocol/messages.hpp"
+#include "ciorch/runner/masker.hpp"
+
+namespace ciorch::agent {
+
+/// What a job must not give away: its secrets, and the values that its steps mask. The keeper and the processes that it
+/// forks share one.
+class JobSecrets {
+public:
+    /// It must outlive this.
+    explicit JobSecrets(const protocol::Assignment& assignment);
+
+    /// Throws Error when the job has added too much.
+    void add(std::string_view value);
+    bool empty() const { return all().empty(); }
+
+    /// For text that only people read.
+    std::string mask(std::string_view text) const;
+    /// For what must go on working. It passes over lines of secrets that are shorter than `shortest`, and over those
+    /// that the job's own definition spells out, such as a user name that is also the repository's.
+    runner::Masker cautious_masker(std::size_t shortest) const;
+
+    /// For a name that is stored and looked up again. Each secret becomes `masked-` and a few digits of its hash.
+    std::string hide_in_name(std::string_view name) const;
+    /// Undoes that, for the secrets that this job has.
+    std::string reveal_in_name(std::string_view name) const;
+    static bool is_hidden_in(std::string_view name);
+
+private:
+    Strings all() const;
+    std::string stand_in(std::string_view secret) const;
+
+    const protocol::Assignment& assignment_;
+    os::SharedTexts added_;
+};
+
+}  // namespace ciorch::agent

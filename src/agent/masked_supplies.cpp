@@ -1,0 +1,77 @@
+#include "masked_supplies.hpp"
+
+#include <algorithm>
+
+namespace ciorch::agent {
+namespace {
+
+class MaskedSupplies : public protocol::Supplies {
+public:
+    MaskedSupplies(std::unique_ptr<Supplies> inner, const JobSecrets& secrets)
+        : inner_(std::move(inner)), secrets_(secrets) {}
+
+    std::optional<protocol::CacheHit> find_cache(const Strings& keys, const Strings& versions) override {
+        Strings stored;
+        std::ranges::transform(keys, std::back_inserter(stored),
+                               [&](const auto& key) { return secrets_.hide_in_name(key); });
+        auto hit = inner_->find_cache(stored, versions);
+        if (!hit) return hit;
+        const auto exact = std::ranges::find(stored, hit->entry.key);
+        hit->entry.key = exact == stored.end() ? secrets_.reveal_in_name(hit->entry.key) : keys[exact - stored.begin()];
+        return hit;
+    }
+
+    std::string cache_refusal(const protocol::CacheEntry& entry) override {
+        return inner_->cache_refusal(hidden(entry));
+    }
+
+    std::string save_cache(const protocol::CacheEntry& entry, int file) override {
+        return inner_->save_cache(hidden(entry), file);
+    }
+
+    std::vector<protocol::Artifact> artifacts(const std::string& run_id) override {
+        std::vector<protocol::Artifact> found = inner_->artifacts(run_id);
+        for (protocol::Artifact& artifact : found) artifact.name = secrets_.reveal_in_name(artifact.name);
+        return found;
+    }
+
+    protocol::Artifact save_artifact(protocol::Artifact artifact, int file, protocol::IfNameTaken policy) override {
+        std::string name = std::exchange(artifact.name, secrets_.hide_in_name(artifact.name));
+        protocol::Artifact saved = inner_->save_artifact(std::move(artifact), file, policy);
+        saved.name = std::move(name);
+        return saved;
+    }
+
+    Path source() override { return inner_->source(); }
+    std::optional<Path> substitute(const std::string& repository) override { return inner_->substitute(repository); }
+    protocol::Fetched fetch(const std::string& repository, const std::string& ref) override {
+        return inner_->fetch(repository, ref);
+    }
+    os::Fd new_file() override { return inner_->new_file(); }
+    os::Fd open_artifact(const std::string& run_id, std::uint64_t id) override {
+        return inner_->open_artifact(run_id, id);
+    }
+    void delete_artifact(std::uint64_t id) override { inner_->delete_artifact(id); }
+    protocol::Baseline find_baseline(const protocol::BaselineQuery& query) override {
+        return inner_->find_baseline(query);
+    }
+    void save_report(protocol::ReportKind kind, int file) override { inner_->save_report(kind, file); }
+
+private:
+    protocol::CacheEntry hidden(protocol::CacheEntry entry) const {
+        entry.key = secrets_.hide_in_name(entry.key);
+        return entry;
+    }
+
+    std::unique_ptr<Supplies> inner_;
+    const JobSecrets& secrets_;
+};
+
+}  // namespace
+
+std::unique_ptr<protocol::Supplies> mask_supplies(std::unique_ptr<protocol::Supplies> supplies,
+                                                  const JobSecrets& secrets) {
+    return std::make_unique<MaskedSupplies>(std::move(supplies), secrets);
+}
+
+}  // namespace ciorch::agent

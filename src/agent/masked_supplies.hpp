@@ -1,0 +1,14 @@
+#pragma once
+
+#include "ciorch/protocol/supplies.hpp"
+
+#include "job_secrets.hpp"
+
+namespace ciorch::agent {
+
+/// Keeps a job's secrets out of the artifact names and cache keys that it stores. The job itself goes on using the
+/// real ones. `secrets` must outlive the result.
+std::unique_ptr<protocol::Supplies> mask_supplies(std::unique_ptr<protocol::Supplies> supplies,
+                                                  const JobSecrets& secrets);
+
+}  // namespace ciorch::agent
