@@ -109,6 +109,7 @@ private:
     void take_share() {
         const Resources& wanted = assignment_.resources;
         claims_.take_machine(wanted.exclusive);
+        if (!post_.settings.network_trouble.empty() && !needs_.has_container()) claims_.take_network();
         if (assignment_.gpus && post_.settings.owns_gpus) {
             share_.gpus = assignment_.gpus;
             share_.gpus->resize(std::min<std::size_t>(wanted.gpus, share_.gpus->size()));

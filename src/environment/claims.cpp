@@ -78,6 +78,10 @@ void Claims::take_machine(bool is_exclusive) {
     held_.push_back(await_lock("machine", mode, what));
 }
 
+void Claims::take_network() {
+    held_.push_back(await_lock("network", LockMode::exclusive, "the machine's network"));
+}
+
 std::vector<Gpu> Claims::take_gpus(const std::vector<Gpu>& candidates, std::size_t count,
                                    const std::function<void(int)>& on_lock) {
     if (count == 0) return {};

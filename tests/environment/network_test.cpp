@@ -101,3 +101,25 @@ TEST_CASE("a job reaches other machines, and listens at its machine's address") 
     )sh");
     CHECK_THAT(project.shell("unshare --net bash -e start 2>&1"), has("[job] success"));
 }
+
+TEST_CASE("jobs that cannot have networks of their own take turns, unless the host's is chosen") {
+    if (!has_sandbox()) return;
+    const Project project(Setting::users_sandbox);
+    os::write_file(project.out() / "inner.yml", with_jobs(R"(
+        job:
+          runs-on: linux
+          strategy: {matrix: {n: [1, 2]}}
+          steps: [run: sleep 0.5]
+    )"));
+    std::filesystem::copy_file(CIORCH_PROGRAM, project.out() / "ciorch");
+    // A job's own network cannot be made inside another's.
+    const Done done = project.run(with_steps(R"(
+        - run: |
+            cd "$OUT"
+            ./ciorch run inner.yml --parallel 2 > turns 2>&1
+            ./ciorch run inner.yml --parallel 2 --network host > together 2>&1
+    )"));
+    CHECK_EXIT(done, 0);
+    CHECK_THAT(project.read("turns"), has("Waiting for the machine's network") && has("jobs run one at a time"));
+    CHECK_THAT(project.read("together"), has("2 success") && !has("Waiting for") && !has("one at a time"));
+}

@@ -25,6 +25,8 @@ public:
     Claims(const Path& locks, Wait wait) : locks_(locks), wait_(std::move(wait)) {}
 
     void take_machine(bool is_exclusive);
+    /// For a job that cannot have a network of its own, and so would reach the servers of other such jobs.
+    void take_network();
     /// `on_lock` gets the descriptor that holds each.
     std::vector<Gpu> take_gpus(const std::vector<Gpu>& candidates, std::size_t count,
                                const std::function<void(int)>& on_lock);

@@ -45,7 +45,8 @@ public:
         const environment::HostSettings& settings = job_.settings;
         if (!settings.network_trouble.empty())
             job_.log.warn(
-                fmt::format("the job shares the machine's ports with other jobs: {}; --network host chooses that",
+                fmt::format("jobs run one at a time, since they cannot have networks of their own: {}; with --network "
+                            "host they run side by side, and share the machine's ports",
                             settings.network_trouble));
         set_up_containers(job_);
         sandbox_.mounts = prepare_state_mounts(job_, MountKind::readable);

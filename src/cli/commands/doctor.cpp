@@ -52,7 +52,8 @@ Finding examine_network(const environment::HostSettings& settings) {
     if (settings.options.network == "host")
         return failed("jobs share this machine's ports, as the setting 'network' says");
     if (!settings.network_trouble.empty())
-        return failed("jobs share this machine's ports: {}", settings.network_trouble);
+        return failed("jobs run one at a time, since they would share this machine's ports: {}",
+                      settings.network_trouble);
     return "each job has its own loopback, and reaches what this machine reaches";
 }
 
