@@ -176,23 +176,23 @@ void Snapshot::check() const {
 
 void Snapshot::collect(const Path& folder, std::set<Path>& folders) {
     if (folder.empty() || !folders.insert(folder).second) return;
-    const expr::Value described =
-        expr::parse_json(os::read_file(manifest(folder)).value_or("")).value_or(expr::Value());
-    for (const auto& [path, inner] : expr::decode<Snapshot>(described).submodules) collect(inner, folders);
+    if (!std::filesystem::exists(manifest(folder))) return;  // throws for any cause but that it is gone
+    const auto described = expr::parse_json(value_or_throw(os::read_file(manifest(folder))));
+    if (!described)
+        throw Error("{} is damaged, so the snapshots that it needs are not known", manifest(folder).string());
+    for (const auto& [path, inner] : expr::decode<Snapshot>(*described).submodules) collect(inner, folders);
 }
 
 std::size_t Snapshot::remove_others(const Path& parent, const std::set<Path>& kept) {
     std::size_t removed = 0;
     for (const Path& pool : os::list_folder(parent)) {
-        bool is_needed = false;
         for (const Path& folder : os::list_folder(pool)) {
-            if (kept.contains(folder)) {
-                is_needed = true;
-            } else if (folder.filename().native().starts_with(snapshot_prefix) && os::remove_tree(folder)) {
+            if (!kept.contains(folder) && folder.filename().native().starts_with(snapshot_prefix) &&
+                os::remove_tree(folder))
                 ++removed;
-            }
         }
-        if (!is_needed) os::remove_tree(pool);
+        if (std::ranges::none_of(kept, [&](const Path& each) { return each.parent_path() == pool; }))
+            os::remove_tree(pool);
     }
     return removed;
 }

@@ -153,13 +153,13 @@ void Artifacts::inherit(const Artifacts& earlier, const std::string& cell) const
     }
 }
 
-std::uint64_t Artifacts::remove_expired() const {
+std::uint64_t Artifacts::remove_expired(Timestamp now) const {
     if (!os::exists(folder_)) return 0;
     const os::Fd guard = os::lock(folder_, os::LockMode::exclusive);
     std::uint64_t freed = 0;
     for (const Path& file : os::list_folder(folder_)) {
         const auto artifact = file.extension() == ".json" ? read_record<Artifact>(file) : std::nullopt;
-        if (!artifact || artifact->expires_at > timestamp_now()) continue;
+        if (!artifact || artifact->expires_at > now) continue;
         erase(artifact->id);
         freed += artifact->size;
     }

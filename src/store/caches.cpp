@@ -100,11 +100,15 @@ bool Caches::has(const std::string& scope, const protocol::CacheEntry& entry) co
 }
 
 bool Caches::add(const std::string& scope, const protocol::CacheEntry& entry, int file) const {
-    const CacheLabel label{scope,       entry.key,         entry.version,  entry.is_native,
-                           entry.alias, checksum_of(file), timestamp_now()};
+    CacheLabel label{scope, entry.key, entry.version, entry.is_native, entry.alias, checksum_of(file), timestamp_now()};
     os::make_folders(folder_);
     const os::Fd guard = os::lock(folder_, os::LockMode::exclusive);
     if (has(scope, entry)) return false;
+    // The newest entry must sort as the newest, even after the clock was set back.
+    for (const Path& path : os::list_folder(folder_)) {
+        if (const auto other = path.extension() == ".json" ? read_record<CacheLabel>(path) : std::nullopt)
+            label.created_at = std::max(label.created_at, other->created_at + 1);
+    }
     const Path stem = stem_of(scope, entry);
     remove_cache_entry(stem);
     try {
@@ -123,7 +127,9 @@ std::uint64_t Caches::evict(const CacheLimits& limits) const {
     std::vector<std::pair<Timestamp, Path>> entries;
     for (const Path& file : os::list_folder(folder_)) {
         // What has no label counts as never used.
-        if (file.extension() != ".json") entries.emplace_back(os::modified_at(with_extension(file, ".json")), file);
+        if (file.extension() == ".json") continue;
+        const Path label = with_extension(file, ".json");
+        entries.emplace_back(std::filesystem::exists(label) ? os::modified_at(label) : 0, file);
     }
     std::ranges::sort(entries, std::greater());
     const auto oldest = static_cast<double>(timestamp_now()) - (limits.idle_days * 24 * 3600 * 1000);

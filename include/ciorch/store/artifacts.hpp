@@ -30,7 +30,7 @@ public:
     /// Takes over what `cell` uploaded in an earlier attempt.
     void inherit(const Artifacts& earlier, const std::string& cell) const;
     /// Returns the bytes freed.
-    std::uint64_t remove_expired() const;
+    std::uint64_t remove_expired(Timestamp now = timestamp_now()) const;
 
 private:
     Path file_of(std::uint64_t id, const char* extension) const;
