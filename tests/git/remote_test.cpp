@@ -1,54 +1,11 @@
 #include <cstdlib>
 
-#include "origin.hpp"
+#include "http_forge.hpp"
 
 using namespace ciorch;
 using namespace ciorch::test;
 
 namespace {
-
-/// `git http-backend` and LFS downloads for the repositories in a folder, behind basic authentication.
-constexpr const char* forge_program = R"js(
-const fs = require('fs'), {spawn} = require('child_process');
-const [root, portFile, scheme] = process.argv.slice(1);
-const logins = ['x-access-token:mirror-token', 'x-access-token:job-token', 'me:p@ss'].map(l => `basic ${btoa(l)}`);
-const tls = scheme === 'https' ? {key: fs.readFileSync(`${root}/key.pem`), cert: fs.readFileSync(`${root}/ca.pem`)} : {};
-require(scheme).createServer(tls, async (request, response) => {
-  const {authorization, host} = request.headers, [path, query = ''] = request.url.split('?');
-  if (path.startsWith('/dead')) return;
-  if (!logins.includes(authorization)) return response.writeHead(401, {'WWW-Authenticate': 'Basic realm="git"'}).end();
-  const pieces = [];
-  for await (const piece of request) pieces.push(piece);
-  const body = Buffer.concat(pieces);
-  if (path.startsWith('/large/')) return response.end(fs.readFileSync(root + path));
-  if (path.endsWith('/locks/verify')) return response.writeHead(404).end();
-  if (path.endsWith('.git/info/lfs/objects/batch')) {
-    const href = id => `http://${host}/large/${id.slice(0, 2)}/${id.slice(2, 4)}/${id}`;
-    const objects = JSON.parse(body).objects.map(o => ({...o, actions: {download: {href: href(o.oid)}}}));
-    return response.writeHead(200, {'Content-Type': 'application/vnd.git-lfs+json'}).end(JSON.stringify({objects}));
-  }
-  const backend = spawn('git', ['http-backend'], {env: {...process.env, GIT_PROJECT_ROOT: root, GIT_HTTP_EXPORT_ALL: '1',
-    PATH_INFO: path, QUERY_STRING: query, REQUEST_METHOD: request.method, REMOTE_USER: 'user',
-    CONTENT_TYPE: request.headers['content-type'], GIT_PROTOCOL: request.headers['git-protocol'],
-    HTTP_CONTENT_ENCODING: request.headers['content-encoding']}});
-  backend.stdin.on('error', () => {}).end(body);
-  const parts = [];
-  for await (const part of backend.stdout) parts.push(part);
-  const answer = Buffer.concat(parts), end = answer.indexOf('\r\n\r\n');
-  const headers = Object.fromEntries(answer.subarray(0, end).toString().split('\r\n').map(line => line.split(': ')));
-  response.writeHead(parseInt(headers.Status ?? '200'), headers).end(answer.subarray(end + 4));
-}).listen(0, '127.0.0.1', function () { fs.writeFileSync(portFile, `${this.address().port}`); });
-)js";
-
-struct Forge {
-    explicit Forge(const Origin& origin, const std::string& scheme = "http")
-        : server(origin.start_program(
-              {"node", "-e", forge_program, origin.beside("forge"), origin.out() / "port", scheme})),
-          url(scheme + "://127.0.0.1:" + origin.await("port")) {}
-
-    Running server;
-    std::string url;
-};
 
 /// Puts a program before all others of its name, for this process.
 class StandIn {
@@ -74,7 +31,7 @@ TEST_CASE("a mirror's credentials reach the server and nothing else") {
     const Origin origin;
     const std::string commit = origin.change("touch a");
     origin.shell("git clone -q --bare . ../forge/app.git");
-    const Forge forge(origin);
+    const HttpForge forge(origin);
     const std::string url = forge.url + "/app.git";
     const auto fetch = [&](const git::Remote& remote) { git::Repository(origin.beside("mirror"), remote).fetch(true); };
     const StandIn recorder(origin.beside("bin/git"),
@@ -105,7 +62,7 @@ TEST_CASE("a mirror trusts the authority that it is given") {
         openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem -subj /CN=forge \
             -addext subjectAltName=IP:127.0.0.1
     )");
-    const Forge forge(origin, "https");
+    const HttpForge forge(origin, "https");
     git::Remote remote{.url = forge.url + "/app.git", .token = "mirror-token"};
     CHECK_THROWS_WITH(git::Repository(origin.beside("mirror"), remote).fetch(false), has("certificate"));
     remote.ca_file = origin.beside("forge/ca.pem");
@@ -123,7 +80,7 @@ TEST_CASE("a checkout of a mirror pushes and gets large files and submodules wit
         for name in project sub deep; do git clone -q --bare ../$name ../forge/$name.git; done
         cp -r .git/lfs/objects ../forge/large; rm -rf ../sub ../deep
     )");
-    const Forge forge(origin);
+    const HttpForge forge(origin);
     const git::Repository mirror(origin.beside("mirror"), {.url = forge.url + "/project", .token = "mirror-token"});
     mirror.fetch(false);
     const git::Snapshot snapshot = mirror.snapshot(commit, "refs/heads/main", origin.state());
