@@ -57,6 +57,11 @@ private:
 
     std::optional<expr::Value> answer_for_sources(const std::string& method) {
         if (method == "source") return encode(supplies_.source());
+        if (method == "current_source") {
+            protocol::CurrentSource current = supplies_.current_source(argument(1), argument<Strings>(2));
+            file = std::move(current.shipment);
+            return encode(current);
+        }
         if (method == "substitute") {
             const auto folder = supplies_.substitute(argument(1));
             return folder ? encode(errands_.put_in_inbox(*folder)) : expr::Value();

@@ -54,6 +54,13 @@ public:
 
     Path source() override { return call<Path>("source"); }
 
+    protocol::CurrentSource current_source(const std::string& wanted, const Strings& known) override {
+        Reply reply = call_with(-1, "current_source", wanted, known);
+        auto current = decode<protocol::CurrentSource>(reply.result);
+        current.shipment = std::move(reply.file);
+        return current;
+    }
+
     std::optional<Path> substitute(const std::string& repository) override {
         if (!substitutes_.contains(repository))
             substitutes_[repository] = call<std::optional<Path>>("substitute", repository);

@@ -43,6 +43,9 @@ public:
     }
 
     Path source() override { return inner_->source(); }
+    protocol::CurrentSource current_source(const std::string& wanted, const Strings& known) override {
+        return inner_->current_source(wanted, known);
+    }
     std::optional<Path> substitute(const std::string& repository) override { return inner_->substitute(repository); }
     protocol::Fetched fetch(const std::string& repository, const std::string& ref) override {
         return inner_->fetch(repository, ref);

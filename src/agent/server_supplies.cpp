@@ -46,6 +46,13 @@ public:
         return snapshot.folder;
     }
 
+    protocol::CurrentSource current_source(const std::string& wanted, const Strings& known) override {
+        Reply reply = call("current_source", {wanted, expr::encode(known)});
+        auto current = expr::decode<protocol::CurrentSource>(reply.result);
+        current.shipment = std::move(reply.file);
+        return current;
+    }
+
     std::optional<Path> substitute(const std::string& /*repository*/) override { return std::nullopt; }
 
     protocol::Fetched fetch(const std::string& repository, const std::string& ref) override {

@@ -1,5 +1,7 @@
 #include <map>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,17 +15,24 @@ namespace {
 
 class Packer {
 public:
-    Packer(Fidelity fidelity, int level, int to, const std::function<void(const Path&)>& on_entry)
-        : on_entry_(on_entry), exact_(fidelity == Fidelity::exact), writer_(Writer::tar_zstd(to, level)) {}
+    Packer(Fidelity fidelity, int level, int to, const EntryFilter& filter)
+        : filter_(filter), exact_(fidelity == Fidelity::exact), writer_(Writer::tar_zstd(to, level)) {}
 
     void add(const Path& source, const std::string& name) {
         struct stat status{};
         if ((exact_ ? lstat(source.c_str(), &status) : stat(source.c_str(), &status)) != 0) refuse(source);
-        if (on_entry_) on_entry_(source);
+        auto content = filter_ ? filter_(source) : std::nullopt;
+        // The size of a small file may be stale, or meaningless as in /proc.
+        if (!content && !exact_ && S_ISREG(status.st_mode) && std::cmp_less(status.st_size, buffer_.size()))
+            content = value_or_throw(os::read_file(source));
         const Entry entry = make_entry(name);
         archive_entry_set_mode(entry.get(), status.st_mode);
         archive_entry_set_mtime(entry.get(), status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-        if (S_ISREG(status.st_mode)) {
+        if (S_ISREG(status.st_mode) && content) {
+            archive_entry_set_size(entry.get(), std::ssize(*content));
+            writer_.begin(entry.get());
+            writer_.write(*content);
+        } else if (S_ISREG(status.st_mode)) {
             add_file(source, name, status, entry.get());
         } else if (S_ISLNK(status.st_mode)) {
             archive_entry_copy_symlink(entry.get(), std::filesystem::read_symlink(source).c_str());
@@ -61,9 +70,14 @@ private:
             writer_.write({buffer_.data(), count});
             left -= count;
         }
+        struct stat after{};
+        if (exact_ && fstat(file.get(), &after) == 0 &&
+            std::tie(after.st_size, after.st_mtim.tv_sec, after.st_mtim.tv_nsec) !=
+                std::tie(status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec))
+            throw Error("{} changed while it was being read", source.string());
     }
 
-    const std::function<void(const Path&)>& on_entry_;
+    const EntryFilter& filter_;
     bool exact_;
     Writer writer_;
     std::string buffer_ = std::string(std::size_t{256} << 10U, '\0');
@@ -81,9 +95,8 @@ bool lies_below_any(Path path, const std::set<Path>& others) {
 
 }  // namespace
 
-void pack(const std::vector<Member>& members, Fidelity fidelity, int level, int to,
-          const std::function<void(const Path&)>& on_entry) {
-    Packer packer(fidelity, level, to, on_entry);
+void pack(const std::vector<Member>& members, Fidelity fidelity, int level, int to, const EntryFilter& filter) {
+    Packer packer(fidelity, level, to, filter);
     std::set<Path> packed;
     for (const auto& [source, name] : members) {
         if (fidelity == Fidelity::exact && (lies_below_any(source, packed) || !packed.insert(source).second)) continue;

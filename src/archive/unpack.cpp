@@ -131,7 +131,10 @@ private:
     }
 
     void write_file(const std::string& path, archive_entry* entry) {
+        struct stat replaced{};
+        const bool keeps_mode = !exact_ && lstat(path.c_str(), &replaced) == 0 && S_ISREG(replaced.st_mode);
         const os::Fd file = create_in_place_of(path);
+        if (keeps_mode) fchmod(file.get(), replaced.st_mode & ACCESSPERMS);
         for (auto piece = reader_.read(); !piece.empty(); piece = reader_.read())
             os::write_all(file.get(), piece, path);
         if (!exact_) return;

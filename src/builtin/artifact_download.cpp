@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/hash.hpp"
@@ -32,6 +31,10 @@ std::string run_of(const Invocation& call) {
     if (is_own_repository && (is_own_run || call.input("run-id").empty()))
         return names_workflow ? last_successful_run(call) : "";
 
+    if (!is_own_repository && call.input("github-token").empty() && !names_workflow) {
+        warn("as on GitHub, the inputs 'repository' and 'run-id' have no effect without 'github-token'");
+        return {};
+    }
     if (!is_own_repository)
         throw Error("the artifacts of another repository, '{}', cannot be reached", call.input("repository"));
     if (names_workflow) throw Error("the input 'run-id' cannot go with 'workflow' or 'branch'");
@@ -47,7 +50,9 @@ Artifacts choose(const Invocation& call, Artifacts artifacts) {
         std::erase_if(artifacts, [&](const Artifact& artifact) { return artifact.name != name; });
         if (artifacts.empty())
             throw Error("there is no artifact '{}'{}", name, names.empty() ? "" : suggest(name, names));
-    } else if (!ids.empty()) {
+    } else if (!call.input("artifact-ids").empty()) {
+        if (ids.empty() || !std::ranges::all_of(ids, [](const auto& id) { return parse_count(id).has_value(); }))
+            throw Error("the input 'artifact-ids' must be a list of numbers, not '{}'", call.input("artifact-ids"));
         std::erase_if(artifacts,
                       [&](const Artifact& artifact) { return std::erase(ids, std::to_string(artifact.id)) == 0; });
         if (artifacts.empty()) throw Error("there is no artifact with the id {}", join(ids, " or "));
@@ -56,16 +61,6 @@ Artifacts choose(const Invocation& call, Artifacts artifacts) {
         artifacts = matching(std::move(artifacts), call.input("pattern"));
     }
     return artifacts;
-}
-
-/// From v5 on, an artifact that alone matches gets no folder of its own.
-bool gives_lone_artifact_a_folder(const Invocation& call) {
-    constexpr auto releases_of_v4 =
-        std::to_array<std::string_view>({"7a1cd3216ca9", "f44cd7b40bfd", "6b208ae046db", "eaceaf801fd3", "87c55149d96e",
-                                         "c850b930e6ba", "8caf195ad4b1", "9c19ed7fe5d2", "65a9edc58814", "fa0a91b85d4f",
-                                         "cc203385981b", "b14cf4c92620", "95815c38cf2f", "d3f86a106a0b"});
-    return call.is_at_most(4) ||
-           std::ranges::any_of(releases_of_v4, [&](std::string_view commit) { return call.ref.starts_with(commit); });
 }
 
 Path destination_of(const Invocation& call) {
@@ -119,8 +114,9 @@ void download_artifact(const Invocation& call) {
     const std::string run = run_of(call);
     const Artifacts artifacts = choose(call, call.supplies.artifacts(run));
     const Path destination = destination_of(call);
-    const bool shares_folder = !call.input("name").empty() || call.flag("merge-multiple") ||
-                               (artifacts.size() == 1 && !gives_lone_artifact_a_folder(call));
+    // From v5 on, an artifact that alone matches gets no folder of its own.
+    const bool shares_folder =
+        !call.input("name").empty() || call.flag("merge-multiple") || (artifacts.size() == 1 && !call.is_at_most(4));
     for (const Artifact& artifact : artifacts) {
         const os::Fd file = call.supplies.open_artifact(run, artifact.id);
         verify(call, artifact, file.get());

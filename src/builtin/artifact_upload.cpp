@@ -6,8 +6,10 @@
 #include "ciorch/os/file_patterns.hpp"
 
 #include "artifact_choice.hpp"
+#include "checkout_credentials.hpp"
 #include "console.hpp"
 #include "entries.hpp"
+#include "toolkit_patterns.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -16,10 +18,23 @@ using protocol::Artifact;
 using protocol::IfNameTaken;
 using Members = std::vector<archive::Member>;
 
+/// As the original reads a number, whatever follows its digits is left out.
+std::uint64_t leading_number(const Invocation& call, std::string_view name, std::uint64_t if_empty) {
+    const std::string value = call.input(name);
+    const auto number = value.empty() ? if_empty : parse_count(value.substr(0, value.find_first_not_of("0123456789")));
+    if (!number) throw Error("the input '{}' must be a whole number, not '{}'", name, value);
+    return *number;
+}
+
+bool includes_hidden_files(const Invocation& call) {
+    const bool always_does = call.is_before({3, 2}) || (!call.is_at_most(3) && call.is_before({4, 4}));
+    return always_does || call.flag("include-hidden-files");
+}
+
 /// `compression-level` is on zlib's scale.
 int zstd_level(const Invocation& call) {
     constexpr std::array levels{1, 1, 1, 2, 2, 3, 3, 6, 9, 12};
-    const std::uint64_t level = call.count("compression-level");
+    const std::uint64_t level = leading_number(call, "compression-level", 6);
     if (level >= levels.size()) throw Error("the input 'compression-level' must be from 0 to 9, not {}", level);
     return levels.at(level);
 }
@@ -42,7 +57,7 @@ Members find_members(const os::FilePatterns& patterns, bool includes_hidden) {
 
 void publish(const Invocation& call, Artifact artifact, int file, IfNameTaken policy) {
     constexpr std::uint64_t longest_days = 36'500;
-    if (const auto days = std::min(call.count("retention-days"), longest_days); days > 0) {
+    if (const auto days = std::min(leading_number(call, "retention-days", 0), longest_days); days > 0) {
         artifact.expires_at = timestamp_now() + Duration(std::chrono::days(days)).count();
     }
     artifact = call.supplies.save_artifact(std::move(artifact), file, policy);
@@ -63,7 +78,7 @@ void upload(const Invocation& call, const Members& members, IfNameTaken policy) 
             printable(member.name));
     }
     const os::Fd file = call.supplies.new_file();
-    archive::pack(members, archive::Fidelity::content, zstd_level(call), file.get());
+    archive::pack(members, archive::Fidelity::content, zstd_level(call), file.get(), without_checkout_token);
     publish(call, {.name = call.input("name")}, file.get(), policy);
 }
 
@@ -71,7 +86,11 @@ void upload_as_it_is(const Invocation& call, const Members& members, IfNameTaken
     if (members.size() > 1) throw Error("with 'archive: false' the path must match one file, not {}", members.size());
     const Path& source = members.front().source;
     const os::Fd file = call.supplies.new_file();
-    os::copy_content(value_or_throw(os::open_to_read(source)).get(), file.get(), "the artifact");
+    if (const auto content = without_checkout_token(source)) {
+        os::write_all(file.get(), *content, "the artifact");
+    } else {
+        os::copy_content(value_or_throw(os::open_to_read(source)).get(), file.get(), "the artifact");
+    }
     publish(call, {.name = source.filename(), .format = protocol::ArtifactFormat::single_file}, file.get(), policy);
 }
 
@@ -80,8 +99,9 @@ void upload_as_it_is(const Invocation& call, const Members& members, IfNameTaken
 void upload_artifact(const Invocation& call) {
     const std::string path = call.required("path");
     const std::string reaction = call.choice("if-no-files-found", {"warn", "error", "ignore"});
+    check_file_patterns({path});
     const os::FilePatterns patterns({path}, call.workspace, call.home());
-    const Members members = find_members(patterns, call.flag("include-hidden-files") || call.is_at_most(2));
+    const Members members = find_members(patterns, includes_hidden_files(call));
     if (members.empty()) {
         const bool only_hidden = !find_members(patterns, true).empty();
         const std::string message =
@@ -106,8 +126,10 @@ void merge_artifacts(const Invocation& call) {
         extract(artifact, file.get(),
                 call.flag("separate-directories") ? merged.path() / artifact.name : merged.path());
     }
-    upload(call, find_members(os::FilePatterns({"."}, merged.path(), call.home()), call.flag("include-hidden-files")),
-           IfNameTaken::fail);
+    const Members members =
+        find_members(os::FilePatterns({"."}, merged.path(), call.home()), includes_hidden_files(call));
+    if (members.empty()) throw Error("the artifacts hold only hidden files, which need 'include-hidden-files: true'");
+    upload(call, members, IfNameTaken::fail);
     if (!call.flag("delete-merged")) return;
     for (const Artifact& artifact : artifacts) call.supplies.delete_artifact(artifact.id);
 }

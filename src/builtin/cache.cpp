@@ -3,8 +3,10 @@
 #include "ciorch/os/file_patterns.hpp"
 
 #include "cache_step.hpp"
+#include "checkout_credentials.hpp"
 #include "console.hpp"
 #include "entries.hpp"
+#include "toolkit_patterns.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -48,14 +50,32 @@ bool marks_environment(const Path& file) {
     return file.native().ends_with("/pyvenv.cfg") || file.native().ends_with("/conda-meta");
 }
 
-bool is_usable(const protocol::CacheHit& hit, const archive::Destination& destination) {
+/// Returns the key that matched, or nothing. As on GitHub, an entry that cannot be restored is a miss.
+std::string look_up(const Invocation& call, const Strings& keys, const Strings& paths) {
     try {
-        if (!hit.entry.is_native) archive::check(hit.content.get(), destination);
-        return true;
-    } catch (const Error& error) {
-        warn(fmt::format("the cache entry '{}' is not restored: {}", hit.entry.key, error.what()));
-        return false;
+        const Versions versions(call, paths);
+        const auto hit =
+            call.supplies.find_cache(keys, {versions.plain, versions.gzipped, versions.bound, versions.portable});
+        if (!hit) return {};
+        const bool only_looks = call.lenient_flag("lookup-only");
+        if (!only_looks) {
+            const archive::Destination destination{call.workspace,
+                                                   os::FilePatterns(paths, call.workspace, call.home()).roots()};
+            if (!hit->entry.is_native) archive::check(hit->content.get(), destination);
+            archive::unpack(hit->content.get(), destination);
+        }
+        info(fmt::format("{} the cache entry {} ({})", only_looks ? "Found" : "Restored", hit->entry.key,
+                         format_size(os::size_of(hit->content.get()))));
+        return hit->entry.key;
+    } catch (const std::exception& error) {
+        warn(fmt::format("the cache is not restored: {}", error.what()));
+        return {};
     }
+}
+
+/// Most releases leave `cache-hit` empty after a miss.
+bool reports_miss(const Invocation& call) {
+    return (!call.is_at_most(1) && call.is_before({3, 0, 5})) || (!call.is_before({4, 1}) && call.is_before({4, 1, 1}));
 }
 
 /// Returns the key that matched, or nothing.
@@ -65,36 +85,21 @@ std::string restore(const Invocation& call) {
     if (keys.size() > most_keys) throw Error("a cache takes at most {} keys, the restore keys included", most_keys);
     for (const auto& key : keys) protocol::check_cache_key(key);
 
-    const Strings paths = paths_of(call);
-    const archive::Destination destination{call.workspace,
-                                           os::FilePatterns(paths, call.workspace, call.home()).roots()};
-    const bool only_looks = call.flag("lookup-only");
-    const Versions versions(call, paths);
-    const auto hit =
-        call.supplies.find_cache(keys, {versions.plain, versions.gzipped, versions.bound, versions.portable});
-    if (!hit || (!only_looks && !is_usable(*hit, destination))) {
-        if (call.flag("fail-on-cache-miss"))
+    std::string matched = look_up(call, keys, paths_of(call));
+    if (matched.empty()) {
+        if (call.lenient_flag("fail-on-cache-miss"))
             throw Error("no cache entry matches '{}', and fail-on-cache-miss is set", keys.front());
         info("No cache entry matches: " + join(keys, ", "));
-        if (call.is_at_most(2)) set_output("cache-hit", "false");
-        return {};
     }
-    if (!only_looks) archive::unpack(hit->content.get(), destination);
-    info(fmt::format("{} the cache entry {} ({})", only_looks ? "Found" : "Restored", hit->entry.key,
-                     format_size(os::size_of(hit->content.get()))));
-    set_output("cache-hit", equals_ignoring_case(hit->entry.key, keys.front()) ? "true" : "false");
-    return hit->entry.key;
+    if (!matched.empty() || reports_miss(call))
+        set_output("cache-hit", equals_ignoring_case(matched, keys.front()) ? "true" : "false");
+    return matched;
 }
 
-void save(const Invocation& call, const std::string& key) {
-    Strings paths;
-    try {
-        protocol::check_cache_key(key);
-        paths = paths_of(call);
-    } catch (const Error& error) {
-        warn(fmt::format("the cache is not saved: {}", error.what()));  // as on GitHub, the step goes on
-        return;
-    }
+void pack_and_save(const Invocation& call, const std::string& key) {
+    protocol::check_cache_key(key);
+    const Strings paths = paths_of(call);
+    check_file_patterns(paths);
     const Versions versions(call, paths);
     protocol::CacheEntry entry{key, versions.plain, true, versions.portable};
     std::string refusal = call.supplies.cache_refusal(entry);
@@ -103,14 +108,12 @@ void save(const Invocation& call, const std::string& key) {
         for (auto& found : os::FilePatterns(paths, call.workspace, call.home()).find({.implies_descendants = false})) {
             members.push_back({found.path, found.path.lexically_relative(call.workspace)});
         }
-        if (members.empty()) {
-            warn("the cache is not saved: nothing matches " + join(paths, ", "));
-            return;
-        }
+        if (members.empty()) throw Error("nothing matches {}", join(paths, ", "));
         const os::Fd file = call.supplies.new_file();
         archive::pack(members, archive::Fidelity::exact, compression_level, file.get(), [&](const Path& source) {
             if (marks_environment(source) && os::is_within(source, call.workspace.parent_path()))
                 entry = {key, versions.bound, true};
+            return without_checkout_token(source);
         });
         refusal = call.supplies.save_cache(entry, file.get());
         if (refusal.empty()) {
@@ -123,8 +126,18 @@ void save(const Invocation& call, const std::string& key) {
     (is_expected ? info : warn)(fmt::format("The cache entry {} is not saved: {}", key, refusal));
 }
 
+/// As on GitHub, no failure here fails the step.
+void save(const Invocation& call, const std::string& key) {
+    try {
+        pack_and_save(call, key);
+    } catch (const std::exception& error) {
+        warn(fmt::format("the cache is not saved: {}", error.what()));
+    }
+}
+
 Invocation with_inputs(Invocation call, expr::Object inputs) {
     call.inputs = std::move(inputs);
+    call.ref.clear();  // it names a release of another action
     return call;
 }
 

@@ -5,6 +5,7 @@
 namespace ciorch::builtin {
 
 void checkout(const Invocation& call);
+void checkout_post(const Invocation& call);
 
 void cache(const Invocation& call);
 void cache_post(const Invocation& call);

@@ -1,5 +1,7 @@
 #include "ciorch/builtin/actions.hpp"
 
+#include "console.hpp"
+
 namespace ciorch::builtin {
 
 std::string Invocation::input(std::string_view name) const {
@@ -16,6 +18,13 @@ bool Invocation::flag(std::string_view name) const {
     return !input(name).empty() && choice(name, {"true", "false"}) == "true";
 }
 
+bool Invocation::lenient_flag(std::string_view name, bool if_empty) const {
+    const std::string value = input(name);
+    if (!contains_ignoring_case({"", "true", "false"}, value))
+        warn(fmt::format("the input '{}' is '{}', which counts as false, as on GitHub", name, value));
+    return value.empty() ? if_empty : equals_ignoring_case(value, "true");
+}
+
 std::uint64_t Invocation::count(std::string_view name) const {
     const auto number = input(name).empty() ? 0 : parse_count(input(name));
     if (!number) throw Error("the input '{}' must be a whole number, not '{}'", name, input(name));
@@ -28,12 +37,6 @@ std::string Invocation::choice(std::string_view name, const Strings& choices) co
         if (equals_ignoring_case(each, value)) return each;
     }
     throw Error("the input '{}' cannot be '{}'; expected one of: {}", name, value, list_choices(choices));
-}
-
-bool Invocation::is_at_most(unsigned major) const {
-    if (!ref.starts_with('v')) return false;
-    const auto number = parse_count(std::string_view(ref).substr(1, ref.find_first_of(".-") - 1));
-    return number && *number <= major;
 }
 
 Path Invocation::home() const {

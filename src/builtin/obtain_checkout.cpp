@@ -7,11 +7,15 @@
 namespace ciorch::builtin {
 
 git::RemoteRef obtain_checkout(const Invocation& call, const git::Checkout& request) {
-    const git::Git git(call.temp, call.env);
+    git::Git git(call.temp, call.env);
+    if (call.lenient_flag("set-safe-directory", true)) git = git.with_config("safe.directory", request.folder);
     const bool is_plain = request.snapshot && !request.lfs && request.submodules == git::Submodules::none;
     const bool lacks_git = !git.is_installed();
     if (lacks_git && !is_plain) throw Error("other repositories, submodules and LFS need git on the job's PATH");
-    const bool as_view = call.may_share_checkout && is_plain && !request.snapshot->is_partial &&
+    const bool has_old_ways =
+        request.detaches || (request.has_old_tag_rules && (request.tags || request.ref.starts_with("refs/tags/")));
+    const bool as_view = call.may_share_checkout && is_plain && !has_old_ways &&
+                         request.snapshot->folder == call.supplies.source() && !request.snapshot->is_partial &&
                          request.commit == call.github["sha"].string() && os::list_names(request.folder).empty();
     const auto shared = !lacks_git && !as_view
                             ? std::nullopt
@@ -22,7 +26,7 @@ git::RemoteRef obtain_checkout(const Invocation& call, const git::Checkout& requ
         for (const Path& entry : os::list_folder(request.folder)) os::remove_tree(entry);
         os::copy_tree(shared->files, request.folder);
     }
-    git::keep_credentials(request);
+    git::adopt_checkout(git, request);
     return {shared->ref, shared->commit};
 }
 

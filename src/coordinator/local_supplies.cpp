@@ -22,6 +22,10 @@ public:
 
     Path source() override { return grant().source; }
 
+    protocol::CurrentSource current_source(const std::string& /*wanted*/, const Strings& /*known*/) override {
+        throw Error("only a server keeps a copy of the remote");
+    }
+
     std::optional<Path> substitute(const std::string& repository) override {
         const std::string folder = value_of(grant().substitutes, fold_case(repository));
         return folder.empty() ? std::nullopt : std::optional<Path>(folder);

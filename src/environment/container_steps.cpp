@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ciorch/environment/container_action_mounts.hpp"
 #include "ciorch/environment/containers.hpp"
 #include "ciorch/environment/pod.hpp"
 #include "ciorch/expr/codec.hpp"
@@ -27,6 +28,17 @@ Strings command_of(const protocol::ContainerStep& step, const expr::Value& image
 
 }  // namespace
 
+Path workflow_folder(const protocol::Site& site) {
+    return site.temp / "_github_workflow";
+}
+
+std::vector<std::pair<Path, Path>> container_action_mounts(const protocol::Site& site) {
+    return {{site.workspace, "/github/workspace"},
+            {site.temp / "_github_home", container_home},
+            {workflow_folder(site), "/github/workflow"},
+            {site.temp, "/github/runner_temp"}};
+}
+
 int JobContainers::run_step(const protocol::ContainerStep& step) const {
     if (Pod::own()) throw Error("a container action cannot run in a Kubernetes pod, which has no container engine");
     check_step_name(step.name);
@@ -43,11 +55,8 @@ int JobContainers::run_step(const protocol::ContainerStep& step) const {
     const expr::Value config =
         value_or_throw(expr::parse_json(engine.run({"image", "inspect", "--format", "{{json .Config}}", image})));
 
-    // Where GitHub has them. The job's folder is at its own path too.
-    const std::vector<std::pair<Path, Path>> places{{site_.workspace, "/github/workspace"},
-                                                    {site_.temp / "_github_home", container_home},
-                                                    {site_.temp, "/github/runner_temp"},
-                                                    {site_.folder / "_event.json", "/github/workflow/event.json"}};
+    // The job's folder is at its own path too.
+    const auto places = container_action_mounts(site_);
     StepStart start{command_of(step, config), step.env, own.inbox()};
     start.env.merge(gpu_variables());
     for (auto& [name, value] : start.env) {

@@ -7,6 +7,26 @@
 #include <unistd.h>
 
 namespace ciorch::os {
+namespace {
+
+/// The one name that a segment stands for, as with `a\*` and `a[*]`; empty when it has a wildcard.
+std::string literal_of(std::string_view segment) {
+    std::string name;
+    for (std::size_t i = 0; i < segment.size(); ++i) {
+        const char c = segment[i];
+        const auto close = c == '[' ? segment.find(']', i + 2) : std::string_view::npos;
+        if (c == '*' || c == '?' || (close != std::string_view::npos && close != i + 2)) return {};
+        if (close != std::string_view::npos) {
+            name += segment[i + 1];
+            i = close;
+        } else {
+            name += c == '\\' && i + 1 < segment.size() ? segment[++i] : c;
+        }
+    }
+    return name;
+}
+
+}  // namespace
 
 class FilePatterns::Search {
 public:
@@ -126,10 +146,10 @@ void FilePatterns::Pattern::extend(const std::string& name) {
         if (!segments.empty()) segments.pop_back();
     } else if (name == "**") {
         segments.push_back({.spans_folders = true});
-    } else if (name.find_first_of("*?[\\") != std::string::npos) {
+    } else if (std::string literal = literal_of(name); !literal.empty()) {
+        if (name != ".") segments.push_back({std::move(literal)});
+    } else if (!name.empty()) {
         segments.push_back({.glob = value_or_throw(Glob::compile(name, Glob::Dialect::path))});
-    } else if (!name.empty() && name != ".") {
-        segments.push_back({name});
     }
 }
 

@@ -6,6 +6,7 @@ namespace ciorch::runner {
 namespace {
 
 constexpr std::size_t largest_summary = std::size_t{1} << 20U;
+constexpr std::size_t largest_artifacts_file = std::size_t{1} << 20U;
 constexpr std::size_t largest_file = std::size_t{50} << 20U;
 
 std::string take_block(std::string_view& text, std::string_view name, std::string_view delimiter) {
@@ -36,32 +37,38 @@ void parse_pairs(std::string_view text, workflow::Pairs& pairs) {
     }
 }
 
-void CommandFiles::create() {
-    for (const char* name : names) files_.make(path(name));
+void CommandFiles::create(const ArtifactSubjects& subjects) {
+    for (const std::string_view name : names)
+        files_.make(path(name), name == "artifacts_list" ? subjects.to_json() : "");
 }
 
-void CommandFiles::collect(Effects& effects, StepLog& log) {
+void CommandFiles::collect(Effects& effects, ArtifactSubjects& subjects, StepLog& log) {
     for (const std::string_view name : names) {
         const std::string file = path(name);
-        if (os::plain_file_size(file) != 0) read(name, os::size_of(file), effects, log);
+        if (name != "artifacts_list" && os::plain_file_size(file) != 0)
+            read(name, os::size_of(file), effects, subjects, log);
         files_.release(file);
     }
 }
 
-void CommandFiles::read(std::string_view name, std::uint64_t size, Effects& effects, StepLog& log) const {
+void CommandFiles::read(std::string_view name, std::uint64_t size, Effects& effects, ArtifactSubjects& subjects,
+                        StepLog& log) const {
     if (size == 0) return;
     if (name == "step_summary" && size > largest_summary) {
         log.error("the step's summary is dropped: it is larger than the limit of " + format_size(largest_summary));
         return;
     }
     try {
-        if (size > largest_file) throw Error("it is larger than the limit of {}", format_size(largest_file));
+        const std::size_t limit = name == "artifacts" ? largest_artifacts_file : largest_file;
+        if (size > limit) throw Error("it is larger than the limit of {}", format_size(limit));
         std::string text = value_or_throw(os::read_file(path(name), largest_file));
         if (text.starts_with("\xEF\xBB\xBF") || text.starts_with("\xFF\xFE")) text = decode_text_file(text);
         if (name == "step_summary") {
             effects.summary = std::move(text);
         } else if (name == "path") {
             for (auto& line : nonblank_lines(text)) effects.paths.push_back(std::move(line));
+        } else if (name == "artifacts") {
+            subjects.declare(text);
         } else if (name == "env") {
             parse_pairs(text, effects.env);
         } else {

@@ -1,60 +1,16 @@
 #include "matchers.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include "ciorch/base/encoding.hpp"
+#include "ciorch/base/regex.hpp"
 #include "ciorch/expr/json.hpp"
 
 namespace ciorch::runner {
 namespace {
 
 constexpr std::size_t largest_matcher_file = std::size_t{1} << 20U;
-/// Steps of backtracking, past which a line counts as no match.
-constexpr std::uint32_t most_work = 1'000'000;
-
-class Regex {
-public:
-    explicit Regex(const std::string& source) {
-        int problem = 0;
-        PCRE2_SIZE offset = 0;
-        code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(source.data()), source.size(), PCRE2_ALT_BSUX, &problem,
-                                  &offset, nullptr));
-        if (!code_) {
-            std::array<PCRE2_UCHAR, 256> message{};
-            pcre2_get_error_message(problem, message.data(), message.size());
-            throw Error("'{}' is not a regular expression: {}", source, reinterpret_cast<const char*>(message.data()));
-        }
-        pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
-        groups_.reset(pcre2_match_data_create_from_pattern(code_.get(), nullptr));
-        pcre2_set_match_limit(context_.get(), most_work);
-    }
-
-    bool search(std::string_view text) {
-        return pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), 0, 0, groups_.get(),
-                           context_.get()) > 0;
-    }
-
-    /// After search() has succeeded on `text`.
-    std::string_view group(std::string_view text, double index) const {
-        const bool exists = index >= 0 && index < pcre2_get_ovector_count(groups_.get());
-        if (!exists) return {};
-        const PCRE2_SIZE* ends = pcre2_get_ovector_pointer(groups_.get()) + (2 * static_cast<std::size_t>(index));
-        return ends[0] > text.size() ? std::string_view() : text.substr(ends[0], ends[1] - ends[0]);
-    }
-
-private:
-    template <class T>
-    using Owner = std::unique_ptr<T, void (*)(T*)>;
-
-    Owner<pcre2_code> code_{nullptr, pcre2_code_free};
-    Owner<pcre2_match_data> groups_{nullptr, pcre2_match_data_free};
-    Owner<pcre2_match_context> context_{pcre2_match_context_create(nullptr), pcre2_match_context_free};
-};
 
 expr::Array read_matchers(const Path& file) {
     const auto parsed = expr::parse_json(decode_text_file(value_or_throw(os::read_file(file, largest_matcher_file))));
@@ -72,7 +28,7 @@ std::string without_colours(std::string_view line) {
     return plain.append(line);
 }
 
-std::optional<protocol::Annotation> to_annotation(const StringMap& fields, const Path& workspace) {
+std::optional<protocol::Annotation> to_annotation(const StringMap& fields, const StepPaths& paths) {
     protocol::Annotation annotation{.message = value_of(fields, "message"), .title = value_of(fields, "code")};
     const std::string severity = value_of(fields, "severity");
     for (const char* level : {"error", "warning", "notice"}) {
@@ -84,9 +40,9 @@ std::optional<protocol::Annotation> to_annotation(const StringMap& fields, const
         if (count && *count <= std::numeric_limits<int>::max()) *number = static_cast<int>(*count);
     }
     const std::string name = value_of(fields, "file");
-    const Path file = (workspace / Path(value_of(fields, "fromPath")).parent_path() / name).lexically_normal();
-    if (!name.empty() && os::is_within(file, workspace) && os::exists(file))
-        annotation.file = file.lexically_relative(workspace);
+    const Path file = paths.resolve(Path(value_of(fields, "fromPath")).parent_path() / name);
+    if (!name.empty() && os::is_within(file, paths.workspace()) && os::exists(file))
+        annotation.file = file.lexically_relative(paths.workspace());
     return annotation;
 }
 
@@ -107,7 +63,7 @@ public:
     std::optional<StringMap> match(std::string_view line) {
         for (std::size_t i = regexes_.size(); i-- > 0;) {
             std::optional<StringMap> before = i == 0 ? StringMap() : std::exchange(begun_[i], std::nullopt);
-            if (!before || !regexes_[i].search(line)) continue;
+            if (!before || !regexes_[i].search(line).value_or(false)) continue;
             StringMap fields = with_groups(*before, i, line);
             if (i + 1 < regexes_.size()) {
                 begun_[i + 1] = std::move(fields);
@@ -138,11 +94,11 @@ private:
     std::vector<std::optional<StringMap>> begun_;
 };
 
-Matchers::Matchers(Path workspace) : workspace_(std::move(workspace)) {}
+Matchers::Matchers(Path workspace) : paths_(std::move(workspace)) {}
 Matchers::~Matchers() = default;
 
 void Matchers::add(const Path& file) {
-    for (const expr::Value& config : read_matchers(workspace_ / file)) {
+    for (const expr::Value& config : read_matchers(paths_.resolve(file))) {
         auto matcher = std::make_unique<Matcher>(config);
         remove(matcher->owner());
         matchers_.insert(matchers_.begin(), std::move(matcher));
@@ -150,7 +106,7 @@ void Matchers::add(const Path& file) {
 }
 
 void Matchers::remove_those_of(const Path& file) {
-    for (const expr::Value& config : read_matchers(workspace_ / file)) remove(config["owner"].string());
+    for (const expr::Value& config : read_matchers(paths_.resolve(file))) remove(config["owner"].string());
 }
 
 void Matchers::remove(std::string_view owner) {
@@ -166,7 +122,7 @@ std::optional<protocol::Annotation> Matchers::match(std::string_view line) {
         for (const auto& other : matchers_) {
             if (other != matcher) other->reset();
         }
-        if (auto annotation = to_annotation(*fields, workspace_)) return annotation;
+        if (auto annotation = to_annotation(*fields, paths_)) return annotation;
     }
     return std::nullopt;
 }

@@ -8,6 +8,8 @@
 #include "ciorch/os/files.hpp"
 #include "ciorch/protocol/messages.hpp"
 
+#include "step_paths.hpp"
+
 namespace ciorch::runner {
 
 /// Problem matchers: regular expressions that turn lines of output into annotations.
@@ -16,6 +18,7 @@ public:
     explicit Matchers(Path workspace);
     ~Matchers();
 
+    StepPaths& paths() { return paths_; }
     bool empty() const { return matchers_.empty(); }
     /// Both take the path of a matcher file, and throw Error.
     void add(const Path& file);
@@ -27,7 +30,7 @@ public:
 private:
     class Matcher;
 
-    Path workspace_;
+    StepPaths paths_;
     /// The newest first.
     std::vector<std::unique_ptr<Matcher>> matchers_;
 };

@@ -13,7 +13,8 @@ std::string_view status_of(bool is_stopped, bool has_failed) {
 }  // namespace
 
 JobPlace::JobPlace(Job& job)
-    : actions{TaskLoader(job), NodeFinder(value_of(job.base_variables(), "HOME"))},
+    : actions{TaskLoader(job), NodeFinder(value_of(job.base_variables(), "HOME")),
+              ArtifactSubjects(job.matchers.paths())},
       place{job,
             actions,
             {},

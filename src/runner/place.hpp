@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "artifact_subjects.hpp"
 #include "node.hpp"
 #include "task.hpp"
 #include "variables.hpp"
@@ -27,6 +28,7 @@ struct QueuedPost {
 struct ActionRuntime {
     TaskLoader loader;
     NodeFinder nodes;
+    ArtifactSubjects subjects;
     /// In the order of queueing; they run in reverse.
     std::vector<QueuedPost> posts;
 };

@@ -31,7 +31,7 @@ void StepRun::run_action() {
     }
     const LoadedAction& action = *task_.action;
 
-    queue_post();
+    if (action.builtin == nullptr || !action.builtin->post_cleans_up) queue_post();
     const expr::Object inputs = evaluate_inputs();
     if (action.builtin != nullptr) {
         run_builtin(inputs);
@@ -56,7 +56,14 @@ void StepRun::queue_post() {
 expr::Object StepRun::evaluate_inputs() const {
     expr::Object inputs;
     try {
-        for (const auto& [name, value] : task_.step->with.pairs(scope_)) inputs.set(name, value);
+        for (const auto& [name, value] : task_.step->with.pairs(scope_)) {
+            if (task_.action->builtin == nullptr || !builtin::predates_input(task_.action->uses, name)) {
+                inputs.set(name, value);
+            } else if (phase_ == Phase::main) {
+                place_.log->warning(
+                    fmt::format("'{}' has no input '{}', which came with a later release", task_.step->uses, name));
+            }
+        }
     } catch (const Error&) {
         if (phase_ != Phase::pre) throw;  // a `pre` comes before the steps whose outputs `with` may need
     }
@@ -84,11 +91,12 @@ expr::Object StepRun::evaluate_inputs() const {
 void StepRun::run_builtin(const expr::Object& inputs) {
     const LoadedAction& action = *task_.action;
     builtin::Invocation invocation = place_.job.invocation(inputs, process_variables());
-    invocation.ref = action.uses.ref;
+    invocation.ref = builtin::release_tag(action.uses);
     invocation.state = task_.state;
     const auto commands = std::make_shared<Commands>(place_.log, place_.job.matchers, true);
     const builtin::Entry entry = phase_ == Phase::post ? action.builtin->post : action.builtin->main;
     const os::ExitStatus status = place_.job.run_apart([&] { entry(invocation); }, commands, watch_);
+    if (action.builtin->post_cleans_up && !commands->effects().state.empty()) queue_post();
     absorb(commands->effects(), status);
 }
 

@@ -1,3 +1,4 @@
+#include "ciorch/environment/container_action_mounts.hpp"
 #include "ciorch/expr/codec.hpp"
 
 #include "step_run.hpp"
@@ -34,9 +35,15 @@ protocol::ContainerStep StepRun::describe_container(const expr::Object& inputs) 
 
 void StepRun::run_container(const expr::Object& inputs) {
     Job& job = place_.job;
-    const protocol::ContainerStep step = describe_container(inputs);
-    os::make_folders(job.site.temp / "_github_home");
-    files_.create();
+    protocol::ContainerStep step = describe_container(inputs);
+    const auto mounts = environment::container_action_mounts(job.site);
+    for (const auto& [folder, path_inside] : mounts) os::make_folders(folder);
+    job.matchers.paths().set_mounts(mounts);
+    const Path event = environment::workflow_folder(job.site) / "event.json";
+    os::remove_tree(event);
+    os::write_file(event, job.assignment.event);
+    step.env["GITHUB_EVENT_PATH"] = event;
+    files_.create(place_.actions.subjects);
     const auto commands = listen(step.env);
     const auto work = [&] {
         if (const int code = job.keeper.run_container(step); code != 0) throw Error("exit code {}", code);
@@ -46,7 +53,7 @@ void StepRun::run_container(const expr::Object& inputs) {
         Watch unstoppable;
         job.run_apart([&] { job.keeper.stop_container(step.name); }, listen({}), unstoppable);
     }
-    files_.collect(commands->effects(), *place_.log);
+    files_.collect(commands->effects(), place_.actions.subjects, *place_.log);
     absorb(commands->effects(), status);
 }
 

@@ -69,11 +69,11 @@ void StepRun::run_script() {
 }
 
 void StepRun::run_process(const os::Command& command) {
-    files_.create();
+    files_.create(place_.actions.subjects);
     const auto commands = listen(command.env);
     const os::ExitStatus status =
         place_.job.supervisor.run([&](os::Outputs outputs) { return os::spawn(command, outputs); }, commands, watch_);
-    files_.collect(commands->effects(), *place_.log);
+    files_.collect(commands->effects(), place_.actions.subjects, *place_.log);
     absorb(commands->effects(), status);
 }
 

@@ -62,10 +62,8 @@ bool StepRun::is_still_wanted() const {
 
 void StepRun::execute() {
     if (early_error_) throw Error("{}", *early_error_);
-    const workflow::Template& timeout = task_.step->timeout_minutes;
-    const auto minutes = timeout.number(scope_);
-    if (minutes && *minutes <= 0)
-        throw Error("line {}: a timeout must be above 0, not {}", timeout.position.line, *minutes);
+    auto minutes = task_.step->timeout_minutes.number(scope_);
+    if (minutes && *minutes <= 0) minutes.reset();  // no limit, as on GitHub; an optional number input is 0
     if (minutes) watch_.limit(from_minutes(*minutes));
     if (watch_.check() == Stop::none) task_.step->kind == workflow::StepKind::run ? run_script() : run_action();
     if (minutes && watch_.verdict() == Stop::timed_out)

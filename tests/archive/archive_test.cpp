@@ -85,3 +85,15 @@ TEST_CASE("a zip made from an archive holds the same files") {
     unpack_file(project, "a.zip", Fidelity::content);
     CHECK(project.shell("cat into/ü/größe") == "content");
 }
+
+TEST_CASE("a file that changes while it is packed exactly is refused") {
+    const test::Project project;
+    project.write("f", "before");
+    const auto grow = [](const Path& file) {
+        os::append_to_file(file, " and after");
+        return std::optional<std::string>();
+    };
+    CHECK_THROWS_WITH(archive::pack({{project.root() / "f", "f"}}, Fidelity::exact, 1,
+                                    os::create_file(project.root() / "a.tzst").get(), grow),
+                      has("changed while it was being read"));
+}

@@ -36,7 +36,9 @@ TEST_CASE("artifacts are downloaded by name or pattern or all together") {
     CHECK(downloaded("v4", "pattern: '!part-*'") == "other-3/sub/other-3.txt");
     CHECK(downloaded("d3f86a106a0bac45b974a628896c90dbdf5c8093", "pattern: '@(none|part-2)'") ==
           "part-2/sub/part-2.txt");
-    CHECK(downloaded("v5", "pattern: '!(part-1|part-2)'") == "sub/other-3.txt");
+    CHECK(downloaded("v5", "pattern: '!part-{1..2}'") == "sub/other-3.txt");
+    CHECK(downloaded("v5", "pattern: 'part-!(1)'") == "sub/part-2.txt");
+    CHECK(downloaded("v3", "pattern: none").starts_with("other-3/"));
     CHECK(downloaded("v5", "pattern: other-*") == "sub/other-3.txt");
     CHECK(downloaded("v8", "name: part-1, skip-decompress: true") == "part-1.zip");
 }
@@ -97,6 +99,8 @@ TEST_CASE("bad artifact input fails the step with its cause") {
         {"upload-artifact@v4, with: {path: .h, if-no-files-found: error}", "include-hidden-files"},
         {"upload-artifact@v4, with: {path: big}", "--max-artifacts"},
         {"upload-artifact@v4", "'path' is required"},
+        {"upload-artifact@v4, with: {path: ../*}", "cannot hold '..'"},
+        {"download-artifact@v5, with: {artifact-ids: first}", "list of numbers"},
         {"upload-artifact@v4, with: {path: 12*}", "'12:30' does"},
         {"download-artifact@v4, with: {name: none}", "no artifact 'none'"},
         {"download-artifact@v4, with: {run-id: 77, github-token: x}", "no run 77"},
@@ -116,4 +120,30 @@ TEST_CASE("an earlier run's artifact is downloaded unless it is damaged") {
     CHECK_THAT(project.run(take).output, has("[job] weights"));
     project.shell(R"(truncate -s -1 "$CIORCH_HOME"/runs/1/artifacts/*.data)");
     CHECK_THAT(project.run(take).cell("job")["reason"].string(), has("damaged"));
+}
+
+TEST_CASE("releases of upload-artifact before 3.2 and 4.4 take hidden files") {
+    const Project project;
+    const Strings taking{"v3.1.3", "v4.3.6", "834a144ee995460fba8ed112a2fc961b36a5ec5a"};
+    const Strings leaving{"v3", "v4.4.0", "v4", "main"};
+    std::string steps = "- run: mkdir d; touch d/.hidden d/plain";
+    for (const Strings& versions : {taking, leaving}) {
+        for (const auto& version : versions)
+            steps += fmt::format("\n- {{uses: actions/upload-artifact@{0}, with: {{name: {0}, path: d}}}}", version);
+    }
+    CHECK_EXIT(project.run(with_steps(steps)), 0);
+    project.ciorch({"artifacts", "last", "--to", "."});
+    for (const auto& version : taking) CHECK(project.shell("ls -A " + version) == ".hidden\nplain");
+    for (const auto& version : leaving) CHECK(project.shell("ls -A " + version) == "plain");
+}
+
+TEST_CASE("a download keeps the mode of a file that it overwrites") {
+    CHECK_EXIT(Project().run(with_steps(R"(
+        - run: echo new > tool
+        - {uses: actions/upload-artifact@v4, with: {path: tool, retention-days: 1.5}}
+        - run: echo old > tool; chmod +x tool
+        - {uses: actions/download-artifact@v4, with: {name: artifact}}
+        - run: grep new tool; test -x tool
+    )")),
+               0);
 }

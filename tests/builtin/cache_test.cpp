@@ -108,10 +108,25 @@ TEST_CASE("another cell gets a cache of absolute paths, and a virtual environmen
     CHECK(project.read("hits") == fmt::format("/\nwheels/{}\nwheels/true\nwheels/true", has_same_paths ? "true" : ""));
 }
 
-TEST_CASE("a save with a bad key only warns") {
-    const Done done = Project().run(with_steps("- {uses: actions/cache/save@v4, with: {path: ., key: ''}}"));
+TEST_CASE("a save that fails only warns") {
+    const std::string inputs =
+        GENERATE("path: ., key: ''", "path: ../up, key: k", "path: /sys/kernel/uevent_seqnum, key: k");
+    const Done done = Project().run(with_steps("- {uses: actions/cache/save@v4, with: {" + inputs + "}}"));
     CHECK_EXIT(done, 0);
     CHECK_THAT(done.output, has("warning: the cache is not saved"));
+}
+
+TEST_CASE("an entry that cannot be restored is a miss, which some releases report as false") {
+    const Done done = Project().run(with_steps(R"(
+        - run: touch f
+        - {uses: actions/cache/save@v4, with: {path: f, key: k}}
+        - run: rm f; mkdir -p f/in-the-way
+        - {id: now, uses: actions/cache/restore@v4, with: {path: f, key: k}}
+        - {id: then, uses: actions/cache/restore@v4.1.0, with: {path: f, key: k}}
+        - run: echo "hits [${{ steps.now.outputs.cache-hit }}] [${{ steps.then.outputs.cache-hit }}]"
+    )"));
+    CHECK_EXIT(done, 0);
+    CHECK_THAT(done.output, has("warning: the cache is not restored") && has("hits [] [false]"));
 }
 
 TEST_CASE("a corrupt cache is a miss and gc drops what is past the limits") {
@@ -126,7 +141,7 @@ TEST_CASE("a corrupt cache is a miss and gc drops what is past the limits") {
     CHECK_THAT(project.ciorch({"show", "last"}).output, has("larger than the cap"));
 }
 
-TEST_CASE("a full disk fails the step and leaves the store sound") {
+TEST_CASE("a full disk fails an upload, only warns of a cache, and leaves the store sound") {
     Project project;
     if (!can_mount(project)) return;
     const std::string upload = GENERATE(as<std::string>(), "actions/cache/save@v4, with: {path: d, key: k}",
@@ -138,6 +153,6 @@ TEST_CASE("a full disk fails the step and leaves the store sound") {
           "$CIORCH" run big.yml --env SIZE=5M || echo "first gave $?"
           "$CIORCH" run big.yml --env SIZE=1M && "$CIORCH" runs'
     )");
-    CHECK_THAT(output,
-               has("No space left on device") && has("first gave 1") && has("\nsuccess  2") && has("\nfailure  1"));
+    CHECK_THAT(output, has("No space left on device") && has("\nsuccess  2") &&
+                           has(upload.contains("cache") ? "\nsuccess  1" : "\nfailure  1"));
 }

@@ -7,10 +7,10 @@ namespace {
 
 /// What `script` prints after a checkout with these inputs.
 std::string after_checkout(const Project& project, const std::string& inputs, const std::string& script,
-                           const Strings& arguments = {}) {
+                           const Strings& arguments = {}, const std::string& version = "v4") {
     const Done done = project.run(
-        with_steps(fmt::format("- {{uses: actions/checkout@v4, with: {{{}}}}}\n- run: |\n    ({}) > \"$OUT/seen\"",
-                               inputs, script)),
+        with_steps(fmt::format("- {{uses: actions/checkout@{}, with: {{{}}}}}\n- run: |\n    ({}) > \"$OUT/seen\"",
+                               version, inputs, script)),
         arguments);
     CHECK_EXIT(done, 0);
     return join(nonblank_lines(project.read("seen")), " ");
@@ -56,7 +56,11 @@ TEST_CASE("checkout takes a ref and a depth and tags and a path") {
     make_history(project);
     CHECK(after_checkout(project, "", "git rev-list --count HEAD; git tag; git log -1 --format=%s") == "1 commit 3");
     CHECK(after_checkout(project, "fetch-depth: 2", "git rev-list --count HEAD") == "2");
-    CHECK(after_checkout(project, "fetch-tags: true", "git tag") == "v1 v2 v3");
+    CHECK(after_checkout(project, "fetch-tags: true", "git tag") == "v3");
+    CHECK(after_checkout(project, "fetch-tags: true", "git tag", {}, "v6") == "v1 v2 v3");
+    CHECK(after_checkout(project, "fetch-tags: true", "git tag", {}, "v3.5.3").empty());
+    CHECK(after_checkout(project, "fetch-depth: -1, lfs: no, clean: ''", "git rev-list --count HEAD") == "3");
+    CHECK(after_checkout(project, "", "git rev-list --count HEAD; git branch --show-current", {}, "v1") == "3");
     CHECK(after_checkout(project, "fetch-depth: 0", "git rev-list --count HEAD; git tag; git show origin/old:n") ==
           "3 v1 v2 v3 1");
     CHECK(after_checkout(project, "ref: old, path: in/here", "cd in/here; cat n; git branch --show-current") ==
@@ -66,7 +70,7 @@ TEST_CASE("checkout takes a ref and a depth and tags and a path") {
     CHECK(after_checkout(project, "sparse-checkout: a", "ls") == "a n");
     CHECK(after_checkout(project, "", "echo $GITHUB_REF $GITHUB_HEAD_REF; cat n", {"--event", "pull_request"}) ==
           "refs/pull/1/merge main 3");
-    for (const char* inputs : {"ref: nowhere", "path: ../out", "fetch-depth: deep", "lfs: maybe"}) {
+    for (const char* inputs : {"ref: nowhere", "path: ../out", "repository: lab/"}) {
         CHECK(project.run(with_steps(fmt::format("- {{uses: actions/checkout@v4, with: {{{}}}}}", inputs))).steps() ==
               "failure");
     }
@@ -101,6 +105,8 @@ TEST_CASE("a pull request is tested as merged into its base") {
     const Strings event{"--event", "pull_request"};
     CHECK(after_checkout(project, "fetch-depth: 2", "cat n; git diff --name-only HEAD^1 HEAD", event) == "3 one two");
     CHECK(after_checkout(project, "ref: '${{ github.event.pull_request.head.sha }}'", "cat n", event) == "1");
+    CHECK(after_checkout(project, "ref: refs/pull/1/head", "cat n; git for-each-ref --format='%(refname)'", event) ==
+          "1 refs/remotes/pull/1/head");
     project.shell("echo conflict > n");
     CHECK_THAT(project.run(with_steps("- uses: actions/checkout@v4"), event).errors,
                has("without merging it into main"));
@@ -141,7 +147,10 @@ TEST_CASE("submodules come with their uncommitted changes") {
     )");
     CHECK(after_checkout(project, "", "ls sub").empty());
     CHECK(after_checkout(project, "submodules: true", "cat sub/f; ls sub/deep") == "edited");
-    CHECK(after_checkout(project, "submodules: recursive", "cat sub/f sub/deep/f") == "edited deep");
+    CHECK(after_checkout(project, "submodules: recursive", "cat sub/f sub/deep/f sub/.git") ==
+          "edited deep gitdir: ../.git/modules/sub");
+    const std::string step = "- {uses: actions/checkout@v4, with: {submodules: recursive}}\n";
+    CHECK_EXIT(project.run(with_steps(step + step + "- run: test -f sub/deep/f")), 0);
 }
 
 TEST_CASE("large files are pointers unless lfs is asked for") {
@@ -153,4 +162,126 @@ TEST_CASE("large files are pointers unless lfs is asked for") {
     CHECK(after_checkout(project, "", "head -c 7 a.bin") == "version");
     CHECK(after_checkout(project, "", "git lfs pull -I a.bin; cat a.bin") == "committed");
     CHECK(after_checkout(project, "lfs: true", "cat a.bin b.bin") == "committed new");
+}
+
+TEST_CASE("origin names the repository, fetches from the run's source and cannot be pushed to") {
+    const Project project;
+    make_history(project);
+    project.shell("git remote add origin git@github.com:lab/model.git");
+    CHECK(after_checkout(project, "",
+                         "git config remote.origin.url; git remote get-url origin; cd a; git fetch -q --unshallow; git "
+                         "rev-list --count origin/old; git push origin HEAD:new 2>&1 | head -1") ==
+          "https://github.com/lab/model https://github.com/lab/model 1 a local ciorch run cannot push");
+    CHECK(after_checkout(project, "",
+                         "git init -q --bare $RUNNER_TEMP/other; git remote set-url origin $RUNNER_TEMP/other; git "
+                         "ls-remote origin | wc -l") == "0");
+    CHECK(after_checkout(project, "ssh-key: unused, ssh-user: bot", "git remote get-url origin") ==
+          "bot@github.com:lab/model.git");
+}
+
+TEST_CASE("a step finds a submodule whose URL is relative to the remote") {
+    const Project project(Setting::host);
+    project.shell(R"(
+        git init -q ../lab/kernels; cd ../lab/kernels; echo tiled > f; git add f; git commit -qm one; cd - > /dev/null
+        git init -q; git remote add origin "$(dirname "$PWD")/lab/solver"; git submodule -q add ../kernels k; git commit -qm one
+    )");
+    CHECK(after_checkout(project, "", "git submodule -q update --init; cat k/f") == "tiled");
+}
+
+TEST_CASE("a checkout with all history needs nothing outside itself") {
+    const Project project;
+    make_history(project);
+    CHECK(after_checkout(project, "fetch-depth: 0", "ls .git/objects/info; git fsck --no-dangling; git show v1:n") ==
+          "1");
+}
+
+TEST_CASE("a tag keeps its annotation from checkout 6.0.2 on") {
+    const Project project;
+    make_history(project);
+    project.shell("git checkout -q --detach; git commit -qm four --allow-empty; git tag -am release v4");
+    const std::string depth = GENERATE("fetch-depth: 0", "fetch-depth: 1");
+    CHECK(after_checkout(project, depth, "git cat-file -t v4", {}, "v6") == "tag");
+    CHECK(after_checkout(project, depth, "git cat-file -t v4", {}, "v6.0.1") == "commit");
+    CHECK(after_checkout(project, depth + ", ref: v4", "git cat-file -t v4") == "tag");
+}
+
+TEST_CASE("a second checkout drops the branches and changes of the first, and gives the ref as it was asked for") {
+    const Project project;
+    make_history(project);
+    const Done done = project.run(with_steps(R"(
+        - uses: actions/checkout@v4
+        - run: git branch mine; git update-ref refs/remotes/origin/old/x HEAD; touch stray .git/index.lock; echo x > n
+        - {id: it, uses: actions/checkout@v4, with: {ref: old}}
+        - run: echo ${{ steps.it.outputs.ref }} $(cat n) $(ls) $(git branch --format='%(refname)') > "$OUT/seen"
+    )"));
+    CHECK_EXIT(done, 0);
+    CHECK(project.read("seen") == "old 1 a b n refs/heads/old");
+}
+
+TEST_CASE("a checkout's token serves later steps, and reaches no artifact, cache or later job") {
+    const Project project;
+    make_history(project);
+    const std::string version = GENERATE("v4", "v6");
+    const Done done = project.run(with_jobs(replace_all(R"(
+        job:
+          runs-on: linux
+          steps:
+            - uses: actions/checkout@VERSION
+            - run: echo $(git config --get-regexp extraheader | wc -l) $(grep -c AUTHORIZATION .git/config) > "$OUT/seen"
+            - {uses: actions/upload-artifact@v4, with: {path: ., include-hidden-files: true}}
+            - {uses: actions/cache/save@v4, with: {path: .git, key: k}}
+        later:
+          needs: job
+          runs-on: linux
+          steps:
+            - {uses: actions/download-artifact@v4}
+            - {uses: actions/cache/restore@v4, with: {path: .git, key: k}}
+            - run: grep -q origin .git/config; grep -q origin artifact/.git/config; ! grep -r AUTHORIZATION .
+    )",
+                                                        "VERSION", version)),
+                                  {"--secret", "GITHUB_TOKEN=sesame-123"});
+    CHECK_EXIT(done, 0);
+    CHECK(project.read("seen") == (version == "v4" ? "1 1" : "1 0"));
+
+    CHECK(project
+              .run(with_steps("- uses: actions/checkout@" + version + "\n- run: exit 1"),
+                   {"--secret", "GITHUB_TOKEN=sesame-123"})
+              .steps() == "success failure success");
+    CHECK(project.shell(R"sh(grep -rl "$(printf x-access-token:sesame | base64)" "$CIORCH_HOME" || true)sh").empty());
+}
+
+TEST_CASE("ssh-key fetches over SSH from a host whose key is known") {
+    if (!has_program("sshd") || !has_program("ssh")) return;
+    const Project project(Setting::host);
+    // The stand-in for ssh gives the real one a way to a server for this one connection, in place of port 22.
+    project.shell(R"sh(
+        git init -q "$OUT/lab/data.git"; cd "$OUT/lab/data.git"; echo remote > f; git add f; git commit -qm one; cd "$OUT"
+        for name in host user other; do ssh-keygen -q -t ed25519 -N '' -C '' -f $name; done
+        cat > sshd_config <<END
+        HostKey "$OUT/host"
+        AuthorizedKeysFile "$OUT/user.pub"
+        StrictModes no
+        ForceCommand cd "$OUT" && eval "\$SSH_ORIGINAL_COMMAND"
+        END
+        [ "$(id -u)" != 0 ] || mkdir -p /run/sshd
+        echo "ProxyCommand $(command -v sshd) -i -e -f '$OUT/sshd_config'" > ssh_config
+        mkdir bin; printf '#!/bin/sh\nexec %s -F "$OUT/ssh_config" "$@"\n' "$(command -v ssh)" > bin/ssh; chmod +x bin/ssh
+    )sh");
+    const auto steps_with = [&](const std::string& key, const std::string& host_key) {
+        return project
+            .run(with_steps(fmt::format(R"(
+            - run: echo "$OUT/bin" >> "$GITHUB_PATH"
+            - uses: actions/checkout@v4
+              with: {{repository: lab/data, ssh-key: '${{{{ secrets.KEY }}}}', ssh-user: {}, ssh-known-hosts: '{}'}}
+            - run: grep remote f; git fetch
+        )",
+                                        project.shell("id -un"),
+                                        host_key.empty() ? "" : "forge.invalid " + project.read(host_key + ".pub"))),
+                 {"--github-url", "https://forge.invalid", "--secret", "KEY=" + project.read(key)})
+            .steps();
+    };
+    CHECK(steps_with("user", "host") == "success success success success");
+    CHECK(steps_with("user", "other") == "success failure skipped success");
+    CHECK(steps_with("user", "") == "success failure skipped success");
+    CHECK(steps_with("other", "host") == "success failure skipped success");
 }

@@ -191,6 +191,26 @@ TEST_CASE("container actions get their inputs and give outputs") {
     CHECK(project.remains().empty());
 }
 
+TEST_CASE("a container action's matchers and files are found by their paths in the container") {
+    if (!has_engine()) return;
+    const WithEngine project(GENERATE(Setting::host, Setting::automatic));
+    project.write("lint", R"sh(
+        test "$GITHUB_EVENT_PATH" = /github/workflow/event.json && grep -q repository "$GITHUB_EVENT_PATH" || exit 1
+        echo '{"problemMatcher": [{"owner": "o", "pattern": [{"regexp": "^(/.*): (.*)$", "file": 1, "message": 2}]}]}' > /github/workflow/m.json
+        echo ::add-matcher::/github/workflow/m.json
+        echo "$PWD/lint: too long"
+        echo "::warning file=$PWD/lint::too short"
+        echo "$PWD/lint" > "$GITHUB_ARTIFACTS"
+    )sh");
+    const Done done = project.run(with_steps(R"(
+        - uses: actions/checkout@v4
+        - {uses: 'docker://ciorch-test/busybox', with: {args: sh lint}}
+        - run: test -f "$RUNNER_TEMP/_github_workflow/m.json"; grep lint "$GITHUB_ARTIFACTS_LIST"
+    )"));
+    CHECK_EXIT(done, 0);
+    for (const std::size_t i : {0U, 1U}) CHECK(done.cell("job")["annotations"].items().at(i)["file"].string() == "lint");
+}
+
 TEST_CASE("containers and root's files go after a cancel and after a crash") {
     if (!has_engine() || !has_sandbox()) return;
     const WithEngine project(Setting::users_sandbox);

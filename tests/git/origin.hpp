@@ -27,6 +27,7 @@ public:
         request.folder = folder.path();
         request.snapshot = git::Snapshot::open(snapshot.folder);
         request.url = snapshot.remote_url;
+        request.origin = request.url.empty() ? "https://forge.invalid/lab/app" : request.url;
         if (request.commit.empty()) request.commit = snapshot.commit;
         const git::Git git(root(), {{"PATH", os::environment_variable("PATH")}, {"HOME", home()}});
         git::check_out(git, request, [](const std::string&) {});

@@ -85,7 +85,7 @@ TEST_CASE("an agent gets a mirror's snapshot and then only what is new") {
 
     origin.shell("rm -rf ../mirror ../sources");
     CHECK(git::Snapshot::remove_others(origin.state(), {second.snapshot.folder}) == 1);
-    CHECK(origin.in_checkout(second.snapshot, {}, "cat n; git config remote.origin.pushurl") ==
+    CHECK(origin.in_checkout(second.snapshot, {}, "cat n; git remote get-url --push origin") ==
           "2 file://" + origin.root().native());
     CHECK(origin.in_checkout(second.snapshot, {.depth = 0},
                              "git fsck --no-dangling; git rev-list --count --all; git cat-file -t v1") == "4 tag");

@@ -217,6 +217,10 @@ TEST_CASE("a step fails however soon its time is up") {
     CHECK_THAT(done.output, has("timed out after"));
 }
 
+TEST_CASE("a step whose timeout evaluates to 0 has none") {
+    CHECK_EXIT(Project().run(with_steps("- {run: 'true', timeout-minutes: '${{ fromJSON(0) }}'}")), 0);
+}
+
 TEST_CASE("a step that fails on a full disk says so") {
     Project project;
     if (!can_mount(project)) return;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,9 +24,12 @@ struct Member {
     std::string name;
 };
 
-/// Writes a pax archive compressed with zstd at `level`. `on_entry` is told the source of each entry.
-void pack(const std::vector<Member>& members, Fidelity fidelity, int level, int to,
-          const std::function<void(const Path&)>& on_entry = {});
+/// Is told the source of each entry. For a regular file, it may give other content to store.
+using EntryFilter = std::function<std::optional<std::string>(const Path&)>;
+
+/// Writes a pax archive compressed with zstd at `level`. With Fidelity::exact, it refuses a file that changes
+/// meanwhile.
+void pack(const std::vector<Member>& members, Fidelity fidelity, int level, int to, const EntryFilter& filter = {});
 /// Writes the files of an archive as a zip without compression.
 void convert_to_zip(int from, int to);
 

@@ -2,6 +2,7 @@
 
 // The actions that ciorch carries itself, in place of the JavaScript ones of the same name.
 
+#include <compare>
 #include <string>
 #include <string_view>
 
@@ -12,12 +13,21 @@
 
 namespace ciorch::builtin {
 
+/// A version of an original action.
+struct Release {
+    unsigned major = 0;
+    unsigned minor = 0;
+    unsigned patch = 0;
+
+    auto operator<=>(const Release&) const = default;
+};
+
 /// What one run of an action is given. The accessors throw Error for a value that is missing or malformed.
 struct Invocation {
     protocol::Supplies& supplies;
     Keeper& keeper;
     const protocol::Site& site;
-    /// The `@ref` of `uses`.
+    /// The `@ref` of `uses`, as release_tag() gives it.
     std::string ref;
     expr::Value inputs;
     expr::Value github;
@@ -31,10 +41,14 @@ struct Invocation {
     std::string input(std::string_view name) const;
     std::string required(std::string_view name) const;
     bool flag(std::string_view name) const;
+    /// For an original that takes anything but `true` for false. Other words than those two get a warning.
+    bool lenient_flag(std::string_view name, bool if_empty = false) const;
     std::uint64_t count(std::string_view name) const;
     std::string choice(std::string_view name, const Strings& choices) const;
     /// Whether `ref` names this major version or an earlier one. A commit or branch stands for the latest.
     bool is_at_most(unsigned major) const;
+    /// The same for any release. `v4` stands for the last release of v4.
+    bool is_before(Release release) const;
     Path home() const;
 };
 
@@ -49,10 +63,18 @@ struct Builtin {
     /// Runs when the step's turn has come, with only the inputs that the step gives. If it throws, the real action
     /// runs.
     Entry precondition = nullptr;
+    /// Whether `post` only undoes what `main` has noted in its state. It then runs in failed jobs too, and not at all
+    /// when there is no state.
+    bool post_cleans_up = false;
 };
 
 /// Null when the action is not built in.
 const Builtin* find(const workflow::Uses& uses);
+
+/// The ref of `uses`. For the commit of an older release, it is the tag of one that behaves the same.
+std::string release_tag(const workflow::Uses& uses);
+/// Whether the input came with a later release of the original than the one that `uses` names.
+bool predates_input(const workflow::Uses& uses, std::string_view input);
 
 /// Copies the files of the input `repository` at the input `ref` to the input `folder`. No `repository` is the run's
 /// own.

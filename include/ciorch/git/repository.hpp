@@ -73,6 +73,11 @@ public:
     /// Makes one in a new folder under `parent`, as Snapshot::take() does, with all branches and tags, and `ref` at
     /// `commit`. Its checkouts push to the remote.
     Snapshot snapshot(const std::string& commit, const std::string& ref, const Path& parent) const;
+    /// Makes one in the empty `folder` of what the remote has now, building on an `earlier` one. Its commit is the one
+    /// that is `wanted`: an id, or the name of a branch, tag or ref, which the remote may have as `remote_name`.
+    /// Returns the ref in full too. It changes nothing here, so any thread may call it.
+    std::pair<Snapshot, std::string> current_snapshot(const Snapshot& earlier, const std::string& wanted,
+                                                      const std::string& remote_name, const Path& folder) const;
     /// Its objects, for a shipment to build on. The folder may not exist yet.
     Path objects() const { return folder_ / "objects"; }
 

@@ -21,6 +21,16 @@ struct Fetched {
 };
 BOOST_DESCRIBE_STRUCT(Fetched, (), (folder, commit, warning))
 
+/// The run's repository as its forge has it now.
+struct CurrentSource {
+    /// What was asked for: the ref in full, unless it was a commit, and the commit.
+    std::string ref;
+    std::string commit;
+    /// For git::receive().
+    os::Fd shipment;
+};
+BOOST_DESCRIBE_STRUCT(CurrentSource, (), (ref, commit))
+
 struct CacheEntry {
     std::string key;
     /// A hash of the paths and the compression, as GitHub's toolkit computes it.
@@ -108,6 +118,9 @@ public:
 
     /// A snapshot repository on this machine; empty when no step of the run needs one.
     virtual Path source() = 0;
+    /// Only for a server's copy of a remote. It has all branches and tags, and the branch, tag, ref or commit that is
+    /// `wanted`, without what the `known` commits hold.
+    virtual CurrentSource current_source(const std::string& wanted, const Strings& known) = 0;
 
     /// The folder that stands in for a repository's actions at every ref, if one does.
     virtual std::optional<Path> substitute(const std::string& repository) = 0;

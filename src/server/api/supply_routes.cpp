@@ -2,8 +2,10 @@
 
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/hash.hpp"
+#include "ciorch/coordinator/housekeeping.hpp"
 #include "ciorch/coordinator/local_supplies.hpp"
 #include "ciorch/expr/json.hpp"
+#include "ciorch/forge/webhook.hpp"
 #include "ciorch/git/shipment.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/workflow/uses.hpp"
@@ -55,7 +57,27 @@ private:
         return supplies_->fetch(uses.repository, uses.ref);
     }
 
+    expr::Value ship_current_source() {
+        const git::Snapshot earlier = git::Snapshot::open(supplies_->source());
+        if (!earlier.can_push) throw Error("the run's source is a working tree, and no copy of the remote");
+        const Repository repository = core_.catalog.repository(assignment_.contexts["github"]["repository"].string());
+        const std::string wanted = argument(0);
+        const Strings parts = split(wanted, '/');
+        const bool is_request_head = parts.size() == 4 && wanted.starts_with("refs/pull/") && parts[3] == "head";
+        const auto number = parse_count(is_request_head ? parts[2] : "");
+        const os::Fd no_clean_up = coordinator::protect_sources(core_.home());
+        const os::TemporaryFolder folder(core_.home().sources(), "current-");
+        const auto [current, ref] =
+            core_.catalog.mirror_of(repository)
+                .current_snapshot(earlier, wanted, number ? forge::head_ref_of(repository.forge, *number) : wanted,
+                                  folder.path());
+        file_ = supplies_->new_file();
+        git::ship(current, argument<Strings>(1), file_.get());
+        return encode(protocol::CurrentSource{ref, current.commit});
+    }
+
     expr::Value look_up(const std::string& method) {
+        if (method == "current_source") return ship_current_source();
         if (method == "cache_refusal") return supplies_->cache_refusal(argument<protocol::CacheEntry>(0));
         if (method == "artifacts") return encode(supplies_->artifacts(argument(0)));
         if (method == "find_baseline") return encode(supplies_->find_baseline(argument<protocol::BaselineQuery>(0)));

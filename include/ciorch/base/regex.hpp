@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "ciorch/base/error.hpp"
+
+namespace ciorch {
+
+/// A regular expression of PCRE2, with JavaScript's escapes.
+class Regex {
+public:
+    /// Throws Error.
+    explicit Regex(const std::string& source);
+
+    /// Fails when it would take too long to tell.
+    Result<bool> search(std::string_view text);
+    /// After search() has succeeded on `text`. Empty for a group that did not match or does not exist.
+    std::string_view group(std::string_view text, double index) const;
+
+private:
+    struct Handles;
+    std::shared_ptr<Handles> handles_;
+};
+
+}  // namespace ciorch

@@ -1,0 +1,67 @@
+#include "artifact_subjects.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "ciorch/base/hash.hpp"
+#include "ciorch/base/regex.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/trees.hpp"
+
+namespace ciorch::runner {
+namespace {
+
+/// GitHub's limit.
+constexpr std::size_t most_subjects = 500;
+
+/// Removes the URI scheme from the line, and returns it in upper case.
+std::string take_scheme(std::string& line) {
+    Regex scheme(R"(^([A-Za-z][A-Za-z0-9+.-]*)://)");
+    if (!value_or_throw(scheme.search(line))) return {};
+    std::string name = fold_case(scheme.group(line, 1));
+    line.erase(0, scheme.group(line, 0).size());
+    return name;
+}
+
+}  // namespace
+
+std::pair<std::string, ArtifactSubjects::Subject> ArtifactSubjects::parse(std::string line) const {
+    if (line.contains('=')) throw Error("'{}' holds a '=', which is reserved", line);
+    const std::string scheme = take_scheme(line);
+    if (!contains({"", "FILE", "OCI"}, scheme)) throw Error("an entry may start only with file:// or oci://");
+
+    Regex image(R"(^(.+)@(sha256:[[:xdigit:]]{64}|sha384:[[:xdigit:]]{96}|sha512:[[:xdigit:]]{128})$)");
+    if (scheme != "FILE" && value_or_throw(image.search(line))) {
+        std::string digest(image.group(line, 2));
+        std::ranges::transform(digest, digest.begin(), [](unsigned char c) { return std::tolower(c); });
+        return {std::string(image.group(line, 1)), {digest, "oci"}};
+    }
+    if (scheme == "OCI") throw Error("the image '{}' does not end in a whole digest, such as @sha256:HEX", line);
+
+    const Path file = paths_.resolve(line);
+    if (!std::filesystem::is_regular_file(file))
+        throw Error("'{}' is not a file; a relative path starts at the workspace", line);
+    const os::Fd content = value_or_throw(os::open_to_read(file));
+    return {file.filename(), {"sha256:" + to_hex(os::sha256_of(content.get())), "file"}};
+}
+
+void ArtifactSubjects::declare(std::string_view text) {
+    auto all = by_name_;
+    for (const std::string& line : nonblank_lines(text)) {
+        if (line.starts_with('#')) continue;
+        const auto [name, subject] = parse(line);
+        if (const Subject& known = all.emplace(name, subject).first->second; known.digest != subject.digest)
+            throw Error("'{}' has the digest {}, but was declared with {}", name, subject.digest, known.digest);
+        if (all.size() > most_subjects) throw Error("a job may declare at most {} artifacts", most_subjects);
+    }
+    by_name_ = std::move(all);
+}
+
+std::string ArtifactSubjects::to_json() const {
+    expr::Array subjects;
+    for (const auto& [name, subject] : by_name_)
+        subjects.emplace_back(expr::Object{{"name", name}, {"digest", subject.digest}, {"kind", subject.kind}});
+    return expr::to_json(expr::Object{{"version", 1}, {"subjects", std::move(subjects)}});
+}
+
+}  // namespace ciorch::runner
