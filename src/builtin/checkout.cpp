@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 
 #include "ciorch/expr/json.hpp"
 #include "ciorch/git/shipment.hpp"
@@ -48,6 +49,8 @@ void use_snapshot(const Invocation& call, const std::string& server, git::Checko
 
 /// The run's snapshot is as old as the run, and a branch may have moved since.
 void update_snapshot(const Invocation& call, git::Checkout& request) {
+    // A shipment is received with the variables of the process, and a sandbox has left this one none.
+    for (const auto& [name, value] : call.env) setenv(name.c_str(), value.c_str(), 1);
     const git::Git git(call.temp, call.env);
     const git::Dock dock{call.temp / "_sources", "update", Path(request.snapshot->folder) / "objects"};
     const Strings known = git.is_installed() ? git::known_commits(dock) : Strings{request.snapshot->commit};

@@ -4,7 +4,9 @@ using namespace ciorch;
 using namespace ciorch::test;
 
 TEST_CASE("on a server a checkout of a named ref gets what the remote has now, and the default stays at the event") {
-    Team team;
+    const Setting setting = GENERATE(Setting::host, Setting::sandbox);
+    if (!allows(setting)) return;
+    Team team(setting);
     team.workflow(R"(
         on: push
         jobs:
@@ -18,6 +20,7 @@ TEST_CASE("on a server a checkout of a named ref gets what the remote has now, a
               - {uses: actions/checkout@v4, with: {path: pull, ref: refs/pull/9/head}}
               - run: echo $(cat event/v tip/v whole/v pull/v) $(git -C whole tag) > "$OUT/seen"
               - run: cd tip; git -c user.name=a -c user.email=a@b commit -qm back --allow-empty; git push -q origin HEAD:back
+                continue-on-error: true  # a sandbox cannot write to the remote's folder
               - {uses: actions/checkout@v4, with: {ref: none}}
     )");
     team.write("v", "1");
@@ -33,7 +36,7 @@ TEST_CASE("on a server a checkout of a named ref gets what the remote has now, a
     const Done done = team.await_run(run);
     INFO(done.output);
     CHECK(team.read("seen") == "1223 later");
-    CHECK(team.shell(R"(git -C "$REMOTE" log -1 --format=%s back)") == "back");
+    if (setting == Setting::host) CHECK(team.shell(R"(git -C "$REMOTE" log -1 --format=%s back)") == "back");
     CHECK_THAT(done.cell("job")["reason"].string(), has("no branch, tag or commit 'none'"));
 }
 
