@@ -44,6 +44,13 @@ protocol::CondaSpec admit(protocol::CondaSpec spec, const CondaStore& store, con
     });
 }
 
+/// It has the URL that the package came from. The job may have put anything in its place.
+std::string read_record(const Path& package) {
+    constexpr std::size_t largest = std::size_t{1} << 20U;
+    const Path file = package / "info/repodata_record.json";
+    return os::plain_file_size(file) ? os::read_file(file, largest).value_or("") : "";
+}
+
 }  // namespace
 
 Path JobConda::prefixes() const {
@@ -58,7 +65,8 @@ std::string JobConda::repository_key() const {
 }
 
 Path JobConda::downloads() const {
-    return CondaStore(settings_.folders).downloads() / repository_key();
+    // A step may have downloaded packages with credentials that a fork does not have.
+    return CondaStore(settings_.folders).downloads() / (repository_key() + (assignment_.is_trusted ? "" : "-forks"));
 }
 
 protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bool wants_latest,
@@ -71,10 +79,13 @@ protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bo
     const os::Fd one_at_a_time = os::lock(record, os::LockMode::exclusive);
     hold(os::lock(downloads(), os::LockMode::shared).get());
 
+    if (wish.packages.empty() && wish.owner.empty())
+        return {{}, {}, CondaConfiguration::read().names_channels, has_own_condarc()};
+
     const CondaStore store(settings_.folders);
     os::Fd channels_guard;
     const protocol::CondaSpec spec = admit(wish, store, site_, channels_guard);
-    const SpecCredentials credentials(spec, assignment_.masks);
+    const SpecCredentials credentials(spec, secrets());
     const auto conceal = [&](const std::string& url) { return credentials.conceal(url); };
     const std::string key =
         sha256_hex(expr::to_json(expr::encode(protocol::change_locations(spec, conceal)))).substr(0, 16);
@@ -82,15 +93,17 @@ protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bo
         nonblank_lines(os::read_file(record / solutions / key).value_or(value_of(assignment_.environments, key)));
     for (auto& url : pinned) url = credentials.restore(url);
     const double days = wants_latest ? 0 : settings_.options.solve_days.value_or(default_solve_days);
-    const std::string secrets = credentials.digest();
+    const std::string digest = credentials.digest();
     const CondaStore::Order order{
         pinned.empty() ? spec : protocol::CondaSpec{pinned, {}, spec.settings, spec.variables},
-        (assignment_.is_trusted ? "trusted" : "untrusted-" + repository_key()) + (secrets.empty() ? "" : "-" + secrets),
+        (assignment_.is_trusted ? "trusted" : "untrusted-" + repository_key()) + (digest.empty() ? "" : "-" + digest),
         timestamp_now() - static_cast<Timestamp>(days * 24 * 3600 * 1000), os::make_unique_folder(record, "build-"),
-        !secrets.empty()};
+        credentials.secrets()};
     CondaStore::Entry entry = store.obtain(order, settings_);
     std::ranges::transform(entry.packages, entry.packages.begin(), conceal);
     os::write_file(record / solutions / key, join(entry.packages, "\n"));
+    if (wish.owner.empty() && sandbox == nullptr && site_.isolation != protocol::Isolation::container)
+        return {entry.prefix, entry.packages, CondaConfiguration::read().names_channels, has_own_condarc()};
 
     // The same for this cell in every run, since a cached virtual environment names it.
     const std::string id = entry.prefix.filename();
@@ -146,7 +159,9 @@ StringMap JobConda::finish() const {
     StringMap environments;
     for (const Path& file : os::list_folder(KeeperFolder(site_.job_folder).conda_record() / solutions))
         environments[file.filename()] = os::read_file(file).value_or("");
-    if (!environments.empty() && assignment_.is_trusted && may_save(assignment_.cache_mode)) share_downloads();
+    if (os::exists(KeeperFolder(site_.job_folder).conda_record()) && assignment_.is_trusted &&
+        may_save(assignment_.cache_mode))
+        share_downloads();
     return environments;
 }
 
@@ -157,6 +172,7 @@ void JobConda::share_downloads() const {
     for (const Path& package : packages_in(own)) {
         // What a container's root wrote, gc could not remove.
         if (os::ownership_of(package)->user != os::ownership_of(downloads())->user) continue;
+        if (has_secret_in_url(read_record(package), secrets())) continue;
         const Path place = downloads() / package.lexically_relative(own);
         std::error_code ignored;
         std::filesystem::create_directories(place.parent_path(), ignored);

@@ -44,7 +44,7 @@ os::Fd BuildCache::take_indexes() const {
     const Path shared = workshop_ / "indexes";
     os::rename_to_new(workshop_ / "packages/cache", shared);  // where ciorch 0.1.0 left them
     if (std::filesystem::is_directory(std::filesystem::symlink_status(shared))) os::copy_tree(shared, own_ / "cache");
-    return os::modified_at(shared) > timestamp_now() - recent_indexes ? os::Fd() : std::move(turn);
+    return std::abs(timestamp_now() - os::modified_at(shared)) < recent_indexes ? os::Fd() : std::move(turn);
 }
 
 void BuildCache::replace_indexes(const Path& folder) const {

@@ -23,24 +23,6 @@ bool is_installers_choice(std::string_view text) {
     return text.contains("repo.anaconda.com") || has_word(text, "defaults");
 }
 
-std::vector<Path> configuration_files(const StringMap& variables, const Path& installation) {
-    const Path home = os::home_folder();
-    const Path config =
-        variables.contains("XDG_CONFIG_HOME") ? Path(value_of(variables, "XDG_CONFIG_HOME")) : home / ".config";
-    std::vector<Path> files{value_of(variables, "CONDARC"), value_of(variables, "MAMBARC"), home / ".condarc",
-                            home / ".mambarc"};
-    for (const Path& folder :
-         {Path("/etc/conda"), Path("/var/lib/conda"), config / "conda", config / "mamba", home / ".conda",
-          home / ".mamba", Path(value_of(variables, "MAMBA_ROOT_PREFIX")), installation}) {
-        if (folder.empty() || !os::exists(folder)) continue;
-        for (const char* name : {".condarc", "condarc", ".mambarc", "mambarc"}) files.push_back(folder / name);
-        for (const Path& file : os::list_folder(folder / "condarc.d")) {
-            if (file.extension() == ".yml" || file.extension() == ".yaml") files.push_back(file);
-        }
-    }
-    return files;
-}
-
 }  // namespace
 
 StringMap conda_variables() {
@@ -67,7 +49,7 @@ CondaConfiguration CondaConfiguration::read() {
     for (const auto& [name, value] : variables) configuration.text += fmt::format("{}={}\n", name, value);
     configuration.sets_certificates = protocol::sets_certificates_in(configuration.text);
     const Path installation = installation_of_tool();
-    for (const Path& file : configuration_files(variables, installation)) {
+    for (const Path& file : protocol::condarc_files(os::home_folder(), variables, installation)) {
         const std::string text = os::read_file(file).value_or("");
         if (!text.empty()) configuration.files.push_back(file);
         configuration.text += text;

@@ -12,6 +12,21 @@ bool is_at_or_below(std::string_view url, std::string_view base) {
     return url.starts_with(base) && (url.size() == base.size() || url[base.size()] == '/' || url[base.size()] == '#');
 }
 
+/// Changes only what lies between a `start` and the end of its word, since a short secret occurs in much else.
+std::string conceal_words_from(std::string_view start, std::string_view text, const Strings& secrets) {
+    std::string result;
+    for (auto at = text.find(start); at != std::string_view::npos; at = text.find(start)) {
+        const std::size_t end = std::min(text.find_first_of(" \"\n", at), text.size());
+        std::string word = without_credentials(std::string(text.substr(at, end - at)));
+        for (const auto& secret : secrets) {
+            if (!secret.empty()) word = replace_all(word, secret, "***");
+        }
+        result.append(text.substr(0, at)).append(word);
+        text.remove_prefix(end);
+    }
+    return result.append(text);
+}
+
 }  // namespace
 
 Strings credentials_in(std::string_view url) {
@@ -28,6 +43,19 @@ Strings credentials_in(std::string_view url) {
 std::string without_credentials(std::string url) {
     for (const auto& piece : credentials_in(url)) url.erase(url.find(piece, url.find("://") + 3), piece.size());
     return url;
+}
+
+std::string without_secrets_in_urls(std::string_view text, const Strings& secrets) {
+    return conceal_words_from("://", text, secrets);
+}
+
+std::string without_secrets_in_record(std::string_view text, const Strings& secrets) {
+    // Micromamba names the folders of its package cache after the URLs.
+    return conceal_words_from("/packages/", without_secrets_in_urls(text, secrets), secrets);
+}
+
+bool has_secret_in_url(std::string_view text, const Strings& secrets) {
+    return without_secrets_in_urls(text, secrets) != text;
 }
 
 SpecCredentials::SpecCredentials(const protocol::CondaSpec& spec, const Strings& secrets) {

@@ -8,12 +8,19 @@ namespace ciorch::environment {
 Strings credentials_in(std::string_view url);
 std::string without_credentials(std::string url);
 
+/// For any text. Its URLs lose their credentials, and get `***` for the `secrets`.
+std::string without_secrets_in_urls(std::string_view text, const Strings& secrets);
+/// The same for a file of `conda-meta`.
+std::string without_secrets_in_record(std::string_view text, const Strings& secrets);
+bool has_secret_in_url(std::string_view text, const Strings& secrets);
+
 /// The secrets in the URLs of a specification. Lists of packages are recorded and shown without them.
 class SpecCredentials {
 public:
     /// `secrets` are the job's, which some servers take anywhere in a path.
     SpecCredentials(const protocol::CondaSpec& spec, const Strings& secrets);
 
+    const Strings& secrets() const { return secrets_; }
     /// The same for the same secrets, and empty for none.
     std::string digest() const;
     /// For a URL at or below one of the specification's.

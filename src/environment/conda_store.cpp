@@ -56,19 +56,24 @@ Timestamp last_local_change() {
 
 }  // namespace
 
-Path CondaStore::index_of(const protocol::CondaSpec& spec, const std::string& realm) const {
+Path CondaStore::index_of(const protocol::CondaSpec& spec, const Order& order) const {
     protocol::CondaSpec sorted = is_explicit(spec) ? protocol::CondaSpec{spec.packages} : spec;
     // The realm stands for them.
-    if (is_explicit(spec)) std::ranges::transform(sorted.packages, sorted.packages.begin(), without_credentials);
+    const auto conceal = [&](const std::string& url) { return without_secrets_in_urls(url, order.secrets); };
+    if (is_explicit(spec)) std::ranges::transform(sorted.packages, sorted.packages.begin(), conceal);
     std::ranges::sort(sorted.packages);
     const std::string configuration = is_explicit(spec) ? "" : CondaConfiguration::read().text;
-    const expr::Array key{expr::encode(sorted), realm, configuration, os::architecture()};
+    const expr::Array key{expr::encode(sorted), order.realm, configuration, os::architecture()};
     return root_ / "index" / sha256_hex(expr::to_json(key)).substr(0, 32);
 }
 
 std::optional<CondaStore::Entry> CondaStore::find(const Path& index, Timestamp solved_since) const {
     const auto id = os::read_file(index / "id");
-    if (!id || os::modified_at(index / "id") < solved_since) return std::nullopt;
+    const Timestamp solved_at = os::modified_at(index / "id");
+    // A time in the future comes from a clock that was wrong, and says nothing of the age.
+    constexpr Timestamp tolerance = Timestamp{24} * 3600 * 1000;
+    if (!id || (solved_since != 0 && (solved_at < solved_since || solved_at > timestamp_now() + tolerance)))
+        return std::nullopt;
     os::Fd guard = os::try_lock(prefixes() / *id, os::LockMode::shared);
     const auto packages = os::read_file(root_ / "ready" / *id);
     if (!guard || !packages) return std::nullopt;
@@ -77,7 +82,7 @@ std::optional<CondaStore::Entry> CondaStore::find(const Path& index, Timestamp s
 }
 
 CondaStore::Entry CondaStore::obtain(const Order& order, const HostSettings& settings) const {
-    const Path index = index_of(order.spec, order.realm);
+    const Path index = index_of(order.spec, order);
     const Timestamp since = is_explicit(order.spec) ? 0 : std::max(order.solved_since, last_local_change());
     if (auto entry = find(index, since)) return std::move(*entry);
 
@@ -118,14 +123,14 @@ CondaStore::Entry CondaStore::build(const Order& order, const HostSettings& sett
                                                           : list_choices(packages)));
     const Duration began = os::monotonic_now();
     const CondaBuild job{order.spec, prefixes() / os::random_hex(8), root_ / "workshops" / order.realm, order.scratch,
-                         order.is_secret};
+                         order.secrets};
     const Path folder = job.workshop / "builds" / job.prefix.filename();
     try {
         const os::Fd running = begin_build(folder);
         Entry entry{job.prefix, build_environment(job, settings), os::lock(job.prefix, os::LockMode::shared)};
         protocol::info("Built in " + format_duration(os::monotonic_now() - began));
         os::remove_tree(folder / "packages");  // the folder itself keeps clean-ups off the prefix
-        const Path exact = index_of({entry.packages}, order.realm);
+        const Path exact = index_of({entry.packages}, order);
         if (auto same = entry.packages.empty() ? std::nullopt : find(exact, 0)) {
             os::remove_tree(job.prefix);
             return std::move(*same);
@@ -179,7 +184,7 @@ void CondaStore::remove_unfinished() const {
         }
     }
     for (const auto& id : os::list_names(prefixes())) {
-        if (!contains(running, id) && !os::exists(root_ / "ready" / id)) os::remove_tree(prefixes() / id);
+        if (!contains(running, id) && !std::filesystem::exists(root_ / "ready" / id)) os::remove_tree(prefixes() / id);
     }
 }
 

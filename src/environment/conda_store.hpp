@@ -31,7 +31,8 @@ public:
         /// What was solved before then is solved again.
         Timestamp solved_since = 0;
         Path scratch;
-        bool is_secret = false;
+        /// Those in the specification.
+        Strings secrets;
     };
 
     Path prefixes() const { return root_ / "envs"; }
@@ -52,7 +53,7 @@ public:
     std::size_t remove_idle_packages(Timestamp since) const;
 
 private:
-    Path index_of(const protocol::CondaSpec& spec, const std::string& realm) const;
+    Path index_of(const protocol::CondaSpec& spec, const Order& order) const;
     std::optional<Entry> find(const Path& index, Timestamp solved_since) const;
     Entry build(const Order& order, const HostSettings& settings) const;
     os::Fd begin_build(const Path& folder) const;

@@ -28,16 +28,13 @@ Strings installed_packages(const Path& prefix) {
     return packages;
 }
 
+/// Those of the user's own configuration too, which a job may not see.
 void remove_credentials(const CondaBuild& build) {
-    std::set<std::string> pieces;
-    for (const auto& url : protocol::locations_in(build.spec)) {
-        for (auto& piece : credentials_in(url)) pieces.insert(std::move(piece));
-    }
     for (const Path& file : os::list_folder(build.prefix / "conda-meta")) {
-        if (pieces.empty() || !os::plain_file_size(file)) continue;
-        std::string text = value_or_throw(os::read_file(file));
-        for (const auto& piece : pieces) text = replace_all(text, piece, "");
-        os::replace_file(file, text);
+        if (!os::plain_file_size(file)) continue;
+        const std::string text = value_or_throw(os::read_file(file));
+        const std::string clean = without_secrets_in_record(text, build.secrets);
+        if (clean != text) os::replace_file(file, clean);
     }
 }
 
@@ -76,7 +73,7 @@ Strings arguments_for(const CondaBuild& build, const Path& tool, expr::Object& a
         channels.emplace_back("conda-forge");
     if (!has_others) arguments.emplace_back("--override-channels");
     for (auto& channel : channels) {
-        if (build.is_secret && channel.contains("://")) {
+        if (build.is_secret() && channel.contains("://")) {
             const std::string alias = fmt::format("channel-{}", aliases.size() + 1);
             aliases.set(alias, expr::Array{std::exchange(channel, alias)});
         }
@@ -84,16 +81,17 @@ Strings arguments_for(const CondaBuild& build, const Path& tool, expr::Object& a
     }
     Strings packages = spec.packages;
     if (tool.filename() == "conda") std::ranges::transform(packages, packages.begin(), as_specification);
-    if (build.is_secret) os::write_file(build.scratch / "packages.txt", join(packages, "\n") + "\n");
-    append(arguments, build.is_secret ? Strings{"--file", build.scratch / "packages.txt"} : packages);
+    if (build.is_secret()) os::write_file(build.scratch / "packages.txt", join(packages, "\n") + "\n");
+    append(arguments, build.is_secret() ? Strings{"--file", build.scratch / "packages.txt"} : packages);
     return arguments;
 }
 
-/// The text of the file for CONDARC, which takes the place of one that the user's variable names.
+/// The text of the file for CONDARC, which takes the place of the user's. Empty when those will do.
 std::string settings_for(const CondaBuild& build, expr::Object aliases) {
-    if (aliases.empty()) return build.spec.settings;
-    const std::string users = os::read_file(os::environment_variable("CONDARC")).value_or("");
-    expr::Object all = protocol::read_condarc("condarc", build.spec.settings.empty() ? users : build.spec.settings);
+    if (aliases.empty() && build.spec.settings.empty()) return {};
+    expr::Object all = protocol::with_condarc_files(protocol::read_condarc("condarc", build.spec.settings),
+                                                    CondaConfiguration::read().files);
+    if (aliases.empty()) return protocol::condarc_text(all);
     if (const expr::Value* others = all.find("custom_multichannels")) {
         for (const auto& [name, channels] : others->members()) aliases.set(name, channels);
     }
@@ -156,6 +154,7 @@ os::Command command_for(const CondaBuild& build, const HostSettings& settings) {
     trust_machines_certificates(build, command.env);
     if (const std::string text = settings_for(build, std::move(aliases)); !text.empty()) {
         os::write_file(build.scratch / "condarc.yml", text);
+        command.env.erase("MAMBARC");
         command.env["CONDARC"] = build.scratch / "condarc.yml";
     }
     return command;
@@ -226,7 +225,7 @@ void download_ahead(os::Command command, const BuildCache& cache, const CondaBui
     os::Fd turn = cache.take_indexes();
     // The plan would hide the secrets in its URLs. The tools in Python, conda and mamba 1, install a list of URLs even
     // with --download-only.
-    if (build.is_secret || os::read_file(command.argv[0], 2).value_or("") == "#!") return;
+    if (build.is_secret() || os::read_file(command.argv[0], 2).value_or("") == "#!") return;
     const auto records = missing_packages(command, build, settings);
     if (turn) cache.share_copy_of_indexes();
     turn = {};
@@ -282,13 +281,16 @@ Strings build_environment(const CondaBuild& build, const HostSettings& settings)
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next run downloads the rest, or says why it cannot
     }
     run_tool(command, build, settings);
-    cache.share_packages();
-    if (!is_explicit(build.spec)) cache.share_indexes();
+    // The names and records in a package cache hold the URLs.
+    if (!build.is_secret()) {
+        cache.share_packages();
+        if (!is_explicit(build.spec)) cache.share_indexes();
+    }
     if (settings.uses_sandbox) os::rename_to_new(build.workshop / "envs" / build.prefix.filename(), build.prefix);
+    remove_credentials(build);
     Strings packages = installed_packages(build.prefix);
     if (packages.empty()) throw Error("{} has installed nothing", command.argv[0]);
     if (!is_explicit(build.spec)) check_exact_packages(build.spec, packages);
-    remove_credentials(build);
     return packages;
 }
 

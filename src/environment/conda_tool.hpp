@@ -13,8 +13,10 @@ struct CondaBuild {
     Path workshop;
     /// For what the build needs meanwhile.
     Path scratch;
-    /// Whether the specification has secrets, which are to stay out of the command line.
-    bool is_secret = false;
+    /// Those in the specification, which are to stay out of the command line and of all that is kept.
+    Strings secrets;
+
+    bool is_secret() const { return !secrets.empty(); }
 };
 
 bool is_explicit(const protocol::CondaSpec& spec);

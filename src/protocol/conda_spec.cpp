@@ -31,6 +31,21 @@ std::string change_settings(const std::string& text, const Change& change) {
     return condarc_text(after) == condarc_text(before) ? text : condarc_text(after);
 }
 
+expr::Value merge_settings(const expr::Value& first, const expr::Value& second) {
+    if (first.is_object()) {
+        expr::Object members = second.members();
+        for (const auto& [key, member] : first.members()) members.set(key, member);
+        return members;
+    }
+    if (!first.is_array()) return first;
+    expr::Array items = first.items();
+    for (const expr::Value& item : second.items()) {
+        const auto is_same = [&](const expr::Value& each) { return expr::to_json(each) == expr::to_json(item); };
+        if (std::ranges::none_of(items, is_same)) items.push_back(item);
+    }
+    return items;
+}
+
 }  // namespace
 
 CondaSpec change_locations(CondaSpec spec, const Change& change) {
@@ -82,6 +97,35 @@ expr::Object read_condarc(std::string_view name, std::string_view text) {
     const expr::Value settings = value_or_throw(workflow::read_plain_yaml(name, text));
     if (!settings.is_null() && !settings.is_object()) throw Error("{} is not a mapping", name);
     return settings.members();
+}
+
+std::vector<Path> condarc_files(const Path& home, const StringMap& variables, const Path& installation) {
+    const Path config =
+        variables.contains("XDG_CONFIG_HOME") ? Path(value_of(variables, "XDG_CONFIG_HOME")) : home / ".config";
+    std::vector<Path> files{value_of(variables, "MAMBARC"), value_of(variables, "CONDARC"), home / ".mambarc",
+                            home / ".condarc"};
+    for (const Path& folder :
+         {home / ".mamba", config / "mamba", home / ".conda", config / "conda", installation,
+          Path(value_of(variables, "MAMBA_ROOT_PREFIX")), Path("/var/lib/conda"), Path("/etc/conda")}) {
+        if (folder.empty() || !os::exists(folder)) continue;
+        std::vector<Path> parts = os::list_folder(folder / "condarc.d");
+        std::ranges::reverse(parts);
+        std::ranges::copy_if(parts, std::back_inserter(files), [](const Path& file) {
+            return file.extension() == ".yml" || file.extension() == ".yaml";
+        });
+        for (const char* name : {".mambarc", "mambarc", "condarc", ".condarc"}) files.push_back(folder / name);
+    }
+    return files;
+}
+
+expr::Object with_condarc_files(expr::Object settings, const std::vector<Path>& files) {
+    for (const Path& file : files) {
+        for (const auto& [key, value] : read_condarc(file.native(), os::read_file(file).value_or(""))) {
+            const expr::Value* own = settings.find(key);
+            settings.set(key, own == nullptr ? value : merge_settings(*own, value));
+        }
+    }
+    return settings;
 }
 
 std::string condarc_text(const expr::Object& settings) {

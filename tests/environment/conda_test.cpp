@@ -145,7 +145,7 @@ TEST_CASE("$CONDA comes when a step that runs mentions it or the options ask") {
     CHECK_FALSE(project.read("before").empty());
 }
 
-TEST_CASE("downloads pass to a repository's later jobs unless a fork made them") {
+TEST_CASE("downloads pass to a repository's later jobs and neither from nor to a fork") {
     if (!has_program("micromamba") || !has_sandbox()) return;
     const CondaProject project(Setting::sandbox);
     project.write(
@@ -167,6 +167,10 @@ TEST_CASE("downloads pass to a repository's later jobs unless a fork made them")
     CHECK(project.environment_count() == 2);
     CHECK_EXIT(project.run(workflow, reads_channel), 0);
     CHECK_THAT(project.read("shared"), has("tool-1.0-0"));
+    CHECK_EXIT(project.run(workflow,
+                           {reads_channel[0], reads_channel[1], "--event", "pull_request", "--payload", "fork.json"}),
+               0);
+    CHECK_THAT(project.read("shared"), !has("tool-1.0-0"));
 }
 
 TEST_CASE("two environments of one job are apart even with the same packages") {

@@ -12,9 +12,10 @@ Result<Path> find_conda_tool();
 /// The conda environments of one job. What it knows is in the job's KeeperFolder, so forked copies agree.
 class JobConda {
 public:
-    /// All three must outlive it.
-    JobConda(const HostSettings& settings, const protocol::Assignment& assignment, const protocol::Site& site)
-        : settings_(settings), assignment_(assignment), site_(site) {}
+    /// The first three must outlive it. `secrets` gives the job's, with the values that its steps have masked so far.
+    JobConda(const HostSettings& settings, const protocol::Assignment& assignment, const protocol::Site& site,
+             std::function<Strings()> secrets = {})
+        : settings_(settings), assignment_(assignment), site_(site), secrets_(std::move(secrets)) {}
 
     /// The folder that a sandbox or container must have KeeperFolder::conda_views() at.
     Path prefixes() const;
@@ -22,8 +23,8 @@ public:
     Path downloads() const;
 
     /// Gives the job an environment that is its own to change: a view in its `sandbox`, or else a copy. Asked again for
-    /// the same owner, it gives the same. `hold` gets descriptors that are to stay open until the job ends. Throws
-    /// Error.
+    /// the same owner, it gives the same. `hold` gets descriptors that are to stay open until the job ends. A wish with
+    /// no owner is only to be read, and if it has no packages either, only asks about the machine. Throws Error.
     protocol::CondaEnvironment provide(const protocol::CondaSpec& wish, bool wants_latest, const os::Sandbox* sandbox,
                                        const std::function<void(int)>& hold) const;
 
@@ -40,6 +41,7 @@ public:
     static void remove_remains(const KeeperFolder& own, const Folders& folders);
 
 private:
+    Strings secrets() const { return secrets_ ? secrets_() : assignment_.masks; }
     std::string repository_key() const;
     /// A `name` other than the prefix's own makes it a relocated copy.
     Path show(const Path& prefix, const std::string& name, const os::Sandbox* sandbox) const;
@@ -49,6 +51,7 @@ private:
     const HostSettings& settings_;
     const protocol::Assignment& assignment_;
     const protocol::Site& site_;
+    std::function<Strings()> secrets_;
 };
 
 }  // namespace ciorch::environment

@@ -24,6 +24,11 @@ bool steers_solver(std::string_view variable);
 expr::Object read_condarc(std::string_view name, std::string_view text);
 /// A line for each key.
 std::string condarc_text(const expr::Object& settings);
+/// Where conda and mamba look for settings, with those that win first. `installation` may be empty.
+std::vector<Path> condarc_files(const Path& home, const StringMap& variables, const Path& installation);
+/// Micromamba reads no other file once CONDARC names one, so that one must hold them all. It adds to `settings` what
+/// the files have: further keys, and further items of lists. Throws Error.
+expr::Object with_condarc_files(expr::Object settings, const std::vector<Path>& files);
 /// Whether a .condarc, or lines of variables, tell conda which servers to trust.
 bool sets_certificates_in(std::string_view text);
 
