@@ -30,9 +30,9 @@ void activate_job_conda(const Invocation& given) {
     run_in_login_shells(call, reactivation_script(prefix, wish.variables));
 }
 
-void provide_base_conda(const Invocation& call) {
-    install_base(without_users_packages(call),
-                 provide_environment(call, {.packages = {"conda"}, .owner = base_owner}, false));
+void provide_base_conda(const Invocation& given) {
+    Invocation call = without_users_packages(given);
+    install_base(call, provide_environment(call, {.packages = {"conda"}, .owner = base_owner}, false));
     run_in_login_shells(call);
 }
 

@@ -83,15 +83,22 @@ void run_in_login_shells(const Invocation& call, std::string_view script) {
     const Path hook = call.site.folder / "_bash-env.sh";
     const Path scripts = call.site.folder / "_activations.sh";
     os::append_to_file(scripts, fmt::format("{}\n", script));
+    const std::string& written_at_start = call.github["event_path"].string();
     const Path login = call.site.folder / "_login.sh";
-    // With CONDA_SHLVL, an activation would take the place in the PATH that the profile's own has, far from the front.
+    // An environment that the profile has activated stays in front if the job has made it. If it is the user's, then
+    // with CONDA_SHLVL an activation would take its place in the PATH, far from the front.
     // Activation scripts read variables that are not set.
     os::write_file(login, fmt::format(R"(PATH=${{CIORCH_PATH:+$CIORCH_PATH:}}$PATH
-unset CONDA_SHLVL
+if [ "${{CONDA_SHLVL:-0}}" != 0 ] && [ -n "${{CONDA_PREFIX-}}" ] && {{ [ "$CONDA_PREFIX" = "${{CONDA-}}" ] ||
+    [ "${{CONDA_PREFIX%/envs/*}}" = "${{CONDA-}}" ] || [ "$CONDA_PREFIX/conda-meta" -nt {1} ]; }}; then
+    PATH=$CONDA_PREFIX/bin:$PATH
+else
+    unset CONDA_SHLVL
+fi
 case $- in *u*) set +u; . {0}; set -u ;; *) . {0} ;; esac
 ciorch_has_logged_in=$$
 )",
-                                      shell_quoted(scripts.native())));
+                                      shell_quoted(scripts.native()), shell_quoted(written_at_start)));
     set_variable("CIORCH_LOGIN", login.native());
     // For the login shells that a script starts.
     const std::string earlier = value_of(call.env, "BASH_ENV");
@@ -100,6 +107,29 @@ ciorch_has_logged_in=$$
                    fmt::format("if shopt -q login_shell; then . {}; fi\n{}\n", shell_quoted(login.native()),
                                earlier.empty() ? "" : fmt::format("[ ! -f {0} ] || . {0}", shell_quoted(earlier))));
     set_variable("BASH_ENV", hook.native());
+}
+
+void initialise_profile(const Invocation& call, std::string_view shell, const Strings& hook, const Path& prefix) {
+    const bool is_fish = shell == "fish";
+    const auto quoted = [&](const std::string& word) {
+        return is_fish ? shell_quoted(word) : "'" + replace_all(word, "'", "''") + "'";
+    };
+    Strings words;
+    std::ranges::transform(hook, std::back_inserter(words), quoted);
+    std::string text = is_fish ? fmt::format("\n{} | source\n", join(words, " "))
+                               : fmt::format("\n& {} | Out-String | Invoke-Expression\n", join(words, " "));
+    if (!prefix.empty()) text += fmt::format("{} activate {}\n", Path(hook.front()).stem().native(), quoted(prefix));
+    const std::string config = value_of(call.env, "XDG_CONFIG_HOME");
+    const Path folder = (config.empty() ? call.home() / ".config" : Path(config)) / shell;
+    if (!os::is_within(folder, call.home())) return;
+    // A profile may be a link to a file that the job cannot change.
+    const Path file = folder / (is_fish ? "config.fish" : "profile.ps1");
+    try {
+        os::make_folders(folder);
+        os::replace_file(file, os::read_file(file).value_or("") + text);
+    } catch (const Error& error) {
+        warn(fmt::format("{} is not initialised: {}", shell, error.what()));
+    }
 }
 
 std::string_view login_preamble() {

@@ -19,4 +19,8 @@ std::string reactivation_script(const Path& prefix, const StringMap& variables);
 /// which is for any POSIX shell. It goes through login_preamble() and BASH_ENV, so no file of the user's changes.
 void run_in_login_shells(const Invocation& call, std::string_view script = {});
 
+/// For `powershell` and `fish`, whose profile must be the job's own. `hook` is the command that prints conda's or
+/// micromamba's functions for that shell. `prefix` is the environment to activate, or empty.
+void initialise_profile(const Invocation& call, std::string_view shell, const Strings& hook, const Path& prefix);
+
 }  // namespace ciorch::builtin

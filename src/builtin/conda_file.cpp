@@ -3,21 +3,14 @@
 #include <algorithm>
 
 #include "ciorch/base/encoding.hpp"
+#include "ciorch/protocol/conda_spec.hpp"
 #include "ciorch/workflow/load.hpp"
 #include "ciorch/workflow/plain_yaml.hpp"
-
-#include "console.hpp"
 
 namespace ciorch::builtin {
 namespace {
 
 using expr::Value;
-
-std::string package_name_of(std::string_view spec) {
-    if (const auto channel_end = spec.rfind("::"); channel_end != std::string_view::npos)
-        spec.remove_prefix(channel_end + 2);
-    return fold_case(spec.substr(0, spec.find_first_of(" =<>!~[")));
-}
 
 void read_spec_lines(std::string_view text, CondaWish& wish) {
     for (const auto& line : nonblank_lines(text)) {
@@ -61,8 +54,7 @@ void read_lock(const Value& document, std::string_view architecture, CondaWish& 
         if (is_main) read_locked_package(package, wish);
     }
     std::erase_if(others, [&](const std::string& name) { return contains(main, name); });
-    if (!others.empty())
-        warn("only the lock file's category 'main' is installed, which leaves out " + list_choices(others));
+    wish.left_out = std::move(others);
     wish.is_lock = true;
     if (wish.spec.packages.empty()) throw Error("it locks nothing for {}", platform);
 }
@@ -86,7 +78,14 @@ void read_dependency(const Value& dependency, CondaWish& wish) {
 }
 
 void read_environment(const Value& document, CondaWish& wish) {
-    if (!document["dependencies"].is_array()) throw Error("it has no list of 'dependencies'");
+    if (!document.is_object()) throw Error("it is not a mapping");
+    if (const Value& dependencies = document["dependencies"]; !dependencies.is_array()) {
+        if (dependencies.truthy()) throw Error("'dependencies' must be a list");
+        const Strings known{"name", "channels", "dependencies", "variables", "prefix"};
+        for (const auto& key : document.members().keys()) {
+            if (!contains(known, key)) throw Error("it has no 'dependencies', but '{}'{}", key, suggest(key, known));
+        }
+    }
     if (document["channels"].truthy() && !document["channels"].is_array()) throw Error("'channels' must be a list");
     wish.name = document["name"].string();
     for (const Value& channel : document["channels"].items()) wish.spec.channels.push_back(channel.string());
@@ -98,12 +97,22 @@ void read_environment(const Value& document, CondaWish& wish) {
 
 }  // namespace
 
+std::string package_name_of(std::string_view spec) {
+    if (const auto channel_end = spec.rfind("::"); channel_end != std::string_view::npos)
+        spec.remove_prefix(channel_end + 2);
+    return fold_case(spec.substr(0, spec.find_first_of(" =<>!~[")));
+}
+
+bool is_yaml_file(const Path& file) {
+    return contains({".YML", ".YAML"}, fold_case(file.extension().native()));
+}
+
 CondaWish CondaWish::read(const Path& file, std::string_view architecture) {
     const std::string name = file.filename();
     const std::string bytes = value_or_throw(os::read_file(file, workflow::largest_file + 1));
     if (bytes.size() > workflow::largest_file) throw Error("{} is larger than the limit of 4 MiB", name);
     CondaWish wish{.folder = file.parent_path()};
-    if (!contains({".YML", ".YAML"}, fold_case(file.extension().native()))) {
+    if (!is_yaml_file(file)) {
         read_spec_lines(decode_text_file(bytes), wish);
         return wish;
     }
@@ -118,6 +127,10 @@ CondaWish CondaWish::read(const Path& file, std::string_view architecture) {
         throw Error("{}: {}", name, error.what());
     }
     return wish;
+}
+
+bool CondaWish::is_exact() const {
+    return !spec.packages.empty() && std::ranges::all_of(spec.packages, protocol::is_package_file);
 }
 
 void CondaWish::override_with(const Strings& packages) {

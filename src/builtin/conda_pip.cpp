@@ -41,6 +41,7 @@ void install_with_pip(const Invocation& call, const CondaWish& wish, const Path&
     os::write_file(requirements, join(wish.pip, "\n") + "\n");
     os::Command pip{{prefix / "bin/python", "-m", "pip", "install", "-r", requirements}, env, wish.folder};
     if (wish.is_lock) pip.argv.emplace_back("--no-deps");
+    if (wish.upgrades_with_pip) append(pip.argv, {"--upgrade", "--exists-action=b"});
     const os::ExitStatus status = os::run_attached(pip);
     os::remove_tree(requirements);
     if (!status.ok()) throw Error("pip ended with {}", status.describe());

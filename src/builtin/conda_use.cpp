@@ -1,16 +1,42 @@
 #include "conda_use.hpp"
 
+#include <algorithm>
+
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
 #include "conda_activation.hpp"
 #include "conda_certificates.hpp"
+#include "conda_copy.hpp"
 #include "conda_locations.hpp"
 #include "conda_pip.hpp"
 #include "console.hpp"
 
 namespace ciorch::builtin {
+namespace {
+
+protocol::CondaEnvironment ask_keeper(const Invocation& call, const CondaWish& wish, std::string owner) {
+    const os::TemporaryFolder parcel(call.site.folder, "_channels-");
+    os::open_to_all(parcel.path());  // a container's user is seldom the keeper's
+    protocol::CondaSpec spec = with_local_files_copied(wish.spec, parcel.path());
+    spec.owner = std::move(owner);
+    return call.keeper.provide_conda(spec, false);
+}
+
+/// Adds what is not cached.
+void complete_environment(const Invocation& call, const CondaWish& wish, const Path& prefix) {
+    if (!wish.left_out.empty())
+        warn("only the lock file's category 'main' is installed, which leaves out " + list_choices(wish.left_out));
+    add_machines_certificates(call, prefix);
+    if (!wish.pip.empty()) install_with_pip(call, wish, prefix, activated(call.env, prefix));
+    if (wish.variables.empty()) return;
+    expr::Object variables = expr::Object::case_sensitive();
+    for (const auto& [name, value] : wish.variables) variables.set(name, value);
+    os::write_file(prefix / "conda-meta/state", expr::to_json(expr::Object{{"env_vars", variables}}));
+}
+
+}  // namespace
 
 protocol::CondaSpec resolve_spec(const Invocation& call, const CondaWish& wish, const Path& folder) {
     protocol::CondaSpec spec = wish.spec;
@@ -32,49 +58,60 @@ protocol::CondaEnvironment provide_environment(const Invocation& call, const pro
 }
 
 protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish, std::string owner) {
-    const os::TemporaryFolder parcel(call.site.folder, "_channels-");
-    os::open_to_all(parcel.path());  // a container's user is seldom the keeper's
-    protocol::CondaSpec spec = with_local_files_copied(wish.spec, parcel.path());
-    spec.owner = std::move(owner);
-    protocol::CondaEnvironment environment = provide_environment(call, spec, false);
+    protocol::CondaEnvironment environment = ask_keeper(call, wish, std::move(owner));
     info(fmt::format("Using {} packages in {}", environment.packages.size(), environment.prefix.native()));
-    if (const Path& prefix = environment.prefix; !wish.pip.empty())
-        install_with_pip(call, wish, prefix, activated(call.env, prefix));
-    if (!wish.variables.empty()) {
-        expr::Object variables = expr::Object::case_sensitive();
-        for (const auto& [name, value] : wish.variables) variables.set(name, value);
-        os::write_file(environment.prefix / "conda-meta/state", expr::to_json(expr::Object{{"env_vars", variables}}));
-    }
+    complete_environment(call, wish, environment.prefix);
     return environment;
 }
 
-void use_package_caches(const Invocation& call) {
-    os::make_folders(call.site.own_conda_downloads());
-    if (!call.env.contains("CONDA_PKGS_DIRS"))
-        set_variable("CONDA_PKGS_DIRS", fmt::format("{},{}", call.site.own_conda_downloads().native(),
-                                                    call.site.conda_downloads.native()));
+void create_environment(const Invocation& call, const CondaWish& wish, const Path& prefix) {
+    if (os::exists(prefix / "conda-meta")) {
+        if (!os::remove_tree(prefix)) throw Error("cannot remove the environment {} to make it anew", prefix.string());
+    } else if (std::ranges::any_of(os::list_names(prefix),
+                                   [](const auto& name) { return !contains({"envs", "pkgs"}, name); })) {
+        throw Error("{} has other files than a conda environment's", prefix.string());
+    }
+    if (wish.spec.packages.empty()) {
+        os::make_folders(prefix / "conda-meta");
+        os::create_file(prefix / "conda-meta/history");
+    } else {
+        const protocol::CondaEnvironment cached = ask_keeper(call, wish, {});
+        info(fmt::format("Using {} packages in {}", cached.packages.size(), prefix.native()));
+        copy_environment(cached.prefix, prefix);
+    }
+    complete_environment(call, wish, prefix);
 }
 
-void install_base(const Invocation& call, const protocol::CondaEnvironment& base) {
+protocol::CondaEnvironment conda_configuration(const Invocation& call) {
+    return call.keeper.provide_conda({}, false);
+}
+
+void use_package_caches(Invocation& call) {
+    os::make_folders(call.site.own_conda_downloads());
+    if (!call.env.contains("CONDA_PKGS_DIRS"))
+        export_variable(
+            call, "CONDA_PKGS_DIRS",
+            fmt::format("{},{}", call.site.own_conda_downloads().native(), call.site.conda_downloads.native()));
+}
+
+void install_base(Invocation& call, const protocol::CondaEnvironment& base) {
     const bool sees_users = base.has_user_channels && call.site.isolation != protocol::Isolation::container;
     // With links, a change in an environment would be one in the packages that later jobs get.
     os::write_file(base.prefix / ".condarc",
                    fmt::format("{}always_copy: true\nregister_envs: false\nnotify_outdated_conda: false\n{}",
                                sees_users ? "" : "channels: [conda-forge]\n", certificates_setting(call, base.prefix)));
     os::make_folders(base.prefix / "envs");
-    set_variable("CONDA", base.prefix.native());
-    if (!call.env.contains("CONDA_ENVS_PATH")) set_variable("CONDA_ENVS_DIRS", (base.prefix / "envs").native());
-    add_to_path((base.prefix / "condabin").native());
+    export_variable(call, "CONDA", base.prefix);
+    // It goes over the user's own folders. Micromamba reads it too, and has its own root after setup-micromamba.
+    if (!call.env.contains("CONDA_ENVS_PATH") && !os::exists(call.temp / "setup-micromamba"))
+        export_variable(call, "CONDA_ENVS_DIRS", base.prefix / "envs");
+    export_path(call, base.prefix / "condabin");
     use_package_caches(call);
 }
 
-Path name_environment(const Invocation& call, const Path& root, const std::string& name, const Path& prefix) {
-    Path link = name.contains('/') ? input_path(call, name) : root / "envs" / name;
-    if (!name.contains('/') && std::filesystem::is_symlink(link)) os::remove_tree(link);
-    if (os::exists(link)) throw Error("the environment {} exists already", name);
-    os::make_folders(link.parent_path());
-    std::filesystem::create_directory_symlink(prefix, link);
-    return link;
+Path environment_folder(const Path& root, const std::string& name) {
+    if (name.contains('/') || name == "." || name == "..") throw Error("'{}' is not a name for an environment", name);
+    return root / "envs" / name;
 }
 
 std::string version_in(const protocol::CondaEnvironment& environment, std::string_view package) {
@@ -84,17 +121,6 @@ std::string version_in(const protocol::CondaEnvironment& environment, std::strin
         if (start.substr(0, start.rfind('-')) == package) return start.substr(start.rfind('-') + 1);
     }
     return {};
-}
-
-Path input_path(const Invocation& call, const std::string& path) {
-    return (path.starts_with("~/") ? call.home() / path.substr(2) : call.workspace / path).lexically_normal();
-}
-
-void warn_of_idle_inputs(const Invocation& call, const Strings& names) {
-    for (const auto& name : names) {
-        if (!call.input(name).empty())
-            warn(fmt::format("the input '{}' has no effect: ciorch provides conda from its own cache", name));
-    }
 }
 
 }  // namespace ciorch::builtin

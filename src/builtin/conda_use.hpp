@@ -5,6 +5,7 @@
 #include "ciorch/builtin/actions.hpp"
 
 #include "conda_file.hpp"
+#include "setup_step.hpp"
 
 namespace ciorch::builtin {
 
@@ -21,22 +22,22 @@ protocol::CondaEnvironment provide_environment(const Invocation& call, const pro
 /// With its `pip` packages and its variables, for a resolved specification. See CondaSpec for the `owner`.
 protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish, std::string owner);
 
+/// The same as a real folder at `prefix`, in place of any environment that is there.
+void create_environment(const Invocation& call, const CondaWish& wish, const Path& prefix);
+
+/// What the keeper tells of the machine, with no environment.
+protocol::CondaEnvironment conda_configuration(const Invocation& call);
+
 /// Makes the environment $CONDA, and has its conda keep what it makes to this job.
-void install_base(const Invocation& call, const protocol::CondaEnvironment& base);
+void install_base(Invocation& call, const protocol::CondaEnvironment& base);
 
 /// Has conda and mamba download into the job, and look among the repository's earlier downloads first.
-void use_package_caches(const Invocation& call);
+void use_package_caches(Invocation& call);
 
-/// Makes the prefix known as `name`, or at the path that `name` is.
-Path name_environment(const Invocation& call, const Path& root, const std::string& name, const Path& prefix);
+/// Where the installation at `root` has the environment of that name.
+Path environment_folder(const Path& root, const std::string& name);
 
 /// Empty when the environment lacks it.
 std::string version_in(const protocol::CondaEnvironment& environment, std::string_view package);
-
-/// From the workspace, with `~` for the home folder.
-Path input_path(const Invocation& call, const std::string& path);
-
-/// For inputs that say where to download from or to.
-void warn_of_idle_inputs(const Invocation& call, const Strings& names);
 
 }  // namespace ciorch::builtin

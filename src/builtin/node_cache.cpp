@@ -5,11 +5,10 @@
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/builtin/hash_files.hpp"
 #include "ciorch/expr/json.hpp"
-#include "ciorch/os/file_patterns.hpp"
-#include "ciorch/os/process.hpp"
 
-#include "cache_step.hpp"
 #include "console.hpp"
+#include "setup_cache.hpp"
+#include "setup_releases.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -22,26 +21,17 @@ std::string manager_name(std::string_view text) {
 
 /// v5 caches for any that it knows, and later versions only for npm.
 std::string manager_in_manifest(const Invocation& call) {
-    if (call.is_at_most(4) || !equals_ignoring_case(call.input("package-manager-cache"), "true")) return {};
+    if (SetupRelease(call.ref).is_before("5") || !equals_ignoring_case(call.input("package-manager-cache"), "true"))
+        return {};
     const std::string text = decode_text_file(os::read_file(call.workspace / "package.json").value_or(""));
     const expr::Value manifest = expr::parse_json(text).value_or(expr::Value());
     std::string name = manager_name(manifest["packageManager"].string());
-    if (call.is_at_most(5)) return contains({"npm", "yarn", "pnpm"}, name) ? name : "";
+    if (SetupRelease(call.ref).is_before("6")) return contains({"npm", "yarn", "pnpm"}, name) ? name : "";
     const expr::Value& managers = manifest["devEngines"]["packageManager"];
     for (const expr::Value& manager : managers.is_array() ? managers.items() : expr::Array{managers}) {
         if (manager_name(manager["name"].string()) == "npm") return "npm";
     }
     return name == "npm" ? name : "";
-}
-
-std::string answer_of(const Invocation& call, const Strings& argv, const Path& folder) {
-    if (!os::find_program(argv[0], value_of(call.env, "PATH")))
-        throw Error("there is no {} on the PATH to cache for; install it in an earlier step", argv[0]);
-    const os::Captured done = os::capture({argv, call.env, folder});
-    if (!done.status.ok() || trim(done.output).empty())
-        throw Error("'{}' gave no answer, and ended with {}: {}", join(argv, " "), done.status.describe(),
-                    trim(done.errors));
-    return std::string(trim(done.output));
 }
 
 Strings lock_files(const Invocation& call, const std::string& manager) {
@@ -62,21 +52,19 @@ struct CacheFolders {
 };
 
 CacheFolders npm_folders(const Invocation& call) {
-    std::string folder = answer_of(call, {"npm", "config", "get", "cache"}, call.workspace);
+    std::string folder = ask_package_manager(call, {"npm", "config", "get", "cache"}, call.workspace);
     // What the user has in theirs is neither packed nor needed.
     if (folder == call.home() / ".npm" && os::exists(Path(folder) / "_cacache"))
         set_variable("npm_config_cache", folder = call.temp / "npm-cache");
+    os::make_folders(folder);  // on GitHub, npm has made it for the log of that question
     return {{folder}};
 }
 
 /// Each project may have a yarn and a folder of its own.
 CacheFolders yarn_folders(const Invocation& call, const Strings& locks) {
-    std::set<Path> projects;
-    for (const auto& found : os::FilePatterns(locks, call.workspace, call.home()).find({}))
-        projects.insert(found.path.parent_path());
     CacheFolders folders{.are_pruned = true};
-    for (const Path& project : projects) {
-        const auto ask = [&](const Strings& argv) { return answer_of(call, argv, project); };
+    for (const Path& project : folders_of_lock_files(call, locks)) {
+        const auto ask = [&](const Strings& argv) { return ask_package_manager(call, argv, project); };
         const bool is_classic = ask({"yarn", "--version"}).starts_with("1.");
         const std::string folder =
             is_classic ? ask({"yarn", "cache", "dir"}) : ask({"yarn", "config", "get", "cacheFolder"});
@@ -90,7 +78,7 @@ CacheFolders yarn_folders(const Invocation& call, const Strings& locks) {
 CacheFolders cache_folders(const Invocation& call, const std::string& manager, const Strings& locks) {
     if (manager == "npm") return npm_folders(call);
     if (manager == "yarn") return yarn_folders(call, locks);
-    return {{answer_of(call, {"pnpm", "store", "path", "--silent"}, call.workspace)}};
+    return {{ask_package_manager(call, {"pnpm", "store", "path", "--silent"}, call.workspace)}};
 }
 
 }  // namespace
@@ -106,8 +94,7 @@ void restore_node_downloads(const Invocation& call) {
     const std::string family =
         fmt::format("node-cache-Linux-{}-{}", boost::algorithm::to_lower_copy(call.site.architecture), manager);
     const std::string key = family + "-" + hash;
-    const std::string matched =
-        restore_dependencies(call, join(folders.paths, "\n"), key, folders.are_pruned ? family : "");
+    const std::string matched = restore_cached_folders(call, folders.paths, key, folders.are_pruned ? family : "");
     set_output("cache-primary-key", key);
     set_output("cache-matched-key", matched);
     set_output("cache-hit", matched.empty() ? "false" : "true");

@@ -37,11 +37,11 @@ int lts_major(std::string_view alias, Timestamp now) {
     return majors[back];
 }
 
-std::string version_in_manifest(const expr::Value& manifest) {
+std::string version_in_manifest(const expr::Value& manifest, bool reads_dev_engines) {
     if (manifest["volta"]["node"].truthy()) return manifest["volta"]["node"].to_string();
     const expr::Value& runtimes = manifest["devEngines"]["runtime"];
     for (const expr::Value& runtime : runtimes.is_array() ? runtimes.items() : expr::Array{runtimes}) {
-        if (equals_ignoring_case(runtime["name"].string(), "node") && runtime["version"].truthy())
+        if (reads_dev_engines && equals_ignoring_case(runtime["name"].string(), "node") && runtime["version"].truthy())
             return runtime["version"].to_string();
     }
     return manifest["engines"]["node"].to_string();
@@ -67,7 +67,7 @@ std::string version_in_lines(const std::string& text, bool names_tools) {
     return names_tools ? "" : std::string(trim(text.substr(0, text.find('#'))));
 }
 
-std::string version_in_file(const Path& file, unsigned depth) {
+std::string version_in_file(const Path& file, bool reads_dev_engines, unsigned depth) {
     constexpr std::size_t largest_file = std::size_t{4} << 20U;
     constexpr unsigned deepest = 20;
     if (depth > deepest) throw Error("'volta.extends' goes in a circle");
@@ -77,9 +77,11 @@ std::string version_in_file(const Path& file, unsigned depth) {
     if (extension != ".JSON" && !trim(text).starts_with('{'))
         return version_in_lines(text, equals_ignoring_case(file.filename().native(), ".tool-versions"));
     const expr::Value manifest = value_or_throw(expr::parse_json(text));
-    const std::string version = version_in_manifest(manifest);
+    const std::string version = version_in_manifest(manifest, reads_dev_engines);
     const std::string& parent = manifest["volta"]["extends"].string();
-    return !version.empty() || parent.empty() ? version : version_in_file(file.parent_path() / parent, depth + 1);
+    return !version.empty() || parent.empty()
+               ? version
+               : version_in_file(file.parent_path() / parent, reads_dev_engines, depth + 1);
 }
 
 }  // namespace
@@ -99,9 +101,9 @@ std::string node_package(std::string_view version, Timestamp now) {
     }
 }
 
-std::string node_version_in(const Path& file) {
+std::string node_version_in(const Path& file, bool reads_dev_engines) {
     try {
-        return std::string(trim(version_in_file(file, 0)));
+        return std::string(trim(version_in_file(file, reads_dev_engines, 0)));
     } catch (const Error& error) {
         throw Error("{}: {}", file.filename().string(), error.what());
     }

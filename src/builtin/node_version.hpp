@@ -13,6 +13,6 @@ bool means_latest_node(std::string_view version);
 std::string node_package(std::string_view version, Timestamp now);
 
 /// From .nvmrc, .node-version, .tool-versions, package.json or mise.toml. Empty when it names none. Throws Error.
-std::string node_version_in(const Path& file);
+std::string node_version_in(const Path& file, bool reads_dev_engines);
 
 }  // namespace ciorch::builtin

@@ -12,8 +12,9 @@ namespace {
 Strings versions_in_toml(const Path& file, const std::string& text) {
     try {
         const toml::table table = toml::parse(text);
-        for (const char* path : {"project.requires-python", "tool.poetry.dependencies.python",
-                                 "requires.python_full_version", "requires.python_version"}) {
+        const char* in_project =
+            table.contains("project") ? "project.requires-python" : "tool.poetry.dependencies.python";
+        for (const char* path : {in_project, "requires.python_full_version", "requires.python_version"}) {
             if (const auto version = table.at_path(path).value<std::string>()) return {*version};
         }
         return {};
@@ -48,14 +49,21 @@ PythonWish PythonWish::parse(std::string_view text, bool is_freethreaded) {
     }
 }
 
-Strings python_versions_in(const Path& file) {
+Strings python_versions_in(const Path& file, const SetupRelease& release) {
     const std::string text = decode_text_file(value_or_throw(os::read_file(file, std::size_t{4} << 20U)));
-    if (fold_case(file.extension().native()) == ".TOML" || file.filename() == "Pipfile")
+    const auto is_kind = [&](bool matches, std::string_view since) {
+        if (matches && release.is_before(since))
+            throw Error("{} needs setup-python v{} or later", file.filename().string(), since);
+        return matches;
+    };
+    if (is_kind(fold_case(file.extension().native()) == ".TOML", "4.7") ||
+        is_kind(file.filename().native().contains("Pipfile"), "6"))
         return versions_in_toml(file, text);
+    const bool names_tools = is_kind(file.filename().native().contains(".tool-versions"), "5.5");
     Strings versions;
     for (const auto& line : nonblank_lines(text)) {
         const std::string content(trim(line.substr(0, line.find('#'))));
-        if (file.filename() == ".tool-versions") {
+        if (names_tools) {
             if (const Strings words = split_words(content); words.size() > 1 && words[0] == "python")
                 versions.push_back(words[1]);
         } else if (!content.empty()) {

@@ -3,6 +3,8 @@
 #include "ciorch/base/text.hpp"
 #include "ciorch/os/files.hpp"
 
+#include "setup_releases.hpp"
+
 namespace ciorch::builtin {
 
 /// One line of `python-version`.
@@ -17,6 +19,6 @@ struct PythonWish {
 };
 
 /// From .python-version, .tool-versions, pyproject.toml or a Pipfile. Throws Error.
-Strings python_versions_in(const Path& file);
+Strings python_versions_in(const Path& file, const SetupRelease& release);
 
 }  // namespace ciorch::builtin

@@ -1,6 +1,5 @@
-#include "cache_step.hpp"
 #include "declarations.hpp"
-#include "entries.hpp"
+#include "setup_entries.hpp"
 
 namespace ciorch::builtin {
 
@@ -10,12 +9,12 @@ std::vector<Builtin> setup_actions() {
          declare({"python-version", "python-version-file", "cache", "architecture", "check-latest=false", "token",
                   "cache-dependency-path", "update-environment=true", "allow-prereleases=false", "freethreaded=false",
                   "pip-version", "pip-install"}),
-         setup_python, save_dependencies},
+         setup_python, setup_python_post, setup_python_precondition},
         {"actions/setup-node",
          declare({"node-version", "node-version-file", "version", "architecture", "check-latest=false", "registry-url",
                   "scope", "always-auth", "token", "cache", "package-manager-cache=true", "cache-dependency-path",
                   "mirror", "mirror-token"}),
-         setup_node, save_dependencies, setup_node_precondition},
+         setup_node, setup_node_post, setup_node_precondition},
         {"conda-incubator/setup-miniconda",
          declare({"installer-url",
                   "installation-dir",
@@ -32,7 +31,7 @@ std::vector<Builtin> setup_actions() {
                   "allow-softlinks",
                   "auto-activate=true",
                   "auto-activate-base",
-                  "auto-update-conda",
+                  "auto-update-conda=false",
                   "condarc-file",
                   "channel-alias",
                   "channel-priority",
@@ -49,13 +48,13 @@ std::vector<Builtin> setup_actions() {
                   "architecture",
                   "clean-patched-environment-file",
                   "run-post"}),
-         setup_miniconda},
+         setup_miniconda, nullptr, setup_miniconda_precondition},
         {"mamba-org/setup-micromamba",
          declare({"condarc-file", "condarc", "environment-file", "environment-name", "create-args", "log-level",
-                  "micromamba-version", "micromamba-url", "download-micromamba=true", "init-shell=bash",
-                  "generate-run-shell=true", "cache-downloads", "cache-downloads-key", "cache-environment",
+                  "micromamba-version", "micromamba-url", "download-micromamba", "init-shell=bash",
+                  "generate-run-shell", "cache-downloads", "cache-downloads-key", "cache-environment",
                   "cache-environment-key", "post-cleanup", "micromamba-root-path", "micromamba-binary-path"}),
-         setup_micromamba},
+         setup_micromamba, setup_micromamba_post, setup_micromamba_precondition},
     };
 }
 

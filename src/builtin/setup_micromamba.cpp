@@ -1,5 +1,4 @@
 #include "ciorch/base/encoding.hpp"
-#include "ciorch/os/process.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
 #include "conda_activation.hpp"
@@ -7,142 +6,190 @@
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
-#include "entries.hpp"
+#include "setup_entries.hpp"
+#include "setup_micromamba_create.hpp"
+#include "setup_releases.hpp"
 
 namespace ciorch::builtin {
 namespace {
 
-void add_wish(const CondaWish& more, CondaWish& wish) {
-    wish.is_lock = more.pip.empty() ? wish.is_lock : more.is_lock && (wish.is_lock || wish.pip.empty());
-    append(wish.spec.packages, more.spec.packages);
-    append(wish.spec.channels, more.spec.channels);
-    append(wish.pip, more.pip);
-    for (const auto& [name, value] : more.variables) wish.variables[name] = value;
-    if (wish.folder.empty()) wish.folder = more.folder;
-    if (wish.name.empty()) wish.name = more.name;
+bool is_turned_off(const Invocation& call, std::string_view name) {
+    return !call.input(name).empty() && !call.flag(name);
 }
 
-void apply_create_arguments(const Invocation& call, CondaWish& wish) {
-    const Strings words = split_words(call.input("create-args"), "\"'");
-    const StringMap switches{{"--strict-channel-priority", "strict"}, {"--no-channel-priority", "disabled"}};
-    Strings packages;
-    Strings channels;
-    for (auto word = words.begin(); word != words.end(); ++word) {
-        const std::string option = word->substr(0, word->find('='));
-        const auto take_value = [&] {
-            if (word->contains('=')) return word->substr(option.size() + 1);
-            if (word + 1 == words.end()) throw Error("'{}' in 'create-args' needs a value", option);
-            return *++word;
-        };
-        if (!word->starts_with('-')) {
-            packages.push_back(*word);
-        } else if (option == "-c" || option == "--channel") {
-            channels.push_back(take_value());
-        } else if (option == "-n" || option == "--name") {
-            wish.name = take_value();
-        } else if (option == "-f" || option == "--file") {
-            add_wish(CondaWish::read(input_path(call, take_value()), call.site.architecture), wish);
-        } else if (option == "--override-channels") {
-            channels.emplace_back("nodefaults");
-        } else if (option == "--channel-priority" || switches.contains(option)) {
-            expr::Object settings = protocol::read_condarc("condarc", wish.spec.settings);
-            settings.set("channel_priority", switches.contains(option) ? switches.at(option) : take_value());
-            wish.spec.settings = protocol::condarc_text(settings);
-        } else if (!contains({"-y", "--yes", "-q", "--quiet", "-v", "-vv", "--verbose"}, option)) {
-            throw Error(
-                "ciorch does not take '{}' in 'create-args'; it takes packages, channels, files and channel priorities",
-                option);
-        }
+/// Those that the original refuses.
+void check_micromamba_inputs(const Invocation& call) {
+    const auto has = [&](const std::string& name) { return !call.input(name).empty(); };
+    if (has("condarc") && has("condarc-file")) throw Error("'condarc' cannot go with 'condarc-file'");
+    if (has("micromamba-version") && is_turned_off(call, "download-micromamba"))
+        throw Error("'micromamba-version' cannot go with 'download-micromamba: false'");
+    if (const std::string version = call.input("micromamba-version");
+        !version.empty() && version != "latest" && !version.contains('-'))
+        throw Error("'micromamba-version' must be 'latest' or a release such as 2.0.5-0, not '{}'", version);
+    for (const std::string name : {"cache-environment", "cache-downloads"}) {
+        if (is_turned_off(call, name) && has(name + "-key")) throw Error("'{0}-key' cannot go with '{0}: false'", name);
     }
-    wish.override_with(packages);
-    wish.spec.channels.insert(wish.spec.channels.begin(), channels.begin(), channels.end());
+    if (has("log-level")) call.choice("log-level", {"off", "critical", "error", "warning", "info", "debug", "trace"});
+    if (has("post-cleanup")) call.choice("post-cleanup", {"none", "shell-init", "environment", "all"});
+    if (!has("environment-name") && !has("environment-file") &&
+        (has("create-args") || has("cache-environment-key") || call.flag("cache-environment") ||
+         call.flag("generate-run-shell") || call.input("post-cleanup") == "environment"))
+        throw Error("the inputs are about an environment, so they need 'environment-name' or 'environment-file'");
 }
 
-Path obtain_micromamba(const Invocation& call) {
-    const std::string place = call.input("micromamba-binary-path");
-    if (!call.flag("download-micromamba")) {
-        const auto found = os::find_program(place.empty() ? "micromamba" : input_path(call, place).native(),
-                                            value_of(call.env, "PATH"));
-        if (!found) throw Error("'download-micromamba' is false, and there is no micromamba");
-        return *found;
+Strings shells_to_initialise(const Invocation& call) {
+    const Strings known{"none", "bash", "cmd.exe", "fish", "powershell", "tcsh", "xonsh", "zsh"};
+    Strings shells = split_words(call.input("init-shell").empty() ? "bash" : call.input("init-shell"));
+    for (const auto& shell : shells) {
+        if (!contains(known, shell)) throw Error("'init-shell' has no shell '{}'{}", shell, suggest(shell, known));
     }
-    const std::string version = split(call.input("micromamba-version"), '-').front();  // as in 1.5.8-0
-    const auto environment = provide_environment(
-        call,
-        {.packages = {version.empty() || version == "latest" ? "micromamba" : "micromamba=" + version},
-         .owner = "setup-micromamba"},
-        false);
-    const Path link = place.empty() ? os::make_unique_folder(call.site.folder, "_micromamba-bin-") / "micromamba"
-                                    : input_path(call, place);
-    os::make_folders(link.parent_path());
-    if (!os::exists(link)) std::filesystem::create_symlink(environment.prefix / "bin/micromamba", link);
-    return link;
+    if (contains(shells, "none") && shells.size() > 1) throw Error("'none' in 'init-shell' cannot go with a shell");
+    return shells;
 }
 
-void write_run_shell(const Invocation& call, const Path& micromamba, const Path& environment) {
-    const Path file = os::make_unique_folder(call.site.folder, "_micromamba-shell-") / "micromamba-shell";
-    os::write_file(file, fmt::format("#!/bin/sh\nexec {} run --prefix {} bash --noprofile --norc -eo pipefail \"$@\"\n",
-                                     shell_quoted(micromamba.native()), shell_quoted(environment.native())));
-    std::filesystem::permissions(file, std::filesystem::perms::owner_exec, std::filesystem::perm_options::add);
-    add_to_path(file.parent_path().native());
-}
-
-}  // namespace
-
-void setup_micromamba(const Invocation& given) {
-    const Invocation call = without_users_packages(given);
-    warn_of_idle_inputs(call, {"micromamba-url"});
+/// Empty when the step creates no environment.
+std::string environment_name(const Invocation& call) {
     const std::string file = call.input("environment-file");
-    const std::string condarc = call.input("condarc-file");
-    if (!condarc.empty() && !call.input("condarc").empty()) throw Error("'condarc' cannot go with 'condarc-file'");
-    CondaWish wish =
-        file.empty() || file == "false" ? CondaWish() : CondaWish::read(input_path(call, file), call.site.architecture);
-    wish.spec.settings = condarc.empty() ? call.input("condarc")
-                                         : decode_text_file(value_or_throw(os::read_file(input_path(call, condarc))));
-    apply_create_arguments(call, wish);
-    if (!call.input("environment-name").empty()) wish.name = call.input("environment-name");
-    if (wish.name.empty() && !wish.spec.packages.empty())
-        throw Error("the environment needs a name, in 'environment-name' or in its file");
+    if (!call.input("environment-name").empty() || file.empty()) return call.input("environment-name");
+    std::string name = CondaWish::read(input_path(call, file), call.site.architecture).name;
+    if (name.empty()) throw Error("the environment needs a name, in 'environment-name' or in its file");
+    return name;
+}
 
-    const Path micromamba = obtain_micromamba(call);
-    const Path root = call.input("micromamba-root-path").empty() ? call.site.folder / "_micromamba"
-                                                                 : input_path(call, call.input("micromamba-root-path"));
-    os::make_folders(root);
-    add_to_path(micromamba.parent_path().native());
-    set_variable("MAMBA_EXE", micromamba.native());
-    set_variable("MAMBA_ROOT_PREFIX", root.native());
-    set_variable("MAMBA_ALWAYS_COPY", "true");
-    use_package_caches(call);
-    // A root that the workflow names may outlive the job, which the certificates' file does not.
-    if (call.input("micromamba-root-path").empty()) os::write_file(root / ".condarc", certificates_setting(call, root));
-    if (!wish.spec.settings.empty()) {
-        os::write_file(root / "condarc.yml", wish.spec.settings + "\n");
-        set_variable("CONDARC", (root / "condarc.yml").native());
+/// Empty for the newest.
+std::string micromamba_version(const Invocation& call) {
+    const std::string version = split(call.input("micromamba-version"), '-').front();  // as in 1.5.8-0
+    const SetupRelease release(call.ref);
+    if (version.empty() && release.is_before("2") && !release.is_before("1.11")) return "1.5.10";
+    return version == "latest" ? "" : version;
+}
+
+/// `home` is where the job may put folders of its own.
+Path obtain_micromamba(const Invocation& call, const Path& home) {
+    const std::string place = call.input("micromamba-binary-path");
+    const std::string version = micromamba_version(call);
+    const auto installed =
+        os::find_program(place.empty() ? "micromamba" : input_path(call, place).native(), value_of(call.env, "PATH"));
+    if (is_turned_off(call, "download-micromamba")) {
+        if (!installed) throw Error("'download-micromamba' is false, and there is no micromamba");
+        return *installed;
     }
+    if (installed && !place.empty())
+        throw Error("{} exists already; to use it, give 'download-micromamba: false'", installed->string());
+    if (installed && version.empty() && !call.flag("download-micromamba")) return *installed;
 
+    const Path source =
+        call.keeper.provide_conda({.packages = {version.empty() ? "micromamba" : "micromamba=" + version}}, false)
+            .prefix;
+    const Path program = place.empty() ? home / "micromamba-bin/micromamba" : input_path(call, place);
+    os::make_folders(program.parent_path());
+    os::remove_tree(program.native() + ".new");
+    std::filesystem::copy_file(source / "bin/micromamba", program.native() + ".new");
+    std::filesystem::rename(program.native() + ".new", program);
+    save_state("program", program.native());
+    return program;
+}
+
+/// Sets CONDARC to a file with the step's settings, and below them the user's. Returns the step's.
+std::string configure_micromamba(Invocation& call) {
+    const std::string name = call.input("condarc-file");
+    std::string own =
+        name.empty() ? call.input("condarc") : decode_text_file(value_or_throw(os::read_file(input_path(call, name))));
+    const Path file = call.temp / "setup-micromamba/.condarc";
+    std::vector<Path> others = protocol::condarc_files(call.home(), call.env, {});
+    std::erase(others, file);  // an earlier step's
+    expr::Object all = protocol::with_condarc_files(protocol::read_condarc("condarc", own), others);
+    if (all.find("channels") == nullptr) all.set("channels", expr::Array{"conda-forge"});
+    std::string text = protocol::condarc_text(all);
+    os::make_folders(file.parent_path());
+    if (!protocol::sets_certificates_in(text)) text += certificates_setting(call, file.parent_path());
+    os::write_file(file, text);
+    export_variable(call, "CONDARC", file);
+    return own;
+}
+
+/// As on GitHub, the script runs by its own first line or else in a bash with no options, so it goes on after an error.
+void write_run_shell(Invocation& call, const Path& prefix) {
+    const Path file = call.temp / "setup-micromamba/micromamba-shell";
+    os::write_file(file, fmt::format("#!/bin/sh\nchmod +x \"$1\"\nexec {} run -r {} -p {} \"$1\"\n",
+                                     shell_quoted(call.env["MAMBA_EXE"]), shell_quoted(call.env["MAMBA_ROOT_PREFIX"]),
+                                     shell_quoted(prefix.native())));
+    std::filesystem::permissions(file, std::filesystem::perms::owner_exec, std::filesystem::perm_options::add);
+    export_path(call, file.parent_path());
+}
+
+/// `prefix` is empty for no environment.
+void initialise_micromamba_shells(const Invocation& call, const Strings& shells, const Path& prefix,
+                                  bool has_own_home) {
+    const std::string micromamba = value_of(call.env, "MAMBA_EXE");
     std::string script = fmt::format(R"sh(case ${{BASH_VERSION:+bash}}${{ZSH_VERSION:+zsh}} in
     bash) eval "$({0} shell hook --shell bash)" ;;
     zsh) eval "$({0} shell hook --shell zsh)" ;;
     *) eval "$({0} shell hook --shell posix)" ;;
 esac
 )sh",
-                                     shell_quoted(micromamba.native()));
-    if (!wish.name.empty()) {
-        wish.spec = resolve_spec(call, wish, call.workspace);
-        // As `micromamba create` does, a second use of the name starts afresh.
-        std::error_code none;
-        const std::string owner =
-            (root / wish.name).native() + std::filesystem::read_symlink(root / "envs" / wish.name, none).native();
-        const Path prefix = obtain_environment(call, wish, owner).prefix;
-        const Path link = name_environment(call, root, wish.name, prefix);
-        // It goes by where the link leads.
-        script += fmt::format("micromamba activate {} || exit\nCONDA_DEFAULT_ENV={}\n", shell_quoted(link.native()),
-                              shell_quoted(wish.name));
-        set_output("environment-path", prefix.native());
-        if (call.flag("generate-run-shell")) write_run_shell(call, micromamba, link);
-    }
-    const Strings shells = split_words(call.input("init-shell"));
+                                     shell_quoted(micromamba));
+    if (!prefix.empty()) script += fmt::format("micromamba activate {} || exit\n", shell_quoted(prefix.native()));
     run_in_login_shells(call, contains(shells, "bash") || contains(shells, "zsh") ? script : "");
+    for (const auto& shell : shells) {
+        if (has_own_home && (shell == "powershell" || shell == "fish")) {
+            initialise_profile(call, shell, {micromamba, "shell", "hook", "--shell", shell}, prefix);
+        } else if (!contains({"none", "bash", "zsh", "cmd.exe"}, shell)) {
+            warn(fmt::format("{} is not initialised, so its steps must activate the environment themselves", shell));
+        }
+    }
+}
+
+}  // namespace
+
+void setup_micromamba_precondition(const Invocation& call) {
+    if (!call.input("micromamba-url").empty()) throw Error("the step names a 'micromamba-url'");
+}
+
+void setup_micromamba(const Invocation& given) {
+    Invocation call =
+        without_users_packages(SetupRelease(given.ref).without_unknown_inputs(given, {{"download-micromamba", "1.7"}}));
+    check_micromamba_inputs(call);
+    const Strings shells = shells_to_initialise(call);
+    const std::string name = environment_name(call);
+    const bool has_own_home = conda_configuration(call).has_own_condarc;
+    const Path home = has_own_home ? call.home() : call.site.folder / "_home";
+    const std::string root_input = call.input("micromamba-root-path");
+    const Path root = root_input.empty() ? home / "micromamba" : input_path(call, root_input);
+
+    const Path micromamba = obtain_micromamba(call, home);
+    // A machine's own may be in /usr/bin, which would then go before the tools of earlier steps.
+    if (os::find_program("micromamba", call.env["PATH"]) != micromamba) export_path(call, micromamba.parent_path());
+    export_variable(call, "MAMBA_EXE", micromamba);
+    export_variable(call, "MAMBA_ROOT_PREFIX", root);
+    export_variable(call, "MAMBA_ALWAYS_COPY", "true");
+    if (Path(value_of(call.env, "CONDA_ENVS_DIRS")) == Path(value_of(call.env, "CONDA")) / "envs")
+        export_variable(call, "CONDA_ENVS_DIRS", "");  // or named environments would go to $CONDA
+    use_package_caches(call);
+    if (!os::exists(root)) save_state("root", root.native());
+    os::make_folders(root);
+    const std::string settings = configure_micromamba(call);
+
+    const Path prefix = name.empty() ? Path() : environment_folder(root, name);
+    const Path active = name == "base" ? root : prefix;
+    if (!name.empty()) {
+        create_with_micromamba(call, settings, prefix);
+        set_output("environment-path", prefix.native());
+        save_state("environment", prefix.native());
+        if (!is_turned_off(call, "generate-run-shell")) write_run_shell(call, active);
+    }
+    initialise_micromamba_shells(call, shells, active, has_own_home);
+}
+
+void setup_micromamba_post(const Invocation& call) {
+    const auto remove = [&](const char* what) {
+        if (call.state.contains(what)) os::remove_tree(value_of(call.state, what));
+    };
+    const std::string level = call.input("post-cleanup");
+    if (level == "environment" || level == "all") remove("environment");
+    if (level != "all") return;
+    remove("root");
+    remove("program");
 }
 
 }  // namespace ciorch::builtin

@@ -6,37 +6,33 @@
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
-#include "entries.hpp"
+#include "setup_entries.hpp"
+#include "setup_miniconda_inputs.hpp"
+#include "setup_releases.hpp"
 
 namespace ciorch::builtin {
 namespace {
 
-std::string at_version(const std::string& package, const std::string& version) {
-    if (version.empty() || version == "*" || version == "latest") return package;
-    return package + (version.find_first_of("=<>!~") == 0 ? "" : "=") + version;
-}
-
-/// The text of a .condarc: the file's, with the inputs in place of its keys.
-std::string settings_of(const Invocation& call, const Strings& channels) {
-    const std::string file = call.input("condarc-file");
-    expr::Object settings =
-        protocol::read_condarc(file, file.empty() ? "" : value_or_throw(os::read_file(input_path(call, file))));
-    for (const char* name : {"add-anaconda-token", "add-pip-as-python-dependency", "channel-alias", "channel-priority",
-                             "show-channel-urls", "use-only-tar-bz2"}) {
-        if (!call.input(name).empty()) settings.set(replace_all(name, "-", "_"), call.input(name));
-    }
-    if (!channels.empty()) settings.set("channels", expr::Array(channels.begin(), channels.end()));
-    return protocol::condarc_text(settings);
-}
+/// Some shells that read the profile have no pipefail.
+constexpr std::string_view strict_shell = "set -e\nif (set -o pipefail) 2> /dev/null; then set -o pipefail; fi\n";
 
 /// As on GitHub they go into ~/.condarc, where a step's `conda config` can change them, unless that is the user's own.
-void configure_conda(const Invocation& call, const protocol::CondaEnvironment& base, const CondaWish& wish) {
+void configure_conda(Invocation& call, const protocol::CondaEnvironment& base, const CondaWish& wish) {
     expr::Object own = protocol::read_condarc("condarc", wish.spec.settings);
-    if (own.find("always_yes") == nullptr) own.set("always_yes", "true");
+    own.set("always_yes", "true");
+    own.set("changeps1", "false");
+    for (const char* name : {"allow-softlinks", "auto-update-conda"}) {
+        if (!call.input(name).empty()) own.set(replace_all(name, "-", "_"), call.input(name));
+    }
     if (!call.input("conda-solver").empty()) own.set("solver", call.choice("conda-solver", {"classic", "libmamba"}));
+    if (!call.input("pkgs-dirs").empty())
+        export_variable(call, "CONDA_PKGS_DIRS", join(comma_list(call.input("pkgs-dirs")), ","));
     if (!base.has_own_condarc) {
-        os::write_file(base.prefix / "condarc.yml", protocol::condarc_text(own));
-        set_variable("CONDARC", (base.prefix / "condarc.yml").native());
+        const Path file = base.prefix / "condarc.yml";
+        std::vector<Path> others = protocol::condarc_files(call.home(), call.env, base.prefix);
+        std::erase(others, file);  // an earlier step's
+        os::write_file(file, protocol::condarc_text(protocol::with_condarc_files(own, others)));
+        export_variable(call, "CONDARC", file);
         return;
     }
     const Path file = call.home() / ".condarc";
@@ -51,71 +47,123 @@ void configure_conda(const Invocation& call, const protocol::CondaEnvironment& b
     os::replace_file(file, protocol::condarc_text(all));
 }
 
-Strings base_packages(const Invocation& call) {
-    Strings packages{at_version("conda", call.input("conda-version"))};
-    const bool has_mamba =
-        call.flag("use-mamba") ||
-        !(call.input("mamba-version") + call.input("miniforge-version") + call.input("miniforge-variant")).empty();
-    if (has_mamba) packages.push_back(at_version("mamba", call.input("mamba-version")));
-    if (!call.input("conda-build-version").empty())
-        packages.push_back(at_version("conda-build", call.input("conda-build-version")));
-    return packages;
+/// Where the original runs its installer to. Empty for the place of $CONDA.
+Path installation_folder(const Invocation& call, bool has_own_home) {
+    if (!chooses_installer(call)) return {};
+    if (!call.input("installation-dir").empty()) return input_path(call, call.input("installation-dir"));
+    return has_own_home ? call.home() / "miniconda3" : Path();
 }
 
-CondaWish wish_of(const Invocation& call) {
-    const std::string file = call.input("environment-file");
-    CondaWish wish = file.empty() ? CondaWish() : CondaWish::read(input_path(call, file), call.site.architecture);
-    const bool is_locked = !wish.spec.packages.empty() && wish.spec.packages.front().contains("://");
-    if (const std::string python = call.input("python-version"); !python.empty()) {
-        if (is_locked) throw Error("'python-version' cannot go with an environment file of exact packages");
-        wish.override_with({at_version("python", python)});
+struct CondaInstallation {
+    protocol::CondaEnvironment base;
+    /// Whether an earlier use of the action has made it, so that it lacks what this one wants.
+    bool is_reused = false;
+};
+
+CondaInstallation install_conda(Invocation& call, const CondaWish& wish) {
+    CondaInstallation conda{conda_configuration(call)};
+    const Path record = call.site.folder / "_conda-installation";
+    const Path earlier = os::read_file(record).value_or("");
+    const Path folder = installation_folder(call, conda.base.has_own_condarc);
+    conda.is_reused = os::is_folder(earlier) && (folder.empty() || folder == earlier);
+    if (conda.is_reused) {
+        conda.base.prefix = earlier;
+    } else if (!folder.empty() && !os::exists(folder / "conda-meta")) {
+        create_environment(call, wish, conda.base.prefix = folder);
+    } else {
+        if (!folder.empty()) info(fmt::format("{} has a conda already, so this one goes elsewhere", folder.native()));
+        conda.base = obtain_environment(call, wish, base_owner);
     }
-    Strings channels = comma_list(call.input("channels"));
-    for (const auto& channel : wish.spec.channels) {
-        if (!contains(channels, channel)) channels.push_back(channel);
+    os::write_file(record, conda.base.prefix.native());
+    install_base(call, conda.base);
+    return conda;
+}
+
+void run_conda(const Invocation& call, Strings arguments) {
+    arguments.insert(arguments.begin(), Path(value_of(call.env, "CONDA")) / "bin/conda");
+    run_or_throw({arguments, call.env, call.workspace}, "conda");
+}
+
+/// An environment file adds to an environment that is there, such as one from a cache. Anything else replaces it.
+void ensure_environment(const Invocation& call, const CondaWish& wish, const Path& file, const Path& prefix) {
+    if (!file.empty() && !wish.is_exact() && os::exists(prefix / "conda-meta/history")) {
+        run_conda(call, {"env", "update", "--prefix", prefix, "--file", file});
+    } else {
+        create_environment(call, wish, prefix);
     }
-    if (call.flag("conda-remove-defaults") && !contains(channels, "defaults")) channels.emplace_back("nodefaults");
-    wish.spec.channels = channels;
-    std::erase(channels, "nodefaults");
-    wish.spec.settings = settings_of(call, channels);
-    wish.spec = resolve_spec(call, wish, call.workspace);
-    return wish;
+}
+
+/// `prefix` is empty for no environment but `base`.
+void initialise_conda_shells(const Invocation& call, const protocol::CondaEnvironment& base, const Path& prefix) {
+    if (!call.flag("run-init")) {
+        run_in_login_shells(call);
+        return;
+    }
+    const std::string legacy = call.input("auto-activate-base");
+    std::vector<Path> active;
+    if (call.flag(legacy.empty() ? "auto-activate" : "auto-activate-base")) active.push_back(base.prefix);
+    if (!prefix.empty()) active.push_back(prefix);
+
+    // The original adds its lines to conda.sh too, so a step that sources that file gets them.
+    const Path functions = base.prefix / "etc/profile.d/conda.sh";
+    const Path plain_functions = base.prefix / "etc/conda-functions.sh";
+    os::make_folders(functions.parent_path());
+    if (!os::exists(plain_functions)) os::write_file(plain_functions, os::read_file(functions).value_or(""));
+    const auto activation = [](const Path& each) { return "conda activate " + shell_quoted(each.native()); };
+    const std::string start = fmt::format(". {}\n{}", shell_quoted(plain_functions.native()), strict_shell);
+    os::replace_file(functions, start + (prefix.empty() ? "" : activation(prefix) + "\n"));
+
+    std::string script = start;
+    for (const Path& each : active) script += activation(each) + " || exit\n";
+    run_in_login_shells(call, script);
+    if (!base.has_own_condarc) return;
+    for (const char* shell : {"powershell", "fish"})
+        initialise_profile(call, shell, {base.prefix / "bin/conda", fmt::format("shell.{}", shell), "hook"},
+                           active.empty() ? Path() : active.back());
 }
 
 }  // namespace
 
+void setup_miniconda_precondition(const Invocation& call) {
+    // The real action deletes the profiles in the home folder.
+    if (!call.input("installer-url").empty() && conda_configuration(call).has_own_condarc)
+        throw Error("the step names an 'installer-url'");
+}
+
 void setup_miniconda(const Invocation& given) {
-    const Invocation call = without_users_packages(given);
-    warn_of_idle_inputs(call, {"installer-url", "installation-dir"});
-    if (const std::string wanted =
-            replace_all(replace_all(call.input("architecture"), "x86_64", "x64"), "aarch64", "arm64");
-        !wanted.empty() && !equals_ignoring_case(wanted, call.site.architecture)) {
-        throw Error("the architecture is {}, and this machine is {}", wanted, call.site.architecture);
-    }
-    CondaWish wish = wish_of(call);
+    Invocation call = without_users_packages(checked_miniconda_inputs(given));
     const std::string name = call.input("activate-environment");
-    const bool is_base = name.empty() || name == "base";
+    const bool is_base = contains({"", "base", "root"}, name);
+    const bool takes_file = !is_base || (!name.empty() && SetupRelease(call.ref).is_before("3.3"));
+    if (!takes_file && !call.input("environment-file").empty())
+        warn(
+            fmt::format("as on GitHub, 'environment-file' is not installed when 'activate-environment' is '{}'", name));
+    const CondaWish wish = miniconda_wish(call, takes_file);
+    const Path file = takes_file ? publish_environment_file(call) : Path();
+
     CondaWish base_wish = is_base ? wish : CondaWish();
-    base_wish.override_with(base_packages(call));
-    const protocol::CondaEnvironment base = obtain_environment(call, base_wish, base_owner);
-    install_base(call, base);
-
+    Strings tools = base_tools(call);
+    append(base_wish.spec.packages, tools);
+    append(base_wish.spec.packages, installer_packages(call, is_base && !wish.spec.packages.empty()));
+    const auto [base, is_reused] = install_conda(call, base_wish);
     configure_conda(call, base, wish);
-    if (!call.input("pkgs-dirs").empty())
-        set_variable("CONDA_PKGS_DIRS", join(comma_list(call.input("pkgs-dirs")), ","));
-
-    std::string script = fmt::format(". {}\n", shell_quoted((base.prefix / "etc/profile.d/conda.sh").native()));
-    const std::string legacy = call.input("auto-activate-base");
-    if (!is_base) {
-        const Path prefix = obtain_environment(call, wish, "setup-miniconda " + name).prefix;
-        const Path link = name_environment(call, base.prefix, name, prefix);
-        if (!wish.name.empty() && wish.name != name && !wish.name.contains('/'))
-            name_environment(call, base.prefix, wish.name, prefix);
-        script += fmt::format("conda activate {} || exit\n", shell_quoted(link.native()));
-    } else if (name == "base" || call.flag(legacy.empty() ? "auto-activate" : "auto-activate-base")) {
-        script += "conda activate base || exit\n";
+    if (is_base && file.empty()) append(tools, wish.spec.packages);
+    if (is_reused && !tools.empty()) {
+        tools.insert(tools.begin(), {"install", "--name", "base"});
+        run_conda(call, tools);
     }
-    run_in_login_shells(call, call.flag("run-init") ? script : "");
+    if (is_reused && is_base && !file.empty()) run_conda(call, {"env", "update", "--name", "base", "--file", file});
+    if (os::exists(base.prefix / "bin/mamba") && !os::exists(base.prefix / "condabin/mamba")) {
+        os::make_folders(base.prefix / "condabin");
+        std::filesystem::create_symlink("../bin/mamba", base.prefix / "condabin/mamba");
+    }
+
+    Path prefix;
+    if (!is_base) {
+        prefix = name.contains('/') ? input_path(call, name) : environment_folder(base.prefix, name);
+        ensure_environment(call, wish, file, prefix);
+    }
+    initialise_conda_shells(call, base, prefix);
 }
 
 }  // namespace ciorch::builtin

@@ -3,33 +3,59 @@
 #include "ciorch/os/certificates.hpp"
 #include "ciorch/os/process.hpp"
 
+#include "cache_step.hpp"
 #include "conda_activation.hpp"
+#include "conda_copy.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
-#include "entries.hpp"
 #include "node_cache.hpp"
 #include "node_matchers.hpp"
 #include "node_version.hpp"
+#include "setup_cache.hpp"
+#include "setup_entries.hpp"
+#include "setup_releases.hpp"
+#include "setup_tool_folder.hpp"
 
 namespace ciorch::builtin {
 namespace {
 
+Invocation with_node_inputs(const Invocation& call, bool is_quiet) {
+    return SetupRelease(call.ref).without_unknown_inputs(call,
+                                                         {{"version", "", "3"},
+                                                          {"cache", "2.2"},
+                                                          {"cache-dependency-path", "2.4"},
+                                                          {"node-version-file", "2.5"},
+                                                          {"mirror", "4.4"},
+                                                          {"always-auth", "", "6.1"}},
+                                                         is_quiet);
+}
+
 /// Empty for the Node on the PATH.
 std::string wanted_node(const Invocation& call) {
-    for (const char* name : {"node-version", "version"}) {
+    const SetupRelease release(call.ref);
+    for (const char* name : {"version", "node-version"}) {
         if (!call.input(name).empty()) return call.input(name);
     }
     const std::string file = call.input("node-version-file");
-    if (file.empty()) return {};
+    if (file.empty()) return release.is_before("2") ? "10.x" : "";
     // The real action takes an absolute path as one in the workspace.
     const Path joined = call.workspace / Path(file).relative_path();
-    return node_version_in(os::exists(joined) ? joined : call.workspace / file);
+    return node_version_in(os::exists(joined) ? joined : call.workspace / file, !release.is_before("6.3"));
 }
 
-Path obtain_node(const Invocation& call, const std::string& version, bool wants_latest) {
+protocol::CondaEnvironment obtain_node(const Invocation& call, const std::string& version, bool wants_latest) {
     return provide_environment(call, {.packages = {node_package(version, timestamp_now())}, .owner = "setup-node"},
-                               wants_latest)
-        .prefix;
+                               wants_latest);
+}
+
+Path install_node(const Invocation& call, const protocol::CondaEnvironment& environment) {
+    const ToolFolder folder = ToolFolder::claim(call, environment.prefix, "node", version_in(environment, "nodejs"));
+    if (!folder.is_new) return folder.path;
+    Strings files = files_of_packages(environment.prefix, [](const std::string& name) { return name == "nodejs"; });
+    std::erase_if(files, [](const std::string& file) { return file.starts_with("lib/libnode."); });
+    copy_environment_files(environment.prefix, folder.path, files);
+    folder.link_libraries();
+    return folder.path;
 }
 
 /// As `node --version` says it; empty when there is none that runs.
@@ -49,7 +75,7 @@ void trust_machine_in_node(const Invocation& call) {
     set_variable("NODE_EXTRA_CA_CERTS", file.native());
 }
 
-void configure_registry(const Invocation& call, std::string url) {
+void configure_registry(Invocation& call, std::string url) {
     if (!url.ends_with('/')) url += '/';
     std::string scope = call.input("scope");
     if (scope.empty() && url.contains("npm.pkg.github.com")) scope = call.github["repository_owner"].string();
@@ -62,17 +88,19 @@ void configure_registry(const Invocation& call, std::string url) {
     lines.push_back(scope + "registry=" + url);
     if (call.flag("always-auth")) lines.emplace_back("always-auth=true");
     os::write_file(file, join(lines, "\n") + "\n");
-    set_variable("NPM_CONFIG_USERCONFIG", file.native());
-    if (call.env.contains("NODE_AUTH_TOKEN")) {
+    export_variable(call, "NPM_CONFIG_USERCONFIG", file);
+    if (value_of(call.env, "NODE_AUTH_TOKEN").empty() && SetupRelease(call.ref).is_before("7")) {
+        export_variable(call, "NODE_AUTH_TOKEN",
+                        "XXXXX-XXXXX-XXXXX-XXXXX");  // yarn refuses a file that names an unset variable
+    } else if (call.env.contains("NODE_AUTH_TOKEN")) {
         set_variable("NODE_AUTH_TOKEN", value_of(call.env, "NODE_AUTH_TOKEN"));
-    } else if (call.is_at_most(6)) {
-        set_variable("NODE_AUTH_TOKEN", "XXXXX-XXXXX-XXXXX-XXXXX");  // yarn refuses a file that names an unset variable
     }
 }
 
 }  // namespace
 
-void setup_node_precondition(const Invocation& call) {
+void setup_node_precondition(const Invocation& given) {
+    const Invocation call = with_node_inputs(given, true);
     std::string version;
     try {
         version = wanted_node(call);
@@ -81,25 +109,22 @@ void setup_node_precondition(const Invocation& call) {
     }
     if (version.empty()) return;
     if (!call.input("mirror").empty()) throw Error("the step names a 'mirror'");
-    if (const std::string wanted = call.input("architecture");
-        !wanted.empty() && !equals_ignoring_case(wanted, call.site.architecture))
-        throw Error("the architecture is {}, and this machine is {}", wanted, call.site.architecture);
+    check_architecture(call, call.input("architecture"));
     const bool wants_latest = means_latest_node(version) || equals_ignoring_case(call.input("check-latest"), "true");
-    if (version_of_node(call, obtain_node(call, version, wants_latest) / "bin").empty())
+    if (version_of_node(call, obtain_node(call, version, wants_latest).prefix / "bin").empty())
         throw Error("conda's Node {} does not run here", version);
 }
 
 void setup_node(const Invocation& given) {
-    Invocation call = given;
+    Invocation call = with_node_inputs(given, false);
     const std::string version = wanted_node(call);
     if (const std::string file = call.input("node-version-file"); !file.empty()) {
         if (!call.input("node-version").empty()) warn("'node-version' is used, and not 'node-version-file'");
         if (version.empty()) warn(file + " names no version of Node, so the one on the PATH is used");
     }
     if (!version.empty()) {
-        const Path bin = obtain_node(call, version, false) / "bin";  // the precondition has settled which
-        add_to_path(bin.native());
-        call.env["PATH"] = bin.native() + ":" + call.env["PATH"];
+        // The precondition has settled which.
+        export_path(call, install_node(call, obtain_node(call, version, false)) / "bin");
         run_in_login_shells(call);
         trust_machine_in_node(call);
     } else if (!call.input("architecture").empty()) {
@@ -112,9 +137,12 @@ void setup_node(const Invocation& given) {
 
     if (!call.input("registry-url").empty()) configure_registry(call, call.input("registry-url"));
     restore_node_downloads(call);
-    const Path matchers = call.site.folder / "_node-matchers.json";
-    os::replace_file(matchers, node_matchers);
-    info("::add-matcher::" + matchers.native());
+    add_matchers(call, "node", node_matchers);
+}
+
+void setup_node_post(const Invocation& call) {
+    check_cached_folders(call);
+    save_dependencies(call);
 }
 
 }  // namespace ciorch::builtin

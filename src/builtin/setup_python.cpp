@@ -1,4 +1,3 @@
-#include "ciorch/builtin/hash_files.hpp"
 #include "ciorch/os/process.hpp"
 
 #include "cache_step.hpp"
@@ -6,99 +5,136 @@
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
-#include "entries.hpp"
+#include "python_cache.hpp"
+#include "python_folder.hpp"
 #include "python_version.hpp"
+#include "setup_cache.hpp"
+#include "setup_entries.hpp"
+#include "setup_releases.hpp"
 
 namespace ciorch::builtin {
 namespace {
 
-Strings wanted_versions(const Invocation& call) {
-    Strings versions = nonblank_lines(call.input("python-version"));
-    const std::string file = call.input("python-version-file");
-    if (!versions.empty()) {
-        if (!file.empty()) warn("'python-version' is used, and not 'python-version-file'");
-        return versions;
-    }
-    if (file.empty() && !os::exists(call.workspace / ".python-version")) return {};
-    versions = python_versions_in(call.workspace / (file.empty() ? ".python-version" : file));
-    if (versions.empty() && !file.empty()) throw Error("{} names no version of Python", file);
-    return versions;
+constexpr std::string_view python_matcher = R"json({"problemMatcher": [{"owner": "python", "pattern": [
+  {"regexp": "^\\s*File \"(.*)\", line (\\d+), in .*$", "file": 1, "line": 2},
+  {"regexp": "^\\s*raise .*\\('(.*)'\\)$", "message": 1}]}]})json";
+
+Invocation with_python_inputs(const Invocation& call, bool is_quiet) {
+    return SetupRelease(call.ref).without_unknown_inputs(call,
+                                                         {{"cache", "2.3"},
+                                                          {"python-version-file", "4"},
+                                                          {"update-environment", "4.1", "", "true"},
+                                                          {"check-latest", "4.2", "", "false"},
+                                                          {"allow-prereleases", "4.6", "", "false"},
+                                                          {"freethreaded", "5.5", "", "false"},
+                                                          {"pip-version", "6"},
+                                                          {"pip-install", "6.1", "7"}},
+                                                         is_quiet);
 }
 
-protocol::CondaEnvironment obtain_python(const Invocation& call, const PythonWish& wish) {
+/// Empty for the Python on the PATH.
+Strings wanted_versions(const Invocation& call) {
+    const SetupRelease release(call.ref);
+    if (Strings given = nonblank_lines(call.input("python-version")); !given.empty()) return given;
+    if (release.is_before("4")) return {"3.x"};
+    const std::string file = call.input("python-version-file");
+    if (file.empty() && !os::exists(call.workspace / ".python-version")) return {};
+    return python_versions_in(call.workspace / (file.empty() ? ".python-version" : file), release);
+}
+
+protocol::CondaEnvironment obtain_python(const Invocation& call, const std::string& version, bool wants_latest) {
+    const auto wish =
+        PythonWish::parse(version, call.flag("freethreaded") || call.input("architecture").ends_with("-freethreaded"));
     CondaWish conda{{.packages = wish.packages, .owner = "setup-python"}};
-    if (!call.input("pip-version").empty()) conda.override_with({"pip=" + call.input("pip-version")});
+    if (!call.input("pip-version").empty()) conda.override_with({"pip ==" + call.input("pip-version")});
     try {
-        return provide_environment(call, conda.spec, call.flag("check-latest"));
+        return provide_environment(call, conda.spec, wants_latest);
     } catch (const Error&) {
         if (!wish.allows_prerelease && !call.flag("allow-prereleases")) throw;
     }
     conda.spec.channels = {"conda-forge/label/python_rc", "conda-forge/label/python_dev"};
-    return provide_environment(call, conda.spec, call.flag("check-latest"));
+    return provide_environment(call, conda.spec, wants_latest);
 }
 
-/// Unlike GitHub, not LD_LIBRARY_PATH: this Python needs none, and its libraries would take the place of the system's.
-void put_first(const Path& prefix) {
-    for (const char* name : {"pythonLocation", "Python_ROOT_DIR", "Python2_ROOT_DIR", "Python3_ROOT_DIR"})
-        set_variable(name, prefix.native());
-    set_variable("PKG_CONFIG_PATH", (prefix / "lib/pkgconfig").native());
-    add_to_path((prefix / "bin").native());
+void put_first(Invocation& call, const PythonFolder& python) {
+    const Path& folder = python.path;
+    export_variable(call, "pythonLocation", folder);
+    if (!SetupRelease(call.ref).is_before("4.1")) {
+        for (const char* name : {"Python_ROOT_DIR", "Python2_ROOT_DIR", "Python3_ROOT_DIR"})
+            export_variable(call, name, folder);
+    }
+    if (!SetupRelease(call.ref).is_before("4")) export_variable(call, "PKG_CONFIG_PATH", folder / "lib/pkgconfig");
+    // CPython's folder has no library but its own, which programs that embed it need.
+    const std::string libraries = value_of(call.env, "LD_LIBRARY_PATH");
+    if (python.pypy_version.empty() && !contains(split(libraries, ':'), (folder / "lib").native()))
+        export_variable(call, "LD_LIBRARY_PATH",
+                        (folder / "lib").native() + (libraries.empty() ? "" : ":" + libraries));
+    export_path(call, folder);
+    export_path(call, folder / "bin");
 }
 
-/// The folder is the job's own, so that what the user has in theirs is neither packed nor needed.
-void restore_downloads(const Invocation& call, const std::string& version, const Path& python) {
-    const std::string tool = call.choice("cache", {"pip", "pipenv", "poetry"});
-    const StringMap variables{{"pip", "PIP_CACHE_DIR"}, {"pipenv", "WORKON_HOME"}, {"poetry", "POETRY_CACHE_DIR"}};
-    const StringMap lock_files{
-        {"pip", "**/requirements.txt"}, {"pipenv", "**/Pipfile.lock"}, {"poetry", "**/poetry.lock"}};
-    const std::string patterns =
-        call.input("cache-dependency-path").empty() ? lock_files.at(tool) : call.input("cache-dependency-path");
-    const Strings lines = nonblank_lines(patterns);
-    std::string hash = hash_files({lines.begin(), lines.end()}, call.workspace, call.home());
-    if (hash.empty() && tool == "pip") hash = hash_files({"**/pyproject.toml"}, call.workspace, call.home());
-    if (hash.empty())
-        throw Error("no file in the workspace matches {}; is the repository checked out?", join(lines, ", "));
+std::string version_output(const Invocation& call, const PythonFolder& python) {
+    if (python.pypy_version.empty()) return python.version;
+    return "pypy" + (SetupRelease(call.ref).is_before("6") ? "" : python.version + "-") + python.pypy_version;
+}
 
-    std::string paths = value_of(call.env, variables.at(tool));
-    if (paths.empty()) set_variable(variables.at(tool), paths = call.temp / (tool + "-cache"));
-    if (tool == "poetry") paths += "\n.venv";
-    // A virtual environment names its Python by path.
-    const std::string family = fmt::format("setup-python-{}-{}-{}-", call.site.architecture,
-                                           tool == "pip" ? version : version + "-" + python.filename().native(), tool);
-    const std::string matched = restore_dependencies(call, paths, family + hash, tool == "pip" ? family : "");
-    set_output("cache-hit", equals_ignoring_case(matched, family + hash) ? "true" : "false");
+void provide_pythons(Invocation& call, const Strings& versions) {
+    const bool updates_environment = call.flag("update-environment");
+    PythonFolder python;
+    for (const auto& version : versions) {
+        python =
+            PythonFolder::install(call, obtain_python(call, version, false));  // the precondition has settled which
+        if (python.version.ends_with('t') && SetupRelease(call.ref).is_before("5.5") &&
+            !call.input("architecture").ends_with("-freethreaded"))
+            throw Error("the version '{}' needs setup-python v5.5.0 or later", version);
+        info(fmt::format("Using Python {} in {}", version_output(call, python), python.path.native()));
+        if (updates_environment) put_first(call, python);
+        set_output("python-version", version_output(call, python));
+        set_output("python-path", python.program().native());
+    }
+    if (updates_environment) run_in_login_shells(call);
+    if (!call.input("cache").empty()) restore_python_downloads(call, version_output(call, python), python.program());
 }
 
 }  // namespace
 
-void setup_python(const Invocation& given) {
-    const Strings versions = wanted_versions(given);
-    const Invocation call = versions.empty() ? given : without_users_packages(given);
-    if (const std::string wanted = call.input("architecture");
-        !wanted.empty() && !equals_ignoring_case(replace_all(wanted, "-freethreaded", ""), call.site.architecture))
-        throw Error("the architecture is {}, and this machine is {}", wanted, call.site.architecture);
-    if (versions.empty()) warn("no version is given, so the Python on the PATH is used");
-    std::string version = "default";
-    Path prefix;
-    for (const auto& text : versions) {
-        const auto wish =
-            PythonWish::parse(text, call.flag("freethreaded") || call.input("architecture").ends_with("-freethreaded"));
-        const protocol::CondaEnvironment environment = obtain_python(call, wish);
-        prefix = environment.prefix;
-        version = (wish.is_pypy ? "pypy" : "") + version_in(environment, "python");
-        info(fmt::format("Using Python {} in {}", version, prefix.native()));
-        if (call.flag("update-environment")) put_first(prefix);
-        set_output("python-version", version);
-        set_output("python-path", (prefix / "bin/python").native());
+void setup_python_precondition(const Invocation& given) {
+    const Invocation call = with_python_inputs(given, true);
+    Strings versions;
+    try {
+        versions = wanted_versions(call);
+    } catch (const Error&) {
+        return;  // the step reports it
     }
-    if (!versions.empty() && call.flag("update-environment")) run_in_login_shells(call);
-    if (!call.input("cache").empty()) restore_downloads(call, version, prefix);
-    if (call.input("pip-install").empty()) return;
-    os::Command pip{
-        {prefix.empty() ? "python" : prefix / "bin/python", "-m", "pip", "install"}, call.env, call.workspace};
-    append(pip.argv, split_words(call.input("pip-install")));
-    if (const os::ExitStatus status = os::run_attached(pip); !status.ok())
-        throw Error("pip ended with {}", status.describe());
+    if (!versions.empty()) check_architecture(call, replace_all(call.input("architecture"), "-freethreaded", ""));
+    for (const auto& version : versions) {
+        const Path program = obtain_python(call, version, call.flag("check-latest")).prefix / "bin/python";
+        if (!runs_here(call, program)) throw Error("conda's Python {} does not run here", version);
+    }
+}
+
+void setup_python(const Invocation& given) {
+    Invocation call = with_python_inputs(given, false);
+    const Strings versions = wanted_versions(call);
+    if (!call.input("python-version").empty() && !call.input("python-version-file").empty())
+        warn("'python-version' is used, and not 'python-version-file'");
+    if (versions.empty()) {
+        warn("no version is given, so the Python on the PATH is used");
+    } else {
+        call.env = without_users_packages(call).env;
+        provide_pythons(call, versions);
+    }
+    if (!call.input("pip-install").empty()) {
+        Strings pip{"python", "-m", "pip", "install"};
+        append(pip, split_words(call.input("pip-install")));
+        run_or_throw({pip, call.env, call.workspace}, "pip");
+    }
+    add_matchers(call, "python", python_matcher);
+}
+
+void setup_python_post(const Invocation& call) {
+    if (SetupRelease(call.ref).is_before("6")) check_cached_folders(call);
+    save_dependencies(call);
 }
 
 }  // namespace ciorch::builtin

@@ -53,8 +53,9 @@ std::string translate_term(std::string_view term) {
     if (sign == ">" && is_partial) return ">=" + release.after(parts);
     if (sign == "<" || sign == "<=" || sign == ">" || sign == ">=") return std::string(sign) + text;
     if (sign == "^") return fmt::format(">={},<{}", text, release.after(1));
-    if (sign == "~") return fmt::format(">={},<{}", text, release.after(std::min<std::size_t>(parts, 2)));
-    if (sign == "~=") return fmt::format(">={},<{}", text, release.after(std::max<std::size_t>(parts - 1, 1)));
+    // The actions read `~=` as npm does, for which ~=3.10 stays within 3.10.
+    if (sign == "~" || sign == "~=")
+        return fmt::format(">={},<{}", text, release.after(std::min<std::size_t>(parts, 2)));
     throw Error("'{}' is no comparison", sign);
 }
 

@@ -35,6 +35,19 @@ TEST_CASE("every login shell has the job's environment whatever the profile acti
     CHECK_EXIT(project.run(with_steps(checks) + "    conda: {packages: [python=3.9]}\n"), 0);
 }
 
+TEST_CASE("an environment that a step has put in the profile stays in front") {
+    if (!has_program("micromamba")) return;
+    const CondaProject project(Setting::host);
+    CHECK_EXIT(project.run(with_steps(R"sh(
+        - {uses: actions/setup-python@v5, with: {python-version: '3.9'}}
+        - run: |
+            sleep 0.02; micromamba create -qy -p "$RUNNER_TEMP/own" python=3.11
+            echo 'eval "$(micromamba shell hook -s bash)"; micromamba activate "$RUNNER_TEMP/own"' > ~/.bash_profile
+        - {shell: 'bash -el {0}', run: 'python | grep ^3.11'}
+    )sh")),
+               0);
+}
+
 TEST_CASE("a provided Python does not read the user's own packages") {
     if (!has_program("micromamba") || !has_program("python3")) return;
     const CondaProject project(GENERATE(Setting::host, Setting::automatic));
@@ -107,12 +120,12 @@ TEST_CASE("a step can change what setup-miniconda has configured") {
     CHECK(project.shell("cat ~/.condarc") == users);
 }
 
-TEST_CASE("a file in create-args gives the environment its variables") {
+TEST_CASE("an environment file gives the environment its variables") {
     if (!has_program("micromamba")) return;
     const CondaProject project;
     project.write("env.yml", "{name: a, dependencies: [tool], variables: {COLOUR: green}}");
     CHECK_EXIT(
-        project.run(with_steps("- uses: actions/checkout@v4\n" + setup_micromamba_step("create-args: -f env.yml") +
-                               "- run: grep COLOUR $MAMBA_ROOT_PREFIX/envs/a/conda-meta/state\n")),
+        project.run(with_steps("- uses: actions/checkout@v4\n" + setup_micromamba_step("environment-file: env.yml") +
+                               "- run: grep COLOUR \"$MAMBA_ROOT_PREFIX/envs/a/conda-meta/state\"\n")),
         0);
 }

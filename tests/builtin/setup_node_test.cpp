@@ -31,14 +31,15 @@ public:
     }
 
     /// The version that the step says and the next one runs, or else why the job failed.
-    std::string node_for(const std::string& inputs) const {
-        const Done done = run(with_steps(replace_all(R"sh(
+    std::string node_for(const std::string& inputs, std::string_view ref = "v4") const {
+        const Done done = run(with_steps(replace_all(replace_all(R"sh(
             - uses: actions/checkout@v4
-            - {uses: actions/setup-node@v4, id: it, with: {INPUTS}}
+            - {uses: actions/setup-node@REF, id: it, with: {INPUTS}}
             - shell: bash -el {0}
               run: test "$(node --version | tee "$OUT/version")" = "${{ steps.it.outputs.node-version }}"
         )sh",
-                                                     "INPUTS", inputs)));
+                                                                 "INPUTS", inputs),
+                                                     "REF", ref)));
         return done.code == 0 ? read("version") : done.all();
     }
 };
@@ -108,7 +109,7 @@ TEST_CASE("setup-node reads the version from a file") {
                    {"c/package.json", R"({"volta": {"extends": "../base.json"}})"}}) {
         INFO(file);
         project.write(file, text);
-        CHECK(project.node_for("node-version-file: " + file) == "v20.9.0");
+        CHECK(project.node_for("node-version-file: " + file, "v7") == "v20.9.0");
     }
     CHECK_THAT(project.node_for("node-version-file: missing"), has("missing") && has("No such file"));
     project.write("package.json", R"({"engines": )");
@@ -209,4 +210,43 @@ TEST_CASE("setup-node configures a registry and reads the messages of tsc and ES
     const expr::Value job = done.cell("job");
     for (const expr::Value& annotation : job["annotations"].items()) messages.push_back(annotation["message"].string());
     CHECK(messages == Strings{"Wrong type.", "No way.", "First one", "Second one"});
+}
+
+TEST_CASE("setup-node puts nothing but Node on the PATH") {
+    if (!has_program("micromamba") || !has_sandbox()) return;
+    const NodeProject project;
+    project.publish("openssl", "3.0", "mkdir lib; touch lib/libssl.so.3");
+    project.shell(
+        R"(sed -i 's/\("version": "22.1.0"[^}]*"depends": \[\)/\1"openssl"/' "$CHANNEL/noarch/repodata.json")");
+    CHECK_EXIT(project.run(with_steps(R"sh(
+        - {uses: actions/setup-node@v4, with: {node-version: 22}}
+        - run: |
+            cd "$RUNNER_TOOL_CACHE"/node/22.1.0/*64; test "$(command -v node)" = "$PWD/bin/node"
+            test ! -e bin/openssl; test -e lib/libssl.so.3
+    )sh")),
+               0);
+}
+
+TEST_CASE("a pinned setup-node behaves as that release did") {
+    if (!has_program("micromamba")) return;
+    const NodeProject project;
+    project.write("package.json",
+                  R"({"engines": {"node": "18"}, "devEngines": {"runtime": {"name": "node", "version": "22"}}})");
+    CHECK(project.node_for("node-version-file: package.json", "v6") == "v22.1.0");
+    for (const char* ref : {"v6.2.0", "49933ea5288caeca8642d1e84afbd3f7d6820020"})
+        CHECK(project.node_for("node-version-file: package.json", ref) == "v18.20.8");
+}
+
+TEST_CASE("setup-node fails at the end when the job has made nothing to cache") {
+    const Project project;
+    project.write("pnpm-lock.yaml", "a");
+    project.write("bin/pnpm", "#!/bin/sh\necho \"$RUNNER_TEMP/store\"");
+    project.shell("chmod +x bin/*");
+    const Done done = project.run(with_steps(R"(
+        - uses: actions/checkout@v4
+        - run: echo "$PWD/bin" >> "$GITHUB_PATH"
+        - {uses: actions/setup-node@v4, with: {cache: pnpm}}
+    )"));
+    CHECK_EXIT(done, 1);
+    CHECK_THAT(done.output, has("there is nothing to cache"));
 }

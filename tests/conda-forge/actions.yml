@@ -9,6 +9,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+      - run: command -v openssl > before || true
       - uses: actions/setup-python@v5
         id: python
         with: {python-version: '>=3.11 <3.12', cache: pip, cache-dependency-path: environment.yml}
@@ -16,6 +17,15 @@ jobs:
           test "$(command -v python)" = '${{ steps.python.outputs.python-path }}'
           test "$(python -V)" = 'Python ${{ steps.python.outputs.python-version }}'
           mkdir -p "$(pip cache dir)"
+          test "$(command -v openssl || true)" = "$(cat before)"
+          python -c 'import bz2, ctypes, curses, lzma, sqlite3, ssl, tkinter, uuid, zoneinfo; zoneinfo.ZoneInfo("Asia/Tokyo")'
+          test "$("$pythonLocation/python" -c 'import sysconfig; print(sysconfig.get_config_var("LIBDIR"))')" = "$pythonLocation/lib"
+          python -m venv venv && venv/bin/python -c 'import pip, ssl'
+      - name: A program can embed it
+        run: |
+          echo '#include <Python.h>
+          int main(void) { Py_Initialize(); return PyRun_SimpleString("import ssl"); }' > host.c
+          cc host.c -o host $(python3-config --includes --embed --ldflags) && ./host
 
   node:
     runs-on: ubuntu-latest
@@ -31,6 +41,8 @@ jobs:
           echo '{"name": "greet", "version": "1.0.0", "bin": "greet.js"}' > package.json
           npm install --global --offline "./$(npm pack --silent)"
           test "$(greet)" = hello
+          test "$(npm prefix --global)/bin/node" = "$(command -v node)"
+          test ! -e "$(npm prefix --global)/bin/openssl"
 
   miniconda:
     runs-on: ubuntu-latest
@@ -44,6 +56,10 @@ jobs:
           test "$CONDA_DEFAULT_ENV $GREETING" = 'lab hello'
           python -c 'import sys, six; assert sys.version_info[:2] == (3, 11)'
           conda env list | grep lab
+          test "$CONDA_SHLVL $(python -c 'import sys; print(sys.prefix)')" = "2 $CONDA/envs/lab"
+          test "$(openssl version -d)" = "OPENSSLDIR: \"$CONDA/envs/lab/ssl\""
+      - run: '[[ $SHELLOPTS == *errexit*pipefail* ]]'
+        shell: bash -l {0}
       - run: test "$(command -v python3)" -ef "$CONDA/envs/lab/bin/python3"
         shell: sh -l {0}
       - run: test "$(command -v python3)" -ef "$CONDA/envs/lab/bin/python3"
@@ -63,9 +79,12 @@ jobs:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
         id: setup
-        with: {environment-file: environment.yml, create-args: python=3.11, cache-environment: true}
+        with: {environment-file: environment.yml, create-args: 'python>=3.9', cache-environment: true}
       - run: |
           test "$CONDA_PREFIX" = '${{ steps.setup.outputs.environment-path }}'
           micromamba list | grep six
-      - run: python -c 'import six'
+          [[ $(python -V) == 'Python 3.12.'* ]]
+          pip --version | grep -F "$CONDA_PREFIX"
+      - run: |
+          [[ $- != *e* ]] && python -c 'import six'
         shell: micromamba-shell {0}

@@ -8,6 +8,16 @@ jobs:
     steps:
       - run: python -c 'import os, six; open(six.__file__, "a").write("# mine"); assert os.getuid() == 1234'
 
+  actions:
+    runs-on: ubuntu-latest
+    container: {image: ciorch-test/glibc, options: --user 1234}
+    steps:
+      - {uses: actions/setup-python@v5, with: {python-version: '3.11'}}
+      - run: python -c 'import ssl' && pip --version
+      - {uses: mamba-org/setup-micromamba@v2, with: {environment-name: lab, create-args: python=3.11}}
+      - run: python -c 'import os, ssl, sys; assert sys.prefix == os.environ["HOME"] + "/micromamba/envs/lab"'
+        shell: sh -l {0}
+
   node:
     runs-on: ubuntu-latest
     strategy:

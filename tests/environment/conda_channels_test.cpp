@@ -40,6 +40,11 @@ void note_arguments_of(CondaProject& project, const std::string& name) {
     project.env()["PATH"] = (project.home() / "bin").native() + ":/usr/sbin:/usr/bin:/bin";
 }
 
+/// The files of the state that have it in their names or contents.
+std::string places_of_secret(const Project& project) {
+    return project.shell(R"(find "$CIORCH_HOME" -path '*open-sesame*'; grep -ra open-sesame "$CIORCH_HOME" || true)");
+}
+
 }  // namespace
 
 TEST_CASE("a channel in the workspace is served as it is now") {
@@ -104,14 +109,33 @@ TEST_CASE("a channel's secret is in no command line and no record and serves a r
     const Done done = project.run(with_key, {"--secret", "KEY=open-sesame"});
     CHECK_EXIT(done, 0);
     CHECK_THAT(project.read("arguments"), has("create") && !has("open-sesame"));
-    const std::string may_have_it = url.contains('@') ? "workshops" : "environments";
-    CHECK(project.shell(R"(grep -rl open-sesame "$CIORCH_HOME" --exclude-dir=)" + may_have_it + " || true").empty());
+    CHECK_THAT(places_of_secret(project), !has("/"));
     CHECK_EXIT(project.run(with_key, {"--secret", "KEY=wrong-word"}), 1);
 
     project.ciorch({"gc", "--environment-days", "0"});
     const Done again = project.rerun({"2", "--secret", "KEY=open-sesame"});
     CHECK_EXIT(again, 0);
     CHECK_THAT(again.output, has("1 exact packages"));
+}
+
+TEST_CASE("what a step downloads with a secret does not pass to later jobs") {
+    if (!has_program("micromamba") || !has_program("python3")) return;
+    const CondaProject project;
+    const Running server = project.start_program({"python3", "-c", dedent(guarded_server)});
+    const std::string step = fmt::format(
+        "- run: micromamba create -qy -n a --override-channels -c http://127.0.0.1:{}/${{{{ secrets.KEY }}}}/x tool",
+        project.await("port"));
+    CHECK_EXIT(project.run(with_steps(setup_micromamba_step("") + step), {"--secret", "KEY=open-sesame"}), 0);
+    CHECK_THAT(places_of_secret(project), !has("/"));
+}
+
+TEST_CASE("the login in the user's own channel is in no job's environment") {
+    if (!has_program("micromamba") || !has_program("python3")) return;
+    const CondaProject project;
+    const Running server = project.start_program({"python3", "-c", dedent(guarded_server)});
+    project.shell(
+        fmt::format("echo 'channels: [http://me:open-sesame@127.0.0.1:{}/x]' > ~/.condarc", project.await("port")));
+    CHECK_EXIT(project.run(with_conda("packages: [tool]", R"(tool && ! grep -r open-sesame "$CONDA_PREFIX")")), 0);
 }
 
 TEST_CASE("conda gets the exact packages beside others as specifications") {

@@ -26,7 +26,7 @@ void CondaProject::publish(const std::string& name, const std::string& version, 
         placeholder=/opt/anaconda1anaconda2anaconda3
         printf '#!/bin/sh\necho %s %s\n' $version $placeholder > bin/$name; chmod +x bin/$name
         find . -type f -printf '%P\n' > ../files; mv ../files info/files
-        echo "$placeholder text bin/$name" > info/has_prefix
+        echo "$placeholder text bin/$name" >> info/has_prefix
         about=$(printf '"name": "%s", "version": "%s", "build": "0", "build_number": 0, "depends": [], "subdir": "noarch", "noarch": "generic"' $name $version)
         echo "{$about}" > info/index.json
         file=$name-$version-0.tar.bz2; tar -cjf ../noarch/$file *; cd ../noarch

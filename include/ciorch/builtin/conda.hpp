@@ -10,7 +10,7 @@ namespace ciorch::builtin {
 void activate_job_conda(const Invocation& given);
 
 /// Sets $CONDA, as GitHub's Ubuntu images have it.
-void provide_base_conda(const Invocation& call);
+void provide_base_conda(const Invocation& given);
 
 /// Sets the output `node` to a Node of the input `version`.
 void provide_node(const Invocation& call);

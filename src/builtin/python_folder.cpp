@@ -1,0 +1,58 @@
+#include "python_folder.hpp"
+
+#include <set>
+
+#include "conda_copy.hpp"
+#include "conda_use.hpp"
+#include "setup_tool_folder.hpp"
+
+namespace ciorch::builtin {
+namespace {
+
+/// From `3.15.0rc1` to `3.15.0-rc.1`.
+std::string semantic_version(const std::string& version) {
+    for (const auto& [brief, full] : StringMap{{"a", "-alpha."}, {"b", "-beta."}, {"rc", "-rc."}}) {
+        if (version.contains(brief)) return replace_all(version, brief, full);
+    }
+    return version;
+}
+
+/// Python brings setuptools up to 3.11, and never wheel. Conda's pip brings both.
+bool comes_with_python(const std::string& package, const Strings& numbers) {
+    constexpr std::uint64_t first_without_setuptools = 12;
+    if (package == "setuptools") return parse_count(numbers.at(1)).value_or(0) < first_without_setuptools;
+    return contains({"python", "libpython", "pip"}, package) || package.starts_with("pypy");
+}
+
+void fill_python_folder(const ToolFolder& folder, const Path& environment, const Strings& numbers, bool is_pypy) {
+    Strings files =
+        files_of_packages(environment, [&](const std::string& name) { return comes_with_python(name, numbers); });
+    // The extension modules stay with the libraries that they need.
+    std::set<Path> linked{"share/zoneinfo"};
+    std::erase_if(files, [&](const std::string& file) {
+        const Path parent = Path(file).parent_path();
+        if (parent.filename() == "lib-dynload") linked.insert(parent);
+        return linked.contains(parent) || file.contains("compiler_compat/");  // a linker in place of the system's
+    });
+    copy_environment_files(environment, folder.path, files);
+    for (const Path& name : linked) folder.link(name);
+    if (is_pypy) folder.link_libraries();
+    std::filesystem::create_symlink("bin/python", folder.path / "python");
+}
+
+}  // namespace
+
+PythonFolder PythonFolder::install(const Invocation& call, const protocol::CondaEnvironment& environment) {
+    const std::string version = semantic_version(version_in(environment, "python"));
+    Strings numbers = split(version, '.');
+    numbers.resize(2);
+    const std::string pypy_version = version_in(environment, "pypy" + join(numbers, "."));
+    const bool is_pypy = !pypy_version.empty();
+    const bool is_freethreaded = !version_in(environment, "python-freethreading").empty();
+    const ToolFolder folder = ToolFolder::claim(call, environment.prefix, is_pypy ? "PyPy" : "Python", version,
+                                                is_freethreaded ? "-freethreaded" : "");
+    if (folder.is_new) fill_python_folder(folder, environment.prefix, numbers, is_pypy);
+    return {folder.path, version + (is_freethreaded ? "t" : ""), pypy_version};
+}
+
+}  // namespace ciorch::builtin

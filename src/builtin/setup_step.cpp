@@ -1,0 +1,41 @@
+#include "setup_step.hpp"
+
+#include "console.hpp"
+
+namespace ciorch::builtin {
+
+void export_variable(Invocation& call, const std::string& name, const std::string& value) {
+    set_variable(name, call.env[name] = value);
+}
+
+void export_path(Invocation& call, const Path& folder) {
+    add_to_path(folder.native());
+    call.env["PATH"] = folder.native() + ":" + call.env["PATH"];
+}
+
+void add_matchers(const Invocation& call, std::string_view name, std::string_view json) {
+    const Path file = call.site.folder / fmt::format("_{}-matchers.json", name);
+    os::replace_file(file, json);
+    info("::add-matcher::" + file.native());
+}
+
+void run_or_throw(const os::Command& command, std::string_view name) {
+    if (const os::ExitStatus status = os::run_attached(command); !status.ok())
+        throw Error("{} ended with {}", name, status.describe());
+}
+
+bool runs_here(const Invocation& call, const Path& program) {
+    return os::capture({{program, "--version"}, call.env, call.site.folder}).status.ok();
+}
+
+void check_architecture(const Invocation& call, std::string_view wanted) {
+    if (!wanted.empty() && !equals_ignoring_case(wanted, call.site.architecture))
+        throw Error("the architecture is {}, and this machine is {}", wanted, call.site.architecture);
+}
+
+Path input_path(const Invocation& call, const std::string& path) {
+    const Path whole = path.starts_with("~/") ? call.home() / path.substr(2) : call.workspace / path;
+    return (whole / "").lexically_normal().parent_path();
+}
+
+}  // namespace ciorch::builtin

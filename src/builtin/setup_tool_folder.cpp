@@ -1,0 +1,54 @@
+#include "setup_tool_folder.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+
+namespace ciorch::builtin {
+namespace {
+
+/// Links go through this one, so a folder that a workflow has cached works with the environment of a later run.
+Path environment_link_of(const Path& folder) {
+    return folder.native() + ".conda";
+}
+
+bool try_to_make_folder(const Path& folder) {
+    std::error_code refused;
+    return std::filesystem::create_directories(folder, refused);
+}
+
+}  // namespace
+
+ToolFolder ToolFolder::claim(const Invocation& call, const Path& environment, std::string_view tool,
+                             const std::string& version, std::string_view variant) {
+    const Path entry = Path(tool) / version / boost::algorithm::to_lower_copy(call.site.architecture).append(variant);
+    const Path record = call.site.folder / "_tool-folders" / entry;
+    if (const auto earlier = os::read_file(record); earlier && os::is_folder(*earlier)) return {*earlier};
+
+    // It gets no mark of being complete, so neither the real action nor a later job takes it.
+    Path path = call.site.tool_cache / entry;
+    if (call.site.isolation == protocol::Isolation::host || !try_to_make_folder(path)) {
+        path = call.site.folder / "_own-tools" / entry;
+        os::make_folders(path);
+    }
+    os::remove_tree(environment_link_of(path));
+    std::filesystem::create_directory_symlink(environment, environment_link_of(path));
+    os::make_folders(record.parent_path());
+    os::write_file(record, path.native());
+    return {path, true};
+}
+
+void ToolFolder::link(const Path& name) const {
+    const Path target = environment_link_of(path) / name;
+    const Path place = path / name;
+    if (!os::exists(target)) return;
+    os::make_folders(place.parent_path());
+    os::remove_tree(place);
+    std::filesystem::create_symlink(target.lexically_relative(place.parent_path()), place);
+}
+
+void ToolFolder::link_libraries() const {
+    for (const auto& name : os::list_names(environment_link_of(path) / "lib")) {
+        if (name.contains(".so") && !os::exists(path / "lib" / name)) link(Path("lib") / name);
+    }
+}
+
+}  // namespace ciorch::builtin
