@@ -12,8 +12,8 @@ namespace ciorch::builtin {
 namespace {
 
 /// Without the parts that are wildcards.
-struct Release {
-    explicit Release(std::string_view text) {
+struct PartialVersion {
+    explicit PartialVersion(std::string_view text) {
         if (text.starts_with('v')) text.remove_prefix(1);
         const std::size_t numbers_end = std::min(text.find_first_not_of("0123456789.xX*"), text.size());
         for (const auto& part : split(text.substr(0, numbers_end), '.')) {
@@ -42,7 +42,7 @@ struct Release {
 /// Of npm's ranges or PEP 440's, in conda's words.
 std::string translate_term(std::string_view term) {
     const std::string_view sign = term.substr(0, term.find_first_not_of("<>=!~^"));
-    const Release release(term.substr(sign.size()));
+    const PartialVersion release(term.substr(sign.size()));
     const std::size_t parts = release.numbers.size();
     if (parts == 0) return "*";
     const std::string text = release.text();
@@ -62,7 +62,7 @@ std::string translate_term(std::string_view term) {
 }  // namespace
 
 std::string translate_version(std::string_view version) {
-    return Release(version).text();
+    return PartialVersion(version).text();
 }
 
 std::string translate_range(std::string_view range) {
