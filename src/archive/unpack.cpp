@@ -114,10 +114,11 @@ private:
     }
 
     static void make_hard_link(const std::string& original, const std::string& path) {
-        if (original == path) return;
+        std::error_code problem;
+        // Through a linked folder, the two names may be one.
+        if (std::filesystem::equivalent(original, path, problem) && !std::filesystem::is_symlink(path)) return;
         unlink(path.c_str());
         if (link(original.c_str(), path.c_str()) == 0) return;
-        std::error_code problem;
         if (errno != EXDEV || !std::filesystem::copy_file(original, path, problem)) refuse(path);
     }
 

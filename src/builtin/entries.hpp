@@ -16,10 +16,4 @@ void upload_artifact(const Invocation& call);
 void merge_artifacts(const Invocation& call);
 void download_artifact(const Invocation& call);
 
-void setup_python(const Invocation& given);
-void setup_node(const Invocation& given);
-void setup_node_precondition(const Invocation& call);
-void setup_miniconda(const Invocation& given);
-void setup_micromamba(const Invocation& given);
-
 }  // namespace ciorch::builtin

@@ -193,6 +193,7 @@ Snapshot Repository::snapshot(const std::string& commit, const std::string& ref,
                               .uses_sha256 = made.commit.size() == 64,
                               .borrowed = made.object_folders});
         write_refs(made.folder, refs);
+        made.name_pull_request(ref, made.commit, made.commit + "^2");
         write_manifest(made);
     } catch (const Error&) {
         os::remove_tree(made.folder);

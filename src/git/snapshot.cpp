@@ -152,6 +152,13 @@ Result<std::string> Snapshot::merged_into(const std::string& branch) const {
     return merge;
 }
 
+void Snapshot::name_pull_request(const std::string& ref, const std::string& merge, const std::string& head) const {
+    if (!ref.starts_with("refs/pull/") || !ref.ends_with("/merge")) return;
+    const Git git = git_at(folder);
+    git.run({"update-ref", ref, merge});
+    git.ask({"update-ref", Path(ref).replace_filename("head"), head});
+}
+
 std::vector<Path> Snapshot::all_folders() const {
     std::vector<Path> folders{folder};
     for (const Path objects : object_folders) folders.insert(folders.end(), {objects, objects.parent_path() / "lfs"});

@@ -97,3 +97,13 @@ TEST_CASE("a file that changes while it is packed exactly is refused") {
                                     os::create_file(project.root() / "a.tzst").get(), grow),
                       has("changed while it was being read"));
 }
+
+TEST_CASE("a file that is packed under two paths survives where a link joins them") {
+    const test::Project project;
+    project.shell(
+        "mkdir -p from/d into/d; echo x > from/d/f; ln from/d/f from/other; ln -s d from/alias; ln -s d into/alias");
+    archive::pack({{project.root() / "from/d/f", "d/f"}, {project.root() / "from/alias/f", "alias/f"}}, Fidelity::exact,
+                  1, os::create_file(project.root() / "a.tzst").get());
+    unpack_file(project, "a.tzst", Fidelity::exact);
+    CHECK(project.shell("cat into/d/f") == "x");
+}

@@ -107,6 +107,7 @@ TEST_CASE("a pull request is tested as merged into its base") {
     CHECK(after_checkout(project, "ref: '${{ github.event.pull_request.head.sha }}'", "cat n", event) == "1");
     CHECK(after_checkout(project, "ref: refs/pull/1/head", "cat n; git for-each-ref --format='%(refname)'", event) ==
           "1 refs/remotes/pull/1/head");
+    CHECK(after_checkout(project, "", "git fetch -q origin pull/1/head:mine; git show mine:n", event) == "1");
     project.shell("echo conflict > n");
     CHECK_THAT(project.run(with_steps("- uses: actions/checkout@v4"), event).errors,
                has("without merging it into main"));

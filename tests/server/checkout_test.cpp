@@ -50,7 +50,7 @@ TEST_CASE("the head of a run's own pull request is that of its event") {
             steps:
               - run: await moved
               - {uses: actions/checkout@v4, with: {ref: refs/pull/4/head}}
-              - run: cp v "$OUT/seen"
+              - run: git fetch origin pull/4/head; git diff --exit-code FETCH_HEAD; cp v "$OUT/seen"
     )");
     team.push_quietly();
     team.start_server();

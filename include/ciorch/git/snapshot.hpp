@@ -29,6 +29,9 @@ struct Snapshot {
     /// A new commit that merges `commit` into `branch`; `commit` itself when there is no such branch, or it is there.
     /// The snapshot keeps it under a ref, so that a shipment carries it.
     Result<std::string> merged_into(const std::string& branch) const;
+    /// Where `ref` is `refs/pull/N/merge`, gives that ref to `merge` and `refs/pull/N/head` to `head`, for steps to
+    /// fetch. Throws Error.
+    void name_pull_request(const std::string& ref, const std::string& merge, const std::string& head) const;
     /// All that a checkout reads. Throws Error.
     std::vector<Path> all_folders() const;
     /// Throws Error when the user's repository has dropped the commit.

@@ -95,7 +95,12 @@ int run(const RunOptions& options) {
         launch.request.workflows = choice.workflows->texts();
         launch.request.job_globs = choice.job_globs;
         launch.request.contexts = event.contexts(*choice.workflow, choice.path, choice.event);
-        launch.request.grant.cache_scopes = plan::cache_scopes(launch.request.contexts["github"], tree.default_branch);
+        const expr::Value& github = launch.request.contexts["github"];
+        launch.request.grant.cache_scopes = plan::cache_scopes(github, tree.default_branch);
+        if (!launch.request.grant.source.empty()) {
+            const auto snapshot = git::Snapshot::open(launch.request.grant.source);
+            snapshot.name_pull_request(github["ref"].string(), github["sha"].string(), snapshot.commit);
+        }
     }
     return engine.run(std::move(launches), [&] { source_guard.close(); });
 }
