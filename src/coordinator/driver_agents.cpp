@@ -104,7 +104,7 @@ std::vector<HeldJob> Driver::jobs_of(const std::string& agent_id) const {
         const Instance& instance = instances_.at(cell.job.run);
         const store::CellRecord& record = record_of(cell);
         held.push_back({job, instance.run().id(), record.cell, record.lease->events, record.serial,
-                        instance.cell(cell).demand.resources, record.lease->gpu_ids});
+                        agent->second.machine.resources_for(instance.cell(cell).demand), record.lease->gpu_ids});
     }
     return held;
 }
@@ -153,13 +153,13 @@ void Driver::hand_out(const schedule::StartCell& start) {
     const schedule::Machine& machine = agent.machine;
     const plan::Demand& demand = instance.cell(start.cell).demand;
     protocol::Assignment assignment = instance.assign(start.cell);
+    assignment.resources = machine.resources_for(demand);
     assignment.image = machine.image_for(demand);
     assignment.base = machine.base_for(demand);
     if (machine.hands_out_gpus) {
-        std::ranges::stable_partition(assignment.gpus.emplace(machine.gpus_for(demand.resources)),
+        std::ranges::stable_partition(assignment.gpus.emplace(machine.gpus_for(assignment.resources)),
                                       [&](const Gpu& gpu) { return contains(start.gpu_ids, gpu.id); });
     }
-    warn_of_labels(instance.run(), machine, demand);
     const protocol::Platform stand_in = stand_in_of(machine, demand, assignment);
     warn_of_unknown_gpus(instance.run(), agent.name.name, assignment);
 

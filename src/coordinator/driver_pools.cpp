@@ -49,7 +49,7 @@ void Driver::hand_over(const std::string& credential, const std::string& agent_i
     const schedule::CellRef cell = attempt.cell;
     Instance& instance = instance_of(cell);
     const plan::Demand& demand = instance.cell(cell).demand;
-    const plan::Demand own{.resources = left_to_agent(demand.resources),
+    const plan::Demand own{.resources = left_to_agent(attempt.pool->machine.resources_for(demand)),
                            .needs_isolation = instance.run().needs_isolation()};
     if (const auto refusal = problem.empty() ? agent.machine.refusal(own) : problem) {
         report_setback(job, PoolSetback::failed, fmt::format("on {}, {}", agent.name.name, *refusal));
@@ -60,13 +60,13 @@ void Driver::hand_over(const std::string& credential, const std::string& agent_i
     assignment.resources = own.resources;
     assignment.image = agent.machine.image_for(demand);
     assignment.base = agent.machine.base_for(demand);
-    assignment.gpus = agent.machine.gpus_for(demand.resources);
+    assignment.gpus = agent.machine.gpus_for(own.resources);
     warn_of_unknown_gpus(instance.run(), agent.name.name, assignment);
     store::Lease lease = *record_of(cell).lease;
     lease.agent = agent_id;
     lease.is_waiting = false;
     for (const Gpu& gpu : *assignment.gpus) {
-        if (lease.gpu_ids.size() < demand.resources.gpus) lease.gpu_ids.push_back(gpu.id);
+        if (lease.gpu_ids.size() < own.resources.gpus) lease.gpu_ids.push_back(gpu.id);
     }
     act([&] {
         std::exchange(attempt.agent, &agent)->jobs.erase(job);

@@ -12,11 +12,6 @@ protocol::Platform stand_in_of(const schedule::Machine& machine, const plan::Dem
     return {.stands_in_for = *label, .reason = "the job gets no base"};
 }
 
-void warn_of_labels(ActiveRun& run, const schedule::Machine& machine, const plan::Demand& demand) {
-    if (const auto label = machine.unheeded_gpu_label(demand))
-        run.warn_once(fmt::format("jobs with the label '{}' see no GPU; add the label 'gpu=1' to ask for one", *label));
-}
-
 void warn_of_unknown_gpus(ActiveRun& run, const std::string& agent, const protocol::Assignment& assignment) {
     if (assignment.resources.gpu_memory == 0 || !assignment.gpus ||
         std::ranges::count(*assignment.gpus, 0U, &Gpu::memory) == 0)

@@ -9,8 +9,6 @@ namespace ciorch::coordinator {
 protocol::Platform stand_in_of(const schedule::Machine& machine, const plan::Demand& demand,
                                const protocol::Assignment& assignment);
 
-void warn_of_labels(ActiveRun& run, const schedule::Machine& machine, const plan::Demand& demand);
-
 /// `agent` is empty in a local run.
 void warn_of_unknown_gpus(ActiveRun& run, const std::string& agent, const protocol::Assignment& assignment);
 

@@ -22,6 +22,13 @@ void check_engine(const ContainerEngine& engine) {
     }
 }
 
+void check_takes_gpus(const ContainerEngine& engine) {
+    if (engine.ask({"version"}).value_or("").contains("Podman Engine"))
+        throw Error(
+            "the job needs a GPU, and {} talks to Podman, which ignores Docker's --gpus; choose '--engine podman'",
+            engine.program.filename().string());
+}
+
 void create_network(const ContainerEngine& engine, const std::string& name) {
     for (bool has_waited = false;; has_waited = true) {
         try {

@@ -8,6 +8,8 @@ namespace ciorch::environment {
 
 /// That it answers, and is recent enough.
 void check_engine(const ContainerEngine& engine);
+/// Throws Error for a Docker command that would start a container without the GPUs of its `--gpus`.
+void check_takes_gpus(const ContainerEngine& engine);
 /// Waits while the engine has no addresses left.
 void create_network(const ContainerEngine& engine, const std::string& name);
 /// `arguments` start with `create`. Returns the container's id.

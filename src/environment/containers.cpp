@@ -111,6 +111,7 @@ Strings JobContainers::share_options(bool has_gpus, bool is_limited) const {
     if (engine_for().is_podman()) {
         for (const auto& id : ids) options.push_back("--device=nvidia.com/gpu=" + id);
     } else if (!ids.empty()) {
+        check_takes_gpus(engine_for());
         append(options, {"--gpus", fmt::format(R"("device={}")", join(ids, ","))});
     }
     Strings cpus;

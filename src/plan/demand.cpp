@@ -31,6 +31,7 @@ Demand demand_of(const Strings& labels, const expr::Value& resources) {
         const std::string_view value = std::string_view(label).substr(label.find('=') + 1);
         if (folded.starts_with("GPU=")) {
             demand.resources.gpus = amount(parse_count(value));
+            demand.counts_gpus = true;
         } else if (folded.starts_with("CPU=")) {
             demand.resources.cpus = amount(parse_count(value));
         } else if (folded.starts_with("MEM=")) {
@@ -39,6 +40,7 @@ Demand demand_of(const Strings& labels, const expr::Value& resources) {
             demand.resources.gpus = std::max<std::uint64_t>(demand.resources.gpus, 1);
         } else if (const auto count = folded.starts_with("@GPU:") ? parse_count(folded.substr(5)) : failed("")) {
             demand.resources.gpus = *count;
+            demand.counts_gpus = true;
         } else if (!label.starts_with('@') || !label.contains(':')) {
             demand.labels.push_back(label);
         }
@@ -46,6 +48,7 @@ Demand demand_of(const Strings& labels, const expr::Value& resources) {
     if (resources.truthy() && !resources.is_object())
         throw Error("'resources' must be a mapping, not {}", describe(resources.kind()));
     for (const auto& [key, value] : resources.members()) workflow::set_resource(demand.resources, key, value);
+    demand.counts_gpus = demand.counts_gpus || !resources["gpus"].to_string().empty();
     if (demand.resources.gpu_memory > 0 && demand.resources.gpus == 0 && resources["gpus"].to_string().empty())
         demand.resources.gpus = 1;
     return demand;

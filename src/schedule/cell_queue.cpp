@@ -158,7 +158,7 @@ void CellQueue::leave_line(Entry& entry) {
 
 void CellQueue::occupy(Entry& entry, Host& host, Strings gpu_ids) {
     entry.host = &host;
-    entry.holding = host.hold(entry.request->demand->resources, std::move(gpu_ids));
+    entry.holding = host.hold(host.resources_for(*entry.request->demand), std::move(gpu_ids));
     ++entry.owner->running;
     note_room(host);
     entry.owner->served_at = version_;

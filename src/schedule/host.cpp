@@ -34,7 +34,7 @@ Shortfall Host::shortfall(const Resources& wanted) const {
 Strings Host::choose_gpus(const Resources& wanted) const {
     Strings ids;
     for (const Gpu& gpu : free_gpus_) {
-        if (ids.size() < wanted.gpus && gpu.has_memory(wanted.gpu_memory)) ids.push_back(gpu.id);
+        if (ids.size() < wanted.gpus && suits(gpu, wanted)) ids.push_back(gpu.id);
     }
     return ids;
 }
@@ -89,7 +89,7 @@ Resources Host::share_of(Resources wanted) const {
 }
 
 Resources Host::free_for(const Resources& wanted) const {
-    const auto will_do = [&](const Gpu& gpu) { return gpu.has_memory(wanted.gpu_memory); };
+    const auto will_do = [&](const Gpu& gpu) { return suits(gpu, wanted); };
     return {.gpus = wanted.gpus == 0 ? 0 : static_cast<std::uint64_t>(std::ranges::count_if(free_gpus_, will_do)),
             .cpus = excess(machine_.cpus, held_cpus_),
             .memory = excess(machine_.memory, held_memory_)};

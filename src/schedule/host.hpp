@@ -40,6 +40,7 @@ public:
     bool has_free_slot() const { return cells_ < machine_.slots && exclusive_cells_ == 0; }
     bool takes_cells() const { return has_free_slot() && why_closed.empty(); }
 
+    Resources resources_for(const plan::Demand& demand) const { return machine_.resources_for(demand); }
     Shortfall shortfall(const Resources& wanted) const;
     /// The smallest of the free ones that will do.
     Strings choose_gpus(const Resources& wanted) const;
@@ -58,7 +59,7 @@ public:
 
 private:
     Resources share_of(Resources wanted) const;
-    /// Of GPUs, only those that have the memory that is `wanted`.
+    /// Of GPUs, only those that suit what is `wanted`.
     Resources free_for(const Resources& wanted) const;
     void find_free_gpus();
 

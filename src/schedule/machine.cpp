@@ -95,6 +95,46 @@ std::optional<std::string> label_refusal(const Machine& machine, std::string_vie
     return std::nullopt;
 }
 
+/// Whether a label has one of the words, as `linux-gpu` and `cuda12` do, and `no-gpu` does not.
+bool has_feature(std::string_view label, const Strings& features) {
+    const Strings words = words_of(label);
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        const bool is_denied = i > 0 && contains({"NO", "NON", "WITHOUT"}, words[i - 1]);
+        if (!is_denied && contains(features, std::string(without_version(words[i])))) return true;
+    }
+    return false;
+}
+
+bool leaves_gpus_open(const plan::Demand& demand) {
+    return !demand.counts_gpus && demand.resources.gpus == 0;
+}
+
+/// Tests that need a GPU often skip themselves without one. A job for `cuda` may only compile.
+std::optional<std::string> gpu_label_refusal(const Machine& machine, const plan::Demand& demand) {
+    if (!leaves_gpus_open(demand) || machine.hands_out_gpus) return std::nullopt;
+    for (const std::string& label : demand.labels) {
+        if (has_feature(label, {"GPU", "GPUS"}) && !is_accepted(machine, label))
+            return fmt::format(
+                "'{0}' asks for a GPU, and ciorch finds none here (see 'ciorch doctor', or run it all the same with "
+                "--platform {0}=host)",
+                label);
+    }
+    return std::nullopt;
+}
+
+/// Where its UUID is not known, its id is an index such as `1:0`.
+bool is_mig_instance(const Gpu& gpu) {
+    const Strings numbers = split(gpu.id, ':');
+    return gpu.id.starts_with("MIG-") || (numbers.size() == 2 && parse_count(numbers[0]) && parse_count(numbers[1]));
+}
+
+std::string_view hint_on_gpus(const Machine& machine, const Resources& wanted) {
+    if (machine.gpus.empty()) return " (see 'ciorch doctor', or declare some with --gpu-ids)";
+    if (wanted.gpus > 1 && std::ranges::any_of(machine.gpus, is_mig_instance))
+        return " (MIG instances do not count, since a CUDA process can use only one)";
+    return {};
+}
+
 std::optional<std::string> shortage(const Machine& machine, const Resources& wanted) {
     if (const auto& most = machine.pool_limits) {
         const bool fits = wanted.gpus <= most->gpus && wanted.cpus <= most->cpus && wanted.memory <= most->memory;
@@ -103,7 +143,7 @@ std::optional<std::string> shortage(const Machine& machine, const Resources& wan
     if (const std::size_t count = machine.gpus_for(wanted).size(); wanted.gpus > count) {
         return fmt::format("it asks for {}{}, and this machine has {}{}", count_of(wanted.gpus, "GPU"),
                            wanted.gpu_memory == 0 ? "" : " of " + format_size(wanted.gpu_memory), count,
-                           machine.gpus.empty() ? " (see 'ciorch doctor', or declare some with --gpu-ids)" : "");
+                           hint_on_gpus(machine, wanted));
     }
     if (wanted.cpus > machine.cpus)
         return fmt::format("it asks for {} CPUs, and this machine has {}", wanted.cpus, machine.cpus);
@@ -124,6 +164,10 @@ bool names_other_system(const std::string& label) {
     return !other_system_in(label).empty();
 }
 
+bool suits(const Gpu& gpu, const Resources& wanted) {
+    return gpu.has_memory(wanted.gpu_memory) && (wanted.gpus < 2 || !is_mig_instance(gpu));
+}
+
 bool Machine::answers_to(const std::string& label) const {
     return !label_refusal(*this, label);
 }
@@ -132,17 +176,25 @@ std::optional<std::string> Machine::refusal(const plan::Demand& demand) const {
     for (const std::string& label : demand.labels) {
         if (auto reason = label_refusal(*this, label)) return reason;
     }
-    if (auto reason = shortage(*this, demand.resources)) return reason;
+    if (auto reason = gpu_label_refusal(*this, demand)) return reason;
+    if (auto reason = shortage(*this, resources_for(demand))) return reason;
     if (demand.needs_isolation && !isolates) return "it needs a sandbox, and this machine has none";
     return std::nullopt;
+}
+
+Resources Machine::resources_for(const plan::Demand& demand) const {
+    Resources wanted = demand.resources;
+    const bool offers_gpus = pool_limits ? pool_limits->gpus > 0 : hands_out_gpus;
+    const auto names_gpu = [](const std::string& label) { return has_feature(label, {"GPU", "GPUS", "CUDA"}); };
+    if (offers_gpus && leaves_gpus_open(demand) && std::ranges::any_of(demand.labels, names_gpu)) wanted.gpus = 1;
+    return wanted;
 }
 
 std::vector<Gpu> Machine::gpus_for(const Resources& wanted) const {
     std::vector<Gpu> fitting;
     if (wanted.gpus == 0) return fitting;
     for (const Gpu& gpu : gpus) {
-        if (gpu.has_memory(wanted.gpu_memory))
-            fitting.insert(std::ranges::upper_bound(fitting, gpu.memory, {}, &Gpu::memory), gpu);
+        if (suits(gpu, wanted)) fitting.insert(std::ranges::upper_bound(fitting, gpu.memory, {}, &Gpu::memory), gpu);
     }
     return fitting;
 }
@@ -176,14 +228,6 @@ std::optional<std::string> Machine::stands_in_for(const plan::Demand& demand) co
         if (names_release && !is_this && !is_accepted(*this, label)) return label;
     }
     return std::nullopt;
-}
-
-std::optional<std::string> Machine::unheeded_gpu_label(const plan::Demand& demand) const {
-    if (gpus.empty() || demand.resources.gpus > 0) return std::nullopt;
-    const auto found = std::ranges::find_if(demand.labels, [](const auto& label) {
-        return fold_case(label).contains("GPU") || fold_case(label).contains("CUDA");
-    });
-    return found == demand.labels.end() ? std::nullopt : std::optional(*found);
 }
 
 std::string Machine::platform() const {

@@ -9,7 +9,7 @@ namespace {
 
 /// The least is the best.
 auto preference(const Host& host, const CellRequest& request) {
-    const bool wastes_gpus = request.demand->resources.gpus == 0 && !host.machine().gpus.empty();
+    const bool wastes_gpus = !host.machine().gpus.empty() && host.resources_for(*request.demand).gpus == 0;
     const auto missing_environments = std::ranges::count_if(
         request.environments, [&](const std::string& each) { return !host.environments.contains(each); });
     const double load = static_cast<double>(host.cells()) / static_cast<double>(host.machine().slots);
@@ -28,11 +28,11 @@ struct Choice {
 
 Choice choose_host(const std::vector<Host*>& suitable, const std::map<MachineId, Host*>& with_room,
                    const CellRequest& request) {
-    const Resources& wanted = request.demand->resources;
     Choice choice;
     decltype(preference(*choice.fitting, request)) best;
     std::pair<Shortfall, MachineId> least;
     const auto consider = [&](Host* host) {
+        const Resources wanted = host->resources_for(*request.demand);
         const std::pair distance(host->shortfall(wanted), host->id());
         if (distance.first.any() || host->is_reserved_against(wanted)) {
             if (choice.closest != nullptr && least < distance) return;
@@ -89,18 +89,18 @@ std::optional<StartCell> CellQueue::take_in_turns() {
         if (Line& line = *turn.head->second; std::exchange(line.tried_at, version_) != version_) {
             --untried;
             Entry& entry = entries_.at(turn.head->first.ticket);
-            const Resources& wanted = entry.request->demand->resources;
+            const plan::Demand& demand = *entry.request->demand;
             const auto [fitting, closest] = choose_host(line.suitable, with_room_, *entry.request);
             if (fitting != nullptr) {
                 leave_line(entry);
-                occupy(entry, *fitting, fitting->choose_gpus(wanted));
+                occupy(entry, *fitting, fitting->choose_gpus(fitting->resources_for(demand)));
                 return StartCell{entry.cell, fitting->id(), entry.holding.gpu_ids};
             }
             // A machine that is being emptied counts against the owner's later cells. They would otherwise keep its
             // share so high that other owners came first, and filled the machine again.
-            if (closest != nullptr && closest->shortfall(wanted).any()) {
+            if (closest != nullptr && closest->shortfall(closest->resources_for(demand)).any()) {
                 reserved_.insert(closest);
-                if (closest->reserve(wanted, reserves_in_full_))
+                if (closest->reserve(closest->resources_for(demand), reserves_in_full_))
                     turn.share = std::max(turn.share, turn.owner->running + closest->cells() + 1);
             }
         }

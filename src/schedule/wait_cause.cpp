@@ -60,9 +60,11 @@ std::string missing_agent(const plan::Demand& demand, const Hosts& hosts) {
             labelled.push_back(&machine);
     }
     if (labelled.empty()) return missing_labels(demand.labels, hosts);
-    const plan::Demand resources{.resources = demand.resources};
-    if (std::ranges::all_of(labelled, [&](const Machine* each) { return each->refusal(resources).has_value(); }))
-        return missing_resources(demand.resources, labelled);
+    const auto lacks_resources = [&](const Machine* each) {
+        return each->refusal({.resources = each->resources_for(demand)}).has_value();
+    };
+    if (std::ranges::all_of(labelled, lacks_resources))
+        return missing_resources(labelled.front()->resources_for(demand), labelled);
     return "an agent with a sandbox";
 }
 
@@ -93,9 +95,9 @@ std::string wait_cause(const plan::Demand& demand, const Hosts& hosts, const std
     if (std::ranges::none_of(suitable, [](const Host* host) { return host->why_closed.empty(); }))
         return closed_agents(suitable);
     const Host* closest = std::ranges::min(suitable, {}, [&](const Host* host) {
-        return std::pair(!host->takes_cells(), host->shortfall(demand.resources));
+        return std::pair(!host->takes_cells(), host->shortfall(host->resources_for(demand)));
     });
-    if (closest->takes_cells()) return busy_resources(demand.resources, *closest);
+    if (closest->takes_cells()) return busy_resources(closest->resources_for(demand), *closest);
     return closest->machine().pool_limits ? "a free slot: the pool has its 'max' of jobs" : "a free slot";
 }
 

@@ -109,13 +109,27 @@ TEST_CASE("a job with nowhere to run is never a pass") {
     CHECK_THAT(allowed.output, has("has 5,7"));
 }
 
-TEST_CASE("a label that sounds like a GPU and asks for none is pointed out") {
-    const Done done = Project().run(
-        with_jobs(
-            "a: {runs-on: [self-hosted, gpu], steps: [{run: 'true'}]}\nb: {runs-on: '@gpu:2', steps: [{run: 'true'}]}"),
-        {"--gpu-ids", "0"});
-    CHECK_THAT(done.errors, has("'gpu' see no GPU"));
-    CHECK(done.conclusions() == "a:success b:not_run");
+TEST_CASE("a label that names a GPU asks for one unless a number is given") {
+    const std::string workflow = with_jobs(R"(
+        bare:
+          runs-on: [self-hosted, gpu]
+          steps: &steps [run: 'echo "$GITHUB_JOB has [$CUDA_VISIBLE_DEVICES]"']
+        cuda: {runs-on: linux-cuda12, steps: *steps}
+        denied: {runs-on: linux-no-gpu, steps: *steps}
+        zero: {runs-on: [gpu, gpu=0], steps: *steps}
+        key: {runs-on: gpu, resources: {gpus: 0}, steps: *steps}
+        two: {runs-on: [gpu, '@gpu:2'], steps: *steps}
+    )");
+    const Project project;
+    const Done done = project.run(workflow, {"--gpu-ids", "7"});
+    CHECK(done.conclusions() == "bare:success cuda:success denied:success key:success two:not_run zero:success");
+    CHECK_THAT(done.output, has("bare has [7]") && has("cuda has [7]") && has("denied has []") && has("zero has []") &&
+                                has("key has []"));
+
+    const Done without = project.run(workflow);
+    CHECK(without.conclusions() == "bare:not_run cuda:success denied:success key:success two:not_run zero:success");
+    CHECK_THAT(without.cell("bare")["reason"].string(), has("--platform gpu=host"));
+    CHECK(project.run(workflow, {"--platform", "gpu=host"}).cell("bare")["conclusion"].string() == "success");
 }
 
 TEST_CASE("jobs and cells are chosen with what they need") {

@@ -67,3 +67,42 @@ TEST_CASE("a docker that stands for Podman is taken for that, and an old Podman 
     project.env().erase("CIORCH_ENGINE");
     CHECK_THAT(project.run(job_in_busybox()).cell("job")["reason"].string(), has("Podman 4 or later, not 3.4.4"));
 }
+
+TEST_CASE("Podman gets a job's GPUs through CDI, and fails the job where it knows none") {
+    if (!has_engine() || !has_program("podman")) return;
+    Project project(Setting::host);
+    project.env()["PODMAN"] = engines() / "podman";
+    project.write("cdi.json", R"({"cdiVersion": "0.5.0", "kind": "nvidia.com/gpu", "devices": [
+        {"name": "GPU-a", "containerEdits": {"deviceNodes": [{"path": "/dev/nvidia0", "hostPath": "/dev/null"}]}},
+        {"name": "GPU-b", "containerEdits": {"deviceNodes": [{"path": "/dev/nvidia1", "hostPath": "/dev/zero"}]}}]})");
+    project.write("w.yml", with_jobs(R"(
+        job:
+          runs-on: linux
+          resources: {gpus: 1}
+          container: {image: ciorch-test/busybox, options: --gpus all}
+          steps: [run: 'echo has /dev/nvidia* as $CUDA_VISIBLE_DEVICES']
+    )"));
+    // Podman 4 reads CDI files from two fixed folders, so the test has an /etc of its own.
+    project.write("start", R"(
+        mkdir "$OUT/etc" "$OUT/etc/cdi"; cp cdi.json "$OUT/etc/cdi"
+        mount -t overlay overlay -o "lowerdir=$OUT/etc:/etc" /etc
+        for id in GPU-b GPU-unknown; do "$CIORCH" run w.yml --engine "$PODMAN" --gpu-ids $id 2>&1 || true; done
+    )");
+    CHECK_THAT(project.shell("unshare -m bash -e start"), has("has /dev/nvidia1 as GPU-b") && has("Run 1: success") &&
+                                                              has("unresolvable CDI devices") && has("Run 2: failure"));
+}
+
+TEST_CASE("a docker that talks to Podman's socket does not run a job without its GPU") {
+    if (!has_engine() || !has_program("podman")) return;
+    Project project(Setting::host);
+    const Path socket = project.state().parent_path() / "podman.sock";
+    project.env()["DOCKER_HOST"] = "unix://" + socket.native();
+    const Running service = project.start_program(
+        {engines() / "podman", "system", "service", "--time", "60", project.env()["DOCKER_HOST"]});
+    eventually([&] { return os::exists(socket); });
+    const Done done = project.run(
+        with_jobs("job: {runs-on: linux, resources: {gpus: 1}, container: ciorch-test/busybox, steps: [run: 'true']}"),
+        {"--engine", "docker", "--gpu-ids", "0"});
+    CHECK_EXIT(done, 1);
+    CHECK_THAT(done.cell("job")["reason"].string(), has("talks to Podman"));
+}

@@ -64,7 +64,7 @@ TEST_CASE("a GPU that is lost is given to no job") {
     project.env()["FAKE_NVML_LOSES"] = GENERATE("handle", "uuid", "memory");
     for (const char* ids : {"0,1", "GPU-aaaa,GPU-bbbb"})
         CHECK(finding(project, "gpus", {"--gpu-ids", ids}) == "GPU-aaaa-1 (Small, 22.5 GiB)\nnot 1: GPU is lost");
-    CHECK_THAT(project.run(asking_for("gpus: 4", "true")).cell("job")["reason"].string(), has("this machine has 3"));
+    CHECK_THAT(project.run(asking_for("gpus: 4", "true")).cell("job")["reason"].string(), has("this machine has 1"));
 }
 
 TEST_CASE("a job gets the smallest GPUs that will do and no others") {
@@ -73,11 +73,29 @@ TEST_CASE("a job gets the smallest GPUs that will do and no others") {
     const auto [resources, devices] =
         GENERATE(table<std::string, std::string>({{"gpus: 0", ""},
                                                   {"gpus: 1", "MIG-dddd-4"},
+                                                  {"gpus: 2", "GPU-aaaa-1,GPU-bbbb-2"},
                                                   {"gpu-memory: 24G", "GPU-aaaa-1"},
                                                   {"gpus: 1, gpu-memory: 80G", "GPU-bbbb-2"},
                                                   {"gpus: 2, gpu-memory: 16G", "GPU-aaaa-1,GPU-bbbb-2"}}));
     CHECK_EXIT(project.run(asking_for(resources, R"(echo "[${CUDA_VISIBLE_DEVICES-unset}]" > "$OUT/seen")")), 0);
     CHECK(project.read("seen") == "[" + devices + "]");
+}
+
+TEST_CASE("a job for two GPUs waits for whole cards while MIG instances are free") {
+    Project project;
+    give_fake_gpus(project);
+    const Done done = project.run(with_jobs(R"(
+        job:
+          runs-on: linux
+          strategy: {matrix: {n: [1, 2]}}
+          resources: {gpus: 2}
+          steps: [run: 'echo $CUDA_VISIBLE_DEVICES >> "$OUT/seen"']
+    )"),
+                                  {"--parallel", "2"});
+    CHECK_EXIT(done, 0);
+    CHECK(project.read("seen") == "GPU-aaaa-1,GPU-bbbb-2\nGPU-aaaa-1,GPU-bbbb-2");
+    CHECK_EXIT(project.run(asking_for("gpus: 2", "true"), {"--gpu-ids", "0,2"}), 3);
+    CHECK_EXIT(Project().run(asking_for("gpus: 2", "true"), {"--gpu-ids", "0:0,0:1"}), 3);
 }
 
 TEST_CASE("a sandbox has the device files of its own GPUs only") {
@@ -99,11 +117,11 @@ TEST_CASE("a sandbox has the device files of its own GPUs only") {
 TEST_CASE("a request that can never be met says so at once") {
     Project project;
     give_fake_gpus(project);
-    const auto [resources, reason] =
-        GENERATE(table<std::string, std::string>({{"gpus: 5", "5 GPUs, and this machine has 4"},
-                                                  {"gpus: 2, gpu-memory: 40G", "has 1"},
-                                                  {"cpus: 100000", "100000 CPUs"},
-                                                  {"memory: 900T", "of memory"}}));
+    const auto [resources, reason] = GENERATE(
+        table<std::string, std::string>({{"gpus: 3", "3 GPUs, and this machine has 2 (MIG instances do not count"},
+                                         {"gpus: 2, gpu-memory: 40G", "has 1"},
+                                         {"cpus: 100000", "100000 CPUs"},
+                                         {"memory: 900T", "of memory"}}));
     const Done done = project.run(asking_for(resources, "true"));
     CHECK_EXIT(done, 3);
     CHECK_THAT(done.cell("job")["reason"].string(), has(reason));

@@ -11,6 +11,8 @@ namespace {
 /// Its machines are local agents. Each is a file in $OUT/machines, with its parameters, from `start` until `stop`.
 class Cloud : public Team {
 public:
+    explicit Cloud(std::string labels = "cloud") : labels_(std::move(labels)) {}
+
     /// `before` is the first thing that `start` does.
     void serve(const std::string& keys = {}, const std::string& before = {},
                const Strings& arguments = {"--no-agent"}) {
@@ -25,9 +27,9 @@ public:
         const std::string stop = program(R"(test -z "$CIORCH_TOKEN"; test ! -e "$OUT/stuck"; cd "$OUT"
             [ ! -e machines/$CIORCH_NAME ] || flock -n machines/$CIORCH_NAME true || kill -9 -- -$(cat $CIORCH_NAME)
             rm -f machines/$CIORCH_NAME)");
-        start_server(arguments, fmt::format("pools:\n  cloud: {{driver: command, labels: [cloud], start: {}, stop: {}, "
+        start_server(arguments, fmt::format("pools:\n  cloud: {{driver: command, labels: [{}], start: {}, stop: {}, "
                                             "isolation: host, poll: 200ms, home: {}, {}}}",
-                                            start, stop, (state().parent_path() / "node").native(), keys));
+                                            labels_, start, stop, (state().parent_path() / "node").native(), keys));
         if (get("/repos")["repositories"].items().empty()) add_repository();
     }
 
@@ -40,6 +42,9 @@ public:
         workflow(with_jobs(jobs));
         return await_run(run_of(push()));
     }
+
+private:
+    std::string labels_;
 };
 
 constexpr const char* waiting_matrix =
@@ -104,6 +109,13 @@ TEST_CASE("a pool checks parameters and limits before it starts anything") {
     cloud.workflow(with_jobs("t: {runs-on: [cloud, gpu=1], steps: [run: 'true']}"));
     CHECK(cloud.await_reason(run_of(cloud.push()), "t") == "waits for an agent with 1 GPU");
     CHECK(cloud.starts() == 0);
+}
+
+TEST_CASE("a pool is asked for the GPU that a label names") {
+    Cloud cloud("cloud, gpu");
+    cloud.serve();
+    CHECK_THAT(cloud.run_jobs("t: {runs-on: [cloud, gpu], steps: [run: 'echo has $CUDA_VISIBLE_DEVICES']}").output,
+               has("has 1"));
 }
 
 TEST_CASE("a start that fails says why and only a passing failure is tried again") {

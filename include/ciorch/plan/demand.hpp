@@ -17,6 +17,8 @@ struct Demand {
     Resources resources;
     /// Only a machine with sandboxes will do.
     bool needs_isolation = false;
+    /// Whether the workflow gives a number of GPUs, even 0. Otherwise a label such as `gpu` may stand for one.
+    bool counts_gpus = false;
 
     auto operator<=>(const Demand&) const = default;
 };

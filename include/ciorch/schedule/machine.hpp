@@ -36,7 +36,10 @@ struct Machine {
     /// Whether it runs the jobs for GitHub's Ubuntu labels in bases.
     bool has_bases = false;
 
-    /// Those with enough memory, the smallest first.
+    /// What a cell gets here: with no number of GPUs, a label such as `gpu` or `cuda-12` stands for one, where the
+    /// machine hands them out.
+    Resources resources_for(const plan::Demand& demand) const;
+    /// Those that suit the request, the smallest first.
     std::vector<Gpu> gpus_for(const Resources& wanted) const;
     /// That of the first platform that one of the labels names; empty for the machine itself.
     std::string image_for(const plan::Demand& demand) const;
@@ -48,8 +51,6 @@ struct Machine {
     std::optional<std::string> refusal(const plan::Demand& demand) const;
     /// The label of a Linux release that this machine is not and was not told to take, if the demand has one.
     std::optional<std::string> stands_in_for(const plan::Demand& demand) const;
-    /// A label that sounds like a GPU, when the demand asks for none and so will see none of `gpus`.
-    std::optional<std::string> unheeded_gpu_label(const plan::Demand& demand) const;
     /// What really runs a cell, such as "host:debian-12/X64".
     std::string platform() const;
 };
@@ -57,6 +58,10 @@ struct Machine {
 BOOST_DESCRIBE_STRUCT(Machine, (),
                       (distribution, architecture, slots, cpus, memory, gpus, node_cpus, platforms, hands_out_gpus,
                        labels, isolates, has_bases))
+
+/// Whether it has the memory. A request for several takes no MIG instance, since a CUDA process that has one sees no
+/// other device.
+bool suits(const Gpu& gpu, const Resources& wanted);
 
 /// Such as `windows-latest`.
 bool names_other_system(const std::string& label);
