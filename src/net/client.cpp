@@ -88,16 +88,21 @@ std::uint64_t body_size(const Call& call) {
     return status.st_size;
 }
 
+bool is_repeatable(const Call& call) {
+    return (call.method != "POST" && call.method != "PATCH") || call.headers.contains("Idempotency-Key");
+}
+
 }  // namespace
 
 class Client::State {
 public:
     explicit State(ClientOptions options) : options_(std::move(options)), dialer_(options_) {}
 
-    Answer send(const Call& call) {
+    Answer send(const Call& call, bool& has_gone_out) {
         const std::uint64_t size = body_size(call);
         const std::string start = start_of(call, size);
         const auto exchange = [&](std::unique_ptr<Line>& line) {
+            has_gone_out = true;
             line->begin(call.method);
             if (line->send(start) && call.file < 0)
                 line->send(std::string_view(call.body).substr(std::min(call.body.size(), piece_size)));
@@ -111,7 +116,7 @@ public:
             try {
                 return exchange(line);
             } catch (const Broken& problem) {
-                if (problem.cause != Broken::Cause::lost || line->reader.has_begun()) throw;
+                if (problem.cause != Broken::Cause::lost || line->reader.has_begun() || !is_repeatable(call)) throw;
             }
         }
         auto line = std::make_unique<Line>(dialer_.dial(), options_.patience);
@@ -137,15 +142,15 @@ public:
     }
 
     /// Leaves out the query, which may hold a secret.
-    [[noreturn]] void fail(const std::string& target, const Broken& problem) const {
+    [[noreturn]] void fail(const std::string& target, const Broken& problem, bool has_gone_out = false) const {
         const std::string url =
             fmt::format("{}{}", without_trailing_slashes(options_.base_url), target.substr(0, target.find('?')));
         if (problem.cause == Broken::Cause::oversized)
             throw Error("cannot take the answer from {}: {}", url, problem.what());
-        if (problem.cause == Broken::Cause::late)
-            throw Unreachable("no answer from {}: {} after {}", url, problem.what(),
-                              format_duration(options_.patience));
-        throw Unreachable("no answer from {}: {}", url, problem.what());
+        std::string message = fmt::format("no answer from {}: {}", url, problem.what());
+        if (problem.cause == Broken::Cause::late) message += " after " + format_duration(options_.patience);
+        if (has_gone_out) throw Unanswered("{}", message);
+        throw Unreachable("{}", message);
     }
 
 private:
@@ -194,10 +199,11 @@ Client::Client(ClientOptions options) : state_(std::make_unique<State>(std::move
 Client::~Client() = default;
 
 Answer Client::send(const Call& call) {
+    bool has_gone_out = false;
     try {
-        return state_->send(call);
+        return state_->send(call, has_gone_out);
     } catch (const Broken& problem) {
-        state_->fail(call.target, problem);
+        state_->fail(call.target, problem, has_gone_out);
     }
 }
 

@@ -109,8 +109,21 @@ TEST_CASE("a call is made again only when a kept connection closes before any an
     });
     net::Client client({server.url});
     CHECK(client.send({}).ok());
-    CHECK(client.send({.method = "POST"}).ok());
+    CHECK(client.send({.method = "POST", .headers = {{"Idempotency-Key", "0123456789abcdef"}}}).ok());
     CHECK_THAT(failure_of([&] { client.send({}); }), has("Unreachable: ") && has("halfway"));
+}
+
+TEST_CASE("a POST with no idempotency key is never sent again") {
+    const ScriptedServer server([](const auto& accept) {
+        const RawPeer peer = accept();
+        peer.read_head();
+        peer.send(empty_answer);
+        peer.read_head();
+    });
+    net::Client client({server.url});
+    CHECK(client.send({}).ok());
+    CHECK_THROWS_AS(client.send({.method = "POST"}), net::Unanswered);
+    CHECK(!os::wait_readable(std::array{server.listener.socket.get()}, Duration::zero()).front());
 }
 
 TEST_CASE("an early answer is seen while a large file is being sent") {

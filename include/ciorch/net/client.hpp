@@ -18,6 +18,12 @@ public:
     using Error::Error;
 };
 
+/// The request has gone out, so the server may have acted on it.
+class Unanswered : public Unreachable {
+public:
+    using Unreachable::Unreachable;
+};
+
 struct ClientOptions {
     /// `http[s]://HOST[:PORT][/PREFIX]`, or `unix:PATH`.
     std::string base_url;
@@ -57,7 +63,8 @@ struct Answer {
 };
 
 /// Calls to one server, from one thread at a time, on a connection that is kept. It verifies TLS, heeds https_proxy,
-/// http_proxy and no_proxy, and follows no redirect. All of it throws Unreachable or Error.
+/// http_proxy and no_proxy, and follows no redirect. When a kept connection closes before any answer, it sends the call
+/// again, but a POST or PATCH only if that has an `Idempotency-Key`. All of it throws Unreachable or Error.
 class Client {
 public:
     /// Checks the URL and `ca_file`, and does not connect.

@@ -41,6 +41,32 @@ bool await_local_server(const store::Home& home, Duration patience) {
     return false;
 }
 
+/// Repeats a change whose answer was lost, under a key by which the server knows it again.
+net::Answer exchange(net::Client& client, net::Call call) {
+    if (call.method == "GET") return client.send(call);
+    constexpr Duration time_for_repeats = std::chrono::seconds(10);
+    call.headers["Idempotency-Key"] = os::random_hex(16);
+    std::optional<Duration> deadline;
+    for (Duration pause(100);; pause = std::min(2 * pause, Duration(1000))) {
+        std::string problem;
+        try {
+            net::Answer answer = client.send(call);
+            // With these two, a proxy says that it has lost the answer.
+            if (deadline ? !answer.is_outage() : answer.status != 502 && answer.status != 504) return answer;
+            problem = answer.complaint();
+        } catch (const net::Unanswered& error) {
+            problem = error.what();
+        } catch (const net::Unreachable& error) {
+            if (!deadline) throw;
+            problem = error.what();
+        }
+        if (!deadline) deadline = os::monotonic_now() + time_for_repeats;
+        if (os::monotonic_now() >= *deadline)
+            throw net::Unanswered("{}; see whether the request took effect before you repeat it", problem);
+        std::this_thread::sleep_for(pause);
+    }
+}
+
 }  // namespace
 
 net::ClientOptions client_options(const ServerOptions& options) {
@@ -73,7 +99,7 @@ ServerLink::ServerLink(const ServerOptions& options) {
 
 net::Answer ServerLink::send(net::Call call) {
     call.target = "/api/v1" + call.target;
-    net::Answer answer = client_ ? client_->send(call) : answer_here(call);
+    net::Answer answer = client_ ? exchange(*client_, std::move(call)) : answer_here(call);
     if (answer.is_outage()) throw net::Unreachable("{}", answer.complaint());
     if (!answer.ok()) throw Error("{}", answer.complaint());
     return answer;

@@ -4,6 +4,7 @@
 
 #include "ciorch/base/hash.hpp"
 
+#include "idempotency.hpp"
 #include "pages.hpp"
 #include "sessions.hpp"
 
@@ -70,8 +71,8 @@ const auto routes = std::to_array<Route>({
     {"GET", "/api/v1/repos/{owner}/{name}/trees", Access::developer, list_known_commits},
     {"POST", "/api/v1/repos/{owner}/{name}/trees", Access::developer, run_tree},
     {"GET", "/api/v1/repos/{owner}/{name}/secrets", Access::developer, list_secrets},
-    {"PUT", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, set_secret, "environment"},
-    {"DELETE", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, remove_secret, "environment"},
+    {"PUT", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, set_secret, "environment dependabot"},
+    {"DELETE", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, remove_secret, "environment dependabot"},
     {"GET", "/api/v1/repos/{owner}/{name}/variables", Access::developer, list_variables},
     {"PUT", "/api/v1/repos/{owner}/{name}/variables/{key}", Access::admin, set_variable, "environment"},
     {"DELETE", "/api/v1/repos/{owner}/{name}/variables/{key}", Access::admin, remove_variable, "environment"},
@@ -133,6 +134,11 @@ void admit(const Api& api, Call& call, Access access, bool is_local) {
                            name_of(held));
 }
 
+/// Cancelling and draining do no harm twice, and must work when the disk has no room for a record of the request.
+bool must_act_once(const Route& route) {
+    return route.method != "GET" && route.handler != cancel_run && route.handler != drain_agent;
+}
+
 net::Response route(const Api& api, const net::Request& request, bool is_local) {
     if (auto page = find_page(request)) return std::move(*page);
     const Strings segments = split(request.raw_path, '/');
@@ -149,7 +155,8 @@ net::Response route(const Api& api, const net::Request& request, bool is_local) 
             if (each.access != Access::own && !contains(split(each.query, ' '), name))
                 throw net::Refusal(400, "the query has the unknown name '{}'", printable(name));
         }
-        return each.handler(api, call);
+        const auto handle = [&](const Call& admitted) { return each.handler(api, admitted); };
+        return call.token && must_act_once(each) ? answer_once(api.catalog.registry, call, handle) : handle(call);
     }
     if (methods.empty()) throw net::Refusal(404, "there is nothing at {}", abbreviate(printable(request.path), 200));
     throw net::Refusal(405, "{} takes {}", abbreviate(printable(request.path), 200), join(methods, " and "));
