@@ -27,12 +27,22 @@ Path notes_in(const Path& run_folder, Purpose purpose) {
     return run_folder / "baselines" / name_of(purpose);
 }
 
+bool is_accepted(store::Store& store, store::RunId run) {
+    return !store.find_run(run).value_or(store::RunRecord()).accepted_by.empty();
+}
+
 /// Under `continue-on-error`, a run that has succeeded may hold a regression.
 bool is_endorsed(store::Store& store, store::RunId run, const report::Table& table) {
     const auto cells = store.cells_with_tables(run, table.axes);
     const auto cell = std::ranges::find(cells, table.cell, &store::CellRecord::cell);
-    return (cell != cells.end() && cell->conclusion == Conclusion::success) ||
-           !store.find_run(run).value_or(store::RunRecord()).accepted_by.empty();
+    return (cell != cells.end() && cell->conclusion == Conclusion::success) || is_accepted(store, run);
+}
+
+/// Accepting a run drops what earlier ones have measured.
+report::Reference reference_after(store::Store& store, store::RunId run, const report::Table& table) {
+    const store::Reports reports(store.home(), run);
+    return report::make_reference(
+        table, run, is_accepted(store, run) ? std::nullopt : reports.reference(table.cell, table.spec.name));
 }
 
 /// A job knows only the last part of its id.
@@ -85,7 +95,10 @@ protocol::Baseline answer_baseline_query(store::Store& store, store::RunId run, 
     const report::Table own = outline_of(query, assignment);
     for (const store::RunId each : runs) {
         const auto table = find_counterpart(store, each, own);
-        if (table && is_endorsed(store, each, *table)) return {each, answer.description, expr::encode(*table)};
+        if (!table || !is_endorsed(store, each, *table)) continue;
+        const report::Reference reference = reference_after(store, each, *table);
+        store::Reports(store.home(), run).save_reference(assignment.cell, reference);
+        return {each, answer.description, expr::encode(reference.table)};
     }
     return answer;
 }

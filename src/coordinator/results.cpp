@@ -10,6 +10,7 @@
 #include "ciorch/store/reports.hpp"
 
 #include "baselines.hpp"
+#include "caveats.hpp"
 
 namespace ciorch::coordinator {
 namespace {
@@ -180,6 +181,8 @@ private:
         for (const CellRecord* cell : job) sources.push_back(source_of(*cell, baseline));
         auto [grid, attribution] = report::make_test_grid(job.front()->id, sources, wish_.all_tests);
         grid.baseline = baseline;
+        grid.cells_without_tests =
+            job.size() - static_cast<std::size_t>(std::ranges::count_if(job, &CellRecord::has_tests));
         results_.tests.push_back(std::move(grid));
         std::ranges::move(attribution, std::back_inserter(results_.attribution));
     }
@@ -214,7 +217,24 @@ private:
         } else {
             add_counterparts(tables, baseline);
         }
+        if (!wish_.against) put_in_references(tables, baseline);
         return baseline;
+    }
+
+    /// So that the results show the comparison that has judged each cell.
+    void put_in_references(const std::vector<report::Table>& tables, report::BaselineTables& baseline) {
+        std::map<std::string, report::Table*> by_cell;
+        for (report::Table& old : baseline.tables) by_cell[old.cell] = &old;
+        for (const report::Table& table : tables) {
+            try {
+                auto reference = store::Reports(store_.home(), run_.id).reference(table.cell, table.spec.name);
+                if (const auto old = reference ? by_cell.find(reference->table.cell) : by_cell.end();
+                    old != by_cell.end())
+                    *old->second = std::move(reference->table);
+            } catch (const Error& error) {
+                note_gap(fmt::format("{} is shown against its baseline alone: {}.", table.cell, error.what()));
+            }
+        }
     }
 
     void add_all_tables(const std::string& name, report::BaselineTables& baseline) {
@@ -284,7 +304,13 @@ report::Results results_of(store::Store& store, const store::RunRecord& run, std
     maker.add_tests(false);
     maker.add_tables();
     maker.add_notes();
-    return std::move(maker.results());
+    report::Results results = std::move(maker.results());
+    results.caveats = list_caveats(run, cells, results);
+    if (!run.partial.empty() && expr::decode<RunRequest>(store.request(run.id)).is_filtered())
+        results.caveats.emplace_back("only a part of the workflow was chosen");
+    if (run.conclusion == Conclusion::success && !results.caveats.empty())
+        results.title += ", but " + join(results.caveats, "; ");
+    return results;
 }
 
 std::vector<report::Attribution> attribution_of(store::Store& store, const store::RunRecord& run,

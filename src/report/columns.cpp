@@ -1,6 +1,7 @@
 #include "columns.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "readable.hpp"
 
@@ -41,6 +42,33 @@ std::string key_of(const Row& row, const std::vector<std::size_t>& places) {
     // No table has a zero byte.
     for (const auto place : places) key.append(row.texts[place]).push_back('\0');
     return key;
+}
+
+std::optional<std::size_t> find_value(const Table& table, const std::string& metric) {
+    const auto column = find_column(table.columns, metric);
+    return column ? find_metric(table.spec.metrics, table.columns[*column]) : std::nullopt;
+}
+
+std::optional<Places> match_rows(const Table& table, const Table& old) {
+    std::vector<std::size_t> places;
+    std::vector<std::size_t> old_places;
+    for (const auto& key : key_columns(table)) {
+        const auto place = find_column(table.columns, key);
+        const auto old_place = find_column(old.columns, key);
+        if (!place || !old_place) return {};
+        places.push_back(*place);
+        old_places.push_back(*old_place);
+    }
+    std::unordered_map<std::string, std::size_t> old_rows;
+    for (std::size_t i = 0; i < old.rows.size(); ++i) {
+        if (!old_rows.try_emplace(key_of(old.rows[i], old_places), i).second) return {};
+    }
+    Places matches(table.rows.size());
+    for (std::size_t i = 0; i < table.rows.size(); ++i) {
+        if (const auto found = old_rows.find(key_of(table.rows[i], places)); found != old_rows.end())
+            matches[i] = found->second;
+    }
+    return matches;
 }
 
 }  // namespace ciorch::report

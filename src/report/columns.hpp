@@ -4,6 +4,8 @@
 
 namespace ciorch::report {
 
+using Places = std::vector<std::optional<std::size_t>>;
+
 /// The place of `name`, or else those of the columns that differ from it only in case and blanks.
 std::vector<std::size_t> find_columns(const Strings& columns, std::string_view name);
 
@@ -17,5 +19,12 @@ Strings key_columns(const Table& table);
 
 /// Equal for two rows when their texts in those places are.
 std::string key_of(const Row& row, const std::vector<std::size_t>& places);
+
+/// The metric's place in Row::values, though the table's specification may spell its name otherwise.
+std::optional<std::size_t> find_value(const Table& table, const std::string& metric);
+
+/// For each row of `table`, the place of the row of `old` with the same keys. Unset when the keys of `table` do not
+/// tell the rows of `old` apart.
+std::optional<Places> match_rows(const Table& table, const Table& old);
 
 }  // namespace ciorch::report

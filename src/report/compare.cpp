@@ -19,16 +19,9 @@ std::optional<long double> nanoseconds_in(std::string_view unit) {
     return {};
 }
 
-std::optional<long double> in_unit(const Quantity& quantity, std::string_view unit) {
-    if (quantity.unit == unit) return quantity.number;
-    const auto from = nanoseconds_in(quantity.unit);
-    const auto to = nanoseconds_in(unit);
-    if (!from || !to) return {};
-    return quantity.number * *from / *to;
-}
-
 std::string describe_worsening(const Measurement& measurement, const workflow::Metric& metric) {
-    const std::string before = format_quantity(measurement.baseline);
+    std::string before = format_quantity(measurement.baseline);
+    if (measurement.baseline_run) before += fmt::format(" in run {}", *measurement.baseline_run);
     const std::string tolerance =
         format_quantity(Quantity{metric.tolerance, metric.is_percent ? "%" : measurement.baseline->unit});
     if (!measurement.value) return fmt::format("has no value, and was {} (tolerance {})", before, tolerance);
@@ -41,6 +34,14 @@ std::string describe_worsening(const Measurement& measurement, const workflow::M
 }
 
 }  // namespace
+
+std::optional<long double> in_unit(const Quantity& quantity, std::string_view unit) {
+    if (quantity.unit == unit) return quantity.number;
+    const auto from = nanoseconds_in(quantity.unit);
+    const auto to = nanoseconds_in(unit);
+    if (!from || !to) return {};
+    return quantity.number * *from / *to;
+}
 
 Measurement compare_values(const std::optional<Quantity>& value, const std::optional<Quantity>& baseline,
                            const workflow::Metric& metric) {

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 
 #include "ciorch/report/counterparts.hpp"
 #include "ciorch/report/table.hpp"
@@ -10,8 +9,6 @@
 
 namespace ciorch::report {
 namespace {
-
-using Places = std::vector<std::optional<std::size_t>>;
 
 void add_once(Strings& names, const std::string& name) {
     if (!contains(names, name)) names.push_back(name);
@@ -28,30 +25,6 @@ Change worst_change(const std::vector<Measurement>& measurements) {
         if (std::ranges::find(measurements, change, &Measurement::change) != measurements.end()) return change;
     }
     return Change::same;
-}
-
-/// For each row of `table`, the place of the row of `old` with the same keys. Unset when the keys of `table` do not
-/// tell the rows of `old` apart.
-std::optional<Places> match_rows(const Table& table, const Table& old) {
-    std::vector<std::size_t> places;
-    std::vector<std::size_t> old_places;
-    for (const auto& key : key_columns(table)) {
-        const auto place = find_column(table.columns, key);
-        const auto old_place = find_column(old.columns, key);
-        if (!place || !old_place) return {};
-        places.push_back(*place);
-        old_places.push_back(*old_place);
-    }
-    std::unordered_map<std::string, std::size_t> old_rows;
-    for (std::size_t i = 0; i < old.rows.size(); ++i) {
-        if (!old_rows.try_emplace(key_of(old.rows[i], old_places), i).second) return {};
-    }
-    Places matches(table.rows.size());
-    for (std::size_t i = 0; i < table.rows.size(); ++i) {
-        if (const auto found = old_rows.find(key_of(table.rows[i], places)); found != old_rows.end())
-            matches[i] = found->second;
-    }
-    return matches;
 }
 
 /// Puts the rows of one table into the columns of the merged one.
@@ -189,10 +162,10 @@ private:
         }
     }
 
-    /// The place in the values of `old`, whose specification may have spelled the name otherwise.
-    static std::optional<std::size_t> old_metric(const Table& old, const std::string& name) {
-        const auto column = find_column(old.columns, name);
-        return column ? find_metric(old.spec.metrics, old.columns[*column]) : std::nullopt;
+    /// Unset for the baseline itself.
+    std::optional<std::int64_t> earlier_run(const Row& old, std::size_t place) const {
+        const auto run = old.runs && old.values[place] ? std::optional(old.runs->at(place)) : std::nullopt;
+        return run == merged_.baseline ? std::nullopt : run;
     }
 
     /// The place in the merged metrics of the same rule, or else of the same name.
@@ -211,13 +184,17 @@ private:
         for (std::size_t m = 0; m < table.spec.metrics.size(); ++m) {
             const auto& metric = table.spec.metrics[m];
             const auto place = merged_metric(metric);
-            const auto old_place = pair.old == nullptr ? std::nullopt : old_metric(*pair.old, metric.name);
+            const auto old_place = pair.old == nullptr ? std::nullopt : find_value(*pair.old, metric.name);
             for (std::size_t i = 0; i < table.rows.size(); ++i) {
                 const auto& value = table.rows[i].values[m];
-                merged_.rows[first + i].metrics[place] =
-                    pair.matches[i] && old_place
-                        ? compare_values(value, pair.old->rows[*pair.matches[i]].values[*old_place], metric)
-                        : Measurement{.value = value, .change = unmatched};
+                Measurement& measurement = merged_.rows[first + i].metrics[place];
+                if (!pair.matches[i] || !old_place) {
+                    measurement = {.value = value, .change = unmatched};
+                    continue;
+                }
+                const Row& old = pair.old->rows[*pair.matches[i]];
+                measurement = compare_values(value, old.values[*old_place], metric);
+                measurement.baseline_run = earlier_run(old, *old_place);
             }
         }
         for (std::size_t i = 0; i < table.rows.size(); ++i) {
@@ -235,7 +212,7 @@ private:
         if (std::ranges::find(is_matched, false) == is_matched.end()) return;
         std::vector<std::pair<std::size_t, std::size_t>> places;
         for (const auto& metric : owner.spec.metrics) {
-            if (const auto place = old_metric(old, metric.name)) places.emplace_back(*place, merged_metric(metric));
+            if (const auto place = find_value(old, metric.name)) places.emplace_back(*place, merged_metric(metric));
         }
         const RowMaker maker(merged_, old);
         for (std::size_t i = 0; i < old.rows.size(); ++i) {
@@ -243,7 +220,9 @@ private:
             MergedRow& row = merged_.rows.emplace_back(maker.make(old.rows[i], Change::missing));
             row.cell = owner.cell;
             for (const auto& [from, to] : places)
-                row.metrics[to] = {.baseline = old.rows[i].values[from], .change = Change::missing};
+                row.metrics[to] = {.baseline = old.rows[i].values[from],
+                                   .change = Change::missing,
+                                   .baseline_run = earlier_run(old.rows[i], from)};
         }
     }
 

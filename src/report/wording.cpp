@@ -36,6 +36,8 @@ std::string summary_of(const TestGrid& grid, bool is_listed) {
     if (grid.flaky > 0) text += fmt::format(", {} flaky", grid.flaky);
     if (grid.skipped > 0) text += fmt::format(", {} skipped", grid.skipped);
     text += '.';
+    if (grid.cells_without_tests > 0)
+        text += fmt::format(" {} of the {} cells reported no tests.", grid.cells_without_tests, grid.cells.size());
     if (grid.baseline) text += fmt::format(" Compared with run {}.", *grid.baseline);
     if (is_listed && grid.omitted > 0)
         text += fmt::format(" Not listed: {} with no failure.", count_of(grid.omitted, "test"));
@@ -51,6 +53,12 @@ std::string summary_of(const MergedTable& table) {
     }
     std::string text =
         fmt::format("Compared with run {}: {}.", *table.baseline, counts.empty() ? "no rows" : join(counts, ", "));
+    const auto has_earlier_baseline = [](const MergedRow& row) {
+        return std::ranges::any_of(row.metrics, [](const Measurement& each) { return each.baseline_run.has_value(); });
+    };
+    if (const auto count = std::ranges::count_if(table.rows, has_earlier_baseline); count > 0)
+        text += fmt::format(" Earlier runs give the baseline of {} that it lacks or has declined in.",
+                            count_of(static_cast<std::size_t>(count), "row"));
     for (const auto& metric : table.metrics)
         text += fmt::format(" {}: {} is better, tolerance {}{}.", metric.name,
                             metric.better == workflow::Better::higher ? "higher" : "lower", metric.tolerance,

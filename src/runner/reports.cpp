@@ -164,9 +164,10 @@ private:
         if (job_.is_cancelled()) return;  // it may lack rows
         mask(table);
         table.hardware = hardware_of(job_.assignment);
+        table.has_last_line_end = decode_text_file(bytes).ends_with('\n');
         const protocol::Baseline baseline = job_.supplies.find_baseline(
             {BaselineQuery::Purpose::table, spec.baseline.workflow, spec.baseline.branch, table.spec.name});
-        compare(table, baseline, decode_text_file(bytes).ends_with('\n'));
+        compare(table, baseline);
         table_summaries_.push_back({table.spec.name, baseline.run});
         tables_.push_back(std::move(table));
     }
@@ -188,7 +189,7 @@ private:
         }
     }
 
-    void compare(const report::Table& table, const protocol::Baseline& baseline, bool has_last_line_end) {
+    void compare(const report::Table& table, const protocol::Baseline& baseline) {
         const std::string& name = table.spec.name;
         const auto tell = [&](const std::string& text) {
             if (!table.spec.metrics.empty()) log_.warning(text);
@@ -204,6 +205,7 @@ private:
             return;
         }
         auto old = expr::decode<report::Table>(baseline.table);
+        const bool had_last_line_end = old.has_last_line_end;
         old.axes = table.axes;
         old.cell = table.cell;
         const report::MergedTable merged =
@@ -212,11 +214,19 @@ private:
         for (const std::string& note : merged.notes) tell(fmt::format("the table '{}': {}", name, note));
         if (const auto missing = std::ranges::count(merged.rows, report::Change::missing, &report::MergedRow::change);
             missing > 0)
-            tell(fmt::format("the table '{}' lacks {} of the rows of run {}", name, missing, *baseline.run));
+            tell(
+                fmt::format("the table '{}' lacks {} that its baseline has; if that is intended, take it with 'ciorch "
+                            "baseline accept'",
+                            name, count_of(static_cast<std::size_t>(missing), "row")));
         // A number that has lost its end is smaller, and would pass for an improvement.
-        if (!has_last_line_end && merged.rows.at(table.rows.size() - 1).change == report::Change::better)
-            tell(fmt::format("the last row of the table '{}' is better and has no line end; is the file cut off?",
-                             name));
+        if (!table.has_last_line_end && merged.rows.at(table.rows.size() - 1).change == report::Change::better) {
+            const std::string doubt = fmt::format("the last row of the table '{}' is better and has no line end", name);
+            if (had_last_line_end) {
+                complain(doubt + ", though the baseline's has one, so the file seems to be cut off");
+            } else {
+                tell(doubt + "; is the file cut off?");
+            }
+        }
         for (const std::string& regression : report::describe_regressions(merged)) complain(regression);
     }
 

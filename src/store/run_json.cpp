@@ -159,6 +159,8 @@ Object run_to_json(const RunRecord& run) {
             {"partial", text_or_null(run.partial)},
             {"samples", encode(run.samples)},
             {"left_out", run.left_out},
+            {"tolerated", run.tolerated},
+            {"skipped", run.skipped},
             {"warnings", encode(run.warnings)},
             {"event", run.event},
             {"ref", run.ref},

@@ -41,12 +41,15 @@ struct TestGrid {
     std::vector<TestRow> tests;
     /// How many tests are left out, since they neither failed nor were flaky.
     std::size_t omitted = 0;
+    /// The counts say nothing of these.
+    std::size_t cells_without_tests = 0;
 };
-BOOST_DESCRIBE_STRUCT(TestGrid, (), (job, cells, baseline, passed, failed, skipped, flaky, tests, omitted))
+BOOST_DESCRIBE_STRUCT(TestGrid, (),
+                      (job, cells, baseline, passed, failed, skipped, flaky, tests, omitted, cells_without_tests))
 
 struct Results {
     std::int64_t run = 0;
-    /// Such as "Nightly, run 12: failure".
+    /// Such as "Nightly, run 12: failure". After "success" come the caveats.
     std::string title;
     /// Sentences on the run as a whole, such as that it was a sample.
     Strings notes;
@@ -57,7 +60,10 @@ struct Results {
     std::size_t newly_failed_cells = 0;
     /// Whether a stored report could not be read, which one of the notes tells of.
     bool is_incomplete = false;
+    /// What neither a conclusion of success nor a count of passed tests would show, such as "1 cell did not run".
+    Strings caveats;
 };
-BOOST_DESCRIBE_STRUCT(Results, (), (run, title, notes, attribution, tests, tables, newly_failed_cells, is_incomplete))
+BOOST_DESCRIBE_STRUCT(Results, (),
+                      (run, title, notes, attribution, tests, tables, newly_failed_cells, is_incomplete, caveats))
 
 }  // namespace ciorch::report

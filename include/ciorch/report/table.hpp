@@ -19,8 +19,10 @@ struct Row {
     Strings texts;
     /// For each metric of the specification; unset where the file gives no value.
     std::vector<std::optional<Quantity>> values;
+    /// Only in a Reference: for each metric, the run that has measured it.
+    std::optional<std::vector<std::int64_t>> runs;
 };
-BOOST_DESCRIBE_STRUCT(Row, (), (texts, values))
+BOOST_DESCRIBE_STRUCT(Row, (), (texts, values, runs))
 
 /// What one cell has reported under one name.
 struct Table {
@@ -33,8 +35,10 @@ struct Table {
     std::string job;
     workflow::Pairs axes;
     std::string hardware;
+    /// Whether its file is known to end with a line end.
+    bool has_last_line_end = false;
 };
-BOOST_DESCRIBE_STRUCT(Table, (), (spec, columns, rows, cell, job, axes, hardware))
+BOOST_DESCRIBE_STRUCT(Table, (), (spec, columns, rows, cell, job, axes, hardware, has_last_line_end))
 
 /// Fills in `spec`, `columns` and `rows`. Fails with `FILE:LINE: ...` for what is malformed, cut off or ambiguous.
 Result<Table> read_table(std::string_view file, std::string_view bytes, const workflow::TableSpec& spec);
@@ -49,8 +53,10 @@ struct Measurement {
     /// Signed, of the baseline's value; unset when there is no such ratio.
     std::optional<double> percent;
     Change change = Change::uncompared;
+    /// The run that has measured `baseline`, where that is an earlier one than the table's baseline.
+    std::optional<std::int64_t> baseline_run;
 };
-BOOST_DESCRIBE_STRUCT(Measurement, (), (value, baseline, percent, change))
+BOOST_DESCRIBE_STRUCT(Measurement, (), (value, baseline, percent, change, baseline_run))
 
 struct MergedRow {
     std::string cell;

@@ -108,6 +108,10 @@ struct RunRecord {
     std::size_t left_out = 0;
     /// About the repository's settings.
     Strings warnings;
+    /// How many of its cells have failed under continue-on-error.
+    std::size_t tolerated = 0;
+    /// How many were skipped, besides those that are left out.
+    std::size_t skipped = 0;
 
     /// It has ended, and all that would have run was left out.
     bool is_all_left_out() const { return conclusion == Conclusion::skipped && left_out > 0; }
@@ -116,7 +120,7 @@ BOOST_DESCRIBE_STRUCT(RunRecord, (),
                       (id, directory, path, workflow, title, event, ref, sha, first_id, number, attempt, status,
                        conclusion, reason, started_at, finished_at, actions, earlier_id, only_failed, provenance, jobs,
                        approved_by, cancellations, revision, chosen_cells, samples, partial, accepted_by, subject,
-                       left_out, warnings))
+                       left_out, warnings, tolerated, skipped))
 
 /// An agent's hold on a running cell.
 struct Lease {

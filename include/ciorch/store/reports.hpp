@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ciorch/protocol/supplies.hpp"
-#include "ciorch/report/table.hpp"
+#include "ciorch/report/reference.hpp"
 #include "ciorch/store/records.hpp"
 
 namespace ciorch::store {
@@ -21,8 +21,14 @@ public:
     std::vector<report::Table> tables(const CellRecord& cell) const;
     os::Fd page(const CellRecord& cell) const;
 
+    /// What the cell's table of that name is compared with.
+    void save_reference(const std::string& cell, const report::Reference& reference) const;
+    /// Unset when it had no baseline.
+    std::optional<report::Reference> reference(const std::string& cell, const std::string& table) const;
+
 private:
     Path file_of(const std::string& cell, int attempt, protocol::ReportKind kind) const;
+    Path reference_file(const std::string& cell, const std::string& table) const;
 
     Path folder_;
 };

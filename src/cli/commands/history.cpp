@@ -26,6 +26,13 @@ std::string describe_unplanned(const RunState& state) {
     return text;
 }
 
+/// Those that the run's record tells without its cells.
+std::string brief_caveats(const store::RunRecord& run) {
+    return (run.tolerated > 0 ? fmt::format(", {} failed", run.tolerated) : "") +
+           (run.left_out > 0 ? fmt::format(", {} left out", run.left_out) : "") +
+           (run.samples.empty() ? "" : ", sampled");
+}
+
 }  // namespace
 
 int runs(const HistoryOptions& options) {
@@ -40,10 +47,11 @@ int runs(const HistoryOptions& options) {
         const std::string started = format_timestamp(run.started_at);
         const std::string place =
             run.provenance.trust == store::Trust::tree ? "tree of " + run.provenance.actor : run.ref;
-        rows.push_back({{state_of(run), std::to_string(run.id), run.workflow, run.event,
+        const std::string caveats = run.conclusion == Conclusion::success ? brief_caveats(run) : "";
+        rows.push_back({{state_of(run) + caveats, std::to_string(run.id), run.workflow, run.event,
                          started.substr(0, started.find('.')) + "Z", time_taken(run),
                          run.directory + (run.provenance.is_served() ? " " + place : "")},
-                        colour_of(run.conclusion)});
+                        caveats.empty() ? colour_of(run.conclusion) : Colour::yellow});
     }
     print(options.json ? json_text(list) : format_table(rows));
     return exit_code::success;
@@ -68,10 +76,10 @@ int show(const HistoryOptions& options) {
         {{"event", fmt::format("{} on {} at {}", run.event, run.ref, run.sha)}},
         {{"started", fmt::format("{}, attempt {}", format_timestamp(run.started_at), run.attempt)}}};
     for (const auto& [name, commit] : run.actions) facts.push_back({{"uses", fmt::format("{} at {}", name, commit)}});
-    print(format_table(facts) + "\n" +
-          summarise(run, {state.cells.begin(), state.cells.end()},
-                    results_text(results, options.all ? Detail::full : Detail::usual)) +
-          describe_unplanned(state));
+    print(
+        format_table(facts) + "\n" +
+        summarise(run, {state.cells.begin(), state.cells.end()}, results, options.all ? Detail::full : Detail::usual) +
+        describe_unplanned(state));
     return exit_code::success;
 }
 

@@ -79,7 +79,8 @@ TableRow row_of(const store::CellRecord& cell) {
             is_tolerated || cell.is_flaky() || cell.left_out ? Colour::yellow : colour_of(cell.conclusion)};
 }
 
-std::string summarise(const store::RunRecord& run, const coordinator::Cells& cells, const std::string& results) {
+std::string summarise(const store::RunRecord& run, const coordinator::Cells& cells, const report::Results& results,
+                      Detail detail) {
     std::vector<TableRow> rows;
     std::string tails;
     for (const store::CellRecord& cell : cells) {
@@ -98,9 +99,12 @@ std::string summarise(const store::RunRecord& run, const coordinator::Cells& cel
     for (const std::string& warning : run.warnings)
         tails += fmt::format("\n{} {}\n", paint(Colour::yellow, "warning:"), printable(warning));
     const std::string title = printable(run.title.empty() ? run.workflow : run.workflow + ": " + run.title);
-    return fmt::format("{}\n{}{}{}{}\nRun {}: {} after {} ({}){}\n", paint(Colour::bold, title),
-                       format_table(rows, "  "), tails, warnings(cells), results, run.id,
-                       paint(colour_of(run.conclusion), state_of(run)), time_taken(run), tally(cells),
+    const bool has_caveats = run.conclusion == Conclusion::success && !results.caveats.empty();
+    return fmt::format("{}\n{}{}{}{}\nRun {}: {} after {} ({}){}{}\n", paint(Colour::bold, title),
+                       format_table(rows, "  "), tails, warnings(cells), results_text(results, detail), run.id,
+                       paint(has_caveats ? Colour::yellow : colour_of(run.conclusion), state_of(run)), time_taken(run),
+                       tally(cells),
+                       has_caveats ? paint(Colour::yellow, ", but " + printable(join(results.caveats, "; "))) : "",
                        run.reason.empty() ? "" : "; " + printable(run.reason));
 }
 

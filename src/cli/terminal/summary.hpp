@@ -4,6 +4,7 @@
 
 #include "ciorch/coordinator/coordinator.hpp"
 
+#include "results_text.hpp"
 #include "terminal.hpp"
 
 namespace ciorch::cli {
@@ -28,7 +29,8 @@ std::string time_taken(const Record& record) {
 Colour colour_of(std::optional<Conclusion> conclusion);
 TableRow row_of(const store::CellRecord& cell);
 
-/// The table of cells, the last lines of each failed step, the warnings, `results`, and the verdict.
-std::string summarise(const store::RunRecord& run, const coordinator::Cells& cells, const std::string& results);
+/// The table of cells, the last lines of each failed step, the warnings, the results, and the verdict.
+std::string summarise(const store::RunRecord& run, const coordinator::Cells& cells, const report::Results& results,
+                      Detail detail);
 
 }  // namespace ciorch::cli

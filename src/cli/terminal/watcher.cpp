@@ -36,11 +36,13 @@ void Watcher::warn(const std::string& message) {
 }
 
 void Watcher::run_finished(const store::RunRecord& run, const coordinator::Cells& cells, const std::string& misuse) {
-    const bool has_results = std::ranges::any_of(
-        cells, [](const store::CellRecord& cell) { return cell.reports || cell.conclusion == Conclusion::failure; });
-    const report::Results results =
-        has_results ? results_of_(run, cells) : report::Results{.notes = coordinator::describe_samples(run)};
-    summaries_[run.id] = summarise(run, cells, results_text(results, Detail::brief));
+    const auto has_more_to_tell = [](const store::CellRecord& cell) {
+        return cell.reports || cell.conclusion != Conclusion::success;
+    };
+    const bool has_results =
+        !run.partial.empty() || !run.samples.empty() || std::ranges::any_of(cells, has_more_to_tell);
+    const report::Results results = has_results ? results_of_(run, cells) : report::Results();
+    summaries_[run.id] = summarise(run, cells, results, Detail::brief);
     if (!report_file_.empty()) report_ = json_text(store::run_to_json(run, cells, results.attribution));
     conclusion_ = combine(conclusion_, run.conclusion.value_or(Conclusion::failure));
     has_left_out_ = has_left_out_ || run.left_out > 0;

@@ -195,6 +195,7 @@ export interface TestGrid {
   failed: number;
   skipped: number;
   flaky: number;
+  cells_without_tests: number;
   tests: TestRow[];
   omitted: number;
 }
@@ -210,6 +211,7 @@ export interface Measurement {
   value?: Quantity;
   baseline?: Quantity;
   percent?: number;
+  baseline_run?: number;
   change: Change;
 }
 
@@ -234,6 +236,7 @@ export interface Table {
 
 export interface Results {
   notes: string[];
+  caveats: string[];
   tests: TestGrid[];
   tables: Table[];
 }

@@ -1,11 +1,14 @@
 // What the views of tests and of tables share.
 
+import {TriangleAlert} from 'lucide-preact';
+
 import {send} from '../api/client';
 import {useApi} from '../api/resource';
 import {hasRole} from '../api/session';
 import type {Results, Run} from '../api/types';
 import {changedQuery, navigate, parameter, runLink} from '../shell/location';
 import {ActionButton, onSubmit, useAction} from '../ui/actions';
+import {sentence} from '../ui/format';
 
 export const useResults = (run: Run, tests?: 'all') =>
   useApi<Results>(
@@ -20,6 +23,15 @@ export const Baseline = ({run}: {run: number | undefined}) => (
     {run !== undefined && <a href={runLink(run)}>run {run}</a>}
   </span>
 );
+
+/** Keeps a count of passed tests from reading as all there is to say. */
+export const Caveats = ({results}: {results: Results | undefined}) =>
+  results?.caveats.length ? (
+    <p class="caveats warning">
+      <TriangleAlert />
+      <span>{sentence(results.caveats.join('; '))}</span>
+    </p>
+  ) : null;
 
 export function BaselineControls({run}: {run: Run}) {
   const compare = onSubmit(useAction(), (field) => {

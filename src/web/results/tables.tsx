@@ -1,12 +1,12 @@
 import {useApi} from '../api/resource';
 import type {History, Measurement, Quantity, Run, Table, TableRow} from '../api/types';
 import type {RunModel} from '../run/model';
-import {changedQuery, parameter} from '../shell/location';
+import {changedQuery, parameter, runLink} from '../shell/location';
 import {formatNumber} from '../ui/format';
 import {Card, Empty, Scroller, useFirst} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
 import {Chart, Sparkline} from './chart';
-import {Baseline, BaselineControls, useResults} from './results';
+import {Baseline, BaselineControls, Caveats, useResults} from './results';
 
 const formatQuantity = (quantity: Quantity | undefined) =>
   quantity ? `${formatNumber(quantity.number)} ${quantity.unit}`.trim() : '–';
@@ -83,7 +83,12 @@ function TableCard({run, table}: {run: Run; table: Table}) {
                   return (
                     <>
                       <td class="number metric">{formatQuantity(measurement.value)}</td>
-                      <td class="number muted">{formatQuantity(measurement.baseline)}</td>
+                      <td class="number muted">
+                        {formatQuantity(measurement.baseline)}
+                        {measurement.baseline_run && (
+                          <a href={runLink(measurement.baseline_run)}> (run {measurement.baseline_run})</a>
+                        )}
+                      </td>
                       <td>
                         <Change measurement={measurement} />
                       </td>
@@ -131,6 +136,7 @@ export function Tables({model: {run}}: {model: RunModel}) {
         <span class="muted">{results.data?.notes.join(' ')}</span>
         <BaselineControls run={run} />
       </div>
+      <Caveats results={results.data} />
       <Loaded resource={results}>
         {({tables}) => tables.map((table) => <TableCard key={`${table.name} ${run.status}`} run={run} table={table} />)}
       </Loaded>

@@ -9,7 +9,7 @@ import {formatCount, plural, sentence} from '../ui/format';
 import {Card, Empty, Scroller, useFirst} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
 import {type State, StateGlyph, Tally} from '../ui/state';
-import {Baseline, BaselineControls, useResults} from './results';
+import {Baseline, BaselineControls, Caveats, useResults} from './results';
 
 const mostColumns = 40;
 
@@ -105,9 +105,11 @@ function Grid({run, grid, cells}: {run: number; grid: TestGrid; cells: Map<strin
     all.length > mostColumns
       ? [...all.filter(isTelling), ...all.filter((each) => !isTelling(each))].slice(0, mostColumns)
       : all;
+  const silent = grid.cells_without_tests;
   const aside = (
     <>
       <Tally counts={{failure: grid.failed, flaky: grid.flaky, success: grid.passed, skipped: grid.skipped}} />
+      {silent > 0 && <span class="state-label not_run">no tests from {plural(silent, 'cell')}</span>}
       <Baseline run={grid.baseline} />
     </>
   );
@@ -173,6 +175,7 @@ export function Tests({model: {run, cells}}: {model: RunModel}) {
         />
         <BaselineControls run={run} />
       </div>
+      <Caveats results={results.data} />
       <Loaded resource={results}>
         {({tests}) => tests.map((grid) => <Grid key={grid.job} run={run.id} grid={grid} cells={byKey} />)}
       </Loaded>
