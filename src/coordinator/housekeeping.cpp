@@ -1,7 +1,7 @@
 #include "ciorch/coordinator/housekeeping.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <map>
 #include <set>
 
 #include "ciorch/coordinator/request.hpp"
@@ -15,46 +15,73 @@
 namespace ciorch::coordinator {
 namespace {
 
-bool is_older(Timestamp time, double days) {
-    return static_cast<double>(timestamp_now() - time) >= days * 24 * 3600 * 1000;
-}
+/// The runs that tables are compared with. It must be asked about each run that has ended, the newest first.
+class NeededBaselines {
+public:
+    explicit NeededBaselines(store::Store& store) : store_(store), latest_(store.current_baselines()) {}
 
-std::size_t remove_idle_actions(const store::Home& home, double days) {
+    bool includes(const store::RunRecord& run) {
+        const bool is_latest = std::ranges::count(latest_, run.id) > 0;
+        const bool is_accepted = !run.accepted_by.empty();
+        if (!run.partial.empty() || (run.conclusion != Conclusion::success && !is_accepted)) return is_latest;
+        std::set<std::string>& lacking = lacking_[{run.directory, run.path, run.ref}];
+        bool is_needed = is_latest;
+        if (!lacking.empty()) {
+            for (const store::CellRecord& cell : store_.find_cells(run.id, {.needs_tables = true}).cells) {
+                if (is_accepted || cell.conclusion == Conclusion::success) is_needed |= lacking.erase(cell.cell) > 0;
+            }
+        }
+        if (!is_latest) return is_needed;
+        for (const store::CellRecord& cell : store_.brief_cells(run.id)) {
+            if (cell.conclusion != Conclusion::success) lacking.insert(cell.cell);
+        }
+        return true;
+    }
+
+private:
+    store::Store& store_;
+    std::vector<store::RunId> latest_;
+    /// By directory, workflow and ref: the cells that were skipped or have failed in the latest baseline, and so are
+    /// compared with an earlier run.
+    std::map<Strings, std::set<std::string>> lacking_;
+};
+
+std::size_t remove_idle_actions(const store::Home& home, const store::ExpiryClock& clock, double days) {
     // A job copies an action just after asking for it, without the lock.
     constexpr double shortest_days = 1.0 / 24;
+    const Timestamp since = clock.days_ago(std::max(days, shortest_days));
     std::size_t removed = 0;
     for (const Path& mirror : os::list_folder(home.actions())) {
         const os::Fd guard = os::lock(mirror, os::LockMode::exclusive);
         for (const Path& files : os::list_folder(mirror)) {
-            if (os::is_folder(files) && is_older(os::modified_at(files), std::max(days, shortest_days)) &&
-                os::remove_tree(files))
-                ++removed;
+            const Timestamp used_at = os::is_folder(files) ? os::modified_at(files) : 0;
+            if (used_at != 0 && used_at <= since && os::remove_tree(files)) ++removed;
         }
     }
     return removed;
+}
+
+/// The run's file is quicker to read than its request, but may be unreadable, or missing after a full disk.
+Path source_of_run(store::Store& store, store::RunId run) {
+    const auto grant = read_grant(store.home().run(run));
+    if (grant && !grant->source.empty()) return grant->source;
+    return store.find_run(run) ? Path(expr::decode<RunRequest>(store.request(run)).grant.source) : Path();
 }
 
 std::size_t remove_unused_snapshots(store::Store& store) {
     const store::Home& home = store.home();
     if (!os::exists(home.sources())) return 0;
     std::set<Path> kept;
-    std::set<std::string> seen;
+    store::RunId last = 0;
     const auto collect_from_new_runs = [&] {
-        for (std::string& run : os::list_names(home.runs())) {
-            const auto grant = seen.contains(run) ? std::nullopt : read_grant(home.runs() / run);
-            if (!grant) continue;
-            git::Snapshot::collect(grant->source, kept);
-            seen.insert(std::move(run));
+        for (const store::RunId run : store.run_ids(last)) {
+            git::Snapshot::collect(source_of_run(store, run), kept);
+            last = run;
         }
     };
     collect_from_new_runs();  // first without the lock, under which no run can start
     const os::Fd guard = os::lock(home.sources(), os::LockMode::exclusive);
     collect_from_new_runs();
-    // A full disk may have kept these from writing their files.
-    for (const store::RunRecord& run : store.unfinished_runs()) {
-        if (!seen.contains(std::to_string(run.id)))
-            git::Snapshot::collect(expr::decode<RunRequest>(store.request(run.id)).grant.source, kept);
-    }
     return git::Snapshot::remove_others(home.sources(), kept);
 }
 
@@ -67,21 +94,24 @@ os::Fd protect_sources(const store::Home& home) {
 
 Reclaimed collect_garbage(store::Store& store, const Retention& retention) {
     const store::Home& home = store.home();
+    const store::ExpiryClock clock = store.expiry_clock();
+    store::CacheLimits cache_limits = retention.caches;
+    cache_limits.idle_days = clock.with_jumps(cache_limits.idle_days);
     Reclaimed reclaimed;
     for (const Path& folder : os::list_folder(home.caches())) {
-        if (os::is_folder(folder)) reclaimed.cache_bytes += store::Caches(folder).evict(retention.caches);
+        if (os::is_folder(folder)) reclaimed.cache_bytes += store::Caches(folder).evict(cache_limits);
     }
-    const std::vector<store::RunId> baselines = store.current_baselines();
+    NeededBaselines baselines(store);
     store.for_each_run([&](const store::RunRecord& run) {
         if (run.status != Status::completed) return;
-        reclaimed.artifact_bytes += store::Artifacts(home, run.id).remove_expired();
-        if (!retention.run_days || !is_older(run.finished_at, *retention.run_days)) return;
+        reclaimed.artifact_bytes += store::Artifacts(home, run.id).remove_expired(clock.without_jumps());
+        if (!retention.run_days || baselines.includes(run) || run.finished_at > clock.days_ago(*retention.run_days))
+            return;
         if (retention.spares_local_runs && !run.provenance.is_served()) return;
-        if (std::ranges::count(baselines, run.id) > 0) return;
         store.remove_run(run.id);
         ++reclaimed.runs;
     });
-    reclaimed.actions = remove_idle_actions(home, retention.action_days);
+    reclaimed.actions = remove_idle_actions(home, clock, retention.action_days);
     reclaimed.snapshots = remove_unused_snapshots(store);
     return reclaimed;
 }

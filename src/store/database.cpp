@@ -119,6 +119,11 @@ void Database::migrate(std::span<const char* const> migrations) {
     });
 }
 
+void Database::check_integrity() {
+    if (const std::string finding = join(query("PRAGMA integrity_check(1)"), " "); finding != "ok")
+        throw Error("{} is damaged: {}", file_.filename().string(), printable(finding));
+}
+
 void Database::copy_to(const Path& file) const {
     Database(file_).query("VACUUM INTO ?", {file.native()});  // on a connection of its own, which holds nobody up
 }

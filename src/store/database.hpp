@@ -32,6 +32,7 @@ public:
     void script(const std::string& sql);
     /// Waits for other writers first. An exception undoes it. One inside another lasts only if that does.
     void transaction(const std::function<void()>& body);
+    void check_integrity();
     void copy_to(const Path& file) const;
 
 private:

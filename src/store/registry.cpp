@@ -117,6 +117,10 @@ void Registry::remove_deliveries(Timestamp received_before) {
     database_->query("DELETE FROM deliveries WHERE NOT is_pending AND received_at < ?", {received_before});
 }
 
+void Registry::check_integrity() {
+    database_->check_integrity();
+}
+
 void Registry::copy_to(const Path& file) {
     database_->copy_to(file);
 }

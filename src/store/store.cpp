@@ -43,6 +43,16 @@ constexpr std::array migrations{R"(
 )",
                                 R"(
     CREATE INDEX unfinished_runs ON runs (id) WHERE is_open AND repository != '';
+)",
+                                R"(
+    ALTER TABLE baselines ADD accepted_after INTEGER NOT NULL DEFAULT 0;
+    UPDATE baselines AS accepted SET accepted_after =
+        coalesce((SELECT max(first_id) FROM baselines WHERE started_at <= accepted.accepted_at), 0)
+        WHERE accepted_at != 0;
+    ALTER TABLE baselines DROP started_at;
+    ALTER TABLE baselines RENAME accepted_at TO acceptance;
+    CREATE TABLE clock (record TEXT NOT NULL);
+    INSERT INTO clock VALUES (json_object('now', coalesce((SELECT record ->> '$.started_at' FROM runs ORDER BY id DESC LIMIT 1), 0)));
 )"};
 
 }  // namespace
@@ -74,6 +84,7 @@ Store::~Store() = default;
 os::Fd Store::add_run(RunRecord& run, const expr::Value& request) {
     os::Fd claim;
     database_->transaction([&] {
+        expiry_clock();
         if (run.number == 0) {
             run.number = database_->number(
                 "INSERT INTO numbers VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET last = last + 1 RETURNING last",
@@ -149,6 +160,10 @@ void Store::for_each_run(const std::function<void(RunRecord&)>& visit) {
     }
 }
 
+std::vector<RunId> Store::run_ids(RunId after) {
+    return from_texts<RunId>(database_->query("SELECT id FROM runs WHERE id > ? ORDER BY id", {after}));
+}
+
 std::optional<RunRecord> Store::read_run(RunId id) {
     return from_first_text<RunRecord>(database_->query("SELECT record FROM runs WHERE id = ?", {id}));
 }
@@ -214,6 +229,23 @@ void Store::abandon(RunRecord& run, Conclusion conclusion, const std::string& re
 void Store::flush_to_disk() const {
     if (const auto log = os::open_to_read(home_.database().native() + "-wal"))
         os::flush_to_disk(log->get(), "the history");
+}
+
+ExpiryClock Store::expiry_clock() {
+    constexpr Timestamp precision = Duration(std::chrono::minutes(10)).count();
+    auto clock = from_first_text<ExpiryClock>(database_->query("SELECT record FROM clock")).value_or(ExpiryClock());
+    const Timestamp last = clock.now;
+    clock.observe(timestamp_now());
+    if (std::abs(clock.now - last) < precision) return clock;
+    try {
+        database_->query("UPDATE clock SET record = ?", {to_text(clock)});
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the caller may be about to make room
+    }
+    return clock;
+}
+
+void Store::check_integrity() {
+    database_->check_integrity();
 }
 
 void Store::copy_to(const Path& file) {

@@ -95,6 +95,8 @@ public:
     /// Of those that are not pending.
     void remove_deliveries(Timestamp received_before);
 
+    /// Throws when the database is damaged.
+    void check_integrity();
     /// Writes a consistent copy of the database to a new file.
     void copy_to(const Path& file);
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ciorch/protocol/supplies.hpp"
+#include "ciorch/store/expiry_clock.hpp"
 #include "ciorch/store/records.hpp"
 
 namespace ciorch::store {
@@ -83,6 +84,8 @@ public:
     std::vector<RunRecord> runs(const RunFilter& filter);
     /// Newest first, with only a few in memory at a time. `visit` may change the store.
     void for_each_run(const std::function<void(RunRecord&)>& visit);
+    /// Those above `after`, oldest first.
+    std::vector<RunId> run_ids(RunId after);
     std::optional<RunRecord> find_run(RunId id);
     /// The newest in a working tree that holds `folder`, or else the newest of all.
     std::optional<RunRecord> last_run(const Path& folder);
@@ -125,6 +128,11 @@ public:
     /// Each goes over the earlier one of its cell. Of other cells, only the latest are kept.
     void save_habits(const std::string& repository, const std::string& path, const std::vector<Habit>& habits);
 
+    /// Reads the system's clock, and notes that for later callers if the disk has room. add_run() does so too.
+    ExpiryClock expiry_clock();
+
+    /// Throws when the database is damaged.
+    void check_integrity();
     /// Writes a consistent copy of the database to a new file.
     void copy_to(const Path& file);
 

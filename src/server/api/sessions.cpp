@@ -28,6 +28,12 @@ struct Invitation {
 };
 BOOST_DESCRIBE_STRUCT(Invitation, (), (code_hash, expires_at))
 
+/// What was made while the clock was ahead must not last that much longer.
+bool has_expired(Timestamp expires_at, Duration life) {
+    const Duration left(expires_at - timestamp_now());
+    return left < Duration::zero() || left > life + std::chrono::minutes(10);
+}
+
 /// Browsers share cookies among the ports of a host, which may be different servers.
 std::string cookie_name(const net::Request& request) {
     return "ciorch_" + sha256_hex(value_of(request.headers, "HOST")).substr(0, 8);
@@ -66,7 +72,7 @@ std::optional<Token> signed_in_token(store::Registry& registry, const net::Reque
     if (cookie.empty()) return std::nullopt;
     if (request.method != "GET" && request.method != "HEAD") check_own_page(request);
     const auto session = registry.find<Session>(sha256_hex(cookie));
-    if (!session || session->expires_at < timestamp_now() || is_from_elsewhere(request)) return std::nullopt;
+    if (!session || has_expired(session->expires_at, session_life) || is_from_elsewhere(request)) return std::nullopt;
     return registry.find<Token>(session->token_hash);
 }
 
@@ -80,7 +86,8 @@ std::string begin_session(store::Registry& registry, const net::Request& request
         std::ranges::sort(sessions, std::greater(), &Session::expires_at);
         std::size_t count = 1;
         for (const Session& each : sessions) {
-            if (each.expires_at < now || (each.token_hash == token.hash && ++count > most_for_a_token))
+            if (has_expired(each.expires_at, session_life) ||
+                (each.token_hash == token.hash && ++count > most_for_a_token))
                 registry.remove<Session>(each.hash);
         }
         registry.put(sha256_hex(cookie), Session{sha256_hex(cookie), token.hash, now + session_life.count()});
@@ -105,7 +112,8 @@ std::optional<Token> accept_invitation(store::Registry& registry, const std::str
     std::optional<Token> token;
     registry.transaction([&] {
         const auto invitation = registry.find<Invitation>("");
-        if (!invitation || invitation->code_hash != sha256_hex(code) || invitation->expires_at < timestamp_now())
+        if (!invitation || invitation->code_hash != sha256_hex(code) ||
+            has_expired(invitation->expires_at, invitation_life))
             return;
         registry.remove<Invitation>("");
         token = {"admin-" + os::random_hex(3), Role::admin, sha256_hex(os::random_hex(24)), timestamp_now()};

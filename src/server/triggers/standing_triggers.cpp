@@ -15,6 +15,31 @@ namespace {
 /// GitHub's limit for a chain of `workflow_run` events.
 constexpr int deepest_chain = 3;
 
+/// In the registry, where it extends a Moment. The member names are the stored format.
+struct ScheduleState {
+    static constexpr std::string_view kind = Moment::kind;
+    /// Nothing is owed up to this time. It goes back when the clock does.
+    Timestamp time = 0;
+    /// The due times that it last fired for, so that a clock that passes one again does not repeat it.
+    std::vector<Timestamp> fired;
+};
+BOOST_DESCRIBE_STRUCT(ScheduleState, (), (time, fired))
+
+/// The latest due time that is after `since` and not after `now`.
+std::optional<Timestamp> last_due(const workflow::Schedule& schedule, Timestamp since, Timestamp now) {
+    std::optional<Timestamp> last;
+    // By halves, since there may be years of them.
+    for (Timestamp end = now; since < end;) {
+        const Timestamp middle = last ? since + ((end - since) / 2) : since;
+        if (const auto due = value_or_throw(workflow::next_due(schedule, middle)); due && *due <= now) {
+            last = since = *due;
+        } else {
+            end = middle;
+        }
+    }
+    return last;
+}
+
 expr::Object describe_run(const store::RunRecord& run, const expr::Value& github, const std::string& action,
                           const std::string& public_url) {
     const expr::Value& request = github["event"]["pull_request"];
@@ -67,33 +92,44 @@ void StandingTriggers::refresh(const git::Repository& mirror) {
 }
 
 Duration StandingTriggers::fire_schedules(const Repository& repository) {
-    store::Registry& registry = core_.catalog.registry;
     const Timestamp now = timestamp_now();
-    Duration pause = std::chrono::hours(1);
+    // The pause is not measured by the system's clock, which may be set meanwhile.
+    Duration pause = schedules_.empty() ? Duration(std::chrono::hours(1)) : std::chrono::minutes(1);
     for (const auto& [path, schedule] : schedules_) {
-        const std::string key = key_in(repository.name, {"schedule", path, schedule.cron, schedule.timezone});
-        const auto last = registry.find<Moment>(key);
-        if (!last) registry.put(key, Moment{now});
-        // One that was taken out and has come back is not due for the time between.
-        const Timestamp since = std::max(last.value_or(Moment{now}).time, checked_at_);
-        if (const auto due = value_or_throw(workflow::next_due(schedule, since)); due && *due <= now) {
-            store::Delivery delivery{.repository = repository.name,
-                                     .source = "schedule",
-                                     .event = "schedule",
-                                     .path = path,
-                                     .received_at = now};
-            const expr::Object payload{{"schedule", schedule.cron},
-                                       {"repository", describe_repository(repository, default_branch_)}};
-            registry.transaction([&] {
-                registry.add_delivery(delivery, {}, payload);
-                registry.put(key, Moment{now});
-            });
-        }
+        fire_if_due(repository, path, schedule, now);
         if (const auto next = value_or_throw(workflow::next_due(schedule, now)))
             pause = std::min(pause, Duration(*next - now));
     }
     if (!commit_.empty()) checked_at_ = now;
     return pause;
+}
+
+void StandingTriggers::fire_if_due(const Repository& repository, const std::string& path,
+                                   const workflow::Schedule& schedule, Timestamp now) const {
+    constexpr std::size_t most_remembered = 100;
+    store::Registry& registry = core_.catalog.registry;
+    const std::string key = key_in(repository.name, {"schedule", path, schedule.cron, schedule.timezone});
+    const auto known = registry.find<ScheduleState>(key);
+    const auto due = known ? last_due(schedule, known->time, now) : std::nullopt;
+    if (known && known->time <= now && !due) return;
+
+    ScheduleState state = known.value_or(ScheduleState());
+    state.time = now;
+    // One that was taken out and has come back is not due for the time between.
+    if (!due || (*due <= checked_at_ && checked_at_ <= now) || std::ranges::count(state.fired, *due) > 0) {
+        registry.put(key, state);
+        return;
+    }
+    state.fired.insert(state.fired.begin(), *due);
+    state.fired.resize(std::min(state.fired.size(), most_remembered));
+    store::Delivery delivery{
+        .repository = repository.name, .source = "schedule", .event = "schedule", .path = path, .received_at = now};
+    const expr::Object payload{{"schedule", schedule.cron},
+                               {"repository", describe_repository(repository, default_branch_)}};
+    registry.transaction([&] {
+        registry.add_delivery(delivery, {}, payload);
+        registry.put(key, state);
+    });
 }
 
 void StandingTriggers::announce(const Repository& repository, const store::RunRecord& run) const {

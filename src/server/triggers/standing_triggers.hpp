@@ -13,12 +13,15 @@ public:
     /// Reads them again from the mirror.
     void refresh(const git::Repository& mirror);
     /// Adds a delivery for each schedule that has been due since the last call, even in an earlier daemon, and once
-    /// however often. Returns the time until the next is due.
+    /// however often. No due time fires twice. Returns the time until the next call.
     Duration fire_schedules(const Repository& repository);
     /// Adds the `workflow_run` deliveries that the run's status calls for.
     void announce(const Repository& repository, const store::RunRecord& run) const;
 
 private:
+    void fire_if_due(const Repository& repository, const std::string& path, const workflow::Schedule& schedule,
+                     Timestamp now) const;
+
     const Core& core_;
     std::string default_branch_;
     std::string commit_;
