@@ -3,8 +3,12 @@
 #include <algorithm>
 
 #include "ciorch/archive/archive.hpp"
+#include "ciorch/base/hash.hpp"
 #include "ciorch/coordinator/housekeeping.hpp"
 #include "ciorch/coordinator/restoration.hpp"
+#include "ciorch/os/trees.hpp"
+#include "ciorch/server/backup_checksum.hpp"
+#include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/record_file.hpp"
 #include "ciorch/store/registry.hpp"
 #include "ciorch/store/store.hpp"
@@ -14,7 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int backup_version = 1;
+constexpr int backup_version = 2;
+constexpr int first_version_with_checksum = 2;
 /// In the archive, the folder that holds all else, and in that the file of the Label.
 constexpr const char* top_folder = "ciorch-backup";
 constexpr const char* label_file = "backup.json";
@@ -26,6 +31,15 @@ struct Label {
 };
 BOOST_DESCRIBE_STRUCT(Label, (), (version, state))
 
+/// Empty when it is gone. One that cannot be read must not pass for that.
+std::vector<Path> entries_to_back_up(const Path& folder) {
+    std::error_code problem;
+    std::vector<Path> entries(fs::directory_iterator(folder, problem), {});
+    if (problem && problem != std::errc::no_such_file_or_directory)
+        throw Error("cannot back up {}: {}", folder.string(), problem.message());
+    return entries;
+}
+
 /// Adds what `to` lacks, with hard links where they are possible. Returns false when a file went away meanwhile.
 bool add_links(const Path& from, const Path& to) {
     std::error_code problem;
@@ -34,7 +48,7 @@ bool add_links(const Path& from, const Path& to) {
         fs::create_directory(to, from, problem);
         bool is_whole = true;
         // Objects last, so that no ref is taken that is newer than they are.
-        std::vector<Path> entries = os::list_folder(from);
+        std::vector<Path> entries = entries_to_back_up(from);
         std::ranges::stable_sort(entries, {}, [](const Path& entry) { return entry.filename() == "objects"; });
         for (const Path& entry : entries) is_whole &= add_links(entry, to / entry.filename());
         if (!problem) return is_whole;
@@ -50,7 +64,7 @@ bool add_links(const Path& from, const Path& to) {
 /// When git joins packs, it writes the new one before it removes the old ones, so a further pass finds that.
 void link_tree(const Path& from, const Path& to) {
     constexpr int most_passes = 20;
-    for (int pass = 0; os::exists(from) && !add_links(from, to); ++pass) {
+    for (int pass = 0; fs::exists(from) && !add_links(from, to); ++pass) {
         if (pass == most_passes) throw Error("cannot back up {}, since it keeps changing", from.string());
     }
 }
@@ -58,14 +72,14 @@ void link_tree(const Path& from, const Path& to) {
 void gather(const store::Home& home, KeyInBackup key, const store::Home& copy) {
     const os::Fd source_guard = coordinator::protect_sources(home);
     // The registry first: a delivery that is still pending in it finds the runs that it has started since.
-    if (os::exists(home.registry())) {
+    if (fs::exists(home.registry())) {
         os::make_folders(copy.server());
         store::Registry(home).copy_to(copy.registry());
     }
     if (key == KeyInBackup::included) link_tree(home.secret_key(), copy.secret_key());
     store::Store(home).copy_to(copy.database());
     os::make_folders(copy.runs());
-    for (const Path& run : os::list_folder(home.runs())) link_tree(run, copy.runs() / run.filename());
+    for (const Path& run : entries_to_back_up(home.runs())) link_tree(run, copy.runs() / run.filename());
     link_tree(home.sources(), copy.sources());
     link_tree(home.mirrors(), copy.mirrors());
     store::write_record(copy.state / label_file, Label{backup_version, home.state});
@@ -85,6 +99,21 @@ Label unpack_backup(int file, const Path& folder) {
     return *label;
 }
 
+/// All that can be checked in a backup with no checksum.
+void check_contents(const store::Home& copy) {
+    if (os::exists(copy.registry())) store::Registry(copy).check_integrity();
+    store::Store store(copy);
+    store.check_integrity();
+    for (const store::RunId run : store.run_ids(0)) {
+        const store::Artifacts artifacts(copy, run);
+        for (const protocol::Artifact& artifact : artifacts.list()) {
+            if (to_hex(os::sha256_of(artifacts.open(artifact.id).get())) != artifact.digest)
+                throw Error("the backup is damaged: the artifact '{}' of run {} has changed", printable(artifact.name),
+                            run);
+        }
+    }
+}
+
 }  // namespace
 
 void write_backup(const store::Home& home, KeyInBackup key, int file) {
@@ -94,13 +123,18 @@ void write_backup(const store::Home& home, KeyInBackup key, int file) {
     const os::TemporaryFolder draft(home.backup_drafts(), "draft-");
     gather(home, key, {draft.path(), draft.path()});
     archive::pack({{draft.path(), top_folder}}, archive::Fidelity::exact, 3, file);
+    append_checksum(file);
 }
 
-bool restore_backup(const store::Home& home, int file) {
+Restored restore_backup(const store::Home& home, int file) {
+    const bool has_checksum = verify_checksum(file);
     home.create();
+    // SQLite would apply one that is left over to the restored database.
+    const auto log_of = [](const Path& database) { return Path(database.native() + "-wal"); };
     const os::Fd one_at_a_time = os::lock(home.state, os::LockMode::exclusive);
-    for (const Path& own : {home.database(), home.registry(), home.runs(), home.sources(), home.mirrors()}) {
-        if (os::exists(own))
+    for (const Path& own : {home.database(), log_of(home.database()), home.registry(), log_of(home.registry()),
+                            home.runs(), home.sources(), home.mirrors()}) {
+        if (fs::exists(fs::symlink_status(own)))
             throw Error("{} is there already, and a backup goes only into a new state; set CIORCH_HOME to a new folder",
                         own.string());
     }
@@ -108,6 +142,14 @@ bool restore_backup(const store::Home& home, int file) {
     const Label label = unpack_backup(file, draft.path());
     const store::Home copy{draft.path() / top_folder, draft.path() / top_folder};
     os::write_file(copy.mark(), "");
+    if (!has_checksum && label.version >= first_version_with_checksum)
+        throw Error("it is not a whole backup of ciorch: the checksum at its end is missing");
+    if (!has_checksum) check_contents(copy);
+    const bool has_key = os::exists(copy.secret_key());
+    if (has_key && fs::exists(home.secret_key()) &&
+        os::read_file(home.secret_key()) != os::read_file(copy.secret_key()))
+        throw Error("{} is another key than the backup's; move it away, or set CIORCH_HOME to a new folder",
+                    home.secret_key().string());
     coordinator::settle_copied_state(copy, label.state, home.state);
     // Each is refused if it is too new, and else written whole, without the log that has grown beside it.
     const store::Home whole{draft.path()};
@@ -115,7 +157,6 @@ bool restore_backup(const store::Home& home, int file) {
     if (os::exists(copy.registry())) store::Registry(copy).copy_to(whole.registry());
     store::Store(copy).copy_to(whole.database());
 
-    const bool has_key = os::exists(copy.secret_key());
     os::make_folders(home.server());
     for (const auto& [from, to] : {std::pair{copy.runs(), home.runs()},
                                    {copy.sources(), home.sources()},
@@ -125,7 +166,7 @@ bool restore_backup(const store::Home& home, int file) {
                                    {whole.database(), home.database()}}) {
         if (os::exists(from)) fs::rename(from, to);
     }
-    return has_key || !os::exists(home.registry());
+    return {.lacks_key = !has_key && os::exists(home.registry()), .is_verified = has_checksum};
 }
 
 }  // namespace ciorch::server

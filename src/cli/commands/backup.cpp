@@ -1,5 +1,7 @@
 #include "ciorch/server/backup.hpp"
 
+#include "ciorch/server/backup_checksum.hpp"
+
 #include "../history/server_link.hpp"
 #include "../terminal/terminal.hpp"
 
@@ -22,6 +24,7 @@ int backup(const BackupOptions& options) {
         ServerLink(patient).send({.target = "/backup", .consume = [&](std::string_view piece) {
                                       os::write_all(file.get(), piece, options.file);
                                   }});
+        server::verify_checksum(file.get());
     }
     os::flush_to_disk(file.get(), options.file);
     if (!os::publish_file(file.get(), path)) throw Error("{} exists already", options.file);
@@ -33,9 +36,13 @@ int backup(const BackupOptions& options) {
 
 int restore(const BackupOptions& options) {
     const store::Home home = store::Home::locate();
-    const bool has_key = server::restore_backup(home, value_or_throw(os::open_to_read(options.file)).get());
+    const server::Restored restored =
+        server::restore_backup(home, value_or_throw(os::open_to_read(options.file)).get());
     print(fmt::format("Restored {} to {}.\n", options.file, home.state.string()));
-    if (!has_key)
+    if (!restored.is_verified)
+        print_warning(
+            "this backup is from ciorch 0.1.0 and has no checksum, so damage to its logs or sources would not show");
+    if (restored.lacks_key)
         print(fmt::format("It did not hold the secret key. Put that at {}, or where secret-key-file says.\n",
                           home.secret_key().string()));
     return exit_code::success;
