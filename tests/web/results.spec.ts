@@ -19,6 +19,7 @@ test('tests and tables against their baseline, on pages that suit everybody', as
   await buildShowcase(team);
   await signIn(page, team, 'admin', '/runs/3/tests');
   await expect(page.getByRole('link', {name: /failed, and did not in the baseline/})).toHaveCount(3);
+  await expect(page.getByText(/cells failed; .* got worse/)).toBeVisible();
   await page.getByRole('button', {name: /test_lerp/}).click();
   await expect(page.getByText('assert_close(fused_lerp')).toBeVisible();
   await link(page, 'Show all').click();
