@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <optional>
+#include <utility>
 
 #include "ciorch/base/text.hpp"
 
@@ -107,38 +108,35 @@ std::optional<std::string> take_class(std::string_view& text, std::string_view g
     return members.empty() ? "(?!)" : fmt::format("{}[{}{}]", guard, is_negated ? "^" : "", members);
 }
 
+/// Takes a class, a wildcard or a character from the start of `text`, and returns its regular expression.
+std::string take_atom(std::string_view& text, std::string_view guard) {
+    if (auto members = text[0] == '[' ? take_class(text, guard) : std::nullopt) return std::move(*members);
+    const bool is_escaped = text[0] == '\\' && text.size() > 1;
+    const char c = text[is_escaped ? 1 : 0];
+    text.remove_prefix(is_escaped ? 2 : 1);
+    if (is_escaped || (c != '*' && c != '?')) return regex_literal(c);
+    return fmt::format("{}{}", guard, c == '*' ? ".*" : ".");
+}
+
 /// The regular expression for `text` alone. A `!()` looks ahead to the end, through the expression `after` the text.
 std::string translate(std::string_view text, const std::string& after, bool is_first) {
+    // A wildcard that starts the pattern does not match a leading dot.
+    std::string_view guard = is_first ? R"((?!^\.))" : "";
     std::string regex;
-    while (!text.empty()) {
-        const char c = text[0];
-        // A wildcard that starts the pattern does not match a leading dot.
-        const std::string_view guard = is_first && regex.empty() ? R"((?!^\.))" : "";
-        const bool may_open = text.substr(1).starts_with('(') && std::string_view("@?*+!").contains(c);
-        if (const auto group = may_open ? read_group(text.substr(1), '|', ')') : std::nullopt) {
-            const std::string rest = translate(text.substr(1 + group->second), after, false);
-            Strings choices;
-            for (const auto& choice : group->first) choices.push_back(translate(choice, rest + after, !guard.empty()));
-            const std::string any = "(?:" + join(choices, "|") + ")";
-            if (c == '!') {
-                regex += fmt::format("(?!{}{}{}$){}.*", any, rest, after, guard);
-            } else {
-                regex += c == '@' ? any : any + c;
-            }
-            if (regex.size() + rest.size() > longest_regex) throw Error("the pattern has too many groups");
-            return regex + rest;
-        }
-        if (const auto members = c == '[' ? take_class(text, guard) : std::nullopt) {
-            regex += *members;
-            continue;
-        }
-        if (c == '\\' && text.size() > 1) text.remove_prefix(1);
-        if (c == '*' || c == '?') {
-            regex += fmt::format("{}{}", guard, c == '*' ? ".*" : ".");
-        } else {
-            regex += regex_literal(text[0]);
-        }
-        text.remove_prefix(1);
+    for (; !text.empty(); regex += take_atom(text, std::exchange(guard, {}))) {
+        const char kind = text[0];
+        const bool may_open = text.substr(1).starts_with('(') && std::string_view("@?*+!").contains(kind);
+        const auto group = may_open ? read_group(text.substr(1), '|', ')') : std::nullopt;
+        if (!group) continue;
+
+        const std::string rest = translate(text.substr(1 + group->second), after, false);
+        Strings choices;
+        for (const auto& choice : group->first) choices.push_back(translate(choice, rest + after, !guard.empty()));
+        const std::string any = "(?:" + join(choices, "|") + ")";
+        regex += kind == '!' ? fmt::format("(?!{}{}{}$){}.*", any, rest, after, guard) : any;
+        if (kind != '!' && kind != '@') regex += kind;
+        if (regex.size() + rest.size() > longest_regex) throw Error("the pattern has too many groups");
+        return regex + rest;
     }
     return regex;
 }

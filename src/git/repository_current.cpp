@@ -9,9 +9,9 @@ std::pair<Snapshot, std::string> Repository::current_snapshot(const Snapshot& ea
                                                               const std::string& remote_name,
                                                               const Path& folder) const {
     const bool is_commit = is_commit_id(wanted);
-    const Strings names = wanted.starts_with("refs/") ? Strings{wanted}
-                          : wanted == "HEAD"          ? Strings{read_head_ref(folder_)}
-                                                      : Strings{"refs/heads/" + wanted, "refs/tags/" + wanted};
+    Strings names{"refs/heads/" + wanted, "refs/tags/" + wanted};
+    if (wanted.starts_with("refs/")) names = {wanted};
+    if (wanted == "HEAD") names = {read_head_ref(folder_)};
     if (!is_ref_name(names[0])) throw Error("'{}' is not the name of a branch or tag", printable(wanted));
     lay_out(folder, {.head = read_head_ref(folder_),
                      .uses_sha256 = earlier.commit.size() == 64,

@@ -50,6 +50,7 @@ TEST_CASE("the head of a run's own pull request is that of its event") {
             steps:
               - run: await moved
               - {uses: actions/checkout@v4, with: {ref: refs/pull/4/head}}
+              - {uses: actions/checkout@v4, with: {ref: main, path: without-git}, env: {PATH: /none}}
               - run: git fetch origin pull/4/head; git diff --exit-code FETCH_HEAD; cp v "$OUT/seen"
     )");
     team.push_quietly();
