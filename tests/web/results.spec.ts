@@ -26,11 +26,11 @@ test('tests and tables against their baseline, on pages that suit everybody', as
   await expect(page.getByRole('button', {name: /test_/})).toHaveCount(6);
 
   await link(page, 'Tables').click();
-  await expect(page.getByRole('row', {name: /bert-base/})).toContainText(/362\s*413\s*−12.3% worse/);
+  await expect(page.getByRole('row', {name: /bert-base/})).toContainText(/362\s*417 \(run 1\)\s*−13.2% worse/);
   await expect(page.getByRole('group', {name: /Throughput of bert-base/}).getByRole('link')).toHaveCount(3);
-  await page.getByLabel('The run to compare with').fill('1');
+  await page.getByLabel('The run to compare with').fill('2');
   await button(page, 'Compare').click();
-  await expect(page.getByRole('row', {name: /bert-base/})).toContainText(/362\s*417/);
+  await expect(page.getByRole('row', {name: /bert-base/})).toContainText(/362\s*413\s*−12.3% worse/);
 
   const pages = {
     '/': 'Fuse the lerp kernel',

@@ -92,8 +92,8 @@ net::Response answer_once(store::Registry& registry, const Call& call,
     kept.body = cipher.seal(response.body, kept.id);
     try {
         registry.put(kept.id, kept);
-    } catch (
-        const Error&) {  // NOLINT(bugprone-empty-catch): it has acted, and the first entry keeps it from doing so again
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+        // It has acted, and the first entry keeps it from doing so again.
     }
     return response;
 }
