@@ -69,6 +69,7 @@ std::string complaint_of(const net::Answer& answer) {
         const expr::Value& words = body[key];
         if (words.truthy()) complaint += ": " + (words.is_string() ? words.string() : expr::to_json(words));
     }
+    if (answer.ok()) complaint += ": this is not an answer of the forge's API";
     if (const std::string location = value_of(answer.headers, "LOCATION"); answer.status / 100 == 3) {
         complaint += ": moved to " + location;
     }
@@ -95,9 +96,15 @@ bool is_name_used_up(const net::Answer& answer) {
     return answer.status == 422 && answer.body.contains("maximum number of statuses");
 }
 
+bool is_forbidden(const net::Answer& answer) {
+    return (answer.status == 403 || answer.status == 404) && !is_rate_limit(answer);
+}
+
 Posted::Outcome outcome_of(Kind kind, State state, const net::Answer& answer) {
     using enum Posted::Outcome;
-    if (answer.ok() || (kind == Kind::gitlab && is_in_state_already(state, answer))) return done;
+    // The forges answer with what they have made. A proxy's page for signing in says 200 too.
+    if (answer.ok()) return answer.status == 201 || expr::parse_json(answer.body) ? done : try_later;
+    if (kind == Kind::gitlab && is_in_state_already(state, answer)) return done;
     if (is_unknown_commit(kind, answer)) return refused;
     switch (answer.status) {
         case 401:

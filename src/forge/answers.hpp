@@ -17,6 +17,8 @@ Duration pause_of(const net::Answer& answer, Timestamp now);
 std::optional<std::string> moved_to(const net::Answer& answer, std::string_view api_url);
 /// GitHub takes 1,000 statuses of one name for one commit, which a frequent schedule reaches within days.
 bool is_name_used_up(const net::Answer& answer);
+/// Whether the token may not do that, or may not know that the thing exists.
+bool is_forbidden(const net::Answer& answer);
 /// For the answer to a commit status of that state.
 Posted::Outcome outcome_of(Kind kind, State state, const net::Answer& answer);
 

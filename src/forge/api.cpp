@@ -1,16 +1,19 @@
 #include "ciorch/forge/api.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "ciorch/expr/json.hpp"
 #include "ciorch/net/client.hpp"
 #include "ciorch/net/http.hpp"
+#include "ciorch/os/system.hpp"
 
 #include "answers.hpp"
 #include "gitea.hpp"
 #include "gitlab.hpp"
 #include "payloads.hpp"
 #include "status_body.hpp"
+#include "status_note.hpp"
 
 namespace ciorch::forge {
 namespace {
@@ -21,6 +24,18 @@ using expr::Value;
 constexpr unsigned most_pages = 200;
 /// For one status. They last a schedule of every five minutes for a month, and each that is used up costs a request.
 constexpr unsigned most_names = 20;
+
+/// For an answer of which is_forbidden() holds.
+class Forbidden : public Error {
+public:
+    using Error::Error;
+};
+
+/// By Gitea's or GitLab's description of a repository.
+bool can_have_no_requests(const Value& project) {
+    return project["empty"].truthy() || project["has_pull_requests"].to_string() == "false" ||
+           project["merge_requests_enabled"].to_string() == "false";
+}
 
 net::ClientOptions client_options(Kind kind, const Address& address, const std::string& token, const Path& ca_file) {
     if (kind == Kind::git) throw Error("a plain git repository has no API");
@@ -78,25 +93,19 @@ public:
           client_(client_options(kind, address, token, ca_file)) {}
 
     Posted post(const CommitStatus& status) {
-        net::Answer answer = send_status(status);
-        for (unsigned number = 2; is_name_used_up(answer) && number <= most_names; ++number) {
-            CommitStatus sequel = status;
-            sequel.name += fmt::format(" #{}", number);
-            answer = send_status(sequel);
-        }
-        // Gitea's answer for a commit that it does not have looks like an outage.
-        if (kind_ == Kind::gitea && answer.status == 500 && lacks_commit(status.commit)) {
-            return {Posted::Outcome::refused, fmt::format("the repository has no commit {}", status.commit)};
-        }
-        const Posted::Outcome outcome = outcome_of(kind_, status.state, answer);
-        return {outcome, outcome == Posted::Outcome::done ? "" : complaint(answer), pause_of(answer, timestamp_now())};
+        return status.fork ? post_for_fork(status, *status.fork) : post_here(status);
     }
 
     /// Each as the `pull_request` of a payload.
     expr::Array open_requests() {
-        expr::Array requests = get_pages(open_requests_target(kind_));
+        expr::Array requests;
+        try {
+            requests = get_pages(project_target_ + std::string(open_requests_target(kind_)));
+        } catch (const Forbidden&) {
+            if (!can_have_no_requests(json_of(get(project_target_), Value::Kind::object))) throw;
+        }
         const bool needs_project = kind_ == Kind::gitlab && !requests.empty();
-        const Value project = needs_project ? json_of(get(""), Value::Kind::object) : Value();
+        const Value project = needs_project ? json_of(get(project_target_), Value::Kind::object) : Value();
         for (Value& request : requests) {
             if (kind_ == Kind::gitlab) request = translate_listed_merge_request(request, project);
             if (kind_ == Kind::gitea) request = translate_gitea_pull_request(request);
@@ -106,6 +115,54 @@ public:
     }
 
 private:
+    Posted post_here(const CommitStatus& status) {
+        net::Answer answer = send_status(project_target_, status);
+        for (unsigned number = 2; is_name_used_up(answer) && number <= most_names; ++number) {
+            CommitStatus sequel = status;
+            sequel.name += fmt::format(" #{}", number);
+            answer = send_status(project_target_, sequel);
+        }
+        // Gitea's answer for a commit that it does not have looks like an outage.
+        if (kind_ == Kind::gitea && answer.status == 500 && lacks_commit(status.commit)) {
+            return {Posted::Outcome::refused, fmt::format("the repository has no commit {}", status.commit)};
+        }
+        return result_of(status, answer);
+    }
+
+    Posted post_for_fork(const CommitStatus& status, const ForkRequest& fork) {
+        if (fork.project != 0) {
+            CommitStatus on_branch = status;
+            on_branch.ref = fork.branch;
+            const net::Answer answer = send_status(fmt::format("/projects/{}", fork.project), on_branch);
+            if (!is_forbidden(answer)) return result_of(status, answer);
+        }
+        Posted posted = post_here(status);
+        if (posted.outcome != Posted::Outcome::done) return posted;
+        const net::Answer answer = send_note(status, fork.number);
+        return is_forbidden(answer) ? Posted{Posted::Outcome::refused, complaint(answer)} : result_of(status, answer);
+    }
+
+    net::Answer send_note(const CommitStatus& status, std::uint64_t request) {
+        if (own_user_.empty()) own_user_ = json_of(get("/user"), Value::Kind::object)["id"].to_string();
+        const std::string target = fmt::format("{}/merge_requests/{}/notes", project_target_, request);
+        const expr::Array notes = get_pages(target + "?sort=asc&per_page=100");
+        const auto own = std::ranges::find_if(notes, [&](const Value& note) {
+            return note["author"]["id"].to_string() == own_user_ &&
+                   note["body"].string().starts_with(note_heading(status.commit));
+        });
+        const bool is_new = own == notes.end();
+        const std::string text = note_with(is_new ? "" : (*own)["body"].string(), status);
+        return send({.method = is_new ? "POST" : "PUT",
+                     .target = is_new ? target : target + "/" + (*own)["id"].to_string(),
+                     .headers = {{"Content-Type", "application/json"}},
+                     .body = expr::to_json(expr::Object{{"body", text}})});
+    }
+
+    Posted result_of(const CommitStatus& status, const net::Answer& answer) const {
+        const Posted::Outcome outcome = outcome_of(kind_, status.state, answer);
+        return {outcome, outcome == Posted::Outcome::done ? "" : complaint(answer), pause_of(answer, timestamp_now())};
+    }
+
     std::string complaint(const net::Answer& answer) const {
         const std::string text = complaint_of(answer);
         return abbreviate(token_.empty() ? text : replace_all(text, token_, "***"), 400);
@@ -122,10 +179,11 @@ private:
         }
     }
 
-    net::Answer send_status(const CommitStatus& status) {
+    net::Answer send_status(const std::string& project, const CommitStatus& status) {
+        // A status does no harm twice, and with the key the client repeats it when a kept connection has died.
         return send({.method = "POST",
-                     .target = project_target_ + "/statuses/" + status.commit,
-                     .headers = {{"Content-Type", "application/json"}},
+                     .target = project + "/statuses/" + status.commit,
+                     .headers = {{"Content-Type", "application/json"}, {"Idempotency-Key", os::random_hex(16)}},
                      .body = status_body(kind_, status)});
     }
 
@@ -135,10 +193,11 @@ private:
     }
 
     net::Answer get(const std::string& target) {
-        net::Answer answer = send({.target = project_target_ + target});
+        net::Answer answer = send({.target = target});
         if (answer.ok()) return answer;
         if (const Duration pause = pause_of(answer, timestamp_now()); pause > Duration::zero())
             throw RateLimited(complaint(answer), pause);
+        if (is_forbidden(answer)) throw Forbidden("{}", complaint(answer));
         throw Error("{}", complaint(answer));
     }
 
@@ -157,6 +216,8 @@ private:
     std::string token_;
     std::string api_url_;
     std::string project_target_;
+    /// The id of the token's user, once it has been needed.
+    std::string own_user_;
     net::Client client_;
 };
 
@@ -171,6 +232,8 @@ Posted Api::post(const CommitStatus& status) {
     }
     try {
         return connection_->post(status);
+    } catch (const RateLimited& limit) {
+        return {Posted::Outcome::try_later, limit.what(), limit.pause};
     } catch (const std::exception& error) {
         return {Posted::Outcome::try_later, error.what()};
     }

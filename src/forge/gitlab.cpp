@@ -174,7 +174,9 @@ Event translate_gitlab_event(const Value& payload) {
 Value translate_listed_merge_request(const Value& request, const Value& project) {
     const Value& source_id = request["source_project_id"];
     const bool is_own = source_id.truthy() && source_id.to_number() == request["target_project_id"].to_number();
-    return gitlab_pull_request(with(request, {{"source", is_own ? project : Value()}, {"target", project}}));
+    // Of a fork the list has only the id.
+    const Value fork = source_id.truthy() ? Value(Object()) : Value();
+    return gitlab_pull_request(with(request, {{"source", is_own ? project : fork}, {"target", project}}));
 }
 
 }  // namespace ciorch::forge

@@ -45,6 +45,28 @@ Result<void> check_event(const Event& event) {
     return check_pull_request(event.payload);
 }
 
+/// GitHub sends more webhooks than start workflows. Empty for one that does.
+std::string why_no_trigger(const Event& event) {
+    const Value& payload = event.payload;
+    const std::string& action = payload["action"].string();
+    if (const std::string& ref = payload["ref"].string();
+        event.name == "push" && !ref.starts_with("refs/heads/") && !ref.starts_with("refs/tags/"))
+        return fmt::format("{} is neither a branch nor a tag", abbreviate(ref, 80));
+    if (event.name == "release" && payload["release"]["draft"].truthy() &&
+        contains({"created", "edited", "deleted"}, action))
+        return "the release is a draft";
+    if (event.name == "deployment_status" && payload["deployment_status"]["state"].string() == "inactive")
+        return "the deployment has become inactive";
+    if (event.name == "workflow_run") return "workflow_run follows the runs of this server, and this is the forge's";
+    if ((event.name == "check_run" || event.name == "check_suite") &&
+        payload[event.name]["app"]["slug"].string() == "github-actions")
+        return "the check is one of GitHub Actions";
+    const std::string only_type =
+        value_of({{"merge_group", "checks_requested"}, {"check_suite", "completed"}}, event.name);
+    if (only_type.empty() || action == only_type) return {};
+    return fmt::format("of the types of {}, only {} starts runs", event.name, only_type);
+}
+
 std::string delivery_id_of(Kind kind, const StringMap& headers) {
     if (kind == Kind::gitlab) return first_header(headers, {"WEBHOOK-ID", "IDEMPOTENCY-KEY"});
     if (kind == Kind::gitea) return first_header(headers, {"X-FORGEJO-DELIVERY", "X-GITEA-DELIVERY"});
@@ -67,10 +89,7 @@ Result<Event> read_event(Kind kind, const Webhook& webhook) {
     auto event = translate_event(kind, webhook.headers, *payload);
     if (!event) return event;
     if (const auto checked = check_event(*event); !checked) return std::unexpected(checked.error());
-    if (const std::string& ref = event->payload["ref"].string();
-        event->name == "push" && !ref.starts_with("refs/heads/") && !ref.starts_with("refs/tags/")) {
-        event->ignored = fmt::format("{} is neither a branch nor a tag", abbreviate(ref, 80));
-    }
+    if (event->ignored.empty()) event->ignored = why_no_trigger(*event);
     event->delivery_id = delivery_id_of(kind, webhook.headers);
     return event;
 }

@@ -267,6 +267,7 @@ TEST_CASE("open pull requests are listed from all pages, once each") {
         const Value& request = payload["pull_request"];
         found.push_back(payload["number"].to_string() + (forge::is_from_fork(request) ? "fork" : ""));
         CHECK(request["head"]["sha"].string() == some_commit);
+        CHECK(request["head"]["repo"]["id"].to_number() == (forge::is_from_fork(request) ? 2 : 1));
         CHECK(request["merged"].to_string() == "false");
         CHECK(payload["repository"]["full_name"].string() == "g/r");
         CHECK(payload["sender"]["login"].string() == "ann");
@@ -279,4 +280,59 @@ TEST_CASE("a listing that fails is not taken for an empty one") {
     CHECK_THROWS_WITH(StandIn(Kind::github, always(200, "<html>")).api().open_pull_requests(), has("not a list"));
     CHECK_THROWS_WITH(StandIn(Kind::gitlab, always(200, "[{}]", {{"X-Next-Page", "2"}})).api().open_pull_requests(),
                       has("200 pages"));
+}
+
+TEST_CASE("a page that is not the forge's does not count as a posted status") {
+    const forge::Posted posted =
+        StandIn(Kind::github, always(200, GENERATE("", "<html>Sign in"))).api().post({some_commit, "ci"});
+    CHECK(posted.outcome == Outcome::try_later);
+    CHECK_THAT(posted.message, has("not an answer of the forge's API"));
+}
+
+TEST_CASE("on GitLab a fork's status goes to the branch of the fork") {
+    StandIn site(Kind::gitlab, always(201));
+    const forge::CommitStatus status{.commit = some_commit, .name = "ci", .ref = "refs/x", .fork = {{7, 2, "topic"}}};
+    CHECK(site.api().post(status).outcome == Outcome::done);
+    CHECK(site.last().call == "POST /api/v4/projects/2/statuses/" + some_commit);
+    CHECK(site.last().body["ref"].string() == "topic");
+}
+
+TEST_CASE("a fork on GitLab that takes no statuses gets one comment for the commit") {
+    const unsigned refusal = GENERATE(403U, 404U);
+    expr::Array notes;
+    StandIn site(Kind::gitlab, [&](const net::Request& request) {
+        if (request.path.contains("/projects/2/")) return net::Response{refusal};
+        if (request.path.ends_with("/user")) return net::Response{.body = R"({"id": 5})"};
+        return request.method == "GET" ? net::Response{.body = expr::to_json(notes)} : net::Response{201};
+    });
+    const auto post = [&](const std::string& name, State state) {
+        const forge::CommitStatus status{some_commit,    name, "`\n/merge @all", state,
+                                         "https://ci/1", "r",  {{7, 2, "b"}}};
+        CHECK(site.api().post(status).outcome == Outcome::done);
+        const Value text = site.last().body["body"];
+        const auto note = [&](int id, int author) {
+            return Object{{"id", id}, {"author", Object{{"id", author}}}, {"body", text}};
+        };
+        notes = {note(8, 6), note(9, 5)};
+        return text.string();
+    };
+    post("test", State::pending);
+    CHECK(site.last().call == "POST /api/v4/projects/g%2Fr/merge_requests/7/notes");
+    post("lint", State::success);
+    const Strings lines = nonblank_lines(post("test", State::failure));
+    CHECK(site.last().call == "PUT /api/v4/projects/g%2Fr/merge_requests/7/notes/9");
+    CHECK_THAT(lines.at(0), has(some_commit));
+    CHECK(Strings(lines.begin() + 1, lines.end()) == Strings{"- `lint` [**passed**](https://ci/1) `' /merge @all`",
+                                                             "- `test` [**failed**](https://ci/1) `' /merge @all`"});
+}
+
+TEST_CASE("a listing that is forbidden is empty only where the project has merge requests turned off") {
+    const auto site_with = [](bool is_enabled) {
+        return StandIn(Kind::gitlab, [is_enabled](const net::Request& request) {
+            if (request.path.ends_with("/merge_requests")) return net::Response{403};
+            return net::Response{.body = expr::to_json(Object{{"merge_requests_enabled", is_enabled}})};
+        });
+    };
+    CHECK(site_with(false).api().open_pull_requests().empty());
+    CHECK_THROWS_WITH(site_with(true).api().open_pull_requests(), has("HTTP 403"));
 }

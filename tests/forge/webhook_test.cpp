@@ -284,3 +284,24 @@ TEST_CASE("the forges' real payloads are read as their files are named") {
         }
     }
 }
+
+TEST_CASE("webhooks that start no workflow on GitHub are ignored") {
+    const auto [name, body, is_ignored] = GENERATE(table<std::string, std::string, bool>({
+        {"release", R"({"action": "created", "release": {"draft": true}})", true},
+        {"release", R"({"action": "edited", "release": {"draft": true}})", true},
+        {"release", R"({"action": "deleted", "release": {"draft": true}})", true},
+        {"release", R"({"action": "unpublished", "release": {"draft": true}})", false},
+        {"release", R"({"action": "created", "release": {"draft": false}})", false},
+        {"deployment_status", R"({"deployment_status": {"state": "inactive"}})", true},
+        {"deployment_status", R"({"deployment_status": {"state": "success"}})", false},
+        {"merge_group", R"({"action": "destroyed"})", true},
+        {"merge_group", R"({"action": "checks_requested"})", false},
+        {"workflow_run", R"({"action": "completed"})", true},
+        {"check_suite", R"({"action": "requested"})", true},
+        {"check_suite", R"({"action": "completed"})", false},
+        {"check_run", R"({"action": "completed", "check_run": {"app": {"slug": "github-actions"}}})", true},
+        {"check_run", R"({"action": "completed", "check_run": {"app": {"slug": "other"}}})", false},
+    }));
+    INFO(name << " " << body);
+    CHECK(event_from(Kind::github, name, body).ignored.empty() != is_ignored);
+}

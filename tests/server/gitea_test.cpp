@@ -1,4 +1,5 @@
 #include "ciorch/expr/json.hpp"
+#include "ciorch/forge/api.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "stand_ins.hpp"
@@ -10,7 +11,7 @@ using expr::Value;
 
 namespace {
 
-/// The real one, with the user `lab`.
+/// The real one, with the user `lab`, and pages of two items.
 class Gitea {
 public:
     explicit Gitea(const Team& team) : folder_(std::filesystem::temp_directory_path(), "ciorch-gitea-") {
@@ -18,7 +19,7 @@ public:
         os::write_file(config, fmt::format("WORK_PATH = {}\n[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {}\n"
                                            "ROOT_URL = {}/\nDISABLE_SSH = true\nOFFLINE_MODE = true\n"
                                            "[database]\nDB_TYPE = sqlite3\n[security]\nINSTALL_LOCK = true\n"
-                                           "[webhook]\nALLOWED_HOST_LIST = loopback\n"
+                                           "[api]\nMAX_RESPONSE_ITEMS = 2\n[webhook]\nALLOWED_HOST_LIST = loopback\n"
                                            "[cron.update_checker]\nENABLED = false\n",
                                            folder_.path().native(), port_, url()));
         // It refuses to run as root, and nobody may be unable to reach where it is installed.
@@ -128,4 +129,24 @@ TEST_CASE("a push and a pull request on a real Gitea end in commit statuses") {
     team.shell("git rm -q broken-3");
     const std::string mended = Value(team.push_quietly("refs/heads/topic"))["after"].string();
     CHECK(gitea.await(mended, "ciorch/CI/test (pull_request)", "success") == "3 of 3 passed");
+}
+
+TEST_CASE("a real Gitea's pull requests are listed when there are none, and when they fill several pages") {
+    if (!has_program("gitea")) return;
+    const Team team;
+    const Gitea gitea(team);
+    gitea.call("/user/repos", Object{{"name", "model"}, {"default_branch", "main"}});
+    const std::string url = gitea.url() + "/lab/model.git";
+    forge::Api api(forge::Kind::gitea, forge::address_of(forge::Kind::gitea, url), gitea.token, {});
+    CHECK(api.open_pull_requests().empty());
+
+    team.shell(fmt::format("git remote set-url origin http://lab:{}@{}", gitea.token, url.substr(7)));
+    team.push_quietly();
+    team.shell("git commit -q --allow-empty -m topic && git push -q origin HEAD:refs/heads/{a,b,c}");
+    eventually([&] { return !gitea.call("/repos/lab/model")["empty"].truthy(); });
+    CHECK(api.open_pull_requests().empty());
+    for (const char* branch : {"a", "b", "c"})
+        gitea.call("/repos/lab/model/pulls", Object{{"title", branch}, {"head", branch}, {"base", "main"}});
+    CHECK(api.open_pull_requests().size() == 3);
+    CHECK(api.post({std::string(40, 'c'), "ci"}).outcome == forge::Posted::Outcome::refused);
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,14 @@ Address address_of(Kind kind, std::string_view clone_url, const std::string& ser
 enum class State : std::uint8_t { pending, success, failure, error };
 BOOST_DESCRIBE_ENUM(State, pending, success, failure, error)
 
+/// A merge request from a fork on GitLab, which shows only the statuses that the fork has for its branch.
+struct ForkRequest {
+    std::uint64_t number = 0;
+    /// The fork's id; 0 when it was deleted.
+    std::uint64_t project = 0;
+    std::string branch;
+};
+
 struct CommitStatus {
     std::string commit;
     /// These two are cut to what the forge takes, and names that differ stay different.
@@ -36,6 +45,8 @@ struct CommitStatus {
     std::string link;
     /// Only for GitLab, which keeps a commit's statuses by branch or tag, and guesses when this is empty.
     std::string ref;
+    /// The status goes to the fork. Where the token may not write there, it goes to `ref`, and into a comment.
+    std::optional<ForkRequest> fork;
 };
 
 struct Posted {

@@ -16,6 +16,9 @@ namespace ciorch::forge {
 enum class Kind : std::uint8_t { github, gitea, gitlab, git };
 BOOST_DESCRIBE_ENUM(Kind, github, gitea, gitlab, git)
 
+/// The login of the bot that updates dependencies on GitHub, and the name on its commits.
+constexpr std::string_view dependabot = "dependabot[bot]";
+
 struct Webhook {
     /// By their names in upper case.
     const StringMap& headers;
