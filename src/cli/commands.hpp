@@ -154,7 +154,10 @@ int doctor(const DoctorOptions& options);
 struct ControlOptions {
     std::string run;
     bool force = false;
+    /// These three name an approval.
+    std::string commit;
     std::string environment;
+    std::string job;
     ServerOptions server;
 };
 int cancel(const ControlOptions& options);

@@ -1,5 +1,7 @@
 // The part of ActiveRun that records cells.
 
+#include <algorithm>
+
 #include "ciorch/base/overloaded.hpp"
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/reports.hpp"
@@ -96,7 +98,20 @@ Duration ActiveRun::time_in_steps(std::size_t serial) const {
     return Duration(longest);
 }
 
+std::vector<Approval> ActiveRun::deployment_approvals() const {
+    std::vector<Approval> approvals;
+    for (const store::CellRecord& cell : cells_) {
+        const bool is_awaited = unapproved_.contains(cell.serial) && cell.status == Status::queued;
+        if (!is_awaited && (cell.approved_by.empty() || cell.is_kept)) continue;
+        auto same = std::ranges::find_if(approvals, [&](const Approval& each) { return each.covers(cell); });
+        if (same == approvals.end()) same = approvals.insert(same, {cell.id, cell.environment});
+        same->is_awaited = same->is_awaited || is_awaited;
+    }
+    return approvals;
+}
+
 void ActiveRun::approve_cell(std::size_t serial, const std::string& approver) {
+    unapproved_.erase(serial);
     cells_[serial].approved_by = approver;
     cells_[serial].queued_at = timestamp_now();
     changed(serial);

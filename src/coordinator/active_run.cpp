@@ -121,6 +121,10 @@ void ActiveRun::warn_once(const std::string& message) {
     if (warnings_.insert(message).second) observer_.warn(message);
 }
 
+void ActiveRun::refresh_values() {
+    if (launch_.refresh_values) launch_.refresh_values(launch_);
+}
+
 void ActiveRun::approve(const std::string& approver) {
     record_.approved_by = approver;
     save_soon();
@@ -165,6 +169,11 @@ void ActiveRun::finish(Conclusion conclusion, const std::string& reason) {
     record_.conclusion = misuse.empty() || launch_.shares_selection ? conclusion : Conclusion::failure;
     if (record_.is_all_left_out()) record_.reason = "nothing has run, since skip-platforms has left it all out";
     if (!misuse.empty()) record_.reason = misuse;
+    record_.tolerated = std::ranges::count_if(cells_, [](const store::CellRecord& cell) {
+        return cell.continue_on_error && cell.conclusion == Conclusion::failure;
+    });
+    record_.skipped = std::ranges::count_if(
+        cells_, [](const store::CellRecord& cell) { return cell.conclusion == Conclusion::skipped && !cell.left_out; });
     record_.finished_at = timestamp_now();
     save_soon();
     offer_as_baseline();

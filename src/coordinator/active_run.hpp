@@ -41,6 +41,11 @@ public:
     /// Of an adopted run.
     const store::CellRecord* find_unclaimed(const std::string& key) const;
 
+    /// Those that its cells wait for or have been given.
+    std::vector<Approval> deployment_approvals() const;
+    /// Brings the launch's secrets and environments up to date. Throws Error.
+    void refresh_values();
+
     /// From the start of the cell's first step to the end of its last, by the worker's clock.
     Duration time_in_steps(std::size_t serial) const;
 
@@ -50,6 +55,7 @@ public:
     void open_cell(std::size_t serial, const plan::Nesting& nesting, const plan::Cell& cell);
     /// Gives the cell its result of the earlier attempt, if that is to be kept.
     const store::CellRecord* carry_over(std::size_t serial);
+    void ask_for_approval(std::size_t serial) { unapproved_.insert(serial); }
     void approve_cell(std::size_t serial, const std::string& approver);
     void start_cell(std::size_t serial, const schedule::Machine& machine, std::string agent, store::Lease lease);
     /// It stays queued, in a pool's engine.
@@ -124,6 +130,8 @@ private:
     /// The cells that have gone back to the queue, with the lines for their logs. Logs and artifacts stay as they are
     /// until the store knows, since a restarted server would go on with the old attempt.
     std::map<std::size_t, std::string> withdrawn_;
+    /// The cells that have needed an approval, and have not got it. They may have ended meanwhile.
+    std::set<std::size_t> unapproved_;
     std::set<std::size_t> unsaved_;
     /// Set while there is something to save.
     os::EventLoop::Handle save_timer_;

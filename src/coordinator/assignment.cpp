@@ -69,7 +69,7 @@ Strings Instance::masks_for(const Value& contexts) const {
     } else {
         // All of them, since on the user's own machine a step can come by a secret in other ways.
         add_masks(masks, Object(run_.launch().secrets));
-        add_masks(masks, Object(heritage_.secrets));
+        add_masks(masks, Object(secrets_));
     }
     // A secret that was passed to a called workflow, or in a variable, may be a part of a longer text.
     const auto holds = [&](const std::string& secret) {
@@ -93,7 +93,7 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
     if (!state.mentions) job.body.collect(state.mentions.emplace());
 
     Object contexts = planner_.cell_scope({index, ref.cell}, state.plan).contexts;
-    contexts.set("secrets", Object(heritage_.secrets));
+    contexts.set("secrets", Object(secrets_));
     if (const Deployment* deployment = find_deployment(launch, cell(ref).environment)) {
         add_members(contexts, "secrets", deployment->secrets);
         add_members(contexts, "vars", deployment->variables);
@@ -131,7 +131,7 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
         .resources = cell(ref).demand.resources,
         .labels = cell(ref).runs_on,
         .environments = run_.cells()[serial(ref)].environments,
-        .is_trusted = provenance.trust == store::Trust::member &&
+        .is_trusted = provenance.trust == store::Trust::member && !launch.is_dependabots &&
                       !crosses_repositories(request.contexts["github"]["event"]["pull_request"]),
         .is_confined = request.is_confined,
         .debug = debugs,

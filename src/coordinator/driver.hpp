@@ -17,7 +17,8 @@ public:
     std::vector<AgentName> adopt(std::vector<Launch> launches) override;
     bool cancel(store::RunId run, bool at_once, const std::string& reason) override;
     void cancel_all(bool at_once, const std::string& reason) override;
-    std::size_t approve(store::RunId run, const std::string& environment, const std::string& approver) override;
+    std::vector<Approval> approvals(store::RunId run) const override;
+    bool approve(store::RunId run, const Approval& approval, const std::string& approver) override;
     Waits waits(store::RunId run, const std::optional<std::set<std::size_t>>& serials) const override;
     std::size_t run_count() const override { return runs_.size(); }
     std::size_t queued_count() const override;

@@ -32,7 +32,7 @@ store::RunId Driver::submit(Launch launch) {
     act([&] {
         add_instance(run, {.origin = run.launch().workflows->root(),
                            .contexts = run.contexts(),
-                           .secrets = run.launch().secrets,
+                           .read_secrets = [&run] { return run.launch().secrets; },
                            .cache_mode = run.launch().request.cache_mode});
     });
     return id;
@@ -79,29 +79,39 @@ void Driver::cancel_all(bool at_once, const std::string& reason) {
     });
 }
 
-std::size_t Driver::approve(store::RunId run, const std::string& environment, const std::string& approver) {
+std::vector<Approval> Driver::approvals(store::RunId run) const {
     const auto found = runs_.find(run);
-    if (found == runs_.end()) return 0;
+    if (found == runs_.end()) return {};
+    const ActiveRun& records = *found->second.records;
+    const store::RunRecord& record = records.record();
+    if (record.provenance.approval.empty()) return records.deployment_approvals();
+    if (record.approved_by.empty()) return {{.is_awaited = true}};
+    std::vector<Approval> all = records.deployment_approvals();
+    all.emplace(all.begin());
+    return all;
+}
+
+bool Driver::approve(store::RunId run, const Approval& approval, const std::string& approver) {
+    const auto found = runs_.find(run);
+    if (found == runs_.end()) return false;
     ActiveRun& records = *found->second.records;
-    std::size_t count = 0;
+    bool was_awaited = false;
     act([&] {
         touched_.insert(run);
-        if (environment.empty() && scheduler_.approve(*found->second.instances.begin())) {
-            records.approve(approver);
-            count = 1;
+        if (approval.is_for_fork()) {
+            was_awaited = scheduler_.approve(*found->second.instances.begin());
+            if (was_awaited) records.approve(approver);
             return;
         }
         for (const schedule::RunId id : found->second.instances) {
             for (const auto& [cell, serial] : instances_.at(id).queued_cells(id)) {
-                const bool is_meant =
-                    environment.empty() || equals_ignoring_case(environment, records.cells()[serial].environment);
-                if (!is_meant || !scheduler_.approve(cell)) continue;
+                if (!approval.covers(records.cells()[serial]) || !scheduler_.approve(cell)) continue;
                 records.approve_cell(serial, approver);
-                ++count;
+                was_awaited = true;
             }
         }
     });
-    return count;
+    return was_awaited;
 }
 
 Waits Driver::waits(store::RunId run, const std::optional<std::set<std::size_t>>& serials) const {
@@ -189,7 +199,11 @@ void Driver::carry_out(const schedule::JobReady& ready) {
 void Driver::carry_out(const schedule::StartCell& start) {
     Instance& instance = instance_of(start.cell);
     if (!instance.is_call(start.cell.job.job)) {
-        hand_out(start);
+        if (std::string refusal = instance.clear_for_start(start.cell); !refusal.empty()) {
+            finish_cell(start.cell, {Conclusion::failure, std::move(refusal)});
+        } else {
+            hand_out(start);
+        }
         return;
     }
     try {

@@ -21,6 +21,7 @@ Duration time_since(Timestamp time) {
 Instance::Instance(ActiveRun& run, Heritage heritage)
     : run_(run),
       heritage_(std::move(heritage)),
+      secrets_(heritage_.read_secrets()),
       planner_(run.launch().workflows->find(heritage_.origin), heritage_.contexts,
                heritage_.caller ? Strings() : run.launch().request.job_globs, run.filter(),
                run.launch().request.skip_platforms),
@@ -174,6 +175,37 @@ schedule::CellRequest Instance::admit(plan::CellIndex index, const MachineFinder
     return request;
 }
 
+/// By the rules as they are now.
+std::string Instance::environment_refusal(const std::string& environment) {
+    if (environment.empty()) return {};
+    try {
+        run_.refresh_values();
+    } catch (const Error& error) {
+        return fmt::format("the rules of the environment '{}' cannot be read: {}", environment, error.what());
+    }
+    return deployment_refusal(run_.launch(), environment);
+}
+
+bool Instance::lacks_approval(const store::CellRecord& record) const {
+    const Deployment* deployment = find_deployment(run_.launch(), record.environment);
+    return deployment != nullptr && deployment->needs_approval && record.approved_by.empty();
+}
+
+std::string Instance::clear_for_start(schedule::CellRef ref) {
+    const store::CellRecord& record = run_.cells()[serial(ref)];
+    if (record.lease || !run_.is_served()) return {};
+    try {
+        run_.refresh_values();
+        secrets_ = heritage_.read_secrets();
+    } catch (const Error& error) {
+        return fmt::format("its secrets cannot be read: {}", error.what());
+    }
+    if (std::string refusal = deployment_refusal(run_.launch(), record.environment); !refusal.empty()) return refusal;
+    if (!lacks_approval(record)) return {};
+    return fmt::format("the environment '{}' has come to need approval since the job was queued; rerun it",
+                       record.environment);
+}
+
 /// Completes the cell's record if it is not to run.
 void Instance::settle_without_running(plan::CellIndex index) {
     const plan::Cell& cell = jobs_[index.job].plan.cells[index.cell];
@@ -182,7 +214,7 @@ void Instance::settle_without_running(plan::CellIndex index) {
         run_.leave_out_cell(serial, cell.verdict->reason);
     } else if (cell.verdict) {
         run_.finish_cell(serial, {cell.verdict->conclusion, cell.verdict->reason});
-    } else if (std::string refusal = deployment_refusal(run_.launch(), cell.environment); !refusal.empty()) {
+    } else if (std::string refusal = environment_refusal(cell.environment); !refusal.empty()) {
         run_.finish_cell(serial, {Conclusion::failure, std::move(refusal)});
     } else if (!follows_rerun(index)) {
         run_.carry_over(serial);
@@ -211,9 +243,9 @@ void Instance::describe_wait(std::size_t job, const plan::Cell& cell, const stor
     request.remaining_path = run_.forecast().of_cell(record.cell, record.id) + path_after(job);
     request.environments = run_.forecast().environments_of(record.cell);
     request.waited = time_since(record.queued_at);
-    const Deployment* deployment = find_deployment(run_.launch(), cell.environment);
-    if (deployment != nullptr && deployment->needs_approval && record.approved_by.empty())
-        request.approval = fmt::format("the environment '{}'", cell.environment);
+    if (!lacks_approval(record)) return;
+    request.approval = fmt::format("the environment '{}'", cell.environment);
+    run_.ask_for_approval(record.serial);
 }
 
 std::vector<std::pair<schedule::CellRef, std::size_t>> Instance::queued_cells(
@@ -266,7 +298,7 @@ Heritage Instance::prepare_call(schedule::CellRef ref) {
     const workflow::WorkflowCall& call = job.call.value();
     expr::Scope scope = planner_.cell_scope({index, ref.cell}, jobs_[index].plan);
     Heritage heritage{.origin = heritage_.origin.callee(call.uses.text),
-                      .secrets = heritage_.secrets,
+                      .read_secrets = heritage_.read_secrets,
                       .nesting = heritage_.nesting.inside(job.id.text, cell(ref)),
                       .cache_mode = cache_mode(index),
                       .follows_rerun = follows_rerun({index, ref.cell}),
@@ -278,10 +310,13 @@ Heritage Instance::prepare_call(schedule::CellRef ref) {
     heritage.contexts = plan::callee_contexts(call, *callee, scope);
     if (call.inherits_secrets) return heritage;
 
-    std::erase_if(heritage.secrets,
-                  [](const auto& secret) { return !equals_ignoring_case(secret.first, "GITHUB_TOKEN"); });
-    scope.contexts.set("secrets", Object(heritage_.secrets));
-    for (auto& [name, value] : call.secrets.pairs(scope)) heritage.secrets[name] = std::move(value);
+    heritage.read_secrets = [&call, scope, read_callers = heritage_.read_secrets]() mutable {
+        StringMap secrets = read_callers();
+        scope.contexts.set("secrets", Object(secrets));
+        std::erase_if(secrets, [](const auto& secret) { return !equals_ignoring_case(secret.first, "GITHUB_TOKEN"); });
+        for (auto& [name, value] : call.secrets.pairs(scope)) secrets[name] = std::move(value);
+        return secrets;
+    };
     return heritage;
 }
 

@@ -13,7 +13,8 @@ namespace ciorch::coordinator {
 struct Heritage {
     workflow::Origin origin;
     expr::Object contexts;
-    StringMap secrets;
+    /// From the run's secrets as they are now. Throws Error.
+    std::function<StringMap()> read_secrets;
     plan::Nesting nesting;
     /// A called workflow may do no more with caches than its caller.
     workflow::CacheMode cache_mode = workflow::CacheMode::write;
@@ -29,6 +30,7 @@ struct Heritage {
 /// One workflow within a run: the run's own, or one that a cell calls. To the scheduler each is a run.
 class Instance {
 public:
+    /// Throws what Heritage::read_secrets does.
     Instance(ActiveRun& run, Heritage heritage);
 
     ActiveRun& run() const { return run_; }
@@ -62,6 +64,9 @@ public:
     const plan::Cell& cell(schedule::CellRef ref) const { return jobs_[ref.job.job].plan.cells[ref.cell]; }
     /// Not for a call.
     std::size_t serial(schedule::CellRef ref) const { return jobs_[ref.job.job].serials[ref.cell]; }
+    /// Reads the secrets and the environment's rules anew, since the cell may have waited for days. Returns why it may
+    /// not start; empty when it may.
+    std::string clear_for_start(schedule::CellRef ref);
     protocol::Assignment assign(schedule::CellRef ref);
     /// Throws Error.
     Heritage prepare_call(schedule::CellRef ref);
@@ -91,6 +96,8 @@ private:
     workflow::CacheMode cache_mode(std::size_t job) const;
     Duration path_after(std::size_t job);
     schedule::CellRequest admit(plan::CellIndex index, const MachineFinder& machine_of);
+    std::string environment_refusal(const std::string& environment);
+    bool lacks_approval(const store::CellRecord& record) const;
     void settle_without_running(plan::CellIndex index);
     void admit_call(plan::CellIndex index, schedule::CellRequest& request);
     void describe_wait(std::size_t job, const plan::Cell& cell, const store::CellRecord& record,
@@ -100,6 +107,8 @@ private:
 
     ActiveRun& run_;
     Heritage heritage_;
+    /// As they were when the last cell started.
+    StringMap secrets_;
     plan::Planner planner_;
     std::vector<JobState> jobs_;
     bool has_started_ = false;

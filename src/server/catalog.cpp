@@ -36,6 +36,28 @@ Cipher load_key(const store::Home& home, store::Registry& registry, const std::o
     return cipher;
 }
 
+/// As on GitHub, this goes by who caused the event, and a rerun by somebody else does not change it.
+bool is_dependabots(const coordinator::RunRequest& request) {
+    if (request.provenance.trust != store::Trust::member) return false;
+    const expr::Value& github = request.contexts["github"];
+    const std::string& event = github["event_name"].string();
+    if (event == "pull_request_target")
+        return github["event"]["pull_request"]["user"]["login"].string() == forge::dependabot;
+    return request.provenance.actor == forge::dependabot &&
+           contains({"push", "create", "pull_request", "pull_request_review", "pull_request_review_comment",
+                     "deployment", "deployment_status"},
+                    event);
+}
+
+bool may_have(const coordinator::Launch& launch, const Repository& repository, const NamedValue& secret) {
+    if (launch.is_dependabots)
+        return secret.is_for_dependabot &&
+               launch.request.contexts["github"]["event_name"].string() != "pull_request_target";
+    const store::Trust trust = launch.request.provenance.trust;
+    if (secret.is_for_dependabot || trust == store::Trust::fork) return false;
+    return trust == store::Trust::member || (repository.gives_trees_secrets && secret.environment.empty());
+}
+
 std::string purpose_of(std::string_view repository, std::string_view what) {
     return fmt::format("{} of {}", what, repository);
 }
@@ -69,6 +91,7 @@ std::string Catalog::open(std::string_view sealed, std::string_view repository, 
 }
 
 std::string Catalog::describe(const NamedValue& secret) {
+    if (secret.is_for_dependabot) return "Dependabot's secret " + secret.name;
     return fmt::format("the secret {}{}", secret.name, secret.environment.empty() ? "" : " in " + secret.environment);
 }
 
@@ -106,19 +129,48 @@ expr::Object Catalog::variables(std::string_view repository) {
 }
 
 void Catalog::furnish(coordinator::Launch& launch) {
-    const store::Provenance& provenance = launch.request.provenance;
-    const std::string& name = provenance.repository;
-    for (const Environment& each : registry.list<Environment>(key_in(name)))
-        launch.deployments[fold_case(each.name)] = {each.branches, each.needs_approval};
+    launch.is_dependabots = is_dependabots(launch.request);
+    launch.refresh_values = [this, given = launch.secrets,
+                             known = std::optional<std::uint64_t>()](coordinator::Launch& its) mutable {
+        const std::uint64_t revision = values_revision_;
+        if (known != revision) read_values(its, given);
+        known = revision;
+    };
+    launch.refresh_values(launch);
+}
+
+void Catalog::read_values(coordinator::Launch& launch, const StringMap& given) {
+    const std::string& name = launch.request.provenance.repository;
+    const auto repository = find_repository(name);
+    if (!repository) throw Error("the repository {} was removed", name);
+    StringMap secrets = given;
+    decltype(launch.deployments) deployments;
+    // The rules are read last, so a secret that was read has rules that are no older than itself.
     for (const NamedValue& each : registry.list<NamedValue>(key_in(name))) {
         const bool is_for_all = each.environment.empty();
         if (!each.is_secret) {
-            if (!is_for_all) launch.deployments[fold_case(each.environment)].variables[each.name] = each.value;
-        } else if (provenance.trust == store::Trust::member || (provenance.trust == store::Trust::tree && is_for_all)) {
-            (is_for_all ? launch.secrets : launch.deployments[fold_case(each.environment)].secrets)
+            if (!is_for_all) deployments[fold_case(each.environment)].variables[each.name] = each.value;
+        } else if (may_have(launch, *repository, each)) {
+            (is_for_all ? secrets : deployments[fold_case(each.environment)].secrets)
                 .emplace(each.name, open(each.value, name, describe(each)));
         }
     }
+    launch.deployments.clear();
+    for (const Environment& each : registry.list<Environment>(key_in(name))) {
+        coordinator::Deployment& values = deployments[fold_case(each.name)];
+        launch.deployments[fold_case(each.name)] = {each.name, each.branches, each.needs_approval,
+                                                    std::move(values.secrets), std::move(values.variables)};
+    }
+    launch.secrets = std::move(secrets);
+}
+
+Strings Catalog::withheld_secrets(const coordinator::Launch& launch) {
+    Strings names;
+    for (const NamedValue& each :
+         registry.list<NamedValue>(key_in(launch.request.provenance.repository, {"secret", "", ""}))) {
+        if (!launch.secrets.contains(each.name)) names.push_back(each.name);
+    }
+    return names;
 }
 
 }  // namespace ciorch::server

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "ciorch/base/cipher.hpp"
 #include "ciorch/coordinator/launch.hpp"
 #include "ciorch/git/repository.hpp"
@@ -30,10 +32,18 @@ public:
 
     /// Those of the whole repository.
     expr::Object variables(std::string_view repository);
-    /// Gives a launch the secrets and environments that its provenance allows, below the secrets that it has.
+    /// Gives a launch the secrets and environments that its provenance allows, below the secrets that it has, and the
+    /// means to read them anew. The launch must not outlive the catalog.
     void furnish(coordinator::Launch& launch);
+    /// Call it once a secret, an environment or who may have them has changed in the registry.
+    void note_changed_values() { ++values_revision_; }
+    /// The names of the repository's secrets that furnish() has not given the launch.
+    Strings withheld_secrets(const coordinator::Launch& launch);
 
 private:
+    void read_values(coordinator::Launch& launch, const StringMap& given);
+
+    std::atomic<std::uint64_t> values_revision_ = 0;
     store::Home home_;
     Cipher cipher_;
 };

@@ -47,6 +47,8 @@ struct Repository {
     std::optional<std::int64_t> poll;
     bool is_public = false;
     bool allows_pull_request_target = false;
+    /// Whether the runs of uploaded working trees get its secrets.
+    bool gives_trees_secrets = false;
 
     forge::Address address() const;
     Duration poll_interval() const;
@@ -54,7 +56,7 @@ struct Repository {
 };
 BOOST_DESCRIBE_STRUCT(Repository, (),
                       (name, url, forge, server_url, api_url, webhook_secret, token, ssh_key, known_hosts, ca_file,
-                       poll, is_public, allows_pull_request_target))
+                       poll, is_public, allows_pull_request_target, gives_trees_secrets))
 
 /// A secret or a variable.
 struct NamedValue {
@@ -66,12 +68,15 @@ struct NamedValue {
     /// Sealed for a secret.
     std::string value;
     Timestamp updated_at = 0;
+    /// Such a secret is for Dependabot's runs alone, which get no other. It has no environment.
+    bool is_for_dependabot = false;
 
     std::string key(std::string_view repository) const {
+        if (is_for_dependabot) return key_in(repository, {"secret", "dependabot", fold_case(name)});
         return key_in(repository, {is_secret ? "secret" : "variable", fold_case(environment), fold_case(name)});
     }
 };
-BOOST_DESCRIBE_STRUCT(NamedValue, (), (name, environment, is_secret, value, updated_at))
+BOOST_DESCRIBE_STRUCT(NamedValue, (), (name, environment, is_secret, value, updated_at, is_for_dependabot))
 
 /// By its name in upper case. The rules are those of coordinator::Deployment.
 struct Environment {
@@ -96,8 +101,10 @@ struct SeenRef {
     std::string commit;
     /// The last commits that polling found, and whose webhooks may yet come.
     Strings polled;
+    /// Of a pull request that the last listing did not have.
+    bool was_missing = false;
 };
-BOOST_DESCRIBE_STRUCT(SeenRef, (), (name, commit, polled))
+BOOST_DESCRIBE_STRUCT(SeenRef, (), (name, commit, polled, was_missing))
 
 /// When something was last done for a repository, by a word for it.
 struct Moment {

@@ -157,7 +157,7 @@ TEST_CASE("a working tree runs on the fleet and streams back") {
     Team team(Setting::automatic);
     team.start_server({"--no-agent"});
     team.start_agent("worker");
-    team.add_repository();
+    team.add_repository({"--tree-secrets"});
     team.must({"secret", "set", Team::repository, "SHARED", "--file", team.file_with("of-the-repository")});
     team.must({"secret", "set", Team::repository, "DEPLOY", "--environment", "live", "--file", team.file_with("key")});
     team.workflow(with_jobs(R"(

@@ -178,7 +178,9 @@ void World::start_server() {
 
 void World::approve_soon(store::RunId run) {
     timeline::after(dice.up_to(1s), [this, run] {
-        if (server) server->coordinator().approve(run, {}, "an approver");
+        if (!server) return;
+        for (const coordinator::Approval& each : server->coordinator().approvals(run))
+            server->coordinator().approve(run, each, "an approver");
     });
 }
 

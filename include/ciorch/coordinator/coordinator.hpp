@@ -55,6 +55,20 @@ struct Waits {
     std::map<std::size_t, std::string> cells;
 };
 
+/// What one approval lets run: the cells of one job that deploy to one environment, or else the commit of a fork.
+struct Approval {
+    /// Both are empty for a fork's commit.
+    std::string job;
+    std::string environment;
+    /// False once it has been given.
+    bool is_awaited = false;
+
+    bool is_for_fork() const { return job.empty(); }
+    bool covers(const store::CellRecord& cell) const {
+        return cell.id == job && equals_ignoring_case(cell.environment, environment);
+    }
+};
+
 /// Gets an agent started for each job that it is given. The agent shows the job's credential, and is handed the job.
 class PoolLink {
 public:
@@ -84,9 +98,10 @@ public:
     /// With `at_once` there is no grace period, and no `always()` step or job runs. False when it is not in progress.
     virtual bool cancel(store::RunId run, bool at_once, const std::string& reason) = 0;
     virtual void cancel_all(bool at_once, const std::string& reason) = 0;
-    /// Approves the run if it waits for that, or else its cells that do: those of `environment`, unless that is empty.
-    /// Returns how many it approved.
-    virtual std::size_t approve(store::RunId run, const std::string& environment, const std::string& approver) = 0;
+    /// Those that a run in progress waits for or has been given.
+    virtual std::vector<Approval> approvals(store::RunId run) const = 0;
+    /// False when the run does not wait for it.
+    virtual bool approve(store::RunId run, const Approval& approval, const std::string& approver) = 0;
 
     /// A new agent, or one that is back. It is closed until close() says otherwise. `link` must stay until detach() or
     /// lose(). The jobs that it was given and that are not among `arrived` are given out again.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -11,11 +12,14 @@ namespace ciorch::coordinator {
 
 /// What a server knows of a job's `environment`.
 struct Deployment {
+    std::string name;
     /// Filter patterns for branches, or for tags behind `refs/tags/`. With none, any ref may use it.
     Strings branches;
     bool needs_approval = false;
     StringMap secrets;
     StringMap variables;
+
+    bool is_protected() const { return needs_approval || !branches.empty(); }
 };
 
 struct Launch {
@@ -35,9 +39,17 @@ struct Launch {
     bool shares_selection = false;
     /// By their names in upper case.
     std::map<std::string, Deployment> deployments;
+    /// For a server's run: brings `secrets` and `deployments` up to date. Throws Error.
+    std::function<void(Launch&)> refresh_values;
+    /// It runs dependencies that nobody has reviewed, so it leaves nothing that other runs would trust.
+    bool is_dependabots = false;
     /// For Coordinator::adopt().
     std::optional<store::RunRecord> adopted;
 };
+
+/// Whether a reader may take one environment's name for the other: they differ only in case, spaces, punctuation,
+/// letters of one shape such as O and 0, or characters outside ASCII.
+bool look_alike(std::string_view name, std::string_view other);
 
 /// What is known of a run before it starts.
 store::RunRecord first_record(const Launch& launch);

@@ -82,6 +82,8 @@ struct RunRequest {
     std::string sealed;
     /// What the run is to say about the repository's settings.
     Strings warnings;
+    /// The event in the names of its commit statuses; empty for its own.
+    std::string status_event;
 
     /// Whether it leaves out a part of the workflow.
     bool is_filtered() const { return !job_globs.empty() || !matrix_terms.empty() || !skip_steps.empty(); }
@@ -90,6 +92,6 @@ BOOST_DESCRIBE_STRUCT(RunRequest, (),
                       (directory, path, workflows, contexts, job_globs, matrix_terms, skip_steps, env, passed_env_names,
                        secret_names, debug, has_uncommitted_changes, log_cap, grant, machine, provenance,
                        concurrency_scope, cache_mode, is_confined, sealed, skip_platforms, has_resolved_settings,
-                       warnings))
+                       warnings, status_event))
 
 }  // namespace ciorch::coordinator

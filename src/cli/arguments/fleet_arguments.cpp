@@ -57,14 +57,19 @@ private:
     void add_control() {
         CLI::App& cancel_command = add_command(app_, chosen_, "cancel", "Cancel a run", cancel, control_);
         cancel_command.add_flag("--force", control_.force, "With no grace period, and no always() steps");
-        CLI::App& approve_command =
-            add_command(app_, chosen_, "approve", "Let a fork's commit or a deployment run", approve, control_);
-        approve_command.add_option("--environment", control_.environment, "Only the jobs that wait for this one")
+        CLI::App& approve_command = add_command(app_, chosen_, "approve",
+                                                "Let one commit of a fork, or one deployment, run", approve, control_);
+        approve_command.add_option("--commit", control_.commit, "The fork's commit that you have read")
+            ->type_name("SHA");
+        approve_command.add_option("--environment", control_.environment, "The deployment's environment")
             ->type_name("NAME");
+        approve_command.add_option("--job", control_.job, "The deployment's job, if several use that environment")
+            ->type_name("ID");
         for (CLI::App* command : {&cancel_command, &approve_command}) {
             add_run(*command, control_.run);
             add_server(*command, control_.server);
         }
+        approve_command.get_option("RUN")->description("An id; last only with --commit");
         CLI::App& command =
             add_command(app_, chosen_, "dispatch", "Start a workflow_dispatch on a server, and print the run's id",
                         dispatch, dispatch_);
@@ -127,6 +132,8 @@ private:
         add_switch("--public,!--private", settings.is_public, "Whether its runs can be read with no token");
         add_switch("--pull-request-target,!--no-pull-request-target", settings.pull_request_target,
                    "Whether that event starts runs");
+        add_switch("--tree-secrets,!--no-tree-secrets", settings.tree_secrets,
+                   "Whether 'run --server' gets its secrets, which lets every developer's token read them");
     }
 
     void add_repositories() {
@@ -155,8 +162,12 @@ private:
                 ->excludes(file);
         with_json(with_repository(add_admin(group, "list", "List them", value_list)));
         CLI::App& remove = with_name(with_repository(add_admin(group, "remove", "Remove one", value_remove)), "KEY");
-        for (CLI::App* command : {&set, &remove})
+        for (CLI::App* command : {&set, &remove}) {
             command->add_option("--environment", admin_.environment, "That of an environment")->type_name("NAME");
+            if (sort == "secret")
+                command->add_flag("--dependabot", admin_.is_for_dependabot,
+                                  "That for Dependabot's runs, which get no other secrets");
+        }
     }
 
     void add_environments() {

@@ -79,6 +79,7 @@ Object settings_to_json(const AdminOptions& options) {
     }
     if (given.is_public) json.set("public", *given.is_public);
     if (given.pull_request_target) json.set("pull_request_target", *given.pull_request_target);
+    if (given.tree_secrets) json.set("tree_secrets", *given.tree_secrets);
     return json;
 }
 
@@ -95,8 +96,9 @@ int describe_repository(const AdminOptions& options, const char* verb, const Val
 }
 
 std::string value_target(const AdminOptions& options) {
-    return fmt::format("{}/{}s/{}?environment={}", repository_target(options.repository), options.sort,
-                       net::percent_encode(options.name), net::percent_encode(options.environment));
+    return fmt::format("{}/{}s/{}?environment={}{}", repository_target(options.repository), options.sort,
+                       net::percent_encode(options.name), net::percent_encode(options.environment),
+                       options.is_for_dependabot ? "&dependabot=true" : "");
 }
 
 std::string environment_target(const AdminOptions& options) {
@@ -169,14 +171,15 @@ int value_set(const AdminOptions& options) {
     if (reads_input && os::terminal_size(STDIN_FILENO)) print_error("Type the value, then Ctrl-D:\n");
     const std::string value =
         options.value ? *options.value : read_value(reads_input ? "/dev/stdin" : options.value_file);
-    return say(fmt::format("Set the {} {}{}.", options.sort,
+    return say(fmt::format("Set the {} {}{}{}.", options.sort,
                            call_api(options, "PUT", target, Object{{"value", value}})["name"].string(),
-                           options.environment.empty() ? "" : " in the environment " + options.environment));
+                           options.environment.empty() ? "" : " in the environment " + options.environment,
+                           options.is_for_dependabot ? " for Dependabot" : ""));
 }
 
 int value_list(const AdminOptions& options) {
     Strings members{"name", "environment", "updated_at"};
-    if (options.sort == "variable") members.emplace_back("value");
+    members.emplace_back(options.sort == "variable" ? "value" : "dependabot");
     return print_list(
         options,
         call_api(options, "GET",

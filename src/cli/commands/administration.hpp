@@ -20,6 +20,7 @@ struct RepositorySettings {
     std::optional<std::string> ca_file;
     std::optional<bool> is_public;
     std::optional<bool> pull_request_target;
+    std::optional<bool> tree_secrets;
 };
 
 struct AdminOptions {
@@ -35,6 +36,7 @@ struct AdminOptions {
     std::optional<std::string> value;
     std::string value_file;
     std::string environment;
+    bool is_for_dependabot = false;
     Strings branches;
     bool needs_approval = false;
     std::string role;

@@ -1,6 +1,7 @@
 // The commands that act on a run of another process.
 
 #include "ciorch/coordinator/cancel_request.hpp"
+#include "ciorch/net/http.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "../history/follow.hpp"
@@ -25,10 +26,14 @@ int cancel(const ControlOptions& options) {
 }
 
 int approve(const ControlOptions& options) {
-    const store::RunRecord run = open_history(options.server)->look_up(options.run);
-    ServerLink(options.server)
-        .call("POST", fmt::format("/runs/{}/approve", run.id), expr::Object{{"environment", options.environment}});
-    print(fmt::format("Approved run {}.\n", run.id));
+    expr::Object name;
+    for (const auto& [member, text] :
+         {std::pair{"commit", options.commit}, {"environment", options.environment}, {"job", options.job}}) {
+        if (!text.empty()) name.set(member, text);
+    }
+    const expr::Value run = ServerLink(options.server)
+                                .call("POST", fmt::format("/runs/{}/approve", net::percent_encode(options.run)), name);
+    print(fmt::format("Approved run {}.\n", run["id"].to_string()));
     return exit_code::success;
 }
 

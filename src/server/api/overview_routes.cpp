@@ -79,6 +79,7 @@ net::Response show_overview(const Api& api, const Call& call) {
     return json_response(expr::Object{
         {"run", describe_waiting_run(run, waits)},
         {"waits", count_reasons(waits)},
+        {"approvals", describe_awaited_approvals(api.core(), run)},
         {"attribution",
          since && !has_results ? expr::Value() : store::attribution_to_json(coordinator::attribute_jobs(cells))},
         {"cells", std::move(rows)}});

@@ -8,8 +8,9 @@
 namespace ciorch::server {
 namespace {
 
-const Strings settable{"url",     "forge",       "server_url", "api_url", "webhook_secret", "token",
-                       "ssh_key", "known_hosts", "ca_file",    "poll",    "public",         "pull_request_target"};
+const Strings settable{"url",         "forge",       "server_url", "api_url", "webhook_secret", "token",
+                       "ssh_key",     "known_hosts", "ca_file",    "poll",    "public",         "pull_request_target",
+                       "tree_secrets"};
 
 void check_repository_name(const std::string& name) {
     const auto is_word = [](const std::string& word) {
@@ -57,6 +58,7 @@ void apply_fields(const Catalog& catalog, const Fields& fields, Repository& repo
     if (fields.has("ca_file")) repository.ca_file = fields.text("ca_file");
     if (fields.has("public")) repository.is_public = fields.flag("public");
     if (fields.has("pull_request_target")) repository.allows_pull_request_target = fields.flag("pull_request_target");
+    if (fields.has("tree_secrets")) repository.gives_trees_secrets = fields.flag("tree_secrets");
     if (const std::string poll = fields.text("poll"); !poll.empty()) {
         const auto interval = poll == "off" ? Duration() : parse_duration(poll);
         if (!interval) throw net::Refusal(400, "poll: {}, or off", interval.error());
@@ -94,6 +96,7 @@ expr::Object repository_to_json(const Api& api, const Repository& repository) {
             {"poll_seconds", static_cast<double>(poll.count()) / 1000},
             {"public", repository.is_public},
             {"pull_request_target", repository.allows_pull_request_target},
+            {"tree_secrets", repository.gives_trees_secrets},
             {"fetched_at", store::time_to_json(station ? station->intake.fetched_at() : 0)},
             {"fetch_problem", store::text_or_null(station ? station->intake.problem() : "")},
             {"status_problem", store::text_or_null(station ? station->statuses.problem() : "")}};
@@ -141,6 +144,7 @@ net::Response change_repository(const Api& api, const Call& call) {
         api.catalog.registry.put(key_in(repository.name), repository);
         if (!has_polled) api.catalog.registry.remove_all(key_in(repository.name, {"baseline", ""}));
     });
+    api.catalog.note_changed_values();
     if (const auto station = api.daemon == nullptr ? nullptr : api.daemon->stations.find(repository.name)) {
         station->intake.retry();
         station->statuses.retry();
@@ -152,6 +156,7 @@ net::Response remove_repository(const Api& api, const Call& call) {
     const Repository repository = api.catalog.repository(call.repository_name());
     store::Registry& registry = api.catalog.registry;
     registry.remove_all(key_in(repository.name));
+    api.catalog.note_changed_values();
     if (api.daemon != nullptr) {
         const Core& core = api.core();
         api.daemon->stations.refresh(core);

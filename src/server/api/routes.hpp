@@ -42,6 +42,8 @@ net::Response answer(const Api& api, const net::Request& request, bool is_local)
 void check_readable(const Api& api, const Call& call, const std::string& repository);
 /// The run that the route names, if the caller may read it. Throws net::Refusal.
 store::RunRecord named_run(const Api& api, const Call& call);
+/// The answer to a request that has changed the run, once the store has the change.
+net::Response changed_run(const Api& api, store::RunId id, unsigned status = 200);
 /// The job of that run that the route names. Throws net::Refusal.
 store::CellRecord named_cell(const Api& api, const Call& call, store::RunId run);
 coordinator::Waits waits_of(const Core& core, const store::RunRecord& run);
@@ -52,13 +54,17 @@ expr::Object describe_waiting_run(const store::RunRecord& run, const coordinator
 expr::Object describe_waiting_cell(const store::CellRecord& cell, const coordinator::Waits& waits);
 /// The same with the `jobs` that have changed since that revision.
 expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since);
+/// Each is the body of the request that gives it.
+expr::Array describe_awaited_approvals(const Core& core, const store::RunRecord& run);
 /// Sends away the agents that use it. Throws net::Refusal.
 void revoke_token_named(const Api& api, const std::string& name);
 
 using Handler = net::Response(const Api& api, const Call& call);
 
 // run_routes.cpp
-Handler list_runs, show_run, show_log, list_artifacts, download_artifact, cancel_run, rerun_run, approve_run;
+Handler list_runs, show_run, show_log, list_artifacts, download_artifact, cancel_run, rerun_run;
+// approval_routes.cpp
+Handler approve_run;
 // result_routes.cpp
 Handler show_results, show_kept_page, accept_run;
 // overview_routes.cpp

@@ -51,30 +51,6 @@ std::uint64_t number_in(const Call& call, std::string_view parameter) {
     return *number;
 }
 
-net::Response changed_run(const Api& api, store::RunId id, unsigned status = 200) {
-    const Core& core = api.core();
-    core.loop.call([&] { core.coordinator.save(); });
-    expr::Object run = store::run_to_json(core.store.find_run(id).value());
-    run.set("url", page_of_run(core, id));
-    return json_response(run, status);
-}
-
-/// Approves the commit, and with it all runs that wait for that.
-std::size_t approve_commit(const Core& core, const store::RunRecord& run, const std::string& approver) {
-    const store::Provenance& provenance = run.provenance;
-    core.catalog.registry.put(key_in(provenance.repository, {provenance.approval}), Approval{approver});
-    std::size_t count = 0;
-    core.loop.call([&] {
-        core.coordinator.save();
-        for (const store::RunRecord& other : core.store.unfinished_runs()) {
-            if (other.provenance.repository == provenance.repository &&
-                other.provenance.approval == provenance.approval && other.approved_by.empty())
-                count += core.coordinator.approve(other.id, {}, approver);
-        }
-    });
-    return count;
-}
-
 }  // namespace
 
 store::RunRecord named_run(const Api& api, const Call& call) {
@@ -92,6 +68,14 @@ store::RunRecord named_run(const Api& api, const Call& call) {
     check_readable(api, call, run && run->provenance.trust != store::Trust::tree ? run->provenance.repository : "");
     if (!run) throw net::Refusal(404, "there is no run {}; 'ciorch runs' lists them", printable(name));
     return std::move(*run);
+}
+
+net::Response changed_run(const Api& api, store::RunId id, unsigned status) {
+    const Core& core = api.core();
+    core.loop.call([&] { core.coordinator.save(); });
+    expr::Object run = store::run_to_json(core.store.find_run(id).value());
+    run.set("url", page_of_run(core, id));
+    return json_response(run, status);
 }
 
 store::CellRecord named_cell(const Api& api, const Call& call, store::RunId run) {
@@ -224,26 +208,6 @@ net::Response rerun_run(const Api& api, const Call& call) {
     } catch (const Error& error) {
         throw net::Refusal(409, "run {} cannot be repeated: {}", run.id, error.what());
     }
-}
-
-net::Response approve_run(const Api& api, const Call& call) {
-    const Core& core = api.core();
-    const store::RunRecord run = named_run(api, call);
-    const std::string environment = Fields(call, {"environment"}).text("environment");
-    const std::string& approver = call.token->name;
-    const bool is_fork = !run.provenance.approval.empty() && run.approved_by.empty() && environment.empty() &&
-                         run.status != Status::completed;
-    if (!is_fork && call.token->role != Role::admin)
-        throw net::Refusal(403, "run {} waits for no approval of a fork, and an environment's needs the role admin",
-                           run.id);
-    const std::size_t count =
-        is_fork ? approve_commit(core, run, approver)
-                : core.in_loop([&] { return core.coordinator.approve(run.id, environment, approver); });
-    if (count == 0)
-        throw net::Refusal(409, "nothing in run {} waits for {}", run.id,
-                           environment.empty() ? "approval" : "approval of that environment");
-    core.tell(fmt::format("{} has approved run {}", approver, run.id));
-    return changed_run(api, run.id);
 }
 
 }  // namespace ciorch::server

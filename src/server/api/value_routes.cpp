@@ -23,6 +23,11 @@ NamedValue value_named_by(const Call& call, bool is_secret) {
         throw net::Refusal(400, "the name '{}' must be letters, digits and '_', and not start with a digit",
                            printable(call.parameter("key")));
     check_environment_name(value.environment);
+    if (!contains({"", "true", "false"}, call.query("dependabot")))
+        throw net::Refusal(400, "'dependabot' must be true or false");
+    value.is_for_dependabot = call.query("dependabot") == "true";
+    if (value.is_for_dependabot && !value.environment.empty())
+        throw net::Refusal(400, "a secret for Dependabot cannot belong to an environment");
     return value;
 }
 
@@ -31,6 +36,7 @@ expr::Object value_to_json(const NamedValue& value) {
                       {"environment", store::text_or_null(value.environment)},
                       {"updated_at", store::time_to_json(value.updated_at)}};
     if (!value.is_secret) json.set("value", value.value);
+    if (value.is_secret) json.set("dependabot", value.is_for_dependabot);
     return json;
 }
 
@@ -40,6 +46,18 @@ net::Response list_values(const Api& api, const Call& call, const std::string& s
          api.catalog.registry.list<NamedValue>(key_in(api.catalog.repository(call.repository_name()).name, {sort, ""})))
         list.emplace_back(value_to_json(each));
     return json_response(expr::Object{{sort + "s", std::move(list)}});
+}
+
+/// For a value that names an environment which is not set.
+void add_environment(store::Registry& registry, const std::string& repository, const std::string& name) {
+    for (const Environment& other : registry.list<Environment>(key_in(repository))) {
+        if ((other.needs_approval || !other.branches.empty()) && coordinator::look_alike(name, other.name))
+            throw net::Refusal(409,
+                               "the environment {:?} is not set, and looks like the protected '{}'; correct the name, "
+                               "or add it with 'ciorch environment set'",
+                               name, other.name);
+    }
+    registry.put(key_in(repository, {fold_case(name)}), Environment{name});
 }
 
 net::Response set_value(const Api& api, const Call& call, bool is_secret) {
@@ -57,9 +75,10 @@ net::Response set_value(const Api& api, const Call& call, bool is_secret) {
     registry.transaction([&] {
         const std::string place = key_in(repository, {fold_case(value.environment)});
         if (!value.environment.empty() && !registry.find<Environment>(place))
-            registry.put(place, Environment{value.environment});
+            add_environment(registry, repository, value.environment);
         registry.put(value.key(repository), value);
     });
+    api.catalog.note_changed_values();
     return json_response(value_to_json(value));
 }
 
@@ -67,6 +86,7 @@ net::Response remove_value(const Api& api, const Call& call, bool is_secret) {
     const NamedValue value = value_named_by(call, is_secret);
     if (!api.catalog.registry.remove<NamedValue>(value.key(api.catalog.repository(call.repository_name()).name)))
         throw net::Refusal(404, "there is no {} {}", is_secret ? "secret" : "variable", value.name);
+    api.catalog.note_changed_values();
     return json_response(expr::Object());
 }
 
@@ -124,6 +144,7 @@ net::Response set_environment(const Api& api, const Call& call) {
         if (!glob) throw net::Refusal(400, "the pattern '{}': {}", printable(pattern), glob.error());
     }
     api.catalog.registry.put(environment_key(api, call), environment);
+    api.catalog.note_changed_values();
     return json_response(environment_to_json(environment));
 }
 
@@ -137,6 +158,7 @@ net::Response remove_environment(const Api& api, const Call& call) {
         for (const char* sort : {"secret", "variable"})
             registry.remove_all(key_in(repository, {sort, fold_case(call.parameter("environment")), ""}));
     });
+    api.catalog.note_changed_values();
     return json_response(expr::Object());
 }
 

@@ -45,6 +45,25 @@ Launch restore_launch(const Core& core, const store::RunRecord& run) {
     return launch;
 }
 
+/// Or a job would fail on an empty secret, and nothing would tell why.
+void warn_of_withheld_secrets(const Core& core, Launch& launch) {
+    coordinator::RunRequest& request = launch.request;
+    constexpr std::string_view opening = "these secrets are withheld: ";
+    std::erase_if(request.warnings, [&](const std::string& earlier) { return earlier.starts_with(opening); });
+    if (!launch.is_dependabots && request.provenance.trust != store::Trust::tree) return;
+    Strings names = core.catalog.withheld_secrets(launch);
+    std::erase_if(names, [&](const std::string& name) {
+        return std::ranges::none_of(request.workflows,
+                                    [&](const auto& file) { return has_word(fold_case(file.second), name); });
+    });
+    if (names.empty()) return;
+    request.warnings.push_back(fmt::format(
+        "{}{}. {}", opening, list_choices(names),
+        launch.is_dependabots
+            ? "Dependabot's runs get only those of 'ciorch secret set --dependabot', and none on pull_request_target"
+            : "Pass your own with --secret, or have an administrator run 'ciorch repo set --tree-secrets'"));
+}
+
 }  // namespace
 
 Launch new_launch(const Core& core, const Repository& repository, store::Provenance provenance) {
@@ -120,6 +139,7 @@ void seal_given_values(const Core& core, Launch& launch) {
 }
 
 store::RunId start_run(const Core& core, Launch launch) {
+    warn_of_withheld_secrets(core, launch);
     const store::Provenance provenance = launch.request.provenance;
     return core.in_loop([&] {
         const store::RunId id = core.coordinator.submit(std::move(launch));

@@ -1,0 +1,114 @@
+// A request gives one approval. It must tell that from all others of the run, also from those that have been given, so
+// that a repeat of the request cannot give the next.
+
+#include <algorithm>
+
+#include "routes.hpp"
+
+namespace ciorch::server {
+namespace {
+
+using Approvals = std::vector<coordinator::Approval>;
+
+/// The members of a request. Each is empty for any.
+struct ApprovalName {
+    std::string commit;
+    std::string environment;
+    std::string job;
+};
+
+/// Empty for a run that needs no approval to start.
+std::string forks_commit(const Core& core, const store::RunRecord& run) {
+    if (run.provenance.approval.empty()) return {};
+    return core.store.request(run.id)["contexts"]["github"]["event"]["pull_request"]["head"]["sha"].string();
+}
+
+bool is_named(const coordinator::Approval& approval, const ApprovalName& name) {
+    if (!name.commit.empty() && !approval.is_for_fork()) return false;
+    return (name.environment.empty() || equals_ignoring_case(name.environment, approval.environment)) &&
+           (name.job.empty() || name.job == approval.job);
+}
+
+/// The options of `ciorch approve` for each that is awaited.
+std::string list_awaited(const Approvals& approvals, const std::string& commit) {
+    Strings options;
+    for (const coordinator::Approval& each : approvals) {
+        if (!each.is_awaited) continue;
+        options.push_back(each.is_for_fork() ? "--commit " + commit
+                                             : fmt::format("--job {} --environment {}", each.job,
+                                                           shell_quoted(printable(each.environment))));
+    }
+    return options.empty() ? "it waits for none" : "it waits for " + list_choices(options);
+}
+
+coordinator::Approval choose_approval(const Core& core, const store::RunRecord& run, const ApprovalName& name) {
+    constexpr std::size_t shortest_id = 7;
+    if (!name.commit.empty() && name.commit.size() < shortest_id)
+        throw net::Refusal(400, "'commit' needs {} digits or more", shortest_id);
+    const Approvals all = core.in_loop([&] { return core.coordinator.approvals(run.id); });
+    const std::string commit = forks_commit(core, run);
+    Approvals named;
+    std::ranges::copy_if(all, std::back_inserter(named), [&](const auto& each) { return is_named(each, name); });
+    if (!commit.starts_with(name.commit) || std::ranges::none_of(named, &coordinator::Approval::is_awaited))
+        throw net::Refusal(409, "run {} waits for no such approval; {}", run.id, list_awaited(all, commit));
+    if (named.size() > 1)
+        throw net::Refusal(409, "that fits several approvals of run {}, awaited or given, so name one; {}", run.id,
+                           list_awaited(all, commit));
+    return named.front();
+}
+
+/// Approves the commit, and with it all runs that wait for that.
+bool approve_commit(const Core& core, const store::RunRecord& run, const std::string& approver) {
+    const store::Provenance& provenance = run.provenance;
+    core.catalog.registry.put(key_in(provenance.repository, {provenance.approval}), Approval{approver});
+    bool was_awaited = false;
+    core.loop.call([&] {
+        core.coordinator.save();
+        for (const store::RunRecord& other : core.store.unfinished_runs()) {
+            if (other.provenance.repository == provenance.repository &&
+                other.provenance.approval == provenance.approval && core.coordinator.approve(other.id, {}, approver))
+                was_awaited = true;
+        }
+    });
+    return was_awaited;
+}
+
+}  // namespace
+
+expr::Array describe_awaited_approvals(const Core& core, const store::RunRecord& run) {
+    expr::Array list;
+    if (run.status == Status::completed) return list;
+    for (const coordinator::Approval& each : core.in_loop([&] { return core.coordinator.approvals(run.id); })) {
+        if (!each.is_awaited) continue;
+        list.emplace_back(each.is_for_fork() ? expr::Object{{"commit", forks_commit(core, run)}}
+                                             : expr::Object{{"job", each.job}, {"environment", each.environment}});
+    }
+    return list;
+}
+
+net::Response approve_run(const Api& api, const Call& call) {
+    const Core& core = api.core();
+    const store::RunRecord run = named_run(api, call);
+    const Fields fields(call, {"commit", "environment", "job"});
+    const ApprovalName name{fields.text("commit"), fields.text("environment"), fields.text("job")};
+    const coordinator::Approval approval = choose_approval(core, run, name);
+    if (!approval.is_for_fork() && call.token->role != Role::admin)
+        throw net::Refusal(403, "approving a deployment needs the role admin, and the token has the role {}",
+                           name_of(call.token->role));
+    if (call.parameter("run") == "last" && name.commit.empty())
+        throw net::Refusal(400, "a newer run may have come since you looked, so give the run's id in place of 'last'");
+
+    const std::string& approver = call.token->name;
+    const bool was_awaited = approval.is_for_fork()
+                                 ? approve_commit(core, run, approver)
+                                 : core.in_loop([&] { return core.coordinator.approve(run.id, approval, approver); });
+    if (!was_awaited) throw net::Refusal(409, "run {} no longer waits for that approval", run.id);
+    core.tell(fmt::format("{} has approved {} in run {}", approver,
+                          approval.is_for_fork() ? run.provenance.approval
+                                                 : fmt::format("the job {} for the environment '{}'", approval.job,
+                                                               printable(approval.environment)),
+                          run.id));
+    return changed_run(api, run.id);
+}
+
+}  // namespace ciorch::server
