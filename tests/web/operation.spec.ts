@@ -46,3 +46,37 @@ test("a repository's secrets, approvals, deliveries and badge", async ({page, te
   await button(page, 'Remove KEY').click();
   await expect(page.getByText('There are none.')).toBeVisible();
 });
+
+test('a double click approves one deployment', async ({page, team}) => {
+  const job = (name: string) => `  ${name}: {runs-on: linux, environment: ${name}, steps: [run: 'true']}\n`;
+  await setUp(team, {'deploy.yml': `on: workflow_dispatch\njobs:\n${job('staging')}${job('live')}`});
+  for (const name of ['staging', 'live']) team.ciorch('environment', 'set', repository, name, '--approval');
+  const run = await team.dispatch('deploy.yml');
+  await signIn(page, team, 'admin', `/runs/${run}`);
+  const buttons = button(page, 'Approve');
+  await expect(buttons).toHaveCount(2);
+  await buttons.first().click();
+  await expect(buttons).toHaveCount(1);
+  // The second click, once the next button has moved under the pointer.
+  await buttons.hover();
+  await page.mouse.down({clickCount: 2});
+  await page.mouse.up({clickCount: 2});
+  await page.reload();
+  await expect(page.getByText('live waits for approval to deploy to live')).toBeVisible();
+  await buttons.click();
+  await expectState(page, 'passed');
+});
+
+test('a run that passes with a failed or a skipped cell does not look plainly green', async ({page, team}) => {
+  const jobs = `jobs:
+  bad: {runs-on: linux, continue-on-error: true, steps: [run: 'false']}
+  never: {runs-on: linux, if: false, steps: [run: 'true']}`;
+  await setUp(team, {'ci.yml': `on: workflow_dispatch\n${jobs}`});
+  await team.awaitEnd(await team.dispatch('ci.yml'));
+  await signIn(page, team, 'viewer');
+  const row = page.getByRole('list', {name: 'Runs'}).getByRole('listitem');
+  await expect(row).toContainText('1 failed under continue-on-error, 1 skipped');
+  await expect(row.getByRole('img', {name: 'passed with failures'})).toBeVisible();
+  await row.getByRole('link').click();
+  await expectState(page, 'passed with failures');
+});

@@ -77,6 +77,8 @@ test('the list of runs is live, and has filters and pages', async ({page, team})
     'good.yml': `name: Good\n${oneJob('steps: [{run: "true"}]')}`,
     'bad.yml': `name: Bad\n${oneJob('steps: [{run: "false"}]').replace('workflow_dispatch', 'push')}`,
   });
+  // A poll may find the branch below before its commit, which must start no run.
+  team.commit({}, 'Start [skip ci]');
   for (let count = 0; count < 25; ++count) await team.dispatch('good.yml');
   await signIn(page, team, 'viewer');
   const rows = page.getByRole('list', {name: 'Runs'}).getByRole('listitem');

@@ -21,8 +21,13 @@ async function exchange(method: string, url: string, body?: object): Promise<[Re
   try {
     const response = await fetch(url, {
       method,
-      // No other site can make a browser send this header, so the server asks it of every write by cookie.
-      headers: {'X-Ciorch-Page': '1', ...(body && {'Content-Type': 'application/json'})},
+      headers: {
+        // No other site can make a browser send this header, so the server asks it of every write by cookie.
+        'X-Ciorch-Page': '1',
+        // A browser sends a request again when a kept connection has died.
+        ...(method !== 'GET' && {'Idempotency-Key': crypto.getRandomValues(new Uint32Array(4)).join('-')}),
+        ...(body && {'Content-Type': 'application/json'}),
+      },
       body: body ? JSON.stringify(body) : null,
       signal: method === 'GET' ? AbortSignal.timeout(30_000) : null,
     });

@@ -27,6 +27,8 @@ export interface Run {
   partial?: string | null;
   samples?: {job: string; cells: number; total: number}[];
   left_out: number;
+  tolerated: number;
+  skipped: number;
   warnings: string[];
   event: string;
   ref: string;
@@ -65,12 +67,16 @@ export type CellRow = [
   standIn: string,
 ];
 
+/** The body of the request that gives it. */
+export type Approval = {commit: string} | {job: string; environment: string};
+
 export interface Overview {
   run: Run;
   cells: CellRow[];
   /** Null when it is as it was at `since`. */
   attribution: Attribution[] | null;
   waits: {reason: string; cells: number}[];
+  approvals: Approval[];
 }
 
 export interface Step {
@@ -320,5 +326,6 @@ export interface WorkflowList {
 export interface Secret {
   name: string;
   environment: string | null;
+  dependabot: boolean;
   updated_at: string;
 }

@@ -56,11 +56,12 @@ function SecretForm({path}: {path: string}) {
 
 export function Secrets({repository}: {repository: Repository}) {
   const path = `/repos/${repository.name}/secrets`;
-  const row = ({name, environment, updated_at}: Secret) => (
-    <li key={`${name} ${environment ?? ''}`} class="cell-row">
+  const row = ({name, environment, dependabot, updated_at}: Secret) => (
+    <li key={`${name} ${environment ?? ''} ${String(dependabot)}`} class="cell-row">
       <Lock class="muted" />
       <span class="grow">
         <code>{name}</code> {environment && <span class="tag">{environment}</span>}
+        {dependabot && <span class="tag">for Dependabot</span>}
       </span>
       <span class="muted">
         set <Ago time={updated_at} />
@@ -70,7 +71,7 @@ export function Secrets({repository}: {repository: Repository}) {
           class="quiet"
           label={`Remove ${name}`}
           question={`Remove the secret ${name}?`}
-          act={() => send('DELETE', `${path}/${name}`, undefined, {environment})}
+          act={() => send('DELETE', `${path}/${name}`, undefined, {environment, dependabot: String(dependabot)})}
         >
           <Trash2 />
         </ActionButton>

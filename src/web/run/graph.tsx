@@ -5,7 +5,7 @@ import type {Run} from '../api/types';
 import {cellLink, linkToFragment} from '../shell/location';
 import {formatCount, plural} from '../ui/format';
 import {Card, Scroller} from '../ui/layout';
-import {presentStates, StateIcon, wordFor} from '../ui/state';
+import {presentStates, StateIcon, stateOf, wordFor} from '../ui/state';
 import {Elapsed} from '../ui/time';
 import {sectionId} from './matrix';
 import {type Cell, countStates, groupBy, type RunModel, topJobOf, worstState} from './model';
@@ -47,7 +47,9 @@ function JobNode({run, job, cells, centre}: {run: Run; job: Run['outline'][numbe
   const [first] = cells;
   const worst = worstState(counts);
   const unreached = run.conclusion === 'cancelled' ? 'cancelled' : 'skipped';
-  const ending = job.conclusion === 'skipped' && counts.left_out ? 'left_out' : job.conclusion;
+  const ending =
+    job.conclusion &&
+    stateOf({conclusion: job.conclusion, left_out: counts.left_out ?? 0, tolerated: counts.failure ?? 0});
   const state = ending ?? (counts.in_progress ? 'in_progress' : run.conclusion ? unreached : 'queued');
   const section = first && cells.length > 1 ? sectionId(first.job) : undefined;
   return (

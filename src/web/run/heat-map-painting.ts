@@ -70,6 +70,8 @@ export const cornerOf = ({columns, pitch, left, top}: Plan, place: number) => ({
 /** Lines within a square of side 1, so that no state is told by colour alone. A cell that passed has none. */
 const strokes: Record<State, [number, number, number, number][]> = {
   success: [],
+  // Only jobs and runs have this state.
+  tolerated: [],
   failure: [
     [0.2, 0.2, 0.8, 0.8],
     [0.2, 0.8, 0.8, 0.2],

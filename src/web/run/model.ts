@@ -28,7 +28,7 @@ export interface JobCells {
   counts: Counts;
 }
 
-export interface RunModel extends Pick<Overview, 'run' | 'waits'> {
+export interface RunModel extends Pick<Overview, 'run' | 'waits' | 'approvals'> {
   attribution: Attribution[];
   /** By serial. */
   cells: Cell[];

@@ -1,20 +1,19 @@
 import {SearchCheck} from 'lucide-preact';
 
-import {send} from '../api/client';
-import {hasRole} from '../api/session';
 import type {Run} from '../api/types';
 import {Reports} from '../results/reports';
+import {Caveats, useResults} from '../results/results';
 import {Tables} from '../results/tables';
 import {Tests} from '../results/tests';
-import {numberOf, originOf, Ref, Sha, Source, titleOf} from '../runs/describe';
+import {numberOf, originOf, Ref, Sha, Source, titleOf, UnpassedCells} from '../runs/describe';
 import {cellLink, runLink, withQuery} from '../shell/location';
-import {ActionButton} from '../ui/actions';
 import {formatCount, plural} from '../ui/format';
 import {Crumbs, Empty, Notice, Tabs} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
 import {StateIcon, StateLabel, stateOf} from '../ui/state';
 import {Ago, Elapsed} from '../ui/time';
 import {useTitle} from '../ui/title';
+import {ApprovalNotice} from './approvals';
 import {Artifacts} from './artifacts';
 import {RunControls} from './controls';
 import {JobGraph} from './graph';
@@ -23,8 +22,11 @@ import {groupBy, isRed, type RunModel, useRun} from './model';
 import {Notes} from './notes';
 import {Timeline} from './timeline';
 
+const CaveatsOfSuccess = ({run}: {run: Run}) => <Caveats results={useResults(run).data} />;
+
 const Summary = ({model}: {model: RunModel}) => (
   <>
+    {model.run.conclusion === 'success' && <CaveatsOfSuccess run={model.run} />}
     {model.run.outline.some(({needs}) => needs.length > 0) && <JobGraph model={model} />}
     <Matrices model={model} />
     <Notes run={model.run} />
@@ -70,14 +72,7 @@ function Attributions({model: {run, jobs, attribution}}: {model: RunModel}) {
 
 const needsApproval = (reason: string) => reason.startsWith('waits for approval');
 
-function Notices({model: {run, waits, cells: all}}: {model: RunModel}) {
-  const approval = (reason: string, role: 'developer' | 'admin') =>
-    needsApproval(reason) &&
-    hasRole(role) && (
-      <ActionButton class="primary" act={() => send('POST', `/runs/${run.id}/approve`)}>
-        Approve
-      </ActionButton>
-    );
+function Notices({model: {run, waits, approvals, cells: all}}: {model: RunModel}) {
   const hasEnded = run.status === 'completed';
   const standIns = groupBy(
     all.filter(({standIn}) => standIn),
@@ -85,19 +80,20 @@ function Notices({model: {run, waits, cells: all}}: {model: RunModel}) {
   );
   return (
     <>
-      {run.reason && (
-        <Notice
-          tone={run.conclusion === 'failure' ? 'failure' : 'warning'}
-          action={!hasEnded && approval(run.reason, 'developer')}
-        >
+      {approvals.map((approval) => (
+        <ApprovalNotice key={JSON.stringify(approval)} run={run} approval={approval} />
+      ))}
+      {run.reason && !needsApproval(run.reason) && (
+        <Notice tone={run.conclusion === 'failure' ? 'failure' : 'warning'}>
           {hasEnded ? run.reason : `This run ${run.reason}`}
         </Notice>
       )}
       {!run.reason &&
         waits
-          .filter(({reason}, index) => index < 3 || needsApproval(reason))
+          .filter(({reason}) => !needsApproval(reason))
+          .slice(0, 3)
           .map(({reason, cells}) => (
-            <Notice key={reason} tone="info" action={approval(reason, 'admin')}>
+            <Notice key={reason} tone="info">
               {plural(cells, 'job')} {cells === 1 ? reason : reason.replace(/^waits/, 'wait')}
             </Notice>
           ))}
@@ -142,6 +138,7 @@ function RunView({model, view}: {model: RunModel; view: string}) {
           </h1>
           <p class="facts">
             <StateLabel state={stateOf(run)} />
+            <UnpassedCells run={run} />
             <Elapsed from={run.started_at} to={run.finished_at} />
             <Ref name={run.ref} />
             <Sha sha={run.sha} />

@@ -1,7 +1,7 @@
 import {GitBranch, GitCommitHorizontal, GitPullRequest, Tag} from 'lucide-preact';
 
 import type {Run} from '../api/types';
-import {fileName, shortRef, shortSha} from '../ui/format';
+import {fileName, formatCount, shortRef, shortSha} from '../ui/format';
 
 export const titleOf = (run: Run) => run.title ?? run.subject ?? run.workflow;
 export const originOf = (run: Run) => run.repository ?? fileName(run.directory);
@@ -25,6 +25,19 @@ export const Sha = ({sha}: {sha: string}) =>
       {shortSha(sha)}
     </span>
   ) : null;
+
+/** What its result does not tell: the cells that have failed without failing it, and those that did not run. */
+export function UnpassedCells({run}: {run: Run}) {
+  const unsampled = (run.samples ?? []).reduce((sum, {cells, total}) => sum + total - cells, 0);
+  const counts: [number, string][] = [
+    [run.tolerated, 'failed under continue-on-error'],
+    [run.left_out, 'left out'],
+    [unsampled, 'not sampled'],
+    [run.skipped, 'skipped'],
+  ];
+  const text = counts.flatMap(([count, words]) => (count > 0 ? [`${formatCount(count)} ${words}`] : [])).join(', ');
+  return text ? <span class="tag">{text}</span> : null;
+}
 
 export function Source({run}: {run: Run}) {
   if (run.repository === null) return <span class="tag">local</span>;

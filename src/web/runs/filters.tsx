@@ -55,7 +55,7 @@ export function Filters({shown}: {shown: Run[]}) {
   for (const run of shown) seen.set(run.id, run);
   const runs = [...seen.values(), ...(recent.data?.runs ?? [])];
   const valuesOf = (read: (run: Run) => string) => runs.map(read).sort();
-  const results: string[] = states.filter((state) => state !== 'flaky');
+  const results: string[] = states.filter((state) => !['flaky', 'tolerated', 'left_out'].includes(state));
   return (
     <div class="filters">
       <Filter name="repository" values={[...known.map(({name}) => name), ...valuesOf((run) => run.repository ?? '')]} />

@@ -8,7 +8,7 @@ import {Paging} from '../ui/paging';
 import {StateIcon, stateOf} from '../ui/state';
 import {Ago, Elapsed} from '../ui/time';
 import {useTitle} from '../ui/title';
-import {numberOf, originOf, Ref, Sha, Source, titleOf} from './describe';
+import {numberOf, originOf, Ref, Sha, Source, titleOf, UnpassedCells} from './describe';
 import {chosenFilters, Filters} from './filters';
 import {Welcome} from './welcome';
 
@@ -23,7 +23,7 @@ const RunRow = ({run}: {run: Run}) => (
       </a>
       <p class="muted">
         {[originOf(run), numberOf(run), run.event + (run.actor ? ` by ${run.actor}` : '')].join(' · ')}{' '}
-        <Source run={run} />
+        <Source run={run} /> <UnpassedCells run={run} />
       </p>
       {run.status === 'queued' && run.reason && <p class="waiting">{run.reason}</p>}
     </div>

@@ -59,7 +59,9 @@ interface ButtonProps {
 
 export function ActionButton({act, children, class: kind, label, question}: ButtonProps) {
   const action = useAction();
-  const press = () => {
+  const press = ({detail: clicks}: MouseEvent) => {
+    // By the second click of a double click, another button may have moved under the pointer.
+    if (clicks > 1) return;
     if (question === undefined || confirm(question)) action.run(act);
   };
   return (

@@ -1,11 +1,22 @@
 // A result always has a shape and a word besides its colour.
 
-import {Ban, Check, CircleDashed, Clock, LoaderCircle, Minus, RefreshCw, TriangleAlert, X} from 'lucide-preact';
+import {
+  Ban,
+  Check,
+  CircleAlert,
+  CircleDashed,
+  Clock,
+  LoaderCircle,
+  Minus,
+  RefreshCw,
+  TriangleAlert,
+  X,
+} from 'lucide-preact';
 
 import type {Conclusion, Status} from '../api/types';
 import {formatCount} from './format';
 
-export type State = Conclusion | 'queued' | 'in_progress' | 'flaky' | 'left_out';
+export type State = Conclusion | 'queued' | 'in_progress' | 'flaky' | 'tolerated' | 'left_out';
 
 /** What needs attention most comes first. */
 const looks = {
@@ -14,6 +25,7 @@ const looks = {
   in_progress: {word: 'running', Icon: LoaderCircle},
   queued: {word: 'queued', Icon: Clock},
   cancelled: {word: 'cancelled', Icon: Ban},
+  tolerated: {word: 'passed with failures', Icon: CircleAlert},
   flaky: {word: 'flaky', Icon: RefreshCw},
   success: {word: 'passed', Icon: Check},
   left_out: {word: 'left out', Icon: CircleDashed},
@@ -28,8 +40,10 @@ export function stateOf(thing: {
   conclusion: Conclusion | null;
   flaky?: boolean;
   left_out?: boolean | number;
+  tolerated?: number;
 }): State {
   if (thing.conclusion === 'skipped' && thing.left_out) return 'left_out';
+  if (thing.conclusion === 'success' && thing.tolerated) return 'tolerated';
   if (thing.conclusion === 'success' && thing.flaky) return 'flaky';
   return thing.conclusion ?? (thing.status === 'queued' ? 'queued' : 'in_progress');
 }
