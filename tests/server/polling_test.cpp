@@ -152,3 +152,51 @@ TEST_CASE("polling goes on with the branches while the forge's API wants a pause
     for (int i = 0; i < 2; ++i) eventually([&, last = fetched_at()] { return fetched_at() != last; });
     CHECK(forge.listing_count() == listings);
 }
+
+TEST_CASE("more than three tags at once start nothing, unless a webhook names one") {
+    const PolledTeam team;
+    const auto push_tags = [&](const std::string& names) {
+        team.shell(fmt::format("for tag in {}; do git push -q origin HEAD:refs/tags/$tag; done", names));
+    };
+    team.push_quietly(main_branch, "a");
+    const Object fourth = team.push_quietly("refs/tags/v4", "b");
+    push_tags("v1 v2 v3");
+    team.poll();
+    team.poll();
+    CHECK(team.built() == "a");
+    CHECK_THAT(team.must({"repo", "deliveries", Team::repository}), has("4 tags came at once"));
+    team.deliver("push", fourth);
+    CHECK(team.built() == "a b");
+    push_tags("v5 v6 v7");
+    team.poll();
+    CHECK(team.built() == "a b b b b");
+}
+
+TEST_CASE("a pull request that one listing passes over does not run again") {
+    PolledTeam team;
+    const Object own{{"full_name", Team::repository}};
+    const Value head = Value(team.push_quietly("refs/pull/4/head"))["after"];
+    const Object request{{"number", 4},
+                         {"head", Object{{"ref", "topic"}, {"sha", head}, {"repo", own}}},
+                         {"base", Object{{"ref", "main"}, {"repo", own}}}};
+    const auto runs_after = [&](std::initializer_list<bool> listings) {
+        for (const bool is_listed : listings) {
+            team.forge.set_pull_requests(is_listed ? expr::Array{Value(request)} : expr::Array());
+            team.poll();
+        }
+        return team.get("/runs")["runs"].items().size();
+    };
+    CHECK(runs_after({true, false, true, false, true}) == 1);
+    CHECK(runs_after({false, false, true}) == 2);
+}
+
+TEST_CASE("polling tells Dependabot's branch from a merge of its commit") {
+    PolledTeam team;
+    team.env()["GIT_AUTHOR_NAME"] = "dependabot[bot]";
+    team.push_quietly("refs/heads/dependabot/pip/a");
+    team.poll();
+    CHECK(team.look(1).report["actor"].string() == "dependabot[bot]");
+    team.shell("git push -q origin HEAD:main");
+    team.poll();
+    CHECK(team.look(2).report["actor"].string() == "ciorch");
+}

@@ -34,6 +34,13 @@ std::string head_of(const Team& team) {
     return team.shell("git rev-parse HEAD");
 }
 
+void serve_from_gitlab(Team& team, const ForgeStandIn& forge) {
+    team.start_server();
+    Strings options = forge.options(team);
+    append(options, {"--forge", "gitlab"});
+    team.add_repository(options);
+}
+
 }  // namespace
 
 TEST_CASE("each job has one commit status which links to its run") {
@@ -153,10 +160,7 @@ TEST_CASE("a commit whose statuses the forge turns down holds up no other") {
 TEST_CASE("on GitLab each ref of a commit has its own statuses to the end") {
     ForgeStandIn forge;
     Team team;
-    team.start_server();
-    Strings options = forge.options(team);
-    append(options, {"--forge", "gitlab"});
-    team.add_repository(options);
+    serve_from_gitlab(team, forge);
     team.workflow("name: CI\n" + with_steps("- run: await ${{ github.ref_type }}"));
     expr::Object push = team.push_quietly();
     push.set("object_kind", "push");
@@ -304,4 +308,160 @@ TEST_CASE("statuses go to the project that the URL names") {
     team.push();
     CHECK_THAT(forge.await(head_of(team), "ciorch/CI/job (push)", "success")["path"].string(),
                has("/repos/upstream/project/statuses/"));
+}
+
+TEST_CASE("a merge queue's run meets the check of the pull request, and a push has its own") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow(R"(
+        name: CI
+        on: [push, pull_request, merge_group]
+        jobs: {test: {runs-on: linux, steps: [run: test $GITHUB_EVENT_NAME != pull_request]}}
+    )");
+    team.workflow("name: T\non: [pull_request_target, merge_group]\njobs: {a: {runs-on: linux, steps: [run: 'true']}}",
+                  "target.yml");
+    team.push_quietly();
+    const Value pushed = team.push_quietly("refs/heads/topic");
+    const expr::Object own{{"full_name", Team::repository}};
+    const expr::Object request{{"number", 1},
+                               {"head", expr::Object{{"ref", "topic"}, {"sha", pushed["after"]}, {"repo", own}}},
+                               {"base", expr::Object{{"ref", "main"}, {"repo", own}}}};
+    team.deliver("pull_request", expr::Object{{"action", "opened"}, {"number", 1}, {"pull_request", request}});
+    team.deliver("push", pushed);
+    forge.await(head_of(team), "ciorch/CI/test (push)", "success");
+    forge.await(head_of(team), "ciorch/CI/test (pull_request)", "failure");
+
+    const Value queued = team.push_quietly("refs/heads/gh-readonly-queue/main/pr-1");
+    const expr::Object group{{"head_ref", queued["ref"]}, {"head_sha", queued["after"]}};
+    team.deliver("merge_group", expr::Object{{"action", "checks_requested"}, {"merge_group", group}});
+    forge.await(head_of(team), "ciorch/CI/test (pull_request)", "success");
+    forge.await(head_of(team), "ciorch/T/a (pull_request_target)", "success");
+}
+
+TEST_CASE("no success reaches the forge while another event of its commit has not started its runs") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow("name: A\non: {push: {branches: [main]}}\njobs: {job: {runs-on: linux, steps: [run: await a]}}",
+                  "a.yml");
+    team.workflow("name: B\non: {push: {branches: [topic]}}\njobs: {job: {runs-on: linux, steps: [run: await b]}}",
+                  "b.yml");
+    expr::Object push = team.push_quietly();
+    team.deliver("push", push);
+    forge.await(head_of(team), "ciorch/A/job (push)", "pending");
+    team.shell(R"(git push -q origin HEAD:topic && mv "$REMOTE" "$REMOTE.away")");
+    push.set("ref", "refs/heads/topic");
+    team.send_webhook("push", expr::to_json(push));
+    team.release("a");
+    team.await_run(1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    team.shell(R"(mv "$REMOTE.away" "$REMOTE")");
+    forge.await(head_of(team), "ciorch/A/job (push)", "success");
+    CHECK(forge.history("state") == Strings{"pending", "pending", "success"});
+    team.release("b");
+}
+
+TEST_CASE("a status stays pending until an earlier run of its name has ended too") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow("name: CI\non: workflow_dispatch\njobs: {job: {runs-on: linux, steps: [run: await $GITHUB_RUN_ID]}}");
+    team.push_quietly();
+    for (int i = 0; i < 2; ++i) team.must({"dispatch", Team::repository, "ci.yml"});
+    const std::string commit = head_of(team);
+    team.release("2");
+    team.await_run(2);
+    // The statuses of a later commit come after all that was due for this one.
+    team.push_quietly();
+    team.release("3");
+    team.must({"dispatch", Team::repository, "ci.yml"});
+    const std::string name = "ciorch/CI/job (workflow_dispatch)";
+    forge.await(head_of(team), name, "success");
+    CHECK(forge.status(commit, name)["state"].string() == "pending");
+    team.release("1");
+    CHECK(forge.await(commit, name, "success")["target_url"].string().ends_with("/runs/2"));
+}
+
+TEST_CASE("a status that the forge refuses holds back the successes of later runs too") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow("name: Bad\n" + with_steps("- run: await go; false"));
+    team.workflow("name: Good\non: workflow_dispatch\njobs: {job: {runs-on: linux, steps: [run: 'true']}}", "good.yml");
+    forge.fail_with(422, "ciorch/Bad", {});
+    team.push();
+    const std::string commit = head_of(team);
+    if (GENERATE(false, true)) {
+        team.release("go");
+        team.await_run(1);
+    }
+    team.must({"dispatch", Team::repository, "good.yml", "--follow"});
+    team.push_quietly();
+    team.must({"dispatch", Team::repository, "good.yml", "--follow"});
+    const std::string name = "ciorch/Good/job (workflow_dispatch)";
+    forge.await(head_of(team), name, "success");
+    CHECK(forge.status(commit, name)["state"].string() != "success");
+    team.release("go");
+}
+
+TEST_CASE("the status of a fork's merge request on GitLab goes to the fork") {
+    ForgeStandIn forge;
+    Team team;
+    serve_from_gitlab(team, forge);
+    team.workflow(matrix_workflow);
+    team.push_quietly();
+    team.push_quietly("refs/merge-requests/3/head");
+    const std::string body = replace_all(R"({"object_kind": "merge_request", "object_attributes": {
+        "iid": 3, "action": "open", "state": "opened", "last_commit": {"id": "HEAD"},
+        "source_branch": "topic", "source_project_id": 22, "source": {"path_with_namespace": "stranger/model"},
+        "target_branch": "main", "target_project_id": 1, "target": {"path_with_namespace": "lab/model"}}})",
+                                         "HEAD", head_of(team));
+    team.send_webhook("Merge Request Hook", body);
+    const Value status = forge.await(head_of(team), "ciorch/CI/test (pull_request)", "pending");
+    CHECK(status["path"].string() == "/projects/22/statuses/" + head_of(team));
+    CHECK(status["ref"].string() == "topic");
+}
+
+TEST_CASE("a status and a run that pass tell of the cells that did not") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow("name: CI\n" + with_jobs("test: {uses: ./.github/workflows/called.yml}"));
+    team.workflow(R"(
+        on: workflow_call
+        jobs:
+          good: {runs-on: linux, steps: [run: 'true']}
+          bad: {runs-on: linux, continue-on-error: true, steps: [run: 'false']}
+          never: {runs-on: linux, if: false, steps: [run: 'true']}
+    )",
+                  "called.yml");
+    const Value run = team.await_run(run_of(team.push())).report;
+    CHECK(forge.await(head_of(team), "ciorch/CI/test (push)", "success")["description"].string() ==
+          "1 of 2 passed, 1 failed under continue-on-error, 1 skipped");
+    CHECK((run["tolerated"].to_number() == 1 && run["skipped"].to_number() == 1));
+}
+
+TEST_CASE("a status that passes tells of the rows that its tables have lost") {
+    ForgeStandIn forge;
+    Team team;
+    team.start_server();
+    team.add_repository(forge.options(team));
+    team.workflow("name: CI\n" + with_jobs(R"(
+        bench:
+          runs-on: linux
+          reports: {tables: [{name: t, path: t.csv, keys: [k], metrics: {v: {better: higher, tolerance: 5%}}}]}
+          steps: [uses: actions/checkout@v4]
+    )"));
+    for (const auto& [rows, description] : {std::pair{"a,1\nb,1\n", "1 of 1 passed"},
+                                            {"a,1\n", "1 of 1 passed; its tables lack 1 row of the baseline"}}) {
+        team.write("t.csv", std::string("k,v\n") + rows);
+        team.await_run(run_of(team.push()));
+        CHECK(forge.await(head_of(team), "ciorch/CI/bench (push)", "success")["description"].string() == description);
+    }
 }

@@ -257,3 +257,25 @@ TEST_CASE("concurrency groups reach across runs") {
         CHECK(conclusions("{group: deploy, cancel-in-progress: true}", "") == "cancelled cancelled success");
     }
 }
+
+TEST_CASE("a deployment runs on its branch or tag, and never on a fork's commit") {
+    Team team;
+    team.start_server();
+    team.add_repository();
+    team.workflow(
+        triggered_by("[deployment, deployment_status]", "echo \"on [$GITHUB_REF] $(git log -1 --format=%s)\""));
+    const Value first = Value(team.push_quietly("refs/heads/main", "first"))["after"];
+    team.push_quietly();
+    const Value tagged = Value(team.push_quietly("refs/tags/v1", "tagged"))["after"];
+    const Value forked = Value(team.push_quietly("refs/pull/1/head"))["after"];
+    const auto deploy = [&](const Value& ref, const Value& commit, const std::string& event = "deployment") {
+        return team.deliver(event,
+                            Object{{"action", "created"}, {"deployment", Object{{"ref", ref}, {"sha", commit}}}});
+    };
+    CHECK_THAT(team.await_run(run_of(deploy("main", first))).output, has("on [refs/heads/main] first"));
+    CHECK_THAT(team.await_run(run_of(deploy("v1", tagged, "deployment_status"))).output,
+               has("on [refs/tags/v1] tagged"));
+    CHECK_THAT(team.await_run(run_of(deploy(first, first))).output, has("on [] first"));
+    CHECK_THAT(team.await_run(run_of(deploy("main", tagged))).output, has("on [] tagged"));
+    CHECK_THAT(reasons_of(deploy(forked, forked)), has("on no branch or tag"));
+}

@@ -1,6 +1,10 @@
 #include "due_statuses.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "ciorch/plan/event_contexts.hpp"
 
 #include "job_statuses.hpp"
 
@@ -13,9 +17,12 @@ public:
     StoredRun(const Core& core, store::RunRecord run) : record(std::move(run)), core_(core) {}
 
     forge::CommitStatus status(const store::JobOutline& job) {
-        forge::CommitStatus status = status_of(record, job, [this]() -> const auto& {
+        const auto cells = [this]() -> const auto& {
             return cells_ ? *cells_ : cells_.emplace(core_.store.cells(record.id));
-        });
+        };
+        forge::CommitStatus status = status_of(record, job, cells);
+        if (status.state == forge::State::success)
+            status.description += describe_missing_rows(core_.store, record, job, cells());
         status.link = page_of_run(core_, record.id);
         return status;
     }
@@ -27,31 +34,50 @@ private:
     std::optional<std::vector<store::CellRecord>> cells_;
 };
 
-/// Whose pipeline gets the run's statuses on GitLab; empty on other forges. A merge request shows that of its branch.
-std::string pipeline_ref(store::Store& store, forge::Kind forge, const store::RunRecord& run) {
-    if (forge != forge::Kind::gitlab) return {};
-    const Strings parts = split(run.ref, '/');
-    if (parts.size() < 3) return {};
-    if (!run.event.starts_with("pull_request")) return run.ref.substr(run.ref.find('/', 5) + 1);
+/// Where a run's statuses go.
+struct StatusPlace {
+    /// The one in their names.
+    std::string event;
+    /// These two are for GitLab, as in forge::CommitStatus.
+    std::string ref;
+    std::optional<forge::ForkRequest> fork;
+};
+
+StatusPlace place_of(store::Store& store, forge::Kind forge, const store::RunRecord& run) {
+    StatusPlace place{run.event};
+    if (run.event == "merge_group") {
+        if (const expr::Value event = store.request(run.id)["status_event"]; event.truthy())
+            place.event = event.string();
+    }
+    if (forge != forge::Kind::gitlab) return place;
+    if (!run.event.starts_with("pull_request")) {
+        place.ref = plan::short_name(run.ref);
+        return place;
+    }
+    // A merge request shows the pipeline of its branch.
     const expr::Value request = store.request(run.id)["contexts"]["github"]["event"]["pull_request"];
-    if (!forge::is_from_fork(request)) return request["head"]["ref"].string();
-    return forge::head_ref_of(forge, parse_count(request["number"].to_string()).value_or(0));
+    place.ref = request["head"]["ref"].string();
+    if (!forge::is_from_fork(request)) return place;
+    const auto count_in = [](const expr::Value& value) { return parse_count(value.to_string()).value_or(0); };
+    place.fork = {count_in(request["number"]), count_in(request["head"]["repo"]["id"]), place.ref};
+    place.ref = forge::head_ref_of(forge, count_in(request["number"]));
+    return place;
 }
 
-/// The runs whose statuses take the places of this one's: for each workflow file and ref the latest, which replaces
-/// those before it.
+/// The runs whose statuses have the names of this one's: for each workflow file and ref the latest, which replaces
+/// those before it once they have ended.
 std::vector<StoredRun> namesakes_of(const Core& core, forge::Kind forge, const store::RunRecord& run,
-                                    const std::string& pipeline) {
-    std::map<std::pair<std::string, std::string>, store::RunRecord> latest;
-    for (store::RunRecord& other : core.store.runs_of_commit(run.provenance.repository, run.provenance.status_commit)) {
-        // GitHub ignores the case of a status's name.
-        if (equals_ignoring_case(other.workflow, run.workflow) && other.event == run.event &&
-            (other.id == run.id || pipeline_ref(core.store, forge, other) == pipeline))
-            latest[{other.path, other.ref}] = other;
-    }
+                                    const StatusPlace& place, const std::vector<store::RunRecord>& all) {
     std::vector<StoredRun> runs;
-    runs.reserve(latest.size());
-    for (auto& [key, record] : latest) runs.emplace_back(core, std::move(record));
+    std::set<std::pair<std::string, std::string>> seen;
+    for (const store::RunRecord& other : std::views::reverse(all)) {
+        // GitHub ignores the case of a status's name.
+        if (!equals_ignoring_case(other.workflow, run.workflow)) continue;
+        const StatusPlace its = other.id == run.id ? place : place_of(core.store, forge, other);
+        if (its.event != place.event || its.ref != place.ref) continue;
+        if (seen.emplace(other.path, other.ref).second || other.status != Status::completed)
+            runs.emplace_back(core, other);
+    }
     return runs;
 }
 
@@ -72,31 +98,40 @@ std::optional<forge::CommitStatus> worst_among(std::vector<StoredRun>& runs, con
     return worst;
 }
 
-void add_due(const Core& core, forge::Kind forge, const store::RunRecord& run, std::vector<DueStatus>& all) {
-    const StringMap posted = core.store.duty_state(run.id, store::Duty::statuses);
-    const std::string pipeline = pipeline_ref(core.store, forge, run);
-    std::vector<StoredRun> namesakes = namesakes_of(core, forge, run, pipeline);
-    const bool is_replaced =
-        std::ranges::none_of(namesakes, [&](const StoredRun& each) { return each.record.id == run.id; });
-    for (const store::JobOutline& job : run.jobs) {
-        const auto worst = worst_among(namesakes, job.id);
-        if (worst && is_replaced) continue;
-        // A forge has no state for what neither passed nor failed, so none is best unless a pending one must be ended.
-        if (run.is_all_left_out() && !posted.contains(job.id)) continue;
-        DueStatus due{run.id, job.id, worst ? *worst : StoredRun(core, run).status(job)};
-        due.status.name = status_name(run, job);
-        due.status.ref = pipeline;
-        if (value_of(posted, job.id) != due.receipt()) all.push_back(std::move(due));
-    }
-}
-
 }  // namespace
 
-std::vector<DueStatus> due_statuses(const Core& core, forge::Kind forge, const std::vector<store::RunRecord>& runs) {
-    std::vector<DueStatus> all;
-    for (const store::RunRecord& run : runs) add_due(core, forge, run, all);
-    std::ranges::stable_sort(all, std::greater(), [](const DueStatus& due) { return badness(due.status); });
-    return all;
+std::vector<DueStatus> due_statuses(const Core& core, forge::Kind forge, const std::vector<store::RunRecord>& runs,
+                                    const std::vector<store::RunRecord>& all) {
+    struct Candidate {
+        DueStatus due;
+        Strings receipts;
+    };
+    std::map<std::pair<std::string, std::string>, Candidate> by_name;
+    for (const store::RunRecord& run : runs) {
+        const StringMap posted = core.store.duty_state(run.id, store::Duty::statuses);
+        const StatusPlace place = place_of(core.store, forge, run);
+        std::vector<StoredRun> namesakes = namesakes_of(core, forge, run, place, all);
+        for (const store::JobOutline& job : run.jobs) {
+            // A forge has no state for what neither passed nor failed, so none is best unless a pending one must end.
+            if (run.is_all_left_out() && !posted.contains(job.id)) continue;
+            const std::string name = fmt::format("ciorch/{}/{} ({})", printable(run.workflow), job.id, place.event);
+            auto& [due, receipts] = by_name[{name, place.ref}];
+            const auto worst = worst_among(namesakes, job.id);
+            due.status = worst ? *worst : StoredRun(core, run).status(job);
+            due.status.name = name;
+            due.status.ref = place.ref;
+            due.status.fork = place.fork;
+            due.jobs.emplace_back(run.id, job.id);
+            receipts.push_back(value_of(posted, job.id));
+        }
+    }
+    std::vector<DueStatus> statuses;
+    for (auto& [key, each] : by_name) {
+        if (std::ranges::count(each.receipts, each.due.receipt()) < std::ssize(each.receipts))
+            statuses.push_back(std::move(each.due));
+    }
+    std::ranges::stable_sort(statuses, std::greater(), [](const DueStatus& due) { return badness(due.status); });
+    return statuses;
 }
 
 }  // namespace ciorch::server

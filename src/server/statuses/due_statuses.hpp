@@ -6,16 +6,18 @@ namespace ciorch::server {
 
 /// A commit status that the forge does not have yet.
 struct DueStatus {
-    store::RunId run = 0;
-    std::string job;
+    /// The runs and jobs that share its name.
+    std::vector<std::pair<store::RunId, std::string>> jobs;
     forge::CommitStatus status;
 
-    /// What the run's duty keeps for the job, once this is posted.
+    /// What the duty of each of those runs keeps for the job, once this is posted.
     std::string receipt() const { return fmt::format("{} {}", name_of(status.state), status.description); }
 };
 
-/// For runs of one commit, the worst first. A forge takes a commit for passed when all that it has so far is green, and
-/// may merge it then, so no success must arrive before what is pending or has failed.
-std::vector<DueStatus> due_statuses(const Core& core, forge::Kind forge, const std::vector<store::RunRecord>& runs);
+/// For the `runs` that have the duty, among `all` of one commit; the worst first. A forge takes a commit for passed
+/// when all that it has so far is green, and may merge it then, so no success must arrive before what is pending or has
+/// failed.
+std::vector<DueStatus> due_statuses(const Core& core, forge::Kind forge, const std::vector<store::RunRecord>& runs,
+                                    const std::vector<store::RunRecord>& all);
 
 }  // namespace ciorch::server

@@ -47,16 +47,24 @@ std::string describe_stand_ins(const Strings& platforms) {
     return fmt::format(", {} on {}", platforms.size(), are_alike ? printable(platforms.front()) : "stand-in platforms");
 }
 
+std::string describe_count(std::size_t cells, std::string_view outcome) {
+    return cells == 0 ? "" : fmt::format(", {} {}", cells, outcome);
+}
+
 Tally tally_of(const store::RunRecord& run, const store::JobOutline& job, const std::vector<store::CellRecord>& cells) {
     std::size_t total = 0;
     std::size_t flaky = 0;
     std::map<Conclusion, std::size_t> counts;
     std::size_t left_out = 0;
+    std::size_t skipped = 0;
     Strings stand_ins;
     std::string reason;
     for (const store::CellRecord& cell : cells) {
-        if (is_part_of(cell.id, job) && cell.left_out) ++left_out;
-        if (!is_part_of(cell.id, job) || cell.conclusion == Conclusion::skipped) continue;
+        if (!is_part_of(cell.id, job)) continue;
+        if (cell.conclusion == Conclusion::skipped) {
+            ++(cell.left_out ? left_out : skipped);
+            continue;
+        }
         ++total;
         if (!cell.stands_in_for.empty()) stand_ins.push_back(cell.platform);
         if (cell.is_flaky()) ++flaky;
@@ -64,10 +72,13 @@ Tally tally_of(const store::RunRecord& run, const store::JobOutline& job, const 
         if (reason.empty() && cell.conclusion == job.conclusion) reason = cell.reason;
     }
     std::string text = fmt::format("{} of {} passed", counts[Conclusion::success], total);
-    if (counts[Conclusion::cancelled] > 0) text += fmt::format(", {} cancelled", counts[Conclusion::cancelled]);
-    if (counts[Conclusion::not_run] > 0) text += fmt::format(", {} not run", counts[Conclusion::not_run]);
-    if (flaky > 0) text += fmt::format(", {} flaky", flaky);
-    if (left_out > 0) text += fmt::format(", {} left out", left_out);
+    const bool has_passed = job.conclusion == Conclusion::success;
+    // The caller tells why a job that counts as skipped was.
+    if (job.conclusion == Conclusion::skipped) skipped = 0;
+    text += describe_count(has_passed ? counts[Conclusion::failure] : 0, "failed under continue-on-error") +
+            describe_count(counts[Conclusion::cancelled], "cancelled") +
+            describe_count(counts[Conclusion::not_run], "not run") + describe_count(flaky, "flaky") +
+            describe_count(skipped, "skipped") + describe_count(left_out, "left out");
     text += describe_stand_ins(stand_ins);
     if (std::ranges::any_of(run.samples, [&](const store::Sample& each) { return is_part_of(each.job, job); }))
         text += " (a sample)";
@@ -78,13 +89,9 @@ Tally tally_of(const store::RunRecord& run, const store::JobOutline& job, const 
 
 }  // namespace
 
-std::string status_name(const store::RunRecord& run, const store::JobOutline& job) {
-    return fmt::format("ciorch/{}/{} ({})", printable(run.workflow), job.id, run.event);
-}
-
 forge::CommitStatus status_of(const store::RunRecord& run, const store::JobOutline& job,
                               const std::function<const std::vector<store::CellRecord>&()>& cells) {
-    forge::CommitStatus status{run.provenance.status_commit, status_name(run, job)};
+    forge::CommitStatus status{run.provenance.status_commit};
     const auto with = [&](forge::State state, std::string description) {
         status.state = state;
         status.description = std::move(description);
@@ -127,6 +134,19 @@ forge::CommitStatus status_of(const store::RunRecord& run, const store::JobOutli
     return with(
         forge::State::success,
         left_out == 0 ? "Skipped" : fmt::format("Not run: {} left out by skip-platforms", count_of(left_out, "cell")));
+}
+
+std::string describe_missing_rows(store::Store& store, const store::RunRecord& run, const store::JobOutline& job,
+                                  const std::vector<store::CellRecord>& cells) {
+    std::vector<store::CellRecord> with_tables;
+    std::ranges::copy_if(cells, std::back_inserter(with_tables), [&](const store::CellRecord& cell) {
+        return is_part_of(cell.id, job) && cell.reports && !cell.reports->tables.empty();
+    });
+    if (with_tables.empty()) return {};
+    std::size_t missing = 0;
+    for (const report::MergedTable& table : coordinator::results_of(store, run, with_tables).tables)
+        missing += std::ranges::count(table.rows, report::Change::missing, &report::MergedRow::change);
+    return missing == 0 ? "" : fmt::format("; its tables lack {} of the baseline", count_of(missing, "row"));
 }
 
 }  // namespace ciorch::server

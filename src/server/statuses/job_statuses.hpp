@@ -1,13 +1,15 @@
 #pragma once
 
 #include "ciorch/forge/api.hpp"
-#include "ciorch/store/records.hpp"
+#include "ciorch/store/store.hpp"
 
 namespace ciorch::server {
 
-std::string status_name(const store::RunRecord& run, const store::JobOutline& job);
-/// `cells` are all of the run's, and are needed only for a job that has ended.
+/// With no name yet. `cells` are all of the run's, and are needed only for a job that has ended.
 forge::CommitStatus status_of(const store::RunRecord& run, const store::JobOutline& job,
                               const std::function<const std::vector<store::CellRecord>&()>& cells);
+/// To end the description of a success, since a row that only the baseline has fails no cell. Empty when there is none.
+std::string describe_missing_rows(store::Store& store, const store::RunRecord& run, const store::JobOutline& job,
+                                  const std::vector<store::CellRecord>& cells);
 
 }  // namespace ciorch::server

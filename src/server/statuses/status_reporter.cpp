@@ -21,7 +21,8 @@ Duration backoff_after(int failures) {
 StatusReporter::StatusReporter(const Core& core, std::string repository)
     : core_(core),
       repository_(std::move(repository)),
-      unreported_(core.store.runs_with(store::Duty::statuses, repository_)) {}
+      unreported_(core.store.runs_with(store::Duty::statuses, repository_)),
+      deliveries_(core.catalog.registry, repository_) {}
 
 void StatusReporter::note_run(store::RunId run) {
     unreported_.add(run);
@@ -64,11 +65,9 @@ Duration StatusReporter::work() {
 
 void StatusReporter::sort_out_noted() {
     unreported_.work_off([&](store::RunId id) {
-        if (const auto run = core_.store.find_run(id)) {
-            const auto [entry, is_new] = runs_.try_emplace(run->provenance.status_commit);
-            entry->second.insert(id);
-            if (is_new) queue_.emplace(0, entry->first);
-        }
+        const auto run = core_.store.find_run(id);
+        if (run && commits_.insert(run->provenance.status_commit).second)
+            queue_.emplace(0, run->provenance.status_commit);
         return true;
     });
 }
@@ -78,57 +77,44 @@ void StatusReporter::report_first(forge::Kind forge) {
     auto first = queue_.extract(queue_.begin());
     first.key() = std::min(first.key() + 1, most_counted_failures);
     const auto place = queue_.insert(std::move(first));
-    std::set<store::RunId>& ids = runs_.at(place->second);
-    const bool expects_more = gather_siblings(place->second, ids);
-    if (!report(forge, ids, expects_more)) return;
-    runs_.erase(place->second);
+    if (!report(forge, place->second)) return;
+    commits_.erase(place->second);
     queue_.erase(place);
 }
 
-bool StatusReporter::gather_siblings(const std::string& commit, std::set<store::RunId>& ids) {
-    std::set<store::DeliveryId> deliveries;
-    for (const store::RunId id : ids) {
-        if (const auto run = core_.store.find_run(id)) deliveries.insert(run->provenance.delivery);
-    }
-    bool expects_more = false;
-    for (const store::DeliveryId id : deliveries) {
-        const auto found = core_.catalog.registry.deliveries(repository_, id + 1, 1);
-        if (found.empty() || found.front().id != id) continue;
-        expects_more = expects_more || found.front().is_pending;
-        for (const store::RunRecord& run : core_.store.runs_of_delivery(id)) {
-            if (run.status != Status::completed && run.provenance.status_commit == commit) ids.insert(run.id);
-        }
-    }
-    sort_out_noted();  // for those that have ended meanwhile
-    return expects_more;
-}
-
-bool StatusReporter::report(forge::Kind forge, const std::set<store::RunId>& ids, bool expects_more) {
+bool StatusReporter::report(forge::Kind forge, const std::string& commit) {
+    // In this order, since a delivery is pending until its runs are stored.
+    const bool expects_more = deliveries_.may_start_runs_of(commit);
+    const std::vector<store::RunRecord> all = core_.store.runs_of_commit(repository_, commit);
+    const std::vector<store::RunId> on_duty = core_.store.runs_with(store::Duty::statuses, repository_);
     std::vector<store::RunRecord> runs;
-    for (const store::RunId id : ids) {
-        if (auto run = core_.store.find_run(id)) runs.push_back(std::move(*run));
-    }
-    // With a failure that the forge refuses, the successes alone would make the commit green.
+    std::ranges::copy_if(all, std::back_inserter(runs),
+                         [&](const store::RunRecord& run) { return std::ranges::binary_search(on_duty, run.id); });
+
+    // Without a status that the forge refuses, the successes alone would make the commit green. Its runs keep the duty
+    // then, so that it holds back those of later runs too.
     bool has_hidden_trouble = false;
-    for (const DueStatus& due : due_statuses(core_, forge, runs)) {
-        if (has_hidden_trouble && due.status.state == forge::State::success) break;
-        if (expects_more && due.status.state == forge::State::success) {
+    for (const DueStatus& due : due_statuses(core_, forge, runs, all)) {
+        const bool is_success = due.status.state == forge::State::success;
+        if (is_success && has_hidden_trouble) break;
+        if (is_success && expects_more) {
             failed_at_ = os::monotonic_now();
             return false;
         }
         const Outcome outcome = post(due.status);
         if (outcome == Outcome::try_later) return false;
-        const bool is_bad = due.status.state == forge::State::failure || due.status.state == forge::State::error;
-        if (outcome == Outcome::refused && is_bad) {
+        if (outcome == Outcome::refused && !is_success) {
             has_hidden_trouble = true;
             continue;
         }
-        StringMap posted = core_.store.duty_state(due.run, store::Duty::statuses);
-        posted[due.job] = due.receipt();
-        core_.store.save_duty_state(due.run, store::Duty::statuses, posted);
+        for (const auto& [run, job] : due.jobs) {
+            StringMap posted = core_.store.duty_state(run, store::Duty::statuses);
+            posted[job] = due.receipt();
+            core_.store.save_duty_state(run, store::Duty::statuses, posted);
+        }
     }
     for (const store::RunRecord& run : runs) {
-        if (run.status == Status::completed) core_.store.end_duty(run.id, store::Duty::statuses);
+        if (run.status == Status::completed && !has_hidden_trouble) core_.store.end_duty(run.id, store::Duty::statuses);
     }
     return true;
 }

@@ -7,6 +7,7 @@
 #include "../core.hpp"
 #include "../problem.hpp"
 #include "../run_queue.hpp"
+#include "pending_deliveries.hpp"
 
 namespace ciorch::server {
 
@@ -25,18 +26,17 @@ private:
     Duration work();
     void sort_out_noted();
     void report_first(forge::Kind forge);
-    /// Adds the other runs that their deliveries have started, and tells whether those may start more.
-    bool gather_siblings(const std::string& commit, std::set<store::RunId>& ids);
-    /// For the runs of one commit. Gives false when the rest has to wait, as successes do while it `expects_more` runs.
-    bool report(forge::Kind forge, const std::set<store::RunId>& ids, bool expects_more);
+    /// For all runs of the commit that have the duty. Gives false when the rest has to wait.
+    bool report(forge::Kind forge, const std::string& commit);
     forge::Posted::Outcome post(const forge::CommitStatus& status);
     void note_problem(const std::string& problem);
 
     const Core& core_;
     std::string repository_;
     RunQueue unreported_;
-    /// By their commits.
-    std::map<std::string, std::set<store::RunId>> runs_;
+    PendingDeliveries deliveries_;
+    /// Those of the runs that have changed.
+    std::set<std::string> commits_;
     /// Those commits, by how often each has failed. The forge may turn one down for good, as on a branch that GitLab
     /// protects from the token, and that must hold up no other.
     std::multimap<int, std::string> queue_;

@@ -122,7 +122,10 @@ bool Intake::take_deliveries(const Repository& repository, const git::Repository
             failures_ = 0;
         } catch (const std::exception& error) {
             const bool lacks_commit = dynamic_cast<const MissingCommit*>(&error) != nullptr;
-            const Duration age(timestamp_now() - delivery->received_at);
+            // The wall clock may have jumped either way since it came.
+            const Duration uptime = os::monotonic_now() - made_at_;
+            const Duration by_wall(timestamp_now() - delivery->received_at);
+            const Duration age = by_wall < Duration::zero() ? uptime : std::min(by_wall, uptime);
             // Whoever has dispatched it is waiting, and would not expect a run hours later.
             delivery->is_pending =
                 delivery->source != "dispatch" && age < (lacks_commit ? patience_for_commit : patience_for_forge);
@@ -146,11 +149,12 @@ void Intake::take(const Repository& repository, const git::Repository& mirror, s
     delivery.subject = subject_of(payload);
 
     // One fetch serves all that came before it began.
-    if (delivery.source != "poll" && (delivery.received_at >= fetch_began_at_ || failures_ > 0)) {
+    if (delivery.source != "poll" && (delivery.id > fetched_through_ || failures_ > 0)) {
         const std::string& named = payload["repository"]["default_branch"].string();
-        const Timestamp began = timestamp_now();
+        const store::DeliveryId newest =
+            registry.deliveries(repository_, std::numeric_limits<store::DeliveryId>::max(), 1).at(0).id;
         fetch(mirror, !named.empty() && os::exists(mirror.objects()) && named != mirror.default_branch());
-        fetch_began_at_ = began;
+        fetched_through_ = newest;
         report({});
     }
     Reconciliation known;

@@ -48,7 +48,10 @@ private:
     std::atomic<Duration> next_poll_ = Duration::zero();
     /// Until then the forge is not to be asked for its pull requests. GitHub may ban who goes on.
     std::atomic<Duration> next_listing_ = Duration::zero();
-    Timestamp fetch_began_at_ = 0;
+    /// The newest delivery that had come when the last fetch for one began.
+    store::DeliveryId fetched_through_ = 0;
+    /// On the monotonic clock.
+    Duration made_at_ = os::monotonic_now();
     /// Of the delivery that is first in line.
     int failures_ = 0;
     os::Chore chore_{[this] { return work(); }};

@@ -1,5 +1,7 @@
 #include "polling.hpp"
 
+#include <algorithm>
+
 #include "ciorch/expr/json.hpp"
 
 #include "starter.hpp"
@@ -28,18 +30,24 @@ Value describe_push(const Repository& repository, const git::Repository& mirror,
     const git::Commit head = mirror.read(after, {}, 0).value_or(git::Repository::Contents{{after}}).commit;
     expr::Array commits;
     const auto base = is_new ? mirror.merge_base("refs/heads/" + mirror.default_branch(), after) : seen.commit;
-    for (const git::Commit& commit : mirror.commits(base ? Strings{*base} : Strings(), after, most_commits))
-        commits.emplace_back(describe_commit(commit));
-    return Object{{"ref", seen.name},
-                  {"before", is_new ? std::string(after.size(), '0') : seen.commit},
-                  {"after", after},
-                  {"created", is_new},
-                  {"deleted", false},
-                  {"forced", !is_new && mirror.merge_base(seen.commit, after) != seen.commit},
-                  {"commits", std::move(commits)},
-                  {"head_commit", describe_commit(head)},
-                  {"pusher", Object{{"name", head.author_name}, {"email", head.author_email}}},
-                  {"repository", describe_repository(repository, mirror.default_branch())}};
+    const std::vector<git::Commit> pushed = mirror.commits(base ? Strings{*base} : Strings(), after, most_commits);
+    for (const git::Commit& commit : pushed) commits.emplace_back(describe_commit(commit));
+    const bool is_forced = !is_new && mirror.merge_base(seen.commit, after) != seen.commit;
+    Object payload{{"ref", seen.name},
+                   {"before", is_new ? std::string(after.size(), '0') : seen.commit},
+                   {"after", after},
+                   {"created", is_new},
+                   {"deleted", false},
+                   {"forced", is_forced},
+                   {"commits", std::move(commits)},
+                   {"head_commit", describe_commit(head)},
+                   {"pusher", Object{{"name", head.author_name}, {"email", head.author_email}}},
+                   {"repository", describe_repository(repository, mirror.default_branch())}};
+    // Git does not tell who has pushed. Dependabot makes and rewrites branches, and never adds to one as a merge does.
+    if (seen.name.starts_with("refs/heads/") && (is_new || is_forced) && !pushed.empty() &&
+        head.author_name == forge::dependabot)
+        payload.set("sender", Object{{"login", forge::dependabot}});
+    return payload;
 }
 
 std::string baseline_key(const std::string& repository, const std::string& event) {
@@ -61,6 +69,36 @@ store::Delivery add_found(const Core& core, const std::string& repository, const
     return delivery;
 }
 
+/// On GitHub, a push of more refs of one sort than this starts nothing for them.
+struct PushLimit {
+    std::string_view prefix;
+    std::string_view noun;
+    std::size_t most;
+};
+
+/// Takes them out of `changed`, and only notes their commits. A webhook that names one of them still starts its runs.
+void pass_over_bulk_push(const Core& core, const std::string& repository, const PushLimit& limit, StringMap& changed) {
+    Strings names;
+    for (const auto& [name, commit] : changed) {
+        if (name.starts_with(limit.prefix)) names.push_back(name);
+    }
+    if (names.size() <= limit.most) return;
+    store::Delivery delivery{.repository = repository,
+                             .source = "poll",
+                             .event = "push",
+                             .subject = abbreviate(list_choices(names), 300),
+                             .received_at = timestamp_now(),
+                             .is_pending = false,
+                             .reason = fmt::format("{} {} came at once, and more than {} start nothing", names.size(),
+                                                   limit.noun, limit.most)};
+    store::Registry& registry = core.catalog.registry;
+    registry.transaction([&] {
+        registry.add_delivery(delivery, {}, Object());
+        for (const auto& name : names)
+            registry.put(key_in(repository, {name}), SeenRef{name, changed.extract(name).mapped()});
+    });
+}
+
 /// `current` is from the names that start with `prefix` to their commits.
 void compare(const Core& core, const std::string& repository, std::string_view prefix, const StringMap& current,
              const std::string& event,
@@ -76,11 +114,24 @@ void compare(const Core& core, const std::string& repository, std::string_view p
         });
         return;
     }
-    for (const auto& [name, commit] : current) {
-        const SeenRef seen = known.contains(name) ? known.extract(name).mapped() : SeenRef{name};
-        if (seen.commit != commit) add_found(core, repository, event, describe(seen, commit), seen, commit);
+    for (auto& [name, seen] : known) {
+        const bool is_missing = !current.contains(name);
+        const bool was_missing = std::exchange(seen.was_missing, is_missing);
+        // A listing passes over an open pull request when another closes between two of its pages.
+        if (is_missing && (was_missing || prefix != pull_prefix)) {
+            registry.remove<SeenRef>(key_in(repository, {name}));
+        } else if (is_missing != was_missing) {
+            registry.put(key_in(repository, {name}), seen);
+        }
     }
-    for (const auto& [name, seen] : known) registry.remove<SeenRef>(key_in(repository, {name}));
+    StringMap changed;
+    for (const auto& [name, commit] : current) {
+        if (known.try_emplace(name, SeenRef{name}).first->second.commit != commit) changed[name] = commit;
+    }
+    for (const PushLimit& limit : {PushLimit{"refs/tags/", "tags", 3}, PushLimit{"refs/heads/", "branches", 5000}})
+        pass_over_bulk_push(core, repository, limit, changed);
+    for (const auto& [name, commit] : changed)
+        add_found(core, repository, event, describe(known.at(name), commit), known.at(name), commit);
 }
 
 /// Empty when there is none.

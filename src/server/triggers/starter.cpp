@@ -13,11 +13,11 @@ namespace {
 
 using coordinator::Launch;
 
-/// Others are not about a commit, and some would answer a status with a run.
-bool gets_statuses(const std::string& event) {
-    return contains(
-        {"push", "pull_request", "pull_request_target", "merge_group", "workflow_dispatch", "release", "schedule"},
-        event);
+/// A merge queue asks for the same checks as the pull request did, so its runs report under that event's names.
+std::string event_before_queue(const workflow::Workflow& workflow) {
+    const bool has_only_target =
+        workflow.trigger("pull_request") == nullptr && workflow.trigger("pull_request_target") != nullptr;
+    return has_only_target ? "pull_request_target" : "pull_request";
 }
 
 /// The runs of one event.
@@ -54,13 +54,19 @@ public:
             delivery_.outcomes.push_back({path, 0, "it is a symbolic link, which is not followed"});
         }
         if (is_any_meant) return;
-        delivery_.reason = paths.empty() ? fmt::format("{} has no workflow", target_.ref)
-                                         : fmt::format("{} has no workflow '{}'{}", target_.ref, delivery_.path,
+        const std::string& place = target_.ref.empty() ? target_.commit : target_.ref;
+        delivery_.reason = paths.empty() ? fmt::format("{} has no workflow", place)
+                                         : fmt::format("{} has no workflow '{}'{}", place, delivery_.path,
                                                        suggest(delivery_.path, paths));
     }
 
 private:
     const std::string& event() const { return target_.event.name; }
+
+    bool is_dependabots_target() const {
+        return event() == "pull_request_target" &&
+               target_.event.payload["pull_request"]["user"]["login"].string() == forge::dependabot;
+    }
 
     bool is_meant(const Path& path) const {
         return delivery_.path.empty() || Path(delivery_.path).filename() == path.filename();
@@ -151,6 +157,10 @@ private:
             plan::event_contexts(occasion, workflow, path, inputs, core_.catalog.variables(repository_.name));
         request.provenance.actor = request.contexts["github"]["actor"].string();
         request.grant.cache_scopes = plan::cache_scopes(request.contexts["github"], mirror_.default_branch());
+        if (target_.ref.empty()) request.grant.cache_scopes.front() = "refs/commits/" + target_.commit;
+        if (event() == "merge_group") request.status_event = event_before_queue(workflow);
+        // These have the default branch's ref, whose caches all runs read, and are likely to handle a stranger's files.
+        if (target_.follows_fork || is_dependabots_target()) request.cache_mode = workflow::CacheMode::read;
         if (!target_.concerns_fork) return launch;
         request.is_confined = true;
         if (!target_.ref.starts_with("refs/pull/")) request.cache_mode = workflow::CacheMode::read;
@@ -178,6 +188,12 @@ private:
 };
 
 }  // namespace
+
+bool gets_statuses(const std::string& event) {
+    return contains(
+        {"push", "pull_request", "pull_request_target", "merge_group", "workflow_dispatch", "release", "schedule"},
+        event);
+}
 
 void start_runs(const Core& core, const Repository& repository, const git::Repository& mirror,
                 store::Delivery& delivery, const expr::Value& payload) {

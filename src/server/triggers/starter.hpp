@@ -4,6 +4,9 @@
 
 namespace ciorch::server {
 
+/// Other events are not about a commit, and some would answer a status with a run.
+bool gets_statuses(const std::string& event);
+
 /// Starts the runs that a delivery calls for, unless an earlier try has, and fills in its outcomes or its reason. The
 /// mirror must be up to date. Throws Error, and MissingCommit, for what another try may get past.
 void start_runs(const Core& core, const Repository& repository, const git::Repository& mirror,

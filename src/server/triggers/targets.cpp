@@ -60,8 +60,10 @@ public:
             read_base(group["base_ref"].truthy() ? group["base_ref"].string() : default_ref());
             return of_commit(group["head_ref"].string(), group["head_sha"].string());
         }
-        if (const Value& deployment = payload_["deployment"]; event.starts_with("deployment"))
-            return of_commit("refs/deployments/" + deployment["id"].to_string(), deployment["sha"].string());
+        if (event == "deployment" || event == "deployment_status") return of_deployment();
+        if (const Value& run = payload_["workflow_run"]; run["event"].string().starts_with("pull_request"))
+            target_.follows_fork =
+                run["head_repository"]["full_name"].string() != run["repository"]["full_name"].string();
         return of_named({}, false);
     }
 
@@ -124,15 +126,31 @@ private:
     Result<Target> of_chosen_commit(const std::string& commit) {
         const StringMap refs = mirror_.refs();
         if (value_of(refs, default_ref()) == commit) return of_commit(default_ref(), commit);
-        Strings tips;
         for (const auto& [ref, tip] : refs) {
             if (tip == commit) return of_commit(ref, commit);
-            tips.push_back(tip);
         }
-        // The mirror has the commits of forks too, which must not run as the repository's own.
+        return of_own_commit("refs/commits/" + commit, commit, refs);
+    }
+
+    /// The mirror has the commits of forks too, which must not run as the repository's own.
+    Result<Target> of_own_commit(const std::string& ref, const std::string& commit, const StringMap& refs) {
+        Strings tips;
+        for (const auto& [name, tip] : refs) tips.push_back(tip);
         if (!mirror_.commits(tips, commit, 1).empty())
             return failed("the commit {} is on no branch or tag of the repository", commit);
-        return of_commit("refs/commits/" + commit, commit);
+        return of_commit(ref, commit);
+    }
+
+    /// It gets the branch or tag that it names, and so its environments, only when the commit is on that.
+    Result<Target> of_deployment() {
+        const std::string& name = payload_["deployment"]["ref"].string();
+        const std::string& commit = payload_["deployment"]["sha"].string();
+        if (!git::is_commit_id(commit) || !mirror_.read(commit, {}, 0)) obtain(commit, default_ref());
+        const StringMap refs = mirror_.refs();
+        for (const std::string& ref : {name, "refs/heads/" + name, "refs/tags/" + name}) {
+            if (refs.contains(ref) && mirror_.merge_base(commit, refs.at(ref)) == commit) return of_commit(ref, commit);
+        }
+        return of_own_commit({}, commit, refs);
     }
 
     Result<Target> of_push() {

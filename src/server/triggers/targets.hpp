@@ -16,6 +16,7 @@ public:
 /// The code that an event is to run, with the workflows that it holds.
 struct Target {
     workflow::Event event;
+    /// Empty for the deployment of a commit.
     std::string ref;
     std::string commit;
     /// The commit that people look at: for a pull request, its head.
@@ -28,6 +29,8 @@ struct Target {
     Result<std::string> settings;
     /// Whether the event is about a pull request from a fork.
     bool concerns_fork = false;
+    /// Whether it is about a run of such a one.
+    bool follows_fork = false;
     /// What must be approved first; empty for nothing.
     std::string approval;
 };
