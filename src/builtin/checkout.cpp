@@ -49,20 +49,19 @@ void use_snapshot(const Invocation& call, const std::string& server, git::Checko
 
 /// The run's snapshot is as old as the run, and a branch may have moved since.
 void update_snapshot(const Invocation& call, git::Checkout& request) {
-    // A shipment is received with the variables of the process, and a sandbox has left this one none.
-    for (const auto& [name, value] : call.env) setenv(name.c_str(), value.c_str(), 1);
-    const git::Git git(call.temp, call.env);
-    const git::Dock dock{call.temp / "_sources", "update", Path(request.snapshot->folder) / "objects"};
-    const Strings known = git.is_installed() ? git::known_commits(dock) : Strings{request.snapshot->commit};
-    const protocol::CurrentSource current =
-        call.supplies.current_source(request.commit.empty() ? request.ref : request.commit, known);
-    if (git.is_installed()) {
-        request.snapshot = git::receive(dock, current.shipment.get(), git::Sender::trusted);
-    } else {
+    const std::string wanted = request.commit.empty() ? request.ref : request.commit;
+    if (!git::Git(call.temp, call.env).is_installed()) {
         // The keeper checks it out, and refuses a commit that the run's snapshot lacks.
+        const protocol::CurrentSource current = call.supplies.current_source(wanted, {request.snapshot->commit});
         request.ref = current.ref;
         request.commit = current.commit;
+        return;
     }
+    // A shipment is received with the variables of the process, and a sandbox has left this one none.
+    for (const auto& [name, value] : call.env) setenv(name.c_str(), value.c_str(), 1);
+    const git::Dock dock{call.temp / "_sources", "update", Path(request.snapshot->folder) / "objects"};
+    const protocol::CurrentSource current = call.supplies.current_source(wanted, git::known_commits(dock));
+    request.snapshot = git::receive(dock, current.shipment.get(), git::Sender::trusted);
 }
 
 void choose_own_commit(const Invocation& call, git::Checkout& request) {
