@@ -8,7 +8,6 @@
 
 #include "console.hpp"
 #include "setup_cache.hpp"
-#include "setup_releases.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -21,12 +20,12 @@ std::string manager_name(std::string_view text) {
 
 /// v5 caches for any that it knows, and later versions only for npm.
 std::string manager_in_manifest(const Invocation& call) {
-    if (SetupRelease(call.ref).is_before("5") || !equals_ignoring_case(call.input("package-manager-cache"), "true"))
+    if (call.is_before({5}) || !equals_ignoring_case(call.input("package-manager-cache"), "true"))
         return {};
     const std::string text = decode_text_file(os::read_file(call.workspace / "package.json").value_or(""));
     const expr::Value manifest = expr::parse_json(text).value_or(expr::Value());
     std::string name = manager_name(manifest["packageManager"].string());
-    if (SetupRelease(call.ref).is_before("6")) return contains({"npm", "yarn", "pnpm"}, name) ? name : "";
+    if (call.is_before({6})) return contains({"npm", "yarn", "pnpm"}, name) ? name : "";
     const expr::Value& managers = manifest["devEngines"]["packageManager"];
     for (const expr::Value& manager : managers.is_array() ? managers.items() : expr::Array{managers}) {
         if (manager_name(manager["name"].string()) == "npm") return "npm";

@@ -7,7 +7,6 @@
 #include "conda_use.hpp"
 #include "console.hpp"
 #include "setup_cache.hpp"
-#include "setup_releases.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -42,7 +41,7 @@ void restore_python_downloads(Invocation& call, const std::string& version, cons
     const Strings patterns = nonblank_lines(
         call.input("cache-dependency-path").empty() ? lock_files.at(tool) : call.input("cache-dependency-path"));
     std::string hash = hash_files({patterns.begin(), patterns.end()}, call.workspace, call.home());
-    if (hash.empty() && tool == "pip" && !SetupRelease(call.ref).is_before("4.6"))
+    if (hash.empty() && tool == "pip" && !call.is_before({4, 6}))
         hash = hash_files({"**/pyproject.toml"}, call.workspace, call.home());
     if (hash.empty())
         throw Error("no file in the workspace matches {}; is the repository checked out?", join(patterns, ", "));

@@ -24,6 +24,20 @@ bool comes_with_python(const std::string& package, const Strings& numbers) {
     return contains({"python", "libpython", "pip"}, package) || package.starts_with("pypy");
 }
 
+/// Conda's Python has a shared library, but tells build tools of a static one that it lacks. They make an exception for
+/// a conda environment, which this folder is not. Before 3.8, extension modules would be linked to that library.
+void declare_shared_library(const Path& folder, const Strings& files, const Strings& numbers) {
+    constexpr std::uint64_t first_to_link_none = 8;
+    if (parse_count(numbers.at(1)).value_or(0) < first_to_link_none) return;
+    for (const auto& file : files) {
+        if (!Path(file).filename().native().starts_with("_sysconfigdata_") || !file.ends_with(".py")) continue;
+        os::append_to_file(folder / file, R"py(
+_library = "libpython" + build_time_vars["LDVERSION"] + ".so"
+build_time_vars.update(Py_ENABLE_SHARED=1, LDLIBRARY=_library, INSTSONAME=_library + ".1.0")
+)py");
+    }
+}
+
 void fill_python_folder(const ToolFolder& folder, const Path& environment, const Strings& numbers, bool is_pypy) {
     Strings files =
         files_of_packages(environment, [&](const std::string& name) { return comes_with_python(name, numbers); });
@@ -36,7 +50,11 @@ void fill_python_folder(const ToolFolder& folder, const Path& environment, const
     });
     copy_environment_files(environment, folder.path, files);
     for (const Path& name : linked) folder.link(name);
-    if (is_pypy) folder.link_libraries();
+    if (is_pypy) {
+ folder.link_libraries();
+} else {
+ declare_shared_library(folder.path, files, numbers);
+}
     std::filesystem::create_symlink("bin/python", folder.path / "python");
 }
 

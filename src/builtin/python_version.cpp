@@ -49,17 +49,17 @@ PythonWish PythonWish::parse(std::string_view text, bool is_freethreaded) {
     }
 }
 
-Strings python_versions_in(const Path& file, const SetupRelease& release) {
+Strings python_versions_in(const Path& file, const Invocation& call) {
     const std::string text = decode_text_file(value_or_throw(os::read_file(file, std::size_t{4} << 20U)));
-    const auto is_kind = [&](bool matches, std::string_view since) {
-        if (matches && release.is_before(since))
-            throw Error("{} needs setup-python v{} or later", file.filename().string(), since);
+    const auto is_kind = [&](bool matches, Release since) {
+        if (matches && call.is_before(since))
+            throw Error("{} needs setup-python v{}.{} or later", file.filename().string(), since.major, since.minor);
         return matches;
     };
-    if (is_kind(fold_case(file.extension().native()) == ".TOML", "4.7") ||
-        is_kind(file.filename().native().contains("Pipfile"), "6"))
+    if (is_kind(fold_case(file.extension().native()) == ".TOML", {4, 7}) ||
+        is_kind(file.filename().native().contains("Pipfile"), {6}))
         return versions_in_toml(file, text);
-    const bool names_tools = is_kind(file.filename().native().contains(".tool-versions"), "5.5");
+    const bool names_tools = is_kind(file.filename().native().contains(".tool-versions"), {5, 5});
     Strings versions;
     for (const auto& line : nonblank_lines(text)) {
         const std::string content(trim(line.substr(0, line.find('#'))));

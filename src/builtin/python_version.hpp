@@ -1,9 +1,6 @@
 #pragma once
 
-#include "ciorch/base/text.hpp"
-#include "ciorch/os/files.hpp"
-
-#include "setup_releases.hpp"
+#include "ciorch/builtin/actions.hpp"
 
 namespace ciorch::builtin {
 
@@ -18,7 +15,7 @@ struct PythonWish {
     bool allows_prerelease = false;
 };
 
-/// From .python-version, .tool-versions, pyproject.toml or a Pipfile. Throws Error.
-Strings python_versions_in(const Path& file, const SetupRelease& release);
+/// From .python-version, .tool-versions, pyproject.toml or a Pipfile, if the step's release reads that. Throws Error.
+Strings python_versions_in(const Path& file, const Invocation& call);
 
 }  // namespace ciorch::builtin

@@ -54,7 +54,7 @@ std::vector<Builtin> setup_actions() {
                   "micromamba-version", "micromamba-url", "download-micromamba", "init-shell=bash",
                   "generate-run-shell", "cache-downloads", "cache-downloads-key", "cache-environment",
                   "cache-environment-key", "post-cleanup", "micromamba-root-path", "micromamba-binary-path"}),
-         setup_micromamba, setup_micromamba_post, setup_micromamba_precondition},
+         setup_micromamba, setup_micromamba_post, setup_micromamba_precondition, true},
     };
 }
 

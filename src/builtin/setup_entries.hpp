@@ -4,11 +4,11 @@
 
 namespace ciorch::builtin {
 
-void setup_python_precondition(const Invocation& given);
+void setup_python_precondition(const Invocation& call);
 void setup_python(const Invocation& given);
 void setup_python_post(const Invocation& call);
 
-void setup_node_precondition(const Invocation& given);
+void setup_node_precondition(const Invocation& call);
 void setup_node(const Invocation& given);
 void setup_node_post(const Invocation& call);
 

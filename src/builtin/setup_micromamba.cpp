@@ -8,7 +8,6 @@
 #include "console.hpp"
 #include "setup_entries.hpp"
 #include "setup_micromamba_create.hpp"
-#include "setup_releases.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -56,11 +55,15 @@ std::string environment_name(const Invocation& call) {
     return name;
 }
 
+/// If `post-cleanup` asks for that.
+void remove_at_end(const Invocation& call, const std::string& what, const Path& path) {
+    if (call.input("post-cleanup") == "all" || call.input("post-cleanup") == what) save_state(what, path.native());
+}
+
 /// Empty for the newest.
 std::string micromamba_version(const Invocation& call) {
     const std::string version = split(call.input("micromamba-version"), '-').front();  // as in 1.5.8-0
-    const SetupRelease release(call.ref);
-    if (version.empty() && release.is_before("2") && !release.is_before("1.11")) return "1.5.10";
+    if (version.empty() && call.is_before({2}) && !call.is_before({1, 11})) return "1.5.10";
     return version == "latest" ? "" : version;
 }
 
@@ -74,19 +77,23 @@ Path obtain_micromamba(const Invocation& call, const Path& home) {
         if (!installed) throw Error("'download-micromamba' is false, and there is no micromamba");
         return *installed;
     }
-    if (installed && !place.empty())
-        throw Error("{} exists already; to use it, give 'download-micromamba: false'", installed->string());
-    if (installed && version.empty() && !call.flag("download-micromamba")) return *installed;
+    if (!place.empty() && os::exists(input_path(call, place)))
+        throw Error("{} exists already; to use it, give 'download-micromamba: false'", place);
+    const bool takes_installed = installed && version.empty() && !call.flag("download-micromamba");
+    if (takes_installed && installed != os::find_program("micromamba", value_of(call.site.variables, "PATH")))
+        return *installed;  // an earlier step's
 
-    const Path source =
-        call.keeper.provide_conda({.packages = {version.empty() ? "micromamba" : "micromamba=" + version}}, false)
-            .prefix;
     const Path program = place.empty() ? home / "micromamba-bin/micromamba" : input_path(call, place);
+    if (program == installed && takes_installed) return program;
     os::make_folders(program.parent_path());
-    os::remove_tree(program.native() + ".new");
-    std::filesystem::copy_file(source / "bin/micromamba", program.native() + ".new");
-    std::filesystem::rename(program.native() + ".new", program);
-    save_state("program", program.native());
+    std::filesystem::remove(program);
+    if (takes_installed) {
+        std::filesystem::create_symlink(*installed, program);  // GitHub's machines have none, so workflows look here
+    } else {
+        const protocol::CondaSpec spec{.packages = {version.empty() ? "micromamba" : "micromamba=" + version}};
+        std::filesystem::copy_file(call.keeper.provide_conda(spec, false).prefix / "bin/micromamba", program);
+    }
+    remove_at_end(call, "program", program);
     return program;
 }
 
@@ -147,8 +154,7 @@ void setup_micromamba_precondition(const Invocation& call) {
 }
 
 void setup_micromamba(const Invocation& given) {
-    Invocation call =
-        without_users_packages(SetupRelease(given.ref).without_unknown_inputs(given, {{"download-micromamba", "1.7"}}));
+    Invocation call = without_users_packages(given);
     check_micromamba_inputs(call);
     const Strings shells = shells_to_initialise(call);
     const std::string name = environment_name(call);
@@ -166,7 +172,7 @@ void setup_micromamba(const Invocation& given) {
     if (Path(value_of(call.env, "CONDA_ENVS_DIRS")) == Path(value_of(call.env, "CONDA")) / "envs")
         export_variable(call, "CONDA_ENVS_DIRS", "");  // or named environments would go to $CONDA
     use_package_caches(call);
-    if (!os::exists(root)) save_state("root", root.native());
+    if (!os::exists(root)) remove_at_end(call, "root", root);
     os::make_folders(root);
     const std::string settings = configure_micromamba(call);
 
@@ -175,21 +181,14 @@ void setup_micromamba(const Invocation& given) {
     if (!name.empty()) {
         create_with_micromamba(call, settings, prefix);
         set_output("environment-path", prefix.native());
-        save_state("environment", prefix.native());
+        remove_at_end(call, "environment", prefix);
         if (!is_turned_off(call, "generate-run-shell")) write_run_shell(call, active);
     }
     initialise_micromamba_shells(call, shells, active, has_own_home);
 }
 
 void setup_micromamba_post(const Invocation& call) {
-    const auto remove = [&](const char* what) {
-        if (call.state.contains(what)) os::remove_tree(value_of(call.state, what));
-    };
-    const std::string level = call.input("post-cleanup");
-    if (level == "environment" || level == "all") remove("environment");
-    if (level != "all") return;
-    remove("root");
-    remove("program");
+    for (const auto& [what, path] : call.state) os::remove_tree(path);
 }
 
 }  // namespace ciorch::builtin

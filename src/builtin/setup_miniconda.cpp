@@ -8,7 +8,6 @@
 #include "console.hpp"
 #include "setup_entries.hpp"
 #include "setup_miniconda_inputs.hpp"
-#include "setup_releases.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -131,10 +130,11 @@ void setup_miniconda_precondition(const Invocation& call) {
 }
 
 void setup_miniconda(const Invocation& given) {
-    Invocation call = without_users_packages(checked_miniconda_inputs(given));
+    check_miniconda_inputs(given);
+    Invocation call = without_users_packages(given);
     const std::string name = call.input("activate-environment");
     const bool is_base = contains({"", "base", "root"}, name);
-    const bool takes_file = !is_base || (!name.empty() && SetupRelease(call.ref).is_before("3.3"));
+    const bool takes_file = !is_base || (!name.empty() && call.is_before({3, 3}));
     if (!takes_file && !call.input("environment-file").empty())
         warn(
             fmt::format("as on GitHub, 'environment-file' is not installed when 'activate-environment' is '{}'", name));

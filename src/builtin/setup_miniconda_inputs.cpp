@@ -7,7 +7,6 @@
 
 #include "conda_use.hpp"
 #include "console.hpp"
-#include "setup_releases.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -83,15 +82,7 @@ std::string with_python_version(const Path& file, std::string_view text, const s
 
 }  // namespace
 
-Invocation checked_miniconda_inputs(const Invocation& given) {
-    Invocation call = SetupRelease(given.ref).without_unknown_inputs(given, {{"miniforge-variant", "2.1"},
-                                                                             {"miniforge-version", "2.1"},
-                                                                             {"conda-solver", "3"},
-                                                                             {"installation-dir", "3.1"},
-                                                                             {"conda-remove-defaults", "3.1"},
-                                                                             {"pkgs-dirs", "3.1"},
-                                                                             {"auto-activate", "3.3", "", "true"},
-                                                                             {"run-init", "4", "", "true"}});
+void check_miniconda_inputs(const Invocation& call) {
     const auto has = [&](const char* name) { return !call.input(name).empty(); };
     if (has("installer-url"))
         throw Error(
@@ -101,11 +92,10 @@ Invocation checked_miniconda_inputs(const Invocation& given) {
         throw Error("'conda-version' cannot go with 'auto-update-conda'");
     if (has("miniconda-version") && has("miniforge-version"))
         throw Error("'miniconda-version' cannot go with 'miniforge-version'");
-    const bool means_base = call.input("auto-activate-base") == "true" && !SetupRelease(call.ref).is_before("3.3");
+    const bool means_base = call.input("auto-activate-base") == "true" && !call.is_before({3, 3});
     if (has("python-version") && !has("activate-environment") && !means_base)
         throw Error("'python-version' needs a name in 'activate-environment'");
     check_architecture(call, replace_all(replace_all(call.input("architecture"), "x86_64", "x64"), "aarch64", "arm64"));
-    return call;
 }
 
 bool chooses_installer(const Invocation& call) {

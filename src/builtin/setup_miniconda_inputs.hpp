@@ -8,8 +8,8 @@
 
 namespace ciorch::builtin {
 
-/// With the inputs that the step's release has. It refuses those that contradict each other.
-Invocation checked_miniconda_inputs(const Invocation& given);
+/// Refuses those that contradict each other, or cannot be honoured.
+void check_miniconda_inputs(const Invocation& call);
 
 /// Whether the original would run an installer, and not take the conda of GitHub's image.
 bool chooses_installer(const Invocation& call);

@@ -13,34 +13,20 @@
 #include "node_version.hpp"
 #include "setup_cache.hpp"
 #include "setup_entries.hpp"
-#include "setup_releases.hpp"
 #include "setup_tool_folder.hpp"
 
 namespace ciorch::builtin {
 namespace {
 
-Invocation with_node_inputs(const Invocation& call, bool is_quiet) {
-    return SetupRelease(call.ref).without_unknown_inputs(call,
-                                                         {{"version", "", "3"},
-                                                          {"cache", "2.2"},
-                                                          {"cache-dependency-path", "2.4"},
-                                                          {"node-version-file", "2.5"},
-                                                          {"mirror", "4.4"},
-                                                          {"always-auth", "", "6.1"}},
-                                                         is_quiet);
-}
-
 /// Empty for the Node on the PATH.
 std::string wanted_node(const Invocation& call) {
-    const SetupRelease release(call.ref);
-    for (const char* name : {"version", "node-version"}) {
-        if (!call.input(name).empty()) return call.input(name);
-    }
+    if (!call.input("node-version").empty()) return call.input("node-version");
+    if (call.is_before({3}) && !call.input("version").empty()) return call.input("version");
     const std::string file = call.input("node-version-file");
-    if (file.empty()) return release.is_before("2") ? "10.x" : "";
+    if (file.empty()) return call.is_before({2}) ? "10.x" : "";
     // The real action takes an absolute path as one in the workspace.
     const Path joined = call.workspace / Path(file).relative_path();
-    return node_version_in(os::exists(joined) ? joined : call.workspace / file, !release.is_before("6.3"));
+    return node_version_in(os::exists(joined) ? joined : call.workspace / file, !call.is_before({6, 3}));
 }
 
 protocol::CondaEnvironment obtain_node(const Invocation& call, const std::string& version, bool wants_latest) {
@@ -86,10 +72,10 @@ void configure_registry(Invocation& call, std::string url) {
     std::erase_if(lines, [&](const auto& line) { return fold_case(line).starts_with(fold_case(scope + "registry")); });
     lines.push_back(url.substr(url.contains("://") ? url.find("://") + 1 : 0) + ":_authToken=${NODE_AUTH_TOKEN}");
     lines.push_back(scope + "registry=" + url);
-    if (call.flag("always-auth")) lines.emplace_back("always-auth=true");
+    if (call.is_before({6, 1}) && call.flag("always-auth")) lines.emplace_back("always-auth=true");
     os::write_file(file, join(lines, "\n") + "\n");
     export_variable(call, "NPM_CONFIG_USERCONFIG", file);
-    if (value_of(call.env, "NODE_AUTH_TOKEN").empty() && SetupRelease(call.ref).is_before("7")) {
+    if (value_of(call.env, "NODE_AUTH_TOKEN").empty() && call.is_before({7})) {
         export_variable(call, "NODE_AUTH_TOKEN",
                         "XXXXX-XXXXX-XXXXX-XXXXX");  // yarn refuses a file that names an unset variable
     } else if (call.env.contains("NODE_AUTH_TOKEN")) {
@@ -99,8 +85,7 @@ void configure_registry(Invocation& call, std::string url) {
 
 }  // namespace
 
-void setup_node_precondition(const Invocation& given) {
-    const Invocation call = with_node_inputs(given, true);
+void setup_node_precondition(const Invocation& call) {
     std::string version;
     try {
         version = wanted_node(call);
@@ -116,7 +101,9 @@ void setup_node_precondition(const Invocation& given) {
 }
 
 void setup_node(const Invocation& given) {
-    Invocation call = with_node_inputs(given, false);
+    Invocation call = given;
+    warn_if_removed(call, "version", {3});
+    warn_if_removed(call, "always-auth", {6, 1});
     const std::string version = wanted_node(call);
     if (const std::string file = call.input("node-version-file"); !file.empty()) {
         if (!call.input("node-version").empty()) warn("'node-version' is used, and not 'node-version-file'");

@@ -10,7 +10,6 @@
 #include "python_version.hpp"
 #include "setup_cache.hpp"
 #include "setup_entries.hpp"
-#include "setup_releases.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -19,27 +18,13 @@ constexpr std::string_view python_matcher = R"json({"problemMatcher": [{"owner":
   {"regexp": "^\\s*File \"(.*)\", line (\\d+), in .*$", "file": 1, "line": 2},
   {"regexp": "^\\s*raise .*\\('(.*)'\\)$", "message": 1}]}]})json";
 
-Invocation with_python_inputs(const Invocation& call, bool is_quiet) {
-    return SetupRelease(call.ref).without_unknown_inputs(call,
-                                                         {{"cache", "2.3"},
-                                                          {"python-version-file", "4"},
-                                                          {"update-environment", "4.1", "", "true"},
-                                                          {"check-latest", "4.2", "", "false"},
-                                                          {"allow-prereleases", "4.6", "", "false"},
-                                                          {"freethreaded", "5.5", "", "false"},
-                                                          {"pip-version", "6"},
-                                                          {"pip-install", "6.1", "7"}},
-                                                         is_quiet);
-}
-
 /// Empty for the Python on the PATH.
 Strings wanted_versions(const Invocation& call) {
-    const SetupRelease release(call.ref);
     if (Strings given = nonblank_lines(call.input("python-version")); !given.empty()) return given;
-    if (release.is_before("4")) return {"3.x"};
+    if (call.is_before({4})) return {"3.x"};
     const std::string file = call.input("python-version-file");
     if (file.empty() && !os::exists(call.workspace / ".python-version")) return {};
-    return python_versions_in(call.workspace / (file.empty() ? ".python-version" : file), release);
+    return python_versions_in(call.workspace / (file.empty() ? ".python-version" : file), call);
 }
 
 protocol::CondaEnvironment obtain_python(const Invocation& call, const std::string& version, bool wants_latest) {
@@ -59,11 +44,11 @@ protocol::CondaEnvironment obtain_python(const Invocation& call, const std::stri
 void put_first(Invocation& call, const PythonFolder& python) {
     const Path& folder = python.path;
     export_variable(call, "pythonLocation", folder);
-    if (!SetupRelease(call.ref).is_before("4.1")) {
+    if (!call.is_before({4, 1})) {
         for (const char* name : {"Python_ROOT_DIR", "Python2_ROOT_DIR", "Python3_ROOT_DIR"})
             export_variable(call, name, folder);
     }
-    if (!SetupRelease(call.ref).is_before("4")) export_variable(call, "PKG_CONFIG_PATH", folder / "lib/pkgconfig");
+    if (!call.is_before({4})) export_variable(call, "PKG_CONFIG_PATH", folder / "lib/pkgconfig");
     // CPython's folder has no library but its own, which programs that embed it need.
     const std::string libraries = value_of(call.env, "LD_LIBRARY_PATH");
     if (python.pypy_version.empty() && !contains(split(libraries, ':'), (folder / "lib").native()))
@@ -75,7 +60,7 @@ void put_first(Invocation& call, const PythonFolder& python) {
 
 std::string version_output(const Invocation& call, const PythonFolder& python) {
     if (python.pypy_version.empty()) return python.version;
-    return "pypy" + (SetupRelease(call.ref).is_before("6") ? "" : python.version + "-") + python.pypy_version;
+    return "pypy" + (call.is_before({6}) ? "" : python.version + "-") + python.pypy_version;
 }
 
 void provide_pythons(Invocation& call, const Strings& versions) {
@@ -84,7 +69,7 @@ void provide_pythons(Invocation& call, const Strings& versions) {
     for (const auto& version : versions) {
         python =
             PythonFolder::install(call, obtain_python(call, version, false));  // the precondition has settled which
-        if (python.version.ends_with('t') && SetupRelease(call.ref).is_before("5.5") &&
+        if (python.version.ends_with('t') && call.is_before({5, 5}) &&
             !call.input("architecture").ends_with("-freethreaded"))
             throw Error("the version '{}' needs setup-python v5.5.0 or later", version);
         info(fmt::format("Using Python {} in {}", version_output(call, python), python.path.native()));
@@ -98,8 +83,7 @@ void provide_pythons(Invocation& call, const Strings& versions) {
 
 }  // namespace
 
-void setup_python_precondition(const Invocation& given) {
-    const Invocation call = with_python_inputs(given, true);
+void setup_python_precondition(const Invocation& call) {
     Strings versions;
     try {
         versions = wanted_versions(call);
@@ -114,7 +98,7 @@ void setup_python_precondition(const Invocation& given) {
 }
 
 void setup_python(const Invocation& given) {
-    Invocation call = with_python_inputs(given, false);
+    Invocation call = given;
     const Strings versions = wanted_versions(call);
     if (!call.input("python-version").empty() && !call.input("python-version-file").empty())
         warn("'python-version' is used, and not 'python-version-file'");
@@ -124,7 +108,7 @@ void setup_python(const Invocation& given) {
         call.env = without_users_packages(call).env;
         provide_pythons(call, versions);
     }
-    if (!call.input("pip-install").empty()) {
+    if (!warn_if_removed(call, "pip-install", {7}) && !call.input("pip-install").empty()) {
         Strings pip{"python", "-m", "pip", "install"};
         append(pip, split_words(call.input("pip-install")));
         run_or_throw({pip, call.env, call.workspace}, "pip");
@@ -133,7 +117,7 @@ void setup_python(const Invocation& given) {
 }
 
 void setup_python_post(const Invocation& call) {
-    if (SetupRelease(call.ref).is_before("6")) check_cached_folders(call);
+    if (call.is_before({6})) check_cached_folders(call);
     save_dependencies(call);
 }
 

@@ -28,6 +28,12 @@ bool runs_here(const Invocation& call, const Path& program) {
     return os::capture({{program, "--version"}, call.env, call.site.folder}).status.ok();
 }
 
+bool warn_if_removed(const Invocation& call, std::string_view input, Release since) {
+    if (call.input(input).empty() || call.is_before(since) || !call.ref.starts_with('v')) return false;
+    warn(fmt::format("the input '{}' has no effect, since {} of the action no longer has it", input, call.ref));
+    return true;
+}
+
 void check_architecture(const Invocation& call, std::string_view wanted) {
     if (!wanted.empty() && !equals_ignoring_case(wanted, call.site.architecture))
         throw Error("the architecture is {}, and this machine is {}", wanted, call.site.architecture);

@@ -19,6 +19,10 @@ void run_or_throw(const os::Command& command, std::string_view name);
 /// Whether `program --version` succeeds, which needs a C library that suits it.
 bool runs_here(const Invocation& call, const Path& program);
 
+/// Warns when the step gives an input that the action has dropped by its release, and returns whether it did. A branch
+/// or an unknown commit may be of any age, and so keeps the input.
+bool warn_if_removed(const Invocation& call, std::string_view input, Release since);
+
 /// Unless `wanted` is empty or the machine's.
 void check_architecture(const Invocation& call, std::string_view wanted);
 

@@ -45,9 +45,11 @@ bool meets_precondition(const builtin::Builtin& builtin, const Uses& uses, const
                         const TaskLoader::Occasion& occasion) {
     if (builtin.precondition == nullptr) return true;
     expr::Object inputs;
-    for (const auto& [name, value] : step.with.pairs(occasion.scope)) inputs.set(name, value);
+    for (const auto& [name, value] : step.with.pairs(occasion.scope)) {
+        if (!builtin::predates_input(uses, name)) inputs.set(name, value);
+    }
     builtin::Invocation call = job.invocation(std::move(inputs), job.base_variables());
-    call.ref = uses.ref;
+    call.ref = builtin::release_tag(uses);
     try {
         job.perform([&] { builtin.precondition(call); }, occasion.log, occasion.watch);
         return true;

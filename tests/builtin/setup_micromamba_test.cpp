@@ -126,6 +126,16 @@ TEST_CASE("setup-micromamba provides the version of micromamba that its release 
                0);
 }
 
+TEST_CASE("the machine's own micromamba is also where GitHub would have one") {
+    if (!has_program("micromamba") || !has_sandbox()) return;
+    const CondaProject project(Setting::sandbox);
+    CHECK_EXIT(project.run(with_steps(R"(
+        - uses: mamba-org/setup-micromamba@v2
+        - run: test "$MAMBA_EXE" = ~/micromamba-bin/micromamba && "$MAMBA_EXE" --version
+    )")), 0);
+    CHECK(project.environment_count() == 0);
+}
+
 TEST_CASE("post-cleanup removes only what the step has made") {
     if (!has_program("micromamba")) return;
     const CondaProject project(Setting::host);

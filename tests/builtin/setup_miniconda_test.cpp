@@ -48,7 +48,7 @@ TEST_CASE("after setup-miniconda a login shell stops at the first error") {
     CHECK_EXIT(project.run_after("run-init: false", "- {shell: 'bash -l {0}', run: 'false; true'}", "v4"), 0);
     const Done older = project.run_after("run-init: false", "- {shell: 'bash -l {0}', run: 'false; true'}");
     CHECK_EXIT(older, 1);
-    CHECK_THAT(older.output, has("no input 'run-init' at v3"));
+    CHECK_THAT(older.output, has("no input 'run-init'"));
 }
 
 TEST_CASE("setup-miniconda makes a real folder that a cache can hold") {
@@ -106,7 +106,7 @@ TEST_CASE("setup-miniconda installs a file into base only in the releases that d
     project.write("env.yml", "dependencies: [tool, conda=24]");
     const std::string inputs = "environment-file: env.yml, activate-environment: base";
     const std::string steps = "- {shell: 'bash -l {0}', run: 'tool; $CONDA/bin/conda | grep ^24'}";
-    for (const char* ref : {"v2", "v3.2.0", "8352349ffffffffffffffffffffffffffffffff0"})
+    for (const char* ref : {"v2", "v3.2.0", "835234971496cad1653abb28a638a281cf32541f"})
         CHECK_EXIT(project.run_after(inputs, steps, ref), 0);
     const Done done = project.run_after(inputs, steps);
     CHECK_EXIT(done, 1);

@@ -1,4 +1,5 @@
-# The built-in conda actions on real packages. check-examples runs it.
+# The built-in conda actions on real packages. check-examples runs it. To compare them with the originals, the jobs
+# `miniconda` and `micromamba` also pass with `--conda --action OWNER/REPO=DIR`.
 on: push
 defaults:
   run:
@@ -20,6 +21,8 @@ jobs:
           test "$(command -v openssl || true)" = "$(cat before)"
           python -c 'import bz2, ctypes, curses, lzma, sqlite3, ssl, tkinter, uuid, zoneinfo; zoneinfo.ZoneInfo("Asia/Tokyo")'
           test "$("$pythonLocation/python" -c 'import sysconfig; print(sysconfig.get_config_var("LIBDIR"))')" = "$pythonLocation/lib"
+          python -c 'import os, sysconfig; get = sysconfig.get_config_var
+          assert get("Py_ENABLE_SHARED") and os.path.exists(get("LIBDIR") + "/" + get("INSTSONAME"))'
           python -m venv venv && venv/bin/python -c 'import pip, ssl'
       - name: A program can embed it
         run: |

@@ -14,9 +14,9 @@ jobs:
     steps:
       - {uses: actions/setup-python@v5, with: {python-version: '3.11'}}
       - run: python -c 'import ssl' && pip --version
-      - {uses: mamba-org/setup-micromamba@v2, with: {environment-name: lab, create-args: python=3.11}}
-      - run: python -c 'import os, ssl, sys; assert sys.prefix == os.environ["HOME"] + "/micromamba/envs/lab"'
-        shell: sh -l {0}
+      - {uses: conda-incubator/setup-miniconda@v3, with: {python-version: '3.11'}}
+      - run: python -c 'import os, ssl, sys; assert sys.prefix == os.environ["CONDA"] + "/envs/test"'
+        shell: bash -l {0}
 
   node:
     runs-on: ubuntu-latest
