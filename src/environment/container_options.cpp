@@ -126,7 +126,8 @@ std::vector<ContainerOption> list_options(const expr::Value& container) {
     return options;
 }
 
-ContainerOptions ContainerOptions::read(const expr::Value& container, const protocol::EnvironmentOptions& policy) {
+ContainerOptions ContainerOptions::read(const expr::Value& container, const protocol::EnvironmentOptions& policy,
+                                        const std::string& job) {
     ContainerOptions options;
     for (const ContainerOption& option : list_options(container)) {
         if (option.asks_for_gpus()) {
@@ -135,9 +136,10 @@ ContainerOptions ContainerOptions::read(const expr::Value& container, const prot
         }
         check_option(option.name, option.value, policy);
         options.sets_network = options.sets_network || option.name == "--network" || option.name == "--net";
-        // The engine's other volumes hold its owner's data, and may stand for any folder of the machine.
+        // The engine's other volumes hold its owner's data or another job's, and may stand for any folder of the
+        // machine.
         const bool is_kept_apart = policy.denies_host_mounts && is_volume(option.name) && option.value.contains(':');
-        append(options.words, is_kept_apart ? Strings{"--volume", "ciorch-volume-" + option.value} : option.words);
+        append(options.words, is_kept_apart ? Strings{"--volume", job + "-" + option.value} : option.words);
     }
     return options;
 }

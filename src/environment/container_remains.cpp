@@ -15,6 +15,15 @@ constexpr std::string_view carried_folder = "/__ciorch";
 /// For an engine that does not come back.
 constexpr Timestamp longest_retry = Timestamp{7} * 24 * 3600 * 1000;
 
+void remove_volumes_of(const ContainerRecord& record) {
+    const auto listed = record.engine.ask({"volume", "ls", "--quiet", "--filter", "name=" + record.name});
+    Strings removal = nonblank_lines(listed.value_or(""));
+    std::erase_if(removal, [&](const std::string& name) { return !name.starts_with(record.name + "-"); });
+    if (removal.empty()) return;
+    removal.insert(removal.begin(), {"volume", "rm"});
+    record.engine.ask(removal);
+}
+
 bool remove_all_of(const ContainerRecord& record) {
     const ContainerEngine& engine = record.engine;
     const Strings listing{"ps", "--all", "--quiet", "--filter", "label=" + record.label()};
@@ -24,6 +33,7 @@ bool remove_all_of(const ContainerRecord& record) {
         if (!ids) return false;
         if (ids->empty()) {
             engine.ask({"network", "rm", record.name});
+            remove_volumes_of(record);
             return true;
         }
         Strings removal{"rm", "--force", "--volumes"};

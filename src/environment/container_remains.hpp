@@ -9,7 +9,7 @@ namespace ciorch::environment {
 /// Written before a job makes its first container, so that all of them can be found after a crash.
 struct ContainerRecord {
     ContainerEngine engine;
-    /// Of its network. Its containers have it as the value of a label.
+    /// Of its network, and the start of its volumes' names. Its containers have it as the value of a label.
     std::string name;
     /// One that has had the job's folder, and so can remove what it wrote there.
     std::string image;

@@ -49,7 +49,7 @@ int JobContainers::run_step(const protocol::ContainerStep& step) const {
                                  checked_path(site_, step.dockerfile)};
         image = build_image(engine_for(), recipe, settings_.folders);
     } else {
-        pull_image(engine_for(), image, {}, own.root);
+        pull_image(engine_for(), image, {}, settings_.folders, own.root);
     }
     const ContainerEngine engine = engine_for(image);
     const expr::Value config =

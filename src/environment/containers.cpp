@@ -78,7 +78,8 @@ std::string JobContainers::obtain_image(const expr::Value& container, const std:
     const expr::Value& build = container["build"];
     if (!build.is_object()) {
         std::string image = image_of(container);
-        pull_image(engine_for(), image, container["credentials"], KeeperFolder(site_.job_folder).root);
+        pull_image(engine_for(), image, container["credentials"], settings_.folders,
+                   KeeperFolder(site_.job_folder).root);
         return image;
     }
     const Path root = source();
@@ -125,7 +126,7 @@ Strings JobContainers::share_options(bool has_gpus, bool is_limited) const {
 
 /// ciorch's own come last, and so win.
 Strings JobContainers::options_of(const expr::Value& container, bool takes_share) const {
-    ContainerOptions options = ContainerOptions::read(container, settings_.options);
+    ContainerOptions options = ContainerOptions::read(container, settings_.options, name_);
     if (options.asks_for_gpus && (!share_.gpus || share_.gpus->empty()))
         protocol::warn(
             "the container gets no GPU, whatever its options say; ask for one with 'resources: {gpus: 1}' or the label "

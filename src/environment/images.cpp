@@ -39,8 +39,8 @@ void write_login(const Path& folder, const std::string& image, const expr::Value
         std::filesystem::create_directory_symlink(users / "contexts", folder / "contexts");
 }
 
-bool has_image(const ContainerEngine& engine, const std::string& image) {
-    return engine.ask({"image", "inspect", "--format", "{{.Id}}", image}).has_value();
+std::optional<std::string> id_of(const ContainerEngine& engine, const std::string& image) {
+    return engine.ask({"image", "inspect", "--format", "{{.Id}}", image});
 }
 
 /// As against an answer about the image or the login, which would be the same the next time.
@@ -89,10 +89,17 @@ void add_content(Sha256& hash, const Path& path) {
 }  // namespace
 
 void pull_image(const ContainerEngine& engine, const std::string& image, const expr::Value& credentials,
-                const Path& scratch) {
+                const Folders& folders, const Path& scratch) {
     if (image.starts_with('-')) throw Error("'{}' is not the name of an image", image);
     const bool logs_in = credentials["username"].truthy() && credentials["password"].truthy();
-    if (!logs_in && has_image(engine, image)) return;
+    // It has the id that ciorch has last pulled, and whether that took a workflow's login.
+    const Path record = folders.environments / "pulls" / sha256_hex(image);
+    const auto note = [](const std::string& id, bool took_login) { return id + (took_login ? " login" : ""); };
+    const std::string noted = os::read_file(record).value_or("");
+    const auto present = logs_in ? std::nullopt : id_of(engine, image);
+    const bool may_use_present = present && noted != note(*present, true);
+    if (may_use_present && (noted != note(*present, false) || image.contains('@'))) return;
+
     protocol::info("Pulling " + image);
     const os::TemporaryFolder login(scratch, "login-");
     ContainerEngine puller = engine;
@@ -101,7 +108,18 @@ void pull_image(const ContainerEngine& engine, const std::string& image, const e
         puller.variables["DOCKER_CONFIG"] = login.path();
         puller.variables["REGISTRY_AUTH_FILE"] = login.path() / "config.json";
     }
-    pull_patiently(puller, image);
+    try {
+        pull_patiently(puller, image);
+    } catch (const Error& error) {
+        if (!may_use_present) throw;
+        protocol::warn(fmt::format("the image {} is used as it was last pulled: {}", image, error.what()));
+        return;
+    }
+    const std::string id = id_of(engine, image).value_or("");
+    // What was to be had with no login stays so.
+    if (noted == note(id, false)) return;
+    os::make_folders(record.parent_path());
+    os::replace_file(record, note(id, logs_in));
 }
 
 std::string build_image(const ContainerEngine& engine, const ImageRecipe& recipe, const Folders& folders) {
@@ -116,7 +134,7 @@ std::string build_image(const ContainerEngine& engine, const ImageRecipe& recipe
     os::make_folders(record);
     const os::Fd turn = os::lock(record, os::LockMode::exclusive);
     os::replace_file(record / "engine", expr::to_json(expr::encode(engine)));
-    if (has_image(engine, image)) return image;
+    if (id_of(engine, image)) return image;
     protocol::info("Building " + image);
     Strings arguments{"build", "--force-rm", "--tag", image, "--file", recipe.dockerfile};
     if (!recipe.target.empty()) arguments.push_back("--target=" + recipe.target);

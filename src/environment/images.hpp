@@ -7,9 +7,10 @@
 
 namespace ciorch::environment {
 
-/// Pulls it unless the engine has it. With `credentials` it is always pulled, and they are kept in `scratch` meanwhile.
+/// Pulls it, since its tag may have moved, unless it is one that the user has given the engine. What took `credentials`
+/// serves no job that cannot pull it too. They are kept in `scratch` meanwhile.
 void pull_image(const ContainerEngine& engine, const std::string& image, const expr::Value& credentials,
-                const Path& scratch);
+                const Folders& folders, const Path& scratch);
 
 struct ImageRecipe {
     Path context;

@@ -34,7 +34,7 @@ void prepare_process() {
 
 StringMap environment_variables() {
     StringMap variables;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
         const std::string_view text = *entry;
         if (const auto equals = text.find('='); equals != std::string_view::npos) {
             variables.emplace(text.substr(0, equals), text.substr(equals + 1));

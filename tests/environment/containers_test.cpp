@@ -126,8 +126,39 @@ TEST_CASE("an image is pulled with the job's credentials") {
     )");
     CHECK_EXIT(project.run(workflow, {"--secret", "PASSWORD=open-sesame"}), 0);
     CHECK_EXIT(project.run(workflow, {"--secret", "PASSWORD=wrong"}), 1);
+    CHECK_EXIT(
+        project.run(with_jobs("job: {runs-on: linux, container: '127.0.0.1:5000/private', steps: [run: 'true']}")), 1);
     CHECK_THAT(project.read("commands"), !has("open-sesame"));
     CHECK(project.shell(R"sh(grep -rl "$(printf ci:open-sesame | base64)" ~ "$CIORCH_HOME" || true)sh").empty());
+}
+
+TEST_CASE("a tag that has moved is pulled again, and the user's own image is left alone") {
+    if (!has_engine() || !has_program("docker-registry")) return;
+    WithEngine project;
+    project.shell("echo open-sesame | docker login -u ci --password-stdin 127.0.0.1:5000");
+    const auto make = [&](const std::string& version, const std::string& tag) {
+        project.shell(fmt::format(
+            R"(printf 'FROM ciorch-test/busybox\nENV V={}\n' | docker build -q -t 127.0.0.1:5000/{} -)", version, tag));
+    };
+    const auto publish = [&](const std::string& version) {
+        make(version, "moving:next");
+        project.shell(R"(
+            name=127.0.0.1:5000/moving; old=$(docker images -q $name:latest)
+            docker tag $name:next $name; docker push -q $name
+            if [ -n "$old" ]; then docker tag "$old" $name:kept; docker tag "$old" $name; else docker rmi $name; fi
+        )");
+    };
+    const auto version_in_job = [&] {
+        return project
+            .run(with_jobs("job: {runs-on: linux, container: '127.0.0.1:5000/moving', steps: [run: 'echo v=$V.']}"))
+            .output;
+    };
+    publish("1");
+    CHECK_THAT(version_in_job(), has("v=1."));
+    publish("2");
+    CHECK_THAT(version_in_job(), has("v=2."));
+    make("mine", "moving");
+    CHECK_THAT(version_in_job(), has("v=mine."));
 }
 
 TEST_CASE("an image is built once for each content and arguments") {
@@ -208,7 +239,8 @@ TEST_CASE("a container action's matchers and files are found by their paths in t
         - run: test -f "$RUNNER_TEMP/_github_workflow/m.json"; grep lint "$GITHUB_ARTIFACTS_LIST"
     )"));
     CHECK_EXIT(done, 0);
-    for (const std::size_t i : {0U, 1U}) CHECK(done.cell("job")["annotations"].items().at(i)["file"].string() == "lint");
+    for (const std::size_t i : {0U, 1U})
+        CHECK(done.cell("job")["annotations"].items().at(i)["file"].string() == "lint");
 }
 
 TEST_CASE("containers and root's files go after a cancel and after a crash") {

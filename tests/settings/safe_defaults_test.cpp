@@ -89,7 +89,27 @@ TEST_CASE("a container's named volume is none of the engine's other volumes") {
         "volumes: ['owners:/v']}}");
     CHECK_THAT(project.run(workflow).steps(), has("failure"));
     CHECK_EXIT(project.run(workflow, {"--allow-host-mounts"}), 0);
-    project.shell("docker volume rm owners ciorch-volume-owners");
+    project.shell("docker volume rm owners");
+}
+
+TEST_CASE("a named volume is shared by the containers of one job, and goes with it") {
+    if (!has_engine()) return;
+    const WithEngine project;
+    const Done done = project.run(with_jobs(R"sh(
+        job:
+          runs-on: linux
+          strategy: {matrix: {n: [1, 2]}, max-parallel: 1}
+          container: {image: ciorch-test/busybox, volumes: ['data:/v']}
+          services:
+            writer:
+              image: ciorch-test/busybox
+              volumes: ['data:/v']
+              command: sh -c 'echo ${{ matrix.n }} >> /v/file; sleep 100'
+              options: --health-cmd 'test -s /v/file' --health-interval 100ms
+          steps: [run: 'test "$(cat /v/file)" = ${{ matrix.n }}']
+    )sh"));
+    CHECK_EXIT(done, 0);
+    CHECK(project.remains().empty());
 }
 
 }  // namespace ciorch::test

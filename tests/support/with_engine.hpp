@@ -25,11 +25,12 @@ public:
             R"(printf '#!/bin/sh\necho "$*" >> "$OUT/commands"; exec docker "$@"\n' > "$CIORCH_ENGINE"; chmod +x "$CIORCH_ENGINE"; touch "$OUT/commands")");
     }
 
-    /// The containers and networks of its jobs that the engine still has.
+    /// The containers, networks and volumes of its jobs that the engine still has.
     std::string remains() const {
         return this->shell(R"(
             sed -n 's/.*dev.ciorch.job=\([^ ]*\).*/\1/p' "$OUT/commands" | sort -u | while read -r name; do
               docker ps -aq --filter "label=dev.ciorch.job=$name"; docker network ls -q --filter "name=$name"
+              docker volume ls -q --filter "name=$name"
             done
             ls -A "$CIORCH_HOME/work"
         )");
