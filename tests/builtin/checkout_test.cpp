@@ -109,8 +109,9 @@ TEST_CASE("a pull request is tested as merged into its base") {
           "1 refs/remotes/pull/1/head");
     CHECK(after_checkout(project, "", "git fetch -q origin pull/1/head:mine; git show mine:n", event) == "1");
     project.shell("echo conflict > n");
-    CHECK_THAT(project.run(with_steps("- uses: actions/checkout@v4"), event).errors,
-               has("without merging it into main"));
+    const Done conflicting = project.run(with_steps("- uses: actions/checkout@v4"), event);
+    CHECK_EXIT(conflicting, 2);
+    CHECK_THAT(conflicting.errors, has("cannot be merged into main: they conflict"));
 }
 
 TEST_CASE("a partial clone gets what it lacks from its remote") {

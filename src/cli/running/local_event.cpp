@@ -55,10 +55,12 @@ std::string LocalEvent::base_branch() const {
 
 void LocalEvent::merge_in(const git::Snapshot& snapshot) {
     const auto merged = snapshot.merged_into(base_branch());
-    merge_commit_ = merged.value_or("");
     if (!merged)
-        print_warning(
-            fmt::format("the pull request is tested without merging it into {}: {}", base_branch(), merged.error()));
+        throw Error(
+            "the pull request cannot be merged into {0}: {1}; merge {0} into your branch, or test it alone with "
+            "--event push",
+            base_branch(), merged.error());
+    merge_commit_ = *merged;
 }
 
 std::optional<std::string> LocalEvent::base(const std::string& event) const {
