@@ -23,7 +23,7 @@ public:
             const protocol::Site& site, const environment::Share& share, protocol::Supplies& supplies,
             JobSecrets& job_secrets)
         : secrets(job_secrets),
-          conda(settings, assignment, site),
+          conda(settings, assignment, site, [&job_secrets] { return job_secrets.all(); }),
           containers(settings, site, share),
           settings_(settings),
           assignment_(assignment),

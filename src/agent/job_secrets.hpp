@@ -15,6 +15,7 @@ public:
 
     /// Throws Error when the job has added too much.
     void add(std::string_view value);
+    Strings all() const;
     bool empty() const { return all().empty(); }
 
     /// For text that only people read.
@@ -30,7 +31,6 @@ public:
     static bool is_hidden_in(std::string_view name);
 
 private:
-    Strings all() const;
     std::string stand_in(std::string_view secret) const;
 
     const protocol::Assignment& assignment_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/expr/json.hpp"
@@ -183,8 +184,8 @@ std::vector<Masker::Span> Masker::find_in_lines(std::string_view text) const {
     for (std::string_view rest = text; !heads_.empty() && !rest.empty();) {
         const std::string_view line = trim(take_line(rest));
         if (line.size() < shortest_beside_cut) continue;
-        const auto run =
-            static_cast<std::size_t>(std::find_if_not(line.rbegin(), line.rend(), is_base64_character) - line.rbegin());
+        const auto run = static_cast<std::size_t>(
+            std::ranges::find_if_not(std::views::reverse(line), is_base64_character) - line.rbegin());
         const bool may_go_on = run >= shortest_wrapped_line;
         const bool may_continue = run == line.size();
         if (!may_go_on && !may_continue) continue;

@@ -14,7 +14,7 @@ class JobConda {
 public:
     /// The first three must outlive it. `secrets` gives the job's, with the values that its steps have masked so far.
     JobConda(const HostSettings& settings, const protocol::Assignment& assignment, const protocol::Site& site,
-             std::function<Strings()> secrets = {})
+             std::function<Strings()> secrets)
         : settings_(settings), assignment_(assignment), site_(site), secrets_(std::move(secrets)) {}
 
     /// The folder that a sandbox or container must have KeeperFolder::conda_views() at.
@@ -41,7 +41,7 @@ public:
     static void remove_remains(const KeeperFolder& own, const Folders& folders);
 
 private:
-    Strings secrets() const { return secrets_ ? secrets_() : assignment_.masks; }
+    Strings secrets() const { return secrets_(); }
     std::string repository_key() const;
     /// A `name` other than the prefix's own makes it a relocated copy.
     Path show(const Path& prefix, const std::string& name, const os::Sandbox* sandbox) const;
