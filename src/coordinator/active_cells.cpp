@@ -104,7 +104,7 @@ std::vector<Approval> ActiveRun::deployment_approvals() const {
         const bool is_awaited = unapproved_.contains(cell.serial) && cell.status == Status::queued;
         if (!is_awaited && (cell.approved_by.empty() || cell.is_kept)) continue;
         auto same = std::ranges::find_if(approvals, [&](const Approval& each) { return each.covers(cell); });
-        if (same == approvals.end()) same = approvals.insert(same, {cell.id, cell.environment});
+        if (same == approvals.end()) same = approvals.insert(same, {Approval::job_of(cell), cell.environment});
         same->is_awaited = same->is_awaited || is_awaited;
     }
     return approvals;

@@ -55,6 +55,10 @@ void Driver::hand_over(const std::string& credential, const std::string& agent_i
         report_setback(job, PoolSetback::failed, fmt::format("on {}, {}", agent.name.name, *refusal));
         return;
     }
+    if (const std::string refusal = instance.clear_for_start(cell); !refusal.empty()) {
+        report_setback(job, PoolSetback::failed, refusal);
+        return;
+    }
     protocol::Assignment assignment = instance.assign(cell);
     assignment.credential = credential;
     assignment.resources = own.resources;

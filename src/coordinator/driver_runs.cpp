@@ -199,7 +199,8 @@ void Driver::carry_out(const schedule::JobReady& ready) {
 void Driver::carry_out(const schedule::StartCell& start) {
     Instance& instance = instance_of(start.cell);
     if (!instance.is_call(start.cell.job.job)) {
-        if (std::string refusal = instance.clear_for_start(start.cell); !refusal.empty()) {
+        const bool is_adopted = record_of(start.cell).lease.has_value();
+        if (std::string refusal = is_adopted ? "" : instance.clear_for_start(start.cell); !refusal.empty()) {
             finish_cell(start.cell, {Conclusion::failure, std::move(refusal)});
         } else {
             hand_out(start);

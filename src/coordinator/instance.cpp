@@ -171,7 +171,8 @@ schedule::CellRequest Instance::admit(plan::CellIndex index, const MachineFinder
     request.concluded = record.conclusion;
     if (record.conclusion) note_result(index, record);
     if (!record.conclusion) describe_wait(index.job, cell, record, request);
-    if (record.lease) request.resumed = {machine_of(record), record.lease->gpu_ids, time_since(record.started_at)};
+    // Not by this machine's clock, which may have jumped. The agent keeps to the timeout by its own.
+    if (record.lease) request.resumed = {machine_of(record), record.lease->gpu_ids, run_.time_in_steps(record.serial)};
     return request;
 }
 
@@ -193,7 +194,7 @@ bool Instance::lacks_approval(const store::CellRecord& record) const {
 
 std::string Instance::clear_for_start(schedule::CellRef ref) {
     const store::CellRecord& record = run_.cells()[serial(ref)];
-    if (record.lease || !run_.is_served()) return {};
+    if (!run_.is_served()) return {};
     try {
         run_.refresh_values();
         secrets_ = heritage_.read_secrets();

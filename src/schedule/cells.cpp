@@ -123,7 +123,7 @@ void Scheduler::State::release_cell(CellRef ref) {
         enter_group(cell.request.concurrency, ref);
     } else {
         cell.phase = Phase::unapproved;
-        set_deadline(cell.deadline, ref, patience_.for_approval - cell.request.waited);
+        set_deadline(cell.deadline, ref, time_left(patience_.for_approval, cell.request.waited));
     }
 }
 
@@ -148,11 +148,11 @@ void Scheduler::State::wait_in_queue(CellRef ref) {
 }
 
 /// What a cell waited before a restart counts only if it is in the queue at once: else it waited for something other
-/// than a machine. And the agents must have time to come back.
+/// than a machine.
 std::optional<Duration> Scheduler::State::patience_left(const CellRequest& request) const {
     const auto& limit = patience_.for_machine;
     if (!limit || rebuilt_at_ != now_) return limit;
-    return std::max(*limit - request.waited, std::min<Duration>(*limit, std::chrono::hours(1)));
+    return time_left(*limit, request.waited);
 }
 
 void Scheduler::State::resume_cell(CellRef ref) {

@@ -26,7 +26,7 @@ RunId Scheduler::State::add_run(const std::vector<std::vector<std::size_t>>& nee
     } else if (run.options.approval.empty()) {
         enter_group(run.options.concurrency, id);
     } else {
-        set_deadline(run.deadline, id, patience_.for_approval - run.options.waited);
+        set_deadline(run.deadline, id, time_left(patience_.for_approval, run.options.waited));
     }
     return id;
 }

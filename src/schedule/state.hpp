@@ -10,6 +10,11 @@
 
 namespace ciorch::schedule {
 
+/// Of a wait that began before a restart. Agents and people must have time to come back, and the clock may have jumped.
+inline Duration time_left(Duration limit, Duration waited) {
+    return std::max(limit - waited, std::min<Duration>(limit, std::chrono::hours(1)));
+}
+
 /// A cell may be gated. It is held by `max-parallel`, and then waits for approval, its concurrency group and a machine.
 enum class Phase : std::uint8_t { gated, held, unapproved, grouped, queued, running, stopping, killed, done };
 

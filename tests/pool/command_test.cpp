@@ -231,3 +231,19 @@ TEST_CASE("the example for Google Cloud makes and deletes its machine") {
     CHECK_THAT(team.read("gcloud"),
                has("--zone=z --machine-type=m --image-family=i") && has("instances delete ciorch-"));
 }
+
+TEST_CASE("a pool's job gets the secrets of when its agent arrives") {
+    Cloud cloud;
+    cloud.serve("", R"(echo yes > "$OUT/is-asked"; until [ -e "$OUT/go" ]; do sleep 0.05; done)");
+    const auto set_key = [&](const std::string& value) {
+        cloud.must({"secret", "set", Team::repository, "KEY", "--file", cloud.file_with(value)});
+    };
+    set_key("old");
+    cloud.workflow(with_jobs("job: {runs-on: cloud, steps: [run: 'test ${{ secrets.KEY }} = new']}"));
+    const auto run = run_of(cloud.push());
+    cloud.await("is-asked");
+    set_key("new");
+    os::write_file(cloud.out() / "go", "");
+    CHECK_EXIT(cloud.await_run(run), 0);
+    cloud.await_nothing_left();
+}

@@ -88,6 +88,18 @@ TEST_CASE("a repeated approval does not give the next, even after a restart") {
     team.await_approvals("third>production");
 }
 
+TEST_CASE("each call of a workflow has an approval of its own") {
+    const DeployingTeam team({"production"});
+    team.workflow(with_jobs("to: {uses: ./.github/workflows/d.yml, strategy: {matrix: {r: [canary, world]}}}"));
+    team.workflow("on: workflow_call\njobs: {d: {runs-on: linux, environment: production, steps: [run: 'true']}}",
+                  "d.yml");
+    team.push();
+    team.await_approvals("to/r=canary/d>production to/r=world/d>production");
+    CHECK_EXIT(team.approve({"--job", "to/r=canary/d"}), 0);
+    CHECK_THAT(team.approve({}).errors, has("name one") && has("to/r=world/d"));
+    team.await_approvals("to/r=world/d>production");
+}
+
 TEST_CASE("the approval of a fork's commit is none of a deployment or of another commit") {
     const DeployingTeam team({"production"});
     team.workflow("on: pull_request\njobs: {job: {runs-on: linux, environment: production, steps: [run: 'true']}}");

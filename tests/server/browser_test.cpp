@@ -98,6 +98,9 @@ TEST_CASE("the pages need no token, and nothing else can be a page") {
     team.workflow(with_jobs("job: {runs-on: linux, timeout-minutes: 0.001, steps: [run: sleep 60]}"));
     team.await_run(run_of(team.push()));
     CHECK_THAT(badge(""), has("ci.yml: cancelled"));
+    team.workflow(with_jobs("job: {runs-on: linux, continue-on-error: true, steps: [run: exit 1]}"));
+    team.await_run(run_of(team.push()));
+    CHECK_THAT(badge(""), has("ci.yml: passed with failures"));
     for (const char* query : {"?result=red", "/1/jobs?with=all", "/1/jobs?serials=1,x", "/1/jobs/0/log/search"})
         CHECK(team.call("", "GET", std::string("/api/v1/runs") + query).status == 400);
 }

@@ -38,6 +38,18 @@ TEST_CASE("a server whose clock has jumped removes no run or delivery for that")
     eventually([&] { return team.get("/runs")["runs"].items().empty() && !has_push(); });
 }
 
+TEST_CASE("a deployment still waits for its approval after the clock has jumped") {
+    if (!has_faketime()) return;
+    Team team;
+    team.start_server({"--no-agent"});
+    team.add_repository();
+    team.must({"environment", "set", Team::repository, "production", "--approval"});
+    team.workflow(with_jobs("job: {runs-on: linux, environment: production, steps: [run: 'true']}"));
+    team.push();
+    restart_at(team, "+400d");
+    CHECK_EXIT(team.ciorch({"approve", "1"}), 0);
+}
+
 TEST_CASE("a schedule fires once for each due time wherever the clock goes") {
     if (!has_faketime()) return;
     Team team;
@@ -55,7 +67,8 @@ TEST_CASE("a schedule fires once for each due time wherever the clock goes") {
                                                                                      {"2040-01-04 12:00:00", 2},
                                                                                      {"2040-01-05 02:00:10", 3},
                                                                                      {"1999-01-01 00:00:00", 3},
-                                                                                     {"2040-01-05 03:00:00", 3}, {"2040-01-05 03:01:00", 3}}) {
+                                                                                     {"2040-01-05 03:00:00", 3},
+                                                                                     {"2040-01-05 03:01:00", 3}}) {
         restart_at(team, "@" + time);
         INFO(time);
         const auto count = [&] { return team.get("/runs")["runs"].items().size(); };

@@ -322,6 +322,7 @@ TEST_CASE("a merge queue's run meets the check of the pull request, and a push h
     )");
     team.workflow("name: T\non: [pull_request_target, merge_group]\njobs: {a: {runs-on: linux, steps: [run: 'true']}}",
                   "target.yml");
+    team.workflow("name: P\non: [push, merge_group]\njobs: {a: {runs-on: linux, steps: [run: 'true']}}", "push.yml");
     team.push_quietly();
     const Value pushed = team.push_quietly("refs/heads/topic");
     const expr::Object own{{"full_name", Team::repository}};
@@ -338,6 +339,7 @@ TEST_CASE("a merge queue's run meets the check of the pull request, and a push h
     team.deliver("merge_group", expr::Object{{"action", "checks_requested"}, {"merge_group", group}});
     forge.await(head_of(team), "ciorch/CI/test (pull_request)", "success");
     forge.await(head_of(team), "ciorch/T/a (pull_request_target)", "success");
+    forge.await(head_of(team), "ciorch/P/a (push)", "success");
 }
 
 TEST_CASE("no success reaches the forge while another event of its commit has not started its runs") {

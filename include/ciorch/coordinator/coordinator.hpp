@@ -64,9 +64,9 @@ struct Approval {
     bool is_awaited = false;
 
     bool is_for_fork() const { return job.empty(); }
-    bool covers(const store::CellRecord& cell) const {
-        return cell.id == job && equals_ignoring_case(cell.environment, environment);
-    }
+    bool covers(const store::CellRecord& cell) const;
+    /// The job's id. In a called workflow it follows the key of the calling cell, since each call is approved apart.
+    static std::string job_of(const store::CellRecord& cell);
 };
 
 /// Gets an agent started for each job that it is given. The agent shows the job's credential, and is handed the job.

@@ -34,9 +34,11 @@ std::string list_awaited(const Approvals& approvals, const std::string& commit) 
     Strings options;
     for (const coordinator::Approval& each : approvals) {
         if (!each.is_awaited) continue;
-        options.push_back(each.is_for_fork() ? "--commit " + commit
-                                             : fmt::format("--job {} --environment {}", each.job,
-                                                           shell_quoted(printable(each.environment))));
+        options.push_back(each.is_for_fork()
+                              ? "--commit " + commit
+                              : fmt::format("--job {} --environment {}",
+                                            each.job.contains('/') ? shell_quoted(printable(each.job)) : each.job,
+                                            shell_quoted(printable(each.environment))));
     }
     return options.empty() ? "it waits for none" : "it waits for " + list_choices(options);
 }
@@ -104,9 +106,10 @@ net::Response approve_run(const Api& api, const Call& call) {
                                  : core.in_loop([&] { return core.coordinator.approve(run.id, approval, approver); });
     if (!was_awaited) throw net::Refusal(409, "run {} no longer waits for that approval", run.id);
     core.tell(fmt::format("{} has approved {} in run {}", approver,
-                          approval.is_for_fork() ? run.provenance.approval
-                                                 : fmt::format("the job {} for the environment '{}'", approval.job,
-                                                               printable(approval.environment)),
+                          approval.is_for_fork()
+                              ? run.provenance.approval
+                              : fmt::format("the job {} for the environment '{}'", printable(approval.job),
+                                            printable(approval.environment)),
                           run.id));
     return changed_run(api, run.id);
 }

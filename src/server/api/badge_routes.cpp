@@ -63,9 +63,14 @@ net::Response show_badge(const Api& api, const Call& call) {
         const std::string label = run.workflow == run.path ? Path(run.path).filename().native() : run.workflow;
         if (run.conclusion == Conclusion::cancelled) {
             response.body = draw_badge(label, "cancelled", "#6e7385");
+        } else if (run.conclusion != Conclusion::success) {
+            response.body = draw_badge(label, "failing", "#d42a37");
+        } else if (run.tolerated > 0) {
+            response.body = draw_badge(label, "passed with failures", "#b45309");
+        } else if (run.left_out > 0 || !run.samples.empty()) {
+            response.body = draw_badge(label, "passed in part", "#b45309");
         } else {
-            response.body = run.conclusion == Conclusion::success ? draw_badge(label, "passing", "#15803d")
-                                                                  : draw_badge(label, "failing", "#d42a37");
+            response.body = draw_badge(label, "passing", "#15803d");
         }
     }
     return response;

@@ -64,18 +64,18 @@ StatusPlace place_of(store::Store& store, forge::Kind forge, const store::RunRec
     return place;
 }
 
-/// The runs whose statuses have the names of this one's: for each workflow file and ref the latest, which replaces
-/// those before it once they have ended.
+/// The runs whose statuses have the names of this one's: for each workflow file, ref and event the latest, which
+/// replaces those before it once they have ended.
 std::vector<StoredRun> namesakes_of(const Core& core, forge::Kind forge, const store::RunRecord& run,
                                     const StatusPlace& place, const std::vector<store::RunRecord>& all) {
     std::vector<StoredRun> runs;
-    std::set<std::pair<std::string, std::string>> seen;
+    std::set<Strings> seen;
     for (const store::RunRecord& other : std::views::reverse(all)) {
         // GitHub ignores the case of a status's name.
         if (!equals_ignoring_case(other.workflow, run.workflow)) continue;
         const StatusPlace its = other.id == run.id ? place : place_of(core.store, forge, other);
         if (its.event != place.event || its.ref != place.ref) continue;
-        if (seen.emplace(other.path, other.ref).second || other.status != Status::completed)
+        if (seen.insert({other.path, other.ref, other.event}).second || other.status != Status::completed)
             runs.emplace_back(core, other);
     }
     return runs;

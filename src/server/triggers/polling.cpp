@@ -97,6 +97,7 @@ void pass_over_bulk_push(const Core& core, const std::string& repository, const 
         for (const auto& name : names)
             registry.put(key_in(repository, {name}), SeenRef{name, changed.extract(name).mapped()});
     });
+    core.tell(fmt::format("{}: {}: {}", repository, delivery.reason, printable(delivery.subject)));
 }
 
 /// `current` is from the names that start with `prefix` to their commits.

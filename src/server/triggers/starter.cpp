@@ -15,9 +15,10 @@ using coordinator::Launch;
 
 /// A merge queue asks for the same checks as the pull request did, so its runs report under that event's names.
 std::string event_before_queue(const workflow::Workflow& workflow) {
-    const bool has_only_target =
-        workflow.trigger("pull_request") == nullptr && workflow.trigger("pull_request_target") != nullptr;
-    return has_only_target ? "pull_request_target" : "pull_request";
+    for (const char* event : {"pull_request", "pull_request_target", "push"}) {
+        if (workflow.trigger(event) != nullptr) return event;
+    }
+    return "pull_request";
 }
 
 /// The runs of one event.
