@@ -3,6 +3,7 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
+#include "ciorch/os/system.hpp"
 
 namespace ciorch::agent {
 namespace {
@@ -19,6 +20,12 @@ std::string public_text_of(const protocol::Assignment& assignment) {
     const expr::Value& contexts = assignment.contexts;
     return expr::to_json(expr::Array{expr::encode(*assignment.body), expr::encode(assignment.labels),
                                      contexts["matrix"], contexts["github"]["repository"], contexts["github"]["ref"]});
+}
+
+void add_lines(runner::Masker& masker, const Strings& secrets, std::size_t shortest, std::string_view public_text) {
+    for (const auto& line : nonblank_lines(join(secrets, "\n"))) {
+        if (line.size() >= shortest && !public_text.contains(line)) masker.add(line);
+    }
 }
 
 }  // namespace
@@ -44,14 +51,17 @@ std::string JobSecrets::mask(std::string_view text) const {
 
 runner::Masker JobSecrets::cautious_masker(std::size_t shortest) const {
     runner::Masker masker;
-    const auto add_lines = [&](const Strings& secrets, std::string_view known) {
-        for (const auto& line : nonblank_lines(join(secrets, "\n"))) {
-            if (line.size() >= shortest && !known.contains(line)) masker.add(line);
-        }
-    };
-    if (!assignment_.masks.empty()) add_lines(assignment_.masks, public_text_of(assignment_));
-    add_lines(added_.all(), "");
+    if (const Strings secrets = all(); !secrets.empty())
+        add_lines(masker, secrets, shortest, public_text_of(assignment_));
     return masker;
+}
+
+std::optional<std::string> JobSecrets::masked_name(std::string_view name) const {
+    runner::Masker masker = cautious_masker(shortest_secret_in_names);
+    add_lines(masker, added_.all(), shortest_secret_in_names, "");
+    std::string masked = masker.replace(
+        name, [](std::string_view) { return std::string(stand_in_start) + os::random_hex(stand_in_digits / 2); });
+    return masked == name ? std::nullopt : std::optional(std::move(masked));
 }
 
 std::string JobSecrets::stand_in(std::string_view secret) const {

@@ -24,6 +24,9 @@ public:
     /// that the job's own definition spells out, such as a user name that is also the repository's.
     runner::Masker cautious_masker(std::size_t shortest) const;
 
+    /// For a file name that people see. Each secret becomes `masked-` and random digits. Empty when it has none.
+    std::optional<std::string> masked_name(std::string_view name) const;
+
     /// For a name that is stored and looked up again. Each secret becomes `masked-` and a few digits of its hash.
     std::string hide_in_name(std::string_view name) const;
     /// Undoes that, for the secrets that this job has.

@@ -29,19 +29,12 @@ public:
         return inner_->save_cache(hidden(entry), file);
     }
 
-    std::vector<protocol::Artifact> artifacts(const std::string& run_id) override {
-        std::vector<protocol::Artifact> found = inner_->artifacts(run_id);
-        for (protocol::Artifact& artifact : found) artifact.name = secrets_.reveal_in_name(artifact.name);
-        return found;
-    }
-
     protocol::Artifact save_artifact(protocol::Artifact artifact, int file, protocol::IfNameTaken policy) override {
-        std::string name = std::exchange(artifact.name, secrets_.hide_in_name(artifact.name));
-        protocol::Artifact saved = inner_->save_artifact(std::move(artifact), file, policy);
-        saved.name = std::move(name);
-        return saved;
+        artifact.masked_name = secrets_.masked_name(artifact.name).value_or("");
+        return inner_->save_artifact(std::move(artifact), file, policy);
     }
 
+    std::vector<protocol::Artifact> artifacts(const std::string& run_id) override { return inner_->artifacts(run_id); }
     Path source() override { return inner_->source(); }
     protocol::CurrentSource current_source(const std::string& wanted, const Strings& known) override {
         return inner_->current_source(wanted, known);

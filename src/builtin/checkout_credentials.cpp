@@ -79,9 +79,10 @@ void checkout_post(const Invocation& call) {
 }
 
 std::optional<std::string> without_checkout_token(const Path& file) {
-    if (!file.native().ends_with("/config") || !file.native().contains(".git/") ||
-        !std::filesystem::is_regular_file(file))
-        return std::nullopt;
+    const bool is_git_config = file.native().ends_with("/config") && file.native().contains(".git/");
+    const bool is_included =
+        file.native().ends_with(".config") && file.filename().native().starts_with("git-credentials-");
+    if ((!is_git_config && !is_included) || !std::filesystem::is_regular_file(file)) return std::nullopt;
     Strings lines = split(os::read_file(file).value_or(""), '\n');
     const auto holds_token = [](const std::string& line) {
         return trim(line).starts_with("extraheader") && line.contains("AUTHORIZATION: basic ");

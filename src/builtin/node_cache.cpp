@@ -20,8 +20,7 @@ std::string manager_name(std::string_view text) {
 
 /// v5 caches for any that it knows, and later versions only for npm.
 std::string manager_in_manifest(const Invocation& call) {
-    if (call.is_before({5}) || !equals_ignoring_case(call.input("package-manager-cache"), "true"))
-        return {};
+    if (call.is_before({5}) || !equals_ignoring_case(call.input("package-manager-cache"), "true")) return {};
     const std::string text = decode_text_file(os::read_file(call.workspace / "package.json").value_or(""));
     const expr::Value manifest = expr::parse_json(text).value_or(expr::Value());
     std::string name = manager_name(manifest["packageManager"].string());

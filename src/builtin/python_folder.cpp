@@ -51,11 +51,27 @@ void fill_python_folder(const ToolFolder& folder, const Path& environment, const
     copy_environment_files(environment, folder.path, files);
     for (const Path& name : linked) folder.link(name);
     if (is_pypy) {
- folder.link_libraries();
-} else {
- declare_shared_library(folder.path, files, numbers);
-}
+        folder.link_libraries();
+    } else {
+        declare_shared_library(folder.path, files, numbers);
+    }
     std::filesystem::create_symlink("bin/python", folder.path / "python");
+    if (const Path pip = folder.path / ("bin/pip" + join(numbers, "."));
+        !os::exists(pip) && os::exists(folder.path / "bin/pip"))
+        std::filesystem::create_symlink("pip", pip);
+}
+
+void replace_pip(const Path& folder, const Path& environment) {
+    const Strings files = files_of_packages(environment, [](const std::string& name) { return name == "pip"; });
+    for (const Path file : files) {
+        os::remove_tree(folder / file);
+        if (!file.native().ends_with("site-packages/pip/__init__.py")) continue;
+        for (const Path& old : os::list_folder(folder / file.parent_path().parent_path())) {
+            const std::string name = old.filename();
+            if (name == "pip" || (name.starts_with("pip-") && name.ends_with("-info"))) os::remove_tree(old);
+        }
+    }
+    copy_environment_files(environment, folder, files);
 }
 
 }  // namespace
@@ -70,6 +86,7 @@ PythonFolder PythonFolder::install(const Invocation& call, const protocol::Conda
     const ToolFolder folder = ToolFolder::claim(call, environment.prefix, is_pypy ? "PyPy" : "Python", version,
                                                 is_freethreaded ? "-freethreaded" : "");
     if (folder.is_new) fill_python_folder(folder, environment.prefix, numbers, is_pypy);
+    if (!folder.is_new && !call.input("pip-version").empty()) replace_pip(folder.path, environment.prefix);
     return {folder.path, version + (is_freethreaded ? "t" : ""), pypy_version};
 }
 

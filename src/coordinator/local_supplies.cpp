@@ -68,6 +68,8 @@ public:
     std::vector<Artifact> artifacts(const std::string& run_id) override {
         std::vector<Artifact> all = artifacts_of(run_id).list();
         std::erase_if(all, [](const Artifact& each) { return each.is_superseded; });
+        const bool is_own_run = run_id.empty() || run_id == assignment_.contexts["github"]["run_id"].to_string();
+        if (!is_own_run && !assignment_.is_trusted) std::ranges::transform(all, all.begin(), &Artifact::masked);
         return all;
     }
     os::Fd open_artifact(const std::string& run_id, std::uint64_t id) override { return artifacts_of(run_id).open(id); }

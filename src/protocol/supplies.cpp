@@ -2,6 +2,12 @@
 
 namespace ciorch::protocol {
 
+Artifact Artifact::masked() const {
+    Artifact copy = *this;
+    if (!masked_name.empty()) copy.name = std::exchange(copy.masked_name, {});
+    return copy;
+}
+
 void check_artifact_name(std::string_view name) {
     constexpr std::size_t longest_file_name = 255;
     if (name.empty() || name == "." || name == ".." || name.size() > longest_file_name || name.contains('\0') ||

@@ -145,8 +145,9 @@ void Commands::annotate(const Command& command) {
     if (name == "ERROR" && keeps_errors_) return;
     std::string level = name;
     std::ranges::transform(level, level.begin(), [](char letter) { return static_cast<char>(letter - 'A' + 'a'); });
-    log_->annotate({std::move(level), data, properties["title"].string(), matchers_.paths().shorten(properties["file"].string()),
-                    number_of(properties["line"]), number_of(properties["endLine"]), number_of(properties["col"]),
+    log_->annotate({std::move(level), data, properties["title"].string(),
+                    matchers_.paths().shorten(properties["file"].string()), number_of(properties["line"]),
+                    number_of(properties["endLine"]), number_of(properties["col"]),
                     number_of(properties["endColumn"])});
 }
 

@@ -110,7 +110,8 @@ void TaskLoader::load_action(Task& task, const Occasion& occasion) {
     if (const auto* builtin = builtin_for(uses, job_);
         builtin != nullptr && meets_precondition(*builtin, uses, *task.step, job_, occasion)) {
         action->builtin = builtin;
-        action->definition = {.inputs = builtin->inputs, .post_condition = {builtin->post_cleans_up ? "always()" : "success()"}};
+        action->definition = {.inputs = builtin->inputs,
+                              .post_condition = {builtin->post_cleans_up ? "always()" : "success()"}};
     } else if (uses.kind == Uses::Kind::docker) {
         action->definition = {.kind = workflow::Action::Kind::container, .image = "docker://" + uses.path};
     } else {

@@ -108,8 +108,8 @@ void check_contents(const store::Home& copy) {
         const store::Artifacts artifacts(copy, run);
         for (const protocol::Artifact& artifact : artifacts.list()) {
             if (to_hex(os::sha256_of(artifacts.open(artifact.id).get())) != artifact.digest)
-                throw Error("the backup is damaged: the artifact '{}' of run {} has changed", printable(artifact.name),
-                            run);
+                throw Error("the backup is damaged: the artifact '{}' of run {} has changed",
+                            printable(artifact.masked().name), run);
         }
     }
 }

@@ -66,6 +66,7 @@ void Artifacts::put(const Artifact& artifact, int file) const {
 
 Artifact Artifacts::add(Artifact artifact, int file, protocol::IfNameTaken policy, std::uint64_t cap) const {
     protocol::check_artifact_name(artifact.name);
+    protocol::check_artifact_name(artifact.masked().name);
     os::flush_to_disk(file, "the artifact");
     os::rewind(file);
     artifact.digest = to_hex(os::sha256_of(file));
@@ -129,6 +130,7 @@ void Artifacts::withdraw(const std::string& cell, const std::string& suffix) con
             erase(artifact.id);
         } else {
             artifact.name += suffix;
+            if (!artifact.masked_name.empty()) artifact.masked_name += suffix;
             artifact.is_superseded = true;
             write_record(file_of(artifact.id, ".json"), artifact);
         }

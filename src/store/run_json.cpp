@@ -188,7 +188,7 @@ Value attribution_to_json(const std::vector<report::Attribution>& attribution) {
 
 Object artifact_to_json(const protocol::Artifact& artifact) {
     return {{"id", artifact.id},
-            {"name", artifact.name},
+            {"name", artifact.masked().name},
             {"format", encode(artifact.format)},
             {"size", artifact.size},
             {"digest", "sha256:" + artifact.digest},

@@ -231,6 +231,7 @@ TEST_CASE("a checkout's token serves later steps, and reaches no artifact, cache
             - uses: actions/checkout@VERSION
             - run: echo $(git config --get-regexp extraheader | wc -l) $(grep -c AUTHORIZATION .git/config) > "$OUT/seen"
             - {uses: actions/upload-artifact@v4, with: {path: ., include-hidden-files: true}}
+            - {uses: actions/upload-artifact@v4, with: {name: temp, path: '${{ runner.temp }}'}}
             - {uses: actions/cache/save@v4, with: {path: .git, key: k}}
         later:
           needs: job

@@ -132,7 +132,8 @@ TEST_CASE("the machine's own micromamba is also where GitHub would have one") {
     CHECK_EXIT(project.run(with_steps(R"(
         - uses: mamba-org/setup-micromamba@v2
         - run: test "$MAMBA_EXE" = ~/micromamba-bin/micromamba && "$MAMBA_EXE" --version
-    )")), 0);
+    )")),
+               0);
     CHECK(project.environment_count() == 0);
 }
 

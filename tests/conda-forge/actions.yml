@@ -29,6 +29,11 @@ jobs:
           echo '#include <Python.h>
           int main(void) { Py_Initialize(); return PyRun_SimpleString("import ssl"); }' > host.c
           cc host.c -o host $(python3-config --includes --embed --ldflags) && ./host
+      - uses: actions/setup-python@v6
+        with: {python-version: '>=3.11 <3.12', pip-version: '25.0'}
+      - run: |
+          test "$(command -v pip3.11)" = "$pythonLocation/bin/pip3.11"
+          pip3.11 --version | grep -F "pip 25.0 from $pythonLocation/"
 
   node:
     runs-on: ubuntu-latest

@@ -14,7 +14,8 @@ TEST_CASE("steps declare files and images in GITHUB_ARTIFACTS and read them in G
           working-directory: d
         - {run: 'touch new; echo y > w.whl; printf "new\nw.whl" > "$GITHUB_ARTIFACTS"', continue-on-error: true}
         - run: cp "$GITHUB_ARTIFACTS_LIST" "$OUT/after"
-    )", "DIGEST", digest)));
+    )",
+                                                         "DIGEST", digest)));
     CHECK_EXIT(done, 0);
     CHECK_THAT(done.output, has("but was declared with"));
     CHECK(project.read("before") == R"({"version":1,"subjects":[]})");

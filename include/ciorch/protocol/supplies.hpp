@@ -66,8 +66,14 @@ struct Artifact {
     Timestamp expires_at = 0;
     /// It is from an attempt that failed and was retried, and no job sees it.
     bool is_superseded = false;
+    /// Empty unless the name holds a secret. Only the run's own jobs, and trusted ones, may then be told `name`.
+    std::string masked_name;
+
+    /// As all others see it.
+    Artifact masked() const;
 };
-BOOST_DESCRIBE_STRUCT(Artifact, (), (id, name, format, size, digest, cell, created_at, expires_at, is_superseded))
+BOOST_DESCRIBE_STRUCT(Artifact, (),
+                      (id, name, format, size, digest, cell, created_at, expires_at, is_superseded, masked_name))
 
 enum class IfNameTaken : std::uint8_t {
     fail,

@@ -12,7 +12,8 @@ int artifacts(const HistoryOptions& options) {
     const store::RunId run = history->look_up(options.run).id;
     expr::Array list;
     std::vector<TableRow> rows{{{"NAME", "SIZE", "EXPIRES", "CELL"}}};
-    for (const protocol::Artifact& artifact : history->artifacts(run)) {
+    for (const protocol::Artifact& stored : history->artifacts(run)) {
+        const protocol::Artifact artifact = stored.masked();
         if (!options.folder.empty()) {
             const os::Fd file = history->open_artifact(run, artifact.id);
             if (!builtin::is_intact(artifact, file.get())) throw Error("the artifact '{}' is damaged", artifact.name);

@@ -178,7 +178,7 @@ net::Response download_artifact(const Api& api, const Call& call) {
         const char* extension = std::array{".tar.zst", ".zip", ""}.at(static_cast<std::size_t>(each.format));
         return {.headers = {{"Content-Type", "application/octet-stream"},
                             {"Content-Disposition", fmt::format("attachment; filename*=UTF-8''{}{}",
-                                                                net::percent_encode(each.name), extension)}},
+                                                                net::percent_encode(each.masked().name), extension)}},
                 .file = artifacts.open(id)};
     }
     throw net::Refusal(404, "the run has no artifact {}, or it has expired", id);
