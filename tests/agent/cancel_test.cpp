@@ -37,7 +37,7 @@ TEST_CASE("a job's processes live until it ends and no longer") {
 TEST_CASE("Ctrl-C signals the whole group and runs what asks to run") {
     const Project project(GENERATE(Setting::host, Setting::automatic));
     Running running = project.start(with_steps(dedent(strays) + dedent(R"(
-        - run: bash -c 'trap "echo caught > \"$OUT/child\"; exit" INT; echo up > "$OUT/ready"; while sleep 0.05; do :; done'; true
+        - run: bash -c 'trap "" TERM; trap "echo caught > \"$OUT/child\"; exit" INT; echo up > "$OUT/ready"; while sleep 0.05; do :; done'; true
         - run: echo ran > "$OUT/next"
         - {if: always(), run: 'echo ${{ job.status }} > "$OUT/always"'}
     )")) + "  after: {runs-on: linux, needs: job, steps: [{run: 'echo ran > \"$OUT/next\"'}]}\n"

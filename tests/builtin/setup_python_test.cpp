@@ -98,7 +98,7 @@ TEST_CASE("setup-python lays Python out as GitHub does and hides nothing of the 
         - run: |
             cd "$pythonLocation"; echo "${PWD#"$RUNNER_TOOL_CACHE"/}" > "$OUT/place"
             test "$(./python)" = "3.12.1 $PWD"; test "$LD_LIBRARY_PATH" = "$PWD/lib:/earlier"
-            test "$(echo bin/* lib/*)" = 'bin/pip bin/python lib/libpython3.12.so lib/python3.12'
+            test "$(echo bin/* lib/*)" = 'bin/pip bin/pip3.12 bin/python lib/libpython3.12.so lib/python3.12'
             test -e lib/python3.12/lib-dynload/../../libssl.so; touch mine
         - {uses: actions/setup-python@v5, with: {python-version: '3.12'}}
         - run: test -e "$pythonLocation/mine"
