@@ -11,14 +11,19 @@ namespace ciorch::agent {
 namespace {
 
 constexpr std::string_view sudo_for_root = R"(#!/bin/sh
+user=
 while :; do
     case $1 in
         -E | -H | -n | -S | --preserve-env* | --non-interactive) shift ;;
+        -u | --user) user=$2; shift 2 ;;
+        --user=*) user=${1#*=}; shift ;;
+        -u*) user=${1#-u}; shift ;;
         --) shift; break ;;
         -*) echo "sudo: install the real sudo for the option $1" >&2; exit 1 ;;
         *) break ;;
     esac
 done
+[ -z "$user" ] || exec su -s /bin/sh -c 'exec env "$@"' -- "$user" sh "$@"
 exec env "$@"
 )";
 

@@ -131,6 +131,7 @@ TEST_CASE("under root a job may change the system's files and users but not the 
               dpkg-deb --build package && sudo apt-get install --yes ./package.deb && ciorch-test-tool
             fi
             sudo useradd --uid 4321 ciorch-test && touch /opt/file && chown ciorch-test /opt/file
+            test "$(sudo -u ciorch-test id -u)" = 4321
             setpriv --reuid=4321 test -O /opt/file
             test -z "$(find /dev -type b)"
             for file in /proc/sys/vm/swappiness /sys/kernel/mm/transparent_hugepage/enabled; do test ! -w $file; done

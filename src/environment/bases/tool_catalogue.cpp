@@ -150,8 +150,9 @@ const Tool* find_tool_of_package(std::string_view package) {
 }
 
 Strings core_packages() {
-    Strings packages =
-        words("ca-certificates locales tzdata netbase mount python3-yaml libssl-dev zlib1g-dev libffi-dev libyaml-dev");
+    Strings packages = words(
+        "ca-certificates locales tzdata netbase mount python3-yaml libssl-dev zlib1g-dev libffi-dev libyaml-dev "
+        "libx11-6");
     for (const Tool& tool : core_tools()) append(packages, tool.apt);
     return packages;
 }
