@@ -29,7 +29,7 @@ function RunRows({entry: {run, jobs, total}}: {entry: Queue['runs'][number]}) {
           <td>
             <a href={cellLink(run.id, serial)}>{name}</a>
           </td>
-          <td class="wraps">{sentence(reason)}</td>
+          <td class="wraps">{reason && sentence(reason)}</td>
           <td class="number">
             <Elapsed from={queued_at} to={null} />
           </td>
