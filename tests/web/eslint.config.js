@@ -3,7 +3,13 @@
 import js from '@eslint/js';
 import typescript from 'typescript-eslint';
 
-export default typescript.config(js.configs.recommended, typescript.configs.strict, typescript.configs.stylistic, {
-  languageOptions: {globals: {TextEncoder: 'readonly'}},
-  rules: {eqeqeq: 'error'},
-});
+export default typescript.config(
+  {ignores: ['src/web/api/generated']},
+  js.configs.recommended,
+  typescript.configs.strict,
+  typescript.configs.stylistic,
+  {
+    languageOptions: {globals: {TextEncoder: 'readonly'}},
+    rules: {eqeqeq: 'error'},
+  },
+);

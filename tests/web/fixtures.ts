@@ -1,10 +1,22 @@
-import {test as base, expect, type Page} from '@playwright/test';
+import {test as base, expect, type Page, type Request} from '@playwright/test';
 
+import {findMismatches} from './openapi';
 import {Team} from './team';
 
 export {expect};
 
-/** Each test has a daemon of its own, and fails when a page throws or goes against its content security policy. */
+/** Empty for an answer that is not JSON, and for one that the browser has dropped on leaving the page. */
+async function findMismatchesInAnswer(request: Request): Promise<string[]> {
+  const response = await request.response().catch(() => null);
+  if (!response?.headers()['content-type']?.startsWith('application/json')) return [];
+  const body = await response.text().catch(() => null);
+  return body === null ? [] : findMismatches(request.method(), request.url(), response.status(), JSON.parse(body));
+}
+
+/**
+ * Each test has a daemon of its own. It fails when a page throws, goes against its content security policy, or gets a
+ * JSON answer that docs/openapi.json does not describe.
+ */
 export const test = base.extend<{team: Team}>({
   team: async ({page}, use) => {
     const team = new Team();
@@ -15,13 +27,16 @@ export const test = base.extend<{team: Team}>({
       if (!isReport && /Content Security Policy|TrustedHTML/.test(message.text())) problems.push(message.text());
     });
     page.on('dialog', (dialog) => void dialog.accept());
+    const answerChecks: Promise<string[]>[] = [];
+    page.context().on('requestfinished', (request) => answerChecks.push(findMismatchesInAnswer(request)));
     try {
       await team.startServer();
       await use(team);
     } finally {
       await team.end();
     }
-    expect(problems).toEqual([]);
+    const mismatches = new Set((await Promise.all(answerChecks)).flat());
+    expect([...problems, ...mismatches]).toEqual([]);
   },
 });
 

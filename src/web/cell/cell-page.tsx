@@ -2,7 +2,7 @@ import {RotateCw} from 'lucide-preact';
 
 import {get} from '../api/client';
 import {useResource} from '../api/resource';
-import type {Job, LogOutline, Run} from '../api/types';
+import type {Job, LogOutline, Run, RunAndJob} from '../api/types';
 import {LogView} from '../log/log-view';
 import {ReportFrame} from '../results/reports';
 import {CancelButton, mayRerun, rerun} from '../run/controls';
@@ -29,7 +29,7 @@ const logPath = (run: string | number, serial: number) => `/runs/${run}/jobs/${s
 
 /** The log is read after the job, so that it holds all of the steps that the job tells of. */
 async function loadCell(run: string, serial: number, attempt: number): Promise<CellModel> {
-  const found = await get<{run: Run; job: Job}>(`/runs/${run}/jobs/${serial}`);
+  const found = await get<RunAndJob>(`/runs/${run}/jobs/${serial}`);
   const {attempts} = found.job;
   const earlier = attempts.find((each) => each.attempt === attempt);
   const range = {from_byte: earlier?.log_start ?? attempts.at(-1)?.log_end, to_byte: earlier?.log_end};

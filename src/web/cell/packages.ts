@@ -1,4 +1,4 @@
-import type {Environment} from '../api/types';
+import type {PackageEnvironment} from '../api/types';
 
 export interface Package {
   name: string;
@@ -14,7 +14,7 @@ function readPackage(line: string): Package {
   return {name: line, version: '', source: ''};
 }
 
-export const packagesOf = (environments: Environment[]) =>
+export const packagesOf = (environments: PackageEnvironment[]) =>
   [...new Set(environments.flatMap(({packages}) => packages))]
     .map(readPackage)
     .sort((a, b) => a.name.localeCompare(b.name));

@@ -1,6 +1,6 @@
 import {always, useApi} from '../api/resource';
 import {hasRole} from '../api/session';
-import type {Agent, Queue} from '../api/types';
+import type {AgentList, Queue} from '../api/types';
 import {AddAgent} from '../runs/welcome';
 import {plural} from '../ui/format';
 import {Card} from '../ui/layout';
@@ -11,7 +11,7 @@ import {QueueCard} from './queue';
 
 export function FleetPage() {
   useTitle('Fleet');
-  const fleet = useApi<{agents: Agent[]}>('/agents', {}, {follows: 'any', polls: always});
+  const fleet = useApi<AgentList>('/agents', {}, {follows: 'any', polls: always});
   const queue = useApi<Queue>('/queue', {}, {follows: 'any', polls: always});
   return (
     <Loaded resource={fleet}>

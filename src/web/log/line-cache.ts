@@ -1,5 +1,5 @@
 import {get} from '../api/client';
-import type {LogOutline} from '../api/types';
+import type {LogLines, LogOutline} from '../api/types';
 
 const chunkSize = 200;
 const mostChunks = 100;
@@ -28,7 +28,7 @@ export class LineCache {
     if (this.pending.has(index)) return;
     this.pending.add(index);
     try {
-      const {lines} = await get<{lines: string[]}>(`${this.path}/lines`, {first: index * chunkSize, limit: chunkSize});
+      const {lines} = await get<LogLines>(`${this.path}/lines`, {first: index * chunkSize, limit: chunkSize});
       this.chunks.delete(index);
       this.chunks.set(index, {lines, asOf});
       const [oldest] = this.chunks.keys();

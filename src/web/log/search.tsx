@@ -2,16 +2,11 @@ import {ChevronDown, ChevronUp} from 'lucide-preact';
 import {useEffect, useRef, useState} from 'preact/hooks';
 
 import {get} from '../api/client';
-import type {LogOutline} from '../api/types';
+import type {LogMatches, LogOutline} from '../api/types';
 import {changedQuery, navigate} from '../shell/location';
 import {formatCount} from '../ui/format';
 
 const typingMilliseconds = 250;
-
-interface Matches {
-  lines: number[];
-  total: number;
-}
 
 interface Props {
   path: string;
@@ -23,11 +18,11 @@ interface Props {
 /** The server searches the whole log. `/` goes to the field, and Enter to the next line. */
 export function Search({path, outline, sought, onFind}: Props) {
   const field = useRef<HTMLInputElement>(null);
-  const [found, setFound] = useState<Matches & {current: number; size: number}>();
+  const [found, setFound] = useState<LogMatches & {current: number; size: number}>();
   const latest = useRef({sought, outline, onFind});
   latest.current = {sought, outline, onFind};
 
-  const go = (matches: Matches, size: number, index: number) => {
+  const go = (matches: LogMatches, size: number, index: number) => {
     const current = (index + matches.lines.length) % Math.max(matches.lines.length, 1);
     setFound({...matches, size, current});
     const line = matches.lines[current];
@@ -35,7 +30,7 @@ export function Search({path, outline, sought, onFind}: Props) {
   };
   const search = (index: number) => {
     const {first, end, size} = latest.current.outline;
-    get<Matches>(`${path}/search`, {text: sought, first, end}).then(
+    get<LogMatches>(`${path}/search`, {text: sought, first, end}).then(
       (matches) => {
         if (latest.current.sought === sought) go(matches, size, index);
       },

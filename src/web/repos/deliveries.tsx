@@ -1,7 +1,7 @@
 import {Minus, Play} from 'lucide-preact';
 
 import {always, useApi} from '../api/resource';
-import type {Delivery, Repository} from '../api/types';
+import type {Delivery, DeliveryList, Repository} from '../api/types';
 import {parameter, runLink} from '../shell/location';
 import {Command} from '../ui/command';
 import {fileName, sentence} from '../ui/format';
@@ -34,11 +34,7 @@ const Row = ({delivery}: {delivery: Delivery}) => (
 
 export function Deliveries({repository}: {repository: Repository}) {
   const before = parameter('before');
-  const list = useApi<{deliveries: Delivery[]; next: number | null}>(
-    `/repos/${repository.name}/deliveries`,
-    {before, limit: 20},
-    {polls: always},
-  );
+  const list = useApi<DeliveryList>(`/repos/${repository.name}/deliveries`, {before, limit: 20}, {polls: always});
   return (
     <Loaded resource={list}>
       {({deliveries, next}) => (

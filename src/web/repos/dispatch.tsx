@@ -2,7 +2,7 @@ import {Play} from 'lucide-preact';
 
 import {send} from '../api/client';
 import {useApi} from '../api/resource';
-import type {Delivery, Input, Repository, WorkflowList} from '../api/types';
+import type {Delivery, EnvironmentList, Input, Repository, WorkflowList} from '../api/types';
 import {navigate, repositoryLink, runLink} from '../shell/location';
 import {Failure, type FieldReader, onSubmit, useAction} from '../ui/actions';
 import {Card, Notice} from '../ui/layout';
@@ -52,7 +52,7 @@ function Field({input, environments}: {input: Input; environments: string[]}) {
 
 function Form({repository, list}: {repository: string; list: WorkflowList}) {
   const action = useAction();
-  const environments = useApi<{environments: {name: string}[]}>(`/repos/${repository}/environments`).data?.environments;
+  const environments = useApi<EnvironmentList>(`/repos/${repository}/environments`).data?.environments;
   const workflows = list.workflows.filter(({inputs}) => inputs !== null);
   const workflow = chosenWorkflow(workflows);
   const inputs = workflow?.inputs ?? [];

@@ -2,7 +2,7 @@ import {FolderGit2} from 'lucide-preact';
 
 import {always, useApi} from '../api/resource';
 import {hasRole} from '../api/session';
-import type {Repository} from '../api/types';
+import type {Repository, RepositoryList} from '../api/types';
 import {AddRepository} from '../runs/welcome';
 import {repositoryLink} from '../shell/location';
 import {Card, Empty} from '../ui/layout';
@@ -38,7 +38,7 @@ const Row = ({repository}: {repository: Repository}) => (
 export function RepositoriesPage() {
   useTitle('Repositories');
   return (
-    <Loaded resource={useApi<{repositories: Repository[]}>('/repos', {}, {polls: always})}>
+    <Loaded resource={useApi<RepositoryList>('/repos', {}, {polls: always})}>
       {({repositories}) => (
         <>
           <div class="heading">

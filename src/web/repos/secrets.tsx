@@ -3,7 +3,7 @@ import {Lock, Trash2} from 'lucide-preact';
 import {send} from '../api/client';
 import {useApi} from '../api/resource';
 import {hasRole} from '../api/session';
-import type {Repository, Secret} from '../api/types';
+import type {Repository, Secret, SecretList} from '../api/types';
 import {ActionButton, Failure, onSubmit, useAction} from '../ui/actions';
 import {Card} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
@@ -81,7 +81,7 @@ export function Secrets({repository}: {repository: Repository}) {
   return (
     <>
       <Card title="Secrets" aside={<span class="muted">A value can be replaced, and never read.</span>}>
-        <Loaded resource={useApi<{secrets: Secret[]}>(path)}>
+        <Loaded resource={useApi<SecretList>(path)}>
           {({secrets}) =>
             secrets.length === 0 ? (
               <p class="padded muted">There are none.</p>

@@ -2,7 +2,7 @@ import {Download} from 'lucide-preact';
 
 import {apiUrl} from '../api/client';
 import {useApi} from '../api/resource';
-import type {Artifact} from '../api/types';
+import type {Artifact, ArtifactList} from '../api/types';
 import {formatSize} from '../ui/format';
 import {Card, Empty, Scroller, useFirst} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
@@ -46,7 +46,7 @@ function ArtifactTable({run, artifacts}: {run: number; artifacts: Artifact[]}) {
 }
 
 export const Artifacts = ({model: {run}}: {model: RunModel}) => (
-  <Loaded resource={useApi<{artifacts: Artifact[]}>(`/runs/${run.id}/artifacts`, {}, {follows: run.id})}>
+  <Loaded resource={useApi<ArtifactList>(`/runs/${run.id}/artifacts`, {}, {follows: run.id})}>
     {({artifacts}) => <ArtifactTable run={run.id} artifacts={artifacts} />}
   </Loaded>
 );

@@ -2,7 +2,7 @@ import {useRef} from 'preact/hooks';
 
 import {useApi} from '../api/resource';
 import {hasRole} from '../api/session';
-import type {Repository, Run, RunList} from '../api/types';
+import type {RepositoryList, Run, RunList} from '../api/types';
 import {changedQuery, navigate, parameter} from '../shell/location';
 import {sentence, shortRef} from '../ui/format';
 import {type State, states, wordFor} from '../ui/state';
@@ -49,7 +49,7 @@ function Filter({
 
 export function Filters({shown}: {shown: Run[]}) {
   const recent = useApi<RunList>('/runs', {repository: parameter('repository'), limit: sampleSize});
-  const known = useApi<{repositories: Repository[]}>(hasRole('viewer') ? '/repos' : null).data?.repositories ?? [];
+  const known = useApi<RepositoryList>(hasRole('viewer') ? '/repos' : null).data?.repositories ?? [];
   // A run that has started since stays a choice after the list has moved on.
   const seen = useRef(new Map<number, Run>()).current;
   for (const run of shown) seen.set(run.id, run);

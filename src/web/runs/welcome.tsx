@@ -1,7 +1,7 @@
 import type {ComponentChildren} from 'preact';
 
 import {always, useApi} from '../api/resource';
-import type {Agent, Repository} from '../api/types';
+import type {AgentList, RepositoryList} from '../api/types';
 import {absolute, repositoryLink, withQuery} from '../shell/location';
 import {Command} from '../ui/command';
 import {plural} from '../ui/format';
@@ -40,8 +40,8 @@ const Task = ({number, title, done, children}: TaskProps) => (
 );
 
 export function Welcome() {
-  const repositories = useApi<{repositories: Repository[]}>('/repos', {}, {polls: always}).data?.repositories ?? [];
-  const agents = useApi<{agents: Agent[]}>('/agents', {}, {polls: always}).data?.agents ?? [];
+  const repositories = useApi<RepositoryList>('/repos', {}, {polls: always}).data?.repositories ?? [];
+  const agents = useApi<AgentList>('/agents', {}, {polls: always}).data?.agents ?? [];
   const [first] = repositories;
   return (
     <div class="welcome stack">
