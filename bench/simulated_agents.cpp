@@ -12,7 +12,7 @@
 #include <mutex>
 #include <thread>
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/net/client.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/protocol/fleet.hpp"
@@ -42,7 +42,7 @@ public:
             const auto socket =
                 client.open_socket(fmt::format("{}?protocol={}", protocol::fleet_path, protocol::version));
             if (!socket) give_up(socket.error().complaint());
-            send(*socket, protocol::Hello{os::random_hex(32), fmt::format("agent-{}", index), expr::encode(machine)});
+            send(*socket, protocol::Hello{os::random_hex(32), fmt::format("agent-{}", index), json::encode(machine)});
             std::thread([this, its = *socket] { listen(its); }).detach();
         }
         await([&] { return welcomed_ == count; });

@@ -2,15 +2,19 @@
 
 find_package(absl REQUIRED)
 set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS context)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS context url)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(LibArchive 3.6 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto SSL)
 find_package(PkgConfig REQUIRED)
-# Only the headers of these two: hwloc is loaded when a job needs it, and toml++ is compiled in.
+# Only the headers of these. The first are loaded when they are needed, since each brings many libraries that would slow
+# every start. spdlog and toml++ are compiled in.
+pkg_check_modules(CURL REQUIRED libcurl>=7.80)
+pkg_check_modules(GIT2 REQUIRED libgit2>=1.1)
 pkg_check_modules(HWLOC REQUIRED hwloc>=2)
+find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp>=2.5)

@@ -1,5 +1,4 @@
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/local_socket.hpp"
 #include "ciorch/workflow/uses.hpp"
 
@@ -8,17 +7,17 @@
 namespace ciorch::agent {
 namespace {
 
-using expr::encode;
+using json::encode;
 
 class Answerer {
 public:
     Answerer(os::Parcel parcel, protocol::Supplies& supplies, Errands& errands)
-        : request_(value_or_throw(expr::parse_json(parcel.bytes))),
+        : request_(value_or_throw(json::parse(parcel.bytes))),
           given_(std::move(parcel.fd)),
           supplies_(supplies),
           errands_(errands) {}
 
-    expr::Value answer() {
+    Json answer() {
         const auto method = argument<std::string>(0);
         if (auto result = answer_for_keeper(method)) return std::move(*result);
         if (auto result = answer_for_sources(method)) return std::move(*result);
@@ -31,10 +30,10 @@ public:
 private:
     template <class T = std::string>
     T argument(std::size_t place) const {
-        return expr::decode<T>(request_.items().at(place));
+        return json::decode<T>(request_.at(place));
     }
 
-    std::optional<expr::Value> answer_for_keeper(const std::string& method) {
+    std::optional<Json> answer_for_keeper(const std::string& method) {
         if (method == "provide_conda")
             return encode(errands_.provide_conda(argument<protocol::CondaSpec>(1), argument<bool>(2)));
         if (method == "share_checkout") return encode(errands_.share_checkout(argument<builtin::CheckoutWish>(1)));
@@ -52,10 +51,10 @@ private:
         } else {
             return std::nullopt;
         }
-        return expr::Value();
+        return Json();
     }
 
-    std::optional<expr::Value> answer_for_sources(const std::string& method) {
+    std::optional<Json> answer_for_sources(const std::string& method) {
         if (method == "source") return encode(supplies_.source());
         if (method == "current_source") {
             protocol::CurrentSource current = supplies_.current_source(argument(1), argument<Strings>(2));
@@ -64,7 +63,7 @@ private:
         }
         if (method == "substitute") {
             const auto folder = supplies_.substitute(argument(1));
-            return folder ? encode(errands_.put_in_inbox(*folder)) : expr::Value();
+            return folder ? encode(errands_.put_in_inbox(*folder)) : Json();
         }
         if (method != "fetch") return std::nullopt;
         const auto uses = value_or_throw(workflow::Uses::parse(argument(1) + "@" + argument(2)));
@@ -73,10 +72,10 @@ private:
         return encode(fetched);
     }
 
-    std::optional<expr::Value> answer_for_files(const std::string& method) {
+    std::optional<Json> answer_for_files(const std::string& method) {
         if (method == "cache_refusal") return supplies_.cache_refusal(argument<protocol::CacheEntry>(1));
         if (method == "save_cache") return supplies_.save_cache(argument<protocol::CacheEntry>(1), given_.get());
-        if (method == "artifacts") return encode(supplies_.artifacts(argument(1)));
+        if (method == "artifacts") return encode(supplies_.artifacts(argument(1), argument(2)));
         if (method == "find_baseline") return encode(supplies_.find_baseline(argument<protocol::BaselineQuery>(1)));
         if (method == "save_artifact")
             return encode(supplies_.save_artifact(argument<protocol::Artifact>(1), given_.get(),
@@ -84,7 +83,7 @@ private:
         if (method == "find_cache") {
             auto hit = supplies_.find_cache(argument<Strings>(1), argument<Strings>(2));
             if (hit) file = std::move(hit->content);
-            return hit ? encode(hit->entry) : expr::Value();
+            return hit ? encode(hit->entry) : Json();
         }
         if (method == "new_file") {
             file = supplies_.new_file();
@@ -97,10 +96,10 @@ private:
         } else {
             return std::nullopt;
         }
-        return expr::Value();
+        return Json();
     }
 
-    expr::Value request_;
+    Json request_;
     os::Fd given_;
     protocol::Supplies& supplies_;
     Errands& errands_;
@@ -126,10 +125,10 @@ void answer_call(os::Fd connection, protocol::Supplies& supplies, Errands& erran
             const os::Fd output = receive_file(socket);
             os::redirect_outputs({output.get(), receive_file(socket).get()});
             Answerer answerer(os::receive_parcel(socket), supplies, errands);
-            const expr::Object reply{{"result", answerer.answer()}};
-            os::send_parcel(socket, expr::to_json(reply), answerer.file.get());
+            const Json reply{{"result", answerer.answer()}};
+            os::send_parcel(socket, json::dump(reply), answerer.file.get());
         } catch (const std::exception& error) {
-            const std::string reply = expr::to_json(expr::Object{{"error", error.what()}});
+            const std::string reply = json::dump(Json{{"error", error.what()}});
             if (os::send_descriptor(socket, std::ssize(reply), -1)) os::write_all(socket, reply, "a message");
         }
     });

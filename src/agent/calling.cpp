@@ -1,7 +1,6 @@
 #include <unistd.h>
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/local_socket.hpp"
 
 #include "calls.hpp"
@@ -9,7 +8,7 @@
 namespace ciorch::agent {
 namespace {
 
-using expr::decode;
+using json::decode;
 using protocol::Artifact;
 using protocol::CacheEntry;
 
@@ -18,13 +17,13 @@ public:
     explicit Caller(const Path& inbox) : socket_(call_socket(inbox)) {}
 
     struct Reply {
-        expr::Value result;
+        Json result;
         os::Fd file;
     };
 
     template <class... Arguments>
     Reply call_with(int file, std::string_view method, const Arguments&... arguments) const {
-        return exchange(expr::Array{method, expr::encode(arguments)...}, file);
+        return exchange(Json::array({method, json::encode(arguments)...}), file);
     }
 
     template <class Answer, class... Arguments>
@@ -33,16 +32,16 @@ public:
     }
 
 private:
-    Reply exchange(const expr::Value& request, int file) const {
+    Reply exchange(const Json& request, int file) const {
         const os::Fd connection = os::connect_to(socket_);
         const os::Pipe lifeline = os::make_pipe();
         for (const int fd : {lifeline.read.get(), STDOUT_FILENO, STDERR_FILENO})
             os::send_descriptor(connection.get(), 0, fd);
-        os::send_parcel(connection.get(), expr::to_json(request), file);
+        os::send_parcel(connection.get(), json::dump(request), file);
         os::Parcel parcel = os::receive_parcel(connection.get());
-        const expr::Value reply = value_or_throw(expr::parse_json(parcel.bytes));
-        if (reply["error"].is_string()) throw Error("{}", reply["error"].string());
-        return {reply["result"], std::move(parcel.fd)};
+        const Json reply = value_or_throw(json::parse(parcel.bytes));
+        if (json::member(reply, "error").is_string()) throw Error("{}", json::text(reply, "error"));
+        return {json::member(reply, "result"), std::move(parcel.fd)};
     }
 
     Path socket_;
@@ -82,11 +81,11 @@ public:
     std::string cache_refusal(const CacheEntry& entry) override { return call<std::string>("cache_refusal", entry); }
 
     std::string save_cache(const CacheEntry& entry, int file) override {
-        return call_with(file, "save_cache", entry).result.string();
+        return json::text(call_with(file, "save_cache", entry).result);
     }
 
-    std::vector<Artifact> artifacts(const std::string& run_id) override {
-        return call<std::vector<Artifact>>("artifacts", run_id);
+    std::vector<Artifact> artifacts(const std::string& run_id, const std::string& name) override {
+        return call<std::vector<Artifact>>("artifacts", run_id, name);
     }
 
     os::Fd open_artifact(const std::string& run_id, std::uint64_t id) override {

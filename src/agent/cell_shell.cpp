@@ -2,8 +2,7 @@
 
 #include <thread>
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/foreground.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/trees.hpp"
@@ -96,8 +95,7 @@ private:
 }  // namespace
 
 int open_shell(const environment::FailedCell& cell, const ShellRequest& request) {
-    const auto failure =
-        expr::decode<Failure>(value_or_throw(expr::parse_json(value_or_throw(os::read_file(cell.description())))));
+    const auto failure = json::read<Failure>(value_or_throw(os::read_file(cell.description())));
     if (!failure.refusal.empty()) throw Error("the cell's workspace was not kept: {}", failure.refusal);
     if (failure.format != failure_format && failure.isolation == protocol::Isolation::sandbox)
         throw Error("another version of ciorch has kept the cell; 'ciorch rerun' runs it again");

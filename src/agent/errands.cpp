@@ -1,12 +1,11 @@
 #include "errands.hpp"
 
 #include "ciorch/base/hash.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/clean_up.hpp"
 #include "ciorch/environment/host.hpp"
 #include "ciorch/environment/tool_cache.hpp"
 #include "ciorch/environment/tool_catalogue.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/git/checkout.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/tree_walk.hpp"
@@ -81,7 +80,7 @@ Errands::MadeCheckout Errands::make_checkout(const builtin::CheckoutWish& wish) 
     const git::Snapshot snapshot = git::Snapshot::open(supplies_.source());
     builtin::CheckoutWish shared = wish;
     shared.folder = wish.as_view ? wish.folder.lexically_normal().lexically_relative(site_.folder) : "files";
-    const std::string key = sha256_hex(snapshot.folder + expr::to_json(expr::encode(shared))).substr(0, 16);
+    const std::string key = sha256_hex(snapshot.folder + json::write(shared)).substr(0, 16);
     auto [folder, guard] = environment::hold_shared_folder(settings_.folders, std::string(checkout_prefix) + key);
 
     const Path layer = folder / "layer";
@@ -106,10 +105,10 @@ Errands::MadeCheckout Errands::make_checkout(const builtin::CheckoutWish& wish) 
                                  .with_config("checkout.workers", "0");
         const git::RemoteRef done = git::check_out(git, request, [](const std::string& text) { protocol::warn(text); });
         os::replace_file(folder / "about",
-                         expr::to_json(expr::encode(builtin::SharedCheckout{done.name, done.commit, request.folder})));
+                         json::write(builtin::SharedCheckout{done.name, done.commit, request.folder}));
     }
-    const expr::Value about = value_or_throw(expr::parse_json(value_or_throw(os::read_file(folder / "about"))));
-    return {expr::decode<builtin::SharedCheckout>(about), layer, std::move(guard)};
+    return {json::read<builtin::SharedCheckout>(value_or_throw(os::read_file(folder / "about"))), layer,
+            std::move(guard)};
 }
 
 std::optional<builtin::SharedCheckout> Errands::share_checkout(const builtin::CheckoutWish& wish) {

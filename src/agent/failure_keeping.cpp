@@ -5,9 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/limits.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/tree_walk.hpp"
 #include "ciorch/os/user_ids.hpp"
 
@@ -64,9 +63,10 @@ private:
     void read_scene(const Path& files) {
         const Path file = runner::Scene::file_in(files);
         const bool is_there = std::filesystem::is_regular_file(std::filesystem::symlink_status(file));
-        const auto scene = expr::parse_json(is_there ? os::read_file(file, largest_scene).value_or("") : "");
+        const auto scene =
+            json::try_read<runner::Scene>(is_there ? os::read_file(file, largest_scene).value_or("") : "");
         if (scene) {
-            failure_.scene = expr::decode<runner::Scene>(*scene);
+            failure_.scene = *scene;
         } else {
             failure_.remarks.emplace_back("The job ended before it could record its variables.");
         }
@@ -144,7 +144,7 @@ Result<void> keep_failure(const JobContext& job, JobEnvironment& place, Timestam
             failure.refusal = error.what();
             cell.discard_files();
         }
-        os::write_file(cell.description(), expr::to_json(expr::encode(failure)));
+        os::write_file(cell.description(), json::write(failure));
         cell.seal(failure.image_size, failure.sandbox.has_all_ids());
         environment::evict_failed_cells(folders, {space});
         if (!failure.refusal.empty()) return std::unexpected(failure.refusal);

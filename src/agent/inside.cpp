@@ -2,9 +2,8 @@
 
 #include <unistd.h>
 
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/builtin/services.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/local_socket.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/tree_walk.hpp"
@@ -19,7 +18,7 @@ namespace {
 
 template <class T>
 T decode_json(std::string_view text) {
-    return expr::decode<T>(value_or_throw(expr::parse_json(text)));
+    return json::read<T>(text);
 }
 
 bool has_glibc() {

@@ -1,8 +1,7 @@
 #include "job_secrets.hpp"
 
 #include "ciorch/base/hash.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/system.hpp"
 
 namespace ciorch::agent {
@@ -18,8 +17,9 @@ constexpr std::size_t stand_in_digits = 6;
 /// What anyone who can see the run can read.
 std::string public_text_of(const protocol::Assignment& assignment) {
     const expr::Value& contexts = assignment.contexts;
-    return expr::to_json(expr::Array{expr::encode(*assignment.body), expr::encode(assignment.labels),
-                                     contexts["matrix"], contexts["github"]["repository"], contexts["github"]["ref"]});
+    return json::dump(
+        Json::array({json::encode(*assignment.body), json::encode(assignment.labels), contexts["matrix"].json(),
+                     contexts["github"]["repository"].json(), contexts["github"]["ref"].json()}));
 }
 
 void add_lines(runner::Masker& masker, const Strings& secrets, std::size_t shortest, std::string_view public_text) {

@@ -34,7 +34,9 @@ public:
         return inner_->save_artifact(std::move(artifact), file, policy);
     }
 
-    std::vector<protocol::Artifact> artifacts(const std::string& run_id) override { return inner_->artifacts(run_id); }
+    std::vector<protocol::Artifact> artifacts(const std::string& run_id, const std::string& name) override {
+        return inner_->artifacts(run_id, name);
+    }
     Path source() override { return inner_->source(); }
     protocol::CurrentSource current_source(const std::string& wanted, const Strings& known) override {
         return inner_->current_source(wanted, known);

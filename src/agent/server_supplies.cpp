@@ -7,8 +7,7 @@
 
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/hash.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/git/git.hpp"
 #include "ciorch/git/shipment.hpp"
 #include "ciorch/net/http.hpp"
@@ -41,14 +40,14 @@ public:
             return known;
         const git::Dock dock{folder_ / "docks", server_.base_url + " " + assignment_.source_family};
         const git::Snapshot snapshot = git::receive(
-            dock, call("source", {expr::encode(git::known_commits(dock))}).file.get(), git::Sender::trusted);
+            dock, call("source", {json::encode(git::known_commits(dock))}).file.get(), git::Sender::trusted);
         os::write_file(note, snapshot.folder);
         return snapshot.folder;
     }
 
     protocol::CurrentSource current_source(const std::string& wanted, const Strings& known) override {
-        Reply reply = call("current_source", {wanted, expr::encode(known)});
-        auto current = expr::decode<protocol::CurrentSource>(reply.result);
+        Reply reply = call("current_source", {wanted, json::encode(known)});
+        auto current = json::decode<protocol::CurrentSource>(reply.result);
         current.shipment = std::move(reply.file);
         return current;
     }
@@ -56,7 +55,7 @@ public:
     std::optional<Path> substitute(const std::string& /*repository*/) override { return std::nullopt; }
 
     protocol::Fetched fetch(const std::string& repository, const std::string& ref) override {
-        auto fetched = expr::decode<protocol::Fetched>(call("resolve", {repository, ref}).result);
+        auto fetched = json::decode<protocol::Fetched>(call("resolve", {repository, ref}).result);
         if (!git::is_commit_id(fetched.commit)) throw Error("the server names no commit for {}@{}", repository, ref);
         const Path files = folder_ / "actions" / fetched.commit;
         os::make_folders(files.parent_path());
@@ -74,46 +73,46 @@ public:
     os::Fd new_file() override { return os::make_unnamed_file(folder_); }
 
     std::optional<protocol::CacheHit> find_cache(const Strings& keys, const Strings& versions) override {
-        Reply reply = call("find_cache", {expr::encode(keys), expr::encode(versions)});
+        Reply reply = call("find_cache", {json::encode(keys), json::encode(versions)});
         if (reply.result.is_null()) return std::nullopt;
-        return protocol::CacheHit{expr::decode<protocol::CacheEntry>(reply.result), std::move(reply.file)};
+        return protocol::CacheHit{json::decode<protocol::CacheEntry>(reply.result), std::move(reply.file)};
     }
     std::string cache_refusal(const protocol::CacheEntry& entry) override {
-        return call("cache_refusal", {expr::encode(entry)}).result.string();
+        return json::text(call("cache_refusal", {json::encode(entry)}).result);
     }
     std::string save_cache(const protocol::CacheEntry& entry, int file) override {
-        return call("save_cache", {expr::encode(entry)}, file).result.string();
+        return json::text(call("save_cache", {json::encode(entry)}, file).result);
     }
 
-    std::vector<protocol::Artifact> artifacts(const std::string& run_id) override {
-        return expr::decode<std::vector<protocol::Artifact>>(call("artifacts", {run_id}).result);
+    std::vector<protocol::Artifact> artifacts(const std::string& run_id, const std::string& name) override {
+        return json::decode<std::vector<protocol::Artifact>>(call("artifacts", {run_id, name}).result);
     }
     os::Fd open_artifact(const std::string& run_id, std::uint64_t id) override {
         return call("open_artifact", {run_id, id}).file;
     }
     protocol::Artifact save_artifact(protocol::Artifact artifact, int file, protocol::IfNameTaken policy) override {
-        return expr::decode<protocol::Artifact>(
-            call("save_artifact", {expr::encode(artifact), expr::encode(policy)}, file).result);
+        return json::decode<protocol::Artifact>(
+            call("save_artifact", {json::encode(artifact), json::encode(policy)}, file).result);
     }
     void delete_artifact(std::uint64_t id) override { call("delete_artifact", {id}); }
 
     protocol::Baseline find_baseline(const protocol::BaselineQuery& query) override {
-        return expr::decode<protocol::Baseline>(call("find_baseline", {expr::encode(query)}).result);
+        return json::decode<protocol::Baseline>(call("find_baseline", {json::encode(query)}).result);
     }
 
-    void save_report(protocol::ReportKind kind, int file) override { call("save_report", {expr::encode(kind)}, file); }
+    void save_report(protocol::ReportKind kind, int file) override { call("save_report", {json::encode(kind)}, file); }
 
 private:
     struct Reply {
-        expr::Value result;
+        Json result;
         /// The body of the answer.
         os::Fd file;
     };
 
-    Reply call(std::string_view method, std::initializer_list<expr::Value> arguments, int file = -1) {
+    Reply call(std::string_view method, const Json::array_t& arguments, int file = -1) {
         net::Call request{
             .method = "POST", .target = fmt::format("{}/{}?", protocol::supplies_path, method), .file = file};
-        const std::string json = expr::to_json(expr::Array(arguments));
+        const std::string json = json::dump(arguments);
         if (file < 0) request.body = json;
         if (file >= 0) request.target += "arguments=" + net::percent_encode(json);
         const Duration deadline = os::monotonic_now() + longest_outage;
@@ -140,7 +139,7 @@ private:
         os::rewind(reply.file.get());
         std::string result = net::percent_decode(value_of(answer.headers, protocol::result_header));
         if (result.empty()) os::read_pieces(reply.file.get(), [&](std::string_view piece) { result += piece; });
-        reply.result = value_or_throw(expr::parse_json(result));
+        reply.result = value_or_throw(json::parse(result));
         return reply;
     }
 

@@ -112,7 +112,9 @@ void extract(const Artifact& artifact, int file, const Path& folder) {
 
 void download_artifact(const Invocation& call) {
     const std::string run = run_of(call);
-    const Artifacts artifacts = choose(call, call.supplies.artifacts(run));
+    Artifacts candidates = call.supplies.artifacts(run, call.input("name"));
+    if (candidates.empty()) candidates = call.supplies.artifacts(run, {});  // to suggest a name
+    const Artifacts artifacts = choose(call, std::move(candidates));
     const Path destination = destination_of(call);
     // From v5 on, an artifact that alone matches gets no folder of its own.
     const bool shares_folder =

@@ -117,7 +117,7 @@ void upload_artifact(const Invocation& call) {
 }
 
 void merge_artifacts(const Invocation& call) {
-    const Artifacts artifacts = matching(call.supplies.artifacts({}), call.required("pattern"));
+    const Artifacts artifacts = matching(call.supplies.artifacts({}, {}), call.required("pattern"));
     if (artifacts.empty()) throw Error("no artifact matches '{}'", call.input("pattern"));
     const os::TemporaryFolder merged(call.temp, "merge-");
     for (const Artifact& artifact : artifacts) {

@@ -1,6 +1,6 @@
 #include "ciorch/builtin/conda.hpp"
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 #include "conda_activation.hpp"
 #include "conda_pip.hpp"
@@ -15,8 +15,8 @@ void activate_job_conda(const Invocation& given) {
     const Path source = call.inputs["source"].string();
     if (!file.empty() && !os::exists(source / file)) throw Error("the repository has no {}", file);
     CondaWish wish = file.empty() ? CondaWish() : CondaWish::read(source / file, call.site.architecture);
-    wish.override_with(expr::decode<Strings>(call.inputs["packages"]));
-    const auto channels = expr::decode<Strings>(call.inputs["channels"]);
+    wish.override_with(json::decode<Strings>(call.inputs["packages"].json()));
+    const auto channels = json::decode<Strings>(call.inputs["channels"].json());
     wish.spec.channels.insert(wish.spec.channels.begin(), channels.begin(), channels.end());
     if (wish.spec.packages.empty()) throw Error("it names no package");
     if (const std::string line = find_editable_folder(wish.pip, wish.folder); !line.empty())

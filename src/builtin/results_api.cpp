@@ -75,7 +75,7 @@ Object ResultsApi::find_cache(const Value& request) {
 }
 
 std::vector<Artifact> ResultsApi::artifacts_named(const std::string& name) {
-    auto artifacts = supplies_.artifacts({});
+    auto artifacts = supplies_.artifacts({}, name);
     std::erase_if(artifacts, [&](const Artifact& artifact) { return artifact.name != name; });
     return artifacts;
 }
@@ -107,7 +107,7 @@ Object ResultsApi::list_artifacts(const Value& request) {
     const Value& name = field(request, "name_filter");
     const Value& id = field(request, "id_filter");
     expr::Array listed;
-    for (const Artifact& artifact : supplies_.artifacts({})) {
+    for (const Artifact& artifact : supplies_.artifacts({}, name.string())) {
         if (!name.is_null() && name.string() != artifact.name) continue;
         if (!id.is_null() && id.to_number() != static_cast<double>(artifact.id)) continue;
         Object entry{

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/plan/selection.hpp"
 #include "ciorch/store/artifacts.hpp"
@@ -64,7 +64,7 @@ void ActiveRun::begin() {
             store_.find_run(read_latest_attempt(store_.home(), record_.first_id)).value_or(*earlier).attempt + 1;
     }
     record_.jobs = outline_of(launch_);
-    claim_ = store_.add_run(record_, expr::encode(launch_.request));
+    claim_ = store_.add_run(record_, json::encode(launch_.request));
     if (is_served()) claim_.close();  // thousands may be queued
     folder_ = store_.home().run(record_.id);
 }

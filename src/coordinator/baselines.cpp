@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "ciorch/base/hash.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/coordinator/results.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/write_once.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/store/reports.hpp"
@@ -18,9 +17,8 @@ using RunIds = std::vector<store::RunId>;
 
 /// The first answer that any job of the run has left in `note`.
 RunIds pinned_answer(const Path& note, const std::function<RunIds()>& find) {
-    const auto answer =
-        expr::parse_json(os::read_or_write_once(note, [&] { return expr::to_json(expr::encode(find())); }));
-    return answer ? expr::decode<RunIds>(*answer) : find();
+    const auto answer = json::parse(os::read_or_write_once(note, [&] { return json::write(find()); }));
+    return answer ? json::decode<RunIds>(*answer) : find();
 }
 
 Path notes_in(const Path& run_folder, Purpose purpose) {
@@ -98,7 +96,7 @@ protocol::Baseline answer_baseline_query(store::Store& store, store::RunId run, 
         if (!table || !is_endorsed(store, each, *table)) continue;
         const report::Reference reference = reference_after(store, each, *table);
         store::Reports(store.home(), run).save_reference(assignment.cell, reference);
-        return {each, answer.description, expr::encode(reference.table)};
+        return {each, answer.description, json::encode(reference.table)};
     }
     return answer;
 }

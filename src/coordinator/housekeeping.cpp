@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/coordinator/request.hpp"
-#include "ciorch/expr/codec.hpp"
 #include "ciorch/git/snapshot.hpp"
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/record_file.hpp"
@@ -65,7 +65,7 @@ std::size_t remove_idle_actions(const store::Home& home, const store::ExpiryCloc
 Path source_of_run(store::Store& store, store::RunId run) {
     const auto grant = read_grant(store.home().run(run));
     if (grant && !grant->source.empty()) return grant->source;
-    return store.find_run(run) ? Path(expr::decode<RunRequest>(store.request(run)).grant.source) : Path();
+    return store.find_run(run) ? Path(stored_request(store, run).grant.source) : Path();
 }
 
 std::size_t remove_unused_snapshots(store::Store& store) {

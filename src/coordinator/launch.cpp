@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ciorch/base/glob.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/coordinator/mirror.hpp"
 #include "ciorch/plan/selection.hpp"
 #include "ciorch/workflow/uses.hpp"
@@ -69,6 +70,10 @@ store::RunRecord first_record(const Launch& launch) {
             .actions = launch.pins,
             .partial = why_partial(request),
             .warnings = request.warnings};
+}
+
+RunRequest stored_request(store::Store& store, store::RunId run) {
+    return json::decode<RunRequest>(store.request(run));
 }
 
 std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const RunRequest& request) {

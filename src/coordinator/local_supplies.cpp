@@ -65,9 +65,10 @@ public:
         return {};
     }
 
-    std::vector<Artifact> artifacts(const std::string& run_id) override {
+    std::vector<Artifact> artifacts(const std::string& run_id, const std::string& name) override {
         std::vector<Artifact> all = artifacts_of(run_id).list();
         std::erase_if(all, [](const Artifact& each) { return each.is_superseded; });
+        if (!name.empty()) std::erase_if(all, [&](const Artifact& each) { return each.name != name; });
         const bool is_own_run = run_id.empty() || run_id == assignment_.contexts["github"]["run_id"].to_string();
         if (!is_own_run && !assignment_.is_trusted) std::ranges::transform(all, all.begin(), &Artifact::masked);
         return all;

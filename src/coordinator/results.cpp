@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/report/counterparts.hpp"
 #include "ciorch/report/test_grid.hpp"
 #include "ciorch/store/reports.hpp"
@@ -210,8 +210,7 @@ private:
                              name, runs.size(), baseline.run));
         // Rows are missing only when their cells had their chance.
         const bool shows_gone_cells = runs.size() == 1 && run_.status == Status::completed && run_.samples.empty() &&
-                                      run_.left_out == 0 &&
-                                      !expr::decode<RunRequest>(store_.request(run_.id)).is_filtered();
+                                      run_.left_out == 0 && !stored_request(store_, run_.id).is_filtered();
         if (shows_gone_cells) {
             add_all_tables(name, baseline);
         } else {
@@ -306,7 +305,7 @@ report::Results results_of(store::Store& store, const store::RunRecord& run, std
     maker.add_notes();
     report::Results results = std::move(maker.results());
     results.caveats = list_caveats(run, cells, results);
-    if (!run.partial.empty() && expr::decode<RunRequest>(store.request(run.id)).is_filtered())
+    if (!run.partial.empty() && stored_request(store, run.id).is_filtered())
         results.caveats.emplace_back("only a part of the workflow was chosen");
     if (run.conclusion == Conclusion::success && !results.caveats.empty())
         results.title += ", but " + join(results.caveats, "; ");

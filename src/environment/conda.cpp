@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "ciorch/base/hash.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
@@ -87,8 +86,7 @@ protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bo
     const protocol::CondaSpec spec = admit(wish, store, site_, channels_guard);
     const SpecCredentials credentials(spec, secrets());
     const auto conceal = [&](const std::string& url) { return credentials.conceal(url); };
-    const std::string key =
-        sha256_hex(expr::to_json(expr::encode(protocol::change_locations(spec, conceal)))).substr(0, 16);
+    const std::string key = sha256_hex(json::write(protocol::change_locations(spec, conceal))).substr(0, 16);
     Strings pinned =
         nonblank_lines(os::read_file(record / solutions / key).value_or(value_of(assignment_.environments, key)));
     for (auto& url : pinned) url = credentials.restore(url);

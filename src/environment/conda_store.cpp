@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "ciorch/base/hash.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/trees.hpp"
@@ -63,8 +62,8 @@ Path CondaStore::index_of(const protocol::CondaSpec& spec, const Order& order) c
     if (is_explicit(spec)) std::ranges::transform(sorted.packages, sorted.packages.begin(), conceal);
     std::ranges::sort(sorted.packages);
     const std::string configuration = is_explicit(spec) ? "" : CondaConfiguration::read().text;
-    const expr::Array key{expr::encode(sorted), order.realm, configuration, os::architecture()};
-    return root_ / "index" / sha256_hex(expr::to_json(key)).substr(0, 32);
+    const Json key = Json::array({json::encode(sorted), order.realm, configuration, os::architecture()});
+    return root_ / "index" / sha256_hex(json::dump(key)).substr(0, 32);
 }
 
 std::optional<CondaStore::Entry> CondaStore::find(const Path& index, Timestamp solved_since) const {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/containers.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/shared_library.hpp"
 #include "ciorch/os/tree_walk.hpp"
 
@@ -86,12 +85,12 @@ bool end_containers(const Path& job_folder, const Folders& folders,
 
 void ContainerRecord::write(const Path& file) const {
     os::make_folders(file.parent_path());
-    os::replace_file(file, expr::to_json(expr::encode(*this)));
+    os::replace_file(file, json::write(*this));
 }
 
 std::optional<ContainerRecord> ContainerRecord::read(const Path& file) {
-    const auto stored = expr::parse_json(os::read_file(file).value_or(""));
-    return stored ? std::optional(expr::decode<ContainerRecord>(*stored)) : std::nullopt;
+    const auto stored = json::parse(os::read_file(file).value_or(""));
+    return stored ? std::optional(json::decode<ContainerRecord>(*stored)) : std::nullopt;
 }
 
 bool remove_containers(const Path& job_folder, const Folders& folders) {

@@ -1,7 +1,6 @@
 // A failed job's container, for a shell.
 
 #include "ciorch/environment/containers.hpp"
-#include "ciorch/expr/codec.hpp"
 
 #include "container_remains.hpp"
 
@@ -35,8 +34,9 @@ os::Command JobContainers::prepare_shell(const SavedContainer& saved, const std:
     saved.engine.run({"network", "create", name_});
 
     Strings arguments{"run", "--name", name_, "--interactive"};
-    append(arguments,
-           options_of(expr::Object{{"options", saved.options}, {"volumes", expr::encode(saved.volumes)}}, true));
+    append(arguments, options_of(expr::Object{{"options", saved.options},
+                                              {"volumes", expr::Array(saved.volumes.begin(), saved.volumes.end())}},
+                                 true));
     arguments.emplace_back(has_terminal ? "--tty=true" : "--tty=false");
     append(arguments, carrying_arguments(mounts, saved.image, {"shell", start_file}));
     return saved.engine.command(arguments);

@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/container_action_mounts.hpp"
 #include "ciorch/environment/containers.hpp"
 #include "ciorch/environment/pod.hpp"
-#include "ciorch/expr/codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/trees.hpp"
 
@@ -20,8 +20,9 @@ void check_step_name(const std::string& name) {
 
 Strings command_of(const protocol::ContainerStep& step, const expr::Value& image_config) {
     const bool has_own = !step.entrypoint.empty();
-    Strings argv = has_own ? Strings{step.entrypoint} : expr::decode<Strings>(image_config["Entrypoint"]);
-    append(argv, has_own || !step.arguments.empty() ? step.arguments : expr::decode<Strings>(image_config["Cmd"]));
+    Strings argv = has_own ? Strings{step.entrypoint} : json::decode<Strings>(image_config["Entrypoint"].json());
+    append(argv,
+           has_own || !step.arguments.empty() ? step.arguments : json::decode<Strings>(image_config["Cmd"].json()));
     if (argv.empty()) throw Error("the image has no entry point, and the step gives none");
     return argv;
 }
@@ -69,7 +70,7 @@ int JobContainers::run_step(const protocol::ContainerStep& step) const {
     os::make_folders(own.inbox());
     const os::TemporaryFolder message(own.inbox(), "step-");
     os::open_to_all(message.path());
-    os::write_file(message.path() / "start.json", expr::to_json(expr::encode(start)));
+    os::write_file(message.path() / "start.json", json::write(start));
     os::open_to_all(message.path() / "start.json");
 
     const CarriedProgram program({"step", message.path() / "start.json"});

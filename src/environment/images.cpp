@@ -6,7 +6,7 @@
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/base/hash.hpp"
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/trees.hpp"
@@ -126,14 +126,14 @@ std::string build_image(const ContainerEngine& engine, const ImageRecipe& recipe
     Sha256 hash;
     add_content(hash, recipe.context);
     add_content(hash, recipe.dockerfile);
-    hash.add(expr::to_json(expr::Array{recipe.target, expr::encode(recipe.arguments)}));
+    hash.add(json::write(std::pair(recipe.target, recipe.arguments)));
     const std::string tag = to_hex(hash.finish()).substr(0, 24);
     std::string image = std::string(built_prefix) + tag;
 
     const Path record = folders.environments / "images" / tag;
     os::make_folders(record);
     const os::Fd turn = os::lock(record, os::LockMode::exclusive);
-    os::replace_file(record / "engine", expr::to_json(expr::encode(engine)));
+    os::replace_file(record / "engine", json::write(engine));
     if (id_of(engine, image)) return image;
     protocol::info("Building " + image);
     Strings arguments{"build", "--force-rm", "--tag", image, "--file", recipe.dockerfile};
@@ -149,9 +149,9 @@ std::size_t remove_idle_images(const Folders& folders, Timestamp since) {
     std::size_t removed = 0;
     for (const Path& record : os::list_folder(folders.environments / "images")) {
         const os::Fd turn = os::try_lock(record, os::LockMode::exclusive);
-        const auto stored = expr::parse_json(os::read_file(record / "engine").value_or(""));
+        const auto stored = json::parse(os::read_file(record / "engine").value_or(""));
         if (!turn || !stored || os::modified_at(record / "engine") > since) continue;
-        const auto engine = expr::decode<ContainerEngine>(*stored);
+        const auto engine = json::decode<ContainerEngine>(*stored);
         // The engine refuses for an image that a container has.
         if (!os::exists(engine.program) || !engine.ask({"rmi", std::string(built_prefix) + record.filename().native()}))
             continue;

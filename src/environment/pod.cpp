@@ -1,7 +1,6 @@
 #include "ciorch/environment/pod.hpp"
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/system.hpp"
 
 namespace ciorch::environment {
@@ -9,7 +8,7 @@ namespace ciorch::environment {
 std::optional<Pod> Pod::own() {
     const std::string json = os::environment_variable(variable);
     if (json.empty()) return std::nullopt;
-    return expr::decode<Pod>(value_or_throw(expr::parse_json(json)));
+    return json::read<Pod>(json);
 }
 
 }  // namespace ciorch::environment

@@ -2,76 +2,11 @@
 
 #include <cmath>
 
-#include <nlohmann/json.hpp>
-
 #include "ciorch/base/encoding.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 namespace ciorch::expr {
 namespace {
-
-/// Values are walked and destroyed by recursion, so their depth is bounded where they come in.
-constexpr std::size_t deepest_json = 256;
-
-class ValueBuilder final : public nlohmann::json::json_sax_t {
-public:
-    bool null() override { return add({}); }
-    bool boolean(bool value) override { return add(value); }
-    bool number_integer(number_integer_t value) override { return add(value); }
-    bool number_unsigned(number_unsigned_t value) override { return add(value); }
-    bool number_float(number_float_t value, const string_t& /*spelling*/) override { return add(value); }
-    bool string(string_t& value) override { return add(value); }
-    bool binary(binary_t& /*value*/) override { return false; }
-    bool start_object(std::size_t /*size*/) override { return open(true); }
-    bool start_array(std::size_t /*size*/) override { return open(false); }
-    bool end_object() override { return close(std::move(open_.back().members)); }
-    bool end_array() override { return close(std::move(open_.back().items)); }
-
-    bool key(string_t& name) override {
-        open_.back().key = name;
-        return true;
-    }
-
-    bool parse_error(std::size_t /*offset*/, const std::string& /*token*/,
-                     const nlohmann::json::exception& error) override {
-        const std::string_view message = error.what();
-        result = failed("{}", abbreviate(message.substr(message.find("] ") + 2), 200));
-        return false;
-    }
-
-    Result<Value> result;
-
-private:
-    struct Container {
-        bool is_object = false;
-        Array items;
-        Object members;
-        std::string key;
-    };
-
-    bool add(Value value) {
-        if (open_.empty()) {
-            result = std::move(value);
-        } else if (open_.back().is_object) {
-            open_.back().members.set(open_.back().key, std::move(value));
-        } else {
-            open_.back().items.push_back(std::move(value));
-        }
-        return true;
-    }
-
-    bool open(bool is_object) {
-        open_.push_back({is_object});
-        if (open_.size() > deepest_json) result = failed("nested more than {} levels deep", deepest_json);
-        return result.has_value();
-    }
-
-    bool close(Value value) {
-        open_.pop_back();
-        return add(std::move(value));
-    }
-
-    std::vector<Container> open_;
-};
 
 class JsonWriter {
 public:
@@ -162,10 +97,38 @@ private:
 
 }  // namespace
 
+Json Value::json() const {
+    switch (kind()) {
+        case Kind::null: break;
+        case Kind::boolean: return truthy();
+        case Kind::number: return json::from_number(to_number());
+        case Kind::string: return string();
+        case Kind::array: return json::encode(items());
+        case Kind::object: {
+            Json::object_t object;
+            object.reserve(members().size());
+            for (const auto& [name, value] : members()) object.emplace_back(name, value.json());
+            return object;
+        }
+    }
+    return nullptr;
+}
+
+Value Value::from_json(const Json& value) {
+    if (value.is_string()) return value.get_ref<const std::string&>();
+    if (value.is_boolean()) return value.get<bool>();
+    if (value.is_number()) return value.get<double>();
+    if (value.is_array()) return json::decode<Array>(value);
+    if (!value.is_object()) return {};
+    Object object(Object(), value.size());
+    for (const auto& [name, member] : value.get_ref<const Json::object_t&>()) object.set(name, from_json(member));
+    return object;
+}
+
 Result<Value> parse_json(std::string_view text) {
-    ValueBuilder builder;
-    nlohmann::json::sax_parse(text, &builder, nlohmann::json::input_format_t::json, true, true);
-    return std::move(builder.result);
+    const Result<Json> parsed = json::parse(text);
+    if (!parsed) return std::unexpected(parsed.error());
+    return Value::from_json(*parsed);
 }
 
 std::string to_json(const Value& value, JsonStyle style) {

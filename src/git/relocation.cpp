@@ -1,7 +1,6 @@
 #include "ciorch/git/relocation.hpp"
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 #include "snapshot_folder.hpp"
 
@@ -14,13 +13,13 @@ std::string Relocation::of(const std::string& path) const {
 void Relocation::apply_to_snapshots(const Path& parent) const {
     for (const Path& pool : os::list_folder(parent)) {
         for (const Path& folder : os::list_folder(pool)) {
-            const auto described = expr::parse_json(os::read_file(Snapshot::manifest(folder)).value_or(""));
+            const auto described = json::parse(os::read_file(Snapshot::manifest(folder)).value_or(""));
             if (!described) continue;
-            auto snapshot = expr::decode<Snapshot>(*described);
+            auto snapshot = json::decode<Snapshot>(*described);
             snapshot.folder = of(snapshot.folder);
             for (auto& objects : snapshot.object_folders) objects = of(objects);
             for (auto& [path, inner] : snapshot.submodules) inner = of(inner);
-            os::write_file(Snapshot::manifest(folder), expr::to_json(expr::encode(snapshot)));
+            os::write_file(Snapshot::manifest(folder), json::write(snapshot));
             os::write_file(folder / "objects/info/alternates", join(snapshot.object_folders, "\n") + "\n");
 
             const Path link = folder / "lfs/objects";

@@ -1,7 +1,6 @@
 #include "shipment_format.hpp"
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/files.hpp"
 
 namespace ciorch::git {
@@ -45,7 +44,7 @@ void ShipmentWriter::add_section(std::string_view bytes) {
 }
 
 void ShipmentWriter::add_label(const Label& label) {
-    add_section(expr::to_json(expr::encode(label)));
+    add_section(json::write(label));
 }
 
 ShipmentReader::ShipmentReader(int file) : file_(file) {
@@ -96,9 +95,9 @@ std::string ShipmentReader::read_text() {
 }
 
 Label ShipmentReader::read_label() {
-    const auto value = expr::parse_json(read_text());
+    const auto value = json::parse(read_text());
     if (!value) refuse_damaged("its label is not JSON");
-    return expr::decode<Label>(*value);
+    return json::decode<Label>(*value);
 }
 
 void ShipmentReader::expect_end() const {

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 #include "bare.hpp"
 #include "commits.hpp"
@@ -184,10 +183,10 @@ void Snapshot::check() const {
 void Snapshot::collect(const Path& folder, std::set<Path>& folders) {
     if (folder.empty() || !folders.insert(folder).second) return;
     if (!std::filesystem::exists(manifest(folder))) return;  // throws for any cause but that it is gone
-    const auto described = expr::parse_json(value_or_throw(os::read_file(manifest(folder))));
+    const auto described = json::parse(value_or_throw(os::read_file(manifest(folder))));
     if (!described)
         throw Error("{} is damaged, so the snapshots that it needs are not known", manifest(folder).string());
-    for (const auto& [path, inner] : expr::decode<Snapshot>(*described).submodules) collect(inner, folders);
+    for (const auto& [path, inner] : json::decode<Snapshot>(*described).submodules) collect(inner, folders);
 }
 
 std::size_t Snapshot::remove_others(const Path& parent, const std::set<Path>& kept) {
@@ -208,7 +207,7 @@ Snapshot Snapshot::open(const Path& folder) {
     if (folder.empty()) throw Error("the run has no source");
     const auto text = os::read_file(manifest(folder));
     if (!text) throw Error("the run's source is gone: {}", text.error());
-    auto snapshot = expr::decode<Snapshot>(value_or_throw(expr::parse_json(*text)));
+    auto snapshot = json::read<Snapshot>(*text);
     for (const auto& objects : snapshot.object_folders) {
         if (!os::is_folder(objects)) throw Error("the run's source is gone: it was borrowed from {}", objects);
     }

@@ -1,8 +1,7 @@
 #include "snapshot_folder.hpp"
 
 #include "ciorch/base/hash.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 namespace ciorch::git {
 
@@ -25,7 +24,7 @@ void link_large_files(const Path& folder, const Path& repository) {
 }
 
 void write_manifest(const Snapshot& snapshot) {
-    os::write_file(Snapshot::manifest(snapshot.folder), expr::to_json(expr::encode(snapshot)));
+    os::write_file(Snapshot::manifest(snapshot.folder), json::write(snapshot));
 }
 
 }  // namespace ciorch::git

@@ -1,11 +1,11 @@
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json.hpp"
 #include "ciorch/net/client.hpp"
 
 namespace ciorch::net {
 
 std::string Answer::complaint() const {
-    const expr::Value json = expr::parse_json(body).value_or(expr::Value());
-    if (json["error"].is_string()) return json["error"].string();
+    const Json parsed = json::parse(body).value_or(nullptr);
+    if (const Json& error = json::member(parsed, "error"); error.is_string()) return json::text(error);
     const std::string location = value_of(headers, "LOCATION");
     return fmt::format("the server answers with status {}: {}", status,
                        abbreviate(printable(location.empty() ? trim(body) : "it has moved to " + location), 200));

@@ -15,7 +15,7 @@ class Draft {
 public:
     explicit Draft(const Path& folder) : path_(folder / (".draft-" + random_hex(8))) {
         fd_ = Fd(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-        if (!fd_) throw Error("cannot write in {}: {}", folder.string(), last_error());
+        if (!fd_) throw_system_error(errno, fmt::format("cannot write in {}", folder.string()));
     }
     Draft(const Draft&) = delete;
     Draft& operator=(const Draft&) = delete;
@@ -35,7 +35,7 @@ void replace_file(const Path& path, std::string_view bytes) {
     Draft draft(path.parent_path());
     write_all(draft.fd().get(), bytes, path.native());
     if (rename(draft.path().c_str(), path.c_str()) != 0)
-        throw Error("cannot write {}: {}", path.string(), last_error());
+        throw_system_error(errno, fmt::format("cannot write {}", path.string()));
 }
 
 Fd make_unnamed_file(const Path& folder) {
@@ -55,7 +55,7 @@ bool publish_file(int fd, const Path& path) {
     copy_content(fd, draft.fd().get(), path.native());
     if (link(draft.path().c_str(), path.c_str()) == 0) return true;
     if (errno == EEXIST) return false;
-    throw Error("cannot write {}: {}", path.string(), last_error());
+    throw_system_error(errno, fmt::format("cannot write {}", path.string()));
 }
 
 }  // namespace ciorch::os

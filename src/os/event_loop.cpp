@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <future>
+#include <thread>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -9,6 +10,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "ciorch/base/clock.hpp"
 #include "ciorch/os/fd.hpp"
 
 namespace ciorch::os {
@@ -48,7 +50,7 @@ EventLoop::Handle start(std::shared_ptr<Source> source, EventLoop::Callback call
 }  // namespace
 
 Duration monotonic_now() {
-    return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch());
+    return system_clock().monotonic();
 }
 
 struct EventLoop::Context {
@@ -74,11 +76,25 @@ EventLoop::Handle EventLoop::on_interrupt(Callback callback) {
     return start(std::move(signals), std::move(callback), true);
 }
 
+void EventLoop::post(Callback work) {
+    asio::post(context_->io, std::move(work));
+}
+
 void EventLoop::call(const Callback& callback) {
     std::packaged_task<void()> task(std::cref(callback));
     std::future<void> done = task.get_future();
     asio::post(context_->io, [task = std::move(task)]() mutable { task(); });
     done.get();
+}
+
+void EventLoop::run_during(const Callback& work) {
+    bool is_done = false;
+    const auto keep_running = asio::make_work_guard(context_->io);
+    const std::jthread other([&] {
+        work();
+        post([&] { is_done = true; });
+    });
+    run_until([&] { return is_done; });
 }
 
 void EventLoop::run_until(const std::function<bool()>& done) {

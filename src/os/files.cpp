@@ -18,7 +18,7 @@ namespace {
 
 Fd open_to_write(const Path& path, int flags) {
     Fd fd(open(path.c_str(), flags | O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
-    if (!fd) throw Error("cannot write {}: {}", path.string(), last_error());
+    if (!fd) throw_system_error(errno, fmt::format("cannot write {}", path.string()));
     return fd;
 }
 
@@ -104,7 +104,7 @@ void rewind(int fd) {
 }
 
 void flush_to_disk(int fd, std::string_view what) {
-    if (fdatasync(fd) != 0) throw Error("cannot write {}: {}", what, last_error());
+    if (fdatasync(fd) != 0) throw_system_error(errno, fmt::format("cannot write {}", what));
 }
 
 std::uint64_t size_of(int fd) {
@@ -189,12 +189,12 @@ void make_folders(const Path& path) {
     if (mkdir(path.c_str(), 0777) == 0) return;
     std::error_code problem;
     std::filesystem::create_directories(path, problem);
-    if (problem) throw Error("cannot make the folder {}: {}", path.string(), problem.message());
+    if (problem) throw_system_error(problem.value(), "cannot make the folder " + path.string());
 }
 
 bool make_new_folder(const Path& path) {
     if (mkdir(path.c_str(), 0777) == 0) return true;
-    if (errno != EEXIST) throw Error("cannot make the folder {}: {}", path.string(), last_error());
+    if (errno != EEXIST) throw_system_error(errno, fmt::format("cannot make the folder {}", path.string()));
     return false;
 }
 
@@ -204,7 +204,8 @@ Path make_unique_folder(const Path& parent, std::string_view prefix) {
     if (mkdtemp(name.data()) != nullptr) return name;
     make_folders(parent);
     name = pattern;
-    if (mkdtemp(name.data()) == nullptr) throw Error("cannot make a folder in {}: {}", parent.string(), last_error());
+    if (mkdtemp(name.data()) == nullptr)
+        throw_system_error(errno, fmt::format("cannot make a folder in {}", parent.string()));
     return name;
 }
 
@@ -219,7 +220,7 @@ bool is_within(const Path& path, const Path& folder) {
 
 Fd lock(const Path& path, LockMode mode) {
     Fd fd = lock_with(path, mode, 0);
-    if (!fd) throw Error("cannot lock {}: {}", path.string(), last_error());
+    if (!fd) throw_system_error(errno, fmt::format("cannot lock {}", path.string()));
     return fd;
 }
 

@@ -6,8 +6,7 @@
 #include <thread>
 
 #include "ciorch/base/glob.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/event_loop.hpp"
 
 #include "drivers.hpp"
@@ -70,8 +69,8 @@ public:
         : settings_(std::move(settings)), folder_(identity.folder), tell_(identity.tell) {
         for (const Path& file : os::list_folder(folder_)) {
             const auto record =
-                file.extension() == ".json" ? expr::parse_json(os::read_file(file).value_or("")) : failed("");
-            if (record) machines_[file.stem()].record = expr::decode<Started>(*record);
+                file.extension() == ".json" ? json::parse(os::read_file(file).value_or("")) : failed("");
+            if (record) machines_[file.stem()].record = json::decode<Started>(*record);
         }
     }
 
@@ -146,7 +145,7 @@ private:
     Path log_of(const std::string& name) const { return folder_ / (name + ".log"); }
 
     void write(const std::string& name, const Started& record) const {
-        os::replace_file(record_of(name), expr::to_json(expr::encode(record)));
+        os::replace_file(record_of(name), json::write(record));
         os::flush_to_disk(value_or_throw(os::open_to_read(record_of(name))).get(), "the record of a machine");
     }
 

@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "ciorch/base/encoding.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/containers.hpp"
 #include "ciorch/environment/pod.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/bundle.hpp"
 
 #include "kubernetes_containers.hpp"
@@ -194,7 +193,7 @@ private:
     Value agent_container(const Value& own_files) {
         const Value given = model(job_container);
         Array env{secret_variable("CIORCH_TOKEN", request_.job.credential),
-                  open_variable(environment::Pod::variable, expr::to_json(expr::encode(describe_pod())))};
+                  open_variable(environment::Pod::variable, json::write(describe_pod()))};
         for (const auto& [name, value] : request_.variables) env.push_back(open_variable(name, value));
         if (wanted_.gpus == 0) env.push_back(no_gpus());
         Array mounts(1, own_files);

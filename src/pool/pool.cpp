@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/write_once.hpp"
@@ -37,19 +36,19 @@ Pool::Pool(const Settings& settings, std::string prefix, std::unique_ptr<Driver>
 void Pool::open(const std::vector<protocol::JobId>& adopted) {
     const std::scoped_lock lock(mutex_);
     for (const protocol::JobId job : adopted) held_[job] = {.is_adopted = true, .expected_since = os::monotonic_now()};
-    chore_ = std::make_unique<os::Chore>([this] { return work(); });
+    task_ = std::make_unique<os::RecurringTask>(thread_, [this] { return work(); });
 }
 
 void Pool::close() {
     std::unique_lock lock(mutex_);
-    const auto ending = std::move(chore_);
+    const auto ending = std::move(task_);
     lock.unlock();
 }
 
 void Pool::start(protocol::JobId job, protocol::Assignment assignment) {
     const std::scoped_lock lock(mutex_);
     held_[job].assignment = std::move(assignment);
-    if (chore_) chore_->wake();
+    if (task_) task_->wake();
 }
 
 void Pool::note_arrival(protocol::JobId job) {
@@ -63,7 +62,7 @@ void Pool::release(protocol::JobId job, bool has_finished) {
     if (const auto found = present_.find(name_of(job)); found != present_.end())
         found->second = os::monotonic_now() + (has_finished ? driver_->time_to_leave() : Duration());
     look_soon();
-    if (chore_) chore_->wake();
+    if (task_) task_->wake();
 }
 
 std::string Pool::awaited_by(protocol::JobId job) const {
@@ -201,7 +200,7 @@ void Pool::start_next() {
     const Request request{
         name_of(*job),
         *held_.at(*job).assignment,
-        {{"CIORCH_SERVER", settings_.server_url}, {"CIORCH_POOL_AGENT", expr::to_json(settings_.agent)}}};
+        {{"CIORCH_SERVER", settings_.server_url}, {"CIORCH_POOL_AGENT", json::dump(settings_.agent)}}};
     present_[request.name] = never;
     held_.at(*job).expected_since = os::monotonic_now();
     next_start_ = os::monotonic_now() + settings_.pace;

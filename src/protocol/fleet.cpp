@@ -4,8 +4,7 @@
 
 #include <boost/mp11/algorithm.hpp>
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 namespace ciorch::protocol {
 namespace {
@@ -18,7 +17,7 @@ template <class Message>
 std::string write_message(const Message& message, const char* kind) {
     return std::visit(
         [&](const auto& content) {
-            std::string bytes = expr::to_json(expr::Object{{kind, expr::encode(content)}}) + "\n";
+            std::string bytes = json::dump(Json{{kind, json::encode(content)}}) + "\n";
             if constexpr (requires { content.frames; }) bytes += content.frames;
             return bytes;
         },
@@ -27,13 +26,13 @@ std::string write_message(const Message& message, const char* kind) {
 
 template <class Message, class Kinds>
 Message read_message(std::string_view bytes, const Kinds& kinds) {
-    const auto head = expr::parse_json(take_line(bytes));
+    const auto head = json::parse(take_line(bytes));
     if (!head) throw Error("a message does not start with a line of JSON: {}", head.error());
     for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
-        const expr::Value& members = (*head)[kinds.at(kind)];
+        const Json& members = json::member(*head, kinds.at(kind));
         if (!members.is_object()) continue;
         return boost::mp11::mp_with_index<std::variant_size_v<Message>>(kind, [&](auto index) -> Message {
-            auto content = expr::decode<std::variant_alternative_t<index, Message>>(members);
+            auto content = json::decode<std::variant_alternative_t<index, Message>>(members);
             if constexpr (requires { content.frames; }) content.frames = bytes;
             return content;
         });

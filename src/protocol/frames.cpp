@@ -2,8 +2,7 @@
 
 #include <boost/mp11/algorithm.hpp>
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 namespace ciorch::protocol {
 namespace {
@@ -26,9 +25,9 @@ std::string write_frame(const Message& message) {
             if constexpr (std::is_same_v<T, LogChunk>) {
                 return std::string(content.text);
             } else if constexpr (std::is_same_v<T, Assignment>) {
-                return expr::to_json(expr::encode(content)) + "\n" + content.event;
+                return json::write(content) + "\n" + content.event;
             } else {
-                return expr::to_json(expr::encode(content));
+                return json::write(content);
             }
         },
         message);
@@ -44,11 +43,11 @@ Message read_payload(std::size_t kind, std::string_view payload) {
             return T{payload};
         } else if constexpr (std::is_same_v<T, Assignment>) {
             const auto line_end = payload.find('\n');
-            T assignment = expr::decode<T>(value_or_throw(expr::parse_json(payload.substr(0, line_end))));
+            T assignment = json::read<T>(payload.substr(0, line_end));
             assignment.event = payload.substr(line_end + 1);
             return assignment;
         } else {
-            return expr::decode<T>(value_or_throw(expr::parse_json(payload)));
+            return json::read<T>(payload);
         }
     });
 }

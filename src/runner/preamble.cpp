@@ -1,7 +1,7 @@
 #include "ciorch/runner/preamble.hpp"
 
+#include "ciorch/base/json.hpp"
 #include "ciorch/environment/container_keys.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/protocol/console.hpp"
 
@@ -41,15 +41,15 @@ environment::ContainerNeeds Preamble::evaluate_containers() {
     return environment::evaluate_containers(state_->job.assignment, state_->own.place.scope());
 }
 
-expr::Value Preamble::perform(const std::string& heading, const std::function<expr::Value()>& work) {
+Json Preamble::perform(const std::string& heading, const std::function<Json()>& work) {
     const Place& place = state_->own.place;
     place.log->heading(heading);
     Effects effects;
     state_->unless_cancelled([&] {
         Watch watch(place.watch, [] { return false; });
-        effects = state_->job.perform([&] { protocol::set_output("result", expr::to_json(work())); }, place.log, watch);
+        effects = state_->job.perform([&] { protocol::set_output("result", json::dump(work())); }, place.log, watch);
     });
-    return value_or_throw(expr::parse_json(effects.outputs.back().second));
+    return value_or_throw(json::parse(effects.outputs.back().second));
 }
 
 void Preamble::wait_for(const std::string& what) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/builtin/conda.hpp"
 #include "ciorch/environment/tool_cache.hpp"
-#include "ciorch/expr/codec.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
@@ -49,8 +49,8 @@ void provide_job_conda(const Place& place, Watch& watch) {
         expr::Object inputs{{"packages", texts_of(conda, "packages")},
                             {"channels", texts_of(conda, "channels")},
                             {"file", conda["file"].to_string()}};
-        const Strings locations = protocol::locations_in(
-            {expr::decode<Strings>(*inputs.find("packages")), expr::decode<Strings>(*inputs.find("channels"))});
+        const Strings locations = protocol::locations_in({json::decode<Strings>(inputs.find("packages")->json()),
+                                                          json::decode<Strings>(inputs.find("channels")->json())});
         const auto is_relative = [](const std::string& each) {
             return protocol::local_path_of(each).value_or("/").is_relative();
         };

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "ciorch/base/encoding.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/cpu_model.hpp"
 #include "ciorch/os/file_patterns.hpp"
 #include "ciorch/report/test_grid.hpp"
@@ -204,7 +203,7 @@ private:
                              baseline.description));
             return;
         }
-        auto old = expr::decode<report::Table>(baseline.table);
+        auto old = json::decode<report::Table>(baseline.table);
         const bool had_last_line_end = old.has_last_line_end;
         old.axes = table.axes;
         old.cell = table.cell;
@@ -231,7 +230,7 @@ private:
     }
 
     void save_tables() {
-        save(ReportKind::tables, expr::to_json(expr::encode(tables_)));
+        save(ReportKind::tables, json::write(tables_));
         summary_.tables = std::move(table_summaries_);
     }
 

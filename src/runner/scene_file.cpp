@@ -1,7 +1,6 @@
 #include "scene_file.hpp"
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 #include "step_run.hpp"
 
@@ -21,7 +20,7 @@ void leave_scene(const Place& place) {
         }
         std::erase_if(scene.variables,
                       [&](const auto& variable) { return contains(scene.withheld, masker.mask(variable.first)); });
-        job.files.make(Scene::file_in(job.site.folder), expr::to_json(expr::encode(scene)));
+        job.files.make(Scene::file_in(job.site.folder), json::write(scene));
     } catch (const std::exception& error) {
         place.log->debug(fmt::format("the job's variables are not kept for a shell: {}", error.what()));
     }

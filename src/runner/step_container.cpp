@@ -1,5 +1,5 @@
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/container_action_mounts.hpp"
-#include "ciorch/expr/codec.hpp"
 
 #include "step_run.hpp"
 

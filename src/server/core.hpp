@@ -24,18 +24,6 @@ struct Core {
 
     const store::Home& home() const { return store.home(); }
 
-    /// From the loop's thread: runs the loop until `work`, which may wait for that, has ended on another.
-    void run_apart(const std::function<void()>& work) const {
-        bool is_done = false;
-        const auto keep_running = loop.after(std::chrono::years(1), [] {});
-        std::thread other([&] {
-            work();
-            loop.call([&] { is_done = true; });
-        });
-        loop.run_until([&] { return is_done; });
-        other.join();
-    }
-
     /// From another thread.
     template <class Work>
     auto in_loop(const Work& work) const {

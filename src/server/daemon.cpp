@@ -109,7 +109,7 @@ struct Daemon::Parts {
                       [this](const net::Request& request) { return answer(api, request, true); });
         pools.open(core, store.home().server() / "pools");
         stations.refresh(core);
-        retention.emplace([this] {
+        retention.emplace(background, [this] {
             try {
                 apply_retention(core);
             } catch (const std::exception& error) {
@@ -121,7 +121,7 @@ struct Daemon::Parts {
 
     /// The threads may be waiting for the loop.
     void close() {
-        core.run_apart([&] {
+        core.loop.run_during([&] {
             remote.reset();
             local.reset();
             stations.clear();
@@ -156,7 +156,8 @@ struct Daemon::Parts {
     std::string url;
     std::optional<net::Server> remote;
     std::optional<net::Server> local;
-    std::optional<os::Chore> retention;
+    os::ThreadPool background{1};
+    std::optional<os::RecurringTask> retention;
 };
 
 Daemon::Daemon(const store::Home& home, Settings settings, os::EventLoop& loop, Tell tell)

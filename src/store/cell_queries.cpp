@@ -16,9 +16,9 @@ std::vector<CellRecord> Store::brief_cells(RunId id, std::int64_t since) {
         {id, since});
     std::vector<CellRecord> cells(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-        const expr::Value row = value_or_throw(expr::parse_json(rows[i]));
-        auto fill = [next = row.items().begin()]<class... Member>(Member&... members) mutable {
-            ((members = expr::decode<Member>(*next++)), ...);
+        const Json row = value_or_throw(json::parse(rows[i]));
+        auto fill = [next = row.begin()]<class... Member>(Member&... members) mutable {
+            ((members = json::decode<Member>(*next++)), ...);
         };
         CellRecord& cell = cells[i];
         fill(cell.serial, cell.id, cell.cell, cell.name, cell.status, cell.conclusion, cell.queued_at, cell.started_at,

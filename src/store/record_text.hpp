@@ -2,21 +2,20 @@
 
 #include <algorithm>
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 namespace ciorch::store {
 
 template <class Record>
 std::string to_text(const Record& record) {
-    return expr::to_json(expr::encode(record));
+    return json::write(record);
 }
 
 template <class Record>
 std::vector<Record> from_texts(const Strings& texts) {
     std::vector<Record> records;
     records.reserve(texts.size());
-    for (const auto& text : texts) records.push_back(expr::decode<Record>(value_or_throw(expr::parse_json(text))));
+    for (const auto& text : texts) records.push_back(json::read<Record>(text));
     return records;
 }
 

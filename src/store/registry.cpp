@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "ciorch/expr/json.hpp"
+
 #include "database.hpp"
 #include "record_text.hpp"
 
@@ -37,20 +39,19 @@ Registry::Registry(const Home& home) {
 
 Registry::~Registry() = default;
 
-expr::Value Registry::find_value(std::string_view kind, std::string_view key) {
-    return from_first_text<expr::Value>(
-               database_->query("SELECT record FROM entries WHERE kind = ? AND key = ?", {kind, key}))
-        .value_or(expr::Value());
+Json Registry::find_value(std::string_view kind, std::string_view key) {
+    return from_first_text<Json>(database_->query("SELECT record FROM entries WHERE kind = ? AND key = ?", {kind, key}))
+        .value_or(Json());
 }
 
-expr::Value Registry::list_values(std::string_view kind, std::string_view prefix) {
-    return from_texts<expr::Value>(
+Json Registry::list_values(std::string_view kind, std::string_view prefix) {
+    return from_texts<Json>(
         database_->query("SELECT record FROM entries WHERE kind = ? AND key >= ? AND key < ? ORDER BY key",
                          {kind, prefix, end_of(prefix)}));
 }
 
-void Registry::put_value(std::string_view kind, std::string_view key, const expr::Value& value) {
-    database_->query("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", {kind, key, expr::to_json(value)});
+void Registry::put_value(std::string_view kind, std::string_view key, const Json& value) {
+    database_->query("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", {kind, key, json::dump(value)});
 }
 
 bool Registry::remove_value(std::string_view kind, std::string_view key) {

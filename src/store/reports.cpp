@@ -69,9 +69,8 @@ std::string Reports::tests(const std::string& cell, int attempt) const {
 
 std::vector<report::Table> Reports::tables(const CellRecord& cell) const {
     if (!cell.reports || cell.reports->tables.empty()) return {};
-    const auto json =
-        expr::parse_json(value_or_throw(os::read_file(file_of(cell.cell, cell.attempt, ReportKind::tables))));
-    auto tables = expr::decode<std::vector<report::Table>>(json.value_or(expr::Value()));
+    const auto json = json::parse(value_or_throw(os::read_file(file_of(cell.cell, cell.attempt, ReportKind::tables))));
+    auto tables = json::decode<std::vector<report::Table>>(json.value_or(Json()));
     if (tables.empty() || !std::ranges::all_of(tables, is_sound))
         throw Error("the stored tables of {} are damaged", cell.cell);
     for (report::Table& table : tables) {

@@ -1,54 +1,52 @@
 #include "ciorch/store/run_json.hpp"
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 namespace ciorch::store {
 namespace {
 
-using expr::decode;
-using expr::encode;
-using expr::Object;
-using expr::Value;
+using json::decode;
+using json::encode;
 
-StringMap strings_of(const Value& object) {
+StringMap strings_of(const Json& object) {
     StringMap strings;
-    for (const auto& [name, text] : object.members()) strings[name] = text.string();
+    for (const auto& [name, text] : object.items()) strings[name] = json::text(text);
     return strings;
 }
 
 /// Decodes the members that have the record's names and forms, leaving out `others`, and the times.
 template <class Record>
-Record decode_public(const Value& json, const Strings& others = {}) {
-    Object members;
-    for (const auto& [name, value] : json.members()) {
+Record decode_public(const Json& json, const Strings& others = {}) {
+    Json members = Json::object();
+    for (const auto& [name, value] : json.items()) {
         if (value.is_null() || contains(others, name)) continue;
-        members.set(name, name.ends_with("_at") ? Value(parse_timestamp(value.string())) : value);
+        members[name] = name.ends_with("_at") ? Json(parse_timestamp(json::text(value))) : value;
     }
     return decode<Record>(members);
 }
 
-expr::Array steps_to_json(const std::vector<protocol::StepReport>& reports) {
-    expr::Array steps;
+Json steps_to_json(const std::vector<protocol::StepReport>& reports) {
+    Json steps = Json::array();
     for (const protocol::StepReport& step : reports) {
-        steps.emplace_back(Object{{"id", text_or_null(step.id)},
-                                  {"name", step.name},
-                                  {"outcome", encode(step.outcome)},
-                                  {"conclusion", encode(step.conclusion)},
-                                  {"started_at", time_to_json(step.started_at)},
-                                  {"finished_at", time_to_json(step.finished_at)},
-                                  {"summary", text_or_null(step.summary)},
-                                  {"tail", text_or_null(step.tail)}});
+        steps.push_back({{"id", text_or_null(step.id)},
+                         {"name", step.name},
+                         {"outcome", encode(step.outcome)},
+                         {"conclusion", encode(step.conclusion)},
+                         {"started_at", time_to_json(step.started_at)},
+                         {"finished_at", time_to_json(step.finished_at)},
+                         {"summary", text_or_null(step.summary)},
+                         {"tail", text_or_null(step.tail)}});
     }
     return steps;
 }
 
-std::vector<protocol::StepReport> steps_from_json(const Value& json) {
+std::vector<protocol::StepReport> steps_from_json(const Json& json) {
     std::vector<protocol::StepReport> steps;
-    for (const Value& step : json.items()) steps.push_back(decode_public<protocol::StepReport>(step));
+    for (const Json& step : json) steps.push_back(decode_public<protocol::StepReport>(step));
     return steps;
 }
 
-Object attempt_to_json(const EarlierAttempt& attempt) {
+Json attempt_to_json(const EarlierAttempt& attempt) {
     return {{"attempt", attempt.attempt},
             {"reason", text_or_null(attempt.reason)},
             {"is_lost", attempt.is_lost},
@@ -63,34 +61,34 @@ Object attempt_to_json(const EarlierAttempt& attempt) {
 
 }  // namespace
 
-Value time_to_json(Timestamp time) {
-    return time == 0 ? Value() : format_timestamp(time);
+Json time_to_json(Timestamp time) {
+    return time == 0 ? Json() : Json(format_timestamp(time));
 }
 
-Value text_or_null(const std::string& text) {
-    return text.empty() ? Value() : text;
+Json text_or_null(const std::string& text) {
+    return text.empty() ? Json() : Json(text);
 }
 
-expr::Array gpus_to_json(const std::vector<Gpu>& gpus) {
-    expr::Array list;
+Json gpus_to_json(const std::vector<Gpu>& gpus) {
+    Json list = Json::array();
     for (const Gpu& gpu : gpus)
-        list.emplace_back(Object{{"id", gpu.id}, {"model", text_or_null(gpu.model)}, {"memory", gpu.memory}});
+        list.push_back({{"id", gpu.id}, {"model", text_or_null(gpu.model)}, {"memory", gpu.memory}});
     return list;
 }
 
-Object cell_to_json(const CellRecord& cell) {
-    Object axes;
-    for (const auto& [axis, value] : cell.axes) axes.set(axis, value);
-    expr::Array attempts;
+Json cell_to_json(const CellRecord& cell) {
+    Json axes = Json::object();
+    for (const auto& [axis, value] : cell.axes) axes[axis] = value;
+    Json attempts = Json::array();
     for (const EarlierAttempt& attempt : cell.attempts) attempts.emplace_back(attempt_to_json(attempt));
-    expr::Array environments;
+    Json environments = Json::array();
     for (const auto& [key, packages] : cell.environments)
-        environments.emplace_back(Object{{"key", key}, {"packages", encode(nonblank_lines(packages))}});
+        environments.push_back({{"key", key}, {"packages", encode(nonblank_lines(packages))}});
     return {{"id", cell.id},
             {"cell", cell.cell},
             {"serial", cell.serial},
             {"name", cell.name},
-            {"matrix", cell.matrix.members()},
+            {"matrix", expr::Value(cell.matrix.members()).json()},
             {"axes", std::move(axes)},
             {"platform", text_or_null(cell.platform)},
             {"isolation", text_or_null(cell.isolation)},
@@ -114,32 +112,32 @@ Object cell_to_json(const CellRecord& cell) {
             {"log_size", cell.log_size},
             {"steps", steps_to_json(cell.steps)},
             {"reports", encode(cell.reports)},
-            {"outputs", Object(cell.outputs)},
+            {"outputs", Json(cell.outputs)},
             {"environments", std::move(environments)},
             {"annotations", encode(cell.annotations)}};
 }
 
-CellRecord cell_from_json(const Value& json) {
+CellRecord cell_from_json(const Json& json) {
     auto cell = decode_public<CellRecord>(json, {"steps", "outputs", "environments", "axes", "attempts"});
-    cell.steps = steps_from_json(json["steps"]);
-    for (const auto& [axis, value] : json["axes"].members()) cell.axes.emplace_back(axis, value.string());
-    for (const Value& each : json["attempts"].items()) {
+    cell.steps = steps_from_json(json::member(json, "steps"));
+    for (const auto& [axis, value] : json::member(json, "axes").items())
+        cell.axes.emplace_back(axis, json::text(value));
+    for (const Json& each : json::member(json, "attempts")) {
         cell.attempts.push_back(decode_public<EarlierAttempt>(each, {"steps"}));
-        cell.attempts.back().steps = steps_from_json(each["steps"]);
+        cell.attempts.back().steps = steps_from_json(json::member(each, "steps"));
     }
-    cell.outputs = strings_of(json["outputs"]);
-    for (const Value& each : json["environments"].items())
-        cell.environments[each["key"].string()] = join(decode<Strings>(each["packages"]), "\n");
+    cell.outputs = strings_of(json::member(json, "outputs"));
+    for (const Json& each : json::member(json, "environments"))
+        cell.environments[json::text(each, "key")] = join(decode<Strings>(json::member(each, "packages")), "\n");
     return cell;
 }
 
-Object run_to_json(const RunRecord& run) {
-    Object actions = Object::case_sensitive();
-    for (const auto& [name, commit] : run.actions) actions.set(name, commit);
-    expr::Array outline;
+Json run_to_json(const RunRecord& run) {
+    Json actions = Json::object();
+    for (const auto& [name, commit] : run.actions) actions[name] = commit;
+    Json outline = Json::array();
     for (const JobOutline& job : run.jobs)
-        outline.emplace_back(
-            Object{{"id", job.id}, {"needs", encode(job.needs)}, {"conclusion", encode(job.conclusion)}});
+        outline.push_back({{"id", job.id}, {"needs", encode(job.needs)}, {"conclusion", encode(job.conclusion)}});
     const Provenance& from = run.provenance;
     return {{"id", run.id},
             {"status", encode(run.status)},
@@ -153,7 +151,7 @@ Object run_to_json(const RunRecord& run) {
             {"repository", text_or_null(from.repository)},
             {"trust", encode(from.trust)},
             {"actor", text_or_null(from.actor)},
-            {"delivery", from.delivery == 0 ? Value() : from.delivery},
+            {"delivery", from.delivery == 0 ? Json() : Json(from.delivery)},
             {"approved_by", text_or_null(run.approved_by)},
             {"accepted_by", text_or_null(run.accepted_by)},
             {"partial", text_or_null(run.partial)},
@@ -174,19 +172,19 @@ Object run_to_json(const RunRecord& run) {
             {"revision", run.revision}};
 }
 
-RunRecord run_from_json(const Value& json) {
+RunRecord run_from_json(const Json& json) {
     auto run = decode_public<RunRecord>(json, {"actions", "jobs"});
     run.provenance = decode_public<Provenance>(json);
-    run.actions = strings_of(json["actions"]);
-    run.jobs = decode<std::vector<JobOutline>>(json["outline"]);
+    run.actions = strings_of(json::member(json, "actions"));
+    run.jobs = decode<std::vector<JobOutline>>(json::member(json, "outline"));
     return run;
 }
 
-Value attribution_to_json(const std::vector<report::Attribution>& attribution) {
+Json attribution_to_json(const std::vector<report::Attribution>& attribution) {
     return encode(attribution);
 }
 
-Object artifact_to_json(const protocol::Artifact& artifact) {
+Json artifact_to_json(const protocol::Artifact& artifact) {
     return {{"id", artifact.id},
             {"name", artifact.masked().name},
             {"format", encode(artifact.format)},
@@ -198,7 +196,7 @@ Object artifact_to_json(const protocol::Artifact& artifact) {
             {"expires_at", time_to_json(artifact.expires_at)}};
 }
 
-protocol::Artifact artifact_from_json(const Value& json) {
+protocol::Artifact artifact_from_json(const Json& json) {
     auto artifact = decode_public<protocol::Artifact>(json);
     artifact.digest.erase(0, artifact.digest.find(':') + 1);
     return artifact;

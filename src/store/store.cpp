@@ -81,7 +81,7 @@ Store::Store(Home home) : home_(std::move(home)) {
 
 Store::~Store() = default;
 
-os::Fd Store::add_run(RunRecord& run, const expr::Value& request) {
+os::Fd Store::add_run(RunRecord& run, const Json& request) {
     os::Fd claim;
     database_->transaction([&] {
         expiry_clock();
@@ -102,7 +102,7 @@ os::Fd Store::add_run(RunRecord& run, const expr::Value& request) {
         if (from.is_served() && from.trust != Trust::tree) add_duty(Duty::announcement);
         if (run.first_id == 0) run.first_id = run.id;
         database_->query("UPDATE runs SET record = ? WHERE id = ?", {to_text(run), run.id});
-        database_->query("INSERT INTO requests VALUES (?, ?)", {run.id, expr::to_json(request)});
+        database_->query("INSERT INTO requests VALUES (?, ?)", {run.id, json::dump(request)});
         os::remove_tree(home_.run(run.id));  // of a run whose record a power cut took
         os::make_folders(home_.run(run.id));
         claim = os::lock(home_.run(run.id), os::LockMode::exclusive);
@@ -189,14 +189,14 @@ std::optional<CellRecord> Store::find_cell(RunId id, std::size_t serial) {
         database_->query("SELECT record FROM cells WHERE run = ? AND serial = ?", {id, sql_count(serial)}));
 }
 
-expr::Value Store::request(RunId id) {
+Json Store::request(RunId id) {
     const Strings found = database_->query("SELECT request FROM requests WHERE run = ?", {id});
     if (found.empty()) throw Error("there is no run {}", id);
-    return value_or_throw(expr::parse_json(found.front()));
+    return value_or_throw(json::parse(found.front()));
 }
 
-void Store::replace_request(RunId id, const expr::Value& request) {
-    database_->query("UPDATE requests SET request = ? WHERE run = ?", {expr::to_json(request), id});
+void Store::replace_request(RunId id, const Json& request) {
+    database_->query("UPDATE requests SET request = ? WHERE run = ?", {json::dump(request), id});
 }
 
 RunRecord Store::settle(RunRecord run) {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/file_patterns.hpp"
 
@@ -21,10 +21,10 @@ bool has_pattern_packages() {
                                                "npm ci in tests/builtin/toolkit");
 }
 
-std::vector<Strings> ask_original(const Project& project, const expr::Object& question) {
-    os::write_file(project.out() / "question", expr::to_json(question));
+std::vector<Strings> ask_original(const Project& project, const Json& question) {
+    os::write_file(project.out() / "question", json::dump(question));
     project.shell(fmt::format(R"(node '{}' "$OUT/question")", patterns_script.string()));
-    return expr::decode<std::vector<Strings>>(value_or_throw(expr::parse_json(project.read("question"))));
+    return json::read<std::vector<Strings>>(project.read("question"));
 }
 
 class PatternMaker {
@@ -54,7 +54,7 @@ TEST_CASE("artifact patterns match what minimatch matches") {
     Strings patterns{"**", "**/a", "a/**", "#a", "[[:digit:]]", "a[![:digit:]]", "!!a", "!(a|b)", "[", "{a", "@(a"};
     while (patterns.size() < 1500) patterns.push_back(maker.make({"", "", "", "!"}, 1) + maker.make(pieces, 3));
     const auto expected =
-        ask_original(Project(), {{"names", expr::encode(names)}, {"patterns", expr::encode(patterns)}});
+        ask_original(Project(), {{"names", json::encode(names)}, {"patterns", json::encode(patterns)}});
     for (std::size_t i = 0; i < patterns.size(); ++i) {
         builtin::NamePattern pattern(patterns[i]);
         Strings found = names;
@@ -83,7 +83,8 @@ TEST_CASE("file patterns find what the toolkit's glob finds") {
     }
     const bool is_artifact = GENERATE(false, true);
     const expr::Object options{{"implicitDescendants", is_artifact}, {"excludeHiddenFiles", is_artifact}};
-    const auto expected = ask_original(project, {{"patterns", expr::encode(patterns)}, {"options", options}});
+    const auto expected =
+        ask_original(project, {{"patterns", json::encode(patterns)}, {"options", expr::Value(options).json()}});
     for (std::size_t i = 0; i < patterns.size(); ++i) {
         const os::FilePatterns compiled({patterns[i]}, project.root(), project.home());
         Strings found(compiled.roots().begin(), compiled.roots().end());

@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 #include "ciorch/base/encoding.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 #include "../../src/runner/command_files.hpp"
 #include "../../src/runner/output_reader.hpp"
@@ -40,7 +39,7 @@ void read_back(protocol::Channel& channel, Heard& heard) {
             if (const auto* chunk = std::get_if<protocol::LogChunk>(&*event)) {
                 log += chunk->text;
             } else {
-                heard.annotations.push_back(expr::to_json(expr::encode(std::get<protocol::Annotation>(*event))));
+                heard.annotations.push_back(json::write(std::get<protocol::Annotation>(*event)));
             }
         }
     }

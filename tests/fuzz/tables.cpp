@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/report/export.hpp"
 
@@ -24,7 +24,7 @@ void check_rows(const Table& table) {
 
 void check_table(const Table& table) {
     check_rows(table);
-    const auto stored = expr::decode<Table>(expr::parse_json(expr::to_json(expr::encode(table))).value());
+    const auto stored = json::read<Table>(json::write(table));
     const MergedTable merged = merge_tables({table}, BaselineTables{1, {stored}});
     require(merged.rows.size() == table.rows.size() && describe_regressions(merged).empty() &&
                 std::ranges::none_of(merged.rows, [](const MergedRow& row) { return row.change > Change::same; }),

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/plan/preview.hpp"
 #include "ciorch/workflow/action.hpp"
@@ -37,9 +37,9 @@ void try_valid(const workflow::LoadedWorkflow& loaded) {
         unless_refused([&] { return resolve_inputs(trigger.inputs, {}, {}); });
     }
     for (const workflow::Job& job : loaded.workflow->jobs) {
-        const std::string sent = expr::to_json(expr::encode(job.body));
-        const auto received = expr::decode<workflow::JobBody>(expr::parse_json(sent).value());
-        require(expr::to_json(expr::encode(received)) == sent, "a job reaches its agent as it is");
+        const std::string sent = json::write(job.body);
+        const auto received = json::read<workflow::JobBody>(sent);
+        require(json::write(received) == sent, "a job reaches its agent as it is");
         expr::Mentions mentions;
         received.collect(mentions);
     }

@@ -136,7 +136,7 @@ TEST_CASE("an agent that speaks another version or nonsense is refused and harms
     };
     CHECK_THAT(connect(protocol::version + 1).error().complaint(), has("upgrade ciorch on the server"));
 
-    const expr::Object machine{{"labels", expr::Array{"odd"}}, {"slots", 1}};
+    const Json machine{{"labels", Json::array({"odd"})}, {"slots", 1}};
     const auto hello = protocol::to_bytes(protocol::Hello{std::string(32, 'k'), "odd", machine});
     const auto result = protocol::to_bytes(
         protocol::Events{1, 0, protocol::frame_of(protocol::JobEvent(protocol::JobResult{Conclusion::success}))});

@@ -1,4 +1,4 @@
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/settings/table.hpp"
 #include "ciorch/store/store.hpp"
 
@@ -17,7 +17,7 @@ coordinator::RunRequest request_of(const Project& project, const Done& done) {
     INFO(done.all());
     REQUIRE(done.code == 0);
     store::Store store({project.state(), project.state()});
-    return expr::decode<coordinator::RunRequest>(store.request(expr::decode<store::RunId>(done.report["id"])));
+    return json::decode<coordinator::RunRequest>(store.request(json::decode<store::RunId>(done.report["id"].json())));
 }
 
 }  // namespace
@@ -150,7 +150,7 @@ TEST_CASE("settings of a run that ciorch 0.1.0 has stored allow its rerun's cont
     {
         store::Store store({project.state(), project.state()});
         store::RunRecord record = store.find_run(1).value();
-        store.add_run(record, expr::encode(old));
+        store.add_run(record, json::encode(old));
     }
     const auto machine = request_of(project, project.rerun({"2"})).machine;
     CHECK(machine.parallel == 3);

@@ -14,7 +14,7 @@ TEST_CASE("a run whose owner is gone reads as cancelled") {
     const test::Project project;
     Store store({project.state(), project.state()});
     RunRecord run{.directory = "/x'; DROP TABLE runs; --", .status = Status::in_progress};
-    os::Fd claim = store.add_run(run, expr::Object());
+    os::Fd claim = store.add_run(run, Json::object());
     const CellRecord cell{.status = Status::in_progress, .steps = {{}}};
     store.save(run, {&cell});
     CHECK(store.runs({1}).at(0).status == Status::in_progress);
@@ -30,7 +30,7 @@ TEST_CASE("runs are numbered by workflow and last prefers the folder's own") {
     Store store({project.state(), project.state()});
     std::vector<RunRecord> runs{
         {.directory = "/a", .path = "w"}, {.directory = "/a", .path = "w"}, {.directory = "/ab", .path = "w"}};
-    for (RunRecord& run : runs) store.add_run(run, expr::Object());
+    for (RunRecord& run : runs) store.add_run(run, Json::object());
     CHECK(runs[1].number == 2);
     CHECK(runs[2].number == 1);
     CHECK(store.last_run("/a/sub").value_or(RunRecord()).id == runs[1].id);
@@ -43,7 +43,7 @@ TEST_CASE("a walk over the runs meets each once while it removes some") {
     std::vector<RunId> expected;
     for (int i = 0; i < 250; ++i) {
         RunRecord run{.status = Status::completed};
-        store.add_run(run, expr::Object());
+        store.add_run(run, Json::object());
         expected.insert(expected.begin(), run.id);
     }
     std::vector<RunId> met;
@@ -155,9 +155,9 @@ TEST_CASE("a store of version 1 opens whole") {
     Store store(home);
     CHECK(store.runs({}).at(0).conclusion == Conclusion::failure);
     CHECK(store.cells(7).at(0).cell == "test");
-    CHECK(store.request(7)["path"].string() == "ci.yml");
+    CHECK(store.request(7)["path"] == "ci.yml");
     CHECK(store.unfinished_runs().empty());
     RunRecord next{.directory = "/p", .path = "ci.yml"};
-    store.add_run(next, expr::Object());
+    store.add_run(next, Json::object());
     CHECK((next.id == 8 && next.number == 4));
 }

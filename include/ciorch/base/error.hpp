@@ -27,6 +27,13 @@ public:
         : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
+/// Trying again later may help, as after an outage, a time limit, a full disk or a busy database. Any other Error is
+/// final.
+class TemporaryError : public Error {
+public:
+    using Error::Error;
+};
+
 template <class T>
 T value_or_throw(Result<T> result) {
     if (!result) throw Error("{}", result.error());

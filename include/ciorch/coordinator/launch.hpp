@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "ciorch/coordinator/request.hpp"
+#include "ciorch/store/store.hpp"
 #include "ciorch/workflow/call_graph.hpp"
 
 namespace ciorch::coordinator {
@@ -54,6 +55,8 @@ bool look_alike(std::string_view name, std::string_view other);
 /// What is known of a run before it starts.
 store::RunRecord first_record(const Launch& launch);
 
+/// Throws Error.
+RunRequest stored_request(store::Store& store, store::RunId run);
 /// From the texts in the request. Throws Error.
 std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const RunRequest& request);
 

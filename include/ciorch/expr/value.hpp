@@ -11,6 +11,8 @@
 #include <variant>
 #include <vector>
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "ciorch/base/text.hpp"
 
 namespace ciorch::expr {
@@ -61,6 +63,9 @@ public:
     /// NaN when the value does not read as a number.
     double to_number() const;
     std::string to_string() const;
+
+    nlohmann::ordered_json json() const;
+    static Value from_json(const nlohmann::ordered_json& value);
 
 private:
     std::variant<std::monostate, bool, double, std::string, std::shared_ptr<const Array>, std::shared_ptr<const Object>>

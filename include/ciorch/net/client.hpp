@@ -13,9 +13,9 @@
 namespace ciorch::net {
 
 /// No whole answer came, and trying again may help. A certificate that is not trusted is a plain Error.
-class Unreachable : public Error {
+class Unreachable : public TemporaryError {
 public:
-    using Error::Error;
+    using TemporaryError::TemporaryError;
 };
 
 /// The request has gone out, so the server may have acted on it.

@@ -55,5 +55,7 @@ std::vector<bool> wait_readable(std::span<const int> fds, std::optional<Duration
 
 /// The text for `errno`.
 std::string last_error();
+/// Throws `ATTEMPT: CAUSE`, as a TemporaryError when `code` tells of a lack of room or of a failing device.
+[[noreturn]] void throw_system_error(int code, std::string_view attempt);
 
 }  // namespace ciorch::os

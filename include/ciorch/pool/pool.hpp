@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "ciorch/os/chore.hpp"
+#include "ciorch/os/thread_pool.hpp"
 #include "ciorch/pool/driver.hpp"
 
 namespace ciorch::pool {
@@ -92,7 +92,8 @@ private:
     Duration look_interval_{};
     Duration next_start_{};
     /// Last, since its thread uses the rest.
-    std::unique_ptr<os::Chore> chore_;
+    os::ThreadPool thread_{1};
+    std::unique_ptr<os::RecurringTask> task_;
 };
 
 /// It is made the first time. Throws Error.

@@ -4,6 +4,7 @@
 #include <limits>
 #include <variant>
 
+#include "ciorch/base/json.hpp"
 #include "ciorch/base/resources.hpp"
 #include "ciorch/base/units.hpp"
 #include "ciorch/expr/value.hpp"
@@ -62,7 +63,7 @@ struct Settings {
     /// The server as its agents reach it.
     std::string server_url;
     /// What its agents are told, which is not the pool's business.
-    expr::Value agent;
+    Json agent;
     /// The least time from one start to the next.
     Duration pace{200};
     /// The longest time between two questions to the engine, while it has any of the pool's jobs.

@@ -8,6 +8,7 @@
 
 #include <variant>
 
+#include "ciorch/base/json.hpp"
 #include "ciorch/protocol/messages.hpp"
 
 namespace ciorch::protocol {
@@ -24,7 +25,7 @@ struct Hello {
     std::string key;
     std::string name;
     /// An encoded schedule::Machine.
-    expr::Value machine;
+    Json machine;
     /// Those whose events are not all acknowledged.
     std::vector<JobId> jobs;
     bool is_draining = false;

@@ -156,8 +156,10 @@ struct JobResult {
     /// From the hash of each conda specification to the packages that it meant, a line each.
     StringMap environments;
     std::optional<ReportSummary> reports;
+    /// It has failed before its first step for a fault of the agent's machine, so another agent may run it.
+    bool is_agent_fault = false;
 };
-BOOST_DESCRIBE_STRUCT(JobResult, (), (conclusion, reason, outputs, environments, reports))
+BOOST_DESCRIBE_STRUCT(JobResult, (), (conclusion, reason, outputs, environments, reports, is_agent_fault))
 
 /// Sent before the first step, when the job waits for what other processes hold, and when it goes on.
 struct Waiting {

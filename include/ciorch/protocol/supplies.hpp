@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "ciorch/base/json.hpp"
 #include "ciorch/os/files.hpp"
 #include "ciorch/protocol/messages.hpp"
 
@@ -108,7 +109,7 @@ struct Baseline {
     /// What was looked for, such as "nightly.yml on main".
     std::string description;
     /// The encoded report::Table that stands for the cell's there; null for none.
-    expr::Value table;
+    Json table;
 };
 BOOST_DESCRIBE_STRUCT(Baseline, (), (run, description, table))
 
@@ -144,8 +145,9 @@ public:
     /// Returns why it was not saved, or nothing.
     virtual std::string save_cache(const CacheEntry& entry, int file) = 0;
 
-    /// Oldest first. `run_id` is a `github.run_id` of the same repository, or empty for this run.
-    virtual std::vector<Artifact> artifacts(const std::string& run_id) = 0;
+    /// Oldest first. `run_id` is a `github.run_id` of the same repository, or empty for this run. With a `name` it may
+    /// leave out the others, which is far quicker in a large run.
+    virtual std::vector<Artifact> artifacts(const std::string& run_id, const std::string& name) = 0;
     virtual os::Fd open_artifact(const std::string& run_id, std::uint64_t id) = 0;
     /// Takes the name, format and expiry from `artifact`, and returns it complete.
     virtual Artifact save_artifact(Artifact artifact, int file, IfNameTaken policy) = 0;

@@ -14,7 +14,7 @@ public:
 
     environment::ContainerNeeds evaluate_containers();
     /// Runs `work` in a process of its own, whose output goes to the log, and returns what that returns.
-    expr::Value perform(const std::string& heading, const std::function<expr::Value()>& work);
+    Json perform(const std::string& heading, const std::function<Json()>& work);
     /// Pauses a little. The log says what for, once.
     void wait_for(const std::string& what);
     bool is_cancelled() const;

@@ -2,23 +2,20 @@
 
 #include <optional>
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/files.hpp"
 
 namespace ciorch::store {
 
 template <class Record>
 void write_record(const Path& file, const Record& record) {
-    os::replace_file(file, expr::to_json(expr::encode(record)));
+    os::replace_file(file, json::write(record));
 }
 
 /// Empty for a file that is missing or damaged.
 template <class Record>
 std::optional<Record> read_record(const Path& file) {
-    const auto value = expr::parse_json(os::read_file(file).value_or(""));
-    if (!value || !value->is_object()) return std::nullopt;
-    return expr::decode<Record>(*value);
+    return json::try_read<Record>(os::read_file(file).value_or(""));
 }
 
 }  // namespace ciorch::store

@@ -5,7 +5,8 @@
 
 #include <boost/describe.hpp>
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
+#include "ciorch/expr/value.hpp"
 #include "ciorch/store/home.hpp"
 
 namespace ciorch::store {
@@ -59,17 +60,17 @@ public:
     // An entry is a described struct with a `static constexpr kind`.
     template <class Entry>
     std::optional<Entry> find(std::string_view key) {
-        const expr::Value found = find_value(Entry::kind, key);
-        return found.is_null() ? std::nullopt : std::optional(expr::decode<Entry>(found));
+        const Json found = find_value(Entry::kind, key);
+        return found.is_null() ? std::nullopt : std::optional(json::decode<Entry>(found));
     }
     /// Those whose keys start so, in the order of the keys.
     template <class Entry>
     std::vector<Entry> list(std::string_view prefix = {}) {
-        return expr::decode<std::vector<Entry>>(list_values(Entry::kind, prefix));
+        return json::decode<std::vector<Entry>>(list_values(Entry::kind, prefix));
     }
     template <class Entry>
     void put(std::string_view key, const Entry& entry) {
-        put_value(Entry::kind, key, expr::encode(entry));
+        put_value(Entry::kind, key, json::encode(entry));
     }
     /// False when there is none.
     template <class Entry>
@@ -101,9 +102,9 @@ public:
     void copy_to(const Path& file);
 
 private:
-    expr::Value find_value(std::string_view kind, std::string_view key);
-    expr::Value list_values(std::string_view kind, std::string_view prefix);
-    void put_value(std::string_view kind, std::string_view key, const expr::Value& value);
+    Json find_value(std::string_view kind, std::string_view key);
+    Json list_values(std::string_view kind, std::string_view prefix);
+    void put_value(std::string_view kind, std::string_view key, const Json& value);
     bool remove_value(std::string_view kind, std::string_view key);
 
     std::unique_ptr<Database> database_;

@@ -71,7 +71,7 @@ public:
 
     /// Gives `run` its id and folder, and a number unless it has one. A local run counts as alive while the returned
     /// descriptor is open; after that, readers complete what it left unfinished as cancelled.
-    os::Fd add_run(RunRecord& run, const expr::Value& request);
+    os::Fd add_run(RunRecord& run, const Json& request);
     /// All or nothing. It raises the run's revision.
     void save(RunRecord& run, const std::vector<const CellRecord*>& cells);
     /// Completes a run that nobody drives, and cancels its unfinished cells.
@@ -95,8 +95,8 @@ public:
     std::vector<CellRecord> brief_cells(RunId id, std::int64_t since = -1);
     CellPage find_cells(RunId id, const CellFilter& filter);
     std::optional<CellRecord> find_cell(RunId id, std::size_t serial);
-    expr::Value request(RunId id);
-    void replace_request(RunId id, const expr::Value& request);
+    Json request(RunId id);
+    void replace_request(RunId id, const Json& request);
     /// Those that a server has runs of.
     Strings repositories();
 

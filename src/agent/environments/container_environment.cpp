@@ -4,8 +4,7 @@
 
 #include <unistd.h>
 
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/local_socket.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/trees.hpp"
@@ -60,7 +59,7 @@ public:
         complaints.write.close();
         os::Fd connection = await_worker(job_.agent, listener.get(), engine, complaints.read.get());
         if (!connection) return {Conclusion::cancelled};
-        os::send_parcel(connection.get(), expr::to_json(expr::encode(site_)));
+        os::send_parcel(connection.get(), json::write(site_));
         protocol::Channel channel(std::move(connection));
         channel.send(job_.assignment);
         job_.errands.serve_apart(nullptr, job_.shelf);
@@ -129,7 +128,7 @@ int enter_container(const ShellContext& shell) {
     os::open_to_all(failure.folder);
     const os::TemporaryFolder message(environment::KeeperFolder(failure.folder).inbox(), "shell-");
     const Path file = message.path() / "start.json";
-    os::write_file(file, expr::to_json(expr::encode(shell.start)));
+    os::write_file(file, json::write(shell.start));
     for (const Path& each : {message.path(), file}) os::open_to_all(each);
 
     const protocol::Site site{.folder = failure.folder, .job_folder = failure.folder};

@@ -55,9 +55,9 @@ std::vector<os::Mount> prepare_state_mounts(const JobContext& job, os::Mount::Ki
 
 void set_up_containers(const JobContext& job, const std::vector<os::Mount>& mounts) {
     if (job.needs.empty()) return;
-    job.site.containers = job.log.preamble().perform("Set up containers", [&] {
-        return job.errands.containers.set_up(job.needs, mounts, [&] { return job.errands.source_files(); });
-    });
+    job.site.containers = expr::Value::from_json(job.log.preamble().perform("Set up containers", [&] {
+        return job.errands.containers.set_up(job.needs, mounts, [&] { return job.errands.source_files(); }).json();
+    }));
     job.claims.take_ports(service_ports(job.site));
 }
 

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/tool_cache.hpp"
-#include "ciorch/expr/codec.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "kinds.hpp"
@@ -145,8 +145,8 @@ private:
         };
         if (auto choice = choose_base(false)) return std::move(*choice);
         job().log.set_waiting(true);
-        return expr::decode<environment::BaseChoice>(
-            job().log.preamble().perform("Set up the base", [&] { return expr::encode(choose_base(true)); }));
+        return json::decode<environment::BaseChoice>(
+            job().log.preamble().perform("Set up the base", [&] { return json::encode(choose_base(true)); }));
     }
 
     void equip(environment::JobSandbox& sandbox) override {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 
 #include "../terminal/terminal.hpp"
 
@@ -64,24 +64,24 @@ std::string assessment_text(const std::vector<CheckedWorkflow>& workflows) {
                               broken == 0 ? "" : fmt::format(" {} cannot be planned.", count_of(broken, "workflow")));
 }
 
-expr::Object assessment_json(const std::vector<CheckedWorkflow>& workflows) {
-    expr::Array files;
-    expr::Array cells;
+Json assessment_json(const std::vector<CheckedWorkflow>& workflows) {
+    Json files = Json::array();
+    Json cells = Json::array();
     bool is_ready = true;
     for (const CheckedWorkflow& each : workflows) {
         is_ready = is_ready && each.problem.empty();
-        files.emplace_back(expr::Object{{"path", each.path},
-                                        {"event", each.event.empty() ? expr::Value() : each.event},
-                                        {"problem", each.problem.empty() ? expr::Value() : each.problem}});
+        files.push_back({{"path", each.path},
+                         {"event", each.event.empty() ? Json() : Json(each.event)},
+                         {"problem", each.problem.empty() ? Json() : Json(each.problem)}});
         for (const CheckedJob& job : each.jobs) {
             for (const CheckedCell& cell : job.cells) {
                 is_ready = is_ready && cell.outlook != Outlook::will_not_run;
-                cells.emplace_back(expr::Object{{"workflow", each.path},
-                                                {"id", job.id},
-                                                {"cell", cell.cell.key},
-                                                {"runs_on", expr::encode(cell.cell.runs_on)},
-                                                {"outlook", expr::encode(cell.outlook)},
-                                                {"obstacles", expr::encode(cell.obstacles)}});
+                cells.push_back({{"workflow", each.path},
+                                 {"id", job.id},
+                                 {"cell", cell.cell.key},
+                                 {"runs_on", json::encode(cell.cell.runs_on)},
+                                 {"outlook", json::encode(cell.outlook)},
+                                 {"obstacles", json::encode(cell.obstacles)}});
             }
         }
     }

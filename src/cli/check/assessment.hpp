@@ -4,6 +4,7 @@
 
 #include <boost/describe/enum.hpp>
 
+#include "ciorch/base/json.hpp"
 #include "ciorch/plan/preview.hpp"
 
 #include "cell_needs.hpp"
@@ -55,6 +56,6 @@ struct CheckedWorkflow {
 };
 
 std::string assessment_text(const std::vector<CheckedWorkflow>& workflows);
-expr::Object assessment_json(const std::vector<CheckedWorkflow>& workflows);
+Json assessment_json(const std::vector<CheckedWorkflow>& workflows);
 
 }  // namespace ciorch::cli

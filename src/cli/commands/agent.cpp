@@ -1,9 +1,9 @@
 #include "ciorch/agent/fleet_agent.hpp"
 #include "ciorch/agent/server_supplies.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/os/chore.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/shared_library.hpp"
 #include "ciorch/os/system.hpp"
+#include "ciorch/os/thread_pool.hpp"
 #include "ciorch/store/record_file.hpp"
 
 #include "../history/server_link.hpp"
@@ -68,12 +68,13 @@ int run_agent(const AgentOptions& options) {
 
     agent::Membership membership{.server = client_options(config.server),
                                  .introduction = {.name = config.agent.name,
-                                                  .machine = expr::encode(describe_offer(config.agent, host)),
+                                                  .machine = json::encode(describe_offer(config.agent, host)),
                                                   .runs_once = options.once,
                                                   .version = options.version},
                                  .spool_folder = home.received(),
                                  .tell = print_log};
-    const os::Chore cleaner([&] { return remove_idle_files(home, config.agent.keep_days); });
+    os::ThreadPool background(1);
+    const os::RecurringTask cleaner(background, [&] { return remove_idle_files(home, config.agent.keep_days); });
     agent::work_for_server(launcher, std::move(membership));
     return exit_code::success;
 }

@@ -10,7 +10,7 @@ namespace ciorch::cli {
 int artifacts(const HistoryOptions& options) {
     const auto history = open_history(options.server);
     const store::RunId run = history->look_up(options.run).id;
-    expr::Array list;
+    Json list = Json::array();
     std::vector<TableRow> rows{{{"NAME", "SIZE", "EXPIRES", "CELL"}}};
     for (const protocol::Artifact& stored : history->artifacts(run)) {
         const protocol::Artifact artifact = stored.masked();

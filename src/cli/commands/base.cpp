@@ -60,7 +60,7 @@ int list_bases(const BaseOptions& options) {
                          format_timestamp(base.built_at), list_choices(base.added)}});
     }
     if (options.json) {
-        print(json_text(entries));
+        print(json_text(expr::Value(entries).json()));
     } else {
         print(
             entries.empty()

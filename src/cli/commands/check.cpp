@@ -1,4 +1,4 @@
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/plan/preview.hpp"
 #include "ciorch/settings/editing.hpp"
 #include "ciorch/settings/files.hpp"
@@ -139,8 +139,8 @@ int check_repository(const CheckOptions& options) {
     }
     assess(workflows, here);
     if (options.json) {
-        expr::Object json = assessment_json(workflows);
-        json.set("skip_platforms", expr::encode(unmet));
+        Json json = assessment_json(workflows);
+        json["skip_platforms"] = json::encode(unmet);
         print(json_text(json));
     } else {
         print(assessment_text(workflows) + advice);

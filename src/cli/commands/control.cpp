@@ -18,40 +18,39 @@ int cancel(const ControlOptions& options) {
     if (options.server.url.empty() && !run.provenance.is_served()) {
         coordinator::ask_to_cancel(store::Home::locate(), run.id, {"cancelled by " + os::user_name(), options.force});
     } else {
-        ServerLink(options.server)
-            .call("POST", fmt::format("/runs/{}/cancel", run.id), expr::Object{{"force", options.force}});
+        ServerLink(options.server).call("POST", fmt::format("/runs/{}/cancel", run.id), Json{{"force", options.force}});
     }
     print(fmt::format("Cancelling run {}.\n", run.id));
     return exit_code::success;
 }
 
 int approve(const ControlOptions& options) {
-    expr::Object name;
+    Json name = Json::object();
     for (const auto& [member, text] :
          {std::pair{"commit", options.commit}, {"environment", options.environment}, {"job", options.job}}) {
-        if (!text.empty()) name.set(member, text);
+        if (!text.empty()) name[member] = text;
     }
-    const expr::Value run = ServerLink(options.server)
-                                .call("POST", fmt::format("/runs/{}/approve", net::percent_encode(options.run)), name);
-    print(fmt::format("Approved run {}.\n", run["id"].to_string()));
+    const Json run = ServerLink(options.server)
+                         .call("POST", fmt::format("/runs/{}/approve", net::percent_encode(options.run)), name);
+    print(fmt::format("Approved run {}.\n", json::text(run, "id")));
     return exit_code::success;
 }
 
 int dispatch(const DispatchOptions& options) {
-    const expr::Object request{{"workflow", options.workflow},
-                               {"ref", options.ref},
-                               {"inputs", expr::Object(parse_assignments(options.inputs, "--input"))}};
+    const Json request{{"workflow", options.workflow},
+                       {"ref", options.ref},
+                       {"inputs", Json(parse_assignments(options.inputs, "--input"))}};
     ServerOptions patient = options.server;
     patient.patience = std::chrono::minutes(10);  // it fetches first
-    const expr::Value delivery =
+    const Json delivery =
         ServerLink(patient).call("POST", repository_target(options.repository) + "/dispatches", request);
-    if (delivery["workflows"].items().empty())
+    if (json::member(delivery, "workflows").empty())
         throw Error("delivery {} waits behind earlier ones, and starts its run later; see 'ciorch repo deliveries'",
-                    delivery["id"].to_string());
-    const expr::Value id = delivery["workflows"].items().front()["run"];
-    announce_run(options.server, id, delivery["url"]);
-    print(id.to_string() + "\n");
-    return options.follow ? follow_runs(options.server, {id}, Execution()) : exit_code::success;
+                    json::text(delivery, "id"));
+    const Json id = json::member(json::member(delivery, "workflows").front(), "run");
+    announce_run(options.server, json::text(id), json::text(delivery, "url"));
+    print(json::text(id) + "\n");
+    return options.follow ? follow_runs(options.server, {json::text(id)}, Execution()) : exit_code::success;
 }
 
 }  // namespace ciorch::cli

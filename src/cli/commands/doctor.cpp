@@ -160,7 +160,7 @@ int doctor(const DoctorOptions& options) {
         table += fmt::format("{:<11} {:<4} {}\n", name, finding ? "yes" : "no",
                              replace_all(detail, "\n", "\n" + std::string(17, ' ')));
     }
-    print(options.json ? json_text(entries) : table);
+    print(options.json ? json_text(expr::Value(entries).json()) : table);
     return exit_code::success;
 }
 

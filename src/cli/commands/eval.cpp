@@ -29,7 +29,7 @@ int eval(const EvalOptions& options) {
         throw Error("unknown context '{}'{}", name,
                     scope.contexts.empty() ? "; give it with --context" : suggest(name, scope.contexts.keys()));
     }
-    print(json_text(expression.evaluate(scope)));
+    print(json_text(expression.evaluate(scope).json()));
     return exit_code::success;
 }
 

@@ -39,7 +39,7 @@ int runs(const HistoryOptions& options) {
     constexpr std::size_t one_screen = 20;
     const std::size_t limit =
         options.limit.value_or(options.json ? std::numeric_limits<std::size_t>::max() : one_screen);
-    expr::Array list;
+    Json list = Json::array();
     std::vector<TableRow> rows{{{"RESULT", "RUN", "WORKFLOW", "EVENT", "STARTED", "TIME", "SOURCE"}}};
     for (const store::RunRecord& run :
          open_history(options.server)->runs(limit, choose_repository(options.repository))) {

@@ -70,7 +70,7 @@ int lint(const LintOptions& options) {
             print(verdict.text);
         }
     }
-    if (options.json) print(json_text(problems));
+    if (options.json) print(json_text(expr::Value(problems).json()));
     return code;
 }
 

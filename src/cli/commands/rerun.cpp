@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/git/snapshot.hpp"
 #include "ciorch/os/system.hpp"
 
@@ -33,13 +33,11 @@ int rerun_on_server(const RerunOptions& options, const std::string& run) {
     if (!execution.secrets.empty() || !execution.secret_files.empty() || !execution.env.empty() || execution.debug)
         throw Error("a server repeats a run as it was, so --secret, --secret-file, --env and --debug do not apply");
     const store::RunId earlier = open_history(options.server)->look_up(run).id;
-    const expr::Value started =
-        ServerLink(options.server)
-            .call("POST", fmt::format("/runs/{}/rerun", earlier),
-                  expr::Object{{"failed", options.only_failed},
-                               {"cells", expr::Array(options.cells.begin(), options.cells.end())}});
-    announce_run(options.server, started["id"], started["url"]);
-    return follow_runs(options.server, {started["id"]}, execution);
+    const Json started = ServerLink(options.server)
+                             .call("POST", fmt::format("/runs/{}/rerun", earlier),
+                                   Json{{"failed", options.only_failed}, {"cells", options.cells}});
+    announce_run(options.server, json::text(started, "id"), json::text(started, "url"));
+    return follow_runs(options.server, {json::text(started, "id")}, execution);
 }
 
 }  // namespace
@@ -51,7 +49,7 @@ int rerun(const RerunOptions& options) {
     const auto [id, request] = [&] {  // the store must be closed again when the engine starts
         store::Store store(home);
         const store::RunId found = find_run(store, options.run).id;
-        return std::pair(found, expr::decode<coordinator::RunRequest>(store.request(found)));
+        return std::pair(found, coordinator::stored_request(store, found));
     }();
     if (request.provenance.is_served()) return rerun_on_server(options, std::to_string(id));
     const settings::Values values = resolve_settings(request, options.execution);

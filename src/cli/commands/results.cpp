@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/report/export.hpp"
 
@@ -69,7 +69,7 @@ void write_results(const ExportOptions& options, const std::string& format, repo
     choose_table(results, options.table, format == "csv");
     if (format == "csv") deliver(options, report::to_csv(results.tables.front()));
     if (format == "html") deliver(options, report::to_html(results));
-    if (format == "json") deliver(options, json_text(expr::encode(results)));
+    if (format == "json") deliver(options, json_text(json::encode(results)));
     if (format == "markdown") deliver(options, report::to_markdown(results));
     if (format == "text")
         deliver(options,

@@ -1,8 +1,7 @@
 #include <algorithm>
 
 #include "ciorch/base/encoding.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/git/shipment.hpp"
 #include "ciorch/net/http.hpp"
 #include "ciorch/settings/files.hpp"
@@ -40,45 +39,46 @@ int run_on_server(const RunOptions& options) {
         repository_target(options.repository.empty() ? tree.repository_name()
                                                      : choose_repository(options.repository).name) +
         "/trees";
-    const auto known = expr::decode<Strings>(link.get(target)["commits"]);
+    const auto known = json::decode<Strings>(link.get(target)["commits"]);
 
-    expr::Value started;
+    Json started;
     {
         const os::TemporaryFolder scratch(std::filesystem::temp_directory_path(), "ciorch-tree-");
         const auto snapshot = git::Snapshot::take(tree, scratch.path());
         event.set_commit(snapshot.commit);
         if (std::ranges::count(choices, "pull_request", &Choice::event) > 0) event.merge_in(snapshot);
-        expr::Array workflows;
+        Json workflows = Json::array();
         for (const Choice& choice : choices) {
-            workflows.emplace_back(
-                expr::Object{{"path", choice.path},
-                             {"texts", expr::encode(choice.workflows->texts())},
-                             {"contexts", event.contexts(*choice.workflow, choice.path, choice.event)},
-                             {"jobs", expr::encode(choice.job_globs)}});
+            workflows.push_back(
+                {{"path", choice.path},
+                 {"texts", json::encode(choice.workflows->texts())},
+                 {"contexts", expr::Value(event.contexts(*choice.workflow, choice.path, choice.event)).json()},
+                 {"jobs", json::encode(choice.job_globs)}});
         }
         coordinator::Launch given;
         apply(options.execution, given);
-        expr::Object head{{"workflows", std::move(workflows)},
-                          {"matrix", expr::encode(options.selection.matrix)},
-                          {"skip_steps", expr::encode(options.skip_steps)},
-                          {"env", expr::encode(given.request.env)},
-                          {"secret_env", expr::encode(given.passed_env)},
-                          {"secrets", expr::encode(given.secrets)},
-                          {"debug", given.request.debug}};
+        Json head{{"workflows", std::move(workflows)},
+                  {"matrix", json::encode(options.selection.matrix)},
+                  {"skip_steps", json::encode(options.skip_steps)},
+                  {"env", json::encode(given.request.env)},
+                  {"secret_env", json::encode(given.passed_env)},
+                  {"secrets", json::encode(given.secrets)},
+                  {"debug", given.request.debug}};
         // Only when there are any, since a server of ciorch 0.1.0 refuses them.
-        if (!values.skip_platforms.empty()) head.set("skip_platforms", expr::encode(values.skip_platforms));
-        if (const auto file = repository_file_for(options.selection))
-            head.set("settings", decode_text_file(file->text));
+        if (!values.skip_platforms.empty()) head["skip_platforms"] = json::encode(values.skip_platforms);
+        if (const auto file = repository_file_for(options.selection)) head["settings"] = decode_text_file(file->text);
         const os::Fd body = os::make_unnamed_file(scratch.path());
-        os::write_all(body.get(), expr::to_json(head) + "\n", "the working tree");
+        os::write_all(body.get(), json::dump(head) + "\n", "the working tree");
         git::ship(snapshot, known, body.get());
-        started =
-            value_or_throw(expr::parse_json(link.send({.method = "POST", .target = target, .file = body.get()}).body));
+        started = value_or_throw(json::parse(link.send({.method = "POST", .target = target, .file = body.get()}).body));
     }
-    const expr::Array& urls = started["urls"].items();
-    for (std::size_t i = 0; i < started["runs"].items().size(); ++i)
-        announce_run(options.server, started["runs"].items()[i], i < urls.size() ? urls[i] : expr::Value());
-    return follow_runs(options.server, started["runs"].items(), options.execution);
+    const auto urls = json::decode<Strings>(json::member(started, "urls"));
+    Strings ids;
+    for (const Json& id : json::member(started, "runs")) {
+        announce_run(options.server, json::text(id), ids.size() < urls.size() ? urls[ids.size()] : "");
+        ids.push_back(json::text(id));
+    }
+    return follow_runs(options.server, ids, options.execution);
 }
 
 }  // namespace ciorch::cli

@@ -1,5 +1,5 @@
 #include "ciorch/agent/cell_shell.hpp"
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/coordinator/launch.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "../history/cell_choice.hpp"
@@ -60,7 +60,7 @@ int shell(const ShellOptions& options) {
         const store::RunRecord found = find_run(store, options.run);
         if (found.provenance.is_served())
             throw Error("run {} is a server's, which keeps no workspaces; 'ciorch run' runs a cell here", found.id);
-        const auto stored = expr::decode<coordinator::RunRequest>(store.request(found.id));
+        const auto stored = coordinator::stored_request(store, found.id);
         if (!stored.machine.pool.empty())
             throw Error("run {} ran in a pool, which keeps no workspaces; 'ciorch run' runs a cell here", found.id);
         request.known = variables_of_run(stored);

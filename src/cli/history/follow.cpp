@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 
 class FollowedRun {
 public:
-    explicit FollowedRun(const expr::Value& id) : id_(id.to_string()) {}
+    explicit FollowedRun(std::string id) : id_(std::move(id)) {}
 
     const std::string& id() const { return id_; }
     bool has_ended() const { return has_ended_; }
@@ -74,17 +74,17 @@ void refuse_local_options(const Execution& execution) {
             "agents have their own");
 }
 
-void announce_run(const ServerOptions& server, const expr::Value& id, const expr::Value& url) {
+void announce_run(const ServerOptions& server, const std::string& id, const std::string& url) {
     // With no public-url, a server knows only the address that it listens on, and the user has reached it by this one.
-    const bool is_own_address = url.string().contains("//0.0.0.0:") || url.string().contains("//[::]:") ||
-                                url.string().contains("//127.0.0.1:") || url.string().empty();
+    const bool is_own_address =
+        url.contains("//0.0.0.0:") || url.contains("//[::]:") || url.contains("//127.0.0.1:") || url.empty();
     const std::string link = is_own_address && server.url.starts_with("http")
-                                 ? fmt::format("{}/runs/{}", without_trailing_slashes(server.url), id.to_string())
-                                 : printable(url.string());
-    print_error(fmt::format("Started run {}{}{}\n", id.to_string(), link.empty() ? "" : ": ", link));
+                                 ? fmt::format("{}/runs/{}", without_trailing_slashes(server.url), id)
+                                 : printable(url);
+    print_error(fmt::format("Started run {}{}{}\n", id, link.empty() ? "" : ": ", link));
 }
 
-int follow_runs(const ServerOptions& server, const expr::Array& ids, const Execution& execution) {
+int follow_runs(const ServerOptions& server, const Strings& ids, const Execution& execution) {
     os::EventLoop loop;
     const auto history = served_history(server);
     Watcher watcher(loop, execution, ids.size(), [&](const store::RunRecord& run, const coordinator::Cells& /*cells*/) {
@@ -92,7 +92,7 @@ int follow_runs(const ServerOptions& server, const expr::Array& ids, const Execu
     });
     std::deque<FollowedRun> runs(ids.begin(), ids.end());
     const auto interrupts = loop.on_interrupt([&] {
-        const expr::Object request{{"force", watcher.interrupt()}};
+        const Json request{{"force", watcher.interrupt()}};
         for (const FollowedRun& run : runs) {
             try {
                 if (!run.has_ended())

@@ -33,7 +33,7 @@ public:
         return results(state.run.id, wish);
     }
     /// As `show --json` prints it.
-    virtual expr::Value json(store::RunId run) = 0;
+    virtual Json json(store::RunId run) = 0;
     /// The HTML report that the cell has kept.
     virtual std::string page(store::RunId run, const store::CellRecord& cell) = 0;
     virtual std::vector<protocol::Artifact> artifacts(store::RunId run) = 0;

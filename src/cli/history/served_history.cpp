@@ -1,4 +1,4 @@
-#include "ciorch/expr/codec.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/net/http.hpp"
 #include "ciorch/store/run_json.hpp"
 
@@ -14,17 +14,17 @@ public:
 
     std::vector<store::RunRecord> runs(std::size_t limit, const RepositoryChoice& repository) override {
         std::vector<store::RunRecord> found;
-        for (const expr::Value& run :
+        for (const Json& run :
              link_.get_pages(fmt::format("/runs?repository={}&", net::percent_encode(repository.name)), "runs", limit))
             found.push_back(store::run_from_json(run));
         return found;
     }
 
     RunState read(const std::string& name, std::int64_t since) override {
-        const expr::Value json = link_.get(
+        const Json json = link_.get(
             fmt::format("/runs/{}{}", net::percent_encode(name), since < 0 ? "" : fmt::format("?since={}", since)));
         RunState state{store::run_from_json(json)};
-        for (const expr::Value& cell : json["jobs"].items()) state.cells.push_back(store::cell_from_json(cell));
+        for (const Json& cell : json::member(json, "jobs")) state.cells.push_back(store::cell_from_json(cell));
         return state;
     }
 
@@ -41,21 +41,21 @@ public:
     }
 
     report::Results results(store::RunId run, const coordinator::ResultsWish& wish) override {
-        return expr::decode<report::Results>(
+        return json::decode<report::Results>(
             link_.get(fmt::format("/runs/{}/results?{}{}", run, wish.all_tests ? "tests=all&" : "",
                                   wish.against ? fmt::format("against={}", *wish.against) : "")));
     }
 
-    expr::Value json(store::RunId run) override { return link_.get(fmt::format("/runs/{}", run)); }
+    Json json(store::RunId run) override { return link_.get(fmt::format("/runs/{}", run)); }
 
     std::string page(store::RunId run, const store::CellRecord& cell) override {
         return link_.send({.target = fmt::format("/runs/{}/jobs/{}/page", run, cell.serial)}).body;
     }
 
     std::vector<protocol::Artifact> artifacts(store::RunId run) override {
-        const expr::Value json = link_.get(fmt::format("/runs/{}/artifacts", run));
+        const Json json = link_.get(fmt::format("/runs/{}/artifacts", run));
         std::vector<protocol::Artifact> found;
-        for (const expr::Value& each : json["artifacts"].items()) {
+        for (const Json& each : json::member(json, "artifacts")) {
             found.push_back(store::artifact_from_json(each));
             protocol::check_artifact_name(found.back().name);  // it becomes a folder's
         }

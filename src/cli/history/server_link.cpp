@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json.hpp"
 #include "ciorch/net/http.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/local_socket.hpp"
@@ -105,26 +105,25 @@ net::Answer ServerLink::send(net::Call call) {
     return answer;
 }
 
-expr::Value ServerLink::call(const std::string& method, const std::string& target, const expr::Value& body) {
+Json ServerLink::call(const std::string& method, const std::string& target, const Json& body) {
     net::Call request{method, target};
     if (!body.is_null()) {
         request.headers["Content-Type"] = "application/json";
-        request.body = expr::to_json(body);
+        request.body = json::dump(body);
     }
-    const auto json = expr::parse_json(send(std::move(request)).body);
+    const auto json = json::parse(send(std::move(request)).body);
     if (!json) throw Error("the answer is not JSON; is that the URL of a ciorch server?");
     return *json;
 }
 
-expr::Array ServerLink::get_pages(const std::string& target, std::string_view name, std::size_t limit) {
+Json ServerLink::get_pages(const std::string& target, std::string_view name, std::size_t limit) {
     constexpr std::size_t page_size = 500;
-    expr::Array items;
+    Json items = Json::array();
     for (std::string before; items.size() < limit;) {
-        const expr::Value page =
-            get(fmt::format("{}limit={}{}", target, std::min(limit - items.size(), page_size), before));
-        items.insert(items.end(), page[name].items().begin(), page[name].items().end());
-        if (page["next"].is_null()) break;
-        before = "&before=" + page["next"].to_string();
+        const Json page = get(fmt::format("{}limit={}{}", target, std::min(limit - items.size(), page_size), before));
+        items.insert(items.end(), json::member(page, name).begin(), json::member(page, name).end());
+        if (json::member(page, "next").is_null()) break;
+        before = "&before=" + json::text(page, "next");
     }
     return items;
 }

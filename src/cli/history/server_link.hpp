@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ciorch/expr/value.hpp"
+#include "ciorch/base/json.hpp"
 #include "ciorch/net/client.hpp"
 #include "ciorch/store/home.hpp"
 
@@ -16,10 +16,10 @@ public:
 
     /// Targets are behind /api/v1.
     net::Answer send(net::Call call);
-    expr::Value call(const std::string& method, const std::string& target, const expr::Value& body = {});
-    expr::Value get(const std::string& target) { return call("GET", target); }
+    Json call(const std::string& method, const std::string& target, const Json& body = {});
+    Json get(const std::string& target) { return call("GET", target); }
     /// At most `limit` items of a list in pages. `target` ends in `?` or `&`.
-    expr::Array get_pages(const std::string& target, std::string_view name, std::size_t limit);
+    Json get_pages(const std::string& target, std::string_view name, std::size_t limit);
 
 private:
     /// Null when there is no daemon to call.

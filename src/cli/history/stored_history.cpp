@@ -1,3 +1,4 @@
+#include "ciorch/coordinator/launch.hpp"
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/logs.hpp"
 #include "ciorch/store/reports.hpp"
@@ -42,7 +43,7 @@ public:
         return coordinator::results_of(store_, state.run, state.cells, wish);
     }
 
-    expr::Value json(store::RunId run) override {
+    Json json(store::RunId run) override {
         const RunState state = read(std::to_string(run), -1);
         return store::run_to_json(state.run, state.cells, coordinator::attribution_of(store_, state.run, state.cells));
     }
@@ -66,7 +67,8 @@ private:
         if (run.provenance.is_served()) return equals_ignoring_case(run.provenance.repository, repository.name);
         if (!repository.directory.empty()) return run.directory == repository.directory;
         const auto [name, is_new] = names_.try_emplace(run.directory);
-        if (is_new) name->second = store_.request(run.id)["contexts"]["github"]["repository"].string();
+        if (is_new)
+            name->second = coordinator::stored_request(store_, run.id).contexts["github"]["repository"].string();
         return equals_ignoring_case(name->second, repository.name);
     }
 

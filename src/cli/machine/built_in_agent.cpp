@@ -18,8 +18,8 @@ BuiltInAgent::BuiltInAgent(store::Home home, const std::optional<AgentSettings>&
     os::append_to_file(file(".lock"), "");
     if (settings) {
         store::write_record(file(".json"), *settings);
-        stamp_ = sha256_hex(fmt::format("{} {}", expr::to_json(expr::encode(*settings)),
-                                        os::modified_at(os::own_program_files().program)));
+        stamp_ =
+            sha256_hex(fmt::format("{} {}", json::write(*settings), os::modified_at(os::own_program_files().program)));
     }
     const Strings words = split(os::read_file(file(".pid")).value_or(""), ' ');
     if (is_running() && words.back() != stamp_ && words.back() != "draining") {

@@ -1,13 +1,12 @@
 // `ciorch agent` when a pool has started it.
 #include "ciorch/agent/fleet_agent.hpp"
 #include "ciorch/agent/server_supplies.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/environment/pod.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/bundle.hpp"
-#include "ciorch/os/chore.hpp"
 #include "ciorch/os/system.hpp"
+#include "ciorch/os/thread_pool.hpp"
 
 #include "../history/server_link.hpp"
 #include "../settings/pool_config.hpp"
@@ -55,9 +54,9 @@ void pass_on_pods_variables(environment::HostSettings& host) {
 }  // namespace
 
 int run_pool_agent(const AgentOptions& options, const std::string& description) {
-    const auto json = expr::parse_json(description);
+    const auto json = json::parse(description);
     if (!json || !json->is_object()) throw Error("CIORCH_POOL_AGENT is not as the pool has set it");
-    auto settings = expr::decode<PoolAgentSettings>(*json);
+    auto settings = json::decode<PoolAgentSettings>(*json);
     ServerOptions server = options.server;
     if (server.token_file.empty()) server.token_file = options.token_pipe;
     if (server.url.empty() || server.token_file.empty())
@@ -101,14 +100,15 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
     if (settings.serves_local_run) pooled = {std::chrono::minutes(1), std::chrono::minutes(2)};
     agent::Membership membership{.server = client_options(server),
                                  .introduction = {.name = own.name,
-                                                  .machine = expr::encode(describe_offer(own, host)),
+                                                  .machine = json::encode(describe_offer(own, host)),
                                                   .runs_once = true,
                                                   .problem = problem,
                                                   .version = options.version},
                                  .spool_folder = home.received(),
                                  .tell = print_log,
                                  .pooled = pooled};
-    const os::Chore cleaner([&] { return remove_idle_files(home, own.keep_days); });
+    os::ThreadPool background(1);
+    const os::RecurringTask cleaner(background, [&] { return remove_idle_files(home, own.keep_days); });
     agent::work_for_server(launcher, std::move(membership));
     if (!problem.empty()) throw Error("{}", problem);
     return exit_code::success;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/pod.hpp"
-#include "ciorch/expr/codec.hpp"
 #include "ciorch/os/process.hpp"
 #include "ciorch/os/system.hpp"
 
@@ -88,7 +88,7 @@ void give_agent_settings(pool::Settings& settings, PoolAgentSettings own) {
     settings.platforms = parse_platforms(own.agent.machine.platforms);
     // An agent of ciorch 0.1.0 takes `auto` as leave to run with no sandbox.
     if (settings.isolates) own.agent.machine.environments.isolation = "sandbox";
-    settings.agent = expr::encode(own);
+    settings.agent = json::encode(own);
 }
 
 pool::Settings read_pool(const std::string& name, ConfigSection& section) {
@@ -130,7 +130,7 @@ pool::Settings find_pool(const std::string& name, const std::string& file) {
     constexpr std::uint64_t usual_max = 100;
     if (file.empty()) {
         if (name != "slurm") throw Error("--pool takes slurm, or the name of a pool in the file that --config names");
-        return {.name = name, .max = usual_max, .agent = expr::encode(PoolAgentSettings())};
+        return {.name = name, .max = usual_max, .agent = json::encode(PoolAgentSettings())};
     }
     const std::vector<pool::Settings> pools = read_server_config(file).server.pools;
     Strings names;
@@ -158,19 +158,19 @@ std::vector<pool::Settings> read_pools(ConfigSection& top) {
 }
 
 void hide_from_jobs(pool::Settings& settings, const store::Home& home, const Strings& private_files) {
-    auto own = expr::decode<PoolAgentSettings>(settings.agent);
+    auto own = json::decode<PoolAgentSettings>(settings.agent);
     Strings& hidden = own.agent.machine.environments.hidden;
     home.create();
     for (const Path& folder : folders_of(home).state) hidden.push_back(folder);
     for (const std::string& file : private_files) {
         if (std::filesystem::is_regular_file(file)) hidden.push_back(std::filesystem::canonical(file));
     }
-    settings.agent = expr::encode(own);
+    settings.agent = json::encode(own);
 }
 
 coordinator::MachineOptions options_of_pool(const PoolChoice& choice) {
     const pool::Settings settings = find_pool(choice.name, choice.file);
-    coordinator::MachineOptions options = expr::decode<PoolAgentSettings>(settings.agent).agent.machine;
+    coordinator::MachineOptions options = json::decode<PoolAgentSettings>(settings.agent).agent.machine;
     options.parallel = settings.max;
     options.pool = choice.name;
     options.pool_file = choice.file.empty() ? "" : std::filesystem::absolute(choice.file);
@@ -182,7 +182,7 @@ pool::Settings pool_for_run(const coordinator::MachineOptions& options, const St
     if (!options.gpu_ids.empty()) throw Error("--gpu-ids does not apply to a pool, whose engine hands out the GPUs");
     pool::Settings settings = find_pool(options.pool, options.pool_file);
     settings.max = options.parallel;
-    auto own = expr::decode<PoolAgentSettings>(settings.agent);
+    auto own = json::decode<PoolAgentSettings>(settings.agent);
     own.agent.machine = {.platforms = options.platforms, .environments = options.environments};
     if (std::holds_alternative<pool::KubernetesSettings>(settings.driver)) {
         // CIORCH_ENGINE is meant for this machine's own runs, and no pod has this machine's secret files.

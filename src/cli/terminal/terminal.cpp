@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "ciorch/base/encoding.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "spool.hpp"
@@ -48,8 +47,8 @@ void print_log(std::string_view message) {
     print_error(fmt::format("{} {}\n", format_timestamp(timestamp_now()), printable(message)));
 }
 
-std::string json_text(const expr::Value& value) {
-    return expr::to_json(value, expr::JsonStyle::indented) + "\n";
+std::string json_text(const Json& value) {
+    return json::dump(value, 2) + "\n";
 }
 
 void print_warning(std::string_view message) {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "ciorch/base/json.hpp"
 #include "ciorch/base/text.hpp"
-#include "ciorch/expr/value.hpp"
 #include "ciorch/os/files.hpp"
 
 namespace ciorch::cli {
@@ -20,7 +20,7 @@ void print_warning(std::string_view message);
 void print_log(std::string_view message);
 
 /// Indented, with a line end.
-std::string json_text(const expr::Value& value);
+std::string json_text(const Json& value);
 
 /// While it lives, printing never waits for the reader of a pipe or terminal. It waits at its end.
 class UnblockedOutput {

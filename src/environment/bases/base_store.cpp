@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include "ciorch/base/hash.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/tool_catalogue.hpp"
-#include "ciorch/expr/codec.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/user_ids.hpp"
@@ -25,9 +24,9 @@ namespace {
 constexpr Timestamp one_day = Timestamp{24} * 3600 * 1000;
 
 std::optional<Base> read_base(const Path& folder) {
-    const auto about = expr::parse_json(os::read_file(folder / "about.json").value_or(""));
+    const auto about = json::parse(os::read_file(folder / "about.json").value_or(""));
     if (!about) return std::nullopt;
-    auto base = expr::decode<Base>(*about);
+    auto base = json::decode<Base>(*about);
     base.folder = folder;
     return base;
 }
@@ -76,7 +75,7 @@ os::Fd take_turn_at(const Path& folder) {
 /// The layers reach the disk before the file that names them.
 void publish(const Base& base, const os::Fd& turn) {
     syncfs(turn.get());
-    os::replace_file(base.folder / "about.json", expr::to_json(expr::encode(base)));
+    os::replace_file(base.folder / "about.json", json::write(base));
     remove_unnamed_layers(base.folder);
 }
 

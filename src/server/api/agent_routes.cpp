@@ -5,19 +5,19 @@
 namespace ciorch::server {
 namespace {
 
-expr::Object agent_to_json(const AgentView& agent) {
+Json agent_to_json(const AgentView& agent) {
     const schedule::Machine& machine = agent.machine;
-    expr::Array platforms;
+    Json platforms = Json::array();
     for (const auto& [glob, image] : machine.platforms)
-        platforms.emplace_back(expr::Object{{"label", glob}, {"image", store::text_or_null(image)}});
-    expr::Array jobs;
+        platforms.push_back({{"label", glob}, {"image", store::text_or_null(image)}});
+    Json jobs = Json::array();
     for (const coordinator::HeldJob& job : agent.jobs)
-        jobs.emplace_back(expr::Object{{"run", job.run},
-                                       {"cell", job.cell},
-                                       {"serial", job.serial},
-                                       {"cpus", job.resources.cpus},
-                                       {"memory", job.resources.memory},
-                                       {"gpus", expr::encode(job.gpu_ids)}});
+        jobs.push_back({{"run", job.run},
+                        {"cell", job.cell},
+                        {"serial", job.serial},
+                        {"cpus", job.resources.cpus},
+                        {"memory", job.resources.memory},
+                        {"gpus", json::encode(job.gpu_ids)}});
     return {{"id", agent.name.id},
             {"name", agent.name.name},
             {"version", store::text_or_null(agent.version)},
@@ -25,7 +25,7 @@ expr::Object agent_to_json(const AgentView& agent) {
             {"problem", store::text_or_null(agent.problem)},
             {"since", store::time_to_json(agent.since)},
             {"token", store::text_or_null(agent.token)},
-            {"labels", expr::encode(machine.labels)},
+            {"labels", json::encode(machine.labels)},
             {"platforms", std::move(platforms)},
             {"isolation", machine.isolates ? "sandbox" : "host"},
             {"slots", machine.slots},
@@ -36,9 +36,9 @@ expr::Object agent_to_json(const AgentView& agent) {
 }
 
 net::Response agents_response(const std::vector<AgentView>& agents) {
-    expr::Array list;
+    Json list = Json::array();
     for (const AgentView& agent : agents) list.emplace_back(agent_to_json(agent));
-    return json_response(expr::Object{{"agents", std::move(list)}});
+    return json_response(Json{{"agents", std::move(list)}});
 }
 
 /// All of that name or id. In the loop.

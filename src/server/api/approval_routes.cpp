@@ -20,7 +20,9 @@ struct ApprovalName {
 /// Empty for a run that needs no approval to start.
 std::string forks_commit(const Core& core, const store::RunRecord& run) {
     if (run.provenance.approval.empty()) return {};
-    return core.store.request(run.id)["contexts"]["github"]["event"]["pull_request"]["head"]["sha"].string();
+    return coordinator::stored_request(core.store, run.id)
+        .contexts["github"]["event"]["pull_request"]["head"]["sha"]
+        .string();
 }
 
 bool is_named(const coordinator::Approval& approval, const ApprovalName& name) {
@@ -77,13 +79,13 @@ bool approve_commit(const Core& core, const store::RunRecord& run, const std::st
 
 }  // namespace
 
-expr::Array describe_awaited_approvals(const Core& core, const store::RunRecord& run) {
-    expr::Array list;
+Json describe_awaited_approvals(const Core& core, const store::RunRecord& run) {
+    Json list = Json::array();
     if (run.status == Status::completed) return list;
     for (const coordinator::Approval& each : core.in_loop([&] { return core.coordinator.approvals(run.id); })) {
         if (!each.is_awaited) continue;
-        list.emplace_back(each.is_for_fork() ? expr::Object{{"commit", forks_commit(core, run)}}
-                                             : expr::Object{{"job", each.job}, {"environment", each.environment}});
+        list.emplace_back(each.is_for_fork() ? Json{{"commit", forks_commit(core, run)}}
+                                             : Json{{"job", each.job}, {"environment", each.environment}});
     }
     return list;
 }

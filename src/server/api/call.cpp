@@ -1,10 +1,16 @@
 #include "call.hpp"
 
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json.hpp"
 
 namespace ciorch::server {
+namespace {
 
-using expr::Value;
+std::string type_of(const Json& value) {
+    if (value.is_null()) return "null";
+    return value.is_structured() ? (value.is_array() ? "a list" : "a mapping") : fmt::format("a {}", value.type_name());
+}
+
+}  // namespace
 
 std::optional<std::int64_t> Call::query_number(std::string_view name) const {
     if (!request.query.contains(name)) return std::nullopt;
@@ -26,16 +32,16 @@ std::string Call::bearer() const {
     return words.size() > 1 && equals_ignoring_case(words.front(), "bearer") ? words.back() : "";
 }
 
-Value parse_body(std::string_view text) {
-    if (trim(text).empty()) return expr::Object();
-    const auto value = expr::parse_json(text);
+Json parse_body(std::string_view text) {
+    if (trim(text).empty()) return Json::object();
+    const auto value = json::parse(text);
     if (!value) throw net::Refusal(400, "the body is not JSON: {}", value.error());
     return *value;
 }
 
-Fields::Fields(Value object, const Strings& known) : object_(std::move(object)) {
-    if (!object_.is_object()) throw net::Refusal(400, "expected a JSON object, not {}", describe(object_.kind()));
-    for (const auto& [name, value] : object_.members()) {
+Fields::Fields(Json object, const Strings& known) : object_(std::move(object)) {
+    if (!object_.is_object()) throw net::Refusal(400, "expected a JSON object, not {}", type_of(object_));
+    for (const auto& [name, value] : object_.items()) {
         if (!contains(known, name))
             throw net::Refusal(400, "unknown member '{}'{}", printable(name),
                                known.empty() ? "" : suggest(name, known));
@@ -45,15 +51,16 @@ Fields::Fields(Value object, const Strings& known) : object_(std::move(object)) 
 Fields::Fields(const Call& call, const Strings& known)
     : Fields(parse_body(call.request.text(std::size_t{1} << 20U)), known) {}
 
-const Value& Fields::typed(std::string_view name, Value::Kind kind) const {
-    const Value& value = object_[name];
-    if (!value.is_null() && value.kind() != kind)
-        throw net::Refusal(400, "'{}' must be {}, not {}", name, describe(kind), describe(value.kind()));
+Json Fields::typed(std::string_view name, const Json& absent) const {
+    const Json& value = json::member(object_, name);
+    if (value.is_null()) return absent;
+    if (value.type() != absent.type())
+        throw net::Refusal(400, "'{}' must be {}, not {}", name, type_of(absent), type_of(value));
     return value;
 }
 
 std::string Fields::text(std::string_view name) const {
-    return typed(name, Value::Kind::string).string();
+    return json::text(typed(name, ""));
 }
 
 std::string Fields::required_text(std::string_view name) const {
@@ -63,46 +70,45 @@ std::string Fields::required_text(std::string_view name) const {
 }
 
 bool Fields::flag(std::string_view name) const {
-    return typed(name, Value::Kind::boolean).truthy();
+    return typed(name, false) == true;
 }
 
-const expr::Array& Fields::list(std::string_view name) const {
-    return typed(name, Value::Kind::array).items();
+Json Fields::list(std::string_view name) const {
+    return typed(name, Json::array());
 }
 
-const expr::Object& Fields::object(std::string_view name) const {
-    return typed(name, Value::Kind::object).members();
+Json Fields::object(std::string_view name) const {
+    return typed(name, Json::object());
 }
 
 Strings Fields::texts(std::string_view name) const {
     Strings strings;
-    for (const Value& item : list(name)) {
-        if (!item.is_string()) throw net::Refusal(400, "'{}' must hold strings, not {}", name, describe(item.kind()));
-        strings.push_back(item.string());
+    for (const Json& item : list(name)) {
+        if (!item.is_string()) throw net::Refusal(400, "'{}' must hold strings, not {}", name, type_of(item));
+        strings.push_back(json::text(item));
     }
     return strings;
 }
 
 StringMap Fields::text_map(std::string_view name) const {
     StringMap strings;
-    for (const Value& pair : list(name)) {
-        const expr::Array& parts = pair.items();
-        if (parts.size() != 2 || !parts[0].is_string() || !parts[1].is_string())
+    for (const Json& pair : list(name)) {
+        if (!pair.is_array() || pair.size() != 2 || !pair[0].is_string() || !pair[1].is_string())
             throw net::Refusal(400, "'{}' must hold pairs of strings", name);
-        strings[parts[0].string()] = parts[1].string();
+        strings[json::text(pair[0])] = json::text(pair[1]);
     }
     return strings;
 }
 
-net::Response json_response(const Value& body, unsigned status) {
-    return {status, {{"Content-Type", "application/json"}}, expr::to_json(body) + "\n"};
+net::Response json_response(const Json& body, unsigned status) {
+    return {status, {{"Content-Type", "application/json"}}, json::dump(body) + "\n"};
 }
 
-net::Response page_response(std::string_view name, expr::Array items, std::size_t page_size) {
+net::Response page_response(std::string_view name, Json items, std::size_t page_size) {
     const bool has_more = items.size() > page_size;
-    if (has_more) items.resize(page_size);
-    Value next = has_more ? items.back()["id"] : Value();
-    return json_response(expr::Object{{std::string(name), std::move(items)}, {"next", std::move(next)}});
+    if (has_more) items.erase(page_size);
+    Json next = has_more ? items.back()["id"] : Json();
+    return json_response(Json{{std::string(name), std::move(items)}, {"next", std::move(next)}});
 }
 
 }  // namespace ciorch::server

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/net/http.hpp"
 
 #include "../entries.hpp"
@@ -28,30 +29,31 @@ struct Call {
 class Fields {
 public:
     /// Refuses a member that is not `known`.
-    Fields(expr::Value object, const Strings& known);
+    Fields(Json object, const Strings& known);
     /// No body is an empty object.
     Fields(const Call& call, const Strings& known);
 
-    bool has(std::string_view name) const { return !object_[name].is_null(); }
+    bool has(std::string_view name) const { return !json::member(object_, name).is_null(); }
     /// Those that are absent are empty, or false.
     std::string text(std::string_view name) const;
     std::string required_text(std::string_view name) const;
     bool flag(std::string_view name) const;
     Strings texts(std::string_view name) const;
-    const expr::Array& list(std::string_view name) const;
-    const expr::Object& object(std::string_view name) const;
+    Json list(std::string_view name) const;
+    Json object(std::string_view name) const;
     StringMap text_map(std::string_view name) const;
 
 private:
-    const expr::Value& typed(std::string_view name, expr::Value::Kind kind) const;
+    /// Refuses a member that is of another type than `absent`.
+    Json typed(std::string_view name, const Json& absent) const;
 
-    expr::Value object_;
+    Json object_;
 };
 
-expr::Value parse_body(std::string_view text);
-net::Response json_response(const expr::Value& body, unsigned status = 200);
+Json parse_body(std::string_view text);
+net::Response json_response(const Json& body, unsigned status = 200);
 /// `{NAME: items, "next": ...}`, where `next` is the `before` of the next page. `items` has one more than the page when
 /// there is a next.
-net::Response page_response(std::string_view name, expr::Array items, std::size_t page_size);
+net::Response page_response(std::string_view name, Json items, std::size_t page_size);
 
 }  // namespace ciorch::server

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "ciorch/base/hash.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json.hpp"
 #include "ciorch/store/run_json.hpp"
 
 #include "routes.hpp"
@@ -16,8 +16,8 @@ using namespace std::chrono_literals;
 /// Returns the events that there are now, and whether more may come.
 using Source = std::function<std::pair<std::string, bool>(const std::set<store::RunId>& changed)>;
 
-std::string event_text(std::string_view name, const expr::Value& data) {
-    return fmt::format("event: {}\ndata: {}\n\n", name, expr::to_json(data));
+std::string event_text(std::string_view name, const Json& data) {
+    return fmt::format("event: {}\ndata: {}\n\n", name, json::dump(data));
 }
 
 /// Throws net::Refusal when the caller may no longer read the repository.
@@ -74,16 +74,13 @@ net::Response stream_run(const Api& api, const Call& call) {
         check_again(api, token, run.provenance.repository);
         std::string text;
         if (run.revision > since) {
-            const expr::Object whole = describe_live_run(api, run, std::exchange(since, run.revision));
-            expr::Object alone;
-            for (const auto& [name, value] : whole) {
-                if (name != "jobs") alone.set(name, value);
-            }
-            for (const expr::Value& job : whole.find("jobs")->items()) text += event_text("job", job);
-            text += fmt::format("id: {}\n{}", run.revision, event_text("run", alone));
+            Json whole = describe_live_run(api, run, std::exchange(since, run.revision));
+            for (const Json& job : whole["jobs"]) text += event_text("job", job);
+            whole.erase("jobs");
+            text += fmt::format("id: {}\n{}", run.revision, event_text("run", whole));
         }
         const bool has_ended = run.status == Status::completed;
-        return std::pair(has_ended ? text + event_text("end", expr::Object()) : text, !has_ended);
+        return std::pair(has_ended ? text + event_text("end", Json::object()) : text, !has_ended);
     });
 }
 

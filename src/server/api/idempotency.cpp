@@ -2,7 +2,7 @@
 
 #include "ciorch/base/cipher.hpp"
 #include "ciorch/base/hash.hpp"
-#include "ciorch/expr/json.hpp"
+#include "ciorch/base/json.hpp"
 #include "ciorch/os/system.hpp"
 
 namespace ciorch::server {
@@ -63,11 +63,11 @@ net::Response answer_once(store::Registry& registry, const Call& call,
         throw net::Refusal(400, "an Idempotency-Key must be random text of at least {} characters", shortest_key);
 
     const Cipher cipher(fmt::format("answer\n{}\n{}", call.bearer(), key));
-    KeptAnswer kept{.id = sha256_hex(call.token->hash + "\n" + key),
-                    .received_at = timestamp_now(),
-                    .server = this_process(),
-                    .target_hash = sha256_hex(
-                        join({request.method, request.raw_path, expr::to_json(expr::encode(request.query))}, " "))};
+    KeptAnswer kept{
+        .id = sha256_hex(call.token->hash + "\n" + key),
+        .received_at = timestamp_now(),
+        .server = this_process(),
+        .target_hash = sha256_hex(join({request.method, request.raw_path, json::write(request.query)}, " "))};
     std::optional<KeptAnswer> earlier;
     registry.transaction([&] {
         earlier = registry.find<KeptAnswer>(kept.id);

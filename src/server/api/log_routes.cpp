@@ -15,19 +15,19 @@ std::shared_ptr<store::LogIndex> named_log(const Api& api, const Call& call) {
 }  // namespace
 
 net::Response show_log_outline(const Api& api, const Call& call) {
-    return json_response(expr::encode(named_log(api, call)->outline(call.query_number("from_byte").value_or(0),
+    return json_response(json::encode(named_log(api, call)->outline(call.query_number("from_byte").value_or(0),
                                                                     call.query_number("to_byte").value_or(no_end))));
 }
 
 net::Response list_log_lines(const Api& api, const Call& call) {
     const Strings lines = named_log(api, call)->lines(call.query_number("first").value_or(0), call.page_size());
-    return json_response(expr::Object{{"lines", expr::encode(lines)}});
+    return json_response(Json{{"lines", json::encode(lines)}});
 }
 
 net::Response search_log(const Api& api, const Call& call) {
     const auto log = named_log(api, call);
     if (call.query("text").empty()) throw net::Refusal(400, "'text' is required");
-    return json_response(expr::encode(log->search(call.query("text"), call.query_number("first").value_or(0),
+    return json_response(json::encode(log->search(call.query("text"), call.query_number("first").value_or(0),
                                                   call.query_number("end").value_or(no_end))));
 }
 

@@ -8,7 +8,7 @@ net::Response show_health(const Api& api, const Call& /*call*/) {
     const Core& core = api.core();
     if (!core.in_loop([&] { return core.coordinator.is_saved(); }))
         throw net::Refusal(503, "the store cannot be written");
-    return json_response(expr::Object{{"status", "ok"}});
+    return json_response(Json{{"status", "ok"}});
 }
 
 net::Response show_metrics(const Api& api, const Call& /*call*/) {

@@ -10,7 +10,7 @@
 namespace ciorch::server {
 namespace {
 
-expr::Array row_of(const store::CellRecord& cell) {
+Json row_of(const store::CellRecord& cell) {
     return {cell.serial,
             cell.id,
             cell.cell,
@@ -21,22 +21,22 @@ expr::Array row_of(const store::CellRecord& cell) {
             cell.finished_at,
             cell.is_flaky(),
             cell.is_kept,
-            expr::encode(cell.axes),
+            json::encode(cell.axes),
             cell.left_out,
             cell.stands_in_for.empty() ? "" : cell.platform};
 }
 
 /// The commonest first.
-expr::Array count_reasons(const coordinator::Waits& waits) {
+Json count_reasons(const coordinator::Waits& waits) {
     std::map<std::string, std::size_t> counts;
     for (const auto& [serial, awaited] : waits.cells) {
         if (!awaited.empty()) ++counts[awaited];
     }
     std::vector<std::pair<std::string, std::size_t>> sorted(counts.begin(), counts.end());
     std::ranges::stable_sort(sorted, std::greater(), [](const auto& each) { return each.second; });
-    expr::Array reasons;
+    Json reasons = Json::array();
     for (const auto& [awaited, count] : sorted)
-        reasons.emplace_back(expr::Object{{"reason", "waits for " + awaited}, {"cells", count}});
+        reasons.push_back({{"reason", "waits for " + awaited}, {"cells", count}});
     return reasons;
 }
 
@@ -57,8 +57,8 @@ store::CellFilter cell_filter_of(const Call& call) {
     return filter;
 }
 
-expr::Array describe_jobs(const std::vector<store::CellRecord>& cells, const coordinator::Waits& waits) {
-    expr::Array jobs;
+Json describe_jobs(const std::vector<store::CellRecord>& cells, const coordinator::Waits& waits) {
+    Json jobs = Json::array();
     for (const store::CellRecord& cell : cells) jobs.emplace_back(describe_waiting_cell(cell, waits));
     return jobs;
 }
@@ -71,40 +71,38 @@ net::Response show_overview(const Api& api, const Call& call) {
     store::Store& history = api.live().history;
     const auto since = call.query_number("since");
     std::vector<store::CellRecord> cells = history.brief_cells(run.id, since.value_or(-1));
-    expr::Array rows;
-    rows.reserve(cells.size());
+    Json rows = Json::array();
     for (const store::CellRecord& cell : cells) rows.emplace_back(row_of(cell));
     const bool has_results = std::ranges::any_of(cells, [](const auto& cell) { return cell.conclusion.has_value(); });
     if (since && has_results) cells = history.brief_cells(run.id);
-    return json_response(expr::Object{
-        {"run", describe_waiting_run(run, waits)},
-        {"waits", count_reasons(waits)},
-        {"approvals", describe_awaited_approvals(api.core(), run)},
-        {"attribution",
-         since && !has_results ? expr::Value() : store::attribution_to_json(coordinator::attribute_jobs(cells))},
-        {"cells", std::move(rows)}});
+    return json_response(
+        Json{{"run", describe_waiting_run(run, waits)},
+             {"waits", count_reasons(waits)},
+             {"approvals", describe_awaited_approvals(api.core(), run)},
+             {"attribution",
+              since && !has_results ? Json() : store::attribution_to_json(coordinator::attribute_jobs(cells))},
+             {"cells", std::move(rows)}});
 }
 
 net::Response list_jobs(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
     const store::CellPage page = api.live().history.find_cells(run.id, cell_filter_of(call));
-    return json_response(expr::Object{{"jobs", describe_jobs(page.cells, waits_of(api.core(), run, page.cells))},
-                                      {"total", page.total}});
+    return json_response(
+        Json{{"jobs", describe_jobs(page.cells, waits_of(api.core(), run, page.cells))}, {"total", page.total}});
 }
 
 net::Response show_job(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
     const store::CellRecord cell = named_cell(api, call, run.id);
     const coordinator::Waits waits = waits_of(api.core(), run, {&cell, 1});
-    return json_response(
-        expr::Object{{"run", describe_waiting_run(run, waits)}, {"job", describe_waiting_cell(cell, waits)}});
+    return json_response(Json{{"run", describe_waiting_run(run, waits)}, {"job", describe_waiting_cell(cell, waits)}});
 }
 
 net::Response show_queue(const Api& api, const Call& call) {
     constexpr std::size_t jobs_of_a_run = 20;
     const std::size_t most_runs = call.page_size();
     std::size_t total = 0;
-    expr::Array runs;
+    Json runs = Json::array();
     for (const store::RunRecord& run : api.live().history.unfinished_runs()) {
         const coordinator::Waits waits = waits_of(api.core(), run);
         store::CellFilter first{.limit = jobs_of_a_run};
@@ -114,13 +112,13 @@ net::Response show_queue(const Api& api, const Call& call) {
         }
         total += count;
         if ((count == 0 && waits.run.empty()) || runs.size() == most_runs) continue;
-        runs.emplace_back(expr::Object{
-            {"run", describe_waiting_run(run, waits)},
-            {"total", count},
-            {"jobs",
-             count == 0 ? expr::Array() : describe_jobs(api.live().history.find_cells(run.id, first).cells, waits)}});
+        runs.push_back(
+            {{"run", describe_waiting_run(run, waits)},
+             {"total", count},
+             {"jobs",
+              count == 0 ? Json::array() : describe_jobs(api.live().history.find_cells(run.id, first).cells, waits)}});
     }
-    return json_response(expr::Object{{"total", total}, {"runs", std::move(runs)}});
+    return json_response(Json{{"total", total}, {"runs", std::move(runs)}});
 }
 
 }  // namespace ciorch::server

@@ -26,26 +26,26 @@ std::vector<store::RunRecord> runs_before(const Api& api, const store::RunRecord
     return api.live().history.runs(filter);
 }
 
-expr::Array commits_between(const Api& api, const store::RunRecord& earlier, const store::RunRecord& run) {
+Json commits_between(const Api& api, const store::RunRecord& earlier, const store::RunRecord& run) {
     constexpr std::size_t most_commits = 20;
     const auto repository = api.catalog.find_repository(run.provenance.repository);
-    if (!repository || run.provenance.trust == store::Trust::tree || earlier.sha == run.sha) return {};
-    expr::Array commits;
+    if (!repository || run.provenance.trust == store::Trust::tree || earlier.sha == run.sha) return Json::array();
+    Json commits = Json::array();
     for (const git::Commit& commit : api.catalog.mirror_of(*repository).commits({earlier.sha}, run.sha, most_commits)) {
-        commits.emplace_back(expr::Object{
-            {"sha", commit.id}, {"subject", split(commit.message, '\n').front()}, {"author", commit.author_name}});
+        commits.push_back(
+            {{"sha", commit.id}, {"subject", split(commit.message, '\n').front()}, {"author", commit.author_name}});
     }
     return commits;
 }
 
-expr::Value last_pass_of(const Api& api, const store::RunRecord& run, const store::CellRecord& cell) {
+Json last_pass_of(const Api& api, const store::RunRecord& run, const store::CellRecord& cell) {
     constexpr std::size_t most_runs = 100;
     for (const store::RunRecord& earlier : runs_before(api, run, most_runs)) {
         for (const store::CellRecord& other : api.live().history.find_cells(earlier.id, {.key = cell.cell}).cells) {
             if (other.conclusion != Conclusion::success || other.is_kept) continue;
-            return expr::Object{{"run", store::run_to_json(earlier)},
-                                {"job", store::cell_to_json(other)},
-                                {"commits", commits_between(api, earlier, run)}};
+            return Json{{"run", store::run_to_json(earlier)},
+                        {"job", store::cell_to_json(other)},
+                        {"commits", commits_between(api, earlier, run)}};
         }
     }
     return {};
@@ -85,9 +85,9 @@ std::map<SeriesName, report::Quantity> measurements_of(const std::vector<report:
 net::Response show_circumstances(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
     const store::CellRecord cell = named_cell(api, call, run.id);
-    const auto request = expr::decode<coordinator::RunRequest>(api.live().history.request(run.id));
+    const auto request = coordinator::stored_request(api.live().history, run.id);
     return json_response(
-        expr::Object{{"command", reproduction_of(request, cell)}, {"last_pass", last_pass_of(api, run, cell)}});
+        Json{{"command", reproduction_of(request, cell)}, {"last_pass", last_pass_of(api, run, cell)}});
 }
 
 net::Response show_history(const Api& api, const Call& call) {
@@ -97,7 +97,7 @@ net::Response show_history(const Api& api, const Call& call) {
     std::vector<store::RunRecord> candidates = runs_before(api, run, 4 * most_points);
     candidates.insert(candidates.begin(), run);
 
-    expr::Array runs;
+    Json runs = Json::array();
     std::vector<std::map<SeriesName, report::Quantity>> points;
     std::set<store::RunId> repeated;
     for (const store::RunRecord& each : candidates) {
@@ -105,26 +105,26 @@ net::Response show_history(const Api& api, const Call& call) {
         const auto tables = tables_named(api.live().history, each.id, call.query("table"));
         if (tables.empty()) continue;
         points.insert(points.begin(), measurements_of(tables));
-        runs.insert(runs.begin(), expr::Object{{"id", each.id},
-                                               {"number", each.number},
-                                               {"sha", each.sha},
-                                               {"started_at", store::time_to_json(each.started_at)}});
+        runs.insert(runs.begin(), Json{{"id", each.id},
+                                       {"number", each.number},
+                                       {"sha", each.sha},
+                                       {"started_at", store::time_to_json(each.started_at)}});
     }
     if (points.empty()) throw net::Refusal(404, "run {} has no table '{}'", run.id, printable(call.query("table")));
 
-    expr::Array series;
+    Json series = Json::array();
     for (const auto& [name, latest] : points.back()) {
-        expr::Array values;
+        Json values = Json::array();
         for (const auto& point : points) {
             const auto found = point.find(name);
             const bool is_alike = found != point.end() && found->second.unit == latest.unit;
-            values.push_back(is_alike ? found->second.number : expr::Value());
+            values.push_back(is_alike ? json::from_number(found->second.number) : Json());
         }
         const auto& [cell, keys, metric] = name;
-        series.emplace_back(expr::Object{
-            {"cell", cell}, {"keys", expr::encode(keys)}, {"metric", metric}, {"values", std::move(values)}});
+        series.push_back(
+            {{"cell", cell}, {"keys", json::encode(keys)}, {"metric", metric}, {"values", std::move(values)}});
     }
-    return json_response(expr::Object{{"runs", std::move(runs)}, {"series", std::move(series)}});
+    return json_response(Json{{"runs", std::move(runs)}, {"series", std::move(series)}});
 }
 
 }  // namespace ciorch::server

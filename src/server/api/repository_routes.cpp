@@ -80,7 +80,7 @@ void check_repository(const Catalog& catalog, const Repository& repository) {
     }
 }
 
-expr::Object repository_to_json(const Api& api, const Repository& repository) {
+Json repository_to_json(const Api& api, const Repository& repository) {
     const auto station = api.daemon == nullptr ? nullptr : api.daemon->stations.find(repository.name);
     const Duration poll = repository.poll_interval();
     return {{"name", repository.name},
@@ -93,7 +93,7 @@ expr::Object repository_to_json(const Api& api, const Repository& repository) {
             {"has_webhook_secret", !repository.webhook_secret.empty()},
             {"has_token", !repository.token.empty()},
             {"has_ssh_key", !repository.ssh_key.empty()},
-            {"poll_seconds", static_cast<double>(poll.count()) / 1000},
+            {"poll_seconds", json::from_number(static_cast<double>(poll.count()) / 1000)},
             {"public", repository.is_public},
             {"pull_request_target", repository.allows_pull_request_target},
             {"tree_secrets", repository.gives_trees_secrets},
@@ -105,10 +105,10 @@ expr::Object repository_to_json(const Api& api, const Repository& repository) {
 }  // namespace
 
 net::Response list_repositories(const Api& api, const Call& /*call*/) {
-    expr::Array list;
+    Json list = Json::array();
     for (const Repository& each : api.catalog.registry.list<Repository>())
         list.emplace_back(repository_to_json(api, each));
-    return json_response(expr::Object{{"repositories", std::move(list)}});
+    return json_response(Json{{"repositories", std::move(list)}});
 }
 
 net::Response show_repository(const Api& api, const Call& call) {
@@ -173,7 +173,7 @@ net::Response remove_repository(const Api& api, const Call& call) {
         delivery->reason = "the repository was removed";
         registry.update_delivery(*delivery);
     }
-    return json_response(expr::Object());
+    return json_response(Json::object());
 }
 
 }  // namespace ciorch::server

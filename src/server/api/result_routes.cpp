@@ -1,5 +1,5 @@
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/coordinator/results.hpp"
-#include "ciorch/expr/codec.hpp"
 #include "ciorch/store/reports.hpp"
 #include "ciorch/store/run_json.hpp"
 
@@ -16,7 +16,7 @@ net::Response show_results(const Api& api, const Call& call) {
     if (const auto against = call.query_number("against"))
         wish.against = named_run(api, {call.request, {{"run", std::to_string(*against)}}, call.token}).id;
     store::Store& store = api.live().history;
-    return json_response(expr::encode(coordinator::results_of(store, run, store.cells(run.id), wish)));
+    return json_response(json::encode(coordinator::results_of(store, run, store.cells(run.id), wish)));
 }
 
 net::Response show_kept_page(const Api& api, const Call& call) {

@@ -179,12 +179,12 @@ net::Response answer(const Api& api, const net::Request& request, bool is_local)
     try {
         response = route(api, request, is_local);
     } catch (const net::Refusal& refusal) {
-        response = json_response(expr::Object{{"error", refusal.what()}}, refusal.status);
+        response = json_response(Json{{"error", refusal.what()}}, refusal.status);
         if (refusal.status == 401) response.headers["WWW-Authenticate"] = "Bearer";
     } catch (const std::exception& error) {
         if (api.daemon != nullptr)
             api.core().tell(fmt::format("{} {}: {}", request.method, printable(request.path), error.what()));
-        response = json_response(expr::Object{{"error", error.what()}}, 500);
+        response = json_response(Json{{"error", error.what()}}, 500);
     }
     // Logs and artifacts are users' bytes, which no browser is to take for a page.
     response.headers["X-Content-Type-Options"] = "nosniff";

@@ -50,12 +50,12 @@ coordinator::Waits waits_of(const Core& core, const store::RunRecord& run);
 /// The same for those cells alone, which costs the loop less in a large run.
 coordinator::Waits waits_of(const Core& core, const store::RunRecord& run, std::span<const store::CellRecord> cells);
 /// These two have what it waits for as its `reason`.
-expr::Object describe_waiting_run(const store::RunRecord& run, const coordinator::Waits& waits);
-expr::Object describe_waiting_cell(const store::CellRecord& cell, const coordinator::Waits& waits);
+Json describe_waiting_run(const store::RunRecord& run, const coordinator::Waits& waits);
+Json describe_waiting_cell(const store::CellRecord& cell, const coordinator::Waits& waits);
 /// The same with the `jobs` that have changed since that revision.
-expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since);
+Json describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since);
 /// Each is the body of the request that gives it.
-expr::Array describe_awaited_approvals(const Core& core, const store::RunRecord& run);
+Json describe_awaited_approvals(const Core& core, const store::RunRecord& run);
 /// Sends away the agents that use it. Throws net::Refusal.
 void revoke_token_named(const Api& api, const std::string& name);
 

@@ -73,8 +73,8 @@ store::RunRecord named_run(const Api& api, const Call& call) {
 net::Response changed_run(const Api& api, store::RunId id, unsigned status) {
     const Core& core = api.core();
     core.loop.call([&] { core.coordinator.save(); });
-    expr::Object run = store::run_to_json(core.store.find_run(id).value());
-    run.set("url", page_of_run(core, id));
+    Json run = store::run_to_json(core.store.find_run(id).value());
+    run["url"] = page_of_run(core, id);
     return json_response(run, status);
 }
 
@@ -99,30 +99,29 @@ coordinator::Waits waits_of(const Core& core, const store::RunRecord& run, std::
     return core.in_loop([&] { return core.coordinator.waits(run.id, serials); });
 }
 
-expr::Object describe_waiting_run(const store::RunRecord& run, const coordinator::Waits& waits) {
-    expr::Object json = store::run_to_json(run);
-    if (!waits.run.empty()) json.set("reason", "waits for " + waits.run);
+Json describe_waiting_run(const store::RunRecord& run, const coordinator::Waits& waits) {
+    Json json = store::run_to_json(run);
+    if (!waits.run.empty()) json["reason"] = "waits for " + waits.run;
     return json;
 }
 
-expr::Object describe_waiting_cell(const store::CellRecord& cell, const coordinator::Waits& waits) {
-    expr::Object json = store::cell_to_json(cell);
+Json describe_waiting_cell(const store::CellRecord& cell, const coordinator::Waits& waits) {
+    Json json = store::cell_to_json(cell);
     const auto found = waits.cells.find(cell.serial);
     if (found != waits.cells.end() && !found->second.empty() && !cell.conclusion)
-        json.set("reason", "waits for " + found->second);
+        json["reason"] = "waits for " + found->second;
     return json;
 }
 
-expr::Object describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since) {
+Json describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since) {
     store::Store& history = api.live().history;
     const std::vector<store::CellRecord> cells = history.cells(run.id, since);
     const coordinator::Waits waits = waits_of(api.core(), run, cells);
-    expr::Array jobs;
+    Json jobs = Json::array();
     for (const store::CellRecord& cell : cells) jobs.emplace_back(describe_waiting_cell(cell, waits));
-    expr::Object whole = describe_waiting_run(run, waits);
-    if (since < 0)
-        whole.set("attribution", store::attribution_to_json(coordinator::attribution_of(history, run, cells)));
-    whole.set("jobs", std::move(jobs));
+    Json whole = describe_waiting_run(run, waits);
+    if (since < 0) whole["attribution"] = store::attribution_to_json(coordinator::attribution_of(history, run, cells));
+    whole["jobs"] = std::move(jobs);
     return whole;
 }
 
@@ -130,7 +129,7 @@ net::Response list_runs(const Api& api, const Call& call) {
     const std::size_t size = call.page_size();
     store::RunFilter filter = run_filter_of(api, call);
     filter.limit = size + 1;
-    expr::Array runs;
+    Json runs = Json::array();
     for (const store::RunRecord& run : api.live().history.runs(filter))
         runs.emplace_back(describe_waiting_run(
             run, run.status == Status::queued ? waits_of(api.core(), run, {}) : coordinator::Waits()));
@@ -164,10 +163,10 @@ net::Response show_log(const Api& api, const Call& call) {
 }
 
 net::Response list_artifacts(const Api& api, const Call& call) {
-    expr::Array list;
+    Json list = Json::array();
     for (const protocol::Artifact& each : store::Artifacts(api.core().home(), named_run(api, call).id).list())
         list.emplace_back(store::artifact_to_json(each));
-    return json_response(expr::Object{{"artifacts", std::move(list)}});
+    return json_response(Json{{"artifacts", std::move(list)}});
 }
 
 net::Response download_artifact(const Api& api, const Call& call) {

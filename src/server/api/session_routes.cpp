@@ -7,8 +7,8 @@ namespace ciorch::server {
 namespace {
 
 net::Response session_response(const std::optional<Token>& token, const std::string& cookie = {}) {
-    net::Response response = json_response(expr::Object{{"name", token ? token->name : expr::Value()},
-                                                        {"role", token ? name_of(token->role) : expr::Value()}});
+    net::Response response = json_response(
+        Json{{"name", token ? Json(token->name) : Json()}, {"role", token ? json::encode(token->role) : Json()}});
     if (!cookie.empty()) response.headers["Set-Cookie"] = cookie;
     return response;
 }

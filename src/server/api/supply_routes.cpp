@@ -2,9 +2,9 @@
 
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/hash.hpp"
+#include "ciorch/base/json.hpp"
 #include "ciorch/coordinator/housekeeping.hpp"
 #include "ciorch/coordinator/local_supplies.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/forge/webhook.hpp"
 #include "ciorch/git/shipment.hpp"
 #include "ciorch/os/trees.hpp"
@@ -15,7 +15,7 @@
 namespace ciorch::server {
 namespace {
 
-using expr::encode;
+using json::encode;
 
 class Supplier {
 public:
@@ -29,10 +29,10 @@ public:
         const std::string& method = call_.parameter("method");
         const bool has_file = method.starts_with("save_");
         arguments_ = parse_body(has_file ? call_.query("arguments") : call_.request.text(std::size_t{1} << 20U));
-        const expr::Value result = has_file ? take_file(method) : look_up(method);
+        const Json result = has_file ? take_file(method) : look_up(method);
         if (!file_) return json_response(result);
         return {.headers = {{"Content-Type", "application/octet-stream"},
-                            {protocol::result_header, net::percent_encode(expr::to_json(result))}},
+                            {protocol::result_header, net::percent_encode(json::dump(result))}},
                 .file = std::move(file_)};
     }
 
@@ -47,8 +47,9 @@ private:
 
     template <class T = std::string>
     T argument(std::size_t place) const {
-        if (place >= arguments_.items().size()) throw net::Refusal(400, "argument {} is missing", place + 1);
-        return expr::decode<T>(arguments_.items()[place]);
+        if (!arguments_.is_array() || place >= arguments_.size())
+            throw net::Refusal(400, "argument {} is missing", place + 1);
+        return json::decode<T>(arguments_[place]);
     }
 
     protocol::Fetched fetch() const {
@@ -57,7 +58,7 @@ private:
         return supplies_->fetch(uses.repository, uses.ref);
     }
 
-    expr::Value ship_current_source() {
+    Json ship_current_source() {
         const git::Snapshot earlier = git::Snapshot::open(supplies_->source());
         if (!earlier.can_push) throw Error("the run's source is a working tree, and no copy of the remote");
         const Repository repository = core_.catalog.repository(assignment_.contexts["github"]["repository"].string());
@@ -76,10 +77,11 @@ private:
         return encode(protocol::CurrentSource{ref, current.commit});
     }
 
-    expr::Value look_up(const std::string& method) {
+    Json look_up(const std::string& method) {
         if (method == "current_source") return ship_current_source();
         if (method == "cache_refusal") return supplies_->cache_refusal(argument<protocol::CacheEntry>(0));
-        if (method == "artifacts") return encode(supplies_->artifacts(argument(0)));
+        if (method == "artifacts")
+            return encode(supplies_->artifacts(argument(0), arguments_.size() > 1 ? argument(1) : ""));
         if (method == "find_baseline") return encode(supplies_->find_baseline(argument<protocol::BaselineQuery>(0)));
         if (method == "resolve") {
             protocol::Fetched fetched = fetch();
@@ -89,7 +91,7 @@ private:
         if (method == "find_cache") {
             auto hit = supplies_->find_cache(argument<Strings>(0), argument<Strings>(1));
             if (hit) file_ = std::move(hit->content);
-            return hit ? encode(hit->entry) : expr::Value();
+            return hit ? encode(hit->entry) : Json();
         }
         if (method == "source") {
             file_ = supplies_->new_file();
@@ -118,7 +120,7 @@ private:
         return file;
     }
 
-    expr::Value take_file(const std::string& method) {
+    Json take_file(const std::string& method) {
         if (method == "save_report") {
             if (exceeds(protocol::largest_report))
                 throw net::Refusal(413, "a report is larger than the limit of {}",
@@ -149,7 +151,7 @@ private:
     std::optional<protocol::Artifact> saved_already(const std::string& name, int file) const {
         os::rewind(file);
         const std::string digest = to_hex(os::sha256_of(file));
-        for (const protocol::Artifact& each : supplies_->artifacts({})) {
+        for (const protocol::Artifact& each : supplies_->artifacts({}, name)) {
             if (each.name == name && each.cell == assignment_.cell && each.digest == digest) return each;
         }
         return std::nullopt;
@@ -159,7 +161,7 @@ private:
     const Call& call_;
     protocol::Assignment assignment_;
     std::unique_ptr<protocol::Supplies> supplies_;
-    expr::Value arguments_;
+    Json arguments_;
     os::Fd file_;
 };
 

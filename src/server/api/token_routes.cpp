@@ -9,7 +9,7 @@
 namespace ciorch::server {
 namespace {
 
-expr::Object token_to_json(const Token& token) {
+Json token_to_json(const Token& token) {
     return {{"name", token.name}, {"role", name_of(token.role)}, {"created_at", store::time_to_json(token.created_at)}};
 }
 
@@ -24,9 +24,9 @@ std::optional<Token> token_named(store::Registry& registry, const std::string& n
 net::Response list_tokens(const Api& api, const Call& /*call*/) {
     std::map<std::string, Token> by_name;
     for (const Token& token : api.catalog.registry.list<Token>()) by_name[token.name] = token;
-    expr::Array list;
+    Json list = Json::array();
     for (const auto& [name, token] : by_name) list.emplace_back(token_to_json(token));
-    return json_response(expr::Object{{"tokens", std::move(list)}});
+    return json_response(Json{{"tokens", std::move(list)}});
 }
 
 net::Response create_token(const Api& api, const Call& call) {
@@ -46,8 +46,8 @@ net::Response create_token(const Api& api, const Call& call) {
             throw net::Refusal(409, "the name '{}' is taken", token.name);
         registry.put(token.hash, token);
     });
-    expr::Object json = token_to_json(token);
-    json.set("token", text);
+    Json json = token_to_json(token);
+    json["token"] = text;
     return json_response(json, 201);
 }
 
@@ -60,7 +60,7 @@ void revoke_token_named(const Api& api, const std::string& name) {
 
 net::Response revoke_token(const Api& api, const Call& call) {
     revoke_token_named(api, call.parameter("token"));
-    return json_response(expr::Object());
+    return json_response(Json::object());
 }
 
 }  // namespace ciorch::server

@@ -62,7 +62,7 @@ coordinator::Launch prepare_tree_launch(const Api& api, const Repository& reposi
     coordinator::Launch launch = new_launch(core, repository, {.trust = store::Trust::tree, .actor = actor});
     coordinator::RunRequest& request = launch.request;
     request.path = own.required_text("path");
-    request.contexts = own_contexts(api, repository, own.object("contexts"), actor);
+    request.contexts = own_contexts(api, repository, expr::Value::from_json(own.object("contexts")), actor);
     request.job_globs = own.texts("jobs");
     request.matrix_terms = common.texts("matrix");
     request.skip_steps = common.texts("skip_steps");
@@ -95,7 +95,7 @@ coordinator::Launch prepare_tree_launch(const Api& api, const Repository& reposi
 
 net::Response list_known_commits(const Api& api, const Call& call) {
     const Repository repository = api.catalog.repository(call.repository_name());
-    return json_response(expr::Object{{"commits", expr::encode(git::known_commits(dock_of(api, repository)))}});
+    return json_response(Json{{"commits", json::encode(git::known_commits(dock_of(api, repository)))}});
 }
 
 net::Response run_tree(const Api& api, const Call& call) {
@@ -110,7 +110,7 @@ net::Response run_tree(const Api& api, const Call& call) {
     std::vector<coordinator::Launch> launches;
     std::string source;
     try {
-        for (const expr::Value& each : fields.list("workflows"))
+        for (const Json& each : fields.list("workflows"))
             launches.push_back(prepare_tree_launch(api, repository, call.token->name, fields,
                                                    {each, {"path", "texts", "contexts", "jobs"}}));
         source = git::receive(dock_of(api, repository), upload.shipment.get(), git::Sender::untrusted, repository.url)
@@ -120,15 +120,15 @@ net::Response run_tree(const Api& api, const Call& call) {
     } catch (const Error& error) {
         throw net::Refusal(422, "{}", error.what());
     }
-    expr::Array runs;
-    expr::Array urls;
+    Json runs = Json::array();
+    Json urls = Json::array();
     for (coordinator::Launch& launch : launches) {
         if (coordinator::needs_source(*launch.workflows, launch.request)) launch.request.grant.source = source;
         const store::RunId id = start_run(core, std::move(launch));
         runs.emplace_back(id);
         urls.emplace_back(page_of_run(core, id));
     }
-    return json_response(expr::Object{{"runs", std::move(runs)}, {"urls", std::move(urls)}}, 201);
+    return json_response(Json{{"runs", std::move(runs)}, {"urls", std::move(urls)}}, 201);
 }
 
 }  // namespace ciorch::server

@@ -48,11 +48,10 @@ Strings marks_of(forge::Kind kind, const forge::Event& event, std::string_view b
     return marks;
 }
 
-expr::Object delivery_to_json(const store::Delivery& delivery) {
-    expr::Array outcomes;
+Json delivery_to_json(const store::Delivery& delivery) {
+    Json outcomes = Json::array();
     for (const auto& [path, run, reason] : delivery.outcomes)
-        outcomes.emplace_back(
-            expr::Object{{"path", path}, {"run", run == 0 ? expr::Value() : run}, {"reason", reason}});
+        outcomes.push_back({{"path", path}, {"run", run == 0 ? Json() : Json(run)}, {"reason", reason}});
     return {{"id", delivery.id},
             {"repository", delivery.repository},
             {"source", delivery.source},
@@ -95,13 +94,13 @@ net::Response take_webhook(const Api& api, const Call& call) {
     const bool is_new = api.live().inbox.add(delivery, marks_of(repository.forge, *event, body.text), event->payload);
     count(is_new ? "accepted" : "repeated");
     if (const auto station = api.live().stations.find(repository.name)) station->intake.wake();
-    return json_response(expr::Object{{"delivery", delivery.id}, {"repeated", !is_new}}, is_new ? 202 : 200);
+    return json_response(Json{{"delivery", delivery.id}, {"repeated", !is_new}}, is_new ? 202 : 200);
 }
 
 net::Response list_deliveries(const Api& api, const Call& call) {
     const std::size_t size = call.page_size();
     const auto before = call.query_number("before").value_or(std::numeric_limits<store::DeliveryId>::max());
-    expr::Array list;
+    Json list = Json::array();
     for (const store::Delivery& each :
          api.catalog.registry.deliveries(api.catalog.repository(call.repository_name()).name, before, size + 1))
         list.emplace_back(delivery_to_json(each));
@@ -118,7 +117,7 @@ net::Response dispatch_workflow(const Api& api, const Call& call) {
                              .path = fields.required_text("workflow"),
                              .received_at = timestamp_now()};
     const expr::Object payload{{"ref", fields.text("ref")},
-                               {"inputs", fields.object("inputs")},
+                               {"inputs", expr::Value::from_json(fields.object("inputs"))},
                                {"workflow", delivery.path},
                                {"sender", expr::Object{{"login", call.token->name}}}};
     api.catalog.registry.add_delivery(delivery, {}, payload);
@@ -128,8 +127,8 @@ net::Response dispatch_workflow(const Api& api, const Call& call) {
     if (delivery.outcomes.empty()) throw net::Refusal(422, "{}", delivery.reason);
     const store::Outcome& outcome = delivery.outcomes.front();
     if (outcome.run == 0) throw net::Refusal(422, "{}: {}", outcome.path, outcome.reason);
-    expr::Object started = delivery_to_json(delivery);
-    started.set("url", page_of_run(api.core(), outcome.run));
+    Json started = delivery_to_json(delivery);
+    started["url"] = page_of_run(api.core(), outcome.run);
     return json_response(started, 201);
 }
 

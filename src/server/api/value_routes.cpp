@@ -31,21 +31,21 @@ NamedValue value_named_by(const Call& call, bool is_secret) {
     return value;
 }
 
-expr::Object value_to_json(const NamedValue& value) {
-    expr::Object json{{"name", value.name},
-                      {"environment", store::text_or_null(value.environment)},
-                      {"updated_at", store::time_to_json(value.updated_at)}};
-    if (!value.is_secret) json.set("value", value.value);
-    if (value.is_secret) json.set("dependabot", value.is_for_dependabot);
+Json value_to_json(const NamedValue& value) {
+    Json json{{"name", value.name},
+              {"environment", store::text_or_null(value.environment)},
+              {"updated_at", store::time_to_json(value.updated_at)}};
+    if (!value.is_secret) json["value"] = value.value;
+    if (value.is_secret) json["dependabot"] = value.is_for_dependabot;
     return json;
 }
 
 net::Response list_values(const Api& api, const Call& call, const std::string& sort) {
-    expr::Array list;
+    Json list = Json::array();
     for (const NamedValue& each :
          api.catalog.registry.list<NamedValue>(key_in(api.catalog.repository(call.repository_name()).name, {sort, ""})))
         list.emplace_back(value_to_json(each));
-    return json_response(expr::Object{{sort + "s", std::move(list)}});
+    return json_response(Json{{sort + "s", std::move(list)}});
 }
 
 /// For a value that names an environment which is not set.
@@ -87,12 +87,12 @@ net::Response remove_value(const Api& api, const Call& call, bool is_secret) {
     if (!api.catalog.registry.remove<NamedValue>(value.key(api.catalog.repository(call.repository_name()).name)))
         throw net::Refusal(404, "there is no {} {}", is_secret ? "secret" : "variable", value.name);
     api.catalog.note_changed_values();
-    return json_response(expr::Object());
+    return json_response(Json::object());
 }
 
-expr::Object environment_to_json(const Environment& environment) {
+Json environment_to_json(const Environment& environment) {
     return {{"name", environment.name},
-            {"branches", expr::encode(environment.branches)},
+            {"branches", json::encode(environment.branches)},
             {"needs_approval", environment.needs_approval}};
 }
 
@@ -127,11 +127,11 @@ net::Response remove_variable(const Api& api, const Call& call) {
 }
 
 net::Response list_environments(const Api& api, const Call& call) {
-    expr::Array list;
+    Json list = Json::array();
     for (const Environment& each :
          api.catalog.registry.list<Environment>(key_in(api.catalog.repository(call.repository_name()).name)))
         list.emplace_back(environment_to_json(each));
-    return json_response(expr::Object{{"environments", std::move(list)}});
+    return json_response(Json{{"environments", std::move(list)}});
 }
 
 net::Response set_environment(const Api& api, const Call& call) {
@@ -159,7 +159,7 @@ net::Response remove_environment(const Api& api, const Call& call) {
             registry.remove_all(key_in(repository, {sort, fold_case(call.parameter("environment")), ""}));
     });
     api.catalog.note_changed_values();
-    return json_response(expr::Object());
+    return json_response(Json::object());
 }
 
 }  // namespace ciorch::server

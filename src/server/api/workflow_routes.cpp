@@ -11,17 +11,17 @@ namespace ciorch::server {
 namespace {
 
 /// Null for a workflow that cannot be dispatched.
-expr::Value dispatch_inputs_of(const workflow::Workflow* workflow) {
+Json dispatch_inputs_of(const workflow::Workflow* workflow) {
     const workflow::Trigger* trigger = workflow == nullptr ? nullptr : workflow->trigger("workflow_dispatch");
     if (trigger == nullptr) return {};
-    expr::Array inputs;
+    Json inputs = Json::array();
     for (const workflow::Parameter& input : trigger->inputs) {
-        inputs.emplace_back(expr::Object{{"name", input.name.text},
-                                         {"description", input.description},
-                                         {"type", name_of(input.type)},
-                                         {"required", input.required},
-                                         {"default", input.default_value.source.to_string()},
-                                         {"options", expr::encode(input.options)}});
+        inputs.push_back({{"name", input.name.text},
+                          {"description", input.description},
+                          {"type", name_of(input.type)},
+                          {"required", input.required},
+                          {"default", input.default_value.source.to_string()},
+                          {"options", json::encode(input.options)}});
     }
     return inputs;
 }
@@ -39,17 +39,17 @@ net::Response list_workflows(const Api& api, const Call& call) {
     const auto contents = ref == meanings.end() ? std::nullopt : read_workflows(mirror, *ref);
     if (!contents) throw net::Refusal(404, "the repository has no branch or tag '{}'", printable(name));
 
-    expr::Array workflows;
+    Json workflows = Json::array();
     for (const auto& [path, bytes] : contents->files) {
         const auto loaded = workflow::load_workflow(path, bytes);
-        workflows.emplace_back(expr::Object{{"path", path},
-                                            {"name", loaded.workflow ? loaded.workflow->name : ""},
-                                            {"problem", loaded.workflow ? expr::Value() : loaded.render_diagnostics()},
-                                            {"inputs", dispatch_inputs_of(loaded.workflow.get())}});
+        workflows.push_back({{"path", path},
+                             {"name", loaded.workflow ? loaded.workflow->name : ""},
+                             {"problem", loaded.workflow ? Json() : Json(loaded.render_diagnostics())},
+                             {"inputs", dispatch_inputs_of(loaded.workflow.get())}});
     }
-    expr::Array names;
+    Json names = Json::array();
     for (const auto& [each, commit] : refs) names.emplace_back(each);
-    return json_response(expr::Object{{"ref", *ref}, {"refs", std::move(names)}, {"workflows", std::move(workflows)}});
+    return json_response(Json{{"ref", *ref}, {"refs", std::move(names)}, {"workflows", std::move(workflows)}});
 }
 
 }  // namespace ciorch::server

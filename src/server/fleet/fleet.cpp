@@ -16,7 +16,7 @@ constexpr std::size_t longest_version = 100;
 schedule::Machine read_machine(const protocol::Hello& hello) {
     constexpr std::uint64_t most_slots = 10'000;
     constexpr std::size_t longest_name = 100;
-    auto machine = expr::decode<schedule::Machine>(hello.machine);
+    auto machine = json::decode<schedule::Machine>(hello.machine);
     if (hello.key.size() < 32) throw Error("its key is too short");
     if (hello.name.empty() || hello.name.size() > longest_name || hello.name != printable(hello.name))
         throw Error("its name must be 1 to {} printable characters", longest_name);

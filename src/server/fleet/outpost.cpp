@@ -26,9 +26,7 @@ struct Outpost::Parts {
         net::Listener listener = net::listen_on(settings.listen);
         for (pool::Settings& each : settings.pools) {
             each.server_url = "https://" + net::Address{host, listener.port}.text();
-            expr::Object agent = each.agent.members();
-            agent.set("certificates", made.certificate);
-            each.agent = std::move(agent);
+            each.agent["certificates"] = made.certificate;
         }
         server.emplace(std::move(listener.socket), settings.http,
                        [this](const net::Request& request) { return answer(request); });
@@ -63,7 +61,7 @@ Outpost::Outpost(Settings settings, const std::string& host, const Path& scratch
 
 Outpost::~Outpost() {
     try {
-        parts_->core.run_apart([this] {
+        parts_->core.loop.run_during([this] {
             parts_->server.reset();
             parts_->pools.stop();
         });

@@ -46,8 +46,8 @@ struct StatusPlace {
 StatusPlace place_of(store::Store& store, forge::Kind forge, const store::RunRecord& run) {
     StatusPlace place{run.event};
     if (run.event == "merge_group") {
-        if (const expr::Value event = store.request(run.id)["status_event"]; event.truthy())
-            place.event = event.string();
+        const std::string event = coordinator::stored_request(store, run.id).status_event;
+        if (!event.empty()) place.event = event;
     }
     if (forge != forge::Kind::gitlab) return place;
     if (!run.event.starts_with("pull_request")) {
@@ -55,7 +55,7 @@ StatusPlace place_of(store::Store& store, forge::Kind forge, const store::RunRec
         return place;
     }
     // A merge request shows the pipeline of its branch.
-    const expr::Value request = store.request(run.id)["contexts"]["github"]["event"]["pull_request"];
+    const expr::Value request = coordinator::stored_request(store, run.id).contexts["github"]["event"]["pull_request"];
     place.ref = request["head"]["ref"].string();
     if (!forge::is_from_fork(request)) return place;
     const auto count_in = [](const expr::Value& value) { return parse_count(value.to_string()).value_or(0); };

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "ciorch/os/chore.hpp"
+#include "ciorch/os/thread_pool.hpp"
 
 #include "../core.hpp"
 #include "../problem.hpp"
@@ -48,7 +48,8 @@ private:
     /// Kept for its connection, until the repository's settings change.
     std::unique_ptr<forge::Api> api_;
     std::atomic<bool> has_new_settings_ = true;
-    os::Chore chore_{[this] { return work(); }};
+    os::ThreadPool thread_{1};
+    os::RecurringTask chore_{thread_, [this] { return work(); }};
 };
 
 }  // namespace ciorch::server

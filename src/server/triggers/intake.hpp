@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ciorch/os/chore.hpp"
+#include "ciorch/os/thread_pool.hpp"
 
 #include "../problem.hpp"
 #include "../run_queue.hpp"
@@ -54,7 +54,8 @@ private:
     Duration made_at_ = os::monotonic_now();
     /// Of the delivery that is first in line.
     int failures_ = 0;
-    os::Chore chore_{[this] { return work(); }};
+    os::ThreadPool thread_{1};
+    os::RecurringTask chore_{thread_, [this] { return work(); }};
 };
 
 }  // namespace ciorch::server

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ciorch/coordinator/housekeeping.hpp"
-#include "ciorch/expr/json.hpp"
 #include "ciorch/plan/selection.hpp"
 #include "ciorch/settings/files.hpp"
 #include "ciorch/store/logs.hpp"
@@ -29,12 +28,12 @@ void read_workflows_again(const Core& core, const git::Repository& mirror, const
 }
 
 Launch restore_launch(const Core& core, const store::RunRecord& run) {
-    Launch launch{.request = expr::decode<coordinator::RunRequest>(core.store.request(run.id)), .pins = run.actions};
+    Launch launch{.request = coordinator::stored_request(core.store, run.id), .pins = run.actions};
     const std::string& repository = run.provenance.repository;
     const Repository known = core.catalog.repository(repository);
     if (!launch.request.sealed.empty()) {
-        std::tie(launch.secrets, launch.passed_env) = expr::decode<std::pair<StringMap, StringMap>>(
-            value_or_throw(expr::parse_json(core.catalog.open(launch.request.sealed, repository, given_values))));
+        std::tie(launch.secrets, launch.passed_env) = json::read<std::pair<StringMap, StringMap>>(
+            core.catalog.open(launch.request.sealed, repository, given_values));
     }
     core.catalog.furnish(launch);
     if (launch.request.workflows.empty()) {
@@ -134,7 +133,7 @@ void load_calls(const Core& core, Launch& launch, const workflow::LoadedWorkflow
 }
 
 void seal_given_values(const Core& core, Launch& launch) {
-    launch.request.sealed = core.catalog.seal(expr::to_json(expr::encode(std::pair(launch.secrets, launch.passed_env))),
+    launch.request.sealed = core.catalog.seal(json::write(std::pair(launch.secrets, launch.passed_env)),
                                               launch.request.provenance.repository, given_values);
 }
 
@@ -155,7 +154,7 @@ store::RunId record_broken_run(const Core& core, const Launch& launch, const Str
                                const std::string& diagnostics) {
     store::RunRecord run = coordinator::first_record(launch);
     for (const auto& job : jobs) run.jobs.push_back({job, {}, Conclusion::failure});
-    core.store.add_run(run, expr::encode(launch.request));
+    core.store.add_run(run, json::encode(launch.request));
     const Strings lines = nonblank_lines(diagnostics);
     const auto error = std::ranges::find_if(lines, [](const std::string& line) { return line.contains(": error: "); });
     run.reason = error == lines.end() ? lines.at(0) : *error;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ciorch/expr/json.hpp"
-
 #include "starter.hpp"
 
 namespace ciorch::server {
@@ -166,8 +164,7 @@ bool is_overtaken(const git::Repository& mirror, const SeenRef& told, const Seen
 
 void poll_refs(const Core& core, const Repository& repository, const git::Repository& mirror) {
     // As the registry would give them back, when a name is not UTF-8.
-    const auto refs =
-        expr::decode<StringMap>(value_or_throw(expr::parse_json(expr::to_json(expr::encode(mirror.refs())))));
+    const auto refs = json::read<StringMap>(json::write(mirror.refs()));
     compare(core, repository.name, "refs/", refs, "push", [&](const SeenRef& seen, const std::string& commit) {
         return describe_push(repository, mirror, seen, commit);
     });

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ciorch/plan/event_contexts.hpp"
-#include "ciorch/store/run_json.hpp"
 #include "ciorch/workflow/cron.hpp"
 
 #include "starter.hpp"
@@ -53,7 +52,7 @@ expr::Object describe_run(const store::RunRecord& run, const expr::Value& github
             {"path", run.path},
             {"event", run.event},
             {"status", action == "requested" ? "queued" : action},
-            {"conclusion", is_over ? expr::encode(conclusion) : expr::Value()},
+            {"conclusion", is_over && conclusion ? name_of(*conclusion) : expr::Value()},
             {"head_branch", is_request ? request["head"]["ref"] : plan::short_name(run.ref)},
             {"head_sha", is_request ? request["head"]["sha"] : run.sha},
             {"head_commit", github["event"]["head_commit"]},
@@ -64,7 +63,7 @@ expr::Object describe_run(const store::RunRecord& run, const expr::Value& github
             {"actor", expr::Object{{"login", run.provenance.actor}}},
             {"run_number", run.number},
             {"run_attempt", run.attempt},
-            {"created_at", store::time_to_json(run.started_at)},
+            {"created_at", format_timestamp(run.started_at)},
             {"html_url", fmt::format("{}/runs/{}", public_url, run.id)}};
 }
 
@@ -140,7 +139,7 @@ void StandingTriggers::announce(const Repository& repository, const store::RunRe
     if (run.attempt == 1) actions.emplace_back("requested");
     if (run.status != Status::queued) actions.emplace_back("in_progress");
     if (run.status == Status::completed) actions.emplace_back("completed");
-    const expr::Value github = core_.store.request(run.id)["contexts"]["github"];
+    const expr::Value github = coordinator::stored_request(core_.store, run.id).contexts["github"];
     for (const auto& action : actions) {
         const expr::Value payload =
             expr::Object{{"action", action},
