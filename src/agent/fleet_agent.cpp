@@ -1,54 +1,54 @@
 #include "ciorch/agent/fleet_agent.hpp"
 
+#include "ciorch/agent/event_buffer.hpp"
 #include "ciorch/agent/local_agent.hpp"
-#include "ciorch/agent/spool.hpp"
+#include "ciorch/base/log.hpp"
 #include "ciorch/os/disk.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/protocol/frames.hpp"
 
-#include "dialer.hpp"
 #include "job_timers.hpp"
+#include "server_connection.hpp"
 
 namespace ciorch::agent {
 namespace {
 
 class FleetAgent {
 public:
-    FleetAgent(Launcher& launcher, Membership membership)
-        : membership_(std::move(membership)), keepers_(launcher, loop_) {
-        membership_.introduction.key = os::random_hex(24);
-        keepers_.on_event([this](protocol::JobId job, const protocol::JobEvent& event) {
-            if (!membership_.pooled || !std::holds_alternative<protocol::JobResult>(event)) {
-                spool(job, event);
+    FleetAgent(Launcher& launcher, FleetOptions fleet) : options_(std::move(fleet)), local_(launcher, loop_) {
+        options_.hello.key = os::random_hex(24);
+        local_.on_event([this](protocol::JobId job, const protocol::JobEvent& event) {
+            if (!options_.pooled || !std::holds_alternative<protocol::JobResult>(event)) {
+                buffer_event(job, event);
                 return;
             }
             // An engine signals all processes of a job that it takes away, and a step may end before this one hears of
             // it.
-            held_result_ = loop_.after(Duration(200), [this, job, event] { spool(job, event); });
+            held_result_ = loop_.after(Duration(200), [this, job, event] { buffer_event(job, event); });
         });
     }
 
     void work() {
         const auto interrupts = loop_.on_interrupt([this] { interrupt(); });
-        examine_disk();
+        examine_machine();
         await_server();
-        const Dialer dialer(loop_, membership_.server, membership_.pooled ? protocol::pool_path : protocol::fleet_path,
-                            {.connected = [this](const auto& socket) { greet(socket); },
-                             .received =
-                                 [this](std::string_view bytes) {
-                                     std::visit(
-                                         [this](const auto& message) {
-                                             if (!has_left_) handle(message);
-                                         },
-                                         protocol::read_server_message(bytes));
-                                 },
-                             .disconnected =
-                                 [this] {
-                                     socket_.reset();
-                                     if (std::exchange(is_welcome_, false)) await_server();
-                                 },
-                             .refused = [this](const std::string& reason) { refusal_ = reason; },
-                             .tell = membership_.tell});
+        const ServerConnection connection(loop_, options_.server,
+                                          options_.pooled ? protocol::pool_path : protocol::fleet_path,
+                                          {.connected = [this](const auto& socket) { greet(socket); },
+                                           .received =
+                                               [this](std::string_view bytes) {
+                                                   std::visit(
+                                                       [this](const auto& message) {
+                                                           if (!has_left_) handle(message);
+                                                       },
+                                                       protocol::read_server_message(bytes));
+                                               },
+                                           .disconnected =
+                                               [this] {
+                                                   socket_.reset();
+                                                   if (std::exchange(is_welcome_, false)) await_server();
+                                               },
+                                           .refused = [this](const std::string& reason) { refusal_ = reason; }});
         try {
             loop_.run_until([this] { return is_stopped_ || refusal_ || has_drained(); });
         } catch (const std::exception& error) {
@@ -57,7 +57,7 @@ public:
         // Before the server gives the jobs to others.
         for (const auto& [job, events] : std::exchange(jobs_, {})) kill(job);
         has_left_ = true;
-        loop_.run_until([this] { return keepers_.is_idle(); });
+        loop_.run_until([this] { return local_.is_idle(); });
         send(protocol::Farewell{"was stopped"});
         if (socket_) socket_->close();
         if (refusal_) throw Error("{}", *refusal_);
@@ -72,26 +72,43 @@ private:
 
     /// A pool's machine costs something, and its server may never come back.
     void await_server() {
-        if (!membership_.pooled) return;
-        const Duration patience = jobs_.empty() ? membership_.pooled->idle_patience : membership_.pooled->patience;
+        if (!options_.pooled) return;
+        const Duration patience = jobs_.empty() ? options_.pooled->idle_patience : options_.pooled->patience;
         absence_ = loop_.after(patience, [this, patience] {
             refusal_ =
-                fmt::format("{} has not been reached for {}", membership_.server.base_url, format_duration(patience));
+                fmt::format("{} has not been reached for {}", options_.server.base_url, format_duration(patience));
         });
     }
 
     /// A machine whose jobs all fail at once would else be given most of them.
-    void examine_disk() {
-        const std::string problem = os::is_disk_full(membership_.spool_folder) ? "has a full disk" : lasting_problem_;
-        if (problem != std::exchange(membership_.introduction.problem, problem)) send(protocol::Condition{problem});
-        examiner_ = loop_.after(std::chrono::seconds(2), [this] { examine_disk(); });
+    void examine_machine() {
+        std::string problem = os::is_disk_full(options_.buffer_folder) ? "has a full disk" : "";
+        if (problem.empty()) problem = os::monotonic_now() < fault_until_ ? fault_ : lasting_problem_;
+        examiner_ = loop_.after(std::chrono::seconds(2), [this] { examine_machine(); });
+        if (problem == std::exchange(options_.hello.problem, problem)) return;
+        problem.empty() ? log::info("this agent takes jobs again") : log::warning("this agent {}", problem);
+        send(protocol::Condition{problem});
+    }
+
+    /// A fault with no cause that can be watched sets the agent aside for a time, which doubles while it lasts.
+    void note_result(const protocol::JobResult& result) {
+        constexpr Duration shortest_pause = std::chrono::seconds(10);
+        constexpr Duration longest_pause = std::chrono::minutes(10);
+        if (!result.is_agent_fault) {
+            fault_pause_ = {};
+        } else if (os::monotonic_now() >= fault_until_) {
+            fault_ = "could not start a job: " + result.reason;
+            fault_pause_ = std::clamp(2 * fault_pause_, shortest_pause, longest_pause);
+            fault_until_ = os::monotonic_now() + fault_pause_;
+        }
+        examine_machine();
     }
 
     void interrupt() {
-        is_stopped_ = std::exchange(is_interrupted_, true) || membership_.pooled.has_value();
+        is_stopped_ = std::exchange(is_interrupted_, true) || options_.pooled.has_value();
         if (!jobs_.empty())
-            membership_.tell(is_stopped_ ? "stopping the jobs"
-                                         : "finishing the jobs first; interrupt again to stop them");
+            log::info("{}",
+                      is_stopped_ ? "stopping the jobs" : "finishing the jobs first; interrupt again to stop them");
         drain();
     }
 
@@ -100,28 +117,27 @@ private:
     }
 
     void kill(protocol::JobId job) {
-        keepers_.set_paused(job, false);
-        keepers_.send(job, protocol::Cancel{true});
+        local_.set_paused(job, false);
+        local_.send(job, protocol::Cancel{true});
     }
 
     void greet(const std::shared_ptr<net::WebSocket>& socket) {
         socket_ = socket;
-        protocol::Hello hello = membership_.introduction;
+        protocol::Hello hello = options_.hello;
         hello.is_draining = is_draining_;
         for (const auto& [job, events] : jobs_) hello.jobs.push_back(job);
         send(hello);
     }
 
     void handle(const protocol::Welcome& welcome) {
-        std::map<protocol::JobId, Spool> kept;
+        std::map<protocol::JobId, EventBuffer> kept;
         for (const auto& [job, count] : welcome.positions) {
             if (auto node = jobs_.extract(job)) kept.insert(std::move(node)).position->second.restart(count);
         }
         for (const auto& [job, events] : std::exchange(jobs_, std::move(kept))) kill(job);
         is_welcome_ = true;
         absence_.reset();
-        membership_.tell(
-            fmt::format("connected to {} as {}", membership_.server.base_url, membership_.introduction.name));
+        log::info("connected to {} as {}", options_.server.base_url, options_.hello.name);
         send_events();
     }
 
@@ -140,20 +156,20 @@ private:
         const protocol::Order order = protocol::take_order(frames).value();
         if (const auto* cancel = std::get_if<protocol::Cancel>(&order)) {
             timers_.note_cancelled(message.job);
-            cancel->at_once ? kill(message.job) : keepers_.send(message.job, order);
-        } else if (jobs_.try_emplace(message.job, membership_.spool_folder).second) {
+            cancel->at_once ? kill(message.job) : local_.send(message.job, order);
+        } else if (jobs_.try_emplace(message.job, options_.buffer_folder).second) {
             timers_.start(message.job, std::get<protocol::Assignment>(order));
-            keepers_.send(message.job, order);
-            if (membership_.introduction.runs_once) drain();
+            local_.send(message.job, order);
+            if (options_.hello.runs_once) drain();
         }
     }
 
     void handle(const protocol::Drain& /*drain*/) { is_draining_ = gets_no_more_ = true; }
     void handle(const protocol::Farewell& farewell) { refusal_ = farewell.reason; }
 
-    void spool(protocol::JobId job, const protocol::JobEvent& event) {
+    void buffer_event(protocol::JobId job, const protocol::JobEvent& event) {
         timers_.note(job, event);
-        if (std::holds_alternative<protocol::JobResult>(event)) examine_disk();
+        if (const auto* result = std::get_if<protocol::JobResult>(&event)) note_result(*result);
         const auto found = jobs_.find(job);
         if (found == jobs_.end()) return;
         found->second.add(event);
@@ -170,21 +186,24 @@ private:
                 batch.job = job;
                 send(std::move(batch));
             }
-            keepers_.set_paused(job, events.is_full());
+            local_.set_paused(job, events.is_full());
         }
     }
 
-    Membership membership_;
-    std::string lasting_problem_ = membership_.introduction.problem;
+    FleetOptions options_;
+    std::string lasting_problem_ = options_.hello.problem;
+    std::string fault_;
+    Duration fault_pause_{};
+    Duration fault_until_{};
     os::EventLoop loop_;
-    LocalAgent keepers_;
+    LocalAgent local_;
     JobTimers timers_{loop_, [this](protocol::JobId job, protocol::Cancel cancel) {
-                          cancel.at_once ? kill(job) : keepers_.send(job, cancel);
+                          cancel.at_once ? kill(job) : local_.send(job, cancel);
                       }};
     os::EventLoop::Handle examiner_;
     os::EventLoop::Handle absence_;
     os::EventLoop::Handle held_result_;
-    std::map<protocol::JobId, Spool> jobs_;
+    std::map<protocol::JobId, EventBuffer> jobs_;
     std::shared_ptr<net::WebSocket> socket_;
     os::EventLoop::Handle sender_;
     bool is_welcome_ = false;
@@ -198,8 +217,8 @@ private:
 
 }  // namespace
 
-void work_for_server(Launcher& launcher, Membership membership) {
-    FleetAgent(launcher, std::move(membership)).work();
+void work_for_server(Launcher& launcher, FleetOptions fleet) {
+    FleetAgent(launcher, std::move(fleet)).work();
 }
 
 }  // namespace ciorch::agent

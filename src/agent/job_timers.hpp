@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "ciorch/os/event_loop.hpp"
+#include "ciorch/os/executor.hpp"
 #include "ciorch/protocol/messages.hpp"
 
 namespace ciorch::agent {
@@ -13,7 +13,7 @@ class JobTimers {
 public:
     using Stop = std::function<void(protocol::JobId, protocol::Cancel)>;
 
-    JobTimers(os::EventLoop& loop, Stop stop) : loop_(loop), stop_(std::move(stop)) {}
+    JobTimers(os::TimedExecutor& loop, Stop stop) : loop_(loop), stop_(std::move(stop)) {}
 
     void start(protocol::JobId job, const protocol::Assignment& assignment);
     void note(protocol::JobId job, const protocol::JobEvent& event);
@@ -24,12 +24,12 @@ private:
         Duration timeout{};
         Duration cancel_timeout{};
         bool is_cancelled = false;
-        os::EventLoop::Handle handle;
+        os::TimedExecutor::Handle handle;
     };
 
     void wind(protocol::JobId job, Timer& timer);
 
-    os::EventLoop& loop_;
+    os::TimedExecutor& loop_;
     Stop stop_;
     std::map<protocol::JobId, Timer> timers_;
 };

@@ -3,15 +3,12 @@
 
 #include "ciorch/agent/server_supplies.hpp"
 
-#include <thread>
-
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/git/git.hpp"
 #include "ciorch/git/shipment.hpp"
 #include "ciorch/net/http.hpp"
-#include "ciorch/os/event_loop.hpp"
 #include "ciorch/protocol/fleet.hpp"
 
 namespace ciorch::agent {
@@ -115,27 +112,16 @@ private:
         const std::string json = json::dump(arguments);
         if (file < 0) request.body = json;
         if (file >= 0) request.target += "arguments=" + net::percent_encode(json);
-        const Duration deadline = os::monotonic_now() + longest_outage;
-        for (Duration pause{100};; pause = std::min(2 * pause, Duration(3000))) {
-            try {
-                return exchange(request);
-            } catch (const net::Unreachable&) {
-                if (os::monotonic_now() > deadline) throw;
-            }
-            if (!request.target.ends_with("&again=true")) request.target += "&again=true";
-            std::this_thread::sleep_for(pause);
-        }
-    }
-
-    /// On a connection of its own, since this object is copied by fork.
-    Reply exchange(net::Call request) {
         Reply reply{{}, new_file()};
         request.consume = [&](std::string_view piece) {
             os::write_all(reply.file.get(), piece, "what the server sends");
         };
-        const net::Answer answer = net::Client(server_).send(request);
-        if (answer.is_outage()) throw net::Unreachable("{}", answer.complaint());
-        if (!answer.ok()) throw Error("{}", answer.complaint());
+        request.prepare_repeat = [&, target = request.target + "&again=true"](net::Call& repeat) {
+            repeat.target = target;
+            reply.file = new_file();
+        };
+        // On a connection of its own, since this object is copied by fork.
+        const net::Answer answer = net::Client(server_).request(std::move(request), longest_outage);
         os::rewind(reply.file.get());
         std::string result = net::percent_decode(value_of(answer.headers, protocol::result_header));
         if (result.empty()) os::read_pieces(reply.file.get(), [&](std::string_view piece) { result += piece; });

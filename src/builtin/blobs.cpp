@@ -10,6 +10,10 @@ namespace {
 /// Room for Azure's 50,000 blocks.
 constexpr std::size_t largest_block_list = std::size_t{16} << 20U;
 
+net::Response stored(unsigned status) {
+    return {.status = status, .headers = {{"x-ms-request-id", os::random_hex(16)}}};
+}
+
 }  // namespace
 
 std::string Blobs::expect_upload(const std::string& name) {
@@ -25,10 +29,10 @@ Blobs::Blob& Blobs::upload_named(const std::string& name) {
     return *found->second;
 }
 
-void Blobs::write_at(const std::string& name, std::uint64_t offset, const net::Request& request) {
-    os::Fd block = receive(request);
-    const std::scoped_lock guard(mutex_);
-    upload_named(name).blocks[fmt::format("{:020}", offset)] = std::move(block);
+net::Response Blobs::write_at(const std::string& name, std::uint64_t offset, const net::Request& request) {
+    return receive(request, 204, [this, name, offset](os::Fd block) {
+        upload_named(name).blocks[fmt::format("{:020}", offset)] = std::move(block);
+    });
 }
 
 os::Fd Blobs::take_upload(const std::string& name, double size) {
@@ -53,12 +57,12 @@ std::string Blobs::offer(os::Fd file, StringMap headers) {
     return fmt::format("{}{}{}", base_url_, path_prefix, id);
 }
 
-os::Fd Blobs::receive(const net::Request& request) {
-    std::unique_lock guard(mutex_);
-    os::Fd file = supplies_.new_file();
-    guard.unlock();
-    request.read_body([&](std::string_view piece) { os::write_all(file.get(), piece, "the upload"); });
-    return file;
+net::Response Blobs::receive(const net::Request& request, unsigned status, std::function<void(os::Fd)> keep) {
+    return net::read_into(supplies_.new_file(), request, std::numeric_limits<std::uint64_t>::max(),
+                          [status, keep = std::move(keep)](os::Fd file) {
+                              keep(std::move(file));
+                              return stored(status);
+                          });
 }
 
 os::Fd Blobs::assemble(Blob& blob, const std::string& block_list) {
@@ -74,7 +78,6 @@ os::Fd Blobs::assemble(Blob& blob, const std::string& block_list) {
 }
 
 net::Response Blobs::handle(const net::Request& request) {
-    std::unique_lock guard(mutex_);
     const auto found = blobs_.find(request.path.substr(path_prefix.size()));
     if (found == blobs_.end()) return {.status = 404};
     const std::shared_ptr<Blob> blob = found->second;
@@ -82,19 +85,16 @@ net::Response Blobs::handle(const net::Request& request) {
         return {.headers = blob->headers, .file = os::duplicate(blob->file.get())};
     }
     if (!blob->takes_upload || request.method != "PUT") return {.status = 405};
-    guard.unlock();
-
     const std::string part = value_of(request.query, "comp");
     if (part == "blocklist") {
-        const std::string block_list = request.text(largest_block_list);
-        guard.lock();
-        blob->file = assemble(*blob, block_list);
-    } else {
-        os::Fd file = receive(request);
-        guard.lock();
-        (part == "block" ? blob->blocks[value_of(request.query, "blockid")] : blob->file) = std::move(file);
+        return net::read_text(request, largest_block_list, [this, blob](const std::string& block_list) {
+            blob->file = assemble(*blob, block_list);
+            return stored(201);
+        });
     }
-    return {.status = 201, .headers = {{"x-ms-request-id", os::random_hex(16)}}};
+    return receive(request, 201, [blob, part, id = value_of(request.query, "blockid")](os::Fd file) {
+        (part == "block" ? blob->blocks[id] : blob->file) = std::move(file);
+    });
 }
 
 }  // namespace ciorch::builtin

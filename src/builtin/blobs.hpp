@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "ciorch/net/http.hpp"
@@ -11,18 +10,17 @@
 namespace ciorch::builtin {
 
 /// The part of Azure's blob storage that the toolkit uses. A blob's URL cannot be guessed, and is all that a client
-/// needs. The caller holds `mutex` for all but handle(), which takes it itself and lets go of it while data streams.
+/// needs.
 class Blobs {
 public:
     static constexpr std::string_view path_prefix = "/blobs/job/";
 
-    Blobs(protocol::Supplies& supplies, std::mutex& mutex, std::string base_url)
-        : supplies_(supplies), mutex_(mutex), base_url_(std::move(base_url)) {}
+    Blobs(protocol::Supplies& supplies, std::string base_url) : supplies_(supplies), base_url_(std::move(base_url)) {}
 
     /// Returns the URL to upload to. `name` is the caller's own, for take_upload().
     std::string expect_upload(const std::string& name);
-    /// Adds the request's body at `offset`, with `mutex` not held.
-    void write_at(const std::string& name, std::uint64_t offset, const net::Request& request);
+    /// Adds the request's body at `offset`.
+    net::Response write_at(const std::string& name, std::uint64_t offset, const net::Request& request);
     /// Throws Error unless the upload is complete and has `size` bytes.
     os::Fd take_upload(const std::string& name, double size);
     /// Returns the URL to download from.
@@ -40,11 +38,11 @@ private:
     };
 
     Blob& upload_named(const std::string& name);
-    os::Fd receive(const net::Request& request);
+    /// Has the body read into a file, and that given to `keep`.
+    net::Response receive(const net::Request& request, unsigned status, std::function<void(os::Fd)> keep);
     os::Fd assemble(Blob& blob, const std::string& block_list);
 
     protocol::Supplies& supplies_;
-    std::mutex& mutex_;
     std::string base_url_;
     /// By the last segment of the URL.
     std::map<std::string, std::shared_ptr<Blob>> blobs_;

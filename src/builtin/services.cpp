@@ -3,6 +3,8 @@
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/base/hash.hpp"
 #include "ciorch/expr/json.hpp"
+#include "ciorch/net/server.hpp"
+#include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/process.hpp"
 #include "ciorch/os/system.hpp"
 
@@ -34,68 +36,72 @@ std::string make_token() {
                        base64_url(os::random_hex(24)));
 }
 
-net::Response json(unsigned status, const Object& body) {
+net::Response json_answer(unsigned status, const Object& body) {
     return {status, {{"Content-Type", "application/json"}}, expr::to_json(body)};
 }
 
 class Router {
 public:
     Router(protocol::Supplies& supplies, const std::string& url, const std::string& token)
-        : authorization_(sha256_hex("Bearer " + token)), blobs_(supplies, mutex_, url), api_(supplies, blobs_) {}
+        : authorization_(sha256_hex("Bearer " + token)), blobs_(supplies, url), api_(supplies, blobs_) {}
 
     net::Response handle(const net::Request& request) {
-        try {
+        return guarded([&] {
             if (request.path.starts_with(Blobs::path_prefix)) return blobs_.handle(request);
             // Hashes are compared, so that the time taken tells nothing.
-            if (sha256_hex(value_of(request.headers, "AUTHORIZATION")) != authorization_) {
-                return json(401, {{"code", "unauthenticated"}, {"msg", "the token is not this job's"}});
-            }
-            if (auto response = route(request)) return std::move(*response);
-            return json(404, {{"code", "bad_route"}, {"msg", "no such method: " + request.path}});
-        } catch (const Error& error) {
-            // Not a 5xx, which clients would retry for half a minute.
-            return json(400, {{"code", "invalid_argument"}, {"msg", error.what()}, {"message", error.what()}});
-        }
+            if (sha256_hex(value_of(request.headers, "AUTHORIZATION")) != authorization_)
+                return json_answer(401, {{"code", "unauthenticated"}, {"msg", "the token is not this job's"}});
+            if (request.method != "POST") return route(request, {});
+            return net::read_text(request, largest_message, [this, &request](const std::string& body) {
+                return route(request, value_or_throw(expr::parse_json(body)));
+            });
+        });
     }
 
 private:
-    static Value message_of(const net::Request& request) {
-        return request.method == "POST" ? value_or_throw(expr::parse_json(request.text(largest_message))) : Value();
+    /// Keeps a failure of `step`, or of the steps after it, from being a 5xx, which clients would retry for half a
+    /// minute.
+    static net::Response guarded(const std::function<net::Response()>& step) {
+        try {
+            net::Response response = step();
+            if (response.then) response.then = [next = std::move(response.then)] { return guarded(next); };
+            return net::refusing_failures(std::move(response), 400);
+        } catch (const Error& error) {
+            return json_answer(400, {{"code", "invalid_argument"}, {"msg", error.what()}, {"message", error.what()}});
+        }
     }
 
-    std::optional<net::Response> route(const net::Request& request) {
-        if (request.path.starts_with(legacy_prefix))
-            return route_legacy(request, request.path.substr(legacy_prefix.size()));
-        if (!request.path.starts_with(twirp_prefix) || request.method != "POST") return std::nullopt;
-        const Value message = message_of(request);
-        const std::scoped_lock guard(mutex_);
-        const auto reply = api_.call(request.path.substr(twirp_prefix.size()), message);
-        return reply ? std::optional(json(200, *reply)) : std::nullopt;
+    net::Response route(const net::Request& request, const Value& message) {
+        if (request.path.starts_with(legacy_prefix)) {
+            if (auto response = route_legacy(request, request.path.substr(legacy_prefix.size()), message))
+                return std::move(*response);
+        } else if (request.path.starts_with(twirp_prefix) && request.method == "POST") {
+            if (const auto reply = api_.call(request.path.substr(twirp_prefix.size()), message))
+                return json_answer(200, *reply);
+        }
+        return json_answer(404, {{"code", "bad_route"}, {"msg", "no such method: " + request.path}});
     }
 
     /// The first cache protocol, to which the toolkit falls back when the server is not github.com.
-    std::optional<net::Response> route_legacy(const net::Request& request, const std::string& path) {
-        const Value message = message_of(request);
-        std::unique_lock guard(mutex_);
+    std::optional<net::Response> route_legacy(const net::Request& request, const std::string& path,
+                                              const Value& message) {
         if (path == "cache") return find_legacy(request);
         if (path == "caches" && request.method == "POST") {
             const Value created = api_.create_cache(message);
-            if (!created["ok"].truthy()) return json(409, {{"message", created["message"]}});
+            if (!created["ok"].truthy()) return json_answer(409, {{"message", created["message"]}});
             reserved_[fmt::format("caches/{}", reserved_.size() + 1)] = message;
-            return json(201, {{"cacheId", reserved_.size()}});
+            return json_answer(201, {{"cacheId", reserved_.size()}});
         }
         if (!reserved_.contains(path)) return std::nullopt;
         Object entry = reserved_[path].members();
         if (request.method == "PATCH") {
-            guard.unlock();
             const std::string range = replace_all(value_of(request.headers, "CONTENT-RANGE"), "bytes ", "");
-            blobs_.write_at(ResultsApi::upload_name(entry), value_or_throw(parse_count(split(range, '-').front())),
-                            request);
-        } else {
-            entry.set("size_bytes", message["size"]);
-            const Value saved = api_.finalize_cache(entry);
-            if (!saved["ok"].truthy()) return json(409, {{"message", saved["message"]}});
+            return blobs_.write_at(ResultsApi::upload_name(entry),
+                                   value_or_throw(parse_count(split(range, '-').front())), request);
         }
+        entry.set("size_bytes", message["size"]);
+        const Value saved = api_.finalize_cache(entry);
+        if (!saved["ok"].truthy()) return json_answer(409, {{"message", saved["message"]}});
         return net::Response{.status = 204};
     }
 
@@ -105,11 +111,11 @@ private:
                                                    {"restore_keys", expr::Array(keys.begin() + 1, keys.end())},
                                                    {"version", value_of(request.query, "version")}});
         if (!found["ok"].truthy()) return {.status = 204};
-        return json(200, {{"cacheKey", found["matched_key"]}, {"archiveLocation", found["signed_download_url"]}});
+        return json_answer(200,
+                           {{"cacheKey", found["matched_key"]}, {"archiveLocation", found["signed_download_url"]}});
     }
 
     std::string authorization_;
-    std::mutex mutex_;
     Blobs blobs_;
     ResultsApi api_;
     std::map<std::string, Value> reserved_;
@@ -123,7 +129,14 @@ Services start_services(protocol::Supplies& supplies) {
     const std::string token = make_token();
     os::fork_process({listener.socket.get()}, [&] {
         Router router(supplies, url, token);
-        net::serve(listener, [&](const net::Request& request) { return router.handle(request); });
+        os::EventLoop loop;
+        constexpr Duration never = std::chrono::years(1);
+        const net::Server server(
+            os::duplicate(listener.socket.get()),
+            {.header_time = never, .idle_time = never, .queue_time = never, .threads = 1, .reads_whole_bodies = true},
+            loop, [&](const net::Request& request) { return router.handle(request); });
+        const auto keep_running = loop.after(never, [] {});
+        loop.run_until([] { return false; });
     });
     return {{{"ACTIONS_RUNTIME_TOKEN", token},
              {"ACTIONS_RESULTS_URL", url + "/"},

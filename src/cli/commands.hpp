@@ -173,11 +173,21 @@ struct DispatchOptions {
 };
 int dispatch(const DispatchOptions& options);
 
+/// Each is empty unless it was given.
+struct LogFlags {
+    static inline const Strings levels{"debug", "info", "warning", "error"};
+    static inline const Strings formats{"text", "json"};
+
+    std::string level;
+    std::string format;
+};
+
 /// What `serve` and `agent` share.
 struct AgentFlags {
     std::string name;
     Strings labels;
     GivenSettings settings;
+    LogFlags log;
 };
 
 struct ServeOptions {

@@ -1,11 +1,11 @@
-// The part of Instance that says what a job is sent.
+// The part of WorkflowInstance that says what a job is sent.
 
 #include <algorithm>
 
 #include "ciorch/base/hash.hpp"
 
 #include "deployments.hpp"
-#include "instance.hpp"
+#include "workflow_instance.hpp"
 
 namespace ciorch::coordinator {
 namespace {
@@ -48,8 +48,8 @@ void add_masks(Strings& masks, const Object& secrets) {
 }  // namespace
 
 /// The members of the `job` context that say which file holds the job.
-Object Instance::describe_file(const Value& github) const {
-    const workflow::Origin& origin = heritage_.origin;
+Object WorkflowInstance::describe_file(const Value& github) const {
+    const workflow::Origin& origin = call_context_.origin;
     const bool is_own = origin.repository.empty();
     const std::string& repository = is_own ? github["repository"].string() : origin.repository;
     return {{"workflow_repository", repository},
@@ -60,7 +60,7 @@ Object Instance::describe_file(const Value& github) const {
              is_own ? github["workflow_sha"].string() : value_of(run_.launch().pins, repository + "@" + origin.ref)}};
 }
 
-Strings Instance::masks_for(const Value& contexts) const {
+Strings WorkflowInstance::masks_for(const Value& contexts) const {
     Strings masks;
     if (run_.is_served()) {
         add_masks(masks, contexts["secrets"].members());
@@ -84,7 +84,7 @@ Strings Instance::masks_for(const Value& contexts) const {
     return masks;
 }
 
-protocol::Assignment Instance::assign(schedule::CellRef ref) {
+protocol::Assignment WorkflowInstance::assign(schedule::CellRef ref) {
     const std::size_t index = ref.job.job;
     const workflow::Job& job = workflow().jobs[index];
     const Launch& launch = run_.launch();
@@ -112,7 +112,7 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
     for (const char* name : {"needs", "inputs", "vars", "secrets"})
         contexts.set(name, mentioned_part(name, *contexts.find(name), *state.mentions));
 
-    const workflow::Origin& origin = heritage_.origin;
+    const workflow::Origin& origin = call_context_.origin;
     const store::Provenance& provenance = request.provenance;
     protocol::Assignment assignment{
         .body = {launch.workflows->find(origin), &job.body},
@@ -122,7 +122,7 @@ protocol::Assignment Instance::assign(schedule::CellRef ref) {
         .env = request.env,
         .skip_steps = request.skip_steps,
         .run = std::to_string(run_.id()),
-        .cell = heritage_.nesting.key_prefix + cell(ref).key,
+        .cell = call_context_.nesting.key_prefix + cell(ref).key,
         .attempt = run_.cells()[serial(ref)].attempt,
         .axes = run_.cells()[serial(ref)].axes,
         .origin = origin.repository.empty() ? "" : origin.repository + "@" + origin.ref,

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "ciorch/base/hash.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/coordinator/results.hpp"
-#include "ciorch/os/write_once.hpp"
+#include "ciorch/coordinator/run_notes.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/store/reports.hpp"
 
@@ -15,30 +14,20 @@ namespace {
 using Purpose = protocol::BaselineQuery::Purpose;
 using RunIds = std::vector<store::RunId>;
 
-/// The first answer that any job of the run has left in `note`.
-RunIds pinned_answer(const Path& note, const std::function<RunIds()>& find) {
-    const auto answer = json::parse(os::read_or_write_once(note, [&] { return json::write(find()); }));
-    return answer ? json::decode<RunIds>(*answer) : find();
-}
-
-Path notes_in(const Path& run_folder, Purpose purpose) {
-    return run_folder / "baselines" / name_of(purpose);
-}
-
-bool is_accepted(store::Store& store, store::RunId run) {
+bool is_accepted(store::RunStore& store, store::RunId run) {
     return !store.find_run(run).value_or(store::RunRecord()).accepted_by.empty();
 }
 
 /// Under `continue-on-error`, a run that has succeeded may hold a regression.
-bool is_endorsed(store::Store& store, store::RunId run, const report::Table& table) {
+bool is_endorsed(store::RunStore& store, store::RunId run, const report::Table& table) {
     const auto cells = store.cells_with_tables(run, table.axes);
     const auto cell = std::ranges::find(cells, table.cell, &store::CellRecord::cell);
     return (cell != cells.end() && cell->conclusion == Conclusion::success) || is_accepted(store, run);
 }
 
 /// Accepting a run drops what earlier ones have measured.
-report::Reference reference_after(store::Store& store, store::RunId run, const report::Table& table) {
-    const store::Reports reports(store.home(), run);
+report::Reference reference_after(store::RunStore& store, store::RunId run, const report::Table& table) {
+    const store::Reports reports = store.reports(run);
     return report::make_reference(
         table, run, is_accepted(store, run) ? std::nullopt : reports.reference(table.cell, table.spec.name));
 }
@@ -55,10 +44,10 @@ report::Table outline_of(const protocol::BaselineQuery& query, const protocol::A
 
 }  // namespace
 
-std::optional<report::Table> find_counterpart(store::Store& store, store::RunId baseline, const report::Table& own) {
+std::optional<report::Table> find_counterpart(store::RunStore& store, store::RunId baseline, const report::Table& own) {
     std::vector<report::Table> candidates;
     for (const store::CellRecord& cell : store.cells_with_tables(baseline, own.axes)) {
-        for (report::Table& table : store::Reports(store.home(), baseline).tables(cell)) {
+        for (report::Table& table : store.reports(baseline).tables(cell)) {
             if (table.spec.name == own.spec.name) candidates.push_back(std::move(table));
         }
     }
@@ -66,24 +55,16 @@ std::optional<report::Table> find_counterpart(store::Store& store, store::RunId 
     return found == nullptr ? std::nullopt : std::optional(*found);
 }
 
-void inherit_artifact_sources(const Path& earlier_folder, const Path& folder) {
-    for (const Path& note : os::list_folder(notes_in(earlier_folder, Purpose::artifacts))) {
-        if (os::read_file(note).value_or("[]") != "[]")
-            os::publish_file(value_or_throw(os::open_to_read(note)).get(),
-                             notes_in(folder, Purpose::artifacts) / note.filename());
-    }
-}
-
-protocol::Baseline answer_baseline_query(store::Store& store, store::RunId run, const Grant& grant,
+protocol::Baseline answer_baseline_query(store::RunStore& store, store::RunId run, const Grant& grant,
                                          const protocol::BaselineQuery& query, const protocol::Assignment& assignment) {
     const auto record = store.find_run(run);
     if (!record || grant.cache_scopes.empty()) throw Error("the record of run {} is gone", run);
     const std::string named_ref = query.branch.starts_with("refs/") ? query.branch : "refs/heads/" + query.branch;
     const store::Lineage lineage{grant.repository, query.branch.empty() ? grant.cache_scopes.back() : named_ref,
                                  query.workflow.empty() ? record->path : query.workflow};
-    const std::string question = sha256_hex(join({lineage.ref, lineage.workflow, query.table}, "\n")).substr(0, 24);
-    const RunIds runs = pinned_answer(notes_in(store.home().run(run), query.purpose) / question,
-                                      [&] { return store.find_baselines(lineage, query, record->first_id); });
+    const RunIds runs = RunNotes(store.blobs(), run)
+                            .baselines(query.purpose, join({lineage.ref, lineage.workflow, query.table}, "\n"),
+                                       [&] { return store.find_baselines(lineage, query, record->first_id); });
     protocol::Baseline answer{.description = fmt::format("{} on {}", lineage.workflow, plan::short_name(lineage.ref))};
     if (runs.empty()) return answer;
     answer.run = runs.front();
@@ -95,13 +76,13 @@ protocol::Baseline answer_baseline_query(store::Store& store, store::RunId run, 
         const auto table = find_counterpart(store, each, own);
         if (!table || !is_endorsed(store, each, *table)) continue;
         const report::Reference reference = reference_after(store, each, *table);
-        store::Reports(store.home(), run).save_reference(assignment.cell, reference);
+        store.reports(run).save_reference(assignment.cell, reference);
         return {each, answer.description, json::encode(reference.table)};
     }
     return answer;
 }
 
-void accept_baseline(store::Store& store, store::RunRecord& run, const std::string& acceptor) {
+void accept_baseline(store::RunStore& store, store::RunRecord& run, const std::string& acceptor) {
     const auto refuse = [&](std::string_view why) { return Error("run {} cannot be a baseline: {}", run.id, why); };
     if (run.status != Status::completed) throw refuse("it has not ended");
     if (!run.partial.empty()) throw refuse(run.partial);

@@ -10,13 +10,13 @@ constexpr Duration unknown_duration = std::chrono::seconds(1);
 
 }  // namespace
 
-Forecast::Forecast(const std::vector<store::Habit>& habits) {
-    for (const store::Habit& habit : habits) {
-        by_cell_[habit.cell] = habit;
+Forecast::Forecast(const std::vector<store::CellHistory>& histories) {
+    for (const store::CellHistory& history : histories) {
+        by_cell_[history.cell] = history;
         std::string job;
-        for (const auto& part : split(habit.id, '/')) {
+        for (const auto& part : split(history.id, '/')) {
             job += (job.empty() ? "" : "/") + part;
-            longest_[job] = std::max(longest_[job], Duration(habit.milliseconds));
+            longest_[job] = std::max(longest_[job], Duration(history.milliseconds));
         }
     }
 }
@@ -47,10 +47,10 @@ Strings environments_left_by(const store::CellRecord& cell) {
     return names;
 }
 
-store::Habit habit_of(const store::CellRecord& cell) {
-    store::Habit habit{cell.id, cell.cell, cell.finished_at - cell.started_at, environments_left_by(cell)};
-    if (!habit.environments.empty()) habit.agent = cell.agent;
-    return habit;
+store::CellHistory history_of(const store::CellRecord& cell) {
+    store::CellHistory history{cell.id, cell.cell, cell.finished_at - cell.started_at, environments_left_by(cell)};
+    if (!history.environments.empty()) history.agent = cell.agent;
+    return history;
 }
 
 }  // namespace ciorch::coordinator

@@ -5,12 +5,10 @@
 #include <set>
 
 #include "ciorch/base/json_codec.hpp"
-#include "ciorch/coordinator/request.hpp"
+#include "ciorch/coordinator/launch.hpp"
+#include "ciorch/coordinator/run_notes.hpp"
 #include "ciorch/git/snapshot.hpp"
 #include "ciorch/store/artifacts.hpp"
-#include "ciorch/store/record_file.hpp"
-
-#include "run_files.hpp"
 
 namespace ciorch::coordinator {
 namespace {
@@ -18,7 +16,7 @@ namespace {
 /// The runs that tables are compared with. It must be asked about each run that has ended, the newest first.
 class NeededBaselines {
 public:
-    explicit NeededBaselines(store::Store& store) : store_(store), latest_(store.current_baselines()) {}
+    explicit NeededBaselines(store::RunStore& store) : store_(store), latest_(store.current_baselines()) {}
 
     bool includes(const store::RunRecord& run) {
         const bool is_latest = std::ranges::count(latest_, run.id) > 0;
@@ -32,14 +30,14 @@ public:
             }
         }
         if (!is_latest) return is_needed;
-        for (const store::CellRecord& cell : store_.brief_cells(run.id)) {
+        for (const store::CellRecord& cell : store_.brief_cells(run.id, -1)) {
             if (cell.conclusion != Conclusion::success) lacking.insert(cell.cell);
         }
         return true;
     }
 
 private:
-    store::Store& store_;
+    store::RunStore& store_;
     std::vector<store::RunId> latest_;
     /// By directory, workflow and ref: the cells that were skipped or have failed in the latest baseline, and so are
     /// compared with an earlier run.
@@ -62,13 +60,13 @@ std::size_t remove_idle_actions(const store::Home& home, const store::ExpiryCloc
 }
 
 /// The run's file is quicker to read than its request, but may be unreadable, or missing after a full disk.
-Path source_of_run(store::Store& store, store::RunId run) {
-    const auto grant = read_grant(store.home().run(run));
+Path source_of_run(store::RunStore& store, store::RunId run) {
+    const auto grant = RunNotes(store.blobs(), run).grant();
     if (grant && !grant->source.empty()) return grant->source;
     return store.find_run(run) ? Path(stored_request(store, run).grant.source) : Path();
 }
 
-std::size_t remove_unused_snapshots(store::Store& store) {
+std::size_t remove_unused_snapshots(store::RunStore& store) {
     const store::Home& home = store.home();
     if (!os::exists(home.sources())) return 0;
     std::set<Path> kept;
@@ -92,19 +90,18 @@ os::Fd protect_sources(const store::Home& home) {
     return os::lock(home.sources(), os::LockMode::shared);
 }
 
-Reclaimed collect_garbage(store::Store& store, const Retention& retention) {
+Reclaimed collect_garbage(store::RunStore& store, const Retention& retention) {
     const store::Home& home = store.home();
     const store::ExpiryClock clock = store.expiry_clock();
     store::CacheLimits cache_limits = retention.caches;
     cache_limits.idle_days = clock.with_jumps(cache_limits.idle_days);
     Reclaimed reclaimed;
-    for (const Path& folder : os::list_folder(home.caches())) {
-        if (os::is_folder(folder)) reclaimed.cache_bytes += store::Caches(folder).evict(cache_limits);
-    }
+    for (const store::Caches& caches : store::Caches::all(store.blobs(), store.clock()))
+        reclaimed.cache_bytes += caches.evict(cache_limits);
     NeededBaselines baselines(store);
     store.for_each_run([&](const store::RunRecord& run) {
         if (run.status != Status::completed) return;
-        reclaimed.artifact_bytes += store::Artifacts(home, run.id).remove_expired(clock.without_jumps());
+        reclaimed.artifact_bytes += store.artifacts(run.id).remove_expired(clock.without_jumps());
         if (!retention.run_days || baselines.includes(run) || run.finished_at > clock.days_ago(*retention.run_days))
             return;
         if (retention.spares_local_runs && !run.provenance.is_served()) return;

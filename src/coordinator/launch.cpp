@@ -6,6 +6,8 @@
 #include "ciorch/base/glob.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/coordinator/mirror.hpp"
+#include "ciorch/git/snapshot.hpp"
+#include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/plan/selection.hpp"
 #include "ciorch/workflow/uses.hpp"
 
@@ -49,9 +51,65 @@ std::string subject_in(const expr::Value& event) {
     return abbreviate(printable(take_line(message)), 200);
 }
 
+void check_chosen_cells(const Strings& keys, const std::vector<store::CellRecord>& cells) {
+    Strings known;
+    for (const store::CellRecord& cell : cells) known.push_back(cell.cell);
+    for (const auto& key : keys) {
+        if (!contains(known, key)) throw Error("the run has no cell '{}'{}", printable(key), suggest(key, known));
+    }
+}
+
+Launch stored_launch(store::RunStore& store, const store::RunRecord& run) {
+    Launch launch{.request = stored_request(store, run.id), .pins = run.actions};
+    if (!launch.request.workflows.empty()) launch.workflows = load_stored_workflows(launch.request);
+    return launch;
+}
+
 }  // namespace
 
-store::RunRecord first_record(const Launch& launch) {
+void apply_settings(RunRequest& request, const settings::Values& values) {
+    request.skip_platforms = values.skip_platforms;
+    request.log_cap = values.log_cap;
+    request.grant.cache_limits = values.cache_limits;
+    request.grant.artifact_cap = values.artifact_cap;
+    request.grant.actions_url = values.fetch_url();
+    request.machine = values.machine;
+    request.has_resolved_settings = true;
+}
+
+void set_event(RunRequest& request, const std::string& path, expr::Value contexts, const std::string& default_branch) {
+    request.path = path;
+    request.contexts = std::move(contexts);
+    request.grant.cache_scopes = plan::cache_scopes(request.contexts["github"], default_branch);
+}
+
+void set_workflows(Launch& launch, std::shared_ptr<const workflow::CallGraph> workflows,
+                   const std::function<std::string()>& take_source) {
+    launch.request.workflows = workflows->texts();
+    launch.workflows = std::move(workflows);
+    if (needs_source(*launch.workflows, launch.request)) launch.request.grant.source = take_source();
+}
+
+Launch repeat_launch(store::RunStore& store, const store::RunRecord& earlier, bool only_failed, const Strings& cells) {
+    if (earlier.status != Status::completed) throw Error("run {} has not ended", earlier.id);
+    if (!cells.empty()) check_chosen_cells(cells, store.cells(earlier.id));
+    Launch launch = stored_launch(store, earlier);
+    if (!launch.request.grant.source.empty()) git::Snapshot::open(launch.request.grant.source).check();
+    launch.earlier = earlier;
+    launch.only_failed = only_failed;
+    launch.chosen_cells = cells;
+    return launch;
+}
+
+Launch resume_launch(store::RunStore& store, const store::RunRecord& run) {
+    Launch launch = stored_launch(store, run);
+    launch.earlier = store.find_run(run.earlier_id);
+    launch.only_failed = run.only_failed;
+    launch.adopted = run;
+    return launch;
+}
+
+store::RunRecord first_record(const Launch& launch, Timestamp now) {
     const RunRequest& request = launch.request;
     const expr::Value& github = request.contexts["github"];
     return {.directory = request.directory,
@@ -66,13 +124,13 @@ store::RunRecord first_record(const Launch& launch) {
             .chosen_cells = launch.chosen_cells,
             .provenance = request.provenance,
             .status = request.provenance.is_served() ? Status::queued : Status::in_progress,
-            .started_at = timestamp_now(),
+            .started_at = now,
             .actions = launch.pins,
             .partial = why_partial(request),
             .warnings = request.warnings};
 }
 
-RunRequest stored_request(store::Store& store, store::RunId run) {
+RunRequest stored_request(store::RunStore& store, store::RunId run) {
     return json::decode<RunRequest>(store.request(run));
 }
 
@@ -85,12 +143,13 @@ std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const RunReques
         [&](const workflow::Origin& origin) { return value_of(request.workflows, origin.name()); });
 }
 
-std::string read_remote_workflow(const workflow::Origin& origin, const store::Home& home, const std::string& token,
+std::string read_remote_workflow(const workflow::Origin& origin, const store::Home& home, const std::string& server_url,
                                  Launch& launch, const std::function<void(const std::string&)>& warn) {
     const Grant& grant = launch.request.grant;
     Path folder = value_of(grant.substitutes, fold_case(origin.repository));
     if (folder.empty()) {
         std::string& pin = launch.pins[origin.repository + "@" + origin.ref];
+        const std::string token = grant.fetch_token(server_url, value_of(launch.secrets, "GITHUB_TOKEN"));
         const protocol::Fetched fetched =
             Mirror(home.actions(), grant.actions_url, origin.repository, token).fetch(pin.empty() ? origin.ref : pin);
         if (!fetched.warning.empty()) warn(fetched.warning);
@@ -115,14 +174,6 @@ bool may_be_baseline(const workflow::CallGraph& workflows) {
             return job.body.reports.is_set() || may_use_actions(job.body);
         });
     });
-}
-
-void check_chosen_cells(const Strings& keys, const std::vector<store::CellRecord>& cells) {
-    Strings known;
-    for (const store::CellRecord& cell : cells) known.push_back(cell.cell);
-    for (const auto& key : keys) {
-        if (!contains(known, key)) throw Error("the run has no cell '{}'{}", printable(key), suggest(key, known));
-    }
 }
 
 bool needs_source(const workflow::CallGraph& workflows, const RunRequest& request) {

@@ -1,11 +1,11 @@
 #include "ciorch/coordinator/local_supplies.hpp"
 
 #include "ciorch/coordinator/mirror.hpp"
+#include "ciorch/coordinator/run_notes.hpp"
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/reports.hpp"
 
 #include "baselines.hpp"
-#include "run_files.hpp"
 
 namespace ciorch::coordinator {
 namespace {
@@ -15,8 +15,9 @@ using protocol::CacheEntry;
 
 class LocalSupplies : public protocol::Supplies {
 public:
-    LocalSupplies(store::Home home, const protocol::Assignment& assignment)
+    LocalSupplies(store::Home home, store::RunStore* store, const protocol::Assignment& assignment)
         : home_(std::move(home)),
+          store_(store),
           assignment_(assignment),
           run_(static_cast<store::RunId>(value_or_throw(parse_count(assignment.run)))) {}
 
@@ -33,17 +34,16 @@ public:
 
     protocol::Fetched fetch(const std::string& repository, const std::string& ref) override {
         const expr::Value& github = assignment_.contexts["github"];
-        const bool is_tokens_server = grant().actions_url == github["server_url"].string();
         const Mirror mirror(home_.actions(), grant().actions_url, repository,
-                            is_tokens_server ? github["token"].string() : "");
+                            grant().fetch_token(github["server_url"].string(), github["token"].string()));
         const std::string name = repository + "@" + ref;
-        const std::string pinned = value_of(read_pins(home_.run(run_)), name);
+        const std::string pinned = value_of(notes(run_).pins(), name);
         protocol::Fetched fetched = mirror.fetch(pinned.empty() ? ref : pinned);
-        if (pinned.empty()) write_pin(home_.run(run_), name, fetched.commit);
+        if (pinned.empty()) notes(run_).write_pin(name, fetched.commit);
         return fetched;
     }
 
-    os::Fd new_file() override { return os::make_unnamed_file(home_.caches()); }
+    os::Fd new_file() override { return blobs_->new_file(); }
 
     std::optional<protocol::CacheHit> find_cache(const Strings& keys, const Strings& versions) override {
         if (!may_restore(assignment_.cache_mode)) return std::nullopt;
@@ -60,17 +60,17 @@ public:
         const store::CacheLimits& limits = grant().cache_limits;
         if (os::size_of(file) > limits.size)
             return fmt::format("it is larger than the cap of {} (--max-cache)", format_size(limits.size));
-        if (!caches().add(grant().cache_scopes.at(0), entry, file)) return already_saved;
-        caches().evict(limits);
-        return {};
+        return caches().add(grant().cache_scopes.at(0), entry, file, limits) ? "" : already_saved;
     }
 
     std::vector<Artifact> artifacts(const std::string& run_id, const std::string& name) override {
-        std::vector<Artifact> all = artifacts_of(run_id).list();
-        std::erase_if(all, [](const Artifact& each) { return each.is_superseded; });
-        if (!name.empty()) std::erase_if(all, [&](const Artifact& each) { return each.name != name; });
         const bool is_own_run = run_id.empty() || run_id == assignment_.contexts["github"]["run_id"].to_string();
-        if (!is_own_run && !assignment_.is_trusted) std::ranges::transform(all, all.begin(), &Artifact::masked);
+        const bool is_masked = !is_own_run && !assignment_.is_trusted;
+        // Or an answer would confirm a guess at a secret in a name.
+        std::vector<Artifact> all =
+            name.empty() || is_masked ? artifacts_of(run_id).list() : artifacts_of(run_id).named(name);
+        std::erase_if(all, [](const Artifact& each) { return each.is_superseded; });
+        if (is_masked) std::ranges::transform(all, all.begin(), &Artifact::masked);
         return all;
     }
     os::Fd open_artifact(const std::string& run_id, std::uint64_t id) override { return artifacts_of(run_id).open(id); }
@@ -82,38 +82,43 @@ public:
     }
 
     protocol::Baseline find_baseline(const protocol::BaselineQuery& query) override {
-        store::Store store(home_);
-        return answer_baseline_query(store, run_, grant(), query, assignment_);
+        return answer_baseline_query(store_ != nullptr ? *store_ : *store::open_run_store(home_), run_, grant(), query,
+                                     assignment_);
     }
 
     void save_report(protocol::ReportKind kind, int file) override {
-        store::Reports(home_, run_).save(assignment_.cell, assignment_.attempt, kind, file);
+        store::Reports(*blobs_, run_).save(assignment_.cell, assignment_.attempt, kind, file);
     }
 
 private:
     static constexpr const char* already_saved = "it exists already";
 
     const Grant& grant() {
-        if (!grant_) grant_ = read_grant(home_.run(run_));
+        if (!grant_) grant_ = notes(run_).grant();
         if (!grant_) throw Error("the folder of run {} is gone", run_);
         return *grant_;
     }
 
-    store::Caches caches() { return store::Caches::of_repository(home_.caches(), grant().repository); }
+    RunNotes notes(store::RunId run) const { return {*blobs_, run}; }
+    const Clock& clock() const { return store_ != nullptr ? store_->clock() : system_clock(); }
+    store::Caches caches() { return store::Caches::of_repository(*blobs_, clock(), grant().repository); }
 
     store::Artifacts artifacts_of(const std::string& run_id) {
-        if (run_id.empty()) return {home_, run_};
+        if (run_id.empty()) return {*blobs_, clock(), run_};
         const bool is_exact = run_id.starts_with(protocol::exact_run);
         const auto named = static_cast<store::RunId>(
             parse_count(run_id.substr(is_exact ? protocol::exact_run.size() : 0)).value_or(0));
-        const store::RunId id = is_exact ? named : read_latest_attempt(home_, named);
-        const auto other = read_grant(home_.run(id));
+        const store::RunId id = is_exact ? named : notes(named).latest_attempt();
+        const auto other = notes(id).grant();
         if (!other || other->repository != grant().repository)
             throw Error("this repository has no run {} here", run_id);
-        return {home_, id};
+        return {*blobs_, clock(), id};
     }
 
     store::Home home_;
+    /// Null in a job's own process, which opens the database only for a baseline.
+    store::RunStore* store_;
+    std::unique_ptr<store::BlobStore> blobs_ = store::open_blob_store(home_);
     const protocol::Assignment& assignment_;
     store::RunId run_;
     std::optional<Grant> grant_;
@@ -122,7 +127,13 @@ private:
 }  // namespace
 
 protocol::SuppliesFactory local_supplies(const store::Home& home) {
-    return [home](const protocol::Assignment& assignment) { return std::make_unique<LocalSupplies>(home, assignment); };
+    return [home](const protocol::Assignment& assignment) {
+        return std::make_unique<LocalSupplies>(home, nullptr, assignment);
+    };
+}
+
+std::unique_ptr<protocol::Supplies> local_supplies(store::RunStore& store, const protocol::Assignment& assignment) {
+    return std::make_unique<LocalSupplies>(store.home(), &store, assignment);
 }
 
 }  // namespace ciorch::coordinator

@@ -51,12 +51,12 @@ private:
 
 class ResultsMaker {
 public:
-    ResultsMaker(store::Store& store, const store::RunRecord& run, std::span<const CellRecord> cells,
-                 const ResultsWish& wish)
+    ResultsMaker(store::RunStore& store, const store::RunRecord& run, std::span<const CellRecord> cells,
+                 const ResultsOptions& options)
         : store_(store),
           run_(run),
           cells_(cells),
-          wish_(wish),
+          options_(options),
           results_{.run = run.id,
                    .title = fmt::format("{}, run {}: {}", run.workflow, run.id,
                                         run.conclusion ? name_of(*run.conclusion) : name_of(run.status)),
@@ -92,10 +92,10 @@ public:
 
     void add_notes() {
         for (const CellRecord& cell : cells_) {
-            const CellRecord* other = wish_.against ? earlier(*wish_.against).counterpart_of(cell) : nullptr;
-            if (wish_.against && other == nullptr && cell.conclusion == Conclusion::failure) {
+            const CellRecord* other = options_.against ? earlier(*options_.against).counterpart_of(cell) : nullptr;
+            if (options_.against && other == nullptr && cell.conclusion == Conclusion::failure) {
                 ++results_.newly_failed_cells;
-                note(fmt::format("{}: failure here, and run {} has no such cell.", cell.cell, *wish_.against));
+                note(fmt::format("{}: failure here, and run {} has no such cell.", cell.cell, *options_.against));
             }
             if (other == nullptr || !other->conclusion || !cell.conclusion || other->conclusion == cell.conclusion)
                 continue;
@@ -103,7 +103,7 @@ public:
                 (other->conclusion == Conclusion::success && cell.conclusion != Conclusion::skipped))
                 ++results_.newly_failed_cells;
             note(fmt::format("{}: {} here, and {} in run {}.", cell.cell, name_of(*cell.conclusion),
-                             name_of(*other->conclusion), *wish_.against));
+                             name_of(*other->conclusion), *options_.against));
         }
         if (!run_.accepted_by.empty()) note(fmt::format("{} has accepted this run as a baseline.", run_.accepted_by));
         if (!results_.tables.empty() && !run_.partial.empty())
@@ -137,7 +137,7 @@ private:
 
     std::string read_tests(store::RunId run, const CellRecord& cell, int attempt) {
         try {
-            return store::Reports(store_.home(), run).tests(cell.cell, attempt);
+            return store_.reports(run).tests(cell.cell, attempt);
         } catch (const Error& error) {
             note_gap(fmt::format("The tests of {} in run {} are left out: {}.", cell.cell, run, error.what()));
             return {};
@@ -146,7 +146,7 @@ private:
 
     std::vector<report::Table> read_tables(store::RunId run, const CellRecord& cell) {
         try {
-            return store::Reports(store_.home(), run).tables(cell);
+            return store_.reports(run).tables(cell);
         } catch (const Error& error) {
             note_gap(fmt::format("The tables of {} in run {} are left out: {}.", cell.cell, run, error.what()));
             return {};
@@ -165,7 +165,7 @@ private:
             }
             return packed;
         };
-        const auto baseline = if_present(wish_.against ? wish_.against : cell.reports->baseline);
+        const auto baseline = if_present(options_.against ? options_.against : cell.reports->baseline);
         job_baseline = std::max(job_baseline, baseline);
         const CellRecord* other =
             baseline && cell.reports->failed > 0 ? earlier(*baseline).counterpart_of(cell) : nullptr;
@@ -179,7 +179,7 @@ private:
         std::vector<report::TestSource> sources;
         sources.reserve(job.size());
         for (const CellRecord* cell : job) sources.push_back(source_of(*cell, baseline));
-        auto [grid, attribution] = report::make_test_grid(job.front()->id, sources, wish_.all_tests);
+        auto [grid, attribution] = report::make_test_grid(job.front()->id, sources, options_.all_tests);
         grid.baseline = baseline;
         grid.cells_without_tests =
             job.size() - static_cast<std::size_t>(std::ranges::count_if(job, &CellRecord::has_tests));
@@ -188,7 +188,7 @@ private:
     }
 
     std::optional<store::RunId> baseline_for(const CellRecord& cell, const std::string& table) {
-        if (wish_.against) return wish_.against;
+        if (options_.against) return options_.against;
         const auto& tables = cell.reports->tables;
         const auto found = std::ranges::find(tables, table, &protocol::TableSummary::name);
         return found == tables.end() ? std::nullopt : if_present(found->baseline);
@@ -216,7 +216,7 @@ private:
         } else {
             add_counterparts(tables, baseline);
         }
-        if (!wish_.against) put_in_references(tables, baseline);
+        if (!options_.against) put_in_references(tables, baseline);
         return baseline;
     }
 
@@ -226,7 +226,7 @@ private:
         for (report::Table& old : baseline.tables) by_cell[old.cell] = &old;
         for (const report::Table& table : tables) {
             try {
-                auto reference = store::Reports(store_.home(), run_.id).reference(table.cell, table.spec.name);
+                auto reference = store_.reports(run_.id).reference(table.cell, table.spec.name);
                 if (const auto old = reference ? by_cell.find(reference->table.cell) : by_cell.end();
                     old != by_cell.end())
                     *old->second = std::move(reference->table);
@@ -258,10 +258,10 @@ private:
         }
     }
 
-    store::Store& store_;
+    store::RunStore& store_;
     const store::RunRecord& run_;
     std::span<const CellRecord> cells_;
-    ResultsWish wish_;
+    ResultsOptions options_;
     report::Results results_;
     std::set<std::string> noted_;
     std::map<store::RunId, bool> is_present_;
@@ -297,9 +297,9 @@ Strings describe_samples(const store::RunRecord& run) {
     return sentences;
 }
 
-report::Results results_of(store::Store& store, const store::RunRecord& run, std::span<const CellRecord> cells,
-                           const ResultsWish& wish) {
-    ResultsMaker maker(store, run, cells, wish);
+report::Results results_of(store::RunStore& store, const store::RunRecord& run, std::span<const CellRecord> cells,
+                           const ResultsOptions& options) {
+    ResultsMaker maker(store, run, cells, options);
     maker.add_tests(false);
     maker.add_tables();
     maker.add_notes();
@@ -312,7 +312,7 @@ report::Results results_of(store::Store& store, const store::RunRecord& run, std
     return results;
 }
 
-std::vector<report::Attribution> attribution_of(store::Store& store, const store::RunRecord& run,
+std::vector<report::Attribution> attribution_of(store::RunStore& store, const store::RunRecord& run,
                                                 std::span<const CellRecord> cells) {
     ResultsMaker maker(store, run, cells, {});
     maker.add_tests(true);

@@ -1,218 +1,205 @@
 #include "ciorch/net/client.hpp"
 
-#include <algorithm>
-#include <array>
+#include <thread>
 
-#include <sys/stat.h>
+#include "ciorch/os/event_loop.hpp"
+#include "ciorch/os/file_parts.hpp"
+#include "ciorch/os/system.hpp"
 
-#include "dialer.hpp"
-#include "message.hpp"
-#include "socket_pump.hpp"
+#include "curl_handle.hpp"
+#include "headers.hpp"
+#include "web_socket/client_socket.hpp"
 
 namespace ciorch::net {
 namespace {
 
 constexpr std::size_t largest_answer = std::size_t{256} << 20U;
+constexpr long transfer_buffer = 256L << 10U;
 
-/// The client's side of one connection. It throws Broken.
-class Line {
+/// One call, as libcurl's callbacks see it.
+class Transfer {
 public:
-    Line(std::shared_ptr<Channel> opened, Duration patience)
-        : channel(std::move(opened)), reader(*channel), patience_(patience) {}
-
-    void begin(std::string_view method) {
-        kind_ = method == "HEAD" ? MessageReader::Kind::answer_without_body : MessageReader::Kind::answer;
-        reader.expect(kind_);
+    Transfer(CurlHandle& handle, const Call& call) : handle_(handle), call_(call) {
+        if (!is_token(call.method)) throw Error("'{}' is not a method of HTTP", printable(call.method));
+        for (const auto& [name, value] : handle.headers_with(call.headers))
+            header_lines_.push_back(value.empty() ? name + ";" : fmt::format("{}: {}", name, value));
+        headers_.resize(header_lines_.size());
+        for (std::size_t i = 0; i < headers_.size(); ++i)
+            headers_[i] = {header_lines_[i].data(), i + 1 < headers_.size() ? &headers_[i + 1] : nullptr};
     }
 
-    /// False when the rest is not wanted: the answer has come, or the server has stopped reading.
-    bool send(std::string_view bytes) {
-        while (!bytes.empty() && !is_cut_short_) {
-            const auto count = try_send(bytes.substr(0, piece_size));
-            if (!count) channel->wait(true, true, deadline_in(patience_));
-            bytes.remove_prefix(count.value_or(0));
-        }
-        return !is_cut_short_;
+    Answer run() {
+        handle_.prepare(call_.target);
+        describe_request();
+        on<&Transfer::take_header, char*, std::size_t, std::size_t>(CURLOPT_HEADERFUNCTION, CURLOPT_HEADERDATA);
+        on<&Transfer::take_body, char*, std::size_t, std::size_t>(CURLOPT_WRITEFUNCTION, CURLOPT_WRITEDATA);
+        watch_progress();
+        const CURLcode code = handle_.perform();
+        if (failure_) std::rethrow_exception(failure_);
+        if (!cause_.empty()) handle_.fail(call_.target, cause_, sends_ > 0);
+        if (code != CURLE_OK) handle_.fail(call_.target, code, sends_ > 0);
+        if (!has_whole_head_) handle_.fail(call_.target, "the connection was closed halfway", true);
+        return std::move(answer_);
     }
-
-    Answer receive(const MessageReader::Consumer& consume) {
-        for (const Deadline deadline = deadline_in(patience_); !has_answer();) channel->wait(true, false, deadline);
-        Answer answer{reader.head().status, reader.head().headers};
-        const MessageReader::Consumer collect = [&](std::string_view piece) {
-            if (answer.body.size() + piece.size() > largest_answer)
-                throw Broken(Broken::Cause::oversized, "it is larger than " + format_size(largest_answer));
-            answer.body += piece;
-        };
-        reader.read_body(consume && answer.ok() ? consume : collect, patience_);
-        return answer;
-    }
-
-    /// Between calls, anything from the server means that it has closed, or is about to.
-    bool can_be_reused() const {
-        std::array requests{channel->request(true, false)};
-        return !is_cut_short_ && reader.head().keeps_alive && reader.surplus().empty() &&
-               !poll_until(requests, Clock::now());
-    }
-
-    std::shared_ptr<Channel> channel;
-    MessageReader reader;
 
 private:
-    std::optional<std::size_t> try_send(std::string_view bytes) {
-        is_cut_short_ = has_answer();
-        try {
-            return is_cut_short_ ? 0 : channel->try_write(bytes);
-        } catch (const Broken&) {
-            is_cut_short_ = true;  // an answer may still wait to be read
-            return 0;
-        }
+    /// An exception from `Method` ends the call.
+    template <auto Method, class... Arguments>
+    void on(CURLoption function, CURLoption data) {
+        handle_.set(data, this);
+        handle_.set(
+            function, +[](Arguments... arguments, void* self) -> std::size_t {
+                Transfer& transfer = *static_cast<Transfer*>(self);
+                try {
+                    const std::size_t count = (transfer.*Method)(arguments...);
+                    transfer.active_at_ = os::monotonic_now();
+                    return count;
+                } catch (...) {
+                    transfer.failure_ = std::current_exception();
+                    return CURL_READFUNC_ABORT;
+                }
+            });
     }
 
-    bool has_answer() {
-        while (reader.try_head()) {
-            if (reader.head().status >= 200 || reader.head().status == 101) return true;
-            reader.expect(kind_);
-        }
-        return false;
+    void describe_request() {
+        handle_.set(CURLOPT_HTTPHEADER, headers_.data());
+        handle_.set(CURLOPT_CUSTOMREQUEST, call_.method.c_str());
+        handle_.set(CURLOPT_BUFFERSIZE, transfer_buffer);
+        if (call_.method == "HEAD") handle_.set(CURLOPT_NOBODY, 1L);
+        const std::uint64_t size = call_.file < 0 ? call_.body.size() : os::size_of(call_.file);
+        if (size == 0 && !contains({"POST", "PUT", "PATCH"}, call_.method)) return;
+        handle_.set(CURLOPT_UPLOAD, 1L);
+        handle_.set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(size));
+        handle_.set(CURLOPT_UPLOAD_BUFFERSIZE, transfer_buffer);
+        on<&Transfer::give_body, char*, std::size_t, std::size_t>(CURLOPT_READFUNCTION, CURLOPT_READDATA);
+        handle_.set(CURLOPT_SEEKDATA, this);
+        handle_.set(
+            CURLOPT_SEEKFUNCTION, +[](void* self, curl_off_t offset, int /*origin*/) {
+                static_cast<Transfer*>(self)->sent_ = offset;
+                return CURL_SEEKFUNC_OK;
+            });
     }
 
-    Duration patience_;
-    MessageReader::Kind kind_ = MessageReader::Kind::answer;
-    bool is_cut_short_ = false;
+    void watch_progress() {
+        handle_.set(CURLOPT_PREREQDATA, this);
+        handle_.set(
+            CURLOPT_PREREQFUNCTION, +[](void* self, char*, char*, int, int) {
+                return static_cast<Transfer*>(self)->may_send() ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+            });
+        handle_.set(CURLOPT_NOPROGRESS, 0L);
+        handle_.set(CURLOPT_XFERINFODATA, this);
+        handle_.set(
+            CURLOPT_XFERINFOFUNCTION, +[](void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+                return static_cast<Transfer*>(self)->has_timed_out() ? 1 : 0;
+            });
+    }
+
+    /// libcurl sends any call again when a kept connection closes before the answer.
+    bool may_send() {
+        active_at_ = os::monotonic_now();
+        const bool is_repeatable =
+            (call_.method != "POST" && call_.method != "PATCH") || call_.headers.contains("Idempotency-Key");
+        if (++sends_ > 1 && !is_repeatable) cause_ = "the connection was closed";
+        return cause_.empty();
+    }
+
+    bool has_timed_out() {
+        const Duration limit = handle_.options().patience;
+        if (sends_ > 0 && os::monotonic_now() - active_at_ > limit)
+            cause_ = "timed out after " + format_duration(limit);
+        return !cause_.empty();
+    }
+
+    std::size_t give_body(char* buffer, std::size_t /*one*/, std::size_t size) {
+        const std::size_t count = call_.file < 0 ? call_.body.copy(buffer, size, sent_)
+                                                 : os::read_at(call_.file, sent_, size).copy(buffer, size);
+        sent_ += count;
+        return count;
+    }
+
+    std::size_t take_header(const char* bytes, std::size_t /*one*/, std::size_t size) {
+        const std::string_view line = trim({bytes, size});
+        const std::size_t colon = line.find(':');
+        if (line.empty()) {
+            answer_.status = handle_.info<long>(CURLINFO_RESPONSE_CODE);
+            has_whole_head_ = answer_.status >= 200;
+            if (!has_whole_head_) answer_.headers.clear();
+        } else if (!has_whole_head_ && colon != std::string_view::npos && !line.starts_with("HTTP/")) {
+            add_header(answer_.headers, line.substr(0, colon), trim(line.substr(colon + 1)));
+        }
+        return size;
+    }
+
+    std::size_t take_body(const char* bytes, std::size_t /*one*/, std::size_t size) {
+        if (call_.consume && answer_.ok()) {
+            call_.consume({bytes, size});
+        } else if (answer_.body.append(bytes, size).size() > largest_answer) {
+            throw Error("the answer from {} is larger than {}", handle_.options().base_url,
+                        format_size(largest_answer));
+        }
+        return size;
+    }
+
+    CurlHandle& handle_;
+    const Call& call_;
+    Strings header_lines_;
+    std::vector<curl_slist> headers_;
+    Answer answer_;
+    std::uint64_t sent_ = 0;
+    int sends_ = 0;
+    bool has_whole_head_ = false;
+    Duration active_at_{};
+    /// Why a callback has ended the call.
+    std::string cause_;
+    std::exception_ptr failure_;
 };
-
-std::uint64_t body_size(const Call& call) {
-    if (call.file < 0) return call.body.size();
-    struct stat status{};
-    if (fstat(call.file, &status) != 0 || !S_ISREG(status.st_mode)) throw Error("only a regular file can be sent");
-    return status.st_size;
-}
-
-bool is_repeatable(const Call& call) {
-    return (call.method != "POST" && call.method != "PATCH") || call.headers.contains("Idempotency-Key");
-}
 
 }  // namespace
 
-class Client::State {
-public:
-    explicit State(ClientOptions options) : options_(std::move(options)), dialer_(options_) {}
-
-    Answer send(const Call& call, bool& has_gone_out) {
-        const std::uint64_t size = body_size(call);
-        const std::string start = start_of(call, size);
-        const auto exchange = [&](std::unique_ptr<Line>& line) {
-            has_gone_out = true;
-            line->begin(call.method);
-            if (line->send(start) && call.file < 0)
-                line->send(std::string_view(call.body).substr(std::min(call.body.size(), piece_size)));
-            if (call.file >= 0)
-                read_file_range(call.file, 0, size, [&](std::string_view piece) { return line->send(piece); });
-            Answer answer = line->receive(call.consume);
-            kept_ = std::move(line);
-            return answer;
-        };
-        if (auto line = std::move(kept_); line && line->can_be_reused()) {
-            try {
-                return exchange(line);
-            } catch (const Broken& problem) {
-                if (problem.cause != Broken::Cause::lost || line->reader.has_begun() || !is_repeatable(call)) throw;
-            }
-        }
-        auto line = std::make_unique<Line>(dialer_.dial(), options_.patience);
-        return exchange(line);
-    }
-
-    std::expected<std::shared_ptr<WebSocket>, Answer> open_socket(const std::string& target) {
-        const std::string path = path_of(target);
-        const StringMap headers = headers_with({});
-        Line line(dialer_.dial(), options_.patience);
-        auto framing = std::make_unique<Framing>();
-        Answer answer;
-        const auto opened = framing->offer(path, headers, [&](std::string_view request) {
-            line.begin("GET");
-            line.send(request);
-            answer = line.receive({});
-            return answer.headers;
-        });
-        if (answer.status != 101) return std::unexpected(std::move(answer));
-        if (!opened) throw Broken(Broken::Cause::malformed, opened.error());
-        framing->feed(line.reader.surplus());
-        return std::make_shared<SocketPump>(line.channel, std::move(framing), options_.patience);
-    }
-
-    /// Leaves out the query, which may hold a secret.
-    [[noreturn]] void fail(const std::string& target, const Broken& problem, bool has_gone_out = false) const {
-        const std::string url =
-            fmt::format("{}{}", without_trailing_slashes(options_.base_url), target.substr(0, target.find('?')));
-        if (problem.cause == Broken::Cause::oversized)
-            throw Error("cannot take the answer from {}: {}", url, problem.what());
-        std::string message = fmt::format("no answer from {}: {}", url, problem.what());
-        if (problem.cause == Broken::Cause::late) message += " after " + format_duration(options_.patience);
-        if (has_gone_out) throw Unanswered("{}", message);
-        throw Unreachable("{}", message);
-    }
-
-private:
-    std::string path_of(const std::string& target) const {
-        if (std::ranges::any_of(target, [](unsigned char c) { return c <= ' ' || c > '~'; }))
-            throw Error("a request to {} has a path or query that is not encoded", options_.base_url);
-        const std::string& prefix = dialer_.url().prefix;
-        const bool is_joined =
-            target.starts_with('/') || (!prefix.empty() && (target.empty() || target.starts_with('?')));
-        return prefix + (is_joined ? "" : "/") + target;
-    }
-
-    StringMap headers_with(const StringMap& own) const {
-        StringMap headers{{"Host", dialer_.url().authority}, {"User-Agent", "ciorch"}};
-        for (const StringMap* layer : {&options_.headers, &own}) {
-            for (const auto& header : *layer) {
-                if (!is_token(header.first) ||
-                    header.second.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos)
-                    throw Error("the header '{}' for {} has a character that HTTP does not allow",
-                                printable(header.first), options_.base_url);
-                std::erase_if(headers,
-                              [&](const auto& other) { return equals_ignoring_case(other.first, header.first); });
-                if (!is_framing_header(header.first)) headers.insert(header);
-            }
-        }
-        return headers;
-    }
-
-    /// The head, and the first piece of a body that is not a file.
-    std::string start_of(const Call& call, std::uint64_t size) const {
-        if (!is_token(call.method)) throw Error("'{}' is not a method of HTTP", printable(call.method));
-        std::string start = fmt::format("{} {} HTTP/1.1\r\n", call.method, path_of(call.target));
-        for (const auto& [name, value] : headers_with(call.headers)) start += fmt::format("{}: {}\r\n", name, value);
-        if (size > 0 || contains({"POST", "PUT", "PATCH"}, call.method))
-            start += fmt::format("Content-Length: {}\r\n", size);
-        return start.append("\r\n").append(call.body, 0, call.file < 0 ? piece_size : 0);
-    }
-
-    ClientOptions options_;
-    Dialer dialer_;
-    std::unique_ptr<Line> kept_;
-};
-
-Client::Client(ClientOptions options) : state_(std::make_unique<State>(std::move(options))) {}
+Client::Client(ClientOptions options) : handle_(std::make_unique<CurlHandle>(std::move(options))) {}
 
 Client::~Client() = default;
 
 Answer Client::send(const Call& call) {
-    bool has_gone_out = false;
-    try {
-        return state_->send(call, has_gone_out);
-    } catch (const Broken& problem) {
-        state_->fail(call.target, problem, has_gone_out);
+    return Transfer(*handle_, call).run();
+}
+
+Answer Client::request(Call call, Duration outage_time) {
+    constexpr Duration time_for_repeats = std::chrono::seconds(10);
+    const bool is_change = call.method != "GET";
+    if (is_change) call.headers["Idempotency-Key"] = os::random_hex(16);
+    Duration deadline = os::monotonic_now() + outage_time;
+    bool may_have_acted = false;
+    const auto note_lost_answer = [&] {
+        if (is_change && !std::exchange(may_have_acted, true))
+            deadline = std::max(deadline, os::monotonic_now() + time_for_repeats);
+    };
+    for (Duration pause(100);; pause = std::min(2 * pause, Duration(2000))) {
+        std::string problem;
+        try {
+            Answer answer = send(call);
+            if (answer.ok()) return answer;
+            problem = answer.complaint();
+            if (!answer.is_outage()) throw Error("{}", problem);
+            // With these two, a proxy says that it has lost the answer.
+            if (answer.status == 502 || answer.status == 504) note_lost_answer();
+        } catch (const Unanswered& error) {
+            problem = error.what();
+            note_lost_answer();
+        } catch (const Unreachable& error) {
+            problem = error.what();
+        }
+        if (os::monotonic_now() >= deadline) {
+            if (!may_have_acted) throw Unreachable("{}", problem);
+            throw Unanswered("{}; see whether the request took effect before you repeat it", problem);
+        }
+        if (call.prepare_repeat) call.prepare_repeat(call);
+        std::this_thread::sleep_for(pause);
     }
 }
 
 std::expected<std::shared_ptr<WebSocket>, Answer> Client::open_socket(const std::string& target) {
-    try {
-        return state_->open_socket(target);
-    } catch (const Broken& problem) {
-        state_->fail(target, problem);
-    }
+    return open_client_socket(handle_->options(), target);
 }
 
 }  // namespace ciorch::net

@@ -5,7 +5,6 @@
 
 #include <openssl/ssl.h>
 
-#include "ciorch/net/address.hpp"
 #include "ciorch/os/files.hpp"
 
 namespace ciorch::net {
@@ -15,21 +14,15 @@ struct FreeTlsSession {
 };
 using TlsSession = std::unique_ptr<SSL, FreeTlsSession>;
 
-/// What one side needs for TLS 1.2 and later. All of it throws Error.
-class Tls {
+/// What a server needs for TLS 1.2 and later. All of it throws Error.
+class TlsContext {
 public:
-    static Tls for_server(const Path& certificate, const Path& key);
-    /// Trusts the system's authorities, and those in `ca_file` unless that is empty.
-    static Tls for_client(const Path& ca_file);
+    TlsContext(const Path& certificate, const Path& key);
 
-    TlsSession accept() const;
-    /// Its handshake fails unless the certificate is for the host of `server`.
-    TlsSession connect(const Address& server) const;
+    /// Its first read does the handshake.
+    TlsSession accept(int socket) const;
 
 private:
-    explicit Tls(const SSL_METHOD* method);
-    TlsSession new_session() const;
-
     std::shared_ptr<SSL_CTX> context_;
 };
 

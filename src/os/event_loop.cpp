@@ -66,6 +66,13 @@ EventLoop::Handle EventLoop::watch(int fd, Callback callback) {
 }
 
 EventLoop::Handle EventLoop::after(Duration delay, Callback callback) {
+    if (delay <= Duration::zero()) {  // with no system call
+        auto handle = std::make_shared<Callback>(std::move(callback));
+        post([weak = std::weak_ptr(handle)] {
+            if (const auto alive = weak.lock()) (*alive)();
+        });
+        return handle;
+    }
     return start(std::make_shared<asio::steady_timer>(context_->io, delay), std::move(callback), false);
 }
 

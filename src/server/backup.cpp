@@ -11,7 +11,7 @@
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/record_file.hpp"
 #include "ciorch/store/registry.hpp"
-#include "ciorch/store/store.hpp"
+#include "ciorch/store/run_store.hpp"
 
 namespace ciorch::server {
 namespace {
@@ -77,7 +77,7 @@ void gather(const store::Home& home, KeyInBackup key, const store::Home& copy) {
         store::Registry(home).copy_to(copy.registry());
     }
     if (key == KeyInBackup::included) link_tree(home.secret_key(), copy.secret_key());
-    store::Store(home).copy_to(copy.database());
+    store::open_run_store(home)->copy_to(copy.database());
     os::make_folders(copy.runs());
     for (const Path& run : entries_to_back_up(home.runs())) link_tree(run, copy.runs() / run.filename());
     link_tree(home.sources(), copy.sources());
@@ -102,10 +102,10 @@ Label unpack_backup(int file, const Path& folder) {
 /// All that can be checked in a backup with no checksum.
 void check_contents(const store::Home& copy) {
     if (os::exists(copy.registry())) store::Registry(copy).check_integrity();
-    store::Store store(copy);
-    store.check_integrity();
-    for (const store::RunId run : store.run_ids(0)) {
-        const store::Artifacts artifacts(copy, run);
+    const auto store = store::open_run_store(copy);
+    store->check_integrity();
+    for (const store::RunId run : store->run_ids(0)) {
+        const store::Artifacts artifacts = store->artifacts(run);
         for (const protocol::Artifact& artifact : artifacts.list()) {
             if (to_hex(os::sha256_of(artifacts.open(artifact.id).get())) != artifact.digest)
                 throw Error("the backup is damaged: the artifact '{}' of run {} has changed",
@@ -155,7 +155,7 @@ Restored restore_backup(const store::Home& home, int file) {
     const store::Home whole{draft.path()};
     os::make_folders(whole.server());
     if (os::exists(copy.registry())) store::Registry(copy).copy_to(whole.registry());
-    store::Store(copy).copy_to(whole.database());
+    store::open_run_store(copy)->copy_to(whole.database());
 
     os::make_folders(home.server());
     for (const auto& [from, to] : {std::pair{copy.runs(), home.runs()},

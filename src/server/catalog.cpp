@@ -79,8 +79,8 @@ Path mirror_folder(const store::Home& home, std::string_view repository) {
     return home.mirrors() / sha256_hex(fold_case(repository)).substr(0, 24);
 }
 
-Catalog::Catalog(const store::Home& home, const std::optional<Path>& key_file)
-    : registry(home), home_(home), cipher_(load_key(home, registry, key_file)) {}
+Catalog::Catalog(const store::Home& home, const std::optional<Path>& key_file, const Clock& its_clock)
+    : registry(home, daemon_busy_time), clock(its_clock), home_(home), cipher_(load_key(home, registry, key_file)) {}
 
 std::string Catalog::seal(std::string_view text, std::string_view repository, std::string_view what) const {
     return text.empty() ? "" : cipher_.seal(text, purpose_of(repository, what));
@@ -128,39 +128,69 @@ expr::Object Catalog::variables(std::string_view repository) {
     return variables;
 }
 
-void Catalog::furnish(coordinator::Launch& launch) {
+void Catalog::provide_values(coordinator::Launch& launch) {
+    const std::string& repository = launch.request.provenance.repository;
+    {
+        const std::scoped_lock reading(reading_mutex_);
+        if (const auto known = values_of(repository); !known || !known->problem.empty()) {
+            auto values = std::make_shared<const Values>(read_values(repository));
+            const std::scoped_lock lock(values_mutex_);
+            values_[fold_case(repository)] = std::move(values);
+        }
+    }
     launch.is_dependabots = is_dependabots(launch.request);
     launch.refresh_values = [this, given = launch.secrets,
-                             known = std::optional<std::uint64_t>()](coordinator::Launch& its) mutable {
-        const std::uint64_t revision = values_revision_;
-        if (known != revision) read_values(its, given);
-        known = revision;
+                             known = std::shared_ptr<const Values>()](coordinator::Launch& its) mutable {
+        const auto current = values_of(its.request.provenance.repository);
+        if (current != known) give_values(*current, its, given);
+        known = current;
     };
     launch.refresh_values(launch);
 }
 
-void Catalog::read_values(coordinator::Launch& launch, const StringMap& given) {
-    const std::string& name = launch.request.provenance.repository;
-    const auto repository = find_repository(name);
-    if (!repository) throw Error("the repository {} was removed", name);
+void Catalog::note_changed_values(const std::string& repository) {
+    const std::scoped_lock reading(reading_mutex_);
+    if (!values_of(repository)) return;
+    Values values;
+    try {
+        values = read_values(repository);
+    } catch (const Error& error) {
+        values.problem = error.what();
+    }
+    const std::scoped_lock lock(values_mutex_);
+    values_[fold_case(repository)] = std::make_shared<const Values>(std::move(values));
+}
+
+std::shared_ptr<const Catalog::Values> Catalog::values_of(const std::string& repository) {
+    const std::scoped_lock lock(values_mutex_);
+    const auto found = values_.find(fold_case(repository));
+    return found == values_.end() ? nullptr : found->second;
+}
+
+Catalog::Values Catalog::read_values(const std::string& repository) {
+    const auto found = find_repository(repository);
+    if (!found) throw Error("the repository {} was removed", repository);
+    // The rules are read last, so a secret that was read has rules that are no older than itself.
+    return {*found, registry.list<NamedValue>(key_in(repository)), registry.list<Environment>(key_in(repository))};
+}
+
+void Catalog::give_values(const Values& values, coordinator::Launch& launch, const StringMap& given) const {
+    if (!values.problem.empty()) throw Error("{}", values.problem);
     StringMap secrets = given;
     decltype(launch.deployments) deployments;
-    // The rules are read last, so a secret that was read has rules that are no older than itself.
-    for (const NamedValue& each : registry.list<NamedValue>(key_in(name))) {
-        const bool is_for_all = each.environment.empty();
+    for (const Environment& each : values.environments)
+        deployments[fold_case(each.name)] = {each.name, each.branches, each.needs_approval};
+    for (const NamedValue& each : values.values) {
+        const auto deployment = deployments.find(fold_case(each.environment));
+        if (!each.environment.empty() && deployment == deployments.end()) continue;
         if (!each.is_secret) {
-            if (!is_for_all) deployments[fold_case(each.environment)].variables[each.name] = each.value;
-        } else if (may_have(launch, *repository, each)) {
-            (is_for_all ? secrets : deployments[fold_case(each.environment)].secrets)
-                .emplace(each.name, open(each.value, name, describe(each)));
+            if (!each.environment.empty()) deployment->second.variables[each.name] = each.value;
+        } else if (may_have(launch, values.repository, each)) {
+            (each.environment.empty() ? secrets : deployment->second.secrets)
+                .emplace(each.name, open(each.value, launch.request.provenance.repository, describe(each)));
         }
     }
-    launch.deployments.clear();
-    for (const Environment& each : registry.list<Environment>(key_in(name))) {
-        coordinator::Deployment& values = deployments[fold_case(each.name)];
-        launch.deployments[fold_case(each.name)] = {each.name, each.branches, each.needs_approval,
-                                                    std::move(values.secrets), std::move(values.variables)};
-    }
+    launch.deployments = std::move(deployments);
     launch.secrets = std::move(secrets);
 }
 

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <thread>
 
+#include "ciorch/base/log.hpp"
 #include "ciorch/os/local_socket.hpp"
 
 #include "api/routes.hpp"
 #include "api/sessions.hpp"
 #include "fleet/pools.hpp"
 #include "retention.hpp"
-#include "triggers/launches.hpp"
+#include "run_event_broadcaster.hpp"
 
 namespace ciorch::server {
 namespace {
@@ -30,90 +31,38 @@ os::Fd claim_state(const store::Home& home) {
     throw Error("another 'ciorch serve' is running on {}; stop it, or set CIORCH_HOME", home.state.string());
 }
 
-/// Tells the other threads what the coordinator has done.
-class Herald : public coordinator::Observer {
-public:
-    Herald(const Tell& tell, Counters& counters, Stations& stations, Changes& changes)
-        : tell_(tell), counters_(counters), stations_(stations), changes_(changes) {}
-
-    void warn(const std::string& message) override { tell_(message); }
-
-    void run_saved(const store::RunRecord& run) override {
-        const Progress now{run.status, !run.approved_by.empty(),
-                           std::ranges::count_if(run.jobs, [](const auto& job) { return job.conclusion.has_value(); })};
-        const auto [known, is_new] = progress_.try_emplace(run.id, now);
-        const Progress before = std::exchange(known->second, now);
-        if (is_new || before != now) stations_.note_run(run, is_new || before.status != now.status);
-        if (run.status == Status::completed) progress_.erase(known);
-        changes_.note(run.id);
-    }
-
-    void run_finished(const store::RunRecord& run, const coordinator::Cells& cells,
-                      const std::string& /*misuse*/) override {
-        const auto labels = [&](std::optional<Conclusion> conclusion) {
-            return StringMap{{"repository", run.provenance.repository},
-                             {"conclusion", std::string(name_of(conclusion.value_or(Conclusion::cancelled)))}};
-        };
-        counters_.add("runs_total", labels(run.conclusion));
-        for (const store::CellRecord& cell : cells) {
-            if (cell.is_kept) continue;
-            counters_.add("jobs_total", labels(cell.conclusion));
-            if (cell.started_at == 0) continue;
-            const StringMap owner{{"repository", run.provenance.repository}};
-            counters_.add("job_queue_seconds_total", owner,
-                          static_cast<double>(std::max<Timestamp>(cell.started_at - cell.queued_at, 0)) / 1000);
-            counters_.add("job_run_seconds_total", owner,
-                          static_cast<double>(std::max<Timestamp>(cell.finished_at - cell.started_at, 0)) / 1000);
-        }
-    }
-
-private:
-    struct Progress {
-        Status status;
-        bool is_approved;
-        std::ptrdiff_t ended_jobs;
-
-        bool operator==(const Progress&) const = default;
-    };
-
-    const Tell& tell_;
-    Counters& counters_;
-    Stations& stations_;
-    Changes& changes_;
-    std::map<store::RunId, Progress> progress_;
-};
-
 }  // namespace
 
 struct Daemon::Parts {
-    Parts(const store::Home& home, Settings given, os::EventLoop& its_loop, Tell teller)
+    Parts(const store::Home& home, Settings given, os::EventLoop& its_loop, const Clock& clock)
         : settings(std::move(given)),
-          tell(std::move(teller)),
           loop(its_loop),
           claim(claim_state(home)),
           listener(net::listen_on(settings.listen)),
-          catalog(home, settings.secret_key_file),
-          store(home),
-          history(home),
-          inbox(home) {}
+          catalog(home, settings.secret_key_file, clock),
+          store(store::open_run_store(home, clock, daemon_busy_time)) {}
 
     void open() {
         const std::string host = settings.listen.substr(0, settings.listen.rfind(':'));
         url = fmt::format("http{}://{}:{}", settings.http.certificate.empty() ? "" : "s", host, listener.port);
         if (settings.public_url.empty()) settings.public_url = url;
-        remote.emplace(std::move(listener.socket), settings.http,
+        for (const coordinator::AgentName& name : coordinator->runs().adopt(starter.open_unfinished())) {
+            const auto is_it = [&](const pool::Settings& each) { return name.id == coordinator::pool_id(each.name); };
+            if (std::ranges::none_of(settings.pools, is_it)) fleet.expect(name);
+        }
+        for (const Repository& each : catalog.registry.list<Repository>()) workers.refresh(each.name);
+        remote.emplace(std::move(listener.socket), settings.http, executors.reads,
                        [this](const net::Request& request) { return answer(api, request, false); });
-        os::remove_tree(store.home().socket());
-        local.emplace(os::listen_at(store.home().socket()),
-                      net::ServerOptions{.socket_silence = settings.http.socket_silence},
+        os::remove_tree(store->home().socket());
+        local.emplace(os::listen_at(store->home().socket()),
+                      net::ServerOptions{.socket_silence = settings.http.socket_silence, .threads = 1}, executors.reads,
                       [this](const net::Request& request) { return answer(api, request, true); });
-        pools.open(core, store.home().server() / "pools");
-        stations.refresh(core);
-        retention.emplace(background, [this] {
+        pools.open(settings, store->home().server() / "pools");
+        retention.emplace(executors.blobs, [this] {
             try {
-                apply_retention(core);
+                apply_retention(settings, catalog, *store);
             } catch (const std::exception& error) {
-                tell(fmt::format("retention has failed: {}", error.what()));
+                log::error("retention has failed: {}", error.what());
             }
             return std::clamp<Duration>(settings.run_retention, std::chrono::seconds(1), std::chrono::hours(1));
         });
@@ -121,47 +70,48 @@ struct Daemon::Parts {
 
     /// The threads may be waiting for the loop.
     void close() {
-        core.loop.run_during([&] {
+        loop.run_during([&] {
             remote.reset();
             local.reset();
-            stations.clear();
+            workers.clear();
             pools.stop();
             retention.reset();
+            client.save();
         });
-        coordinator->save();
-        os::remove_tree(store.home().socket());
+        os::remove_tree(store->home().socket());
     }
 
     Settings settings;
-    Tell tell;
     os::EventLoop& loop;
     os::Fd claim;
     net::Listener listener;
     Catalog catalog;
-    store::Store store;
-    store::Store history;
-    Inbox inbox;
+    std::unique_ptr<store::RunStore> store;
+    Executors executors;
+    WebhookWriter webhooks{catalog.registry};
     LogIndexes logs;
     Counters counters;
-    Changes changes;
-    Stations stations;
-    Herald herald{tell, counters, stations, changes};
+    RunFeed feed;
+    // These five refer to each other, and none uses another before open().
+    RepositoryWorkers workers{{settings, catalog, *store, starter}, counters, executors};
+    RunEventBroadcaster broadcaster{counters, workers, feed};
     std::unique_ptr<coordinator::Coordinator> coordinator =
-        coordinator::make_coordinator(store, loop, herald, settings.patience);
-    Core core{settings, catalog, store, counters, tell, loop, *coordinator, herald};
-    Pools pools;
-    Fleet fleet{core, without_pools(adopt_runs(core), settings)};
-    Live live{core, fleet, stations, changes, history, logs, inbox};
-    Api api{catalog, &live};
+        coordinator::make_coordinator({*store, loop, executors.store, broadcaster, settings.patience});
+    CoordinatorClient client{loop, *coordinator};
+    RunStarter starter{settings, catalog, *store, client, broadcaster};
+    Pools pools{loop, *coordinator};
+    Fleet fleet{loop, store->clock(), *coordinator, counters, settings.agent_timeout};
+    DaemonServices services{settings, *store, client,   starter,  fleet,    workers,
+                            feed,     logs,   webhooks, counters, executors};
+    Api api{catalog, &services};
     std::string url;
     std::optional<net::Server> remote;
     std::optional<net::Server> local;
-    os::ThreadPool background{1};
     std::optional<os::RecurringTask> retention;
 };
 
-Daemon::Daemon(const store::Home& home, Settings settings, os::EventLoop& loop, Tell tell)
-    : parts_(std::make_unique<Parts>(home, std::move(settings), loop, std::move(tell))) {
+Daemon::Daemon(const store::Home& home, Settings settings, os::EventLoop& loop, const Clock& clock)
+    : parts_(std::make_unique<Parts>(home, std::move(settings), loop, clock)) {
     try {
         parts_->open();
     } catch (const std::exception&) {
@@ -183,7 +133,7 @@ const std::string& Daemon::url() const {
 }
 
 std::optional<std::string> Daemon::invite() {
-    const auto code = invite_administrator(parts_->catalog.registry);
+    const auto code = invite_administrator(parts_->catalog);
     if (!code) return std::nullopt;
     return fmt::format("{}/sign-in#{}", parts_->settings.public_url, *code);
 }

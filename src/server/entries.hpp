@@ -107,11 +107,11 @@ struct SeenRef {
 BOOST_DESCRIBE_STRUCT(SeenRef, (), (name, commit, polled, was_missing))
 
 /// When something was last done for a repository, by a word for it.
-struct Moment {
+struct Checkpoint {
     static constexpr std::string_view kind = "moment";
     Timestamp time = 0;
 };
-BOOST_DESCRIBE_STRUCT(Moment, (), (time))
+BOOST_DESCRIBE_STRUCT(Checkpoint, (), (time))
 
 /// There is one, with an empty key.
 struct SecretKey {

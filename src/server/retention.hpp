@@ -1,10 +1,12 @@
 #pragma once
 
-#include "core.hpp"
+#include "ciorch/server/settings.hpp"
+
+#include "catalog.hpp"
 
 namespace ciorch::server {
 
 /// Removes what is older than the settings allow, and the mirrors that nothing needs. Throws Error.
-void apply_retention(const Core& core);
+void apply_retention(const Settings& settings, Catalog& catalog, store::RunStore& store);
 
 }  // namespace ciorch::server

@@ -3,11 +3,11 @@
 #include <mutex>
 #include <set>
 
-#include "ciorch/store/store.hpp"
+#include "ciorch/store/run_store.hpp"
 
 namespace ciorch::server {
 
-/// The runs that have changed since a thread last saw to them. For any thread.
+/// The runs that have changed since a thread last handled them. For any thread.
 class RunQueue {
 public:
     explicit RunQueue(const std::vector<store::RunId>& runs) : runs_(runs.begin(), runs.end()) {}
@@ -17,11 +17,11 @@ public:
         runs_.insert(run);
     }
 
-    /// Oldest first, until `see_to` returns false or throws, which leaves that run in the queue.
-    void work_off(const std::function<bool(store::RunId)>& see_to) {
+    /// Oldest first, until `handle` returns false or throws, which leaves that run in the queue.
+    void process(const std::function<bool(store::RunId)>& handle) {
         while (const auto run = take()) {
             try {
-                if (see_to(*run)) continue;
+                if (handle(*run)) continue;
             } catch (...) {
                 add(*run);
                 throw;

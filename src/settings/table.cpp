@@ -6,7 +6,7 @@ namespace ciorch::settings {
 namespace {
 
 // clang-format off
-std::vector<Setting> settings_of_machine(coordinator::MachineOptions& machine) {
+std::vector<Setting> settings_of_machine(settings::MachineOptions& machine) {
     return {
         {.name = "parallel", .type = Type::count, .form = "N", .target = &machine.parallel,
          .help = "Cells at once; by default one for each processor",
@@ -134,6 +134,11 @@ Strings names_of(std::initializer_list<Scope> scopes) {
         if (std::ranges::count(scopes, setting.scope) > 0) names.emplace_back(setting.name);
     }
     return names;
+}
+
+std::string Values::fetch_url() const {
+    const std::string url(without_trailing_slashes(actions_url.empty() ? github_url : actions_url));
+    return url.contains(':') ? url : std::filesystem::absolute(url).native();
 }
 
 Values defaults() {

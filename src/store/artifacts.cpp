@@ -1,5 +1,7 @@
 // An artifact is ID.data, and ID.json, which is written last; for one that is set aside, ID.aside stands in its place.
-// Whoever adds one holds the lock of the folder.
+// `index` has a line with the id and the tags of each: the hashes of its name, and of the cells that have added or
+// removed it. A line is added before the change that it is for, so it may name an artifact that is not there. Whoever
+// changes any of them holds their lock.
 
 #include "ciorch/store/artifacts.hpp"
 
@@ -7,7 +9,6 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/os/trees.hpp"
-#include "ciorch/store/record_file.hpp"
 
 namespace ciorch::store {
 namespace {
@@ -24,40 +25,99 @@ struct SetAside {
 };
 BOOST_DESCRIBE_STRUCT(SetAside, (), (artifact, by))
 
-std::vector<SetAside> list_set_aside(const Path& folder) {
-    std::vector<SetAside> found;
-    for (const Path& file : os::list_folder(folder)) {
-        if (auto record = file.extension() == ".aside" ? read_record<SetAside>(file) : std::nullopt)
-            found.push_back(std::move(*record));
-    }
-    return found;
+std::string name_tag(const std::string& name) {
+    return "N" + sha256_hex(name).substr(0, 10);
+}
+
+std::string cell_tag(const std::string& cell) {
+    return "C" + sha256_hex(cell).substr(0, 10);
+}
+
+/// It starts with the line break, so that a line that a full disk has cut short spoils no other.
+std::string index_line(std::uint64_t id, const Strings& tags) {
+    return fmt::format("\n{} {}", id, join(tags, " "));
 }
 
 }  // namespace
 
-Path Artifacts::file_of(std::uint64_t id, const char* extension) const {
-    return folder_ / fmt::format("{}{}", id, extension);
+std::string Artifacts::key_of(std::uint64_t id, const char* extension) const {
+    return fmt::format("{}/{}{}", prefix_, id, extension);
+}
+
+std::set<std::uint64_t> Artifacts::ids_with(std::string_view extension) const {
+    std::set<std::uint64_t> ids;
+    for (const std::string& name : blobs_.list(prefix_)) {
+        const auto id = parse_count(name.substr(0, name.find('.')));
+        if (id && name.ends_with(extension)) ids.insert(*id);
+    }
+    return ids;
+}
+
+std::set<std::uint64_t> Artifacts::ids_tagged(const std::string& tag) const {
+    const Result<std::string> index = blobs_.read(prefix_ + "/index");
+    if (!index) return ids_with(".data");
+    std::set<std::uint64_t> ids;
+    const std::boyer_moore_horspool_searcher searcher(tag.begin(), tag.end());
+    for (auto at = index->begin(); (at = std::search(at, index->end(), searcher)) != index->end(); ++at) {
+        const std::size_t line = index->rfind('\n', at - index->begin()) + 1;
+        ids.insert(parse_count(index->substr(line, index->find(' ', line) - line)).value_or(0));
+    }
+    return ids;
+}
+
+void Artifacts::tag(std::uint64_t id, const Strings& tags) const {
+    const std::string key = prefix_ + "/index";
+    if (!blobs_.find(key)) {
+        std::string lines;
+        for (const Artifact& each : list()) lines += index_line(each.id, {name_tag(each.name), cell_tag(each.cell)});
+        for (const std::uint64_t other : ids_with(".aside")) {
+            const auto [each, by] = blobs_.read_record<SetAside>(key_of(other, ".aside")).value_or(SetAside());
+            lines += index_line(other, {name_tag(each.name), cell_tag(each.cell), cell_tag(by)});
+        }
+        blobs_.write(key, lines);
+    }
+    blobs_.open_to_append(key)(index_line(id, tags));
+}
+
+std::optional<Artifact> Artifacts::find(std::uint64_t id) const {
+    auto artifact = blobs_.read_record<Artifact>(key_of(id, ".json"));
+    return artifact && artifact->expires_at > clock_.now() ? std::move(artifact) : std::nullopt;
+}
+
+std::vector<Artifact> Artifacts::read_all(const std::set<std::uint64_t>& ids) const {
+    std::vector<Artifact> artifacts;
+    for (const std::uint64_t id : ids) {
+        if (auto artifact = find(id)) artifacts.push_back(std::move(*artifact));
+    }
+    return artifacts;
 }
 
 std::vector<Artifact> Artifacts::list() const {
-    std::vector<Artifact> artifacts;
-    for (const Path& file : os::list_folder(folder_)) {
-        auto artifact = file.extension() == ".json" ? read_record<Artifact>(file) : std::nullopt;
-        if (artifact && artifact->expires_at > timestamp_now()) artifacts.push_back(std::move(*artifact));
-    }
-    std::ranges::sort(artifacts, {}, &Artifact::id);
+    return read_all(ids_with(".json"));
+}
+
+std::vector<Artifact> Artifacts::named(const std::string& name) const {
+    std::vector<Artifact> artifacts = read_all(ids_tagged(name_tag(name)));
+    std::erase_if(artifacts, [&](const Artifact& each) { return each.name != name || each.is_superseded; });
+    return artifacts;
+}
+
+std::vector<Artifact> Artifacts::of_cell(const std::string& cell) const {
+    std::vector<Artifact> artifacts = read_all(ids_tagged(cell_tag(cell)));
+    std::erase_if(artifacts, [&](const Artifact& each) { return each.cell != cell; });
     return artifacts;
 }
 
 os::Fd Artifacts::open(std::uint64_t id) const {
-    return value_or_throw(os::open_to_read(file_of(id, ".data")));
+    return value_or_throw(blobs_.open(key_of(id, ".data")));
 }
 
 void Artifacts::put(const Artifact& artifact, int file) const {
     try {
-        os::remove_tree(file_of(artifact.id, ".data"));
-        os::publish_file(file, file_of(artifact.id, ".data"));
-        write_record(file_of(artifact.id, ".json"), artifact);
+        tag(artifact.id, {name_tag(artifact.name), cell_tag(artifact.cell)});
+        blobs_.remove(key_of(artifact.id, ".data"));
+        blobs_.put(key_of(artifact.id, ".data"), file);
+        blobs_.write(key_of(artifact.id, ".json"), json::write(artifact));
     } catch (const Error&) {
         erase(artifact.id);
         throw;
@@ -71,98 +131,102 @@ Artifact Artifacts::add(Artifact artifact, int file, protocol::IfNameTaken polic
     os::rewind(file);
     artifact.digest = to_hex(os::sha256_of(file));
     artifact.size = os::size_of(file);
-    artifact.created_at = timestamp_now();
+    artifact.created_at = clock_.now();
     if (artifact.expires_at == 0)
         artifact.expires_at = artifact.created_at + Duration(std::chrono::days(retention_days)).count();
 
-    os::make_folders(folder_);
-    const os::Fd guard = os::lock(folder_, os::LockMode::exclusive);
-    std::vector<std::uint64_t> replaced;
+    const BlobStore::Lock guard = blobs_.lock(prefix_);
+    const auto replaced = policy == protocol::IfNameTaken::add ? std::vector<Artifact>() : named(artifact.name);
+    if (!replaced.empty() && policy == protocol::IfNameTaken::fail) {
+        throw Error(
+            "this run already has an artifact named '{}', from {}; choose another name, or set 'overwrite: true'",
+            artifact.name, replaced.front().cell);
+    }
     std::uint64_t total = artifact.size;
-    for (const Artifact& other : list()) {
-        if (other.is_superseded) continue;
-        if (other.name == artifact.name && policy == protocol::IfNameTaken::fail) {
-            throw Error(
-                "this run already has an artifact named '{}', from {}; choose another name, or set 'overwrite: true'",
-                artifact.name, other.cell);
-        }
-        if (other.name == artifact.name && policy == protocol::IfNameTaken::replace) {
-            replaced.push_back(other.id);
-        } else if (other.cell == artifact.cell) {
-            total += other.size;
-        }
+    for (const Artifact& other : of_cell(artifact.cell)) {
+        if (!other.is_superseded && (replaced.empty() || other.name != artifact.name)) total += other.size;
     }
     if (total > cap)
         throw Error("the job's artifacts come to more than the cap of {} (--max-artifacts)", format_size(cap));
-    const Path counter = folder_ / "last-id";
+
+    const std::string counter = prefix_ + "/last-id";
     artifact.id =
-        parse_count(os::read_file(counter).value_or("")).value_or(static_cast<std::uint64_t>(run_) * ids_per_run) + 1;
-    os::replace_file(counter, std::to_string(artifact.id));
+        parse_count(blobs_.read(counter).value_or("")).value_or(static_cast<std::uint64_t>(run_) * ids_per_run) + 1;
+    blobs_.write(counter, std::to_string(artifact.id));
     put(artifact, file);
-    for (const std::uint64_t id : replaced) remove(id, artifact.cell);
+    for (const Artifact& each : replaced) set_aside(each.id, artifact.cell);
     return artifact;
 }
 
 void Artifacts::erase(std::uint64_t id) const {
-    for (const char* extension : {".json", ".data", ".aside"}) os::remove_tree(file_of(id, extension));
+    for (const char* extension : {".json", ".data", ".aside"}) blobs_.remove(key_of(id, extension));
 }
 
 void Artifacts::remove(std::uint64_t id, const std::string& cell) const {
-    const auto artifact = read_record<Artifact>(file_of(id, ".json"));
+    const BlobStore::Lock guard = blobs_.lock(prefix_);
+    set_aside(id, cell);
+}
+
+void Artifacts::set_aside(std::uint64_t id, const std::string& cell) const {
+    const auto artifact = blobs_.read_record<Artifact>(key_of(id, ".json"));
     if (!artifact || artifact->is_superseded) return;
     if (artifact->cell == cell) {
         erase(id);
         return;
     }
-    write_record(file_of(id, ".aside"), SetAside{*artifact, cell});
-    os::remove_tree(file_of(id, ".json"));
+    tag(id, {cell_tag(cell)});
+    blobs_.write(key_of(id, ".aside"), json::write(SetAside{*artifact, cell}));
+    blobs_.remove(key_of(id, ".json"));
 }
 
 void Artifacts::withdraw(const std::string& cell, const std::string& suffix) const {
-    if (!os::exists(folder_)) return;
-    const os::Fd guard = os::lock(folder_, os::LockMode::exclusive);
-    Strings names;
-    for (Artifact& artifact : list()) {
+    if (ids_tagged(cell_tag(cell)).empty()) return;
+    const BlobStore::Lock guard = blobs_.lock(prefix_);
+    for (Artifact& artifact : of_cell(cell)) {
         if (artifact.is_superseded) continue;
-        if (artifact.cell != cell) {
-            names.push_back(artifact.name);
-        } else if (suffix.empty()) {
+        if (suffix.empty()) {
             erase(artifact.id);
-        } else {
-            artifact.name += suffix;
-            if (!artifact.masked_name.empty()) artifact.masked_name += suffix;
-            artifact.is_superseded = true;
-            write_record(file_of(artifact.id, ".json"), artifact);
+            continue;
         }
+        artifact.name += suffix;
+        if (!artifact.masked_name.empty()) artifact.masked_name += suffix;
+        artifact.is_superseded = true;
+        blobs_.write(key_of(artifact.id, ".json"), json::write(artifact));
     }
-    for (const auto& [artifact, by] : list_set_aside(folder_)) {
-        if (artifact.cell == cell) erase(artifact.id);
-        if (by != cell || contains(names, artifact.name)) continue;
-        write_record(file_of(artifact.id, ".json"), artifact);
-        os::remove_tree(file_of(artifact.id, ".aside"));
+    std::vector<Artifact> restored;
+    for (const std::uint64_t id : ids_tagged(cell_tag(cell))) {
+        const auto aside = blobs_.read_record<SetAside>(key_of(id, ".aside"));
+        if (aside && aside->artifact.cell == cell) erase(id);
+        if (aside && aside->by == cell && named(aside->artifact.name).empty()) restored.push_back(aside->artifact);
+    }
+    for (const Artifact& artifact : restored) {
+        blobs_.write(key_of(artifact.id, ".json"), json::write(artifact));
+        blobs_.remove(key_of(artifact.id, ".aside"));
     }
 }
 
 void Artifacts::settle() const {
-    for (const SetAside& each : list_set_aside(folder_)) {
-        if (!os::exists(file_of(each.artifact.id, ".json"))) erase(each.artifact.id);
+    for (const std::uint64_t id : ids_with(".aside")) {
+        if (!blobs_.find(key_of(id, ".json"))) erase(id);
     }
 }
 
 void Artifacts::inherit(const Artifacts& earlier, const std::string& cell) const {
-    for (const Artifact& artifact : earlier.list()) {
-        if (artifact.cell == cell) put(artifact, earlier.open(artifact.id).get());
+    for (const Artifact& artifact : earlier.of_cell(cell)) {
+        const BlobStore::Lock guard = blobs_.lock(prefix_);
+        put(artifact, earlier.open(artifact.id).get());
     }
 }
 
 std::uint64_t Artifacts::remove_expired(Timestamp now) const {
-    if (!os::exists(folder_)) return 0;
-    const os::Fd guard = os::lock(folder_, os::LockMode::exclusive);
+    const std::set<std::uint64_t> ids = ids_with(".json");
+    if (ids.empty()) return 0;
+    const BlobStore::Lock guard = blobs_.lock(prefix_);
     std::uint64_t freed = 0;
-    for (const Path& file : os::list_folder(folder_)) {
-        const auto artifact = file.extension() == ".json" ? read_record<Artifact>(file) : std::nullopt;
+    for (const std::uint64_t id : ids) {
+        const auto artifact = blobs_.read_record<Artifact>(key_of(id, ".json"));
         if (!artifact || artifact->expires_at > now) continue;
-        erase(artifact->id);
+        erase(id);
         freed += artifact->size;
     }
     return freed;

@@ -50,7 +50,7 @@ std::optional<std::string_view> LineSplitter::rest() const {
 }
 
 void LogIndex::catch_up() {
-    if (const LogGap gap = find_log_gap(run_folder_, serial_); gap != gap_) {
+    if (const LogGap gap = log_.gap(); gap != gap_) {
         gap_ = gap;
         places_ = {Place()};
         splitter_ = {};
@@ -59,9 +59,8 @@ void LogIndex::catch_up() {
     for (;;) {
         Place place = places_.back();
         const std::function take_line = [&](std::string_view text) { note_mark(text, place.line++); };
-        place.offset = read_log(
-            run_folder_, serial_, place.offset, [&](std::string_view piece) { splitter_.feed(piece, take_line); },
-            stride);
+        place.offset =
+            log_.read(place.offset, [&](std::string_view piece) { splitter_.feed(piece, take_line); }, stride);
         if (place.offset == places_.back().offset) return;
         // Or a log that is followed while it grows would get a place for each look.
         if (places_.size() > 1 && place.offset - places_[places_.size() - 2].offset < stride) places_.pop_back();
@@ -90,8 +89,8 @@ std::uint64_t LogIndex::lines_begun_before(std::uint64_t offset) const {
     const Place& start = *(std::ranges::lower_bound(places_, offset, {}, &Place::offset) - 1);
     const bool crosses_gap = start.offset <= gap_.begin && offset > gap_.end;
     std::string text;
-    read_log(
-        run_folder_, serial_, start.offset, [&](std::string_view piece) { text += piece; },
+    log_.read(
+        start.offset, [&](std::string_view piece) { text += piece; },
         offset - start.offset - (crosses_gap ? gap_.size() : 0));
     return start.line + static_cast<std::uint64_t>(std::ranges::count(text, '\n')) + (text.ends_with('\n') ? 0 : 1);
 }
@@ -121,9 +120,8 @@ void LogIndex::visit(std::uint64_t first, std::uint64_t end,
     };
     LineSplitter splitter;
     while (place.line < end) {
-        const std::uint64_t next = read_log(
-            run_folder_, serial_, place.offset, [&](std::string_view piece) { splitter.feed(piece, count_line); },
-            stride);
+        const std::uint64_t next =
+            log_.read(place.offset, [&](std::string_view piece) { splitter.feed(piece, count_line); }, stride);
         if (next == std::exchange(place.offset, next)) break;
     }
     if (const auto rest = splitter.rest()) count_line(*rest);

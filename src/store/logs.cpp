@@ -1,7 +1,6 @@
 #include "ciorch/store/logs.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include "ciorch/os/file_parts.hpp"
 
@@ -10,75 +9,43 @@ namespace {
 
 constexpr std::uint64_t kept_at_the_end = 3;
 
-Path continuation(const Path& folder, std::size_t serial) {
-    return folder / fmt::format("{}.more", serial);
-}
-
-Path segment_path(const Path& folder, std::size_t serial, std::uint64_t segment) {
-    return segment == 0 ? folder / fmt::format("{}.log", serial)
-                        : continuation(folder, serial) / std::to_string(segment);
-}
-
-std::optional<std::uint64_t> segment_after(const Path& folder, std::size_t serial, std::uint64_t segment) {
-    std::optional<std::uint64_t> next;
-    for (const Path& entry : os::list_folder(continuation(folder, serial))) {
-        const std::uint64_t number = parse_count(entry.filename().native()).value_or(0);
-        if (number > segment) next = std::min(next.value_or(number), number);
-    }
-    return next;
-}
-
 }  // namespace
 
-LogWriter::LogWriter(Path run_folder, std::size_t serial, std::uint64_t cap)
-    : run_folder_(std::move(run_folder)),
-      serial_(serial),
-      segment_size_(std::max<std::uint64_t>(cap / (kept_at_the_end + 1), 1)),
-      room_(segment_size_) {}
-
-std::uint64_t LogWriter::resume(std::uint64_t size) {
-    while (const auto next = segment_after(run_folder_, serial_, segment_)) segment_ = *next;
-    const std::uint64_t filled = std::min(segment_size_, os::size_of(segment_path(run_folder_, serial_, segment_)));
-    const std::uint64_t written = (segment_ * segment_size_) + filled;
-    room_ = segment_size_ - filled;
-    size = std::min(size, written);
-    repeated_ = written - size;
-    return size;
+std::string Log::key_of(std::uint64_t segment) const {
+    return segment == 0 ? stem_ + ".log" : fmt::format("{}.more/{}", stem_, segment);
 }
 
-void LogWriter::append(std::string_view text) {
-    const std::uint64_t known = std::min<std::uint64_t>(repeated_, text.size());
-    repeated_ -= known;
-    text.remove_prefix(known);
-    while (!text.empty()) {
-        if (room_ == 0) {
-            os::make_folders(continuation(run_folder_, serial_));
-            if (++segment_ > kept_at_the_end)
-                os::remove_tree(segment_path(run_folder_, serial_, segment_ - kept_at_the_end));
-            room_ = segment_size_;
-            file_.close();
-        }
-        if (!file_) file_ = os::open_to_append(segment_path(run_folder_, serial_, segment_));
-        const std::string_view part = text.substr(0, room_);
-        os::write_all(file_.get(), part, "a log");
-        room_ -= part.size();
-        text.remove_prefix(part.size());
-    }
+std::uint64_t Log::size_of(std::uint64_t segment) const {
+    return blobs_->find(key_of(segment)).value_or(BlobStore::Info()).size;
 }
 
-std::uint64_t read_log(const Path& run_folder, std::size_t serial, std::uint64_t offset,
-                       const std::function<void(std::string_view)>& consume, std::uint64_t limit) {
+std::set<std::uint64_t> Log::later_segments() const {
+    std::set<std::uint64_t> segments;
+    for (const auto& name : blobs_->list(stem_ + ".more")) segments.insert(parse_count(name).value_or(0));
+    segments.erase(0);
+    return segments;
+}
+
+std::uint64_t Log::size() const {
+    const std::uint64_t first_size = size_of(0);
+    if (first_size == 0) return 0;
+    const std::set<std::uint64_t> later = later_segments();
+    return later.empty() ? first_size : (*later.rbegin() * first_size) + size_of(*later.rbegin());
+}
+
+std::uint64_t Log::read(std::uint64_t offset, const std::function<void(std::string_view)>& consume,
+                        std::uint64_t limit) const {
     constexpr std::uint64_t piece_size = 65536;
     // Looked for first: once a later segment exists, the first is complete.
-    const bool has_more = os::exists(continuation(run_folder, serial));
-    const std::uint64_t first_size = os::size_of(segment_path(run_folder, serial, 0));
+    const bool has_more = !later_segments().empty();
+    const std::uint64_t first_size = size_of(0);
     while (limit > 0 && first_size > 0 && (has_more || offset < first_size)) {
         const std::uint64_t segment = offset / first_size;
-        const auto file = os::open_to_read(segment_path(run_folder, serial, segment));
+        const auto file = blobs_->open(key_of(segment));
         if (!file) {
-            const auto next = segment_after(run_folder, serial, segment);
-            if (!next) break;
-            if (os::exists(segment_path(run_folder, serial, segment))) break;  // begun just now
+            const std::set<std::uint64_t> later = later_segments();
+            const auto next = later.lower_bound(segment);
+            if (next == later.end() || *next == segment) break;  // it is not begun, or was begun just now
             consume("\n##[warning]the log reached its cap (--max-log), and a part is dropped here\n");
             offset = *next * first_size;
             continue;
@@ -95,19 +62,36 @@ std::uint64_t read_log(const Path& run_folder, std::size_t serial, std::uint64_t
     return offset;
 }
 
-LogGap find_log_gap(const Path& run_folder, std::size_t serial) {
-    const std::uint64_t next = segment_after(run_folder, serial, 0).value_or(1);
-    if (next == 1) return {};
-    const std::uint64_t segment_size = os::size_of(segment_path(run_folder, serial, 0));
-    return {segment_size, next * segment_size};
+LogGap Log::gap() const {
+    const std::set<std::uint64_t> later = later_segments();
+    if (later.empty() || *later.begin() == 1) return {};
+    return {size_of(0), *later.begin() * size_of(0)};
 }
 
-void share_log(const Path& from_folder, std::size_t from_serial, const Path& to_folder, std::size_t to_serial) {
-    for (std::optional<std::uint64_t> segment = 0; segment;
-         segment = segment_after(from_folder, from_serial, *segment)) {
-        if (const auto file = os::open_to_read(segment_path(from_folder, from_serial, *segment))) {
-            os::publish_file(file->get(), segment_path(to_folder, to_serial, *segment));
-        }
+void Log::copy_to(const Log& other) const {
+    std::set<std::uint64_t> segments = later_segments();
+    segments.insert(0);
+    for (const std::uint64_t segment : segments) {
+        if (const auto file = blobs_->open(key_of(segment))) blobs_->put(other.key_of(segment), file->get());
+    }
+}
+
+LogWriter::LogWriter(Log log, std::uint64_t cap)
+    : log_(std::move(log)),
+      segment_size_(std::max<std::uint64_t>(cap / (kept_at_the_end + 1), 1)),
+      size_(log_.size()) {}
+
+void LogWriter::write(std::uint64_t offset, std::string_view text) {
+    text.remove_prefix(std::min<std::uint64_t>(size_ - std::min(offset, size_), text.size()));
+    while (!text.empty()) {
+        const std::uint64_t segment = size_ / segment_size_;
+        const std::uint64_t filled = size_ % segment_size_;
+        if (filled == 0 && segment > kept_at_the_end) log_.blobs_->remove(log_.key_of(segment - kept_at_the_end));
+        if (filled == 0 || !append_) append_ = log_.blobs_->open_to_append(log_.key_of(segment));
+        const std::string_view part = text.substr(0, segment_size_ - filled);
+        append_(part);
+        size_ += part.size();
+        text.remove_prefix(part.size());
     }
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ciorch/base/hash.hpp"
-#include "ciorch/store/record_file.hpp"
 
 namespace ciorch::store {
 namespace {
@@ -32,19 +31,19 @@ bool is_sound_reference(const report::Reference& reference) {
 
 }  // namespace
 
-Path Reports::file_of(const std::string& cell, int attempt, ReportKind kind) const {
-    return folder_ / fmt::format("{}-{}.{}", sha256_hex(cell).substr(0, 24), attempt, name_of(kind));
+std::string Reports::key_of(const std::string& cell, int attempt, ReportKind kind) const {
+    return fmt::format("{}/{}-{}.{}", prefix_, sha256_hex(cell).substr(0, 24), attempt, name_of(kind));
 }
 
-Path Reports::reference_file(const std::string& cell, const std::string& table) const {
-    return folder_ / (sha256_hex(cell + "\n" + table).substr(0, 24) + ".reference");
+std::string Reports::reference_key(const std::string& cell, const std::string& table) const {
+    return fmt::format("{}/{}.reference", prefix_, sha256_hex(cell + "\n" + table).substr(0, 24));
 }
 
 void Reports::save(const std::string& cell, int attempt, ReportKind kind, int file) const {
     if (os::size_of(file) > protocol::largest_report)
         throw Error("the {} come to more than the limit of {}", name_of(kind), format_size(protocol::largest_report));
-    os::remove_tree(file_of(cell, attempt, kind));
-    os::publish_file(file, file_of(cell, attempt, kind));
+    blobs_.remove(key_of(cell, attempt, kind));
+    blobs_.put(key_of(cell, attempt, kind), file);
 }
 
 void Reports::inherit(const Reports& earlier, const CellRecord& cell) const {
@@ -52,24 +51,24 @@ void Reports::inherit(const Reports& earlier, const CellRecord& cell) const {
     for (const EarlierAttempt& each : cell.attempts) attempts.push_back(each.attempt);
     for (const int attempt : attempts) {
         for (const ReportKind kind : {ReportKind::tests, ReportKind::tables, ReportKind::page}) {
-            if (const auto file = os::open_to_read(earlier.file_of(cell.cell, attempt, kind)))
+            if (const auto file = blobs_.open(earlier.key_of(cell.cell, attempt, kind)))
                 save(cell.cell, attempt, kind, file->get());
         }
     }
     if (!cell.reports) return;
     for (const protocol::TableSummary& table : cell.reports->tables) {
-        if (const auto file = os::open_to_read(earlier.reference_file(cell.cell, table.name)))
-            os::publish_file(file->get(), reference_file(cell.cell, table.name));
+        if (const auto file = blobs_.open(earlier.reference_key(cell.cell, table.name)))
+            blobs_.put(reference_key(cell.cell, table.name), file->get());
     }
 }
 
 std::string Reports::tests(const std::string& cell, int attempt) const {
-    return value_or_throw(os::read_file(file_of(cell, attempt, ReportKind::tests)));
+    return value_or_throw(blobs_.read(key_of(cell, attempt, ReportKind::tests)));
 }
 
 std::vector<report::Table> Reports::tables(const CellRecord& cell) const {
     if (!cell.reports || cell.reports->tables.empty()) return {};
-    const auto json = json::parse(value_or_throw(os::read_file(file_of(cell.cell, cell.attempt, ReportKind::tables))));
+    const auto json = json::parse(value_or_throw(blobs_.read(key_of(cell.cell, cell.attempt, ReportKind::tables))));
     auto tables = json::decode<std::vector<report::Table>>(json.value_or(Json()));
     if (tables.empty() || !std::ranges::all_of(tables, is_sound))
         throw Error("the stored tables of {} are damaged", cell.cell);
@@ -83,21 +82,19 @@ std::vector<report::Table> Reports::tables(const CellRecord& cell) const {
 
 os::Fd Reports::page(const CellRecord& cell) const {
     if (!cell.reports || !cell.reports->has_page) throw Error("{} has no HTML report", cell.cell);
-    return value_or_throw(os::open_to_read(file_of(cell.cell, cell.attempt, ReportKind::page)));
+    return value_or_throw(blobs_.open(key_of(cell.cell, cell.attempt, ReportKind::page)));
 }
 
 void Reports::save_reference(const std::string& cell, const report::Reference& reference) const {
-    os::make_folders(folder_);
-    write_record(reference_file(cell, reference.table.spec.name), reference);
+    blobs_.write(reference_key(cell, reference.table.spec.name), json::write(reference));
 }
 
 std::optional<report::Reference> Reports::reference(const std::string& cell, const std::string& table) const {
-    const Path file = reference_file(cell, table);
-    std::error_code problem;
-    if (!std::filesystem::exists(file, problem) && !problem) return std::nullopt;
-    auto reference = read_record<report::Reference>(file);
+    const std::string key = reference_key(cell, table);
+    if (!blobs_.find(key)) return std::nullopt;
+    auto reference = blobs_.read_record<report::Reference>(key);
     if (!reference || !is_sound_reference(*reference))
-        throw Error("{} is damaged or cannot be read; 'ciorch baseline accept' starts anew", file.string());
+        throw Error("{} is damaged or cannot be read; 'ciorch baseline accept' starts anew", key);
     return reference;
 }
 

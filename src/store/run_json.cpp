@@ -107,6 +107,7 @@ Json cell_to_json(const CellRecord& cell) {
             {"environment", text_or_null(cell.environment)},
             {"approved_by", text_or_null(cell.approved_by)},
             {"queued_at", time_to_json(cell.queued_at)},
+            {"queue_milliseconds", json::encode(cell.queue_milliseconds)},
             {"started_at", time_to_json(cell.started_at)},
             {"finished_at", time_to_json(cell.finished_at)},
             {"log_size", cell.log_size},

@@ -1,4 +1,5 @@
 #include "ciorch/net/http.hpp"
+#include "ciorch/net/server.hpp"
 
 #include "support/project.hpp"
 

@@ -6,6 +6,7 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/net/server.hpp"
 
+#include "support/http_server.hpp"
 #include "support/property.hpp"
 
 using namespace ciorch;
@@ -39,19 +40,20 @@ public:
 
 private:
     StandIn(Kind kind, net::Handler answer, net::Listener listener)
-        : server_(std::move(listener.socket), {},
-                  [this, answer = std::move(answer)](const net::Request& request) {
-                      const std::scoped_lock lock(mutex_);
-                      last_ = {request.method + " " + request.raw_path, request.headers,
-                               expr::parse_json(request.text(1U << 20U)).value_or(Value())};
-                      return answer(request);
-                  }),
+        : server_(
+              std::move(listener.socket), {},
+              test::with_body([this, answer = std::move(answer)](const net::Request& request, const std::string& body) {
+                  const std::scoped_lock lock(mutex_);
+                  last_ = {request.method + " " + request.raw_path, request.headers,
+                           expr::parse_json(body).value_or(Value())};
+                  return answer(request);
+              })),
           api_(kind, forge::address_of(kind, fmt::format("http://127.0.0.1:{}/g/r.git", listener.port)), "t0ken\n",
                {}) {}
 
     std::mutex mutex_;
     Seen last_;
-    net::Server server_;
+    test::HttpServer server_;
     forge::Api api_;
 };
 
@@ -244,9 +246,7 @@ TEST_CASE("a rate limit gives a pause by the forge's clock") {
 
 TEST_CASE("a status gets through after an answer that broke off") {
     StandIn site(Kind::gitea, [calls = 0](const net::Request&) mutable {
-        net::Response response{201};
-        if (calls++ == 0) response.stream = [](const auto& send) { throw Error("down, {}", send("{")); };
-        return response;
+        return calls++ == 0 ? test::broken_stream("{", 201) : net::Response{201};
     });
     CHECK(site.api().post({some_commit, "ci"}).outcome == Outcome::try_later);
     CHECK(site.api().post({some_commit, "ci"}).outcome == Outcome::done);

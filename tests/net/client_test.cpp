@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include "ciorch/os/local_socket.hpp"
+
 #include "peers.hpp"
 
 using namespace ciorch;
@@ -61,9 +63,11 @@ TEST_CASE("a request has the prefix, the host and the headers") {
     CHECK_THAT(failure_of([&] { client.send({.target = "/a b"}); }), has("not encoded"));
     client.send({.method = "POST", .target = "/x?y=1", .headers = {{"b", "3"}}});
     server.done.get();
-    CHECK(head == fmt::format("POST /ci/x?y=1 HTTP/1.1\r\nA: 1\r\nHost: 127.0.0.1:{}\r\nUser-Agent: ciorch\r\nb: "
-                              "3\r\nContent-Length: 0\r\n\r\n",
-                              server.listener.port));
+    CHECK(head.starts_with("POST /ci/x?y=1 HTTP/1.1\r\n"));
+    for (const std::string& line : Strings{"A: 1", "b: 3", "User-Agent: ciorch", "Content-Length: 0",
+                                           fmt::format("Host: 127.0.0.1:{}", server.listener.port)})
+        CHECK_THAT(head, has("\r\n" + line + "\r\n"));
+    CHECK_THAT(head, !has("B: 2"));
 }
 
 TEST_CASE("an answer counts only when it is whole") {
@@ -71,21 +75,21 @@ TEST_CASE("an answer counts only when it is whole") {
     const std::string counted = "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nabc";
     for (const std::string& answer : {chunked, counted}) {
         CHECK(outcome_of(answer) == "abc");
-        for (std::size_t size = 0; size < answer.size(); ++size)
+        // The very last line end of the chunks adds nothing.
+        for (std::size_t size = 0; size < answer.size() - (answer == chunked ? 2 : 0); ++size)
             CHECK_THAT(outcome_of(answer.substr(0, size)), has("Unreachable: "));
     }
     CHECK(outcome_of("HTTP/1.0 200 OK\r\n\r\nabc") == "abc");
-    CHECK_THAT(outcome_of("SSH-2.0-OpenSSH\r\n"), has("Unreachable: ") && has("not valid HTTP"));
+    CHECK_THAT(outcome_of("SSH-2.0-OpenSSH\r\n"), has("Unreachable: "));
 }
 
 TEST_CASE("a stream that is broken off is not taken for whole, and a consumer can end a call") {
     const LocalServer local(
         [](const net::Request& request) {
             if (request.path == "/missing") throw net::Refusal(404, "gone");
-            return net::Response{.stream = [fails = request.path == "/fail"](const auto& send) {
-                send("a");
-                if (fails) throw Error("no more");
-                send("b");
+            if (request.path == "/fail") return broken_stream("a");
+            return net::Response{.stream = [calls = 0](const net::Wake&) mutable {
+                return calls++ == 0 ? net::Piece{"a"} : net::Piece{"b", true};
             }};
         },
         {}, GENERATE(Transport::tcp, Transport::tls));
@@ -99,7 +103,7 @@ TEST_CASE("a stream that is broken off is not taken for whole, and a consumer ca
 
 TEST_CASE("a call is made again only when a kept connection closes before any answer") {
     const ScriptedServer server([](const auto& accept) {
-        for (const char* last_words : {"", "HTTP/1.1 200"}) {
+        for (const char* last_words : {"", "HTTP/1.1 200 OK\r\n"}) {
             const RawPeer peer = accept();
             peer.read_head();
             peer.send(empty_answer);
@@ -123,12 +127,12 @@ TEST_CASE("a POST with no idempotency key is never sent again") {
     net::Client client({server.url});
     CHECK(client.send({}).ok());
     CHECK_THROWS_AS(client.send({.method = "POST"}), net::Unanswered);
-    CHECK(!os::wait_readable(std::array{server.listener.socket.get()}, Duration::zero()).front());
+    // libcurl has connected again by then.
+    CHECK(RawPeer{os::accept_from(server.listener.socket.get())}.read_all().empty());
 }
 
 TEST_CASE("an early answer is seen while a large file is being sent") {
-    const LocalServer local([](const net::Request& request) { return net::Response{.body = request.text(10)}; }, {},
-                            GENERATE(Transport::tcp, Transport::tls, Transport::unix_socket));
+    const LocalServer local(echo_at_most(10), {}, GENERATE(Transport::tcp, Transport::tls, Transport::unix_socket));
     const os::Fd file = file_holding("");
     REQUIRE(ftruncate(file.get(), off_t{8} << 30U) == 0);
     net::Client client(local.client_options);
@@ -159,7 +163,7 @@ TEST_CASE("a certificate must be trusted, and be for the host") {
     CHECK_THAT(outcome("127.0.0.1", ""), has("Error: cannot connect to https://127.0.0.1:") && has("not trusted"));
     CHECK_THAT(outcome("127.0.0.1", certificate.key), has("Error: cannot use the certificates in"));
     const Strings outcomes{outcome("127.0.0.1", certificate.file), outcome("localhost", certificate.file)};
-    CHECK_THAT(join(outcomes, " "), has("none") && has("mismatch") && !has("Unreachable"));
+    CHECK_THAT(join(outcomes, " "), has("none") && has("not trusted") && !has("Unreachable"));
 
     const Variable system_file("SSL_CERT_FILE", certificate.file);
     CHECK(Strings{outcome("127.0.0.1", ""), outcome("localhost", local.certificate.file)} == outcomes);
@@ -184,6 +188,35 @@ TEST_CASE("a proxy tunnels TLS to the server") {
     CHECK_THAT(refused(), has("Unreachable: ") && has("answered 502"));
     CHECK(net::Client({"https://ciorch.test", certificate.file}).send({.method = "PUT", .body = "a"}).body == "a");
     proxy.done.get();
-    CHECK(head ==
-          "CONNECT ciorch.test:443 HTTP/1.1\r\nHost: ciorch.test:443\r\nProxy-Authorization: Basic bWU6YUBi\r\n\r\n");
+    CHECK_THAT(head, has("CONNECT ciorch.test:443 HTTP/1.1\r\n") && has("Proxy-Authorization: Basic bWU6YUBi\r\n"));
+    // It is gone by now, and this machine is reached without it.
+    const Variable plain("http_proxy", proxy.url);
+    const LocalServer near(echo_body);
+    CHECK(net::Client(near.client_options).send({}).ok());
+}
+
+TEST_CASE("a call of the API waits out an outage, and repeats a change under one key") {
+    Strings keys;
+    const LocalServer local([&](const net::Request& request) {
+        keys.push_back(value_of(request.headers, "IDEMPOTENCY-KEY") + value_of(request.query, "again"));
+        if (request.path == "/refused") throw net::Refusal(409, "no");
+        if (keys.size() < 3) throw TemporaryError("later");
+        return net::Response{.body = "done"};
+    });
+    net::Client client(local.client_options);
+    CHECK(failure_of([&] { client.request({}); }) == "Unreachable: later");
+    const net::Call change{.method = "POST", .prepare_repeat = [](net::Call& call) { call.target = "/?again=!"; }};
+    CHECK(client.request(change, std::chrono::minutes(1)).body == "done");
+    CHECK(keys.at(1).size() == 32);
+    CHECK(keys.at(2) == keys.at(1) + "!");
+    CHECK(failure_of([&] { client.request({.target = "/refused"}, std::chrono::minutes(1)); }) == "Error: no");
+}
+
+TEST_CASE("a call that goes on for too long is given up, however steadily its answer comes") {
+    const LocalServer local([](const net::Request&) {
+        return net::Response{.stream = [](const net::Wake&) { return net::Piece{"x", false, Duration(5)}; }};
+    });
+    net::ClientOptions options = local.client_options;
+    options.time_limit = Duration(200);
+    CHECK_THROWS_AS(net::Client(options).send({}), TemporaryError);
 }

@@ -113,7 +113,12 @@ Variable::~Variable() {
 }
 
 net::Response echo_body(const net::Request& request) {
-    return {.body = request.text(std::size_t{64} << 20U)};
+    return net::read_text(request, std::size_t{64} << 20U,
+                          [](const std::string& body) { return net::Response{.body = body}; });
+}
+
+net::Handler echo_at_most(std::size_t limit) {
+    return with_body([](const net::Request&, const std::string& body) { return net::Response{.body = body}; }, limit);
 }
 
 net::SocketListener echo_messages(const std::shared_ptr<net::SocketSender>& socket) {

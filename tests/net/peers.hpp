@@ -10,6 +10,7 @@
 #include "ciorch/net/server.hpp"
 
 #include "support/catch.hpp"
+#include "support/http_server.hpp"
 
 namespace ciorch::test {
 
@@ -31,7 +32,7 @@ struct LocalServer {
     Certificate certificate;
     std::uint16_t port = 0;
     net::ClientOptions client_options;
-    std::optional<net::Server> server;
+    std::optional<test::HttpServer> server;
 };
 
 /// One end of a connection, which the test speaks for byte by byte.
@@ -71,6 +72,7 @@ private:
 };
 
 net::Response echo_body(const net::Request& request);
+net::Handler echo_at_most(std::size_t limit);
 net::SocketListener echo_messages(const std::shared_ptr<net::SocketSender>& socket);
 /// Bytes in which a piece that is lost, doubled or moved shows.
 std::string patterned(std::size_t size);

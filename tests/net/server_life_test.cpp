@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #include "peers.hpp"
 
@@ -23,37 +24,35 @@ TEST_CASE("clients past the limit get a 503 until there is room") {
     CHECK(second.send({}).ok());
 }
 
-TEST_CASE("WebSockets leave room for other clients, and take two descriptors and no thread") {
+TEST_CASE("WebSockets leave room for other clients, and no connection takes a thread") {
     const LocalServer local(
         [](const net::Request& request) {
             if (request.path != "/socket") return net::Response();
             return net::Response{.upgrade = echo_messages};
         },
         {.most_connections = 4});
-    std::vector<std::shared_ptr<net::WebSocket>> sockets;
-    const auto descriptors_with_one_more = [&] {
-        sockets.push_back(net::Client(local.client_options).open_socket("/socket").value());
-        sockets.back()->send("ping");
-        CHECK(sockets.back()->receive() == "ping");
-        return os::list_names("/proc/self/fd").size();
-    };
-    for (int i = 0; i < 10; ++i) descriptors_with_one_more();
-    const std::size_t before = descriptors_with_one_more();
-    CHECK(descriptors_with_one_more() == before + 4);
-    CHECK(os::list_names("/proc/self/task").size() < sockets.size());
+    const std::size_t threads = os::list_names("/proc/self/task").size();
+    std::vector<std::shared_ptr<net::WebSocket>> sockets(12);
+    for (auto& socket : sockets) {
+        socket = net::Client(local.client_options).open_socket("/socket").value();
+        socket->send("ping");
+        CHECK(socket->receive() == "ping");
+    }
+    const std::array stalled{RawPeer::connect(local.port), RawPeer::connect(local.port)};
+    for (const RawPeer& each : stalled) each.send("GET / HTTP/1.1\r\n");
+    CHECK(os::list_names("/proc/self/task").size() == threads);
     CHECK(net::Client(local.client_options).send({}).ok());
 }
 
 TEST_CASE("a server outlasts having no descriptors left") {
-    auto listener = net::listen_on_loopback();
-    const auto peer = RawPeer::connect(listener.port);
-    peer.send("GET / HTTP/1.0\r\n\r\n");
+    const LocalServer local(echo_body);
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
-    // The server takes the one that is left for itself.
+    // The client takes the one that is left.
     const rlimit one_more{static_cast<rlim_t>(os::duplicate(0).get()) + 1, limit.rlim_max};
     setrlimit(RLIMIT_NOFILE, &one_more);
-    const net::Server server(std::move(listener.socket), {}, echo_body);
+    const auto peer = RawPeer::connect(local.port);
+    peer.send("GET / HTTP/1.0\r\n\r\n");
     const bool was_answered = os::wait_readable(std::array{peer.socket.get()}, Duration(100))[0];
     setrlimit(RLIMIT_NOFILE, &limit);
     CHECK_FALSE(was_answered);
@@ -62,8 +61,15 @@ TEST_CASE("a server outlasts having no descriptors left") {
 
 TEST_CASE("no connection's descriptor reaches a program that is started") {
     const auto inherited = [] {
-        return std::ranges::count_if(os::list_names("/proc/self/fd"),
-                                     [](const auto& name) { return fcntl(std::stoi(name), F_GETFD) == 0; });
+        return std::ranges::count_if(os::list_names("/proc/self/fd"), [](const auto& name) {
+            // The pair with which libcurl wakes itself has no names.
+            const auto has_name = [fd = std::stoi(name)](const auto& get) {
+                sockaddr_storage address{};
+                socklen_t size = sizeof address;
+                return get(fd, reinterpret_cast<sockaddr*>(&address), &size) == 0 && size > sizeof(sa_family_t);
+            };
+            return fcntl(std::stoi(name), F_GETFD) == 0 && (has_name(getsockname) || has_name(getpeername));
+        });
     };
     const auto before = inherited();
     const LocalServer local([](const net::Request&) { return net::Response{.upgrade = echo_messages}; }, {},
@@ -72,18 +78,21 @@ TEST_CASE("no connection's descriptor reaches a program that is started") {
     CHECK(inherited() == before);
 }
 
-TEST_CASE("a stream is sent piece by piece, and learns that its client has left") {
+TEST_CASE("a stream is sent piece by piece, goes on when it is woken, and ends when its client has left") {
+    std::promise<net::Wake> waker;
     std::latch has_ended(1);
     const LocalServer local([&](const net::Request&) {
-        return net::Response{.stream = [&](const auto& send) {
-            send("first");
-            while (send("")) std::this_thread::sleep_for(Duration(1));
-            has_ended.count_down();
+        const std::shared_ptr<void> alive(nullptr, [&](void*) { has_ended.count_down(); });
+        return net::Response{.stream = [&, alive, calls = 0](const net::Wake& wake) mutable {
+            if (calls == 0) waker.set_value(wake);
+            return net::Piece{fmt::format("piece {}", ++calls), false, std::chrono::hours(1)};
         }};
     });
     auto peer = RawPeer::connect(local.port);
     peer.send("GET / HTTP/1.1\r\n\r\n");
-    CHECK(peer.read_through("first\r\n") == "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nfirst\r\n");
+    CHECK(peer.read_through("piece 1\r\n") == "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n7\r\npiece 1\r\n");
+    waker.get_future().get()();
+    CHECK(peer.read_through("piece 2\r\n") == "7\r\npiece 2\r\n");
     peer.socket.close();
     has_ended.wait();
 }
@@ -92,15 +101,17 @@ TEST_CASE("a server that ends finishes its answers, breaks off streams and uploa
     std::latch have_begun(3);
     std::latch has_stream_ended(1);
     LocalServer local([&](const net::Request& request) -> net::Response {
-        have_begun.count_down();
+        if (request.path != "/stream") have_begun.count_down();
         if (request.path == "/upload") return echo_body(request);
         if (request.path == "/slow") {
             has_stream_ended.wait();
+            std::this_thread::sleep_for(Duration(200));  // until each of the server's threads has heard of the end
             return {.body = "late"};
         }
-        return {.stream = [&](const auto& send) {
-            while (send("")) std::this_thread::sleep_for(Duration(1));
-            has_stream_ended.count_down();
+        const std::shared_ptr<void> alive(nullptr, [&](void*) { has_stream_ended.count_down(); });
+        return {.stream = [&, alive](const net::Wake&) {
+            have_begun.count_down();
+            return net::Piece{.pause = std::chrono::hours(1)};
         }};
     });
     const std::array peers{RawPeer::connect(local.port), RawPeer::connect(local.port), RawPeer::connect(local.port),
@@ -113,7 +124,7 @@ TEST_CASE("a server that ends finishes its answers, breaks off streams and uploa
     CHECK(peers[0].read_all().empty());
     CHECK_THAT(peers[1].read_all(), has("Connection: close\r\n\r\nlate"));
     CHECK(peers[2].read_all().ends_with("chunked\r\n\r\n"));
-    CHECK(peers[3].read_all().empty());
+    CHECK_THAT(peers[3].read_all(), !has("200 OK"));
     CHECK(net::listen_on(fmt::format("127.0.0.1:{}", local.port)).port == local.port);
 }
 
@@ -125,7 +136,7 @@ TEST_CASE("an address or certificate that cannot be used is named") {
     const Certificate one;
     const Certificate other;
     const auto start = [](const Path& certificate, const Path& key) {
-        const net::Server server(net::listen_on_loopback().socket, {certificate, key}, echo_body);
+        const HttpServer server(net::listen_on_loopback().socket, {certificate, key}, echo_body);
     };
     CHECK_THROWS_WITH(start(one.file, ""), has("both"));
     CHECK_THROWS_WITH(start(one.folder.path() / "gone", one.key), has("gone: No such file"));

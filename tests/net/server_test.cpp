@@ -31,6 +31,29 @@ TEST_CASE("a handler sees the request decoded") {
     CHECK(seen.headers == StringMap{{"X-ONE", "1, 2"}});
 }
 
+TEST_CASE("a target may hold what browsers leave as it is, but no broken escape") {
+    CHECK(net::Request::to("GET", "//a|b?q=[x]{é}").query == StringMap{{"q", "[x]{é}"}});
+    CHECK(net::Request::to("GET", "//a|b").path == "//a|b");
+    CHECK_THROWS_AS(net::Request::to("GET", "/%zz"), net::Refusal);
+}
+
+TEST_CASE("each step of an answer runs on the executor that the one before has chosen, and may wait only so long") {
+    os::ThreadPool other(1);
+    std::promise<std::thread::id> others_thread;
+    other.post([&] { others_thread.set_value(std::this_thread::get_id()); });
+    const std::thread::id expected = others_thread.get_future().get();
+    const LocalServer local(
+        [&](const net::Request& request) {
+            if (request.path == "/busy") other.post([] { std::this_thread::sleep_for(Duration(1200)); });
+            return net::Response{
+                .then = [&] { return net::Response{std::this_thread::get_id() == expected ? 200U : 500U}; },
+                .executor = &other};
+        },
+        {.queue_time = Duration(1000)});
+    CHECK(net::Client(local.client_options).send({}).status == 200);
+    CHECK(net::Client(local.client_options).send({.target = "/busy"}).status == 503);
+}
+
 TEST_CASE("requests are understood however their bytes are split") {
     const LocalServer local(echo_body);
     CHECK(rc::check([&] {
@@ -90,16 +113,16 @@ TEST_CASE("what a handler throws becomes JSON, and its headers add no lines") {
     net::Client client(local.client_options);
     const auto refused = client.send({.target = "/refuse"});
     CHECK(refused.status == 409);
-    CHECK(refused.body == "{\"error\":\"\\\"a\\\"\\n\uFFFD\"}");
+    CHECK(refused.body == "{\"error\":\"\\\"a\\\"\\n\uFFFD\"}\n");
     const auto broken = client.send({.target = "/fail"});
     CHECK(broken.status == 500);
-    CHECK(broken.body == R"({"error":"broken"})");
+    CHECK(trim(broken.body) == R"({"error":"broken"})");
     CHECK(client.send({.target = "/name"}).status == 500);
     CHECK(client.send({}).headers == StringMap{{"A", "b  Injected: yes"}, {"CONTENT-LENGTH", "0"}});
 }
 
 TEST_CASE("a client is told to continue only when its body is read") {
-    const LocalServer local([](const net::Request& request) { return net::Response{.body = request.text(2)}; });
+    const LocalServer local(echo_at_most(2));
     const auto head = [](int size) {
         return fmt::format("PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n", size);
     };

@@ -3,6 +3,7 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/net/server.hpp"
 
+#include "support/http_server.hpp"
 #include "support/team.hpp"
 
 using namespace ciorch;
@@ -17,32 +18,28 @@ public:
     LossyProxy(const Team& team, unsigned status)
         : target_(team.url()),
           status_(status),
-          server_(std::move(listener_.socket), {}, [this](const net::Request& request) { return pass_on(request); }) {}
+          server_(std::move(listener_.socket), {}, test::with_body(std::bind_front(&LossyProxy::pass_on, this))) {}
 
     std::string url() const { return fmt::format("http://127.0.0.1:{}", listener_.port); }
     int posts() const { return posts_; }
 
 private:
-    net::Response pass_on(const net::Request& request) {
+    net::Response pass_on(const net::Request& request, const std::string& body) {
         std::string target = request.raw_path + "?";
         for (const auto& [name, value] : request.query)
             target += fmt::format("{}={}&", name, net::percent_encode(value));
         target.pop_back();
-        const net::Answer answer =
-            net::Client({target_}).send({request.method, target, request.headers, request.text(1U << 24U)});
+        const net::Answer answer = net::Client({target_}).send({request.method, target, request.headers, body});
         if (request.method != "POST" || ++posts_ % 2 == 0) return {answer.status, answer.headers, answer.body};
         if (status_ != 0) return {status_};
-        return {.stream = [](const auto& send) {
-            send("{");
-            throw Error("the answer is lost");
-        }};
+        return test::broken_stream("{");
     }
 
     std::string target_;
     unsigned status_;
     std::atomic<int> posts_ = 0;
     net::Listener listener_ = net::listen_on_loopback();
-    net::Server server_;
+    test::HttpServer server_;
 };
 
 }  // namespace

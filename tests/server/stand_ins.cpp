@@ -5,15 +5,14 @@
 namespace ciorch::test {
 
 ForgeStandIn::ForgeStandIn()
-    : server_(std::move(listener_.socket), {}, [this](const net::Request& request) { return answer(request); }) {}
+    : server_(std::move(listener_.socket), {}, with_body(std::bind_front(&ForgeStandIn::answer, this))) {}
 
 Strings ForgeStandIn::options(const Team& team) const {
     return {"--api-url", fmt::format("http://127.0.0.1:{}", listener_.port), "--forge-token-file",
             team.file_with(token)};
 }
 
-net::Response ForgeStandIn::answer(const net::Request& request) {
-    const std::string text = request.text(1'000'000);
+net::Response ForgeStandIn::answer(const net::Request& request, const std::string& text) {
     const std::scoped_lock lock(mutex_);
     const std::string shown = value_of(request.headers, "AUTHORIZATION") + value_of(request.headers, "PRIVATE-TOKEN");
     if (!shown.ends_with(token)) return {401};

@@ -5,6 +5,7 @@
 #include "ciorch/expr/value.hpp"
 #include "ciorch/net/server.hpp"
 
+#include "support/http_server.hpp"
 #include "support/team.hpp"
 
 namespace ciorch::test {
@@ -32,7 +33,7 @@ public:
     Strings history(std::string_view member) const;
 
 private:
-    net::Response answer(const net::Request& request);
+    net::Response answer(const net::Request& request, const std::string& text);
 
     mutable std::mutex mutex_;
     net::Response failure_{0};
@@ -42,7 +43,7 @@ private:
     expr::Array pull_requests_;
     std::map<std::pair<std::string, std::string>, expr::Value> statuses_;
     net::Listener listener_ = net::listen_on_loopback();
-    net::Server server_;
+    test::HttpServer server_;
 };
 
 /// nginx in front of a team's server, with TLS, under the prefix /ci.

@@ -1,4 +1,4 @@
-#include "ciorch/store/store.hpp"
+#include "ciorch/store/run_store.hpp"
 
 #include "../../src/server/statuses/job_statuses.hpp"
 #include "support/project.hpp"
@@ -88,14 +88,15 @@ TEST_CASE("left-out workflows do not spoil the others, but alone they are no pas
 TEST_CASE("a stand-in platform shows in the table and the commit status") {
     const Project project(Setting::host);
     CHECK_EXIT(project.run(with_steps("- run: 'true'")), 0);
-    store::Store store({project.state(), project.state()});
+    const auto opened = store::open_run_store({project.state(), project.state()});
+    store::RunStore& store = *opened;
     store::RunRecord run = store.find_run(1).value();
     std::vector<store::CellRecord> cells = store.cells(1);
     cells[0].platform = "base:debian-12/X64 in place of ubuntu-24.04";
     cells[0].stands_in_for = "ubuntu-24.04";
     store.save(run, {cells.data()});
     CHECK_THAT(project.ciorch({"show", "1"}).output, has(cells[0].platform));
-    CHECK(store.brief_cells(1).at(0).platform == cells[0].platform);
+    CHECK(store.brief_cells(1, -1).at(0).platform == cells[0].platform);
     CHECK(server::status_of(run, run.jobs.at(0), [&]() -> const auto& { return cells; }).description ==
           "1 of 1 passed, 1 on " + cells[0].platform);
 }

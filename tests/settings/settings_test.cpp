@@ -1,6 +1,7 @@
 #include "ciorch/base/json_codec.hpp"
+#include "ciorch/coordinator/request.hpp"
 #include "ciorch/settings/table.hpp"
-#include "ciorch/store/store.hpp"
+#include "ciorch/store/run_store.hpp"
 
 #include "support/project.hpp"
 
@@ -16,7 +17,8 @@ void write_machine_file(const Project& project, std::string_view text) {
 coordinator::RunRequest request_of(const Project& project, const Done& done) {
     INFO(done.all());
     REQUIRE(done.code == 0);
-    store::Store store({project.state(), project.state()});
+    const auto opened = store::open_run_store({project.state(), project.state()});
+    store::RunStore& store = *opened;
     return json::decode<coordinator::RunRequest>(store.request(json::decode<store::RunId>(done.report["id"].json())));
 }
 
@@ -148,7 +150,8 @@ TEST_CASE("settings of a run that ciorch 0.1.0 has stored allow its rerun's cont
     old.has_resolved_settings = false;
     old.machine = {.parallel = 3};
     {
-        store::Store store({project.state(), project.state()});
+        const auto opened = store::open_run_store({project.state(), project.state()});
+        store::RunStore& store = *opened;
         store::RunRecord record = store.find_run(1).value();
         store.add_run(record, json::encode(old));
     }

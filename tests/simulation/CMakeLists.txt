@@ -4,8 +4,6 @@ set_target_properties(ciorch_simulation PROPERTIES UNITY_BUILD ON UNITY_BUILD_BA
 target_include_directories(ciorch_simulation PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(ciorch_simulation PRIVATE -O1)
 target_link_libraries(ciorch_simulation PRIVATE ciorch_coordinator ciorch_agent SQLite::SQLite3)
-# The clocks and the event loop of timeline.cpp take the place of the real ones, and the parts stay as they are shipped.
-target_link_options(ciorch_simulation PRIVATE LINKER:--allow-multiple-definition)
 
 add_test(NAME simulation COMMAND ciorch_simulation 1 300)
 set_tests_properties(simulation PROPERTIES TIMEOUT 180)

@@ -72,7 +72,7 @@ void Agent::welcome(const std::vector<protocol::Position>& positions) {
     kill_jobs(positions);
     for (const auto& [id, count] : positions) {
         require(count >= jobs_.at(id).execution.acknowledged_lines, "acknowledged events of job {} are lost", id);
-        jobs_.at(id).spool.restart(count);
+        jobs_.at(id).buffer.restart(count);
     }
     is_welcome_ = true;
     release(positions);
@@ -84,10 +84,10 @@ void Agent::release(const std::vector<protocol::Position>& positions) {
         const auto found = jobs_.find(id);
         if (found == jobs_.end()) continue;
         Job& job = found->second;
-        job.spool.release(count);
+        job.buffer.release(count);
         job.execution.acknowledged_lines = std::min<std::size_t>(count, job.execution.lines);
-        job.execution.is_acknowledged = job.spool.is_done();
-        if (job.spool.is_done()) jobs_.erase(found);
+        job.execution.is_acknowledged = job.buffer.is_done();
+        if (job.buffer.is_done()) jobs_.erase(found);
     }
 }
 
@@ -138,14 +138,14 @@ void Agent::finish(Job& job, Conclusion conclusion) {
 
 void Agent::tell(Job& job, const protocol::JobEvent& event) {
     timers_.note(job.execution.job, event);
-    job.spool.add(event);
+    job.buffer.add(event);
     send_events();
 }
 
 void Agent::send_events() {
     if (!is_welcome_) return;
     for (auto& [id, job] : jobs_) {
-        protocol::Events events = job.spool.take();
+        protocol::Events events = job.buffer.take();
         events.job = id;
         if (!events.frames.empty())
             line_->to_server.send(world_.dice, [this, line = line_, events] { world_.server->receive(line, events); });

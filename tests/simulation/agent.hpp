@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ciorch/agent/spool.hpp"
+#include "ciorch/agent/event_buffer.hpp"
 #include "ciorch/coordinator/coordinator.hpp"
 
 #include "agent/job_timers.hpp"
@@ -11,7 +11,7 @@ namespace ciorch::simulation {
 
 class World;
 
-/// One agent process, with the real spool and timers. Its jobs write numbered lines, and end as the dice say.
+/// One agent process, with the real buffer and timers. Its jobs write numbered lines, and end as the dice say.
 class Agent {
 public:
     Agent(World& world, coordinator::AgentName its_name, schedule::Machine its_machine,
@@ -35,8 +35,8 @@ private:
     struct Job {
         Execution& execution;
         std::string credential;
-        agent::Spool spool{{}};
-        os::EventLoop::Handle next;
+        agent::EventBuffer buffer{{}};
+        os::TimedExecutor::Handle next;
     };
 
     void dial();
@@ -52,7 +52,7 @@ private:
     agent::JobTimers timers_;
     std::map<protocol::JobId, Job> jobs_;
     std::shared_ptr<Line> line_;
-    os::EventLoop::Handle dialer_;
+    os::TimedExecutor::Handle dialer_;
     Duration unreachable_until_{};
     bool is_welcome_ = false;
 };

@@ -16,8 +16,7 @@ void play_seed(std::uint64_t seed, const Path& blank, Tally& tally) {
     const store::Home home{folder.path(), folder.path()};
     os::write_file(home.mark(), "");
     std::filesystem::copy_file(blank, home.database());  // sooner than making its tables
-    store::Store store(home);
-    World world(seed, store);
+    World world(seed, home);
     world.play();
     for (const auto& [fault, count] : world.faults) tally[fault] += count;
     tally["runs"] += world.ledger.runs.size();
@@ -27,7 +26,7 @@ void play_seed(std::uint64_t seed, const Path& blank, Tally& tally) {
 int play_seeds(std::uint64_t first, std::uint64_t count) {
     const os::TemporaryFolder scratch(os::is_folder("/dev/shm") ? "/dev/shm" : "/tmp", "ciorch-simulation-");
     const Path blank = scratch.path() / "blank.db";
-    store::Store({scratch.path(), scratch.path()}).copy_to(blank);
+    store::open_run_store({scratch.path(), scratch.path()})->copy_to(blank);
     hook_into_sqlite();
     Tally tally;
     std::size_t failures = 0;

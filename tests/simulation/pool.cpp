@@ -5,16 +5,17 @@
 namespace ciorch::simulation {
 
 using namespace std::chrono_literals;
-using coordinator::PoolSetback;
+using coordinator::PoolFailure;
 
 void Pool::join(coordinator::Coordinator& coordinator) {
     const schedule::Machine machine{.slots = 2,
                                     .labels = {"self-hosted", "linux"},
                                     .pool_limits = Resources{.gpus = 1, .cpus = 4, .memory = 4UL << 30U}};
-    for (const protocol::JobId job : coordinator.add_pool(name, machine, *this)) {
-        if (!agents_.contains(job)) coordinator.report_setback(job, PoolSetback::never_started, "it is not there");
+    for (const protocol::JobId job : coordinator.pools().add_pool(name, machine, *this)) {
+        if (!agents_.contains(job))
+            coordinator.pools().report_failure(job, PoolFailure::never_started, "it is not there");
     }
-    coordinator.close(coordinator::pool_id(name), "");
+    coordinator.agents().set_closed(coordinator::pool_id(name), "");
 }
 
 void Pool::start(protocol::JobId job, const protocol::Assignment& assignment) {
@@ -26,7 +27,8 @@ void Pool::start(protocol::JobId job, const protocol::Assignment& assignment) {
     timeline::after(world_.dice.up_to(2s), [this, job] {
         world_.note("losses in a pool", std::to_string(job));
         remove(job);
-        if (world_.server) world_.server->coordinator().report_setback(job, PoolSetback::lost, "it was preempted");
+        if (world_.server)
+            world_.server->coordinator().pools().report_failure(job, PoolFailure::lost, "it was preempted");
     });
 }
 

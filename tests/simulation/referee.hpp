@@ -1,7 +1,7 @@
 // The rules. Each function throws Violation.
 #pragma once
 
-#include "ciorch/store/store.hpp"
+#include "ciorch/store/run_store.hpp"
 
 #include "ledger.hpp"
 
@@ -12,6 +12,6 @@ void judge_start(const Ledger& ledger, const Execution& start, const schedule::M
                  const std::vector<const Execution*>& beside);
 
 /// When nothing is left to happen.
-void judge_end(const Ledger& ledger, store::Store& store);
+void judge_end(const Ledger& ledger, store::RunStore& store);
 
 }  // namespace ciorch::simulation

@@ -32,9 +32,9 @@ void check_result(const store::CellRecord& cell, const JobBlueprint& job, const 
             "a failure of {} is lost", cell.cell);
 }
 
-void check_log(const Path& folder, const store::CellRecord& cell, const Executions& executions) {
+void check_log(const store::Log& stored, const store::CellRecord& cell, const Executions& executions) {
     std::string log;
-    store::read_log(folder, cell.serial, 0, [&](std::string_view piece) { log += piece; });
+    stored.read(0, [&](std::string_view piece) { log += piece; });
     Strings lines = nonblank_lines(log);
     std::erase_if(lines, [](const std::string& line) { return line.starts_with("##[") && line.ends_with("here"); });
     auto line = lines.begin();
@@ -80,19 +80,19 @@ void check_verdict(const RunHistory& history, const store::RunRecord& run) {
     for (const store::JobOutline& job : run.jobs) require(job.conclusion.has_value(), "{} has no result", job.id);
 }
 
-void check_run(const Ledger& ledger, store::Store& store, store::RunId id) {
+void check_run(const Ledger& ledger, store::RunStore& store, store::RunId id) {
     const RunHistory& history = ledger.runs.at(id);
     const store::RunRecord run = store.find_run(id).value();
     require(run.status == Status::completed, "it hangs");
     const auto cells = store.cells(id);
-    const auto artifacts = store::Artifacts(store.home(), id).list();
+    const auto artifacts = store.artifacts(id).list();
     require(cells.size() == history.cells.size(), "the store has a cell twice, or not at all");
     for (const store::CellRecord& cell : cells) {
         require(cell.conclusion && cell.conclusion == history.cells.at(cell.cell).conclusion,
                 "the store has not the result of {} that was told", cell.cell);
         const Executions executions = ledger.executions_of(id, cell.cell);
         check_result(cell, *levels_of(*history.blueprint, cell.cell).back().job, executions);
-        check_log(store.home().run(id), cell, executions);
+        check_log(store.log(id, cell.serial), cell, executions);
         check_artifacts(artifacts, cell, executions);
     }
     check_verdict(history, run);
@@ -100,7 +100,7 @@ void check_run(const Ledger& ledger, store::Store& store, store::RunId id) {
 
 }  // namespace
 
-void judge_end(const Ledger& ledger, store::Store& store) {
+void judge_end(const Ledger& ledger, store::RunStore& store) {
     for (const auto& [id, history] : ledger.runs) {
         try {
             check_run(ledger, store, id);

@@ -33,15 +33,31 @@ public:
     protocol::EventHandler handler;
     std::map<protocol::JobId, std::uint64_t> counts;
     std::set<protocol::JobId> unacknowledged;
-    os::EventLoop::Handle absence;
+    os::TimedExecutor::Handle absence;
 
 private:
     Server& server_;
 };
 
+void Server::SlowExecutor::post(Callback work) {
+    queue_.push_back(std::move(work));
+    if (!timer_) run_next_later();
+}
+
+void Server::SlowExecutor::run_next_later() {
+    timer_ = world_.loop.after(world_.dice.up_to(world_.dice.one_in(30) ? 300ms : 3ms), [this] {
+        const Callback work = std::move(queue_.front());
+        queue_.pop_front();
+        timer_.reset();
+        if (!queue_.empty()) run_next_later();
+        work();
+    });
+}
+
 Server::Server(World& world)
     : world_(world),
-      coordinator_(coordinator::make_coordinator(world.store, world.loop, world.witness, {.for_machine = 24h})) {}
+      coordinator_(coordinator::make_coordinator(
+          {world.store, world.loop, store_executor_, world.witness, {.for_machine = 24h}})) {}
 
 Server::~Server() {
     for (const auto& line : lines_) close(line);
@@ -52,8 +68,8 @@ void Server::close(const std::shared_ptr<Line>& line) {
     line->to_agent.send(world_.dice, [line] { line->agent.hang_up(line); });
 }
 
-void Server::adopt(std::vector<coordinator::Launch> launches) {
-    for (const coordinator::AgentName& name : coordinator_->adopt(std::move(launches))) {
+void Server::adopt(std::vector<coordinator::OpenedRun> runs) {
+    for (const coordinator::AgentName& name : coordinator_->runs().adopt(std::move(runs))) {
         if (name.id != coordinator::pool_id(Pool::name)) await_return(name.id);
     }
 }
@@ -69,10 +85,21 @@ std::shared_ptr<Line> Server::accept(Agent& agent) {
 }
 
 void Server::greet(const std::shared_ptr<Line>& line, const std::set<protocol::JobId>& held) {
-    if (!coordinator_->save()) {
-        close(line);
-        return;
+    const std::string& id = line->agent.name.id;
+    if (members_.contains(id)) {
+        if (const auto earlier = members_.at(id)->line) {
+            close(earlier);
+            coordinator_->agents().detach(id);
+        }
+        await_return(id);
     }
+    coordinator_->runs().save([this, line, held](bool is_saved) {
+        if (!is_saved) close(line);
+        if (is_saved && !hung_up_.contains(line)) welcome(line, held);
+    });
+}
+
+void Server::welcome(const std::shared_ptr<Line>& line, const std::set<protocol::JobId>& held) {
     const Agent& agent = line->agent;
     timeline::trace(agent.name.id + " connects");
     Member& member = member_named(agent.name.id);
@@ -82,13 +109,13 @@ void Server::greet(const std::shared_ptr<Line>& line, const std::set<protocol::J
     member.counts.clear();
     member.unacknowledged.clear();
     std::vector<protocol::Position> positions;
-    for (const coordinator::HeldJob& each : coordinator_->jobs_of(agent.name.id)) {
+    for (const coordinator::HeldJob& each : coordinator_->agents().jobs_of(agent.name.id)) {
         if (held.contains(each.job)) positions.push_back({each.job, member.counts[each.job] = each.events});
     }
     member.tell([positions](Agent& hearer) { hearer.welcome(positions); }, false);
-    coordinator_->attach(agent.name, agent.machine, member, held);
-    coordinator_->close(agent.name.id, agent.credential.empty() ? "" : "is pooled");
-    if (!agent.credential.empty()) coordinator_->hand_over(agent.credential, agent.name.id, "");
+    coordinator_->agents().attach(agent.name, agent.machine, member, held);
+    coordinator_->agents().set_closed(agent.name.id, agent.credential.empty() ? "" : "is pooled");
+    if (!agent.credential.empty()) coordinator_->pools().hand_over(agent.credential, agent.name.id, "");
 }
 
 void Server::receive(const std::shared_ptr<Line>& line, const protocol::Events& events) {
@@ -106,22 +133,30 @@ void Server::receive(const std::shared_ptr<Line>& line, const protocol::Events& 
 }
 
 void Server::acknowledge() {
-    acknowledger_ = coordinator_->save() ? nullptr : world_.loop.after(1s, [this] { acknowledge(); });
-    if (acknowledger_) return;
+    acknowledger_.reset();
     for (const auto& [id, member] : members_) {
         std::vector<protocol::Position> positions;
         for (const protocol::JobId job : std::exchange(member->unacknowledged, {}))
             positions.push_back({job, member->counts.at(job)});
-        if (member->line && !positions.empty())
-            member->tell([positions](Agent& agent) { agent.release(positions); }, true);
+        if (!member->line || positions.empty()) continue;
+        coordinator_->runs().save([this, id, line = member->line, positions](bool is_saved) {
+            if (!members_.contains(id) || members_.at(id)->line != line) return;
+            if (is_saved) {
+                members_.at(id)->tell([positions](Agent& agent) { agent.release(positions); }, true);
+                return;
+            }
+            for (const protocol::Position& each : positions) members_.at(id)->unacknowledged.insert(each.job);
+            if (!acknowledger_) acknowledger_ = world_.loop.after(1s, [this] { acknowledge(); });
+        });
     }
 }
 
 void Server::hang_up(const std::shared_ptr<Line>& line) {
     const std::string& id = line->agent.name.id;
+    hung_up_.insert(line);
     if (!members_.contains(id) || members_.at(id)->line != line) return;
     await_return(id);
-    coordinator_->detach(id);
+    coordinator_->agents().detach(id);
 }
 
 void Server::await_return(const std::string& id) {
@@ -130,17 +165,16 @@ void Server::await_return(const std::string& id) {
     member.absence = world_.loop.after(1500ms, [this, id] {
         timeline::trace(id + " is lost");
         const auto gone = members_.extract(id);
-        coordinator_->lose(id, "was away");
+        coordinator_->agents().lose(id, "was away");
     });
 }
 
 bool Server::upload(const std::string& credential) {
-    const auto assignment = coordinator_->assignment_for(credential);
+    const auto assignment = coordinator_->agents().assignment_for(credential);
     if (!assignment) return false;
-    const store::Home& home = world_.store.home();
-    store::Artifacts(home, static_cast<store::RunId>(parse_count(assignment->run).value()))
+    world_.store.artifacts(static_cast<store::RunId>(parse_count(assignment->run).value()))
         .add({.name = replace_all(assignment->cell, "/", " "), .cell = assignment->cell},
-             os::make_unnamed_file(home.state).get(), protocol::IfNameTaken::fail, 1);
+             world_.store.blobs().new_file().get(), protocol::IfNameTaken::fail, 1);
     return true;
 }
 
@@ -155,7 +189,7 @@ void Server::note_start(const Agent& agent, protocol::JobId job, const protocol:
     timeline::trace(fmt::format("{}:{} is sent to {} as job {}", run, start.cell, start.agent, job));
     std::vector<const Execution*> beside;
     for (const auto& [id, member] : members_) {
-        for (const coordinator::HeldJob& held : coordinator_->jobs_of(id)) {
+        for (const coordinator::HeldJob& held : coordinator_->agents().jobs_of(id)) {
             const auto other = ledger.executions.find(held.job);
             if (other != ledger.executions.end() && !other->second.conclusion) beside.push_back(&other->second);
         }

@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include "ciorch/os/event_loop.hpp"
-
 namespace ciorch::simulation::timeline {
 namespace {
 
@@ -41,29 +39,19 @@ void trace(std::string_view text) {
 
 }  // namespace ciorch::simulation::timeline
 
-namespace ciorch {
+namespace ciorch::simulation {
 
-Timestamp timestamp_now() {
+Timestamp VirtualClock::now() const {
     constexpr Timestamp beginning = 1'700'000'000'000;
-    return beginning + simulation::timeline::now().count();
+    return beginning + timeline::now().count();
 }
 
-Duration os::monotonic_now() {
-    return simulation::timeline::now();
-}
-
-struct os::EventLoop::Context {};
-
-os::EventLoop::EventLoop() = default;
-os::EventLoop::~EventLoop() = default;
-
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
-os::EventLoop::Handle os::EventLoop::after(Duration delay, Callback callback) {
+os::TimedExecutor::Handle VirtualLoop::after(Duration delay, Callback callback) {
     auto handle = std::make_shared<Callback>(std::move(callback));
-    simulation::timeline::after(delay, [weak = std::weak_ptr(handle)] {
+    timeline::after(delay, [weak = std::weak_ptr(handle)] {
         if (const auto alive = weak.lock()) (*alive)();
     });
     return handle;
 }
 
-}  // namespace ciorch
+}  // namespace ciorch::simulation

@@ -1,10 +1,11 @@
-// Virtual time. In this program, os::EventLoop, os::monotonic_now() and timestamp_now() follow it.
+// Virtual time.
 #pragma once
 
 #include <functional>
 #include <string_view>
 
-#include "ciorch/base/units.hpp"
+#include "ciorch/base/clock.hpp"
+#include "ciorch/os/executor.hpp"
 
 namespace ciorch::simulation::timeline {
 
@@ -18,3 +19,19 @@ bool step();
 void trace(std::string_view text);
 
 }  // namespace ciorch::simulation::timeline
+
+namespace ciorch::simulation {
+
+class VirtualClock final : public Clock {
+public:
+    Timestamp now() const override;
+    Duration monotonic() const override { return timeline::now(); }
+};
+
+class VirtualLoop final : public os::TimedExecutor {
+public:
+    void post(Callback work) override { timeline::after({}, std::move(work)); }
+    Handle after(Duration delay, Callback callback) override;
+};
+
+}  // namespace ciorch::simulation

@@ -3,12 +3,13 @@
 #include "ciorch/coordinator/coordinator.hpp"
 
 #include "ledger.hpp"
+#include "store/sqlite/sqlite_run_store.hpp"
 #include "timeline.hpp"
 
 namespace ciorch::simulation {
 
 /// Thrown through the coordinator, to end its process in the middle of what it does.
-struct Crash : std::exception {};
+struct Crash {};
 
 /// Writes into the ledger what the coordinator stores, and holds it to one result for each cell and run.
 class Witness : public coordinator::Observer {
@@ -31,13 +32,14 @@ public:
         if (cell.environment == guarded_environment && !known.is_approved) ask_for_approval_(run.id);
     }
 
-    void run_saved(const store::RunRecord& run) override {
+    void note_stored(const store::RunRecord& run, const std::vector<const store::CellRecord*>& cells) {
         timeline::trace(fmt::format("run {} is saved", run.id));
         RunHistory& history = ledger_.runs.at(run.id);
         require(!history.conclusion || history.conclusion == run.conclusion, "run {} ends twice", run.id);
         history.conclusion = run.conclusion;
         history.cancellations = run.cancellations;
-        for (const auto& [key, cell] : std::exchange(unsaved_[run.id], {})) history.cells[key] = cell;
+        for (const store::CellRecord* cell : cells)
+            history.cells[cell->cell] = {cell->conclusion, !cell->approved_by.empty()};
         if (saves_to_crash_ > 0 && --saves_to_crash_ == 0) throw Crash();
     }
 
@@ -53,6 +55,21 @@ private:
     std::function<void(store::RunId)> ask_for_approval_;
     std::map<store::RunId, std::map<std::string, StoredCell>> unsaved_;
     std::size_t saves_to_crash_ = 0;
+};
+
+/// The real store, whose saves the witness sees.
+class WitnessedStore final : public store::SqliteRunStore {
+public:
+    WitnessedStore(const store::Home& home, const Clock& clock, Witness& witness)
+        : SqliteRunStore(home, clock, store::usual_busy_time), witness_(witness) {}
+
+    void save(store::RunRecord& run, const std::vector<const store::CellRecord*>& cells) override {
+        SqliteRunStore::save(run, cells);
+        witness_.note_stored(run, cells);
+    }
+
+private:
+    Witness& witness_;
 };
 
 }  // namespace ciorch::simulation

@@ -65,8 +65,8 @@ void hook_into_sqlite() {
     sqlite3_auto_extension(reinterpret_cast<void (*)()>(add_hook));
 }
 
-World::World(std::uint64_t seed, store::Store& its_store)
-    : dice(seed), store(its_store), witness(ledger, [this](store::RunId run) { approve_soon(run); }) {}
+World::World(std::uint64_t seed, const store::Home& home)
+    : dice(seed), witness(ledger, [this](store::RunId run) { approve_soon(run); }), store(home, clock, witness) {}
 
 void World::play() {
     const std::shared_ptr<void> make_room(nullptr, [](void*) { disk_is_full_until = {}; });
@@ -111,7 +111,9 @@ void World::submit(const Blueprint& blueprint, const coordinator::Launch& launch
         std::ranges::find(blueprints_, &blueprint, [](auto& each) { return &each; }) - blueprints_.begin() + 1));
     ledger.runs[id] = {&blueprint, launch.request.provenance.repository};
     launches_[id] = launch;
-    require(server->coordinator().submit(launch) == id, "a run has an unexpected id");
+    coordinator::OpenedRun run = coordinator::open_run(store, launch);
+    require(run.record.id == id, "a run has an unexpected id");
+    server->coordinator().runs().submit(std::move(run));
 }
 
 void World::add_agent(std::size_t place, schedule::Machine machine) {
@@ -149,11 +151,11 @@ void World::strike() {
     } else if (kind == 8) {
         note("full disks");
         disk_is_full_until = timeline::now() + dice.up_to(2s);
-    } else if (server && server->coordinator().run_count() > 0) {
+    } else if (server && server->coordinator().runs().run_count() > 0) {
         const auto run = static_cast<store::RunId>(1 + dice.below(ledger.runs.size()));
         const bool at_once = dice.one_in(3);
         note("cancels", fmt::format("run {}{}", run, at_once ? " at once" : ""));
-        server->coordinator().cancel(run, at_once, "cancelled by a user");
+        server->coordinator().runs().cancel(run, at_once, "cancelled by a user");
     }
 }
 
@@ -165,22 +167,23 @@ void World::kill_server() {
 
 void World::start_server() {
     timeline::trace("the server starts");
-    std::vector<coordinator::Launch> launches;
+    std::vector<coordinator::OpenedRun> runs;
     for (const store::RunRecord& run : store.unfinished_runs()) {
-        launches.push_back(launches_.at(run.id));
-        launches.back().adopted = run;
+        coordinator::Launch launch = launches_.at(run.id);
+        launch.adopted = run;
+        runs.push_back(coordinator::open_run(store, std::move(launch)));
         approve_soon(run.id);
     }
     server = std::make_unique<Server>(*this);
-    server->adopt(std::move(launches));
+    server->adopt(std::move(runs));
     if (pool_) pool_->join(server->coordinator());
 }
 
 void World::approve_soon(store::RunId run) {
     timeline::after(dice.up_to(1s), [this, run] {
         if (!server) return;
-        for (const coordinator::Approval& each : server->coordinator().approvals(run))
-            server->coordinator().approve(run, each, "an approver");
+        for (const coordinator::Approval& each : server->coordinator().runs().approvals(run))
+            server->coordinator().runs().approve(run, each, "an approver");
     });
 }
 

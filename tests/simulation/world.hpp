@@ -12,8 +12,8 @@ namespace ciorch::simulation {
 /// All that a seed decides: a few runs, agents and faults in ten seconds, and then peace until all has ended.
 class World {
 public:
-    /// The store must be empty.
-    World(std::uint64_t seed, store::Store& its_store);
+    /// The state must be empty.
+    World(std::uint64_t seed, const store::Home& home);
 
     /// Throws Violation.
     void play();
@@ -21,10 +21,11 @@ public:
     Agent& add_pooled_agent(const std::string& credential);
 
     Dice dice;
-    store::Store& store;
-    os::EventLoop loop;
+    VirtualLoop loop;
     Ledger ledger;
     Witness witness;
+    VirtualClock clock;
+    WitnessedStore store;
     /// Null while it is down.
     std::unique_ptr<Server> server;
     /// How often each fault has struck.

@@ -1,4 +1,4 @@
-#include "../../src/store/database.hpp"
+#include "../../src/store/sqlite/database.hpp"
 
 #include <array>
 
@@ -15,7 +15,9 @@ constexpr std::array notes_schema{"CREATE TABLE notes (text TEXT)"};
 
 class Notes : private os::TemporaryFolder, public Database {
 public:
-    Notes() : TemporaryFolder(std::filesystem::temp_directory_path(), "ciorch-"), Database(file(), notes_schema) {}
+    Notes()
+        : TemporaryFolder(std::filesystem::temp_directory_path(), "ciorch-"),
+          Database(file(), notes_schema, {std::chrono::seconds(10)}) {}
 
     Path file() const { return path() / "notes.db"; }
     void add(std::string_view text) { query("INSERT INTO notes VALUES (?)", {text}); }
@@ -46,7 +48,7 @@ TEST_CASE("an inner transaction that fails is undone alone") {
 
 TEST_CASE("no part of a transaction is kept once the disk was full") {
     Notes notes;
-    notes.script("PRAGMA max_page_count = 10");
+    notes.query("PRAGMA max_page_count = 10");
     const auto carry_on = [&] {
         notes.add("before");
         CHECK_THROWS_WITH(notes.add(std::string(100'000, 'x')), has("full"));
@@ -69,11 +71,11 @@ TEST_CASE("the write-ahead log shrinks after a large change") {
 
 TEST_CASE("a database is refused while another machine uses it") {
     const Notes notes;
-    CHECK_NOTHROW(Database(notes.file(), notes_schema));
+    CHECK_NOTHROW(Database(notes.file(), notes_schema, {std::chrono::seconds(10)}));
     os::Fd other = os::open_to_read(notes.file().native() + "-machine").value();
     struct flock its_byte{.l_type = F_RDLCK, .l_start = GENERATE(off_t{0}, off_t{1} << 31U), .l_len = 1};
     REQUIRE(fcntl(other.get(), F_OFD_SETLK, &its_byte) == 0);
-    CHECK_THROWS_WITH(Database(notes.file(), notes_schema), has("another machine"));
+    CHECK_THROWS_WITH(Database(notes.file(), notes_schema, {std::chrono::seconds(10)}), has("another machine"));
     other.close();
-    CHECK_NOTHROW(Database(notes.file(), notes_schema));
+    CHECK_NOTHROW(Database(notes.file(), notes_schema, {std::chrono::seconds(10)}));
 }

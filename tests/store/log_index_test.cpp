@@ -10,11 +10,14 @@ namespace {
 constexpr std::uint64_t whole = std::numeric_limits<std::uint64_t>::max();
 
 struct IndexedLog {
-    explicit IndexedLog(std::uint64_t cap = whole) : writer(project.out(), 0, cap) {}
+    explicit IndexedLog(std::uint64_t cap = whole) : writer(stored, cap) {}
+    void append(std::string_view text) { writer.write(stored.size(), text); }
 
     test::Project project;
+    std::unique_ptr<BlobStore> blobs = open_blob_store({project.state(), project.state()});
+    Log stored{*blobs, 1, 0};
     LogWriter writer;
-    LogIndex index{project.out(), 0};
+    LogIndex index{stored};
 };
 
 }  // namespace
@@ -22,9 +25,9 @@ struct IndexedLog {
 TEST_CASE("a log's lines are what a terminal is left with") {
     IndexedLog log;
     CHECK(log.index.outline(0, whole).end == 0);
-    log.writer.append("dos\r\n\n10%\r");
+    log.append("dos\r\n\n10%\r");
     CHECK(log.index.lines(0, 10) == Strings{"dos", "", "10%"});
-    log.writer.append("50%\r100%\n" + std::string(1'000'000, 'x') + "\n" + std::string(1'000'000, 'y') + "\rlast");
+    log.append("50%\r100%\n" + std::string(1'000'000, 'x') + "\n" + std::string(1'000'000, 'y') + "\rlast");
     CHECK(log.index.lines(2, 10) == Strings{"100%", std::string(LineSplitter::longest, 'x') + "…", "last"});
     CHECK(log.index.outline(0, whole).end == 5);
     CHECK(log.index.lines(5, 10).empty());
@@ -33,7 +36,7 @@ TEST_CASE("a log's lines are what a terminal is left with") {
 TEST_CASE("a log's outline and search keep to a range") {
     IndexedLog log;
     const std::string first = "##[step]One\n##[error]a Step\n##[error]b\ncut off";
-    log.writer.append(first + "\n##[group]Two\nst\x1b[31mEP\n##[endgroup]\n##[other]\n");
+    log.append(first + "\n##[group]Two\nst\x1b[31mEP\n##[endgroup]\n##[other]\n");
     const LogOutline before = log.index.outline(0, first.size());
     CHECK(before.end == 4);
     REQUIRE(before.marks.size() == 2);
@@ -53,11 +56,11 @@ TEST_CASE("a log's index agrees with its text while it grows past its cap") {
     for (int round = 0; round < 12; ++round) {
         std::string text;
         while (text.size() < 170'000) text += fmt::format("{:>{}}\n", ++number, 40 + (round * 7));
-        log.writer.append(text);
+        log.append(text);
         const std::uint64_t start = std::exchange(size, size + text.size());
 
         std::string stored;
-        read_log(log.project.out(), 0, 0, [&](std::string_view piece) { stored += piece; });
+        log.stored.read(0, [&](std::string_view piece) { stored += piece; });
         const Strings lines = split(stored, '\n');
         const LogOutline outline = log.index.outline(start, whole);
         REQUIRE(outline.end == lines.size() - 1);

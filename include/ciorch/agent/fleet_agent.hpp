@@ -6,14 +6,12 @@
 
 namespace ciorch::agent {
 
-struct Membership {
+struct FleetOptions {
     /// With the agent's token among its headers.
     net::ClientOptions server;
     /// Its name, its machine, and whether it runs once.
-    protocol::Hello introduction;
-    Path spool_folder;
-    /// For the operator.
-    std::function<void(const std::string&)> tell;
+    protocol::Hello hello;
+    Path buffer_folder;
     /// Set for one that a pool has started. An interrupt then ends its job at once, which makes that a lost one.
     struct Pooled {
         /// How long it waits for a server that is away: with no job, and with one.
@@ -25,6 +23,6 @@ struct Membership {
 
 /// Runs a server's jobs until it has drained, which the first interrupt asks for, or until the second, which ends its
 /// jobs too. Throws Error when the server will not have it.
-void work_for_server(Launcher& launcher, Membership membership);
+void work_for_server(Launcher& launcher, FleetOptions fleet);
 
 }  // namespace ciorch::agent

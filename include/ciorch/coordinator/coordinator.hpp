@@ -7,10 +7,10 @@
 #include <set>
 #include <string>
 
-#include "ciorch/coordinator/launch.hpp"
-#include "ciorch/os/event_loop.hpp"
+#include "ciorch/coordinator/opened_run.hpp"
+#include "ciorch/os/executor.hpp"
 #include "ciorch/schedule/scheduler.hpp"
-#include "ciorch/store/store.hpp"
+#include "ciorch/store/run_store.hpp"
 
 namespace ciorch::coordinator {
 
@@ -83,18 +83,17 @@ public:
 };
 
 /// Why a pool's job will have no result.
-enum class PoolSetback : std::uint8_t { never_started, lost, failed };
+enum class PoolFailure : std::uint8_t { never_started, lost, failed };
 
-/// Carries out what the scheduler decides, and records what happens. All of it is for the event loop's thread.
-class Coordinator {
+/// The runs in progress.
+class RunControl {
 public:
-    virtual ~Coordinator() = default;
+    virtual ~RunControl() = default;
 
-    /// Throws Error when the run cannot be recorded.
-    virtual store::RunId submit(Launch launch) = 0;
+    virtual void submit(OpenedRun run) = 0;
     /// Goes on with the runs that an earlier server left, before anything else. Returns the agents that hold their
     /// cells, which are detached.
-    virtual std::vector<AgentName> adopt(std::vector<Launch> launches) = 0;
+    virtual std::vector<AgentName> adopt(std::vector<OpenedRun> runs) = 0;
     /// With `at_once` there is no grace period, and no `always()` step or job runs. False when it is not in progress.
     virtual bool cancel(store::RunId run, bool at_once, const std::string& reason) = 0;
     virtual void cancel_all(bool at_once, const std::string& reason) = 0;
@@ -103,12 +102,32 @@ public:
     /// False when the run does not wait for it.
     virtual bool approve(store::RunId run, const Approval& approval, const std::string& approver) = 0;
 
-    /// A new agent, or one that is back. It is closed until close() says otherwise. `link` must stay until detach() or
-    /// lose(). The jobs that it was given and that are not among `arrived` are given out again.
+    /// Of the cells with these serials, or of all.
+    virtual Waits waits(store::RunId run, const std::optional<std::set<std::size_t>>& serials) const = 0;
+    /// Those that Observer::run_finished() has not been called for.
+    virtual std::size_t run_count() const = 0;
+    virtual std::size_t queued_count() const = 0;
+
+    /// Saves all that has happened so far, and then tells whether the store has taken it.
+    virtual void save(std::function<void(bool)> done) = 0;
+    /// Whether the last save has failed.
+    virtual bool is_store_behind() const = 0;
+};
+
+/// The agents, and the jobs that they hold. An agent is attached, opened, and detached or lost; one that is detached
+/// may be attached again.
+class AgentControl {
+public:
+    virtual ~AgentControl() = default;
+
+    /// Reads which environments the agent has from earlier jobs. It is done by the end of the next RunControl::save().
+    virtual void recall(const AgentName& agent) = 0;
+    /// A new agent, or one that is back. It is closed until set_closed() says otherwise. `link` must stay until
+    /// detach() or lose(). The jobs that it was given and that are not among `arrived` are given out again.
     virtual void attach(const AgentName& agent, schedule::Machine machine, protocol::AgentLink& link,
                         const std::set<protocol::JobId>& arrived) = 0;
-    /// As Scheduler::close_machine().
-    virtual void close(const std::string& agent_id, const std::string& why_closed) = 0;
+    /// It gets no job while it has a `why_closed`, which follows its name.
+    virtual void set_closed(const std::string& agent_id, const std::string& why_closed) = 0;
     /// It will be closed for good once it has been given a job.
     virtual void limit_to_one_job(const std::string& agent_id) = 0;
     /// It keeps its jobs, and gets no new ones.
@@ -117,8 +136,17 @@ public:
     virtual void lose(const std::string& agent_id, const std::string& why) = 0;
 
     virtual std::vector<HeldJob> jobs_of(const std::string& agent_id) const = 0;
-    /// Returns the jobs that it has from adopt(). It is closed until close() of pool_id() says otherwise, and `link`
-    /// must stay.
+    /// Of the running job that was given this credential.
+    virtual std::optional<protocol::Assignment> assignment_for(const std::string& credential) = 0;
+};
+
+/// The pools, each of which holds its jobs as an agent does until a real one comes for them.
+class PoolControl {
+public:
+    virtual ~PoolControl() = default;
+
+    /// Returns the jobs that it has from adopt(). It is closed until set_closed() of pool_id() says otherwise, and
+    /// `link` must stay.
     virtual std::vector<protocol::JobId> add_pool(const std::string& name, schedule::Machine machine,
                                                   PoolLink& link) = 0;
     /// Whether a pool's job has this credential.
@@ -127,18 +155,29 @@ public:
     /// With a `problem` of the agent's, the job fails instead. Throws Error when another agent has the job.
     virtual void hand_over(const std::string& credential, const std::string& agent_id, const std::string& problem) = 0;
     /// Passes over a job that has ended meanwhile.
-    virtual void report_setback(protocol::JobId job, PoolSetback setback, const std::string& reason) = 0;
+    virtual void report_failure(protocol::JobId job, PoolFailure failure, const std::string& reason) = 0;
+};
 
-    /// Of the running job that was given this credential.
-    virtual std::optional<protocol::Assignment> assignment_for(const std::string& credential) = 0;
-    /// Of the cells with these serials, or of all.
-    virtual Waits waits(store::RunId run, const std::optional<std::set<std::size_t>>& serials = {}) const = 0;
-    virtual std::size_t run_count() const = 0;
-    virtual std::size_t queued_count() const = 0;
-    /// False while the store cannot be written.
-    virtual bool is_saved() const = 0;
-    /// Brings the store up to date now. False when it cannot be written.
-    virtual bool save() = 0;
+/// What a coordinator works with, all of which must outlive it.
+struct Context {
+    /// Its clock is the coordinator's too.
+    store::RunStore& store;
+    os::TimedExecutor& loop;
+    /// Runs all calls of the store, one at a time. A local run, which has nobody to keep waiting, makes them inline, so
+    /// that a slow disk slows its jobs and fills no memory.
+    os::Executor& store_executor;
+    Observer& observer;
+    schedule::Patience patience;
+};
+
+/// Carries out what the scheduler decides, and records what happens. All of it is for the loop's thread, and none of it
+/// blocks.
+class Coordinator {
+public:
+    virtual ~Coordinator() = default;
+    virtual RunControl& runs() = 0;
+    virtual AgentControl& agents() = 0;
+    virtual PoolControl& pools() = 0;
 };
 
 /// What stands for a pool among the ids of agents.
@@ -146,7 +185,6 @@ inline std::string pool_id(const std::string& name) {
     return "pool:" + name;
 }
 
-std::unique_ptr<Coordinator> make_coordinator(store::Store& store, os::EventLoop& loop, Observer& observer,
-                                              schedule::Patience patience = {});
+std::unique_ptr<Coordinator> make_coordinator(Context context);
 
 }  // namespace ciorch::coordinator

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ciorch/store/caches.hpp"
-#include "ciorch/store/store.hpp"
+#include "ciorch/store/run_store.hpp"
 
 namespace ciorch::coordinator {
 
@@ -26,7 +26,7 @@ struct Reclaimed {
 };
 
 /// Safe beside runs in progress. Throws Error.
-Reclaimed collect_garbage(store::Store& store, const Retention& retention);
+Reclaimed collect_garbage(store::RunStore& store, const Retention& retention);
 
 /// Keeps collect_garbage() off the snapshots. Hold it from taking one until its run is recorded.
 os::Fd protect_sources(const store::Home& home);

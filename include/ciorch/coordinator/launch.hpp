@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "ciorch/coordinator/request.hpp"
-#include "ciorch/store/store.hpp"
+#include "ciorch/store/run_store.hpp"
 #include "ciorch/workflow/call_graph.hpp"
 
 namespace ciorch::coordinator {
@@ -40,11 +40,11 @@ struct Launch {
     bool shares_selection = false;
     /// By their names in upper case.
     std::map<std::string, Deployment> deployments;
-    /// For a server's run: brings `secrets` and `deployments` up to date. Throws Error.
+    /// For a server's run: brings `secrets` and `deployments` up to date, without blocking. Throws Error.
     std::function<void(Launch&)> refresh_values;
     /// It runs dependencies that nobody has reviewed, so it leaves nothing that other runs would trust.
     bool is_dependabots = false;
-    /// For Coordinator::adopt().
+    /// The run that it goes on with.
     std::optional<store::RunRecord> adopted;
 };
 
@@ -52,27 +52,39 @@ struct Launch {
 /// letters of one shape such as O and 0, or characters outside ASCII.
 bool look_alike(std::string_view name, std::string_view other);
 
-/// What is known of a run before it starts.
-store::RunRecord first_record(const Launch& launch);
+// Every launch is made by these, in their order, whether it is local, for an event, or of an uploaded working tree. All
+// of them throw Error.
 
+/// Takes in all that settings decide about a run.
+void apply_settings(RunRequest& request, const settings::Values& values);
+/// `contexts` has `github`, `inputs` and `vars`.
+void set_event(RunRequest& request, const std::string& path, expr::Value contexts, const std::string& default_branch);
+/// The text of another repository's workflow, whose ref it adds to the launch's pins. `server_url` is the forge of the
+/// launch's own repository.
+std::string read_remote_workflow(const workflow::Origin& origin, const store::Home& home, const std::string& server_url,
+                                 Launch& launch, const std::function<void(const std::string&)>& warn);
+/// `take_source` gives the folder of a snapshot, and is called only when a step may need one.
+void set_workflows(Launch& launch, std::shared_ptr<const workflow::CallGraph> workflows,
+                   const std::function<std::string()>& take_source);
+
+/// A launch that repeats a run that has ended, with no secrets yet. It has no workflows when the run failed before they
+/// were read. Hold protect_sources() from here until it is opened. Throws Error.
+Launch repeat_launch(store::RunStore& store, const store::RunRecord& earlier, bool only_failed, const Strings& cells);
+/// The same for going on with a run that an earlier server has left.
+Launch resume_launch(store::RunStore& store, const store::RunRecord& run);
+
+/// What is known of a run before it starts.
+store::RunRecord first_record(const Launch& launch, Timestamp now);
 /// Throws Error.
-RunRequest stored_request(store::Store& store, store::RunId run);
+RunRequest stored_request(store::RunStore& store, store::RunId run);
 /// From the texts in the request. Throws Error.
 std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const RunRequest& request);
-
-/// The text of another repository's workflow, whose ref it adds to the launch's pins. `token` may be empty. Throws
-/// Error.
-std::string read_remote_workflow(const workflow::Origin& origin, const store::Home& home, const std::string& token,
-                                 Launch& launch, const std::function<void(const std::string&)>& warn);
 
 /// False when all its steps are scripts.
 bool may_use_actions(const workflow::JobBody& body);
 
 /// Whether another run may want its reports or artifacts.
 bool may_be_baseline(const workflow::CallGraph& workflows);
-
-/// Throws Error, with the choices, for a key that is none of theirs.
-void check_chosen_cells(const Strings& keys, const std::vector<store::CellRecord>& cells);
 
 /// Whether a step may check out the run's own repository.
 bool needs_source(const workflow::CallGraph& workflows, const RunRequest& request);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string>
 
-#include "ciorch/protocol/environments.hpp"
-#include "ciorch/store/caches.hpp"
+#include "ciorch/settings/table.hpp"
 #include "ciorch/store/records.hpp"
 
 namespace ciorch::coordinator {
@@ -19,29 +19,19 @@ struct Grant {
     Strings cache_scopes;
     store::CacheLimits cache_limits;
     /// For each job.
-    std::uint64_t artifact_cap = std::uint64_t{10} << 30U;
+    std::uint64_t artifact_cap = std::numeric_limits<std::uint64_t>::max();
     /// Where `owner/repo` is fetched from.
     std::string actions_url;
     /// From `OWNER/REPO` in upper case to the folder that stands in for it.
     StringMap substitutes;
+
+    /// The token with which other repositories are fetched: the run's own, but only from the forge that it is for.
+    std::string fetch_token(const std::string& server_url, const std::string& github_token) const {
+        return actions_url == server_url ? github_token : "";
+    }
 };
 BOOST_DESCRIBE_STRUCT(Grant, (),
                       (source, repository, cache_scopes, cache_limits, artifact_cap, actions_url, substitutes))
-
-/// How a local run or an agent uses its machine.
-struct MachineOptions {
-    /// 0 for as many as there are processors.
-    std::uint64_t parallel = 0;
-    Strings gpu_ids;
-    /// `LABELGLOB=host` or `LABELGLOB=IMAGE`
-    Strings platforms;
-    protocol::EnvironmentOptions environments;
-    /// For a local run whose jobs go to a pool: its name, the file that describes it, and where its agents call back.
-    std::string pool;
-    std::string pool_file;
-    std::string listen;
-};
-BOOST_DESCRIBE_STRUCT(MachineOptions, (), (parallel, gpu_ids, platforms, environments, pool, pool_file, listen))
 
 /// All that decides a run and may be stored, so that it can be repeated.
 struct RunRequest {
@@ -64,9 +54,10 @@ struct RunRequest {
     /// Of a local run. Unset when nobody has looked, since the run leaves nothing that another could use.
     std::optional<bool> has_uncommitted_changes;
     /// For each job.
-    std::uint64_t log_cap = std::uint64_t{1} << 30U;
+    std::uint64_t log_cap = std::numeric_limits<std::uint64_t>::max();
     Grant grant;
-    MachineOptions machine;
+    /// The coordinator heeds only whether it asks for a sandbox. The rest is for a rerun and a shell.
+    settings::MachineOptions machine;
     /// Whether `machine` is what all settings came to. Before, it held only what the command line gave.
     bool has_resolved_settings = false;
 

@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "ciorch/base/error.hpp"
-#include "ciorch/base/text.hpp"
 
 namespace ciorch::net {
 
@@ -29,8 +28,6 @@ Result<Address> parse_address(std::string_view text, std::optional<std::uint16_t
 struct BaseUrl {
     bool is_secure = false;
     Address address;
-    /// For the Host header.
-    std::string authority;
     /// With no `/` at its end.
     std::string prefix;
     /// For `unix:PATH`, in place of the address.
@@ -40,14 +37,9 @@ struct BaseUrl {
 /// `http[s]://HOST[:PORT][/PREFIX]`, or `unix:PATH`. A failure repeats no password.
 Result<BaseUrl> parse_base_url(std::string_view text);
 
-struct Proxy {
-    Address address;
-    /// For the Proxy-Authorization header, or empty.
-    std::string authorization;
-};
-
-/// By https_proxy, http_proxy and no_proxy among `variables`, or else their names in upper case. no_proxy lists `*`,
-/// domains, IP addresses and CIDR blocks, with or without a port. Throws Error for a proxy that cannot be used.
-std::optional<Proxy> choose_proxy(const BaseUrl& url, const StringMap& variables);
+/// All but letters, digits and `-._~`.
+std::string percent_encode(std::string_view text);
+/// Text that is not validly encoded stays as it is.
+std::string percent_decode(std::string_view text);
 
 }  // namespace ciorch::net

@@ -34,6 +34,8 @@ struct ClientOptions {
     /// For connecting, and for each piece in either direction. A WebSocket's peer is pinged, and may be silent this
     /// long.
     Duration patience = std::chrono::seconds(30);
+    /// For the whole of a call; zero for none.
+    Duration time_limit{};
 };
 
 struct Call {
@@ -46,6 +48,8 @@ struct Call {
     int file = -1;
     /// Gets the body of a 2xx answer piece by piece, in place of Answer::body. An exception from it ends the call.
     std::function<void(std::string_view)> consume;
+    /// For Client::request(): called with the call before each repeat.
+    std::function<void(Call&)> prepare_repeat;
 };
 
 struct Answer {
@@ -62,6 +66,9 @@ struct Answer {
     std::string complaint() const;
 };
 
+/// Loads libcurl, which a client would else do when it is made. Throws Error.
+void load_libcurl();
+
 /// Calls to one server, from one thread at a time, on a connection that is kept. It verifies TLS, heeds https_proxy,
 /// http_proxy and no_proxy, and follows no redirect. When a kept connection closes before any answer, it sends the call
 /// again, but a POST or PATCH only if that has an `Idempotency-Key`. All of it throws Unreachable or Error.
@@ -72,12 +79,14 @@ public:
     ~Client();
 
     Answer send(const Call& call);
+    /// A call of ciorch's own API, of which only a 2xx returns. It waits up to `outage_time` for a server that is away.
+    /// A change whose answer was lost is repeated under a key by which the server knows it again.
+    Answer request(Call call, Duration outage_time = {});
     /// On a connection of its own, which may outlive the client. Fails with the answer that refuses the upgrade.
     std::expected<std::shared_ptr<WebSocket>, Answer> open_socket(const std::string& target);
 
 private:
-    class State;
-    std::unique_ptr<State> state_;
+    std::unique_ptr<class CurlHandle> handle_;
 };
 
 }  // namespace ciorch::net

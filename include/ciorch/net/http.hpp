@@ -8,12 +8,14 @@
 
 #include "ciorch/base/error.hpp"
 #include "ciorch/base/text.hpp"
+#include "ciorch/net/address.hpp"
 #include "ciorch/net/web_socket.hpp"
+#include "ciorch/os/executor.hpp"
 #include "ciorch/os/fd.hpp"
 
 namespace ciorch::net {
 
-/// Thrown by a handler, it becomes an answer with that status and the body `{"error": MESSAGE}`.
+/// Thrown by a handler, it becomes an answer with that status.
 class Refusal : public Error {
 public:
     template <class... Args>
@@ -24,49 +26,65 @@ public:
 };
 
 struct Request {
+    /// Takes a target such as `/a%20b?c=d` apart. Throws Refusal.
+    static Request to(std::string method, std::string_view target);
+
     std::string method;
     /// The path and the query are decoded.
     std::string path;
     StringMap query;
-    /// By their names in upper case.
+    /// By their names in upper case. Repeated ones are joined.
     StringMap headers;
-    /// Streams the body, once. Throws Error when the client goes away before its end.
-    std::function<void(const std::function<void(std::string_view)>&)> read_body;
-
     /// The path as it was sent, whose segments may hold an encoded `/`.
     std::string raw_path;
-
-    /// The whole body. Throws Refusal 413 past `limit` bytes, at once when the length is declared.
-    std::string text(std::size_t limit) const;
 };
 
+/// A part of a streamed body.
+struct Piece {
+    std::string text;
+    bool is_last = false;
+    /// How long to wait before asking for the next.
+    Duration pause{};
+};
+
+/// Cuts the pause of a stream short. It is for any thread, as long as the stream's function exists.
+using Wake = std::function<void()>;
+
+/// An answer, or the next step toward one. Its functions are called one at a time and may refer to the request. They
+/// hold a thread only while they run, so they must not wait for the client.
 struct Response {
     unsigned status = 200;
     StringMap headers;
     std::string body;
     /// Sent in place of `body`, whole or in the range that the request asks for.
     os::Fd file;
-    /// Writes the body in its place, piece by piece. Its argument sends one at once, and is false when the client is
-    /// gone or the server is ending; an empty piece only asks for that. An exception breaks the answer off.
-    std::function<void(const std::function<bool(std::string_view)>&)> stream;
+    /// Gives the body in its place, piece by piece. An exception breaks the answer off.
+    std::function<Piece(const Wake&)> stream;
     /// Accepts a WebSocket. A request that asks for none gets a 426.
     std::function<SocketListener(const std::shared_ptr<SocketSender>&)> upgrade;
+
+    /// Gives the answer in place of this one, after `consume`, if that is set, has been given the request's body piece
+    /// by piece. Both throw as a Handler does.
+    std::function<Response()> then;
+    std::function<void(std::string_view)> consume;
+
+    /// Runs its functions, and reads its file. Null for the one that has made it.
+    os::Executor* executor = nullptr;
 };
 
-/// May be called by several threads at once. An exception becomes a 500 with its message as the `error`.
+/// May be called by several threads at once. An exception becomes an answer by error_response().
 using Handler = std::function<Response(const Request&)>;
 
-struct Listener {
-    os::Fd socket;
-    std::uint16_t port = 0;
-};
+/// The status is that of a Refusal, 503 for a TemporaryError, and else 500. The body is `{"error": MESSAGE}`.
+Response error_response(const std::exception& error);
 
-/// On a free port of 127.0.0.1. Throws Error.
-Listener listen_on_loopback();
-/// Answers HTTP/1.1, with a thread for each connection, for as long as the process lives.
-[[noreturn]] void serve(const Listener& listener, const Handler& handler);
+/// Has the body read into memory, and then `respond` called with it. A body of more than `limit` bytes gets a 413, at
+/// once when its length is declared.
+Response read_text(const Request& request, std::uint64_t limit, std::function<Response(const std::string&)> respond);
+/// The same into `file`.
+Response read_into(os::Fd file, const Request& request, std::uint64_t limit, std::function<Response(os::Fd)> respond);
 
-std::string percent_encode(std::string_view text);
-std::string percent_decode(std::string_view text);
+/// Has a TemporaryError of its `consume` answered with that status, for a client that is not to try again.
+Response refusing_failures(Response response, unsigned status);
 
 }  // namespace ciorch::net

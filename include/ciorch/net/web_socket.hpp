@@ -27,7 +27,8 @@ public:
     virtual std::string ending() const = 0;
 };
 
-/// The receiving half of a server's end. Its calls come one at a time, on a thread that other sockets share.
+/// The receiving half of a server's end. Its calls come one at a time, on the executor of the response that has
+/// accepted the socket. The next message is read only after that.
 struct SocketListener {
     /// An exception closes the socket.
     std::function<void(std::string message)> received;

@@ -27,6 +27,8 @@ public:
     int get() const { return number_; }
     explicit operator bool() const { return number_ >= 0; }
     void close();
+    /// For a library that takes the descriptor over.
+    int release() { return std::exchange(number_, -1); }
 
 private:
     int number_ = -1;

@@ -3,19 +3,17 @@
 #include <memory>
 #include <optional>
 
+#include "ciorch/base/clock.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/server/settings.hpp"
 
 namespace ciorch::server {
 
-/// For the operator, from any thread.
-using Tell = std::function<void(const std::string&)>;
-
 /// The coordinator behind HTTP. It works while the loop runs.
 class Daemon {
 public:
     /// Adopts the runs that the last one left, and listens. Throws Error, as when another one has this state.
-    Daemon(const store::Home& home, Settings settings, os::EventLoop& loop, Tell tell);
+    Daemon(const store::Home& home, Settings settings, os::EventLoop& loop, const Clock& clock = system_clock());
     /// Runs the loop until its threads have ended. The runs go on under the next one.
     ~Daemon();
 
@@ -35,7 +33,7 @@ private:
 bool is_served(const store::Home& home);
 
 /// Answers, as to an administrator, the part of the API that needs no daemon. For a state that none has.
-net::Response administer(const store::Home& home, const net::Request& request);
+net::Response administer(const store::Home& home, const net::Request& request, std::string_view body);
 
 /// All routes, such as "GET /api/v1/runs/{run}".
 Strings route_names();

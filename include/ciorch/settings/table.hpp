@@ -4,13 +4,29 @@
 
 #include <variant>
 
-#include "ciorch/coordinator/request.hpp"
+#include "ciorch/protocol/environments.hpp"
+#include "ciorch/store/caches.hpp"
 
 namespace ciorch::settings {
 
+/// How a local run or an agent uses its machine.
+struct MachineOptions {
+    /// 0 for as many as there are processors.
+    std::uint64_t parallel = 0;
+    Strings gpu_ids;
+    /// `LABELGLOB=host` or `LABELGLOB=IMAGE`
+    Strings platforms;
+    protocol::EnvironmentOptions environments;
+    /// For a local run whose jobs go to a pool: its name, the file that describes it, and where its agents call back.
+    std::string pool;
+    std::string pool_file;
+    std::string listen;
+};
+BOOST_DESCRIBE_STRUCT(MachineOptions, (), (parallel, gpu_ids, platforms, environments, pool, pool_file, listen))
+
 /// What the settings come to. Start from defaults().
 struct Values {
-    coordinator::MachineOptions machine;
+    MachineOptions machine;
     Strings skip_platforms;
     std::string github_url;
     /// Empty for `github_url`.
@@ -20,6 +36,9 @@ struct Values {
     store::CacheLimits cache_limits;
     /// For the workspaces of failed cells.
     std::uint64_t failed_space = 0;
+
+    /// Where `owner/repo` is fetched from: a URL or an absolute path, with no `/` at its end.
+    std::string fetch_url() const;
 };
 
 enum class Type : std::uint8_t {

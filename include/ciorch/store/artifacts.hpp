@@ -1,9 +1,11 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
+#include "ciorch/base/clock.hpp"
 #include "ciorch/protocol/supplies.hpp"
-#include "ciorch/store/home.hpp"
+#include "ciorch/store/blob_store.hpp"
 
 namespace ciorch::store {
 
@@ -13,10 +15,15 @@ public:
     /// GitHub's default.
     static constexpr int retention_days = 90;
 
-    Artifacts(const Home& home, RunId run) : folder_(home.run(run) / "artifacts"), run_(run) {}
+    Artifacts(BlobStore& blobs, const Clock& clock, RunId run)
+        : blobs_(blobs), clock_(clock), prefix_(run_key(run) + "/artifacts"), run_(run) {}
 
     /// Those that have not expired, oldest first.
     std::vector<protocol::Artifact> list() const;
+    /// The same, in a time that does not grow with the others.
+    std::vector<protocol::Artifact> named(const std::string& name) const;
+    std::vector<protocol::Artifact> of_cell(const std::string& cell) const;
+    std::optional<protocol::Artifact> find(std::uint64_t id) const;
     os::Fd open(std::uint64_t id) const;
     /// Fills in the id, size, digest and times. The cell's artifacts may not come to more than `cap` bytes.
     protocol::Artifact add(protocol::Artifact artifact, int file, protocol::IfNameTaken policy,
@@ -30,14 +37,23 @@ public:
     /// Takes over what `cell` uploaded in an earlier attempt.
     void inherit(const Artifacts& earlier, const std::string& cell) const;
     /// Returns the bytes freed.
-    std::uint64_t remove_expired(Timestamp now = timestamp_now()) const;
+    std::uint64_t remove_expired(Timestamp now) const;
 
 private:
-    Path file_of(std::uint64_t id, const char* extension) const;
+    std::string key_of(std::uint64_t id, const char* extension) const;
+    std::set<std::uint64_t> ids_with(std::string_view extension) const;
+    /// With the artifacts that may have that tag. It has all for a run that has no index.
+    std::set<std::uint64_t> ids_tagged(const std::string& tag) const;
+    /// With the lock.
+    void tag(std::uint64_t id, const Strings& tags) const;
+    std::vector<protocol::Artifact> read_all(const std::set<std::uint64_t>& ids) const;
     void erase(std::uint64_t id) const;
     void put(const protocol::Artifact& artifact, int file) const;
+    void set_aside(std::uint64_t id, const std::string& cell) const;
 
-    Path folder_;
+    BlobStore& blobs_;
+    const Clock& clock_;
+    std::string prefix_;
     RunId run_;
 };
 

@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 
+#include "ciorch/base/clock.hpp"
 #include "ciorch/protocol/supplies.hpp"
+#include "ciorch/store/blob_store.hpp"
 
 namespace ciorch::store {
 
@@ -19,21 +22,32 @@ BOOST_DESCRIBE_STRUCT(CacheLimits, (), (size, idle_days))
 /// throws Error.
 class Caches {
 public:
-    static Caches of_repository(const Path& root, std::string_view repository);
-    explicit Caches(Path folder) : folder_(std::move(folder)) {}
+    static Caches of_repository(BlobStore& blobs, const Clock& clock, std::string_view repository);
+    /// Those of all repositories.
+    static std::vector<Caches> all(BlobStore& blobs, const Clock& clock);
 
     /// `scopes` are refs, in the order of preference. A damaged entry is removed and passed over.
     std::optional<protocol::CacheHit> find(const Strings& scopes, const Strings& keys, const Strings& versions) const;
     bool has(const std::string& scope, const protocol::CacheEntry& entry) const;
-    /// False when there is one already.
-    bool add(const std::string& scope, const protocol::CacheEntry& entry, int file) const;
+    /// False when there is one already. It evicts others when the limits call for that.
+    bool add(const std::string& scope, const protocol::CacheEntry& entry, int file, const CacheLimits& limits) const;
     /// Removes the idle entries, then the least recently used. Returns the bytes freed.
     std::uint64_t evict(const CacheLimits& limits) const;
 
 private:
-    Path stem_of(const std::string& scope, const protocol::CacheEntry& entry) const;
+    Caches(BlobStore& blobs, const Clock& clock, std::string prefix)
+        : blobs_(blobs), clock_(clock), prefix_(std::move(prefix)) {}
 
-    Path folder_;
+    std::string key_of(std::string_view stem, std::string_view extension) const;
+    /// Of the entries whose keys may start with one of `keys`.
+    std::set<std::string> stems_for(const Strings& keys) const;
+    /// These two need the lock.
+    void remove(std::string_view stem) const;
+    std::uint64_t sweep(const CacheLimits& limits) const;
+
+    BlobStore& blobs_;
+    const Clock& clock_;
+    std::string prefix_;
 };
 
 }  // namespace ciorch::store

@@ -62,7 +62,7 @@ BOOST_DESCRIBE_STRUCT(LogMatches, (), (lines, total))
 /// Reads the log once, and then only what has been added. For any thread. All of it throws Error.
 class LogIndex {
 public:
-    LogIndex(Path run_folder, std::size_t serial) : run_folder_(std::move(run_folder)), serial_(serial) {}
+    explicit LogIndex(Log log) : log_(std::move(log)) {}
 
     /// Of the lines that start between the two offsets.
     LogOutline outline(std::uint64_t from_byte, std::uint64_t to_byte);
@@ -84,8 +84,7 @@ private:
     void visit(std::uint64_t first, std::uint64_t end,
                const std::function<void(std::uint64_t, std::string_view)>& take_line);
 
-    Path run_folder_;
-    std::size_t serial_;
+    Log log_;
     std::mutex mutex_;
     LogGap gap_;
     /// In order, from the start to as far as it has been read.

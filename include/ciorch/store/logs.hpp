@@ -1,41 +1,16 @@
 #pragma once
 
-// A cell's log is SERIAL.log in its run's folder, and goes on in SERIAL.more/1, 2, ... Each of these segments holds a
+// A cell's log is SERIAL.log among its run's blobs, and goes on in SERIAL.more/1, 2, ... Each of these segments holds a
 // quarter of the cap, and all are dropped but the first and the last three. Offsets count what was dropped too.
 
 #include <functional>
 #include <limits>
+#include <set>
 #include <string_view>
 
-#include "ciorch/os/files.hpp"
+#include "ciorch/store/blob_store.hpp"
 
 namespace ciorch::store {
-
-/// Throws Error.
-class LogWriter {
-public:
-    LogWriter(Path run_folder, std::size_t serial, std::uint64_t cap);
-
-    /// Goes on with a log of which `size` bytes were recorded. What it holds beyond them is expected to be appended
-    /// again, and is not repeated. Returns the size from which it counts on, which is less after a power cut.
-    std::uint64_t resume(std::uint64_t size);
-    void append(std::string_view text);
-
-private:
-    Path run_folder_;
-    std::size_t serial_;
-    std::uint64_t segment_size_;
-    std::uint64_t segment_ = 0;
-    std::uint64_t room_;
-    std::uint64_t repeated_ = 0;
-    os::Fd file_;
-};
-
-/// Hands over at most `limit` bytes from `offset` on, with a line that says so where a part was dropped. Returns the
-/// offset to go on from.
-std::uint64_t read_log(const Path& run_folder, std::size_t serial, std::uint64_t offset,
-                       const std::function<void(std::string_view)>& consume,
-                       std::uint64_t limit = std::numeric_limits<std::uint64_t>::max());
 
 /// The offsets of what was dropped; both 0 for nothing.
 struct LogGap {
@@ -45,9 +20,47 @@ struct LogGap {
     std::uint64_t size() const { return end - begin; }
     bool operator==(const LogGap&) const = default;
 };
-LogGap find_log_gap(const Path& run_folder, std::size_t serial);
+/// One cell's log. All of it throws Error.
+class Log {
+public:
+    Log(BlobStore& blobs, RunId run, std::size_t serial)
+        : blobs_(&blobs), stem_(fmt::format("{}/{}", run_key(run), serial)) {}
 
-/// Makes a finished log that of a cell in another run too.
-void share_log(const Path& from_folder, std::size_t from_serial, const Path& to_folder, std::size_t to_serial);
+    /// The offset of its end.
+    std::uint64_t size() const;
+    /// Hands over at most `limit` bytes from `offset` on, with a line that says so where a part was dropped. Returns
+    /// the offset to go on from.
+    std::uint64_t read(std::uint64_t offset, const std::function<void(std::string_view)>& consume,
+                       std::uint64_t limit = std::numeric_limits<std::uint64_t>::max()) const;
+    LogGap gap() const;
+    /// Makes a finished log that of a cell in another run too.
+    void copy_to(const Log& other) const;
+
+private:
+    friend class LogWriter;
+
+    std::string key_of(std::uint64_t segment) const;
+    std::uint64_t size_of(std::uint64_t segment) const;
+    /// Those after the first, in order.
+    std::set<std::uint64_t> later_segments() const;
+
+    BlobStore* blobs_;
+    std::string stem_;
+};
+
+/// Goes on at the end of a log. After it has thrown Error, another must take its place.
+class LogWriter {
+public:
+    LogWriter(Log log, std::uint64_t cap);
+
+    /// Passes over the part of `text` that the log has already, as after a restart or a failure.
+    void write(std::uint64_t offset, std::string_view text);
+
+private:
+    Log log_;
+    std::uint64_t segment_size_;
+    std::uint64_t size_;
+    BlobStore::Appender append_;
+};
 
 }  // namespace ciorch::store

@@ -34,8 +34,8 @@ struct Provenance {
 BOOST_DESCRIBE_STRUCT(Provenance, (), (repository, trust, actor, delivery, depth, status_commit, approval))
 
 /// What a server owes others for a run: commit statuses, and `workflow_run` events.
-enum class Duty : std::uint8_t { statuses, announcement };
-BOOST_DESCRIBE_ENUM(Duty, statuses, announcement)
+enum class FollowUp : std::uint8_t { statuses, announcement };
+BOOST_DESCRIBE_ENUM(FollowUp, statuses, announcement)
 
 /// A job of the run's own workflow, which is known before its cells are.
 struct JobOutline {
@@ -204,6 +204,8 @@ struct CellRecord {
     std::string stands_in_for;
     /// Whether it is skipped because `skip-platforms` names one of its labels.
     bool left_out = false;
+    /// How long it has waited for a machine, over all its attempts. Unset in the records of ciorch 0.1.0.
+    std::optional<std::int64_t> queue_milliseconds;
 
     std::size_t failed_attempts() const;
     bool is_flaky() const { return conclusion == Conclusion::success && failed_attempts() > 0; }
@@ -216,10 +218,10 @@ BOOST_DESCRIBE_STRUCT(CellRecord, (),
                       (serial, id, cell, name, matrix, platform, attempt, continue_on_error, status, conclusion, reason,
                        started_at, finished_at, steps, annotations, outputs, environments, is_kept, environment,
                        approved_by, agent, losses, queued_at, log_size, lease, axes, attempts, reports, gpus, isolation,
-                       stands_in_for, left_out))
+                       stands_in_for, left_out, queue_milliseconds))
 
 /// How a cell went when it last succeeded on a server.
-struct Habit {
+struct CellHistory {
     std::string id;
     std::string cell;
     std::int64_t milliseconds = 0;
@@ -227,6 +229,6 @@ struct Habit {
     Strings environments;
     std::string agent;
 };
-BOOST_DESCRIBE_STRUCT(Habit, (), (id, cell, milliseconds, environments, agent))
+BOOST_DESCRIBE_STRUCT(CellHistory, (), (id, cell, milliseconds, environments, agent))
 
 }  // namespace ciorch::store

@@ -16,13 +16,13 @@ class Database;
 using DeliveryId = std::int64_t;
 
 /// What a delivery did about one workflow.
-struct Outcome {
+struct WorkflowOutcome {
     std::string path;
     /// 0 when it started none.
     RunId run = 0;
     std::string reason;
 };
-BOOST_DESCRIBE_STRUCT(Outcome, (), (path, run, reason))
+BOOST_DESCRIBE_STRUCT(WorkflowOutcome, (), (path, run, reason))
 
 /// An event that the server has accepted. The member names are the stored format.
 struct Delivery {
@@ -43,7 +43,7 @@ struct Delivery {
     bool is_pending = true;
     /// Why it is still pending, or why no workflow was looked at.
     std::string reason;
-    std::vector<Outcome> outcomes;
+    std::vector<WorkflowOutcome> outcomes;
 };
 BOOST_DESCRIBE_STRUCT(Delivery, (),
                       (id, repository, source, foreign_id, event, subject, path, depth, received_at, is_pending, reason,
@@ -54,7 +54,7 @@ BOOST_DESCRIBE_STRUCT(Delivery, (),
 class Registry {
 public:
     /// Refuses one that a later version wrote.
-    explicit Registry(const Home& home);
+    explicit Registry(const Home& home, Duration busy_time = std::chrono::minutes(1));
     ~Registry();
 
     // An entry is a described struct with a `static constexpr kind`.
@@ -88,7 +88,7 @@ public:
     bool add_delivery(Delivery& delivery, const Strings& marks, const expr::Value& payload);
     /// It lets go of the payload of one that is no longer pending.
     void update_delivery(const Delivery& delivery);
-    std::optional<Delivery> next_pending(std::string_view repository);
+    std::optional<Delivery> next_pending(std::string_view repository, DeliveryId after = 0);
     std::size_t count_pending();
     expr::Value payload_of(DeliveryId id);
     /// Newest first, from below `before`.

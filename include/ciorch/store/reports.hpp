@@ -2,14 +2,15 @@
 
 #include "ciorch/protocol/supplies.hpp"
 #include "ciorch/report/reference.hpp"
+#include "ciorch/store/blob_store.hpp"
 #include "ciorch/store/records.hpp"
 
 namespace ciorch::store {
 
-/// The reports of one run's cells, a file for each attempt and kind. All of it throws Error.
+/// The reports of one run's cells, a blob for each attempt and kind. All of it throws Error.
 class Reports {
 public:
-    Reports(const Home& home, RunId run) : folder_(home.run(run) / "reports") {}
+    Reports(BlobStore& blobs, RunId run) : blobs_(blobs), prefix_(run_key(run) + "/reports") {}
 
     void save(const std::string& cell, int attempt, protocol::ReportKind kind, int file) const;
     /// Takes over those of a cell that keeps its result.
@@ -27,10 +28,11 @@ public:
     std::optional<report::Reference> reference(const std::string& cell, const std::string& table) const;
 
 private:
-    Path file_of(const std::string& cell, int attempt, protocol::ReportKind kind) const;
-    Path reference_file(const std::string& cell, const std::string& table) const;
+    std::string key_of(const std::string& cell, int attempt, protocol::ReportKind kind) const;
+    std::string reference_key(const std::string& cell, const std::string& table) const;
 
-    Path folder_;
+    BlobStore& blobs_;
+    std::string prefix_;
 };
 
 }  // namespace ciorch::store

@@ -22,6 +22,12 @@ public:
 
 private:
     static void add_agent_flags(CLI::App& command, AgentFlags& flags) {
+        command.add_option("--log-level", flags.log.level, "The lowest level that is logged; by default info")
+            ->check(CLI::IsMember(LogFlags::levels).description(""))
+            ->type_name(join(LogFlags::levels, "|"));
+        command.add_option("--log-format", flags.log.format, "With json, each line of the log is a JSON object")
+            ->check(CLI::IsMember(LogFlags::formats).description(""))
+            ->type_name(join(LogFlags::formats, "|"));
         command.add_option("--name", flags.name, "The agent's name; by default the machine's")
             ->type_name("NAME")
             ->group(machine_group);

@@ -6,7 +6,7 @@
 #include "ciorch/net/http.hpp"
 #include "ciorch/os/system.hpp"
 
-#include "../history/server_link.hpp"
+#include "../history/api_client.hpp"
 #include "../settings/settings.hpp"
 #include "../terminal/terminal.hpp"
 
@@ -99,8 +99,8 @@ std::string environment_target(const AdminOptions& options) {
 }
 
 int act_on_agents(const AdminOptions& options, const char* action, const char* verb) {
-    const Json done = ServerLink(options.server)
-                          .call("POST", fmt::format("/agents/{}/{}", net::percent_encode(options.name), action));
+    const Json done =
+        ApiClient(options.server).call("POST", fmt::format("/agents/{}/{}", net::percent_encode(options.name), action));
     Strings names;
     for (const Json& agent : json::member(done, "agents")) names.push_back(json::text(agent, "name"));
     return say(fmt::format("{} {}.", verb, join(names, ", ")));
@@ -111,17 +111,17 @@ int act_on_agents(const AdminOptions& options, const char* action, const char* v
 int repo_add(const AdminOptions& options) {
     Json json = settings_to_json(options);
     json["name"] = options.repository;
-    return describe_repository(options, "Added", ServerLink(options.server).call("POST", "/repos", json));
+    return describe_repository(options, "Added", ApiClient(options.server).call("POST", "/repos", json));
 }
 
 int repo_set(const AdminOptions& options) {
     return describe_repository(
         options, "Changed",
-        ServerLink(options.server).call("PATCH", repository_target(options.repository), settings_to_json(options)));
+        ApiClient(options.server).call("PATCH", repository_target(options.repository), settings_to_json(options)));
 }
 
 int repo_list(const AdminOptions& options) {
-    return print_list(options, ServerLink(options.server).get("/repos")["repositories"],
+    return print_list(options, ApiClient(options.server).get("/repos")["repositories"],
                       {"name", "forge", "url", "fetched_at", "problem"}, [](Json& shown, const Json& item) {
                           shown["problem"] = json::member(
                               item, json::member(item, "fetch_problem").is_null() ? "status_problem" : "fetch_problem");
@@ -131,13 +131,13 @@ int repo_list(const AdminOptions& options) {
 int repo_remove(const AdminOptions& options) {
     ServerOptions patient = options.server;
     patient.patience = std::chrono::minutes(10);  // it lets a fetch end first
-    ServerLink(patient).call("DELETE", repository_target(options.repository));
+    ApiClient(patient).call("DELETE", repository_target(options.repository));
     return say(fmt::format("Removed {}, with its secrets. Its runs stay in the history.", options.repository));
 }
 
 int repo_deliveries(const AdminOptions& options) {
     const Json deliveries =
-        ServerLink(options.server)
+        ApiClient(options.server)
             .get_pages(repository_target(options.repository) + "/deliveries?", "deliveries", options.limit);
     if (options.json) return print_list(options, deliveries, {});
     for (const Json& each : deliveries) {
@@ -165,7 +165,7 @@ int value_set(const AdminOptions& options) {
     const std::string value =
         options.value ? *options.value : read_value(reads_input ? "/dev/stdin" : options.value_file);
     return say(fmt::format("Set the {} {}{}{}.", options.sort,
-                           json::text(ServerLink(options.server).call("PUT", target, {{"value", value}}), "name"),
+                           json::text(ApiClient(options.server).call("PUT", target, {{"value", value}}), "name"),
                            options.environment.empty() ? "" : " in the environment " + options.environment,
                            options.is_for_dependabot ? " for Dependabot" : ""));
 }
@@ -175,18 +175,18 @@ int value_list(const AdminOptions& options) {
     members.emplace_back(options.sort == "variable" ? "value" : "dependabot");
     return print_list(
         options,
-        ServerLink(options.server)
+        ApiClient(options.server)
             .get(fmt::format("{}/{}s", repository_target(options.repository), options.sort))[options.sort + "s"],
         members);
 }
 
 int value_remove(const AdminOptions& options) {
-    ServerLink(options.server).call("DELETE", value_target(options));
+    ApiClient(options.server).call("DELETE", value_target(options));
     return say(fmt::format("Removed the {} {}.", options.sort, options.name));
 }
 
 int environment_set(const AdminOptions& options) {
-    ServerLink(options.server)
+    ApiClient(options.server)
         .call("PUT", environment_target(options),
               Json{{"branches", json::encode(options.branches)}, {"needs_approval", options.needs_approval}});
     return say(fmt::format("The environment {} is for {}, {} approval.", options.name,
@@ -196,32 +196,31 @@ int environment_set(const AdminOptions& options) {
 
 int environment_list(const AdminOptions& options) {
     return print_list(
-        options,
-        ServerLink(options.server).get(repository_target(options.repository) + "/environments")["environments"],
+        options, ApiClient(options.server).get(repository_target(options.repository) + "/environments")["environments"],
         {"name", "branches", "needs_approval"});
 }
 
 int environment_remove(const AdminOptions& options) {
-    ServerLink(options.server).call("DELETE", environment_target(options));
+    ApiClient(options.server).call("DELETE", environment_target(options));
     return say(fmt::format("Removed the environment {}, with its secrets and variables.", options.name));
 }
 
 int token_create(const AdminOptions& options) {
     return say(json::text(
-        ServerLink(options.server).call("POST", "/tokens", {{"role", options.role}, {"name", options.name}}), "token"));
+        ApiClient(options.server).call("POST", "/tokens", {{"role", options.role}, {"name", options.name}}), "token"));
 }
 
 int token_list(const AdminOptions& options) {
-    return print_list(options, ServerLink(options.server).get("/tokens")["tokens"], {"name", "role", "created_at"});
+    return print_list(options, ApiClient(options.server).get("/tokens")["tokens"], {"name", "role", "created_at"});
 }
 
 int token_revoke(const AdminOptions& options) {
-    ServerLink(options.server).call("DELETE", "/tokens/" + net::percent_encode(options.name));
+    ApiClient(options.server).call("DELETE", "/tokens/" + net::percent_encode(options.name));
     return say(fmt::format("Revoked the token {}.", options.name));
 }
 
 int agents_list(const AdminOptions& options) {
-    return print_list(options, ServerLink(options.server).get("/agents")["agents"],
+    return print_list(options, ApiClient(options.server).get("/agents")["agents"],
                       {"name", "state", "version", "jobs", "gpus", "isolation", "labels", "problem"},
                       [](Json& shown, const Json& item) {
                           shown["jobs"] =

@@ -6,7 +6,7 @@
 #include "ciorch/os/thread_pool.hpp"
 #include "ciorch/store/record_file.hpp"
 
-#include "../history/server_link.hpp"
+#include "../history/api_client.hpp"
 #include "../machine/agent_setup.hpp"
 #include "../terminal/terminal.hpp"
 
@@ -60,22 +60,22 @@ int run_agent(const AgentOptions& options) {
         return run_pool_agent(options, pooled);
     const store::Home home = store::Home::locate();
     const AgentConfig config = configure(options, home);
+    start_log(config.log, options.flags.log);
     const net::ClientOptions without_token{config.server.url, config.server.ca_file};
     const net::Client checked(without_token);
     environment::HostSettings host = prepare_agent_host(home, config.agent);
     host.name = config.agent.name;
     agent::Launcher launcher(host, agent::server_supplies(without_token, home.received()));
 
-    agent::Membership membership{.server = client_options(config.server),
-                                 .introduction = {.name = config.agent.name,
-                                                  .machine = json::encode(describe_offer(config.agent, host)),
-                                                  .runs_once = options.once,
-                                                  .version = options.version},
-                                 .spool_folder = home.received(),
-                                 .tell = print_log};
+    agent::FleetOptions fleet{.server = client_options(config.server),
+                              .hello = {.name = config.agent.name,
+                                        .machine = json::encode(describe_offer(config.agent, host)),
+                                        .runs_once = options.once,
+                                        .version = options.version},
+                              .buffer_folder = home.received()};
     os::ThreadPool background(1);
     const os::RecurringTask cleaner(background, [&] { return remove_idle_files(home, config.agent.keep_days); });
-    agent::work_for_server(launcher, std::move(membership));
+    agent::work_for_server(launcher, std::move(fleet));
     return exit_code::success;
 }
 

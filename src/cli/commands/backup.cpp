@@ -2,7 +2,7 @@
 
 #include "ciorch/server/backup_checksum.hpp"
 
-#include "../history/server_link.hpp"
+#include "../history/api_client.hpp"
 #include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
@@ -21,9 +21,9 @@ int backup(const BackupOptions& options) {
     } else {
         ServerOptions patient = options.server;
         patient.patience = std::chrono::hours(6);  // it packs all before it answers
-        ServerLink(patient).send({.target = "/backup", .consume = [&](std::string_view piece) {
-                                      os::write_all(file.get(), piece, options.file);
-                                  }});
+        ApiClient(patient).send({.target = "/backup", .consume = [&](std::string_view piece) {
+                                     os::write_all(file.get(), piece, options.file);
+                                 }});
         server::verify_checksum(file.get());
     }
     os::flush_to_disk(file.get(), options.file);

@@ -1,11 +1,14 @@
 #include "ciorch/os/bundle.hpp"
 
+#include "ciorch/net/client.hpp"
+
 #include "../commands.hpp"
 #include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
 
 int bundle(const std::string& folder) {
+    net::load_libcurl();  // a bundle holds the libraries that are loaded, and its agent needs these
     print(os::Bundle::write(folder).launcher().string() + "\n");
     return exit_code::success;
 }

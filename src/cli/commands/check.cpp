@@ -75,15 +75,15 @@ Circumstances circumstances_of(const CheckOptions& options, const settings::Valu
     check_machine_options(values.machine);
     coordinator::Launch given;
     apply(options.execution, given);
-    const std::string actions_url = actions_url_of(values);
-    Circumstances here{
-        .home = store::Home::locate(),
-        .root = root,
-        .machine = describe_machine(values.machine, true),
-        .options = values.machine.environments,
-        .secrets = given.request.secret_names,
-        .actions = {actions_url, actions_url == values.github_url ? value_of(given.secrets, "GITHUB_TOKEN") : ""},
-        .is_offline = options.is_offline};
+    const std::string actions_url = values.fetch_url();
+    Circumstances here{.home = store::Home::locate(),
+                       .root = root,
+                       .machine = describe_machine(values.machine, true),
+                       .options = values.machine.environments,
+                       .secrets = given.request.secret_names,
+                       .actions = {actions_url, coordinator::Grant{.actions_url = actions_url}.fetch_token(
+                                                    values.github_url, value_of(given.secrets, "GITHUB_TOKEN"))},
+                       .is_offline = options.is_offline};
     protocol::EnvironmentOptions without_asking = here.options;
     if (without_asking.isolation != "host") without_asking.isolation = "sandbox";
     try {

@@ -1,12 +1,12 @@
 // The commands that act on a run of another process.
 
-#include "ciorch/coordinator/cancel_request.hpp"
+#include "ciorch/coordinator/run_notes.hpp"
 #include "ciorch/net/http.hpp"
 #include "ciorch/os/system.hpp"
 
+#include "../history/api_client.hpp"
 #include "../history/follow.hpp"
 #include "../history/history_source.hpp"
-#include "../history/server_link.hpp"
 #include "../settings/settings.hpp"
 #include "../terminal/terminal.hpp"
 
@@ -16,9 +16,10 @@ int cancel(const ControlOptions& options) {
     const store::RunRecord run = open_history(options.server)->look_up(options.run);
     if (run.status == Status::completed) throw Error("run {} has ended already", run.id);
     if (options.server.url.empty() && !run.provenance.is_served()) {
-        coordinator::ask_to_cancel(store::Home::locate(), run.id, {"cancelled by " + os::user_name(), options.force});
+        coordinator::RunNotes(*store::open_blob_store(store::Home::locate()), run.id)
+            .ask_to_cancel({"cancelled by " + os::user_name(), options.force});
     } else {
-        ServerLink(options.server).call("POST", fmt::format("/runs/{}/cancel", run.id), Json{{"force", options.force}});
+        ApiClient(options.server).call("POST", fmt::format("/runs/{}/cancel", run.id), Json{{"force", options.force}});
     }
     print(fmt::format("Cancelling run {}.\n", run.id));
     return exit_code::success;
@@ -30,8 +31,8 @@ int approve(const ControlOptions& options) {
          {std::pair{"commit", options.commit}, {"environment", options.environment}, {"job", options.job}}) {
         if (!text.empty()) name[member] = text;
     }
-    const Json run = ServerLink(options.server)
-                         .call("POST", fmt::format("/runs/{}/approve", net::percent_encode(options.run)), name);
+    const Json run =
+        ApiClient(options.server).call("POST", fmt::format("/runs/{}/approve", net::percent_encode(options.run)), name);
     print(fmt::format("Approved run {}.\n", json::text(run, "id")));
     return exit_code::success;
 }
@@ -43,7 +44,7 @@ int dispatch(const DispatchOptions& options) {
     ServerOptions patient = options.server;
     patient.patience = std::chrono::minutes(10);  // it fetches first
     const Json delivery =
-        ServerLink(patient).call("POST", repository_target(options.repository) + "/dispatches", request);
+        ApiClient(patient).call("POST", repository_target(options.repository) + "/dispatches", request);
     if (json::member(delivery, "workflows").empty())
         throw Error("delivery {} waits behind earlier ones, and starts its run later; see 'ciorch repo deliveries'",
                     json::text(delivery, "id"));

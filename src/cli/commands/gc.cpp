@@ -13,7 +13,7 @@ namespace {
 /// On a full disk the store cannot be opened, and making room matters more than a jump of the clock.
 store::ExpiryClock read_expiry_clock(const store::Home& home) {
     try {
-        return store::Store(home).expiry_clock();
+        return store::open_run_store(home)->expiry_clock();
     } catch (const Error&) {
         return {timestamp_now()};
     }
@@ -35,16 +35,16 @@ int gc(const GcOptions& options) {
     const auto host = environment::HostSettings::of_this_process(folders, options.settings.machine.environments);
     const std::size_t bases = environment::BaseStore(host).remove_idle(since);
 
-    store::Store store(home);
+    const auto store = store::open_run_store(home);
     coordinator::Retention retention = options.retention;
     retention.caches = options.settings.cache_limits;
-    const coordinator::Reclaimed reclaimed = coordinator::collect_garbage(store, retention);
+    const coordinator::Reclaimed reclaimed = coordinator::collect_garbage(*store, retention);
     print(fmt::format("Removed {} of caches, {} of expired artifacts, {}, {} and {}.\n",
                       format_size(reclaimed.cache_bytes), format_size(reclaimed.artifact_bytes),
                       count_of(reclaimed.actions, "fetched action"), count_of(reclaimed.runs, "run"),
                       count_of(reclaimed.snapshots, "source snapshot")));
     const auto has_run = [&](const std::string& run) {
-        return store.find_run(static_cast<store::RunId>(parse_count(run).value_or(0))).has_value();
+        return store->find_run(static_cast<store::RunId>(parse_count(run).value_or(0))).has_value();
     };
     failed += environment::evict_failed_cells(folders, {options.settings.failed_space, since, has_run});
     print(fmt::format("Removed {}, {}, {}, {} and {}.\n", count_of(failed, "failed workspace"),

@@ -6,9 +6,9 @@
 #include "ciorch/os/system.hpp"
 #include "ciorch/report/export.hpp"
 
+#include "../history/api_client.hpp"
 #include "../history/cell_choice.hpp"
 #include "../history/history_source.hpp"
-#include "../history/server_link.hpp"
 #include "../terminal/results_text.hpp"
 #include "../terminal/terminal.hpp"
 
@@ -51,7 +51,7 @@ void deliver(const ExportOptions& options, std::string_view bytes) {
 
 report::Results read_results(const ExportOptions& options) {
     const auto history = open_history(options.server);
-    coordinator::ResultsWish wish{options.all};
+    coordinator::ResultsOptions wish{options.all};
     const auto look_up = [&](const std::string& name) {
         const store::RunRecord run = history->look_up(name);
         if (run.status == Status::completed) return run.id;
@@ -130,10 +130,9 @@ int compare(const ExportOptions& options) {
 int accept_baseline(const ControlOptions& options) {
     store::RunRecord run = open_history(options.server)->look_up(options.run);
     if (options.server.url.empty()) {
-        store::Store store(store::Home::locate());
-        coordinator::accept_baseline(store, run, os::user_name());
+        coordinator::accept_baseline(*store::open_run_store(store::Home::locate()), run, os::user_name());
     } else {
-        ServerLink(options.server).call("POST", fmt::format("/runs/{}/accept", run.id));
+        ApiClient(options.server).call("POST", fmt::format("/runs/{}/accept", run.id));
     }
     print(fmt::format("Run {} is now the baseline for what is compared with {} on {}.\n", run.id, printable(run.path),
                       printable(run.ref)));

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "ciorch/git/snapshot.hpp"
-#include "ciorch/plan/event_contexts.hpp"
 
 #include "../running/engine.hpp"
 #include "../running/execution.hpp"
@@ -38,13 +37,9 @@ Launch common_launch(const RunOptions& options, const settings::Values& values, 
     Launch launch{{.directory = tree.root,
                    .matrix_terms = options.selection.matrix,
                    .skip_steps = options.skip_steps,
-                   .skip_platforms = values.skip_platforms,
-                   .log_cap = values.log_cap,
                    .grant = {.repository = tree.remote_url.contains(':') ? tree.remote_url : repository.string(),
-                             .cache_limits = values.cache_limits,
-                             .artifact_cap = values.artifact_cap,
-                             .actions_url = actions_url_of(values),
                              .substitutes = substitutes_of(options.actions)}}};
+    coordinator::apply_settings(launch.request, values);
     apply(options.execution, launch);
     return launch;
 }
@@ -55,27 +50,26 @@ int run(const RunOptions& options) {
     check(options.execution);
     if (!options.server.url.empty()) return run_on_server(options);
     const store::Home home = store::Home::locate();
-    const settings::Values values =
-        resolve_settings(options.selection, options.execution.settings, options.execution.pool);
-    Engine engine(home, options.execution, values);
+    settings::Values values = resolve_settings(options.selection, options.execution.settings, options.execution.pool);
+    const auto host = settle_machine(home, options.execution.secret_files, values.machine);
+    Engine engine(home, options.execution, values, host);
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
     LocalEvent event(tree, options.selection, values.github_url);
     Launch common = common_launch(options, values, tree);
     const auto choices =
         choose_workflows(tree, event, options.selection, values.skip_platforms, [&](const workflow::Origin& origin) {
-            const bool is_tokens_server = values.github_url == common.request.grant.actions_url;
-            return coordinator::read_remote_workflow(
-                origin, home, is_tokens_server ? value_of(common.secrets, "GITHUB_TOKEN") : "", common, print_warning);
+            return coordinator::read_remote_workflow(origin, home, values.github_url, common, print_warning);
         });
     check_options_against(choices, options);
     if (choices.empty()) return exit_code::success;
 
     os::Fd source_guard;
+    std::string source;
     if (std::ranges::any_of(choices,
                             [&](const Choice& choice) { return needs_source(*choice.workflows, common.request); })) {
         source_guard = coordinator::protect_sources(home);
         const auto snapshot = git::Snapshot::take(tree, home.sources());
-        common.request.grant.source = snapshot.folder;
+        source = snapshot.folder;
         event.set_commit(snapshot.commit);
         common.request.has_uncommitted_changes = !tree.head || snapshot.commit != tree.head->id;
         if (std::ranges::count(choices, "pull_request", &Choice::event) > 0) event.merge_in(snapshot);
@@ -86,17 +80,15 @@ int run(const RunOptions& options) {
     std::vector<Launch> launches;
     for (const Choice& choice : choices) {
         Launch& launch = launches.emplace_back(common);
-        launch.workflows = choice.workflows;
         launch.shares_selection = choices.size() > 1;
-        launch.request.path = choice.path;
         // The file may be elsewhere, or one that git ignores.
         if (launch.request.has_uncommitted_changes == false)
             launch.request.has_uncommitted_changes = !tree.git().ask({"cat-file", "-e", "HEAD:" + choice.path});
-        launch.request.workflows = choice.workflows->texts();
         launch.request.job_globs = choice.job_globs;
-        launch.request.contexts = event.contexts(*choice.workflow, choice.path, choice.event);
+        coordinator::set_event(launch.request, choice.path, event.contexts(*choice.workflow, choice.path, choice.event),
+                               tree.default_branch);
+        coordinator::set_workflows(launch, choice.workflows, [&] { return source; });
         const expr::Value& github = launch.request.contexts["github"];
-        launch.request.grant.cache_scopes = plan::cache_scopes(github, tree.default_branch);
         if (!launch.request.grant.source.empty()) {
             const auto snapshot = git::Snapshot::open(launch.request.grant.source);
             snapshot.name_pull_request(github["ref"].string(), github["sha"].string(), snapshot.commit);

@@ -6,9 +6,9 @@
 #include "ciorch/net/http.hpp"
 #include "ciorch/settings/files.hpp"
 
+#include "../history/api_client.hpp"
 #include "../history/follow.hpp"
 #include "../history/repository_choice.hpp"
-#include "../history/server_link.hpp"
 #include "../running/execution.hpp"
 #include "../running/run_checks.hpp"
 #include "../settings/run_settings.hpp"
@@ -34,12 +34,12 @@ int run_on_server(const RunOptions& options) {
 
     ServerOptions patient = options.server;
     patient.patience = std::chrono::minutes(10);  // it checks all objects before it answers
-    ServerLink link(patient);
+    ApiClient api(patient);
     const std::string target =
         repository_target(options.repository.empty() ? tree.repository_name()
                                                      : choose_repository(options.repository).name) +
         "/trees";
-    const auto known = json::decode<Strings>(link.get(target)["commits"]);
+    const auto known = json::decode<Strings>(api.get(target)["commits"]);
 
     Json started;
     {
@@ -70,7 +70,7 @@ int run_on_server(const RunOptions& options) {
         const os::Fd body = os::make_unnamed_file(scratch.path());
         os::write_all(body.get(), json::dump(head) + "\n", "the working tree");
         git::ship(snapshot, known, body.get());
-        started = value_or_throw(json::parse(link.send({.method = "POST", .target = target, .file = body.get()}).body));
+        started = value_or_throw(json::parse(api.send({.method = "POST", .target = target, .file = body.get()}).body));
     }
     const auto urls = json::decode<Strings>(json::member(started, "urls"));
     Strings ids;

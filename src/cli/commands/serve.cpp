@@ -38,10 +38,11 @@ int serve(const ServeOptions& options) {
     }
     const store::Home home = store::Home::locate();
     const ServerConfig config = configure_server(options, home);
+    start_log(config.log, options.flags.log);
     os::EventLoop loop;
     int interrupts = 0;
     const auto listening = loop.on_interrupt([&] { ++interrupts; });
-    server::Daemon daemon(home, config.server, loop, print_log);
+    server::Daemon daemon(home, config.server, loop);
     BuiltInAgent agent(home, config.agent, loop);
     const auto invitation = daemon.invite();
     print(fmt::format("Listening on {}\n", daemon.url()));
@@ -50,11 +51,11 @@ int serve(const ServeOptions& options) {
         loop.run_until([&] { return interrupts > 0; });
     } catch (const std::exception& error) {
         // Nothing more is saved of a state that may be half changed. The next daemon goes on as after a crash.
-        print_log(fmt::format("error: {}", error.what()));
+        log::error("{}", error.what());
         std::_Exit(exit_code::misuse);
     }
 
-    print_log("shutting down");
+    log::info("shutting down");
     daemon.wind_down();
     agent.stop();
     poll_for(loop, config.shutdown_timeout, 20ms, [&] { return !agent.is_running() || interrupts > 1; });

@@ -56,7 +56,8 @@ int shell(const ShellOptions& options) {
         .tell = [](const std::string& text) { print_error(printable(text) + "\n"); }};
 
     const auto [run, cell] = [&] {  // the store must be closed again when the shell starts
-        store::Store store(home);
+        const auto opened = store::open_run_store(home);
+        store::RunStore& store = *opened;
         const store::RunRecord found = find_run(store, options.run);
         if (found.provenance.is_served())
             throw Error("run {} is a server's, which keeps no workspaces; 'ciorch run' runs a cell here", found.id);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ciorch/store/store.hpp"
+#include "ciorch/store/run_store.hpp"
 
 namespace ciorch::cli {
 

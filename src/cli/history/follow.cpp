@@ -5,8 +5,8 @@
 #include "../running/waiting.hpp"
 #include "../terminal/terminal.hpp"
 #include "../terminal/watcher.hpp"
+#include "api_client.hpp"
 #include "history_source.hpp"
-#include "server_link.hpp"
 
 namespace ciorch::cli {
 namespace {
@@ -95,8 +95,7 @@ int follow_runs(const ServerOptions& server, const Strings& ids, const Execution
         const Json request{{"force", watcher.interrupt()}};
         for (const FollowedRun& run : runs) {
             try {
-                if (!run.has_ended())
-                    ServerLink(server).call("POST", fmt::format("/runs/{}/cancel", run.id()), request);
+                if (!run.has_ended()) ApiClient(server).call("POST", fmt::format("/runs/{}/cancel", run.id()), request);
             } catch (const net::Unreachable& error) {
                 throw Error("run {} is not cancelled: {}", run.id(), error.what());
             } catch (const Error& error) {

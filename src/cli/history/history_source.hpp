@@ -2,7 +2,7 @@
 
 #include "ciorch/coordinator/results.hpp"
 #include "ciorch/protocol/supplies.hpp"
-#include "ciorch/store/store.hpp"
+#include "ciorch/store/run_store.hpp"
 
 #include "../commands.hpp"
 #include "repository_choice.hpp"
@@ -27,10 +27,10 @@ public:
     /// All from `offset` on. It moves `offset` along, so that it may be called again after it has failed.
     virtual void read_log(store::RunId run, std::size_t serial, std::uint64_t& offset,
                           const std::function<void(std::string_view)>& consume) = 0;
-    virtual report::Results results(store::RunId run, const coordinator::ResultsWish& wish) = 0;
+    virtual report::Results results(store::RunId run, const coordinator::ResultsOptions& options) = 0;
     /// The same for a run that has been read with all its cells.
-    virtual report::Results results_of(const RunState& state, const coordinator::ResultsWish& wish) {
-        return results(state.run.id, wish);
+    virtual report::Results results_of(const RunState& state, const coordinator::ResultsOptions& options) {
+        return results(state.run.id, options);
     }
     /// As `show --json` prints it.
     virtual Json json(store::RunId run) = 0;
@@ -44,7 +44,7 @@ private:
 };
 
 std::unique_ptr<HistorySource> stored_history();
-/// As for ServerLink.
+/// As for ApiClient.
 std::unique_ptr<HistorySource> served_history(const ServerOptions& server);
 
 inline std::unique_ptr<HistorySource> open_history(const ServerOptions& server) {
@@ -52,6 +52,6 @@ inline std::unique_ptr<HistorySource> open_history(const ServerOptions& server) 
 }
 
 /// `name` is an id or `last`. Throws Error when there is no such run.
-store::RunRecord find_run(store::Store& store, const std::string& name);
+store::RunRecord find_run(store::RunStore& store, const std::string& name);
 
 }  // namespace ciorch::cli

@@ -2,26 +2,26 @@
 #include "ciorch/net/http.hpp"
 #include "ciorch/store/run_json.hpp"
 
+#include "api_client.hpp"
 #include "history_source.hpp"
-#include "server_link.hpp"
 
 namespace ciorch::cli {
 namespace {
 
 class ServedHistory : public HistorySource {
 public:
-    explicit ServedHistory(const ServerOptions& server) : link_(server) {}
+    explicit ServedHistory(const ServerOptions& server) : api_(server) {}
 
     std::vector<store::RunRecord> runs(std::size_t limit, const RepositoryChoice& repository) override {
         std::vector<store::RunRecord> found;
         for (const Json& run :
-             link_.get_pages(fmt::format("/runs?repository={}&", net::percent_encode(repository.name)), "runs", limit))
+             api_.get_pages(fmt::format("/runs?repository={}&", net::percent_encode(repository.name)), "runs", limit))
             found.push_back(store::run_from_json(run));
         return found;
     }
 
     RunState read(const std::string& name, std::int64_t since) override {
-        const Json json = link_.get(
+        const Json json = api_.get(
             fmt::format("/runs/{}{}", net::percent_encode(name), since < 0 ? "" : fmt::format("?since={}", since)));
         RunState state{store::run_from_json(json)};
         for (const Json& cell : json::member(json, "jobs")) state.cells.push_back(store::cell_from_json(cell));
@@ -32,7 +32,7 @@ public:
                   const std::function<void(std::string_view)>& consume) override {
         constexpr std::size_t part = std::size_t{4} << 20U;
         while (true) {
-            const net::Answer answer = link_.send(
+            const net::Answer answer = api_.send(
                 {.target = fmt::format("/runs/{}/jobs/{}/log?offset={}&limit={}", run, serial, offset, part)});
             offset = value_or_throw(parse_count(value_of(answer.headers, "X-CIORCH-NEXT-OFFSET")));
             consume(answer.body);
@@ -40,20 +40,20 @@ public:
         }
     }
 
-    report::Results results(store::RunId run, const coordinator::ResultsWish& wish) override {
+    report::Results results(store::RunId run, const coordinator::ResultsOptions& options) override {
         return json::decode<report::Results>(
-            link_.get(fmt::format("/runs/{}/results?{}{}", run, wish.all_tests ? "tests=all&" : "",
-                                  wish.against ? fmt::format("against={}", *wish.against) : "")));
+            api_.get(fmt::format("/runs/{}/results?{}{}", run, options.all_tests ? "tests=all&" : "",
+                                 options.against ? fmt::format("against={}", *options.against) : "")));
     }
 
-    Json json(store::RunId run) override { return link_.get(fmt::format("/runs/{}", run)); }
+    Json json(store::RunId run) override { return api_.get(fmt::format("/runs/{}", run)); }
 
     std::string page(store::RunId run, const store::CellRecord& cell) override {
-        return link_.send({.target = fmt::format("/runs/{}/jobs/{}/page", run, cell.serial)}).body;
+        return api_.send({.target = fmt::format("/runs/{}/jobs/{}/page", run, cell.serial)}).body;
     }
 
     std::vector<protocol::Artifact> artifacts(store::RunId run) override {
-        const Json json = link_.get(fmt::format("/runs/{}/artifacts", run));
+        const Json json = api_.get(fmt::format("/runs/{}/artifacts", run));
         std::vector<protocol::Artifact> found;
         for (const Json& each : json::member(json, "artifacts")) {
             found.push_back(store::artifact_from_json(each));
@@ -64,14 +64,14 @@ public:
 
     os::Fd open_artifact(store::RunId run, std::uint64_t id) override {
         os::Fd file = os::make_unnamed_file(std::filesystem::temp_directory_path());
-        link_.send({.target = fmt::format("/runs/{}/artifacts/{}", run, id),
-                    .consume = [&](std::string_view piece) { os::write_all(file.get(), piece, "an artifact"); }});
+        api_.send({.target = fmt::format("/runs/{}/artifacts/{}", run, id),
+                   .consume = [&](std::string_view piece) { os::write_all(file.get(), piece, "an artifact"); }});
         os::rewind(file.get());
         return file;
     }
 
 private:
-    ServerLink link_;
+    ApiClient api_;
 };
 
 }  // namespace

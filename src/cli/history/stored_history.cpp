@@ -27,20 +27,20 @@ public:
 
     RunState read(const std::string& name, std::int64_t since) override {
         const store::RunRecord run = find_run(store_, name);
-        return {run, store_.cells(run.id, since)};
+        return {run, store_.cells_since(run.id, since)};
     }
 
     void read_log(store::RunId run, std::size_t serial, std::uint64_t& offset,
                   const std::function<void(std::string_view)>& consume) override {
-        offset = store::read_log(store_.home().run(run), serial, offset, consume);
+        offset = store_.log(run, serial).read(offset, consume);
     }
 
-    report::Results results(store::RunId run, const coordinator::ResultsWish& wish) override {
-        return results_of(read(std::to_string(run), -1), wish);
+    report::Results results(store::RunId run, const coordinator::ResultsOptions& options) override {
+        return results_of(read(std::to_string(run), -1), options);
     }
 
-    report::Results results_of(const RunState& state, const coordinator::ResultsWish& wish) override {
-        return coordinator::results_of(store_, state.run, state.cells, wish);
+    report::Results results_of(const RunState& state, const coordinator::ResultsOptions& options) override {
+        return coordinator::results_of(store_, state.run, state.cells, options);
     }
 
     Json json(store::RunId run) override {
@@ -50,17 +50,12 @@ public:
 
     std::string page(store::RunId run, const store::CellRecord& cell) override {
         std::string bytes;
-        os::read_pieces(store::Reports(store_.home(), run).page(cell).get(),
-                        [&](std::string_view piece) { bytes += piece; });
+        os::read_pieces(store_.reports(run).page(cell).get(), [&](std::string_view piece) { bytes += piece; });
         return bytes;
     }
 
-    std::vector<protocol::Artifact> artifacts(store::RunId run) override {
-        return store::Artifacts(store_.home(), run).list();
-    }
-    os::Fd open_artifact(store::RunId run, std::uint64_t id) override {
-        return store::Artifacts(store_.home(), run).open(id);
-    }
+    std::vector<protocol::Artifact> artifacts(store::RunId run) override { return store_.artifacts(run).list(); }
+    os::Fd open_artifact(store::RunId run, std::uint64_t id) override { return store_.artifacts(run).open(id); }
 
 private:
     bool is_of(const store::RunRecord& run, const RepositoryChoice& repository) {
@@ -74,12 +69,13 @@ private:
 
     /// From a working tree to the `github.repository` of its newest run.
     StringMap names_;
-    store::Store store_{store::Home::locate()};
+    std::unique_ptr<store::RunStore> opened_ = store::open_run_store(store::Home::locate());
+    store::RunStore& store_ = *opened_;
 };
 
 }  // namespace
 
-store::RunRecord find_run(store::Store& store, const std::string& name) {
+store::RunRecord find_run(store::RunStore& store, const std::string& name) {
     const auto id = parse_count(name);
     if (!id && name != "last") throw Error("'{}' is neither the id of a run nor 'last'", name);
     auto run = id ? store.find_run(static_cast<store::RunId>(*id)) : store.last_run(std::filesystem::current_path());

@@ -7,7 +7,6 @@
 #include "ciorch/environment/clean_up.hpp"
 #include "ciorch/os/system.hpp"
 
-#include "../terminal/terminal.hpp"
 #include "machine.hpp"
 
 namespace ciorch::cli {
@@ -30,7 +29,7 @@ Duration remove_idle_files(const store::Home& home, double days) {
         agent::remove_idle_supplies(home.received(), from_minutes(std::max(days, longest_job_days) * 24 * 60));
         environment::remove_idle_environments(folders_of(home), days);
     } catch (const std::exception& error) {
-        print_log(fmt::format("cleaning up has failed: {}", error.what()));
+        log::warning("cleaning up has failed: {}", error.what());
     }
     return std::chrono::hours(6);
 }

@@ -58,7 +58,7 @@ environment::Folders folders_of(const store::Home& home) {
     return folders;
 }
 
-void check_machine_options(const coordinator::MachineOptions& options) {
+void check_machine_options(const settings::MachineOptions& options) {
     settings::Values values{options};
     check_paths(values, settings::names_of({settings::Scope::job}));
     parse_platforms(options.platforms);
@@ -95,7 +95,7 @@ environment::HostSettings prepare_host(const store::Home& home, const protocol::
     return settings;
 }
 
-schedule::Machine describe_machine(const coordinator::MachineOptions& options, bool needs_nodes) {
+schedule::Machine describe_machine(const settings::MachineOptions& options, bool needs_nodes) {
     const StringMap variables = os::environment_variables();
     const auto visible = variables.contains("CUDA_VISIBLE_DEVICES")
                              ? std::optional(value_of(variables, "CUDA_VISIBLE_DEVICES"))

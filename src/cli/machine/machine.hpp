@@ -14,7 +14,7 @@ environment::Folders folders_of(const store::Home& home);
 /// As schedule::Machine has them.
 workflow::Pairs parse_platforms(const Strings& platforms);
 /// Refuses what is malformed.
-void check_machine_options(const coordinator::MachineOptions& options);
+void check_machine_options(const settings::MachineOptions& options);
 
 /// Hides those of them that are files from jobs.
 void hide_files(const Strings& files, protocol::EnvironmentOptions& options);
@@ -27,6 +27,6 @@ environment::HostSettings prepare_host(const store::Home& home, const protocol::
 
 /// Once prepare_host() has settled the isolation. Its memory nodes are looked at only when it `needs_nodes`, since that
 /// takes a while.
-schedule::Machine describe_machine(const coordinator::MachineOptions& options, bool needs_nodes);
+schedule::Machine describe_machine(const settings::MachineOptions& options, bool needs_nodes);
 
 }  // namespace ciorch::cli

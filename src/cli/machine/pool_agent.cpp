@@ -8,7 +8,7 @@
 #include "ciorch/os/system.hpp"
 #include "ciorch/os/thread_pool.hpp"
 
-#include "../history/server_link.hpp"
+#include "../history/api_client.hpp"
 #include "../settings/pool_config.hpp"
 #include "../terminal/terminal.hpp"
 #include "agent_setup.hpp"
@@ -32,7 +32,7 @@ store::Home node_home(const PoolAgentSettings& settings) {
 }
 
 /// The engine's word counts, also for devices that NVML does not know.
-void take_granted_gpus(coordinator::MachineOptions& machine) {
+void take_granted_gpus(settings::MachineOptions& machine) {
     if (!machine.gpu_ids.empty()) return;
     // A pod has no other devices than its own, and numbers them from 0.
     if (const auto pod = environment::Pod::own()) {
@@ -57,6 +57,7 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
     const auto json = json::parse(description);
     if (!json || !json->is_object()) throw Error("CIORCH_POOL_AGENT is not as the pool has set it");
     auto settings = json::decode<PoolAgentSettings>(*json);
+    start_log({}, options.flags.log);
     ServerOptions server = options.server;
     if (server.token_file.empty()) server.token_file = options.token_pipe;
     if (server.url.empty() || server.token_file.empty())
@@ -96,20 +97,19 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
         os::write_file(server.ca_file, settings.certificates);
     }
     agent::Launcher launcher(host, agent::server_supplies({server.url, server.ca_file}, home.received()));
-    agent::Membership::Pooled pooled;
+    agent::FleetOptions::Pooled pooled;
     if (settings.serves_local_run) pooled = {std::chrono::minutes(1), std::chrono::minutes(2)};
-    agent::Membership membership{.server = client_options(server),
-                                 .introduction = {.name = own.name,
-                                                  .machine = json::encode(describe_offer(own, host)),
-                                                  .runs_once = true,
-                                                  .problem = problem,
-                                                  .version = options.version},
-                                 .spool_folder = home.received(),
-                                 .tell = print_log,
-                                 .pooled = pooled};
+    agent::FleetOptions fleet{.server = client_options(server),
+                              .hello = {.name = own.name,
+                                        .machine = json::encode(describe_offer(own, host)),
+                                        .runs_once = true,
+                                        .problem = problem,
+                                        .version = options.version},
+                              .buffer_folder = home.received(),
+                              .pooled = pooled};
     os::ThreadPool background(1);
     const os::RecurringTask cleaner(background, [&] { return remove_idle_files(home, own.keep_days); });
-    agent::work_for_server(launcher, std::move(membership));
+    agent::work_for_server(launcher, std::move(fleet));
     if (!problem.empty()) throw Error("{}", problem);
     return exit_code::success;
 }

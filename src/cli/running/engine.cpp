@@ -4,8 +4,8 @@
 #include <cstdlib>
 
 #include "ciorch/agent/local_agent.hpp"
-#include "ciorch/coordinator/cancel_request.hpp"
 #include "ciorch/coordinator/local_supplies.hpp"
+#include "ciorch/coordinator/run_notes.hpp"
 #include "ciorch/environment/failed_cells.hpp"
 #include "ciorch/os/system.hpp"
 
@@ -17,17 +17,6 @@
 
 namespace ciorch::cli {
 namespace {
-
-/// Null when the jobs go to a pool, whose paths are those of its nodes. `machine` learns what the user has answered.
-std::unique_ptr<agent::Launcher> start_launcher(const store::Home& home, const Execution& execution,
-                                                coordinator::MachineOptions& machine, std::uint64_t failed_space) {
-    if (!machine.pool.empty()) return nullptr;
-    check_machine_options(machine);
-    hide_files(execution.secret_files, machine.environments);
-    const environment::HostSettings host = prepare_host(home, machine.environments);
-    machine.environments.isolation = host.options.isolation;
-    return std::make_unique<agent::Launcher>(host, coordinator::local_supplies(home), failed_space);
-}
 
 bool may_ask_for_numa(const coordinator::Launch& launch) {
     return std::ranges::any_of(launch.workflows->workflows(), [](const auto& named) {
@@ -54,58 +43,74 @@ Strings shell_hint(const store::Home& home, const store::RunRecord& run, const c
 
 }  // namespace
 
-Engine::Engine(const store::Home& home, const Execution& execution, const settings::Values& values)
+std::optional<environment::HostSettings> settle_machine(const store::Home& home, const Strings& secret_files,
+                                                        settings::MachineOptions& machine) {
+    if (!machine.pool.empty()) return std::nullopt;
+    check_machine_options(machine);
+    hide_files(secret_files, machine.environments);
+    environment::HostSettings host = prepare_host(home, machine.environments);
+    machine.environments.isolation = host.options.isolation;
+    return host;
+}
+
+Engine::Engine(const store::Home& home, const Execution& execution, const settings::Values& values,
+               const std::optional<environment::HostSettings>& host)
     : execution_(execution),
-      machine_(values.machine),
-      launcher_(start_launcher(home, execution, machine_, values.failed_space)),
-      store_(home) {}
+      values_(values),
+      launcher_(host ? std::make_unique<agent::Launcher>(*host, coordinator::local_supplies(home), values.failed_space)
+                     : nullptr),
+      store_(store::open_run_store(home)) {}
 
 int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
-    std::optional<UnblockedOutput> output(std::in_place, store_.home().cache);
+    std::optional<UnblockedOutput> output(std::in_place, store_->home().cache);
     os::EventLoop loop;
     bool pool_lacks_sandbox = false;
     Watcher watcher(
         loop, execution_, launches.size(), [&](const store::RunRecord& run, const coordinator::Cells& cells) {
             pool_lacks_sandbox = pool_lacks_sandbox || std::ranges::any_of(cells, has_found_no_sandbox);
             try {
-                auto results = coordinator::results_of(store_, run, std::vector(cells.begin(), cells.end()));
-                append(results.notes, shell_hint(store_.home(), run, cells));
+                auto results = coordinator::results_of(*store_, run, std::vector(cells.begin(), cells.end()));
+                append(results.notes, shell_hint(store_->home(), run, cells));
                 return results;
             } catch (const Error& error) {
                 return report::Results{.notes = {fmt::format("The results cannot be read: {}", error.what())}};
             }
         });
     std::optional<agent::LocalAgent> agent;
-    const auto coordinator = coordinator::make_coordinator(store_, loop, watcher);
+    os::InlineExecutor store_executor;
+    const auto coordinator = coordinator::make_coordinator({*store_, loop, store_executor, watcher});
     std::optional<PoolRun> pool;
     if (launcher_) {
-        coordinator->attach({}, describe_machine(machine_, std::ranges::any_of(launches, may_ask_for_numa)),
-                            agent.emplace(*launcher_, loop), {});
-        coordinator->close({}, {});
+        coordinator->agents().attach({},
+                                     describe_machine(values_.machine, std::ranges::any_of(launches, may_ask_for_numa)),
+                                     agent.emplace(*launcher_, loop), {});
+        coordinator->agents().set_closed({}, {});
     } else {
-        pool.emplace(machine_, execution_.secret_files, launches, store_, loop, *coordinator, watcher);
+        if (!launches.at(0).request.grant.substitutes.empty())
+            throw Error("--action does not apply to a pool, whose agents do not have the folder");
+        pool.emplace(values_, execution_.secret_files, *store_, loop, *coordinator, watcher);
     }
 
     std::optional<Duration> stopped_at;
     const auto interrupts = loop.on_interrupt([&] {
         const bool at_once = watcher.interrupt();
         if (at_once && !stopped_at) stopped_at = os::monotonic_now();
-        coordinator->cancel_all(at_once, "interrupted");
+        coordinator->runs().cancel_all(at_once, "interrupted");
     });
     std::vector<store::RunId> runs;
     for (coordinator::Launch& launch : launches) {
-        launch.request.machine = machine_;
-        launch.request.has_resolved_settings = true;
-        runs.push_back(coordinator->submit(std::move(launch)));
+        coordinator::OpenedRun run = coordinator::open_run(*store_, std::move(launch));
+        runs.push_back(run.record.id);
+        coordinator->runs().submit(std::move(run));
     }
     on_recorded();
-    const auto have_ended = [&] { return coordinator->run_count() == 0; };
+    const auto have_ended = [&] { return coordinator->runs().run_count() == 0; };
     while (!have_ended()) {
         run_for(loop, look_interval, have_ended);
         for (const store::RunId id : runs) {
-            if (const auto request = coordinator::take_cancel_request(store_.home(), id))
-                coordinator->cancel(id, request->at_once, request->reason);
-            if (pool) pool->tell_waits(id);
+            if (const auto request = coordinator::RunNotes(store_->blobs(), id).take_cancel_request())
+                coordinator->runs().cancel(id, request->at_once, request->reason);
+            if (pool) pool->warn_of_waits(id);
         }
     }
     if (!pool) return watcher.conclude();
@@ -114,17 +119,17 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
     const auto is_over = [&] {
         const Duration now = os::monotonic_now();
         if (now - ended_at > std::chrono::seconds(5))
-            watcher.warn(fmt::format("waiting for the pool '{}' to remove the run's jobs", machine_.pool));
+            watcher.warn(fmt::format("waiting for the pool '{}' to remove the run's jobs", values_.machine.pool));
         return pool->remains().empty() || now - stopped_at.value_or(now) > std::chrono::seconds(3);
     };
     poll_for(loop, std::chrono::minutes(1), look_interval, is_over);
     const Strings remains = pool->remains();
     if (!remains.empty())
-        watcher.warn(fmt::format("the pool '{}' may still have {}", machine_.pool, list_choices(remains)));
+        watcher.warn(fmt::format("the pool '{}' may still have {}", values_.machine.pool, list_choices(remains)));
     int code = watcher.conclude();
     if (pool_lacks_sandbox) {
         print_error(fmt::format("ciorch: error: {} in the pool '{}', so its jobs run only with --isolation host\n",
-                                no_sandbox, machine_.pool));
+                                no_sandbox, values_.machine.pool));
         code = exit_code::misuse;
     }
     if (remains.empty()) return code;

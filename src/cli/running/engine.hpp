@@ -9,24 +9,28 @@
 
 namespace ciorch::cli {
 
-/// A coordinator and one agent in this process. All of it throws Error.
+/// The last step of resolving a local run's settings: tries them on this machine, and takes in what the user answers
+/// where there is no sandbox. Empty when the jobs go to a pool, whose paths are those of its nodes. Throws Error.
+std::optional<environment::HostSettings> settle_machine(const store::Home& home, const Strings& secret_files,
+                                                        settings::MachineOptions& machine);
+
+/// A coordinator and one agent in this process, or a pool's agents. All of it throws Error.
 class Engine {
 public:
-    /// `execution` must outlive it. Make it before reading secrets or large files, which
-    /// workers would inherit.
-    Engine(const store::Home& home, const Execution& execution, const settings::Values& values);
+    /// `execution` and `values` must outlive it.
+    Engine(const store::Home& home, const Execution& execution, const settings::Values& values,
+           const std::optional<environment::HostSettings>& host);
 
-    store::Store& store() { return store_; }
     /// Runs them side by side, and returns the exit code. `on_recorded` is
     /// called once all are in the store.
     int run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded);
 
 private:
     const Execution& execution_;
-    coordinator::MachineOptions machine_;
+    const settings::Values& values_;
     /// Null when the jobs go to a pool.
     std::unique_ptr<agent::Launcher> launcher_;
-    store::Store store_;
+    std::unique_ptr<store::RunStore> store_;
 };
 
 }  // namespace ciorch::cli

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "ciorch/server/outpost.hpp"
+#include "ciorch/server/pool_agent_listener.hpp"
 
 #include "../machine/scratch_folder.hpp"
 
@@ -12,21 +12,20 @@ namespace ciorch::cli {
 class PoolRun {
 public:
     /// The first two are as for pool_for_run(). Throws Error.
-    PoolRun(const coordinator::MachineOptions& options, const Strings& secret_files,
-            const std::vector<coordinator::Launch>& launches, store::Store& store, os::EventLoop& loop,
+    PoolRun(const settings::Values& values, const Strings& secret_files, store::RunStore& store, os::EventLoop& loop,
             coordinator::Coordinator& coordinator, coordinator::Observer& observer);
 
     /// Now and then it warns of what the engine keeps the run's jobs waiting for.
-    void tell_waits(store::RunId run);
+    void warn_of_waits(store::RunId run);
     /// The names of what the engine may still have of the run.
-    Strings remains() const { return outpost_.remains(); }
+    Strings remains() const { return listener_.remains(); }
 
 private:
     coordinator::Coordinator& coordinator_;
     coordinator::Observer& observer_;
     ScratchFolder scratch_;
-    server::Outpost outpost_;
-    std::map<store::RunId, Duration> next_words_;
+    server::PoolAgentListener listener_;
+    std::map<store::RunId, Duration> next_warning_;
 };
 
 }  // namespace ciorch::cli

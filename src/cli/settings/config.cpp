@@ -1,5 +1,6 @@
 #include "config.hpp"
 
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/settings/files.hpp"
 
 #include "config_section.hpp"
@@ -15,7 +16,28 @@ void read_agent(ConfigSection& section, AgentSettings& agent) {
     read_job_settings(section, agent);
 }
 
+template <class Enum>
+void read_choice(ConfigSection& section, const std::string& key, const Strings& choices, Enum& choice) {
+    std::string word;
+    section.read(key, word);
+    if (word.empty() || boost::describe::enum_from_string(word.c_str(), choice)) return;
+    section.refuse(key, fmt::format("unknown value '{}'{}", printable(word), suggest(word, choices)));
+}
+
+void read_log(ConfigSection& top, log::Options& options) {
+    top.read_section("log", [&](ConfigSection& section) {
+        read_choice(section, "level", LogFlags::levels, options.level);
+        read_choice(section, "format", LogFlags::formats, options.format);
+    });
+}
+
 }  // namespace
+
+void start_log(log::Options options, const LogFlags& flags) {
+    boost::describe::enum_from_string(flags.level.c_str(), options.level);
+    boost::describe::enum_from_string(flags.format.c_str(), options.format);
+    log::start(options);
+}
 
 void read_job_settings(ConfigSection& section, AgentSettings& agent) {
     section.read_settings(settings::Scope::job, agent.machine);
@@ -28,7 +50,7 @@ ServerConfig read_server_config(const Path& file) {
     ConfigSection top(file);
     top.read("listen", settings.listen);
     top.read_url("public-url", settings.public_url);
-    top.read_url("actions-url", settings.actions_url);
+    top.read_url("actions-url", settings.runs.actions_url);
     top.read("secret-key-file", settings.secret_key_file);
     top.read_section("tls", [&](ConfigSection& tls) {
         tls.read("certificate", settings.http.certificate);
@@ -47,16 +69,17 @@ ServerConfig read_server_config(const Path& file) {
     });
     top.read_section("limits", [&](ConfigSection& limits) {
         limits.read_count("connections", settings.http.most_connections);
-        limits.read_size("log", settings.log_cap);
-        limits.read_size("artifacts", settings.artifact_cap);
-        limits.read_size("cache", settings.caches.size);
+        limits.read_size("log", settings.runs.log_cap);
+        limits.read_size("artifacts", settings.runs.artifact_cap);
+        limits.read_size("cache", settings.runs.cache_limits.size);
         limits.read_size("tree", settings.tree_cap);
     });
     top.read_section("retention", [&](ConfigSection& retention) {
         retention.read("runs", settings.run_retention);
         retention.read("deliveries", settings.delivery_retention);
-        retention.read_days("caches", settings.caches.idle_days);
+        retention.read_days("caches", settings.runs.cache_limits.idle_days);
     });
+    read_log(top, config.log);
     settings.pools = read_pools(top);
     if (top.is_off("agent")) {
         config.agent.reset();
@@ -78,6 +101,7 @@ AgentConfig read_agent_config(const Path& file) {
         top.read(key, path);
         *text = path;
     }
+    read_log(top, config.log);
     config.agent.machine = settings::read_machine_files().machine;
     read_agent(top, config.agent);
     top.finish();

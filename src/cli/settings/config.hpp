@@ -2,6 +2,7 @@
 
 // The files of `serve --config` and `agent --config`. All of it throws Error, naming the file and the key.
 
+#include "ciorch/base/log.hpp"
 #include "ciorch/server/settings.hpp"
 
 #include "../commands.hpp"
@@ -12,7 +13,7 @@ struct AgentSettings {
     /// Empty for the machine's.
     std::string name;
     Strings labels;
-    coordinator::MachineOptions machine = settings::defaults().machine;
+    settings::MachineOptions machine = settings::defaults().machine;
     /// For how long it keeps sources, actions, conda environments and images that no job asks for.
     double keep_days = 30;
 };
@@ -20,6 +21,7 @@ BOOST_DESCRIBE_STRUCT(AgentSettings, (), (name, labels, machine, keep_days))
 
 struct ServerConfig {
     server::Settings server;
+    log::Options log;
     /// Unset for no built-in agent.
     std::optional<AgentSettings> agent = AgentSettings();
     /// How long the built-in agent's jobs may go on after SIGTERM.
@@ -29,7 +31,11 @@ struct ServerConfig {
 struct AgentConfig {
     ServerOptions server;
     AgentSettings agent;
+    log::Options log;
 };
+
+/// The flags go over the options.
+void start_log(log::Options options, const LogFlags& flags);
 
 class ConfigSection;
 /// The keys of an agent that say what its jobs run in and with, which a pool has too.

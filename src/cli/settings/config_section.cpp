@@ -99,7 +99,7 @@ void ConfigSection::read(const std::string& key, Path& path) {
     if (const auto text = scalar(key)) path = resolve(*text);
 }
 
-void ConfigSection::read_settings(settings::Scope scope, coordinator::MachineOptions& machine) {
+void ConfigSection::read_settings(settings::Scope scope, settings::MachineOptions& machine) {
     settings::Values values{machine};
     for (const settings::Setting& setting : settings::table(values)) {
         if (setting.scope != scope) continue;

@@ -27,7 +27,7 @@ public:
     /// From the file's folder.
     void read(const std::string& key, Path& path);
     /// The keys of all settings of that scope.
-    void read_settings(settings::Scope scope, coordinator::MachineOptions& machine);
+    void read_settings(settings::Scope scope, settings::MachineOptions& machine);
 
     /// Whether the key is `false`, where it would else be a section.
     bool is_off(const std::string& key);

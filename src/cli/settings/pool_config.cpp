@@ -168,9 +168,9 @@ void hide_from_jobs(pool::Settings& settings, const store::Home& home, const Str
     settings.agent = json::encode(own);
 }
 
-coordinator::MachineOptions options_of_pool(const PoolChoice& choice) {
+settings::MachineOptions options_of_pool(const PoolChoice& choice) {
     const pool::Settings settings = find_pool(choice.name, choice.file);
-    coordinator::MachineOptions options = json::decode<PoolAgentSettings>(settings.agent).agent.machine;
+    settings::MachineOptions options = json::decode<PoolAgentSettings>(settings.agent).agent.machine;
     options.parallel = settings.max;
     options.pool = choice.name;
     options.pool_file = choice.file.empty() ? "" : std::filesystem::absolute(choice.file);
@@ -178,7 +178,7 @@ coordinator::MachineOptions options_of_pool(const PoolChoice& choice) {
     return options;
 }
 
-pool::Settings pool_for_run(const coordinator::MachineOptions& options, const Strings& secret_files) {
+pool::Settings pool_for_run(const settings::MachineOptions& options, const Strings& secret_files) {
     if (!options.gpu_ids.empty()) throw Error("--gpu-ids does not apply to a pool, whose engine hands out the GPUs");
     pool::Settings settings = find_pool(options.pool, options.pool_file);
     settings.max = options.parallel;

@@ -24,8 +24,8 @@ std::vector<pool::Settings> read_pools(ConfigSection& top);
 void hide_from_jobs(pool::Settings& settings, const store::Home& home, const Strings& private_files);
 
 /// What the pool of `ciorch run --pool` says about its jobs, for the run's settings to go over. Throws Error.
-coordinator::MachineOptions options_of_pool(const PoolChoice& choice);
+settings::MachineOptions options_of_pool(const PoolChoice& choice);
 /// That pool under the run's settings. Its nodes may have this machine's `secret_files`. Throws Error.
-pool::Settings pool_for_run(const coordinator::MachineOptions& options, const Strings& secret_files);
+pool::Settings pool_for_run(const settings::MachineOptions& options, const Strings& secret_files);
 
 }  // namespace ciorch::cli

@@ -38,7 +38,7 @@ settings::Values values_of_machine(const PoolChoice& pool) {
 
 /// For a run that moves to a pool, and for one of ciorch 0.1.0. That has only what its command line gave, and allows
 /// containers all that nobody denied, so only its denials count.
-void take_given_options(const coordinator::MachineOptions& earlier, coordinator::MachineOptions& machine) {
+void take_given_options(const settings::MachineOptions& earlier, settings::MachineOptions& machine) {
     if (earlier.parallel != 0) machine.parallel = earlier.parallel;
     if (!earlier.gpu_ids.empty()) machine.gpu_ids = earlier.gpu_ids;
     if (!earlier.platforms.empty()) machine.platforms = earlier.platforms;
@@ -80,7 +80,7 @@ settings::Values resolve_settings(const Selection& selection, const GivenSetting
 }
 
 settings::Values resolve_settings(const coordinator::RunRequest& earlier, const Execution& execution) {
-    const coordinator::MachineOptions& stored = earlier.machine;
+    const settings::MachineOptions& stored = earlier.machine;
     const bool has_new_pool = !execution.pool.name.empty();
     settings::Values values =
         values_of_machine(has_new_pool ? execution.pool : PoolChoice{stored.pool, stored.pool_file, stored.listen});
@@ -90,14 +90,12 @@ settings::Values resolve_settings(const coordinator::RunRequest& earlier, const 
         take_given_options(stored, values.machine);
     }
     values.skip_platforms = earlier.skip_platforms;
+    values.log_cap = earlier.log_cap;
+    values.cache_limits = earlier.grant.cache_limits;
+    values.artifact_cap = earlier.grant.artifact_cap;
+    values.actions_url = earlier.grant.actions_url;
     apply_given(execution.settings, values);
     return values;
-}
-
-std::string actions_url_of(const settings::Values& values) {
-    const std::string url(
-        without_trailing_slashes(values.actions_url.empty() ? values.github_url : values.actions_url));
-    return url.contains(':') ? url : std::filesystem::absolute(url).native();
 }
 
 }  // namespace ciorch::cli

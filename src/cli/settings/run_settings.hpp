@@ -21,7 +21,4 @@ settings::Values resolve_settings(const Selection& selection, const GivenSetting
 /// The machine's files, what the earlier run had, then `execution`.
 settings::Values resolve_settings(const coordinator::RunRequest& earlier, const Execution& execution);
 
-/// A URL or an absolute path, with no `/` at its end.
-std::string actions_url_of(const settings::Values& values);
-
 }  // namespace ciorch::cli

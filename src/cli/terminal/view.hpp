@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "ciorch/coordinator/coordinator.hpp"
+#include "ciorch/os/event_loop.hpp"
 
 namespace ciorch::cli {
 

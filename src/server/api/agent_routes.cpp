@@ -51,53 +51,54 @@ std::vector<AgentView> agents_named(const Fleet& fleet, const std::string& name)
 
 }  // namespace
 
-net::Response accept_agent(Fleet& fleet, const Call& call, const Fleet::Pass& pass) {
+net::Response accept_agent(Fleet& fleet, const Call& call, const Fleet::Credentials& credentials) {
     const std::int64_t version = call.query_number("protocol").value_or(0);
     if (version != protocol::version) {
         throw net::Refusal(409,
                            "the agent speaks protocol version {}, and the server version {}; upgrade ciorch on the {}",
                            version, protocol::version, version < protocol::version ? "agent" : "server");
     }
-    return {.upgrade = [&fleet, pass](const auto& socket) { return fleet.listen(socket, pass); }};
+    return fleet.accept(credentials);
 }
 
 net::Response connect_agent(const Api& api, const Call& call) {
-    return accept_agent(api.live().fleet, call, {*call.token});
+    return accept_agent(api.daemon().fleet, call, {*call.token});
 }
 
 net::Response connect_pooled_agent(const Api& api, const Call& call) {
-    return accept_pooled_agent(api.core(), api.live().fleet, call);
+    return accept_pooled_agent(api.daemon().coordinator, api.daemon().fleet, call);
 }
 
-net::Response accept_pooled_agent(const Core& core, Fleet& fleet, const Call& call) {
-    if (!core.in_loop([&] { return core.coordinator.is_pooled(call.bearer()); }))
+net::Response accept_pooled_agent(const CoordinatorClient& coordinator, Fleet& fleet, const Call& call) {
+    if (!coordinator.call([&](auto& inside) { return inside.pools().is_pooled(call.bearer()); }))
         throw net::Refusal(401, "the token is not that of a pool's job; the job may have ended or been cancelled");
     return accept_agent(fleet, call, {.credential = call.bearer()});
 }
 
 net::Response list_agents(const Api& api, const Call& /*call*/) {
-    return agents_response(api.core().in_loop([&] { return api.live().fleet.agents(); }));
+    return agents_response(api.in_loop([&](auto& /*inside*/) { return api.daemon().fleet.agents(); }));
 }
 
 net::Response drain_agent(const Api& api, const Call& call) {
-    Fleet& fleet = api.live().fleet;
-    return agents_response(api.core().in_loop([&] {
+    Fleet& fleet = api.daemon().fleet;
+    return agents_response(api.in_loop([&](auto& /*inside*/) {
         for (const AgentView& agent : agents_named(fleet, call.parameter("agent"))) fleet.drain(agent.name.id);
         return agents_named(fleet, call.parameter("agent"));
     }));
 }
 
 net::Response revoke_agent(const Api& api, const Call& call) {
-    const Fleet& fleet = api.live().fleet;
+    const Fleet& fleet = api.daemon().fleet;
     std::set<std::string> tokens;
-    for (const AgentView& agent : api.core().in_loop([&] { return agents_named(fleet, call.parameter("agent")); })) {
+    for (const AgentView& agent :
+         api.in_loop([&](auto& /*inside*/) { return agents_named(fleet, call.parameter("agent")); })) {
         if (agent.token.empty())
             throw net::Refusal(
                 409, "the agent {} is built in, or has not connected since the restart, so no token of it is known",
                 agent.name.name);
         tokens.insert(agent.token);
     }
-    std::vector<AgentView> revoked = api.core().in_loop([&] { return fleet.agents(); });
+    std::vector<AgentView> revoked = api.in_loop([&](auto& /*inside*/) { return fleet.agents(); });
     std::erase_if(revoked, [&](const AgentView& agent) { return !tokens.contains(agent.token); });
     for (const auto& token : tokens) revoke_token_named(api, token);
     return agents_response(revoked);

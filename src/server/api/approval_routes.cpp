@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "ciorch/base/log.hpp"
+
 #include "routes.hpp"
 
 namespace ciorch::server {
@@ -18,9 +20,9 @@ struct ApprovalName {
 };
 
 /// Empty for a run that needs no approval to start.
-std::string forks_commit(const Core& core, const store::RunRecord& run) {
+std::string forks_commit(const Api& api, const store::RunRecord& run) {
     if (run.provenance.approval.empty()) return {};
-    return coordinator::stored_request(core.store, run.id)
+    return coordinator::stored_request(api.store(), run.id)
         .contexts["github"]["event"]["pull_request"]["head"]["sha"]
         .string();
 }
@@ -45,12 +47,12 @@ std::string list_awaited(const Approvals& approvals, const std::string& commit) 
     return options.empty() ? "it waits for none" : "it waits for " + list_choices(options);
 }
 
-coordinator::Approval choose_approval(const Core& core, const store::RunRecord& run, const ApprovalName& name) {
+coordinator::Approval choose_approval(const Api& api, const store::RunRecord& run, const ApprovalName& name) {
     constexpr std::size_t shortest_id = 7;
     if (!name.commit.empty() && name.commit.size() < shortest_id)
         throw net::Refusal(400, "'commit' needs {} digits or more", shortest_id);
-    const Approvals all = core.in_loop([&] { return core.coordinator.approvals(run.id); });
-    const std::string commit = forks_commit(core, run);
+    const Approvals all = api.in_loop([&](auto& inside) { return inside.runs().approvals(run.id); });
+    const std::string commit = forks_commit(api, run);
     Approvals named;
     std::ranges::copy_if(all, std::back_inserter(named), [&](const auto& each) { return is_named(each, name); });
     if (!commit.starts_with(name.commit) || std::ranges::none_of(named, &coordinator::Approval::is_awaited))
@@ -62,40 +64,37 @@ coordinator::Approval choose_approval(const Core& core, const store::RunRecord& 
 }
 
 /// Approves the commit, and with it all runs that wait for that.
-bool approve_commit(const Core& core, const store::RunRecord& run, const std::string& approver) {
+bool approve_commit(const Api& api, const store::RunRecord& run, const std::string& approver) {
     const store::Provenance& provenance = run.provenance;
-    core.catalog.registry.put(key_in(provenance.repository, {provenance.approval}), Approval{approver});
+    api.catalog.registry.put(key_in(provenance.repository, {provenance.approval}), Approval{approver});
+    api.daemon().starter.await_starts();
     bool was_awaited = false;
-    core.loop.call([&] {
-        core.coordinator.save();
-        for (const store::RunRecord& other : core.store.unfinished_runs()) {
-            if (other.provenance.repository == provenance.repository &&
-                other.provenance.approval == provenance.approval && core.coordinator.approve(other.id, {}, approver))
-                was_awaited = true;
-        }
-    });
+    for (const store::RunRecord& other : api.store().unfinished_runs()) {
+        if (other.provenance.repository == provenance.repository && other.provenance.approval == provenance.approval)
+            was_awaited |= api.in_loop([&](auto& inside) { return inside.runs().approve(other.id, {}, approver); });
+    }
     return was_awaited;
 }
 
 }  // namespace
 
-Json describe_awaited_approvals(const Core& core, const store::RunRecord& run) {
+Json describe_awaited_approvals(const Api& api, const store::RunRecord& run) {
     Json list = Json::array();
     if (run.status == Status::completed) return list;
-    for (const coordinator::Approval& each : core.in_loop([&] { return core.coordinator.approvals(run.id); })) {
+    for (const coordinator::Approval& each :
+         api.in_loop([&](auto& inside) { return inside.runs().approvals(run.id); })) {
         if (!each.is_awaited) continue;
-        list.emplace_back(each.is_for_fork() ? Json{{"commit", forks_commit(core, run)}}
+        list.emplace_back(each.is_for_fork() ? Json{{"commit", forks_commit(api, run)}}
                                              : Json{{"job", each.job}, {"environment", each.environment}});
     }
     return list;
 }
 
 net::Response approve_run(const Api& api, const Call& call) {
-    const Core& core = api.core();
     const store::RunRecord run = named_run(api, call);
     const Fields fields(call, {"commit", "environment", "job"});
     const ApprovalName name{fields.text("commit"), fields.text("environment"), fields.text("job")};
-    const coordinator::Approval approval = choose_approval(core, run, name);
+    const coordinator::Approval approval = choose_approval(api, run, name);
     if (!approval.is_for_fork() && call.token->role != Role::admin)
         throw net::Refusal(403, "approving a deployment needs the role admin, and the token has the role {}",
                            name_of(call.token->role));
@@ -103,16 +102,16 @@ net::Response approve_run(const Api& api, const Call& call) {
         throw net::Refusal(400, "a newer run may have come since you looked, so give the run's id in place of 'last'");
 
     const std::string& approver = call.token->name;
-    const bool was_awaited = approval.is_for_fork()
-                                 ? approve_commit(core, run, approver)
-                                 : core.in_loop([&] { return core.coordinator.approve(run.id, approval, approver); });
+    const bool was_awaited =
+        approval.is_for_fork()
+            ? approve_commit(api, run, approver)
+            : api.in_loop([&](auto& inside) { return inside.runs().approve(run.id, approval, approver); });
     if (!was_awaited) throw net::Refusal(409, "run {} no longer waits for that approval", run.id);
-    core.tell(fmt::format("{} has approved {} in run {}", approver,
-                          approval.is_for_fork()
-                              ? run.provenance.approval
-                              : fmt::format("the job {} for the environment '{}'", printable(approval.job),
-                                            printable(approval.environment)),
-                          run.id));
+    log::info("{} has approved {} in run {}", approver,
+              approval.is_for_fork() ? run.provenance.approval
+                                     : fmt::format("the job {} for the environment '{}'", printable(approval.job),
+                                                   printable(approval.environment)),
+              run.id);
     return changed_run(api, run.id);
 }
 

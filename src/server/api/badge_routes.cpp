@@ -4,11 +4,11 @@ namespace ciorch::server {
 namespace {
 
 /// The last attempt of the run that began last, so that repeating an old commit does not bring it to the front.
-std::optional<store::RunRecord> latest_run(store::Store& history, store::RunFilter filter) {
+std::optional<store::RunRecord> latest_run(store::RunStore& store, store::RunFilter filter) {
     filter.limit = 1;
     std::optional<store::RunRecord> latest;
     while (!latest || filter.before > latest->first_id) {
-        const std::vector<store::RunRecord> found = history.runs(filter);
+        const std::vector<store::RunRecord> found = store.runs(filter);
         if (found.empty()) break;
         filter.before = found.front().id;
         if (!latest || found.front().first_id > latest->first_id) latest = found.front();
@@ -49,7 +49,7 @@ net::Response show_badge(const Api& api, const Call& call) {
     const std::string workflow = call.query("workflow");
     const std::string branch = call.query("branch");
     const auto found = latest_run(
-        api.live().history,
+        api.store(),
         {.repositories = Strings{repository.name},
          .shows_trees = false,
          .workflow = workflow,

@@ -48,8 +48,7 @@ Fields::Fields(Json object, const Strings& known) : object_(std::move(object)) {
     }
 }
 
-Fields::Fields(const Call& call, const Strings& known)
-    : Fields(parse_body(call.request.text(std::size_t{1} << 20U)), known) {}
+Fields::Fields(const Call& call, const Strings& known) : Fields(parse_body(call.body), known) {}
 
 Json Fields::typed(std::string_view name, const Json& absent) const {
     const Json& value = json::member(object_, name);

@@ -14,6 +14,9 @@ struct Call {
     StringMap parameters;
     /// Unset when it shows none.
     std::optional<Token> token;
+    /// Of a request that changes something. An upload has its first line here, and the rest in `file`.
+    std::string body;
+    std::shared_ptr<os::Fd> file;
 
     const std::string& parameter(std::string_view name) const { return parameters.find(name)->second; }
     std::string repository_name() const { return parameter("owner") + "/" + parameter("name"); }

@@ -13,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Returns the events that there are now, and whether more may come.
+/// Returns the events that there are now, and whether they are the last.
 using Source = std::function<std::pair<std::string, bool>(const std::set<store::RunId>& changed)>;
 
 std::string event_text(std::string_view name, const Json& data) {
@@ -27,22 +27,18 @@ void check_again(const Api& api, const std::optional<Token>& token, const std::s
     if (!may_read) throw net::Refusal(401, "the right to read has ended");
 }
 
-net::Response event_stream(const Api& api, Source source) {
-    net::Response response{.headers = {{"Content-Type", "text/event-stream"}, {"X-Accel-Buffering", "no"}}};
-    response.stream = [&changes = api.live().changes, start = api.live().changes.position(),
-                       source = std::move(source)](const auto& write) {
-        std::uint64_t position = start;
-        Duration last_write = -1h;
-        // A local run's changes are seen only by looking.
-        for (std::set<store::RunId> changed;; changed = changes.await(position, 500ms)) {
-            auto [text, goes_on] = source(changed);
-            if (text.empty() && os::monotonic_now() - last_write > 15s) text = ": alive\n\n";  // for proxies
-            if (!text.empty()) last_write = os::monotonic_now();
-            if (!write(text) || !goes_on) return;
-            std::this_thread::sleep_for(20ms);  // so that a busy server's changes come in batches
-        }
+/// `source` is asked when `run` has changed, and after each `interval`.
+net::Response event_stream(const Api& api, store::RunId run, Duration interval, Source source) {
+    const auto next = [&clock = api.catalog.clock, take_changes = api.daemon().feed.subscribe(run), interval,
+                       source = std::move(source), last_write = Duration(-1h)](const net::Wake& wake) mutable {
+        auto [text, is_last] = source(take_changes(wake));
+        if (text.empty() && clock.monotonic() - last_write > 10s) text = ": alive\n\n";  // for proxies
+        if (!text.empty()) last_write = clock.monotonic();
+        return net::Piece{std::move(text), is_last, interval};
     };
-    return response;
+    return {.headers = {{"Content-Type", "text/event-stream"}, {"X-Accel-Buffering", "no"}},
+            .stream = next,
+            .executor = &api.daemon().executors.streams};
 }
 
 }  // namespace
@@ -51,17 +47,18 @@ net::Response stream_runs(const Api& api, const Call& call) {
     std::string repository = call.query("repository");
     check_readable(api, call, repository);
     if (!repository.empty()) repository = api.catalog.repository(repository).name;
-    return event_stream(api, [&api, repository, token = call.token](const std::set<store::RunId>& changed) {
-        check_again(api, token, repository);
-        std::string text;
-        for (const store::RunId id : changed) {
-            const auto run = api.core().store.find_run(id);
-            if (!run || (!token && run->provenance.trust == store::Trust::tree)) continue;
-            if (repository.empty() || run->provenance.repository == repository)
-                text += event_text("run", store::run_to_json(*run));
-        }
-        return std::pair(text, true);
-    });
+    return event_stream(api, RunFeed::all_runs, 15s,
+                        [&api, repository, token = call.token](const std::set<store::RunId>& changed) {
+                            check_again(api, token, repository);
+                            std::string text;
+                            for (const store::RunId id : changed) {
+                                const auto run = api.store().find_run(id);
+                                if (!run || (!token && run->provenance.trust == store::Trust::tree)) continue;
+                                if (repository.empty() || run->provenance.repository == repository)
+                                    text += event_text("run", store::run_to_json(*run));
+                            }
+                            return std::pair(text, false);
+                        });
 }
 
 net::Response stream_run(const Api& api, const Call& call) {
@@ -69,19 +66,22 @@ net::Response stream_run(const Api& api, const Call& call) {
     std::int64_t since = call.query_number("since").value_or(-1);
     if (const auto last = parse_count(value_of(call.request.headers, "LAST-EVENT-ID")))
         since = static_cast<std::int64_t>(*last);
-    return event_stream(api, [&api, id = first.id, since, token = call.token](const std::set<store::RunId>&) mutable {
-        const store::RunRecord run = api.core().store.find_run(id).value();
-        check_again(api, token, run.provenance.repository);
-        std::string text;
-        if (run.revision > since) {
-            Json whole = describe_live_run(api, run, std::exchange(since, run.revision));
-            for (const Json& job : whole["jobs"]) text += event_text("job", job);
-            whole.erase("jobs");
-            text += fmt::format("id: {}\n{}", run.revision, event_text("run", whole));
-        }
-        const bool has_ended = run.status == Status::completed;
-        return std::pair(has_ended ? text + event_text("end", Json::object()) : text, !has_ended);
-    });
+    // A local run's changes are seen only by looking.
+    const Duration interval = first.provenance.is_served() ? 15s : 500ms;
+    return event_stream(api, first.id, interval,
+                        [&api, id = first.id, since, token = call.token](const std::set<store::RunId>&) mutable {
+                            const store::RunRecord run = api.store().find_run(id).value();
+                            check_again(api, token, run.provenance.repository);
+                            std::string text;
+                            if (run.revision > since) {
+                                Json whole = describe_live_run(api, run, std::exchange(since, run.revision));
+                                for (const Json& job : whole["jobs"]) text += event_text("job", job);
+                                whole.erase("jobs");
+                                text += fmt::format("id: {}\n{}", run.revision, event_text("run", whole));
+                            }
+                            const bool has_ended = run.status == Status::completed;
+                            return std::pair(has_ended ? text + event_text("end", Json::object()) : text, has_ended);
+                        });
 }
 
 }  // namespace ciorch::server

@@ -4,6 +4,7 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/json.hpp"
 #include "ciorch/os/system.hpp"
+#include "ciorch/os/trees.hpp"
 
 namespace ciorch::server {
 namespace {
@@ -16,7 +17,7 @@ struct KeptAnswer {
     Timestamp received_at = 0;
     /// The process that has taken the request.
     std::string server;
-    /// The hash of the request's method, path and query, and that of its body if that was read.
+    /// The hash of the request's method, path and query, and that of its body, which ciorch 0.1.0 may have left empty.
     std::string target_hash;
     std::string body_hash;
     /// 0 until there is an answer.
@@ -32,18 +33,15 @@ const std::string& this_process() {
     return name;
 }
 
-std::string read_and_hash_body(const net::Request& request, const std::function<void(std::string_view)>& consume) {
-    Sha256 hash;
-    request.read_body([&](std::string_view piece) {
-        hash.add(piece);
-        consume(piece);
-    });
-    return to_hex(hash.finish());
+std::string hash_of_body(const Call& call) {
+    if (!call.file) return sha256_hex(call.body);
+    os::rewind(call.file->get());
+    return sha256_hex(call.body + to_hex(os::sha256_of(call.file->get())));
 }
 
-void check_repeatable(const KeptAnswer& earlier, const KeptAnswer& again, const net::Request& request) {
+void check_repeatable(const KeptAnswer& earlier, const KeptAnswer& again) {
     if (earlier.target_hash != again.target_hash ||
-        (!earlier.body_hash.empty() && earlier.body_hash != read_and_hash_body(request, [](std::string_view) {})))
+        (!earlier.body_hash.empty() && earlier.body_hash != again.body_hash))
         throw net::Refusal(422, "this Idempotency-Key came with another request before; give each its own");
     if (earlier.status != 0) return;
     if (earlier.server == again.server) throw net::Refusal(503, "the server is still working on this request");
@@ -53,11 +51,11 @@ void check_repeatable(const KeptAnswer& earlier, const KeptAnswer& again, const 
 
 }  // namespace
 
-net::Response answer_once(store::Registry& registry, const Call& call,
-                          const std::function<net::Response(const Call&)>& handle) {
+net::Response answer_once(Catalog& catalog, const Call& call, const std::function<net::Response()>& handle) {
     constexpr std::size_t shortest_key = 16;
     const net::Request& request = call.request;
-    if (!request.headers.contains("IDEMPOTENCY-KEY")) return handle(call);
+    if (!request.headers.contains("IDEMPOTENCY-KEY")) return handle();
+    store::Registry& registry = catalog.registry;
     const std::string key = value_of(request.headers, "IDEMPOTENCY-KEY");
     if (key.size() < shortest_key)
         throw net::Refusal(400, "an Idempotency-Key must be random text of at least {} characters", shortest_key);
@@ -65,24 +63,23 @@ net::Response answer_once(store::Registry& registry, const Call& call,
     const Cipher cipher(fmt::format("answer\n{}\n{}", call.bearer(), key));
     KeptAnswer kept{
         .id = sha256_hex(call.token->hash + "\n" + key),
-        .received_at = timestamp_now(),
+        .received_at = catalog.clock.now(),
         .server = this_process(),
         .target_hash = sha256_hex(join({request.method, request.raw_path, json::write(request.query)}, " "))};
+    kept.body_hash = hash_of_body(call);
     std::optional<KeptAnswer> earlier;
     registry.transaction([&] {
         earlier = registry.find<KeptAnswer>(kept.id);
         if (!earlier) registry.put(kept.id, kept);
     });
     if (earlier) {
-        check_repeatable(*earlier, kept, request);
+        check_repeatable(*earlier, kept);
         return {earlier->status, earlier->headers, cipher.open(earlier->body, kept.id)};
     }
 
-    net::Request hashed = request;
-    hashed.read_body = [&](const auto& consume) { kept.body_hash = read_and_hash_body(request, consume); };
     net::Response response;
     try {
-        response = handle({hashed, call.parameters, call.token});
+        response = handle();
     } catch (const std::exception&) {
         registry.remove<KeptAnswer>(kept.id);
         throw;

@@ -9,7 +9,7 @@ constexpr std::int64_t no_end = std::numeric_limits<std::int64_t>::max();
 
 std::shared_ptr<store::LogIndex> named_log(const Api& api, const Call& call) {
     const store::RunId run = named_run(api, call).id;
-    return api.live().logs.of(api.core().home(), run, named_cell(api, call, run).serial);
+    return api.daemon().logs.of(api.store(), run, named_cell(api, call, run).serial);
 }
 
 }  // namespace

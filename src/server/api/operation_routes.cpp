@@ -5,21 +5,19 @@
 namespace ciorch::server {
 
 net::Response show_health(const Api& api, const Call& /*call*/) {
-    const Core& core = api.core();
-    if (!core.in_loop([&] { return core.coordinator.is_saved(); }))
+    if (api.in_loop([&](auto& inside) { return inside.runs().is_store_behind(); }))
         throw net::Refusal(503, "the store cannot be written");
     return json_response(Json{{"status", "ok"}});
 }
 
 net::Response show_metrics(const Api& api, const Call& /*call*/) {
-    const Core& core = api.core();
     Counters gauges;
     for (const char* state : {"connected", "draining", "away"}) gauges.add("agents", {{"state", state}}, 0);
     for (const char* name : {"agent_slots", "agent_gpus", "jobs_running"}) gauges.add(name, {}, 0);
-    core.loop.call([&] {
-        gauges.add("runs_unfinished", {}, static_cast<double>(core.coordinator.run_count()));
-        gauges.add("jobs_queued", {}, static_cast<double>(core.coordinator.queued_count()));
-        for (const AgentView& agent : api.live().fleet.agents()) {
+    api.in_loop([&](auto& inside) {
+        gauges.add("runs_unfinished", {}, static_cast<double>(inside.runs().run_count()));
+        gauges.add("jobs_queued", {}, static_cast<double>(inside.runs().queued_count()));
+        for (const AgentView& agent : api.daemon().fleet.agents()) {
             gauges.add("agents", {{"state", agent.state}});
             gauges.add("jobs_running", {}, static_cast<double>(agent.jobs.size()));
             if (agent.state != "connected") continue;
@@ -29,13 +27,12 @@ net::Response show_metrics(const Api& api, const Call& /*call*/) {
     });
     gauges.add("deliveries_pending", {}, static_cast<double>(api.catalog.registry.count_pending()));
     return {.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
-            .body = gauges.text() + core.counters.text()};
+            .body = gauges.text() + api.daemon().counters.text()};
 }
 
 net::Response download_backup(const Api& api, const Call& /*call*/) {
-    const store::Home& home = api.core().home();
-    os::Fd file = os::make_unnamed_file(home.caches());
-    write_backup(home, KeyInBackup::left_out, file.get());
+    os::Fd file = api.store().blobs().new_file();
+    write_backup(api.store().home(), KeyInBackup::left_out, file.get());
     return {.headers = {{"Content-Type", "application/zstd"}}, .file = std::move(file)};
 }
 

@@ -67,18 +67,18 @@ Json describe_jobs(const std::vector<store::CellRecord>& cells, const coordinato
 
 net::Response show_overview(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
-    const coordinator::Waits waits = waits_of(api.core(), run);
-    store::Store& history = api.live().history;
+    const coordinator::Waits waits = waits_of(api, run);
+    store::RunStore& store = api.store();
     const auto since = call.query_number("since");
-    std::vector<store::CellRecord> cells = history.brief_cells(run.id, since.value_or(-1));
+    std::vector<store::CellRecord> cells = store.brief_cells(run.id, since.value_or(-1));
     Json rows = Json::array();
     for (const store::CellRecord& cell : cells) rows.emplace_back(row_of(cell));
     const bool has_results = std::ranges::any_of(cells, [](const auto& cell) { return cell.conclusion.has_value(); });
-    if (since && has_results) cells = history.brief_cells(run.id);
+    if (since && has_results) cells = store.brief_cells(run.id, -1);
     return json_response(
         Json{{"run", describe_waiting_run(run, waits)},
              {"waits", count_reasons(waits)},
-             {"approvals", describe_awaited_approvals(api.core(), run)},
+             {"approvals", describe_awaited_approvals(api, run)},
              {"attribution",
               since && !has_results ? Json() : store::attribution_to_json(coordinator::attribute_jobs(cells))},
              {"cells", std::move(rows)}});
@@ -86,15 +86,15 @@ net::Response show_overview(const Api& api, const Call& call) {
 
 net::Response list_jobs(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
-    const store::CellPage page = api.live().history.find_cells(run.id, cell_filter_of(call));
+    const store::CellPage page = api.store().find_cells(run.id, cell_filter_of(call));
     return json_response(
-        Json{{"jobs", describe_jobs(page.cells, waits_of(api.core(), run, page.cells))}, {"total", page.total}});
+        Json{{"jobs", describe_jobs(page.cells, waits_of(api, run, page.cells))}, {"total", page.total}});
 }
 
 net::Response show_job(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
     const store::CellRecord cell = named_cell(api, call, run.id);
-    const coordinator::Waits waits = waits_of(api.core(), run, {&cell, 1});
+    const coordinator::Waits waits = waits_of(api, run, {&cell, 1});
     return json_response(Json{{"run", describe_waiting_run(run, waits)}, {"job", describe_waiting_cell(cell, waits)}});
 }
 
@@ -103,8 +103,8 @@ net::Response show_queue(const Api& api, const Call& call) {
     const std::size_t most_runs = call.page_size();
     std::size_t total = 0;
     Json runs = Json::array();
-    for (const store::RunRecord& run : api.live().history.unfinished_runs()) {
-        const coordinator::Waits waits = waits_of(api.core(), run);
+    for (const store::RunRecord& run : api.store().unfinished_runs()) {
+        const coordinator::Waits waits = waits_of(api, run);
         store::CellFilter first{.limit = jobs_of_a_run};
         std::size_t count = 0;
         for (const auto& [serial, awaited] : waits.cells) {
@@ -115,8 +115,7 @@ net::Response show_queue(const Api& api, const Call& call) {
         runs.push_back(
             {{"run", describe_waiting_run(run, waits)},
              {"total", count},
-             {"jobs",
-              count == 0 ? Json::array() : describe_jobs(api.live().history.find_cells(run.id, first).cells, waits)}});
+             {"jobs", count == 0 ? Json::array() : describe_jobs(api.store().find_cells(run.id, first).cells, waits)}});
     }
     return json_response(Json{{"total", total}, {"runs", std::move(runs)}});
 }

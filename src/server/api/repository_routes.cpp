@@ -20,7 +20,7 @@ void check_repository_name(const std::string& name) {
     };
     const Strings words = split(name, '/');
     if (words.size() != 2 || !std::ranges::all_of(words, is_word))
-        throw net::Refusal(400, "'{}' is not of the form OWNER/NAME, with letters, digits, '-', '_' and '.'",
+        throw net::Refusal(400, "'{}' is not of the form OWNER/NAME, with entries, digits, '-', '_' and '.'",
                            printable(name));
 }
 
@@ -81,15 +81,15 @@ void check_repository(const Catalog& catalog, const Repository& repository) {
 }
 
 Json repository_to_json(const Api& api, const Repository& repository) {
-    const auto station = api.daemon == nullptr ? nullptr : api.daemon->stations.find(repository.name);
+    const auto worker = api.running == nullptr ? nullptr : api.running->workers.find(repository.name);
     const Duration poll = repository.poll_interval();
     return {{"name", repository.name},
             {"url", repository.url},
             {"forge", name_of(repository.forge)},
             {"server_url", store::text_or_null(repository.address().server_url)},
             {"api_url", store::text_or_null(repository.address().api_url)},
-            {"webhook_url",
-             fmt::format("{}/hooks/{}", api.daemon == nullptr ? "" : api.core().settings.public_url, repository.name)},
+            {"webhook_url", fmt::format("{}/hooks/{}", api.running == nullptr ? "" : api.daemon().settings.public_url,
+                                        repository.name)},
             {"has_webhook_secret", !repository.webhook_secret.empty()},
             {"has_token", !repository.token.empty()},
             {"has_ssh_key", !repository.ssh_key.empty()},
@@ -97,9 +97,9 @@ Json repository_to_json(const Api& api, const Repository& repository) {
             {"public", repository.is_public},
             {"pull_request_target", repository.allows_pull_request_target},
             {"tree_secrets", repository.gives_trees_secrets},
-            {"fetched_at", store::time_to_json(station ? station->intake.fetched_at() : 0)},
-            {"fetch_problem", store::text_or_null(station ? station->intake.problem() : "")},
-            {"status_problem", store::text_or_null(station ? station->statuses.problem() : "")}};
+            {"fetched_at", store::time_to_json(worker ? worker->deliveries.fetched_at() : 0)},
+            {"fetch_problem", store::text_or_null(worker ? worker->deliveries.problem() : "")},
+            {"status_problem", store::text_or_null(worker ? worker->statuses.problem() : "")}};
 }
 
 }  // namespace
@@ -129,7 +129,7 @@ net::Response add_repository(const Api& api, const Call& call) {
             throw net::Refusal(409, "{} is there already; 'ciorch repo set' changes it", repository.name);
         api.catalog.registry.put(key_in(repository.name), repository);
     });
-    if (api.daemon != nullptr) api.daemon->stations.refresh(api.core());
+    if (api.running != nullptr) api.running->workers.refresh(repository.name);
     return json_response(repository_to_json(api, repository), 201);
 }
 
@@ -144,10 +144,11 @@ net::Response change_repository(const Api& api, const Call& call) {
         api.catalog.registry.put(key_in(repository.name), repository);
         if (!has_polled) api.catalog.registry.remove_all(key_in(repository.name, {"baseline", ""}));
     });
-    api.catalog.note_changed_values();
-    if (const auto station = api.daemon == nullptr ? nullptr : api.daemon->stations.find(repository.name)) {
-        station->intake.retry();
-        station->statuses.retry();
+    api.catalog.note_changed_values(repository.name);
+    if (const auto worker = api.running == nullptr ? nullptr : api.running->workers.find(repository.name)) {
+        worker->deliveries.retry();
+        worker->statuses.retry();
+        api.running->feed.wake_all();
     }
     return json_response(repository_to_json(api, repository));
 }
@@ -156,18 +157,17 @@ net::Response remove_repository(const Api& api, const Call& call) {
     const Repository repository = api.catalog.repository(call.repository_name());
     store::Registry& registry = api.catalog.registry;
     registry.remove_all(key_in(repository.name));
-    api.catalog.note_changed_values();
-    if (api.daemon != nullptr) {
-        const Core& core = api.core();
-        api.daemon->stations.refresh(core);
-        core.loop.call([&] {
-            for (const store::RunRecord& run : core.store.unfinished_runs()) {
-                if (run.provenance.repository == repository.name)
-                    core.coordinator.cancel(run.id, false, "its repository was removed");
-            }
-        });
+    api.catalog.note_changed_values(repository.name);
+    if (api.running != nullptr) {
+        api.running->workers.refresh(repository.name);
+        api.running->feed.wake_all();
+        api.running->starter.await_starts();
+        for (const store::RunRecord& run : api.store().unfinished_runs()) {
+            if (run.provenance.repository == repository.name)
+                api.in_loop([&](auto& inside) { inside.runs().cancel(run.id, false, "its repository was removed"); });
+        }
     }
-    registry.remove_all(key_in(repository.name));  // what its threads have written meanwhile
+    registry.remove_all(key_in(repository.name));  // what its worker has written meanwhile
     while (auto delivery = registry.next_pending(repository.name)) {
         delivery->is_pending = false;
         delivery->reason = "the repository was removed";

@@ -1,4 +1,5 @@
 #include "ciorch/base/json_codec.hpp"
+#include "ciorch/base/log.hpp"
 #include "ciorch/coordinator/results.hpp"
 #include "ciorch/store/reports.hpp"
 #include "ciorch/store/run_json.hpp"
@@ -6,17 +7,54 @@
 #include "routes.hpp"
 
 namespace ciorch::server {
+namespace {
+
+/// The members of `object` but `left_out`, and then the start of that, a list.
+std::string open_object(Json object, const char* left_out) {
+    object.erase(left_out);
+    std::string text = json::dump(object);
+    text.back() = ',';
+    return fmt::format(R"({}"{}":[)", text, left_out);
+}
+
+/// There may be a million tests, so they are written one by one, and to a file that a slow reader can take its time
+/// with.
+net::Response results_response(const Api& api, report::Results results) {
+    constexpr std::size_t most_in_memory = std::size_t{1} << 20U;
+    std::vector<report::TestGrid> grids = std::exchange(results.tests, {});
+    net::Response response{.headers = {{"Content-Type", "application/json"}},
+                           .body = open_object(json::encode(results), "tests")};
+    const auto move_to_file = [&] {
+        if (!response.file) response.file = api.store().blobs().new_file();
+        os::write_all(response.file.get(), std::exchange(response.body, {}), "the results");
+    };
+    for (report::TestGrid& grid : grids) {
+        const std::vector<report::TestRow> rows = std::exchange(grid.tests, {});
+        response.body += (&grid == grids.data() ? "" : ",") + open_object(json::encode(grid), "tests");
+        for (const report::TestRow& row : rows) {
+            response.body += (&row == rows.data() ? "" : ",") + json::write(row);
+            if (response.body.size() > most_in_memory) move_to_file();
+        }
+        response.body += "]}";
+    }
+    response.body += "]}\n";
+    if (response.file) move_to_file();
+    response.executor = &api.daemon().executors.blobs;
+    return response;
+}
+
+}  // namespace
 
 net::Response show_results(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
     const std::string tests = call.query("tests");
     if (!tests.empty() && tests != "all")
         throw net::Refusal(400, "'tests' can only be 'all', not '{}'", printable(tests));
-    coordinator::ResultsWish wish{tests == "all"};
+    coordinator::ResultsOptions options{tests == "all"};
     if (const auto against = call.query_number("against"))
-        wish.against = named_run(api, {call.request, {{"run", std::to_string(*against)}}, call.token}).id;
-    store::Store& store = api.live().history;
-    return json_response(json::encode(coordinator::results_of(store, run, store.cells(run.id), wish)));
+        options.against = named_run(api, {call.request, {{"run", std::to_string(*against)}}, call.token}).id;
+    store::RunStore& store = api.store();
+    return results_response(api, coordinator::results_of(store, run, store.cells(run.id), options));
 }
 
 net::Response show_kept_page(const Api& api, const Call& call) {
@@ -30,18 +68,18 @@ net::Response show_kept_page(const Api& api, const Call& call) {
         "style-src 'unsafe-inline' data:; img-src data: blob:; font-src data:; media-src data: blob:; form-action "
         "'none'";
     return {.headers = {{"Content-Type", "text/html; charset=utf-8"}, {"Content-Security-Policy", policy}},
-            .file = store::Reports(api.core().home(), run.id).page(cell)};
+            .file = api.store().reports(run.id).page(cell)};
 }
 
 net::Response accept_run(const Api& api, const Call& call) {
     store::RunRecord run = named_run(api, call);
     const Fields no_fields(call, {});
     try {
-        coordinator::accept_baseline(api.core().store, run, call.token->name);
+        coordinator::accept_baseline(api.store(), run, call.token->name);
     } catch (const Error& error) {
         throw net::Refusal(409, "{}", error.what());
     }
-    api.core().tell(fmt::format("{} has accepted run {} as a baseline", call.token->name, run.id));
+    log::info("{} has accepted run {} as a baseline", call.token->name, run.id);
     return json_response(store::run_to_json(run));
 }
 

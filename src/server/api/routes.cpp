@@ -3,6 +3,7 @@
 #include <array>
 
 #include "ciorch/base/hash.hpp"
+#include "ciorch/base/log.hpp"
 
 #include "idempotency.hpp"
 #include "pages.hpp"
@@ -22,6 +23,19 @@ enum class Access : std::uint8_t {
     agent,
 };
 
+/// Which of the Executors runs a handler, and how it gets the body.
+enum class Work : std::uint8_t {
+    /// `reads` for a GET, and else `writes`.
+    quick,
+    report,
+    blobs,
+    git,
+    /// `blobs`, with the body in Call::file.
+    upload,
+    /// The handler reads the body and chooses.
+    own,
+};
+
 struct Route {
     std::string_view method;
     std::string_view path;
@@ -29,11 +43,12 @@ struct Route {
     Handler* handler;
     /// The names that its query may have.
     std::string_view query;
+    Work work = Work::quick;
 };
 
 const auto routes = std::to_array<Route>({
     {"GET", "/healthz", Access::own, show_health},
-    {"POST", "/hooks/{owner}/{name}", Access::own, take_webhook},
+    {"POST", "/hooks/{owner}/{name}", Access::own, take_webhook, "", Work::own},
     {"GET", "/metrics", Access::viewer, show_metrics},
     {"GET", "/api/v1/session", Access::own, show_session},
     {"POST", "/api/v1/session", Access::own, sign_in},
@@ -43,21 +58,21 @@ const auto routes = std::to_array<Route>({
     {"GET", "/api/v1/runs/{run}", Access::reader, show_run, "repository since"},
     {"GET", "/api/v1/runs/{run}/events", Access::reader, stream_run, "since"},
     {"GET", "/api/v1/runs/{run}/overview", Access::reader, show_overview, "since"},
-    {"GET", "/api/v1/runs/{run}/history", Access::reader, show_history, "table"},
+    {"GET", "/api/v1/runs/{run}/history", Access::reader, show_history, "table", Work::report},
     {"GET", "/api/v1/runs/{run}/jobs", Access::reader, list_jobs, "serials with offset limit"},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}", Access::reader, show_job},
-    {"GET", "/api/v1/runs/{run}/jobs/{serial}/circumstances", Access::reader, show_circumstances},
+    {"GET", "/api/v1/runs/{run}/jobs/{serial}/circumstances", Access::reader, show_circumstances, "", Work::report},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/log", Access::reader, show_log, "offset limit"},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/outline", Access::reader, show_log_outline, "from_byte to_byte"},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/lines", Access::reader, list_log_lines, "first limit"},
-    {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/search", Access::reader, search_log, "text first end"},
+    {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/search", Access::reader, search_log, "text first end", Work::blobs},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/page", Access::reader, show_kept_page},
-    {"GET", "/api/v1/runs/{run}/results", Access::reader, show_results, "tests against"},
+    {"GET", "/api/v1/runs/{run}/results", Access::reader, show_results, "tests against", Work::report},
     {"POST", "/api/v1/runs/{run}/accept", Access::developer, accept_run},
     {"GET", "/api/v1/runs/{run}/artifacts", Access::reader, list_artifacts},
-    {"GET", "/api/v1/runs/{run}/artifacts/{artifact}", Access::reader, download_artifact},
+    {"GET", "/api/v1/runs/{run}/artifacts/{artifact}", Access::reader, download_artifact, "", Work::blobs},
     {"POST", "/api/v1/runs/{run}/cancel", Access::developer, cancel_run},
-    {"POST", "/api/v1/runs/{run}/rerun", Access::developer, rerun_run},
+    {"POST", "/api/v1/runs/{run}/rerun", Access::developer, rerun_run, "", Work::git},
     {"POST", "/api/v1/runs/{run}/approve", Access::developer, approve_run},
     {"GET", "/api/v1/repos", Access::viewer, list_repositories},
     {"POST", "/api/v1/repos", Access::admin, add_repository},
@@ -67,9 +82,9 @@ const auto routes = std::to_array<Route>({
     {"GET", "/api/v1/repos/{owner}/{name}/deliveries", Access::viewer, list_deliveries, "limit before"},
     {"GET", "/api/v1/repos/{owner}/{name}/workflows", Access::viewer, list_workflows, "ref"},
     {"GET", "/api/v1/repos/{owner}/{name}/badge.svg", Access::reader, show_badge, "workflow branch"},
-    {"POST", "/api/v1/repos/{owner}/{name}/dispatches", Access::developer, dispatch_workflow},
-    {"GET", "/api/v1/repos/{owner}/{name}/trees", Access::developer, list_known_commits},
-    {"POST", "/api/v1/repos/{owner}/{name}/trees", Access::developer, run_tree},
+    {"POST", "/api/v1/repos/{owner}/{name}/dispatches", Access::developer, dispatch_workflow, "", Work::git},
+    {"GET", "/api/v1/repos/{owner}/{name}/trees", Access::developer, list_known_commits, "", Work::blobs},
+    {"POST", "/api/v1/repos/{owner}/{name}/trees", Access::developer, run_tree, "", Work::upload},
     {"GET", "/api/v1/repos/{owner}/{name}/secrets", Access::developer, list_secrets},
     {"PUT", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, set_secret, "environment dependabot"},
     {"DELETE", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, remove_secret, "environment dependabot"},
@@ -88,8 +103,8 @@ const auto routes = std::to_array<Route>({
     {"GET", protocol::pool_path, Access::own, connect_pooled_agent, "protocol"},
     {"POST", "/api/v1/agents/{agent}/drain", Access::admin, drain_agent},
     {"POST", "/api/v1/agents/{agent}/revoke", Access::admin, revoke_agent},
-    {"POST", "/api/v1/supplies/{method}", Access::own, supply_job, "arguments again"},
-    {"GET", "/api/v1/backup", Access::admin, download_backup},
+    {"POST", "/api/v1/supplies/{method}", Access::own, supply_job, "arguments again", Work::own},
+    {"GET", "/api/v1/backup", Access::admin, download_backup, "", Work::blobs},
 });
 
 std::optional<StringMap> match(std::string_view pattern, const Strings& segments) {
@@ -119,7 +134,7 @@ void admit(const Api& api, Call& call, Access access, bool is_local) {
     }
     const std::string shown = call.bearer();
     store::Registry& registry = api.catalog.registry;
-    call.token = shown.empty() ? signed_in_token(registry, call.request) : registry.find<Token>(sha256_hex(shown));
+    call.token = shown.empty() ? signed_in_token(api.catalog, call.request) : registry.find<Token>(sha256_hex(shown));
     if (!call.token && shown.empty()) {
         if (access == Access::reader) return;
         ask_for_token();
@@ -139,6 +154,55 @@ bool must_act_once(const Route& route) {
     return route.method != "GET" && route.handler != cancel_run && route.handler != drain_agent;
 }
 
+os::Executor* executor_for(const Api& api, const Route& route) {
+    if (api.running == nullptr) return nullptr;
+    Executors& all = api.running->executors;
+    return std::array{&all.writes, &all.reports, &all.blobs, &all.git, &all.blobs}.at(
+        static_cast<std::size_t>(route.work));
+}
+
+/// Has the first line of the body read into Call::body, and the rest into Call::file.
+std::function<void(std::string_view)> upload_reader(const Api& api, const std::shared_ptr<Call>& call) {
+    constexpr std::size_t largest_head = std::size_t{64} << 20U;
+    call->file = std::make_shared<os::Fd>(api.store().blobs().new_file());
+    return [call, cap = api.daemon().settings.tree_cap, size = std::uint64_t{0},
+            has_head = false](std::string_view piece) mutable {
+        size += piece.size();
+        if (size > cap)
+            throw net::Refusal(413, "the working tree is larger than the limit of {} (limits.tree)", format_size(cap));
+        if (!has_head) {
+            has_head = piece.contains('\n');
+            call->body += take_line(piece);
+            if (call->body.size() > largest_head)
+                throw net::Refusal(413, "the first line is longer than the limit of {}", format_size(largest_head));
+        }
+        os::write_all(call->file->get(), piece, "a working tree");
+    };
+}
+
+/// Reads the body, and then has the handler run where it belongs.
+net::Response dispatch(const Api& api, const Route& route, Call admitted) {
+    constexpr std::size_t largest_body = std::size_t{1} << 20U;
+    if (route.work == Work::own || (route.method == "GET" && route.work == Work::quick))
+        return route.handler(api, admitted);
+    const auto call = std::make_shared<Call>(std::move(admitted));
+    const auto handle = [&api, &route, call] {
+        if (!call->token || !must_act_once(route)) return route.handler(api, *call);
+        return answer_once(api.catalog, *call, [&] { return route.handler(api, *call); });
+    };
+    net::Response step{.then = handle};
+    if (route.work == Work::upload) {
+        step.consume = upload_reader(api, call);
+    } else if (route.method != "GET") {
+        step = net::read_text(call->request, largest_body, [call, handle](const std::string& body) {
+            call->body = body;
+            return handle();
+        });
+    }
+    step.executor = executor_for(api, route);
+    return step;
+}
+
 net::Response route(const Api& api, const net::Request& request, bool is_local) {
     if (auto page = find_page(request)) return std::move(*page);
     const Strings segments = split(request.raw_path, '/');
@@ -155,37 +219,28 @@ net::Response route(const Api& api, const net::Request& request, bool is_local) 
             if (each.access != Access::own && !contains(split(each.query, ' '), name))
                 throw net::Refusal(400, "the query has the unknown name '{}'", printable(name));
         }
-        const auto handle = [&](const Call& admitted) { return each.handler(api, admitted); };
-        return call.token && must_act_once(each) ? answer_once(api.catalog.registry, call, handle) : handle(call);
+        return dispatch(api, each, std::move(call));
     }
     if (methods.empty()) throw net::Refusal(404, "there is nothing at {}", abbreviate(printable(request.path), 200));
     throw net::Refusal(405, "{} takes {}", abbreviate(printable(request.path), 200), join(methods, " and "));
 }
 
-}  // namespace
-
-const Live& Api::live() const {
-    if (daemon == nullptr)
-        throw net::Refusal(409, "no server is running on this state; start 'ciorch serve', or name one with --server");
-    return *daemon;
-}
-
-void check_readable(const Api& api, const Call& call, const std::string& repository) {
-    if (!call.token && !api.catalog.find_repository(repository).value_or(Repository()).is_public) ask_for_token();
-}
-
-net::Response answer(const Api& api, const net::Request& request, bool is_local) {
+/// Takes one step toward an answer, and has the later steps taken in the same way.
+net::Response guarded(const net::Request& request, const std::function<net::Response()>& step) {
     net::Response response;
     try {
-        response = route(api, request, is_local);
-    } catch (const net::Refusal& refusal) {
-        response = json_response(Json{{"error", refusal.what()}}, refusal.status);
-        if (refusal.status == 401) response.headers["WWW-Authenticate"] = "Bearer";
+        response = step();
     } catch (const std::exception& error) {
-        if (api.daemon != nullptr)
-            api.core().tell(fmt::format("{} {}: {}", request.method, printable(request.path), error.what()));
-        response = json_response(Json{{"error", error.what()}}, 500);
+        response = net::error_response(error);
+        if (response.status == 401) response.headers["WWW-Authenticate"] = "Bearer";
+        if (dynamic_cast<const net::Refusal*>(&error) == nullptr)
+            log::error("{} {}: {}", request.method, request.path, error.what());
     }
+    if (response.then) {
+        response.then = [&request, next = std::move(response.then)] { return guarded(request, next); };
+        return response;
+    }
+    log::debug("{} {}: {}", request.method, request.path, response.status);
     // Logs and artifacts are users' bytes, which no browser is to take for a page.
     response.headers["X-Content-Type-Options"] = "nosniff";
     response.headers.emplace("Content-Security-Policy", "sandbox; default-src 'none'");
@@ -193,9 +248,28 @@ net::Response answer(const Api& api, const net::Request& request, bool is_local)
     return response;
 }
 
-net::Response administer(const store::Home& home, const net::Request& request) {
+}  // namespace
+
+const DaemonServices& Api::daemon() const {
+    if (running == nullptr)
+        throw net::Refusal(409, "no server is running on this state; start 'ciorch serve', or name one with --server");
+    return *running;
+}
+
+void check_readable(const Api& api, const Call& call, const std::string& repository) {
+    if (!call.token && !api.catalog.find_repository(repository).value_or(Repository()).is_public) ask_for_token();
+}
+
+net::Response answer(const Api& api, const net::Request& request, bool is_local) {
+    return guarded(request, [&] { return route(api, request, is_local); });
+}
+
+net::Response administer(const store::Home& home, const net::Request& request, std::string_view body) {
     Catalog catalog(home, std::nullopt);
-    return answer({catalog}, request, true);
+    const Api api{catalog};
+    net::Response response = answer(api, request, true);
+    if (response.consume) response.consume(body);
+    return response.then ? response.then() : std::move(response);
 }
 
 Strings route_names() {

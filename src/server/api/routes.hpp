@@ -5,34 +5,54 @@
 #include <span>
 
 #include "../fleet/fleet.hpp"
-#include "../stations.hpp"
-#include "../triggers/inbox.hpp"
+#include "../repository_workers.hpp"
+#include "../triggers/webhook_writer.hpp"
 #include "call.hpp"
-#include "changes.hpp"
 #include "log_indexes.hpp"
+#include "run_feed.hpp"
 
 namespace ciorch::server {
 
 /// What only a running daemon has.
-struct Live {
-    const Core& core;
+struct DaemonServices {
+    const Settings& settings;
+    store::RunStore& store;
+    const CoordinatorClient& coordinator;
+    RunStarter& starter;
+    /// Only in the coordinator's loop, but for accept().
     Fleet& fleet;
-    Stations& stations;
-    const Changes& changes;
-    /// A second connection to the store, whose long questions do not hold the coordinator up.
-    store::Store& history;
+    RepositoryWorkers& workers;
+    RunFeed& feed;
     LogIndexes& logs;
-    Inbox& inbox;
+    WebhookWriter& webhooks;
+    Counters& counters;
+    Executors& executors;
 };
 
 struct Api {
     Catalog& catalog;
     /// Null for administer().
-    const Live* daemon = nullptr;
+    const DaemonServices* running = nullptr;
 
-    /// Throws net::Refusal when there is none.
-    const Live& live() const;
-    const Core& core() const { return live().core; }
+    /// These throw net::Refusal when there is none.
+    const DaemonServices& daemon() const;
+    store::RunStore& store() const { return daemon().store; }
+    /// Runs `work` in the coordinator's loop.
+    template <class Work>
+    auto in_loop(const Work& work) const {
+        return daemon().coordinator.call(work);
+    }
+};
+
+/// What the calls of jobs are answered with.
+struct JobServices {
+    const Settings& settings;
+    store::RunStore& store;
+    const CoordinatorClient& coordinator;
+    /// Null for a local run, which has no repositories.
+    Catalog* catalog;
+    os::Executor& blobs;
+    os::Executor& git;
 };
 
 /// `is_local` for the daemon's own socket, where an administrator needs no token. It throws nothing.
@@ -46,16 +66,16 @@ store::RunRecord named_run(const Api& api, const Call& call);
 net::Response changed_run(const Api& api, store::RunId id, unsigned status = 200);
 /// The job of that run that the route names. Throws net::Refusal.
 store::CellRecord named_cell(const Api& api, const Call& call, store::RunId run);
-coordinator::Waits waits_of(const Core& core, const store::RunRecord& run);
+coordinator::Waits waits_of(const Api& api, const store::RunRecord& run);
 /// The same for those cells alone, which costs the loop less in a large run.
-coordinator::Waits waits_of(const Core& core, const store::RunRecord& run, std::span<const store::CellRecord> cells);
+coordinator::Waits waits_of(const Api& api, const store::RunRecord& run, std::span<const store::CellRecord> cells);
 /// These two have what it waits for as its `reason`.
 Json describe_waiting_run(const store::RunRecord& run, const coordinator::Waits& waits);
 Json describe_waiting_cell(const store::CellRecord& cell, const coordinator::Waits& waits);
 /// The same with the `jobs` that have changed since that revision.
 Json describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since);
 /// Each is the body of the request that gives it.
-Json describe_awaited_approvals(const Core& core, const store::RunRecord& run);
+Json describe_awaited_approvals(const Api& api, const store::RunRecord& run);
 /// Sends away the agents that use it. Throws net::Refusal.
 void revoke_token_named(const Api& api, const std::string& name);
 
@@ -69,7 +89,7 @@ Handler approve_run;
 Handler show_results, show_kept_page, accept_run;
 // overview_routes.cpp
 Handler show_overview, list_jobs, show_job, show_queue;
-// past_routes.cpp
+// history_routes.cpp
 Handler show_circumstances, show_history;
 // log_routes.cpp
 Handler show_log_outline, list_log_lines, search_log;
@@ -93,11 +113,11 @@ Handler list_secrets, set_secret, remove_secret, list_variables, set_variable, r
 // token_routes.cpp
 Handler list_tokens, create_token, revoke_token;
 // agent_routes.cpp
-net::Response accept_agent(Fleet& fleet, const Call& call, const Fleet::Pass& pass);
-net::Response accept_pooled_agent(const Core& core, Fleet& fleet, const Call& call);
+net::Response accept_agent(Fleet& fleet, const Call& call, const Fleet::Credentials& credentials);
+net::Response accept_pooled_agent(const CoordinatorClient& coordinator, Fleet& fleet, const Call& call);
 Handler connect_agent, connect_pooled_agent, list_agents, drain_agent, revoke_agent;
 // supply_routes.cpp
-net::Response answer_supply_call(const Core& core, const Call& call);
+net::Response answer_job_call(const JobServices& services, const Call& call);
 Handler supply_job;
 // operation_routes.cpp
 Handler show_health, show_metrics, download_backup;

@@ -1,10 +1,9 @@
-#include "ciorch/coordinator/cancel_request.hpp"
 #include "ciorch/coordinator/results.hpp"
+#include "ciorch/coordinator/run_notes.hpp"
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/logs.hpp"
 #include "ciorch/store/run_json.hpp"
 
-#include "../triggers/launches.hpp"
 #include "routes.hpp"
 
 namespace ciorch::server {
@@ -54,7 +53,7 @@ std::uint64_t number_in(const Call& call, std::string_view parameter) {
 }  // namespace
 
 store::RunRecord named_run(const Api& api, const Call& call) {
-    store::Store& store = api.core().store;
+    store::RunStore& store = api.store();
     const std::string& name = call.parameter("run");
     std::optional<store::RunRecord> run;
     if (name == "last") {
@@ -71,32 +70,31 @@ store::RunRecord named_run(const Api& api, const Call& call) {
 }
 
 net::Response changed_run(const Api& api, store::RunId id, unsigned status) {
-    const Core& core = api.core();
-    core.loop.call([&] { core.coordinator.save(); });
-    Json run = store::run_to_json(core.store.find_run(id).value());
-    run["url"] = page_of_run(core, id);
+    api.daemon().coordinator.save();
+    Json run = store::run_to_json(api.store().find_run(id).value());
+    run["url"] = api.daemon().settings.page_of_run(id);
     return json_response(run, status);
 }
 
 store::CellRecord named_cell(const Api& api, const Call& call, store::RunId run) {
     const std::uint64_t serial = number_in(call, "serial");
-    auto cell = api.core().store.find_cell(run, serial);
+    auto cell = api.store().find_cell(run, serial);
     if (!cell) throw net::Refusal(404, "run {} has no job with the serial {}", run, serial);
     return std::move(*cell);
 }
 
-coordinator::Waits waits_of(const Core& core, const store::RunRecord& run) {
+coordinator::Waits waits_of(const Api& api, const store::RunRecord& run) {
     if (run.status == Status::completed) return {};
-    return core.in_loop([&] { return core.coordinator.waits(run.id); });
+    return api.in_loop([&](auto& inside) { return inside.runs().waits(run.id, std::nullopt); });
 }
 
-coordinator::Waits waits_of(const Core& core, const store::RunRecord& run, std::span<const store::CellRecord> cells) {
+coordinator::Waits waits_of(const Api& api, const store::RunRecord& run, std::span<const store::CellRecord> cells) {
     if (run.status == Status::completed) return {};
     std::optional<std::set<std::size_t>> serials(std::in_place);
     for (const store::CellRecord& cell : cells) {
         if (!cell.conclusion) serials->insert(cell.serial);
     }
-    return core.in_loop([&] { return core.coordinator.waits(run.id, serials); });
+    return api.in_loop([&](auto& inside) { return inside.runs().waits(run.id, serials); });
 }
 
 Json describe_waiting_run(const store::RunRecord& run, const coordinator::Waits& waits) {
@@ -114,13 +112,13 @@ Json describe_waiting_cell(const store::CellRecord& cell, const coordinator::Wai
 }
 
 Json describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since) {
-    store::Store& history = api.live().history;
-    const std::vector<store::CellRecord> cells = history.cells(run.id, since);
-    const coordinator::Waits waits = waits_of(api.core(), run, cells);
+    store::RunStore& store = api.store();
+    const std::vector<store::CellRecord> cells = store.cells_since(run.id, since);
+    const coordinator::Waits waits = waits_of(api, run, cells);
     Json jobs = Json::array();
     for (const store::CellRecord& cell : cells) jobs.emplace_back(describe_waiting_cell(cell, waits));
     Json whole = describe_waiting_run(run, waits);
-    if (since < 0) whole["attribution"] = store::attribution_to_json(coordinator::attribution_of(history, run, cells));
+    if (since < 0) whole["attribution"] = store::attribution_to_json(coordinator::attribution_of(store, run, cells));
     whole["jobs"] = std::move(jobs);
     return whole;
 }
@@ -130,9 +128,9 @@ net::Response list_runs(const Api& api, const Call& call) {
     store::RunFilter filter = run_filter_of(api, call);
     filter.limit = size + 1;
     Json runs = Json::array();
-    for (const store::RunRecord& run : api.live().history.runs(filter))
-        runs.emplace_back(describe_waiting_run(
-            run, run.status == Status::queued ? waits_of(api.core(), run, {}) : coordinator::Waits()));
+    for (const store::RunRecord& run : api.store().runs(filter))
+        runs.emplace_back(
+            describe_waiting_run(run, run.status == Status::queued ? waits_of(api, run, {}) : coordinator::Waits()));
     return page_response("runs", std::move(runs), size);
 }
 
@@ -143,53 +141,53 @@ net::Response show_run(const Api& api, const Call& call) {
 net::Response show_log(const Api& api, const Call& call) {
     constexpr std::int64_t largest_part = std::int64_t{16} << 20U;
     const store::RunRecord run = named_run(api, call);
-    const Path folder = api.core().home().run(run.id);
-    const std::size_t serial = named_cell(api, call, run.id).serial;
+    const store::Log log = api.store().log(run.id, named_cell(api, call, run.id).serial);
     const auto offset = static_cast<std::uint64_t>(call.query_number("offset").value_or(0));
     net::Response response{.headers = {{"Content-Type", "text/plain; charset=utf-8"}}};
     if (const auto limit = call.query_number("limit")) {
-        const auto next = store::read_log(
-            folder, serial, offset, [&](std::string_view text) { response.body += text; },
-            std::min(*limit, largest_part));
+        const auto next =
+            log.read(offset, [&](std::string_view text) { response.body += text; }, std::min(*limit, largest_part));
         response.headers["X-Ciorch-Next-Offset"] = std::to_string(next);
         return response;
     }
-    response.stream = [=](const auto& write) {
-        store::read_log(folder, serial, offset, [&](std::string_view text) {
-            if (!write(text)) throw Error("the client is gone");
-        });
+    response.stream = [log, next = offset](const net::Wake& /*wake*/) mutable {
+        constexpr std::size_t piece_size = std::size_t{128} << 10U;
+        net::Piece piece;
+        next = log.read(next, [&](std::string_view text) { piece.text += text; }, piece_size);
+        piece.is_last = piece.text.size() < piece_size;
+        return piece;
     };
+    response.executor = &api.daemon().executors.streams;
     return response;
 }
 
 net::Response list_artifacts(const Api& api, const Call& call) {
     Json list = Json::array();
-    for (const protocol::Artifact& each : store::Artifacts(api.core().home(), named_run(api, call).id).list())
+    for (const protocol::Artifact& each : api.store().artifacts(named_run(api, call).id).list())
         list.emplace_back(store::artifact_to_json(each));
     return json_response(Json{{"artifacts", std::move(list)}});
 }
 
 net::Response download_artifact(const Api& api, const Call& call) {
-    const store::Artifacts artifacts(api.core().home(), named_run(api, call).id);
+    const store::Artifacts artifacts = api.store().artifacts(named_run(api, call).id);
     const std::uint64_t id = number_in(call, "artifact");
-    for (const protocol::Artifact& each : artifacts.list()) {
-        if (each.id != id) continue;
-        const char* extension = std::array{".tar.zst", ".zip", ""}.at(static_cast<std::size_t>(each.format));
-        return {.headers = {{"Content-Type", "application/octet-stream"},
-                            {"Content-Disposition", fmt::format("attachment; filename*=UTF-8''{}{}",
-                                                                net::percent_encode(each.masked().name), extension)}},
-                .file = artifacts.open(id)};
-    }
-    throw net::Refusal(404, "the run has no artifact {}, or it has expired", id);
+    const auto artifact = artifacts.find(id);
+    if (!artifact) throw net::Refusal(404, "the run has no artifact {}, or it has expired", id);
+    const char* extension = std::array{".tar.zst", ".zip", ""}.at(static_cast<std::size_t>(artifact->format));
+    return {.headers = {{"Content-Type", "application/octet-stream"},
+                        {"Content-Disposition", fmt::format("attachment; filename*=UTF-8''{}{}",
+                                                            net::percent_encode(artifact->masked().name), extension)}},
+            .file = artifacts.open(id)};
 }
 
 net::Response cancel_run(const Api& api, const Call& call) {
-    const Core& core = api.core();
     const store::RunRecord run = named_run(api, call);
     const coordinator::CancelRequest request{"cancelled by " + call.token->name, Fields(call, {"force"}).flag("force")};
     const bool is_local = !run.provenance.is_served() && run.status != Status::completed;
-    if (is_local) coordinator::ask_to_cancel(core.home(), run.id, request);
-    if (!is_local && !core.in_loop([&] { return core.coordinator.cancel(run.id, request.at_once, request.reason); }))
+    if (is_local) coordinator::RunNotes(api.store().blobs(), run.id).ask_to_cancel(request);
+    if (!is_local) api.daemon().starter.await_starts();
+    if (!is_local &&
+        !api.in_loop([&](auto& inside) { return inside.runs().cancel(run.id, request.at_once, request.reason); }))
         throw net::Refusal(409, "run {} has ended already", run.id);
     return changed_run(api, run.id, 202);
 }
@@ -203,7 +201,7 @@ net::Response rerun_run(const Api& api, const Call& call) {
         throw net::Refusal(409, "run {} is a local one, which 'ciorch rerun' repeats on its machine", run.id);
     if (run.status != Status::completed) throw net::Refusal(409, "run {} has not ended", run.id);
     try {
-        return changed_run(api, repeat_run(api.core(), run, only_failed, cells, call.token->name), 201);
+        return changed_run(api, api.daemon().starter.repeat(run, only_failed, cells, call.token->name), 201);
     } catch (const Error& error) {
         throw net::Refusal(409, "run {} cannot be repeated: {}", run.id, error.what());
     }

@@ -17,28 +17,56 @@ namespace {
 
 using json::encode;
 
-class Supplier {
+class JobCall {
 public:
-    Supplier(const Core& core, const Call& call)
-        : core_(core),
-          call_(call),
-          assignment_(held_job()),
-          supplies_(coordinator::local_supplies(core.home())(assignment_)) {}
+    JobCall(const JobServices& services, const Call& call)
+        : services_(services), request_(call.request), method_(call.parameter("method")), credential_(call.bearer()) {}
 
-    net::Response answer() {
-        const std::string& method = call_.parameter("method");
-        const bool has_file = method.starts_with("save_");
-        arguments_ = parse_body(has_file ? call_.query("arguments") : call_.request.text(std::size_t{1} << 20U));
-        const Json result = has_file ? take_file(method) : look_up(method);
+    /// Has the body read, and the call answered on the executor that suits it.
+    static net::Response begin(const std::shared_ptr<JobCall>& self) {
+        constexpr std::size_t largest_arguments = std::size_t{1} << 20U;
+        net::Response step;
+        if (!self->method_.starts_with("save_")) {
+            step = net::read_text(self->request_, largest_arguments, [self](const std::string& body) {
+                self->arguments_ = parse_body(body);
+                return self->answer([&] { return self->look_up(self->method_); });
+            });
+        } else if (const std::string refusal = self->check_upload(); !refusal.empty()) {
+            return json_response(refusal);
+        } else {
+            self->arguments_ = parse_body(value_of(self->request_.query, "arguments"));
+            step = net::read_into(self->supplies_->new_file(), self->request_, self->upload_cap(),
+                                  [self](os::Fd file) { return self->answer([&] { return self->save(file.get()); }); });
+        }
+        step.executor = self->is_for_remote() ? &self->services_.git : &self->services_.blobs;
+        return self->is_worth_waiting() ? std::move(step) : net::refusing_failures(std::move(step), 422);
+    }
+
+private:
+    bool is_for_remote() const { return method_ == "resolve" || method_ == "fetch"; }
+
+    /// A job waits for this server's own disk and database, but not for another host, and not to save a cache.
+    bool is_worth_waiting() const { return !is_for_remote() && method_ != "save_cache"; }
+
+    net::Response answer(const std::function<Json()>& work) {
+        Json result;
+        try {
+            result = work();
+        } catch (const net::Refusal&) {
+            throw;
+        } catch (const Error& error) {
+            if (dynamic_cast<const TemporaryError*>(&error) != nullptr && is_worth_waiting()) throw;
+            throw net::Refusal(422, "{}", error.what());
+        }
         if (!file_) return json_response(result);
         return {.headers = {{"Content-Type", "application/octet-stream"},
                             {protocol::result_header, net::percent_encode(json::dump(result))}},
                 .file = std::move(file_)};
     }
 
-private:
     protocol::Assignment held_job() const {
-        auto assignment = core_.in_loop([&] { return core_.coordinator.assignment_for(call_.bearer()); });
+        auto assignment =
+            services_.coordinator.call([&](auto& inside) { return inside.agents().assignment_for(credential_); });
         if (!assignment)
             throw net::Refusal(
                 401, "the credential is not that of a running job; the job may have been given to another agent");
@@ -60,16 +88,18 @@ private:
 
     Json ship_current_source() {
         const git::Snapshot earlier = git::Snapshot::open(supplies_->source());
-        if (!earlier.can_push) throw Error("the run's source is a working tree, and no copy of the remote");
-        const Repository repository = core_.catalog.repository(assignment_.contexts["github"]["repository"].string());
+        if (!earlier.can_push || services_.catalog == nullptr)
+            throw Error("the run's source is a working tree, and no copy of the remote");
+        const Repository repository =
+            services_.catalog->repository(assignment_.contexts["github"]["repository"].string());
         const std::string wanted = argument(0);
         const Strings parts = split(wanted, '/');
         const bool is_request_head = parts.size() == 4 && wanted.starts_with("refs/pull/") && parts[3] == "head";
         const auto number = parse_count(is_request_head ? parts[2] : "");
-        const os::Fd no_clean_up = coordinator::protect_sources(core_.home());
-        const os::TemporaryFolder folder(core_.home().sources(), "current-");
+        const os::Fd no_clean_up = coordinator::protect_sources(services_.store.home());
+        const os::TemporaryFolder folder(services_.store.home().sources(), "current-");
         const auto [current, ref] =
-            core_.catalog.mirror_of(repository)
+            services_.catalog->mirror_of(repository)
                 .current_snapshot(earlier, wanted, number ? forge::head_ref_of(repository.forge, *number) : wanted,
                                   folder.path());
         file_ = supplies_->new_file();
@@ -109,42 +139,38 @@ private:
         return {};
     }
 
-    bool exceeds(std::uint64_t cap) const {
-        return parse_count(value_of(call_.request.headers, "CONTENT-LENGTH")).value_or(cap + 1) > cap;
+    std::uint64_t upload_cap() const {
+        if (method_ == "save_report") return protocol::largest_report;
+        if (method_ == "save_cache") return services_.settings.runs.cache_limits.size;
+        if (method_ == "save_artifact") return services_.settings.runs.artifact_cap;
+        throw net::Refusal(404, "there is no method '{}'", printable(method_));
     }
 
-    os::Fd receive_body() const {
-        os::Fd file = supplies_->new_file();
-        call_.request.read_body([&](std::string_view piece) { os::write_all(file.get(), piece, "an upload"); });
-        held_job();  // it may have been fenced off meanwhile
-        return file;
+    /// Returns why a cache is not saved, which fails no job.
+    std::string check_upload() const {
+        const std::uint64_t cap = upload_cap();
+        const std::uint64_t size = parse_count(value_of(request_.headers, "CONTENT-LENGTH")).value_or(0);
+        // Or each try of a job that waits for room would fill the disk again.
+        if (size <= cap && is_worth_waiting()) services_.store.blobs().check_room(size);
+        if (size <= cap) return {};
+        if (method_ == "save_report")
+            throw net::Refusal(413, "a report is larger than the limit of {}", format_size(cap));
+        std::string refusal = fmt::format("it is larger than the server's cap of {}", format_size(cap));
+        if (method_ == "save_cache") return refusal;
+        throw net::Refusal(413, "the artifact is not saved: {}", refusal);
     }
 
-    Json take_file(const std::string& method) {
-        if (method == "save_report") {
-            if (exceeds(protocol::largest_report))
-                throw net::Refusal(413, "a report is larger than the limit of {}",
-                                   format_size(protocol::largest_report));
-            supplies_->save_report(argument<protocol::ReportKind>(0), receive_body().get());
+    Json save(int file) {
+        held_job();  // it may have been given to another agent meanwhile
+        if (method_ == "save_cache") return supplies_->save_cache(argument<protocol::CacheEntry>(0), file);
+        if (method_ == "save_report") {
+            supplies_->save_report(argument<protocol::ReportKind>(0), file);
             return {};
         }
-        const bool is_cache = method == "save_cache";
-        if (!is_cache && method != "save_artifact")
-            throw net::Refusal(404, "there is no method '{}'", printable(method));
-        const std::uint64_t cap = is_cache ? core_.settings.caches.size : core_.settings.artifact_cap;
-        if (exceeds(cap)) {
-            const std::string refusal = fmt::format("it is larger than the server's cap of {}", format_size(cap));
-            if (is_cache) return refusal;
-            throw net::Refusal(413, "the artifact is not saved: {}", refusal);
-        }
-        const os::Fd file = receive_body();
-        if (is_cache) return supplies_->save_cache(argument<protocol::CacheEntry>(0), file.get());
-
         const auto artifact = argument<protocol::Artifact>(0);
-        if (const auto saved =
-                call_.request.query.contains("again") ? saved_already(artifact.name, file.get()) : std::nullopt)
+        if (const auto saved = request_.query.contains("again") ? saved_already(artifact.name, file) : std::nullopt)
             return encode(*saved);
-        return encode(supplies_->save_artifact(artifact, file.get(), argument<protocol::IfNameTaken>(1)));
+        return encode(supplies_->save_artifact(artifact, file, argument<protocol::IfNameTaken>(1)));
     }
 
     /// By a try whose answer was lost.
@@ -157,10 +183,12 @@ private:
         return std::nullopt;
     }
 
-    const Core& core_;
-    const Call& call_;
-    protocol::Assignment assignment_;
-    std::unique_ptr<protocol::Supplies> supplies_;
+    JobServices services_;
+    const net::Request& request_;
+    std::string method_;
+    std::string credential_;
+    protocol::Assignment assignment_ = held_job();
+    std::unique_ptr<protocol::Supplies> supplies_ = coordinator::local_supplies(services_.store, assignment_);
     Json arguments_;
     os::Fd file_;
 };
@@ -168,17 +196,14 @@ private:
 }  // namespace
 
 net::Response supply_job(const Api& api, const Call& call) {
-    return answer_supply_call(api.core(), call);
+    const DaemonServices& daemon = api.daemon();
+    return answer_job_call(
+        {daemon.settings, daemon.store, daemon.coordinator, &api.catalog, daemon.executors.blobs, daemon.executors.git},
+        call);
 }
 
-net::Response answer_supply_call(const Core& core, const Call& call) {
-    try {
-        return Supplier(core, call).answer();
-    } catch (const net::Refusal&) {
-        throw;
-    } catch (const Error& error) {
-        throw net::Refusal(422, "{}", error.what());
-    }
+net::Response answer_job_call(const JobServices& services, const Call& call) {
+    return JobCall::begin(std::make_shared<JobCall>(services, call));
 }
 
 }  // namespace ciorch::server

@@ -33,7 +33,7 @@ net::Response create_token(const Api& api, const Call& call) {
     const Fields fields(call, {"role", "name"});
     const std::string role = fields.required_text("role");
     const std::string text = "ciorch_" + os::random_hex(24);
-    Token token{.name = fields.text("name"), .hash = sha256_hex(text), .created_at = timestamp_now()};
+    Token token{.name = fields.text("name"), .hash = sha256_hex(text), .created_at = api.catalog.clock.now()};
     if (!boost::describe::enum_from_string(role.c_str(), token.role))
         throw net::Refusal(400, "unknown role '{}'{}", printable(role),
                            suggest(role, {"admin", "developer", "viewer", "agent"}));
@@ -55,7 +55,9 @@ void revoke_token_named(const Api& api, const std::string& name) {
     const auto token = token_named(api.catalog.registry, name);
     if (!token) throw net::Refusal(404, "there is no token '{}'; 'ciorch token list' names them", printable(name));
     api.catalog.registry.remove<Token>(token->hash);
-    if (api.daemon != nullptr) api.core().loop.call([&] { api.daemon->fleet.expel_revoked(); });
+    if (api.running == nullptr) return;
+    api.in_loop([&](auto& /*inside*/) { api.running->fleet.revoke(*token); });
+    api.running->feed.wake_all();
 }
 
 net::Response revoke_token(const Api& api, const Call& call) {

@@ -5,41 +5,15 @@
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/plan/selection.hpp"
 
-#include "../triggers/launches.hpp"
+#include "../run_starter.hpp"
 #include "routes.hpp"
 
 namespace ciorch::server {
 namespace {
 
 git::Dock dock_of(const Api& api, const Repository& repository) {
-    return {api.core().home().sources(), "trees of " + fold_case(repository.name),
+    return {api.store().home().sources(), "trees of " + fold_case(repository.name),
             api.catalog.mirror_of(repository).objects()};
-}
-
-struct Upload {
-    std::string head;
-    os::Fd shipment;
-};
-
-Upload read_upload(const Core& core, const net::Request& request) {
-    constexpr std::size_t largest_head = std::size_t{64} << 20U;
-    Upload upload{{}, os::make_unnamed_file(core.home().caches())};
-    bool has_head = false;
-    std::uint64_t size = 0;
-    request.read_body([&](std::string_view piece) {
-        size += piece.size();
-        if (size > core.settings.tree_cap)
-            throw net::Refusal(413, "the working tree is larger than the limit of {} (limits.tree)",
-                               format_size(core.settings.tree_cap));
-        if (!has_head) {
-            has_head = piece.contains('\n');
-            upload.head += take_line(piece);
-            if (upload.head.size() > largest_head)
-                throw net::Refusal(413, "the first line is longer than the limit of {}", format_size(largest_head));
-        }
-        os::write_all(upload.shipment.get(), piece, "a working tree");
-    });
-    return upload;
 }
 
 /// The sender's, but for what says who and where the run is.
@@ -58,33 +32,31 @@ expr::Object own_contexts(const Api& api, const Repository& repository, const ex
 
 coordinator::Launch prepare_tree_launch(const Api& api, const Repository& repository, const std::string& actor,
                                         const Fields& common, const Fields& own) {
-    const Core& core = api.core();
-    coordinator::Launch launch = new_launch(core, repository, {.trust = store::Trust::tree, .actor = actor});
+    const RunStarter& starter = api.daemon().starter;
+    coordinator::Launch launch = starter.new_launch(repository, {.trust = store::Trust::tree, .actor = actor});
     coordinator::RunRequest& request = launch.request;
-    request.path = own.required_text("path");
-    request.contexts = own_contexts(api, repository, expr::Value::from_json(own.object("contexts")), actor);
+    coordinator::set_event(request, own.required_text("path"),
+                           own_contexts(api, repository, expr::Value::from_json(own.object("contexts")), actor),
+                           api.catalog.mirror_of(repository).default_branch());
     request.job_globs = own.texts("jobs");
     request.matrix_terms = common.texts("matrix");
     request.skip_steps = common.texts("skip_steps");
     request.skip_platforms = common.texts("skip_platforms");
-    apply_settings(launch, common.text("settings"));
+    starter.narrow_settings(launch, common.text("settings"));
     request.env = common.text_map("env");
     request.debug = common.flag("debug");
     request.concurrency_scope += " trees of " + actor;
-    request.grant.cache_scopes =
-        plan::cache_scopes(request.contexts["github"], api.catalog.mirror_of(repository).default_branch());
     request.grant.cache_scopes.insert(request.grant.cache_scopes.begin(), "trees of " + actor);
     const plan::MatrixFilter checked(request.matrix_terms);
     launch.secrets = common.text_map("secrets");
     launch.passed_env = common.text_map("secret_env");
     launch.shares_selection = common.list("workflows").size() > 1;
-    seal_given_values(core, launch);
-    api.catalog.furnish(launch);
+    starter.seal_given_values(launch);
 
     const StringMap texts = own.text_map("texts");
     const auto root = workflow::load_workflow(request.path, value_of(texts, request.path));
     if (!root.workflow) throw Error("{}", root.render_diagnostics());
-    load_calls(core, launch, root, [&](const std::string& path) -> Result<std::string> {
+    launch.workflows = starter.load_calls(launch, root, [&](const std::string& path) -> Result<std::string> {
         if (!texts.contains(path)) return failed("its text was not sent");
         return texts.at(path);
     });
@@ -99,22 +71,20 @@ net::Response list_known_commits(const Api& api, const Call& call) {
 }
 
 net::Response run_tree(const Api& api, const Call& call) {
-    const Core& core = api.core();
     const Repository repository = api.catalog.repository(call.repository_name());
-    const Upload upload = read_upload(core, call.request);
-    const Fields fields(parse_body(upload.head), {"workflows", "matrix", "skip_steps", "skip_platforms", "settings",
-                                                  "env", "secret_env", "secrets", "debug"});
+    const Fields fields(parse_body(call.body), {"workflows", "matrix", "skip_steps", "skip_platforms", "settings",
+                                                "env", "secret_env", "secrets", "debug"});
     if (fields.list("workflows").empty()) throw net::Refusal(400, "'workflows' is required");
 
-    const os::Fd source_guard = coordinator::protect_sources(core.home());
+    const os::Fd source_guard = coordinator::protect_sources(api.store().home());
     std::vector<coordinator::Launch> launches;
     std::string source;
     try {
         for (const Json& each : fields.list("workflows"))
             launches.push_back(prepare_tree_launch(api, repository, call.token->name, fields,
                                                    {each, {"path", "texts", "contexts", "jobs"}}));
-        source = git::receive(dock_of(api, repository), upload.shipment.get(), git::Sender::untrusted, repository.url)
-                     .folder;
+        source =
+            git::receive(dock_of(api, repository), call.file->get(), git::Sender::untrusted, repository.url).folder;
     } catch (const net::Refusal&) {
         throw;
     } catch (const Error& error) {
@@ -123,10 +93,10 @@ net::Response run_tree(const Api& api, const Call& call) {
     Json runs = Json::array();
     Json urls = Json::array();
     for (coordinator::Launch& launch : launches) {
-        if (coordinator::needs_source(*launch.workflows, launch.request)) launch.request.grant.source = source;
-        const store::RunId id = start_run(core, std::move(launch));
+        coordinator::set_workflows(launch, launch.workflows, [&] { return source; });
+        const store::RunId id = api.daemon().starter.start(std::move(launch));
         runs.emplace_back(id);
-        urls.emplace_back(page_of_run(core, id));
+        urls.emplace_back(api.daemon().settings.page_of_run(id));
     }
     return json_response(Json{{"runs", std::move(runs)}, {"urls", std::move(urls)}}, 201);
 }

@@ -16,20 +16,18 @@ public:
     UncheckedBody& operator=(const UncheckedBody&) = delete;
     ~UncheckedBody() { total -= text.size(); }
 
-    void read(const net::Request& request) {
+    static void check_size(std::uint64_t size) {
+        if (size > largest_webhook)
+            throw net::Refusal(413, "the webhook is larger than the limit of {}", format_size(largest_webhook));
+    }
+
+    void add(std::string_view piece) {
         constexpr std::size_t ordinary_size = std::size_t{256} << 10U;
-        const auto check = [](std::uint64_t size) {
-            if (size > largest_webhook)
-                throw net::Refusal(413, "the webhook is larger than the limit of {}", format_size(largest_webhook));
-        };
-        check(parse_count(value_of(request.headers, "CONTENT-LENGTH")).value_or(0));
-        request.read_body([&](std::string_view piece) {
-            check(text.size() + piece.size());
-            text += piece;
-            total += piece.size();
-            if (total > 10 * largest_webhook && text.size() > ordinary_size)
-                throw net::Refusal(503, "too many large webhooks are coming in at once");
-        });
+        check_size(text.size() + piece.size());
+        text += piece;
+        total += piece.size();
+        if (total > 10 * largest_webhook && text.size() > ordinary_size)
+            throw net::Refusal(503, "too many large webhooks are coming in at once");
     }
 
     std::string text;
@@ -64,14 +62,9 @@ Json delivery_to_json(const store::Delivery& delivery) {
             {"workflows", std::move(outcomes)}};
 }
 
-}  // namespace
-
-net::Response take_webhook(const Api& api, const Call& call) {
-    const Core& core = api.core();
-    const auto count = [&](const char* result) { core.counters.add("webhooks_total", {{"result", result}}); };
+net::Response store_webhook(const Api& api, const Call& call, const UncheckedBody& body) {
+    const auto count = [&](const char* result) { api.daemon().counters.add("webhooks_total", {{"result", result}}); };
     const Repository repository = api.catalog.find_repository(call.repository_name()).value_or(Repository());
-    UncheckedBody body;
-    body.read(call.request);
     const forge::Webhook webhook{call.request.headers, body.text};
     if (!forge::is_authentic(repository.forge, webhook,
                              api.catalog.open(repository.webhook_secret, repository.name, "webhook_secret"))) {
@@ -88,13 +81,24 @@ net::Response take_webhook(const Api& api, const Call& call) {
                              .foreign_id = abbreviate(event->delivery_id, 200),
                              .event = event->name,
                              .path = event->name == "workflow_dispatch" ? event->payload["workflow"].string() : "",
-                             .received_at = timestamp_now(),
+                             .received_at = api.catalog.clock.now(),
                              .is_pending = event->ignored.empty(),
                              .reason = event->ignored};
-    const bool is_new = api.live().inbox.add(delivery, marks_of(repository.forge, *event, body.text), event->payload);
+    const bool is_new =
+        api.daemon().webhooks.add(delivery, marks_of(repository.forge, *event, body.text), event->payload);
     count(is_new ? "accepted" : "repeated");
-    if (const auto station = api.live().stations.find(repository.name)) station->intake.wake();
+    if (const auto worker = api.daemon().workers.find(repository.name)) worker->deliveries.wake();
     return json_response(Json{{"delivery", delivery.id}, {"repeated", !is_new}}, is_new ? 202 : 200);
+}
+
+}  // namespace
+
+net::Response take_webhook(const Api& api, const Call& call) {
+    UncheckedBody::check_size(parse_count(value_of(call.request.headers, "CONTENT-LENGTH")).value_or(0));
+    const auto body = std::make_shared<UncheckedBody>();
+    return {.then = [&api, call, body] { return store_webhook(api, call, *body); },
+            .consume = [body](std::string_view piece) { body->add(piece); },
+            .executor = &api.daemon().executors.writes};
 }
 
 net::Response list_deliveries(const Api& api, const Call& call) {
@@ -110,25 +114,25 @@ net::Response list_deliveries(const Api& api, const Call& call) {
 net::Response dispatch_workflow(const Api& api, const Call& call) {
     const Repository repository = api.catalog.repository(call.repository_name());
     const Fields fields(call, {"workflow", "ref", "inputs"});
-    const auto station = api.live().stations.find(repository.name);
+    const auto worker = api.daemon().workers.find(repository.name);
     store::Delivery delivery{.repository = repository.name,
                              .source = "dispatch",
                              .event = "workflow_dispatch",
                              .path = fields.required_text("workflow"),
-                             .received_at = timestamp_now()};
+                             .received_at = api.catalog.clock.now()};
     const expr::Object payload{{"ref", fields.text("ref")},
                                {"inputs", expr::Value::from_json(fields.object("inputs"))},
                                {"workflow", delivery.path},
                                {"sender", expr::Object{{"login", call.token->name}}}};
     api.catalog.registry.add_delivery(delivery, {}, payload);
-    if (station) station->intake.work_now();
+    if (worker) worker->deliveries.work_now();
     delivery = api.catalog.registry.deliveries(repository.name, delivery.id + 1, 1).at(0);
     if (delivery.is_pending) return json_response(delivery_to_json(delivery), 202);
     if (delivery.outcomes.empty()) throw net::Refusal(422, "{}", delivery.reason);
-    const store::Outcome& outcome = delivery.outcomes.front();
+    const store::WorkflowOutcome& outcome = delivery.outcomes.front();
     if (outcome.run == 0) throw net::Refusal(422, "{}: {}", outcome.path, outcome.reason);
     Json started = delivery_to_json(delivery);
-    started["url"] = page_of_run(api.core(), outcome.run);
+    started["url"] = api.daemon().settings.page_of_run(outcome.run);
     return json_response(started, 201);
 }
 

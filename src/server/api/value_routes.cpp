@@ -20,7 +20,7 @@ NamedValue value_named_by(const Call& call, bool is_secret) {
     NamedValue value{fold_case(call.parameter("key")), call.query("environment"), is_secret};
     const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
     if (!std::ranges::all_of(value.name, is_plain) || std::isdigit(static_cast<unsigned char>(value.name.front())) != 0)
-        throw net::Refusal(400, "the name '{}' must be letters, digits and '_', and not start with a digit",
+        throw net::Refusal(400, "the name '{}' must be entries, digits and '_', and not start with a digit",
                            printable(call.parameter("key")));
     check_environment_name(value.environment);
     if (!contains({"", "true", "false"}, call.query("dependabot")))
@@ -70,7 +70,7 @@ net::Response set_value(const Api& api, const Call& call, bool is_secret) {
     if (value.value.contains('\0'))
         throw net::Refusal(400, "the value holds a NUL, which no variable can; encode it with base64");
     if (is_secret) value.value = api.catalog.seal(value.value, repository, Catalog::describe(value));
-    value.updated_at = timestamp_now();
+    value.updated_at = api.catalog.clock.now();
     store::Registry& registry = api.catalog.registry;
     registry.transaction([&] {
         const std::string place = key_in(repository, {fold_case(value.environment)});
@@ -78,7 +78,7 @@ net::Response set_value(const Api& api, const Call& call, bool is_secret) {
             add_environment(registry, repository, value.environment);
         registry.put(value.key(repository), value);
     });
-    api.catalog.note_changed_values();
+    api.catalog.note_changed_values(call.repository_name());
     return json_response(value_to_json(value));
 }
 
@@ -86,7 +86,7 @@ net::Response remove_value(const Api& api, const Call& call, bool is_secret) {
     const NamedValue value = value_named_by(call, is_secret);
     if (!api.catalog.registry.remove<NamedValue>(value.key(api.catalog.repository(call.repository_name()).name)))
         throw net::Refusal(404, "there is no {} {}", is_secret ? "secret" : "variable", value.name);
-    api.catalog.note_changed_values();
+    api.catalog.note_changed_values(call.repository_name());
     return json_response(Json::object());
 }
 
@@ -144,7 +144,7 @@ net::Response set_environment(const Api& api, const Call& call) {
         if (!glob) throw net::Refusal(400, "the pattern '{}': {}", printable(pattern), glob.error());
     }
     api.catalog.registry.put(environment_key(api, call), environment);
-    api.catalog.note_changed_values();
+    api.catalog.note_changed_values(call.repository_name());
     return json_response(environment_to_json(environment));
 }
 
@@ -158,7 +158,7 @@ net::Response remove_environment(const Api& api, const Call& call) {
         for (const char* sort : {"secret", "variable"})
             registry.remove_all(key_in(repository, {sort, fold_case(call.parameter("environment")), ""}));
     });
-    api.catalog.note_changed_values();
+    api.catalog.note_changed_values(call.repository_name());
     return json_response(Json::object());
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ciorch/base/log.hpp"
 #include "ciorch/net/address.hpp"
 #include "ciorch/os/system.hpp"
 #include "ciorch/pool/pool.hpp"
@@ -20,11 +21,11 @@ schedule::Machine machine_of(const pool::Settings& settings) {
     return machine;
 }
 
-coordinator::PoolSetback setback_of(pool::Mishap::Kind kind) {
+coordinator::PoolFailure failure_of(pool::Mishap::Kind kind) {
     switch (kind) {
-        case pool::Mishap::Kind::never_started: return coordinator::PoolSetback::never_started;
-        case pool::Mishap::Kind::lost: return coordinator::PoolSetback::lost;
-        default: return coordinator::PoolSetback::failed;
+        case pool::Mishap::Kind::never_started: return coordinator::PoolFailure::never_started;
+        case pool::Mishap::Kind::lost: return coordinator::PoolFailure::lost;
+        default: return coordinator::PoolFailure::failed;
     }
 }
 
@@ -32,23 +33,24 @@ coordinator::PoolSetback setback_of(pool::Mishap::Kind kind) {
 
 class Pools::Link : public coordinator::PoolLink {
 public:
-    Link(const Core& core, pool::Settings given, const Path& folder) : settings(std::move(given)) {
-        if (settings.server_url.empty()) settings.server_url = core.settings.public_url;
+    Link(Pools& owner, pool::Settings given, const std::string& public_url, const Path& folder)
+        : settings(std::move(given)) {
+        if (settings.server_url.empty()) settings.server_url = public_url;
         pool::Identity identity = pool::identity_in(folder);
-        identity.tell = [&core, name = settings.name](const std::string& text) {
-            core.tell(fmt::format("the pool '{}': {}", name, text));
+        identity.tell = [name = settings.name](const std::string& text) {
+            log::warning("the pool '{}': {}", name, text);
         };
         if (const auto url = net::parse_base_url(settings.server_url); url && url->address.is_loopback())
             identity.tell(fmt::format("its agents reach {} only on this machine; for others, set its server-url",
                                       settings.server_url));
         auto driver = pool::make_driver(settings, identity);
-        const auto report = [&core](const std::vector<pool::Mishap>& mishaps) {
-            core.loop.call([&] {
-                for (const auto& [job, kind, reason] : mishaps)
-                    core.coordinator.report_setback(job, setback_of(kind), reason);
+        const auto report = [&owner](const std::vector<pool::Mishap>& mishaps) {
+            owner.loop_.post([&pools = owner.coordinator_.pools(), mishaps] {
+                for (const auto& [job, kind, reason] : mishaps) pools.report_failure(job, failure_of(kind), reason);
             });
         };
-        pool.emplace(settings, identity.prefix, std::move(driver), pool::Pool::Surroundings{report, core.tell});
+        pool.emplace(settings, identity.prefix, std::move(driver),
+                     pool::Pool::Surroundings{report, [](const std::string& text) { log::warning("{}", text); }});
     }
 
     void start(protocol::JobId job, const protocol::Assignment& assignment) override { pool->start(job, assignment); }
@@ -60,21 +62,21 @@ public:
     std::optional<pool::Pool> pool;
 };
 
-Pools::Pools() = default;
+Pools::Pools(os::Executor& loop, coordinator::Coordinator& coordinator) : loop_(loop), coordinator_(coordinator) {}
 Pools::~Pools() = default;
 
-void Pools::open(const Core& core, const Path& parent) {
-    core_ = &core;
-    for (const pool::Settings& settings : core.settings.pools)
-        links_.push_back(std::make_unique<Link>(core, settings, parent / settings.name));
+void Pools::open(const Settings& settings, const Path& parent) {
+    for (const pool::Settings& each : settings.pools)
+        links_.push_back(std::make_unique<Link>(*this, each, settings.public_url, parent / each.name));
     for (const auto& link : links_)
-        link->pool->open(core.coordinator.add_pool(link->settings.name, machine_of(link->settings), *link));
-    for (const auto& link : links_) core.coordinator.close(coordinator::pool_id(link->settings.name), {});
+        link->pool->open(coordinator_.pools().add_pool(link->settings.name, machine_of(link->settings), *link));
+    for (const auto& link : links_) coordinator_.agents().set_closed(coordinator::pool_id(link->settings.name), {});
 }
 
 void Pools::wind_down() {
     for (const auto& link : links_)
-        core_->coordinator.close(coordinator::pool_id(link->settings.name), "waits for the server to start again");
+        coordinator_.agents().set_closed(coordinator::pool_id(link->settings.name),
+                                         "waits for the server to start again");
 }
 
 Strings Pools::remains() const {
@@ -85,13 +87,6 @@ Strings Pools::remains() const {
 
 void Pools::stop() {
     for (const auto& link : links_) link->pool->close();
-}
-
-std::vector<coordinator::AgentName> without_pools(std::vector<coordinator::AgentName> names, const Settings& settings) {
-    for (const pool::Settings& each : settings.pools)
-        std::erase_if(names,
-                      [&](const coordinator::AgentName& name) { return name.id == coordinator::pool_id(each.name); });
-    return names;
 }
 
 }  // namespace ciorch::server

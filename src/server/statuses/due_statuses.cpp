@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "ciorch/coordinator/launch.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 
 #include "job_statuses.hpp"
@@ -14,23 +15,25 @@ namespace {
 /// A run whose cells are read when they are first needed.
 class StoredRun {
 public:
-    StoredRun(const Core& core, store::RunRecord run) : record(std::move(run)), core_(core) {}
+    StoredRun(store::RunStore& store, const Settings& settings, store::RunRecord run)
+        : record(std::move(run)), store_(store), settings_(settings) {}
 
     forge::CommitStatus status(const store::JobOutline& job) {
         const auto cells = [this]() -> const auto& {
-            return cells_ ? *cells_ : cells_.emplace(core_.store.cells(record.id));
+            return cells_ ? *cells_ : cells_.emplace(store_.cells(record.id));
         };
         forge::CommitStatus status = status_of(record, job, cells);
         if (status.state == forge::State::success)
-            status.description += describe_missing_rows(core_.store, record, job, cells());
-        status.link = page_of_run(core_, record.id);
+            status.description += describe_missing_rows(store_, record, job, cells());
+        status.link = settings_.page_of_run(record.id);
         return status;
     }
 
     store::RunRecord record;
 
 private:
-    const Core& core_;
+    store::RunStore& store_;
+    const Settings& settings_;
     std::optional<std::vector<store::CellRecord>> cells_;
 };
 
@@ -43,7 +46,7 @@ struct StatusPlace {
     std::optional<forge::ForkRequest> fork;
 };
 
-StatusPlace place_of(store::Store& store, forge::Kind forge, const store::RunRecord& run) {
+StatusPlace place_of(store::RunStore& store, forge::Kind forge, const store::RunRecord& run) {
     StatusPlace place{run.event};
     if (run.event == "merge_group") {
         const std::string event = coordinator::stored_request(store, run.id).status_event;
@@ -66,22 +69,23 @@ StatusPlace place_of(store::Store& store, forge::Kind forge, const store::RunRec
 
 /// The runs whose statuses have the names of this one's: for each workflow file, ref and event the latest, which
 /// replaces those before it once they have ended.
-std::vector<StoredRun> namesakes_of(const Core& core, forge::Kind forge, const store::RunRecord& run,
-                                    const StatusPlace& place, const std::vector<store::RunRecord>& all) {
+std::vector<StoredRun> runs_with_same_names(store::RunStore& store, const Settings& settings, forge::Kind forge,
+                                            const store::RunRecord& run, const StatusPlace& place,
+                                            const std::vector<store::RunRecord>& all) {
     std::vector<StoredRun> runs;
     std::set<Strings> seen;
     for (const store::RunRecord& other : std::views::reverse(all)) {
         // GitHub ignores the case of a status's name.
         if (!equals_ignoring_case(other.workflow, run.workflow)) continue;
-        const StatusPlace its = other.id == run.id ? place : place_of(core.store, forge, other);
+        const StatusPlace its = other.id == run.id ? place : place_of(store, forge, other);
         if (its.event != place.event || its.ref != place.ref) continue;
         if (seen.insert({other.path, other.ref, other.event}).second || other.status != Status::completed)
-            runs.emplace_back(core, other);
+            runs.emplace_back(store, settings, other);
     }
     return runs;
 }
 
-int badness(const forge::CommitStatus& status) {
+int severity(const forge::CommitStatus& status) {
     return std::array{1, 0, 3, 2}.at(static_cast<std::size_t>(status.state));
 }
 
@@ -92,7 +96,7 @@ std::optional<forge::CommitStatus> worst_among(std::vector<StoredRun>& runs, con
         const auto same =
             std::ranges::find_if(run.record.jobs, [&](const auto& each) { return equals_ignoring_case(each.id, job); });
         if (same == run.record.jobs.end()) continue;
-        if (forge::CommitStatus status = run.status(*same); !worst || badness(status) > badness(*worst))
+        if (forge::CommitStatus status = run.status(*same); !worst || severity(status) > severity(*worst))
             worst = std::move(status);
     }
     return worst;
@@ -100,37 +104,38 @@ std::optional<forge::CommitStatus> worst_among(std::vector<StoredRun>& runs, con
 
 }  // namespace
 
-std::vector<DueStatus> due_statuses(const Core& core, forge::Kind forge, const std::vector<store::RunRecord>& runs,
+std::vector<DueStatus> due_statuses(store::RunStore& store, const Settings& settings, forge::Kind forge,
+                                    const std::vector<store::RunRecord>& runs,
                                     const std::vector<store::RunRecord>& all) {
     struct Candidate {
         DueStatus due;
-        Strings receipts;
+        Strings posted_states;
     };
     std::map<std::pair<std::string, std::string>, Candidate> by_name;
     for (const store::RunRecord& run : runs) {
-        const StringMap posted = core.store.duty_state(run.id, store::Duty::statuses);
-        const StatusPlace place = place_of(core.store, forge, run);
-        std::vector<StoredRun> namesakes = namesakes_of(core, forge, run, place, all);
+        const StringMap posted = store.follow_up_state(run.id, store::FollowUp::statuses);
+        const StatusPlace place = place_of(store, forge, run);
+        std::vector<StoredRun> same_names = runs_with_same_names(store, settings, forge, run, place, all);
         for (const store::JobOutline& job : run.jobs) {
             // A forge has no state for what neither passed nor failed, so none is best unless a pending one must end.
             if (run.is_all_left_out() && !posted.contains(job.id)) continue;
             const std::string name = fmt::format("ciorch/{}/{} ({})", printable(run.workflow), job.id, place.event);
-            auto& [due, receipts] = by_name[{name, place.ref}];
-            const auto worst = worst_among(namesakes, job.id);
-            due.status = worst ? *worst : StoredRun(core, run).status(job);
+            auto& [due, posted_states] = by_name[{name, place.ref}];
+            const auto worst = worst_among(same_names, job.id);
+            due.status = worst ? *worst : StoredRun(store, settings, run).status(job);
             due.status.name = name;
             due.status.ref = place.ref;
             due.status.fork = place.fork;
             due.jobs.emplace_back(run.id, job.id);
-            receipts.push_back(value_of(posted, job.id));
+            posted_states.push_back(value_of(posted, job.id));
         }
     }
     std::vector<DueStatus> statuses;
     for (auto& [key, each] : by_name) {
-        if (std::ranges::count(each.receipts, each.due.receipt()) < std::ssize(each.receipts))
+        if (std::ranges::count(each.posted_states, each.due.posted_state()) < std::ssize(each.posted_states))
             statuses.push_back(std::move(each.due));
     }
-    std::ranges::stable_sort(statuses, std::greater(), [](const DueStatus& due) { return badness(due.status); });
+    std::ranges::stable_sort(statuses, std::greater(), [](const DueStatus& due) { return severity(due.status); });
     return statuses;
 }
 

@@ -136,7 +136,7 @@ forge::CommitStatus status_of(const store::RunRecord& run, const store::JobOutli
         left_out == 0 ? "Skipped" : fmt::format("Not run: {} left out by skip-platforms", count_of(left_out, "cell")));
 }
 
-std::string describe_missing_rows(store::Store& store, const store::RunRecord& run, const store::JobOutline& job,
+std::string describe_missing_rows(store::RunStore& store, const store::RunRecord& run, const store::JobOutline& job,
                                   const std::vector<store::CellRecord>& cells) {
     std::vector<store::CellRecord> with_tables;
     std::ranges::copy_if(cells, std::back_inserter(with_tables), [&](const store::CellRecord& cell) {

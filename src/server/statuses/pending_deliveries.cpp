@@ -1,6 +1,6 @@
 #include "pending_deliveries.hpp"
 
-#include "../triggers/starter.hpp"
+#include "../triggers/event_runs.hpp"
 
 namespace ciorch::server {
 namespace {

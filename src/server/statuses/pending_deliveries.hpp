@@ -6,7 +6,7 @@
 
 namespace ciorch::server {
 
-/// Tells which commits may yet get runs from the deliveries that a repository has not worked off.
+/// Tells which commits may yet get runs from the deliveries that a repository has not processed.
 class PendingDeliveries {
 public:
     PendingDeliveries(store::Registry& registry, std::string repository)

@@ -3,19 +3,22 @@
 #include <map>
 
 #include "ciorch/os/thread_pool.hpp"
+#include "ciorch/server/settings.hpp"
 
-#include "../core.hpp"
-#include "../problem.hpp"
+#include "../catalog.hpp"
+#include "../counters.hpp"
+#include "../last_problem.hpp"
 #include "../run_queue.hpp"
 #include "pending_deliveries.hpp"
 
 namespace ciorch::server {
 
-/// Brings a repository's commit statuses in line with its runs, on a thread of its own. The store is its queue: a run
-/// keeps the duty, with what has been posted for it, until all is posted of its end.
+/// Brings a repository's commit statuses in line with its runs. The store is its queue: a run
+/// keeps the follow-up, with what has been posted for it, until all is posted of its end.
 class StatusReporter {
 public:
-    StatusReporter(const Core& core, std::string repository);
+    StatusReporter(const Settings& settings, Catalog& catalog, store::RunStore& store, Counters& counters,
+                   os::ThreadPool& pool, std::string repository);
 
     /// These are for any thread.
     void note_run(store::RunId run);
@@ -24,14 +27,17 @@ public:
 
 private:
     Duration work();
-    void sort_out_noted();
+    void queue_changed_commits();
     void report_first(forge::Kind forge);
-    /// For all runs of the commit that have the duty. Gives false when the rest has to wait.
+    /// For all runs of the commit that have the follow-up. Gives false when the rest has to wait.
     bool report(forge::Kind forge, const std::string& commit);
     forge::Posted::Outcome post(const forge::CommitStatus& status);
     void note_problem(const std::string& problem);
 
-    const Core& core_;
+    const Settings& settings_;
+    Catalog& catalog_;
+    store::RunStore& store_;
+    Counters& counters_;
     std::string repository_;
     RunQueue unreported_;
     PendingDeliveries deliveries_;
@@ -40,7 +46,7 @@ private:
     /// Those commits, by how often each has failed. The forge may turn one down for good, as on a branch that GitLab
     /// protects from the token, and that must hold up no other.
     std::multimap<int, std::string> queue_;
-    Problem problem_;
+    LastProblem problem_;
     /// The end of the pause that the forge has asked for.
     std::atomic<Duration> not_before_ = Duration::zero();
     /// The least value while the last try has not failed.
@@ -48,8 +54,7 @@ private:
     /// Kept for its connection, until the repository's settings change.
     std::unique_ptr<forge::Api> api_;
     std::atomic<bool> has_new_settings_ = true;
-    os::ThreadPool thread_{1};
-    os::RecurringTask chore_{thread_, [this] { return work(); }};
+    os::RecurringTask task_;
 };
 
 }  // namespace ciorch::server

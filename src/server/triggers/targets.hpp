@@ -8,9 +8,9 @@
 namespace ciorch::server {
 
 /// The forge has told of a commit that it does not serve, which may be a matter of seconds.
-class MissingCommit : public Error {
+class MissingCommit : public TemporaryError {
 public:
-    using Error::Error;
+    using TemporaryError::TemporaryError;
 };
 
 /// The code that an event is to run, with the workflows that it holds.

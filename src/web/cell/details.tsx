@@ -108,7 +108,7 @@ function Packages({job}: {job: Job}) {
 }
 
 function Machine({job}: {job: Job}) {
-  const queueing = job.started_at && job.queued_at && formatDuration(timeOf(job.started_at) - timeOf(job.queued_at));
+  const queueing = job.queue_milliseconds === null ? null : formatDuration(job.queue_milliseconds);
   const facts = [
     ['Cell', job.cell],
     ['Agent', job.agent],

@@ -1,0 +1,51 @@
+#include "pool_dispatcher.hpp"
+#include "run_manager.hpp"
+
+namespace ciorch::coordinator {
+namespace {
+
+/// Puts the parts together, and keeps the scheduler's time.
+class AssembledCoordinator final : public Coordinator {
+public:
+    explicit AssembledCoordinator(Context context) : context_(context) {}
+
+    RunControl& runs() override { return runs_; }
+    AgentControl& agents() override { return dispatcher_; }
+    PoolControl& pools() override { return pools_; }
+
+private:
+    void update(const std::function<void()>& change) {
+        const Clock& clock = context_.store.clock();
+        scheduler_.advance(clock.monotonic());
+        change();
+        while (auto decision = scheduler_.next_decision())
+            std::visit([this](const auto& each) { runs_.carry_out(each); }, *decision);
+        orders_.flush();
+        const auto deadline = scheduler_.next_deadline();
+        if (deadline == std::exchange(deadline_, deadline) && timer_) return;
+        timer_ = !deadline ? nullptr : context_.loop.after(*deadline - clock.monotonic(), [this] {
+            update([this] { timer_.reset(); });
+        });
+    }
+
+    Context context_;
+    Update update_ = [this](const std::function<void()>& change) { update(change); };
+    schedule::Scheduler scheduler_{context_.patience};
+    RunSaver saver_{context_};
+    JobTable jobs_{scheduler_, context_.store.clock().now()};
+    WorkflowTable workflows_{scheduler_, jobs_};
+    OrderQueue orders_{context_.loop, jobs_, workflows_, saver_};
+    Dispatcher dispatcher_{context_, scheduler_, jobs_, workflows_, orders_, update_};
+    PoolDispatcher pools_{scheduler_, jobs_, workflows_, orders_, dispatcher_, update_};
+    RunManager runs_{context_, scheduler_, jobs_, workflows_, saver_, dispatcher_, update_};
+    std::optional<Duration> deadline_;
+    os::TimedExecutor::Handle timer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Coordinator> make_coordinator(Context context) {
+    return std::make_unique<AssembledCoordinator>(context);
+}
+
+}  // namespace ciorch::coordinator

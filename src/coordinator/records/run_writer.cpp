@@ -1,0 +1,125 @@
+#include "run_writer.hpp"
+
+namespace ciorch::coordinator {
+
+void write_first_notes(store::RunStore& store, const store::RunRecord& run, const Grant& grant) {
+    const RunNotes notes(store.blobs(), run.id);
+    for (const auto& [name, commit] : run.actions) notes.write_pin(name, commit);
+    if (run.earlier_id != 0) {
+        RunNotes(store.blobs(), run.first_id).write_latest_attempt(run.id);
+        notes.inherit_artifact_sources({store.blobs(), run.earlier_id});
+    }
+    notes.write_grant(grant);  // last, since a restarted server goes by it
+}
+
+RunWriter::RunWriter(store::RunStore& store, const OpenedRun& run)
+    : store_(store),
+      id_(run.record.id),
+      is_served_(run.record.provenance.is_served()),
+      grant_(run.launch.request.grant),
+      log_cap_(run.launch.request.log_cap),
+      has_notes_(run.has_notes),
+      revision_(run.record.revision) {}
+
+void RunWriter::attempt(std::string_view loss, const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const std::exception& error) {
+        warnings_.insert(fmt::format("run {}: {}: {}", id_, loss, error.what()));
+    }
+}
+
+void RunWriter::write_log(const LogPiece& piece) {
+    try {
+        auto log = logs_.find(piece.serial);
+        if (log == logs_.end()) log = logs_.try_emplace(piece.serial, store_.log(id_, piece.serial), log_cap_).first;
+        log->second.write(piece.offset, piece.text);
+    } catch (const std::exception&) {
+        logs_.erase(piece.serial);
+        throw;
+    }
+}
+
+void RunWriter::append_log(LogPiece piece) {
+    try {
+        if (unwritten_.empty()) {
+            write_log(piece);
+            return;
+        }
+    } catch (const std::exception& error) {
+        if (!is_served_)
+            warnings_.insert(fmt::format("the stored logs of run {} are not complete: {}", id_, error.what()));
+    }
+    if (is_served_) unwritten_.push_back(std::move(piece));
+}
+
+SaveResult RunWriter::save(RunChanges changes) {
+    unsaved_.run = std::move(changes.run);
+    for (store::CellRecord& cell : changes.cells) unsaved_cells_[cell.serial] = std::move(cell);
+    unsaved_.kept.merge(changes.kept);
+    std::ranges::move(changes.withdrawals, std::back_inserter(unsaved_.withdrawals));
+    std::ranges::move(changes.histories, std::back_inserter(unsaved_.histories));
+    if (changes.baseline_reports) unsaved_.baseline_reports = std::move(changes.baseline_reports);
+    SaveResult result;
+    try {
+        write_files();
+        write_record();
+        result.run = unsaved_.run;
+    } catch (const std::exception& error) {
+        warnings_.insert(fmt::format("the record of run {} is behind: {}", id_, error.what()));
+    }
+    // No other process goes on with a local run.
+    if (result.run || !is_served_) withdraw_cells();
+    if (result.run && result.run->status == Status::completed) {
+        if (!unsaved_.histories.empty())
+            attempt("its durations are not kept", [&] {
+                store_.save_histories(result.run->provenance.repository, result.run->path, unsaved_.histories);
+            });
+        attempt("its replaced artifacts are not removed", [&] { store_.artifacts(id_).settle(); });
+    }
+    result.has_files = unsaved_.kept.empty() && unsaved_.withdrawals.empty();
+    result.warnings.assign(warnings_.begin(), warnings_.end());
+    warnings_.clear();
+    return result;
+}
+
+void RunWriter::write_files() {
+    if (!has_notes_) write_first_notes(store_, unsaved_.run, grant_);
+    has_notes_ = true;
+    for (; !unwritten_.empty(); unwritten_.pop_front()) {
+        write_log(unwritten_.front());
+        close_log(unwritten_.front().serial);
+    }
+    const store::RunId earlier = unsaved_.run.earlier_id;
+    for (; !unsaved_.kept.empty(); unsaved_.kept.erase(unsaved_.kept.begin())) {
+        const auto& [serial, cell] = *unsaved_.kept.begin();
+        store_.log(earlier, cell.serial).copy_to(store_.log(id_, serial));
+        store_.artifacts(id_).inherit(store_.artifacts(earlier), cell.cell);
+        store_.reports(id_).inherit(store_.reports(earlier), cell);
+    }
+}
+
+void RunWriter::write_record() {
+    store::RunRecord& run = unsaved_.run;
+    if (const auto& reports = unsaved_.baseline_reports) store_.offer_baseline(run, grant_.repository, *reports);
+    std::vector<const store::CellRecord*> cells;
+    cells.reserve(unsaved_cells_.size());
+    for (const auto& [serial, cell] : unsaved_cells_) cells.push_back(&cell);
+    run.actions = RunNotes(store_.blobs(), id_).pins();
+    run.revision = revision_;
+    store_.save(run, cells);
+    revision_ = run.revision;
+    unsaved_cells_.clear();
+}
+
+void RunWriter::withdraw_cells() {
+    for (RunChanges::Withdrawal& each : std::exchange(unsaved_.withdrawals, {})) {
+        const std::size_t serial = each.notice.serial;
+        if (!each.notice.text.empty()) append_log(std::move(each.notice));
+        close_log(serial);
+        attempt(fmt::format("the artifacts of {} are not undone", each.cell),
+                [&] { store_.artifacts(id_).withdraw(each.cell, each.suffix); });
+    }
+}
+
+}  // namespace ciorch::coordinator

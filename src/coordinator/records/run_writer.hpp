@@ -1,0 +1,83 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "ciorch/coordinator/opened_run.hpp"
+#include "ciorch/coordinator/run_notes.hpp"
+
+namespace ciorch::coordinator {
+
+struct LogPiece {
+    std::size_t serial = 0;
+    std::uint64_t offset = 0;
+    std::string text;
+};
+
+/// What has happened to a run since its last save.
+struct RunChanges {
+    /// A cell that has gone back to the queue. Its log and artifacts stay as they are until the store knows that, since
+    /// a restarted server would go on with the old attempt.
+    struct Withdrawal {
+        std::string cell;
+        /// As for Artifacts::withdraw().
+        std::string suffix;
+        LogPiece notice;
+    };
+
+    store::RunRecord run;
+    std::vector<store::CellRecord> cells;
+    /// The cells of the earlier attempt whose files are taken over, by their serials now.
+    std::map<std::size_t, store::CellRecord> kept;
+    std::vector<Withdrawal> withdrawals;
+    /// For a run that has ended: the reports for which it may be a baseline, and what later runs are to know.
+    std::optional<Strings> baseline_reports;
+    std::vector<store::CellHistory> histories;
+};
+
+struct SaveResult {
+    /// As it is stored; unset when the store is behind.
+    std::optional<store::RunRecord> run;
+    /// Whether the files of all kept and withdrawn cells are in order.
+    bool has_files = false;
+    Strings warnings;
+};
+
+/// Writes one run to the store, on the executor that may block. It keeps what it cannot write for the next save.
+class RunWriter {
+public:
+    RunWriter(store::RunStore& store, const OpenedRun& run);
+
+    void append_log(LogPiece piece);
+    void close_log(std::size_t serial) { logs_.erase(serial); }
+    SaveResult save(RunChanges changes);
+
+private:
+    /// These throw Error.
+    void write_log(const LogPiece& piece);
+    void write_files();
+    void write_record();
+
+    void withdraw_cells();
+    /// Makes a failure a warning.
+    void attempt(std::string_view loss, const std::function<void()>& work);
+
+    store::RunStore& store_;
+    store::RunId id_;
+    bool is_served_;
+    Grant grant_;
+    std::uint64_t log_cap_;
+    bool has_notes_;
+    std::int64_t revision_;
+    std::map<std::size_t, store::LogWriter> logs_;
+    /// Of a server's run, which is not saved before these are. Agents send only so much more until then.
+    std::deque<LogPiece> unwritten_;
+    RunChanges unsaved_;
+    std::map<std::size_t, store::CellRecord> unsaved_cells_;
+    std::set<std::string> warnings_;
+};
+
+/// What the jobs of a run need before they start. Throws Error.
+void write_first_notes(store::RunStore& store, const store::RunRecord& run, const Grant& grant);
+
+}  // namespace ciorch::coordinator

@@ -1,0 +1,58 @@
+#include "ciorch/coordinator/run_notes.hpp"
+
+#include "ciorch/base/hash.hpp"
+
+namespace ciorch::coordinator {
+
+void RunNotes::write_latest_attempt(store::RunId latest) const {
+    if (blobs_.find(store::run_key(run_))) blobs_.write(key_of("latest-attempt"), std::to_string(latest));
+}
+
+store::RunId RunNotes::latest_attempt() const {
+    const auto latest = parse_count(blobs_.read(key_of("latest-attempt")).value_or(""));
+    return latest ? static_cast<store::RunId>(*latest) : run_;
+}
+
+void RunNotes::write_pin(const std::string& name, const std::string& commit) const {
+    blobs_.write(key_of("pins/" + sha256_hex(name)), commit + " " + name);
+}
+
+StringMap RunNotes::pins() const {
+    StringMap pins;
+    for (const std::string& name : blobs_.list(key_of("pins"))) {
+        const std::string text = name.starts_with('.') ? "" : blobs_.read(key_of("pins/" + name)).value_or("");
+        if (const auto space = text.find(' '); space != std::string::npos)
+            pins[text.substr(space + 1)] = text.substr(0, space);
+    }
+    return pins;
+}
+
+std::vector<store::RunId> RunNotes::baselines(protocol::BaselineQuery::Purpose purpose, const std::string& question,
+                                              const std::function<std::vector<store::RunId>()>& find) const {
+    const std::string key =
+        key_of(fmt::format("baselines/{}/{}", name_of(purpose), sha256_hex(question).substr(0, 24)));
+    if (!blobs_.find(key)) {
+        const os::Fd file = blobs_.new_file();
+        os::write_all(file.get(), json::write(find()), key);
+        os::flush_to_disk(file.get(), key);
+        blobs_.put(key, file.get());
+    }
+    const auto answer = json::parse(value_or_throw(blobs_.read(key)));
+    return answer ? json::decode<std::vector<store::RunId>>(*answer) : find();
+}
+
+void RunNotes::inherit_artifact_sources(const RunNotes& earlier) const {
+    for (const std::string& question : blobs_.list(earlier.key_of("baselines/artifacts"))) {
+        const std::string name = "baselines/artifacts/" + question;
+        const std::string answer = blobs_.read(earlier.key_of(name)).value_or("[]");
+        if (answer != "[]") blobs_.write(key_of(name), answer);
+    }
+}
+
+std::optional<CancelRequest> RunNotes::take_cancel_request() const {
+    auto request = blobs_.read_record<CancelRequest>(key_of("cancel.json"));
+    if (request) blobs_.remove(key_of("cancel.json"));
+    return request;
+}
+
+}  // namespace ciorch::coordinator

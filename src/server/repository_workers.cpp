@@ -1,0 +1,38 @@
+#include "repository_workers.hpp"
+
+namespace ciorch::server {
+
+void RepositoryWorkers::refresh(const std::string& repository) {
+    decltype(workers_)::node_type ended;  // dropped after the locks, since its work may wait for the loop
+    const std::scoped_lock refreshing(refresh_mutex_);
+    const bool is_wanted = services_.catalog.find_repository(repository).has_value();
+    // Also while a worker reads which runs it owes something, so that note_run() finds it for all that change later.
+    const std::scoped_lock lock(mutex_);
+    if (!is_wanted) ended = workers_.extract(repository);
+    if (!is_wanted || workers_.contains(repository)) return;
+    workers_.emplace(repository, new RepositoryWorker{{services_.settings, services_.catalog, services_.store,
+                                                       counters_, executors_.forge, repository},
+                                                      {services_, executors_.git, repository}});
+}
+
+void RepositoryWorkers::clear() {
+    decltype(workers_) ended;
+    const std::scoped_lock lock(mutex_);
+    ended.swap(workers_);
+}
+
+std::shared_ptr<RepositoryWorker> RepositoryWorkers::find(const std::string& repository) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = workers_.find(repository);
+    return found == workers_.end() ? nullptr : found->second;
+}
+
+void RepositoryWorkers::note_run(const store::RunRecord& run, bool has_new_status) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = workers_.find(run.provenance.repository);
+    if (found == workers_.end() || run.provenance.trust == store::Trust::tree) return;
+    if (!run.provenance.status_commit.empty()) found->second->statuses.note_run(run.id);
+    if (has_new_status) found->second->deliveries.note_run(run.id);
+}
+
+}  // namespace ciorch::server

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "executors.hpp"
+#include "statuses/status_reporter.hpp"
+#include "triggers/delivery_processor.hpp"
+
+namespace ciorch::server {
+
+/// The recurring work of one repository.
+struct RepositoryWorker {
+    StatusReporter statuses;
+    DeliveryProcessor deliveries;
+};
+
+/// A worker for each repository. Only note_run() is for the loop's thread too.
+class RepositoryWorkers {
+public:
+    RepositoryWorkers(TriggerServices services, Counters& counters, Executors& executors)
+        : services_(services), counters_(counters), executors_(executors) {}
+
+    /// Starts or ends that of the repository, as the registry says. It waits for the work of one that ends.
+    void refresh(const std::string& repository);
+    /// Waits for the work of all.
+    void clear();
+    /// Null when there is none.
+    std::shared_ptr<RepositoryWorker> find(const std::string& repository) const;
+    /// The store has more of the run's status, approval or jobs' conclusions.
+    void note_run(const store::RunRecord& run, bool has_new_status);
+
+private:
+    TriggerServices services_;
+    Counters& counters_;
+    Executors& executors_;
+    std::mutex refresh_mutex_;
+    mutable std::mutex mutex_;
+    std::map<std::string, std::shared_ptr<RepositoryWorker>> workers_;
+};
+
+}  // namespace ciorch::server

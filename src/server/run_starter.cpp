@@ -1,0 +1,208 @@
+#include "run_starter.hpp"
+
+#include <algorithm>
+
+#include "ciorch/base/log.hpp"
+#include "ciorch/coordinator/housekeeping.hpp"
+#include "ciorch/plan/selection.hpp"
+#include "ciorch/settings/files.hpp"
+
+namespace ciorch::server {
+namespace {
+
+using coordinator::Launch;
+
+constexpr std::string_view given_values = "the values sent with a working tree";
+
+/// Or a job would fail on an empty secret, and nothing would tell why.
+void warn_of_withheld_secrets(Catalog& catalog, Launch& launch) {
+    coordinator::RunRequest& request = launch.request;
+    constexpr std::string_view opening = "these secrets are withheld: ";
+    std::erase_if(request.warnings, [&](const std::string& earlier) { return earlier.starts_with(opening); });
+    if (!launch.is_dependabots && request.provenance.trust != store::Trust::tree) return;
+    Strings names = catalog.withheld_secrets(launch);
+    std::erase_if(names, [&](const std::string& name) {
+        return std::ranges::none_of(request.workflows,
+                                    [&](const auto& file) { return has_word(fold_case(file.second), name); });
+    });
+    if (names.empty()) return;
+    request.warnings.push_back(fmt::format(
+        "{}{}. {}", opening, list_choices(names),
+        launch.is_dependabots
+            ? "Dependabot's runs get only those of 'ciorch secret set --dependabot', and none on pull_request_target"
+            : "Credentials your own with --secret, or have an administrator run 'ciorch repo set --tree-secrets'"));
+}
+
+}  // namespace
+
+plan::Occasion occasion_in(const Repository& repository) {
+    const forge::Address address = repository.address();
+    // With no web address, such as a folder, other repositories are looked for where a local run would.
+    return {.repository = repository.name,
+            .clone_url = repository.url,
+            .server_url = address.server_url.empty() ? "https://github.com" : address.server_url,
+            .api_url = address.api_url,
+            .actor = "ciorch"};
+}
+
+Launch RunStarter::new_launch(const Repository& repository, store::Provenance provenance) const {
+    provenance.repository = repository.name;
+    Launch launch{{.directory = repository.name,
+                   .grant = {.repository = "served:" + fold_case(repository.name)},
+                   .provenance = std::move(provenance),
+                   .concurrency_scope = repository.name}};
+    coordinator::apply_settings(launch.request, settings_.runs);
+    return launch;
+}
+
+void RunStarter::narrow_settings(Launch& launch, const Result<std::string>& text) const {
+    coordinator::RunRequest& request = launch.request;
+    if (!text) request.warnings.push_back(text.error());
+    if (!text || text->empty()) return;
+    constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+    settings::Values values = settings_.runs;
+    values.machine = {.parallel = unlimited, .environments = {.max_processes = unlimited}};
+    values.skip_platforms = request.skip_platforms;
+    settings::Narrowed narrowed;
+    try {
+        narrowed = settings::narrow(values, settings::repository_file, *text);
+    } catch (const Error& error) {
+        // For a rerun of the run that fails by this.
+        request.warnings.push_back(fmt::format("the settings are not used: {}", error.what()));
+        throw;
+    }
+    coordinator::apply_settings(request, values);
+    append(request.warnings, narrowed.warnings);
+    for (const std::string& name : narrowed.names) {
+        if (!contains({"skip-platform", "max-log", "max-artifacts", "isolation"}, name))
+            request.warnings.push_back(
+                fmt::format("{}: {}: only local runs heed this; a server's agents have their own",
+                            settings::repository_file, name));
+    }
+}
+
+std::shared_ptr<const workflow::CallGraph> RunStarter::load_calls(Launch& launch, const workflow::LoadedWorkflow& root,
+                                                                  const workflow::RepositoryReader& read_own) const {
+    if (!launch.refresh_values) catalog_.provide_values(launch);
+    const std::string forge = launch.request.contexts["github"]["server_url"].string();
+    const auto warn = [](const std::string& warning) { log::warning("{}", warning); };
+    return std::make_shared<workflow::CallGraph>(
+        root, plan::select_jobs(*root.workflow, launch.request.job_globs), [&](const workflow::Origin& origin) {
+            return origin.repository.empty()
+                       ? value_or_throw(read_own(origin.path))
+                       : coordinator::read_remote_workflow(origin, store_.home(), forge, launch, warn);
+        });
+}
+
+void RunStarter::seal_given_values(Launch& launch) const {
+    launch.request.sealed = catalog_.seal(json::write(std::pair(launch.secrets, launch.passed_env)),
+                                          launch.request.provenance.repository, given_values);
+}
+
+void RunStarter::restore_values(Launch& launch) const {
+    const std::string& repository = launch.request.provenance.repository;
+    const Repository known = catalog_.repository(repository);
+    if (!launch.request.sealed.empty()) {
+        std::tie(launch.secrets, launch.passed_env) =
+            json::read<std::pair<StringMap, StringMap>>(catalog_.open(launch.request.sealed, repository, given_values));
+    }
+    catalog_.provide_values(launch);
+    if (launch.workflows) return;
+    // It has failed before it began.
+    const git::Repository mirror = catalog_.mirror_of(known);
+    const store::RunRecord run = coordinator::first_record(launch, 0);
+    const auto read = [&](const std::string& path) {
+        return mirror.read_file(run.sha, path, workflow::largest_file + 1);
+    };
+    const auto root = workflow::load_workflow(run.path, value_or_throw(read(run.path)), read);
+    if (!root.workflow) throw Error("its workflow is not valid\n{}", root.render_diagnostics());
+    coordinator::set_workflows(launch, load_calls(launch, root, read),
+                               [&] { return mirror.snapshot(run.sha, run.ref, store_.home().sources()).folder; });
+}
+
+void RunStarter::await_starts() {
+    const std::scoped_lock turn(start_mutex_);
+}
+
+store::RunId RunStarter::start(Launch launch) {
+    warn_of_withheld_secrets(catalog_, launch);
+    const store::Provenance provenance = launch.request.provenance;
+    const std::scoped_lock turn(start_mutex_);
+    const auto approval = provenance.approval.empty()
+                              ? std::nullopt
+                              : catalog_.registry.find<Approval>(key_in(provenance.repository, {provenance.approval}));
+    coordinator::OpenedRun run = coordinator::open_run(store_, std::move(launch));
+    const store::RunId id = run.record.id;
+    log::debug("run {} is of {} in {}", id, run.record.path, provenance.repository);
+    coordinator_.call([&](coordinator::Coordinator& inside) {
+        inside.runs().submit(std::move(run));
+        if (approval) inside.runs().approve(id, {}, approval->approver);
+    });
+    return id;
+}
+
+store::RunId RunStarter::record_broken(const Launch& launch, const Strings& jobs, const std::string& diagnostics) {
+    store::RunRecord run = coordinator::first_record(launch, store_.clock().now());
+    for (const auto& job : jobs) run.jobs.push_back({job, {}, Conclusion::failure});
+    store_.add_run(run, json::encode(launch.request));
+    const Strings lines = nonblank_lines(diagnostics);
+    const auto error = std::ranges::find_if(lines, [](const std::string& line) { return line.contains(": error: "); });
+    run.reason = error == lines.end() ? lines.at(0) : *error;
+
+    const std::string text = diagnostics + "\n";
+    coordinator::Cells cells;
+    std::vector<const store::CellRecord*> changed;
+    for (const auto& job : jobs) {
+        store::LogWriter(store_.log(run.id, cells.size()), launch.request.log_cap).write(0, text);
+        cells.push_back({.serial = cells.size(),
+                         .id = job,
+                         .cell = job,
+                         .name = job,
+                         .annotations = {{"error", diagnostics}},
+                         .log_size = text.size()});
+        cells.back().complete(Conclusion::failure, run.reason, run.started_at);
+        changed.push_back(&cells.back());
+    }
+    run.status = Status::completed;
+    run.conclusion = Conclusion::failure;
+    run.finished_at = run.started_at;
+    store_.save(run, changed);
+    coordinator_.call([&](coordinator::Coordinator& /*inside*/) {
+        observer_.run_saved(run);
+        observer_.run_finished(run, cells, {});
+    });
+    return run.id;
+}
+
+store::RunId RunStarter::repeat(const store::RunRecord& earlier, bool only_failed, const Strings& cells,
+                                const std::string& actor) {
+    const os::Fd source_guard = coordinator::protect_sources(store_.home());
+    Launch launch = coordinator::repeat_launch(store_, earlier, only_failed, cells);
+    restore_values(launch);
+    coordinator::RunRequest& request = launch.request;
+    request.provenance.delivery = 0;
+    expr::Object contexts = request.contexts.members();
+    expr::Object github = request.contexts["github"].members();
+    github.set("triggering_actor", actor);
+    contexts.set("github", std::move(github));
+    request.contexts = std::move(contexts);
+    return start(std::move(launch));
+}
+
+std::vector<coordinator::OpenedRun> RunStarter::open_unfinished() {
+    std::vector<coordinator::OpenedRun> runs;
+    for (store::RunRecord& run : store_.unfinished_runs()) {
+        try {
+            Launch launch = coordinator::resume_launch(store_, run);
+            restore_values(launch);
+            runs.push_back(coordinator::open_run(store_, std::move(launch)));
+        } catch (const Error& error) {
+            store_.abandon(run, Conclusion::failure, fmt::format("it cannot go on after a restart: {}", error.what()),
+                           store_.clock().now());
+        }
+    }
+    if (!runs.empty()) log::info("going on with {}", count_of(runs.size(), "unfinished run"));
+    return runs;
+}
+
+}  // namespace ciorch::server

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "../run_starter.hpp"
+
+namespace ciorch::server {
+
+/// What deliveries are turned into runs with.
+struct TriggerServices {
+    const Settings& settings;
+    Catalog& catalog;
+    store::RunStore& store;
+    RunStarter& starter;
+};
+
+}  // namespace ciorch::server

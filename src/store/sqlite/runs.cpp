@@ -1,0 +1,220 @@
+#include <algorithm>
+#include <array>
+
+#include "record_text.hpp"
+#include "sqlite_run_store.hpp"
+
+namespace ciorch::store {
+namespace {
+
+/// The version also covers the files beside the database.
+constexpr std::array migrations{R"(
+    CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, directory TEXT NOT NULL, record TEXT NOT NULL);
+    CREATE TABLE requests (run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, request TEXT NOT NULL);
+    CREATE TABLE cells (run INTEGER REFERENCES runs ON DELETE CASCADE, serial INTEGER, record TEXT NOT NULL,
+                        PRIMARY KEY (run, serial));
+    CREATE TABLE numbers (directory TEXT, path TEXT, last INTEGER NOT NULL, PRIMARY KEY (directory, path)) WITHOUT ROWID;
+)",
+                                R"(
+    ALTER TABLE runs ADD repository TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD delivery INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE runs ADD status_commit TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD is_open INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE cells ADD revision INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX runs_by_repository ON runs (repository, id);
+    CREATE INDEX runs_by_delivery ON runs (delivery) WHERE delivery != 0;
+    CREATE INDEX runs_by_commit ON runs (status_commit) WHERE status_commit != '';
+    CREATE TABLE duties (run INTEGER REFERENCES runs ON DELETE CASCADE, duty TEXT, repository TEXT NOT NULL,
+                         state TEXT NOT NULL, PRIMARY KEY (run, duty));
+    CREATE TABLE habits (repository TEXT, path TEXT, cell TEXT, agent TEXT NOT NULL, record TEXT NOT NULL,
+                         PRIMARY KEY (repository, path, cell));
+    CREATE INDEX habits_by_agent ON habits (agent) WHERE agent != '';
+)",
+                                R"(
+    ALTER TABLE cells ADD table_axes TEXT NOT NULL DEFAULT '';
+    CREATE INDEX cells_by_table_axes ON cells (run, table_axes) WHERE table_axes != '';
+    CREATE TABLE baselines (run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, first_id INTEGER NOT NULL,
+                            repository TEXT NOT NULL, ref TEXT NOT NULL, path TEXT NOT NULL, file TEXT NOT NULL,
+                            name TEXT NOT NULL, reports TEXT NOT NULL, has_succeeded INTEGER NOT NULL,
+                            started_at INTEGER NOT NULL, accepted_at INTEGER NOT NULL DEFAULT 0);
+    CREATE INDEX baselines_by_ref ON baselines (repository, ref);
+)",
+                                R"(
+    CREATE INDEX unfinished_runs ON runs (id) WHERE is_open AND repository != '';
+)",
+                                R"(
+    ALTER TABLE baselines ADD accepted_after INTEGER NOT NULL DEFAULT 0;
+    UPDATE baselines AS accepted SET accepted_after =
+        coalesce((SELECT max(first_id) FROM baselines WHERE started_at <= accepted.accepted_at), 0)
+        WHERE accepted_at != 0;
+    ALTER TABLE baselines DROP started_at;
+    ALTER TABLE baselines RENAME accepted_at TO acceptance;
+    CREATE TABLE clock (record TEXT NOT NULL);
+    INSERT INTO clock VALUES (json_object('now', coalesce((SELECT record ->> '$.started_at' FROM runs ORDER BY id DESC LIMIT 1), 0)));
+)",
+                                R"(
+    ALTER TABLE runs ADD workflow TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD path TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD ref TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD event TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD result TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD is_tree INTEGER NOT NULL DEFAULT 0;
+    UPDATE runs SET workflow = record ->> '$.workflow', path = record ->> '$.path', ref = record ->> '$.ref',
+        event = record ->> '$.event', result = coalesce(record ->> '$.conclusion', record ->> '$.status'),
+        is_tree = coalesce(record ->> '$.provenance.trust' = 'tree', 0);
+    CREATE INDEX runs_by_workflow ON runs (repository, workflow);
+    CREATE INDEX runs_by_ref ON runs (repository, ref);
+    CREATE INDEX runs_by_event ON runs (repository, event);
+    CREATE INDEX runs_by_result ON runs (repository, result);
+    CREATE TABLE workflows (repository TEXT, workflow TEXT, path TEXT, PRIMARY KEY (repository, workflow, path))
+        WITHOUT ROWID;
+    INSERT INTO workflows SELECT DISTINCT repository, workflow, path FROM runs;
+)"};
+
+Path database_in(const Home& home) {
+    home.create();
+    return home.database();
+}
+
+std::string_view result_of(const RunRecord& run) {
+    return run.conclusion ? name_of(*run.conclusion) : name_of(run.status);
+}
+
+}  // namespace
+
+std::unique_ptr<RunStore> open_run_store(const Home& home, const Clock& clock, Duration busy_time) {
+    return std::make_unique<SqliteRunStore>(home, clock, busy_time);
+}
+
+SqliteRunStore::SqliteRunStore(const Home& home, const Clock& clock, Duration busy_time)
+    : RunStore(home, clock), database_(database_in(home), migrations, {.busy_time = busy_time}) {}
+
+BlobStore::Lock SqliteRunStore::add_run(RunRecord& run, const Json& request) {
+    BlobStore::Lock claim;
+    database_.transaction([&] {
+        expiry_clock();
+        if (run.number == 0) {
+            run.number = database_.number(
+                "INSERT INTO numbers VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET last = last + 1 RETURNING last",
+                {run.directory, run.path});
+        }
+        const Provenance& from = run.provenance;
+        run.id = database_.number(
+            "INSERT INTO runs (directory, record, repository, delivery, status_commit, is_open, workflow, path, ref, "
+            "event, "
+            "result, is_tree) VALUES (?, '', ?, ?, ?, 1, ?, ?, ?, ?, ?, ?) RETURNING id",
+            {run.directory, from.repository, from.delivery, from.status_commit, run.workflow, run.path, run.ref,
+             run.event, result_of(run), std::int64_t{from.trust == Trust::tree}});
+        database_.query("INSERT OR IGNORE INTO workflows VALUES (?, ?, ?)", {from.repository, run.workflow, run.path});
+        const auto add_follow_up = [&](FollowUp follow_up) {
+            database_.query("INSERT INTO duties VALUES (?, ?, ?, '[]')", {run.id, name_of(follow_up), from.repository});
+        };
+        if (!from.status_commit.empty()) add_follow_up(FollowUp::statuses);
+        if (from.is_served() && from.trust != Trust::tree) add_follow_up(FollowUp::announcement);
+        if (run.first_id == 0) run.first_id = run.id;
+        database_.query("UPDATE runs SET record = ? WHERE id = ?", {json::write(run), run.id});
+        database_.query("INSERT INTO requests VALUES (?, ?)", {run.id, json::dump(request)});
+        blobs().remove(run_key(run.id));  // of a run whose record a power cut took
+        claim = blobs().lock(run_key(run.id));
+    });
+    return claim;
+}
+
+void SqliteRunStore::save(RunRecord& run, const std::vector<const CellRecord*>& cells) {
+    ++run.revision;
+    database_.transaction([&] {
+        database_.query("UPDATE runs SET record = ? WHERE id = ?", {json::write(run), run.id});
+        // Apart, so that the indexes are written only when these change.
+        database_.query("UPDATE runs SET result = ?1, is_open = ?2 WHERE id = ?3 AND (result != ?1 OR is_open != ?2)",
+                        {result_of(run), std::int64_t{run.status != Status::completed}, run.id});
+        for (const CellRecord* cell : cells) {
+            const bool has_tables = cell->reports && !cell->reports->tables.empty();
+            database_.query("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?, ?)",
+                            {run.id, static_cast<std::int64_t>(cell->serial), json::write(*cell), run.revision,
+                             has_tables ? axes_text(cell->axes) : ""});
+        }
+    });
+}
+
+void SqliteRunStore::remove_run(RunId id) {
+    database_.query("DELETE FROM runs WHERE id = ?", {id});
+    blobs().remove(run_key(id));
+}
+
+std::vector<RunId> SqliteRunStore::run_ids(RunId after) {
+    return from_texts<RunId>(database_.query("SELECT id FROM runs WHERE id > ? ORDER BY id", {after}));
+}
+
+std::optional<RunRecord> SqliteRunStore::read_run(RunId id) {
+    return from_first_text<RunRecord>(database_.query("SELECT record FROM runs WHERE id = ?", {id}));
+}
+
+std::optional<RunRecord> SqliteRunStore::find_run(RunId id) {
+    auto run = read_run(id);
+    return run ? std::optional(settle(std::move(*run))) : std::nullopt;
+}
+
+std::optional<RunRecord> SqliteRunStore::last_run(const Path& folder) {
+    const RunId here = database_.number(
+        "SELECT id FROM runs WHERE instr(? || '/', directory || '/') = 1 ORDER BY id DESC LIMIT 1", {folder.native()});
+    return find_run(here != 0 ? here : database_.number("SELECT max(id) FROM runs"));
+}
+
+std::vector<CellRecord> SqliteRunStore::cells_since(RunId id, std::int64_t since) {
+    return from_texts<CellRecord>(
+        database_.query("SELECT record FROM cells WHERE run = ? AND revision > ? ORDER BY serial", {id, since}));
+}
+
+std::optional<CellRecord> SqliteRunStore::find_cell(RunId id, std::size_t serial) {
+    return from_first_text<CellRecord>(
+        database_.query("SELECT record FROM cells WHERE run = ? AND serial = ?", {id, sql_count(serial)}));
+}
+
+Json SqliteRunStore::request(RunId id) {
+    const Strings found = database_.query("SELECT request FROM requests WHERE run = ?", {id});
+    if (found.empty()) throw Error("there is no run {}", id);
+    return value_or_throw(json::parse(found.front()));
+}
+
+void SqliteRunStore::replace_request(RunId id, const Json& request) {
+    database_.query("UPDATE requests SET request = ? WHERE run = ?", {json::dump(request), id});
+}
+
+RunRecord SqliteRunStore::settle(RunRecord run) {
+    if (run.status == Status::completed || run.provenance.is_served()) return run;
+    if (blobs().is_locked(run_key(run.id))) return run;
+    run = read_run(run.id).value_or(run);  // it may have ended just now
+    if (run.status == Status::completed) return run;
+
+    abandon(run, Conclusion::cancelled, "ciorch ended before the run did",
+            std::max(run.started_at, blobs().find(run_key(run.id)).value_or(BlobStore::Info()).touched_at));
+    return run;
+}
+
+void SqliteRunStore::flush_to_disk() {
+    if (const auto log = os::open_to_read(home().database().native() + "-wal"))
+        os::flush_to_disk(log->get(), "the history");
+}
+
+ExpiryClock SqliteRunStore::expiry_clock() {
+    constexpr Timestamp precision = Duration(std::chrono::minutes(10)).count();
+    auto known = from_first_text<ExpiryClock>(database_.query("SELECT record FROM clock")).value_or(ExpiryClock());
+    const Timestamp last = known.now;
+    known.observe(clock().now());
+    if (std::abs(known.now - last) < precision) return known;
+    try {
+        database_.query("UPDATE clock SET record = ?", {json::write(known)});
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the caller may be about to make room
+    }
+    return known;
+}
+
+void SqliteRunStore::check_integrity() {
+    database_.check_integrity();
+}
+
+void SqliteRunStore::copy_to(const Path& file) {
+    database_.copy_to(file);
+}
+
+}  // namespace ciorch::store
