@@ -5,6 +5,7 @@
 #include <optional>
 #include <system_error>
 
+#include "ciorch/os/fd.hpp"
 #include "ciorch/os/files.hpp"
 #include "ciorch/os/system.hpp"
 
@@ -110,8 +111,8 @@ void Writer::open(int fd) {
 void Writer::check(la_ssize_t status) const {
     if (status >= 0 || status == ARCHIVE_WARN) return;
     const int number = archive_errno(archive_.get());
-    throw Error("cannot write the archive: {}",
-                number > 0 ? std::generic_category().message(number) : message_of(archive_.get()));
+    if (number > 0) os::throw_system_error(number, "cannot write the archive");
+    throw Error("cannot write the archive: {}", message_of(archive_.get()));
 }
 
 void Writer::begin(archive_entry* entry) {

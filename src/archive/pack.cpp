@@ -1,3 +1,4 @@
+#include <cerrno>
 #include <map>
 #include <set>
 #include <tuple>
@@ -49,7 +50,7 @@ public:
 
 private:
     [[noreturn]] static void refuse(const Path& source) {
-        throw Error("cannot read {}: {}", source.string(), os::last_error());
+        os::throw_system_error(errno, "cannot read " + source.string());
     }
 
     void add_file(const Path& source, const std::string& name, const struct stat& status, archive_entry* entry) {

@@ -93,9 +93,7 @@ private:
         std::string target;
     };
 
-    [[noreturn]] static void refuse(const std::string& path) {
-        throw Error("cannot write {}: {}", path, os::last_error());
-    }
+    [[noreturn]] static void refuse(const std::string& path) { os::throw_system_error(errno, "cannot write " + path); }
 
     void make_parent(const std::string& path) {
         const std::string_view parent(path.data(), path.rfind('/'));

@@ -1,7 +1,11 @@
 #include <algorithm>
-#include <cctype>
 #include <optional>
 #include <ranges>
+
+#include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/pchars.hpp>
+#include <boost/url/url.hpp>
 
 #include "ciorch/forge/api.hpp"
 #include "ciorch/net/http.hpp"
@@ -11,18 +15,12 @@ namespace {
 
 /// Where the web server of a clone URL is likely to be.
 struct Site {
-    std::string scheme = "https";
+    std::string scheme;
     /// With its port.
     std::string host;
     Strings path;
     bool is_on_web = false;
 };
-
-std::string lower_case(std::string_view text) {
-    std::string lower(text);
-    for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    return lower;
-}
 
 /// The first colon that is not inside the brackets of an IPv6 address.
 std::size_t colon_after_host(std::string_view text) {
@@ -30,39 +28,34 @@ std::size_t colon_after_host(std::string_view text) {
     return first != std::string_view::npos && text[first] == '[' ? text.find(':', text.find(']')) : first;
 }
 
-std::optional<Site> site_of(std::string_view scheme, std::string_view authority, std::string_view path) {
-    const std::string host = lower_case(authority.substr(authority.rfind('@') + 1));
-    const std::size_t colon = colon_after_host(host);
-    Site site{.host = host.substr(0, colon), .path = split(path, '/')};
-    if (site.host.empty()) return std::nullopt;
-    std::erase(site.path, "");
-
-    if (scheme == "http" || scheme == "https") {
-        site.scheme = scheme;
-        site.is_on_web = true;
-        if (!host.ends_with(scheme == "http" ? ":80" : ":443")) site.host = host;
+/// Empty for a path on this machine.
+std::optional<Site> parse_clone_url(std::string url) {
+    if (!url.contains("://")) {  // git's short form, `user@host:path`
+        const std::size_t colon = colon_after_host(url);
+        if (colon == std::string::npos || url.find('/') < colon) return std::nullopt;
+        url = "ssh://" + url.replace(colon, 1, "/");
     }
+    // git takes passwords and paths that are not escaped. An `@` in the path may end a password with a `/` in it.
+    const std::size_t host = url.find("://") + 3;
+    if (const std::size_t at = url.rfind('@'); at != std::string::npos) {
+        if (at < host || at > url.find('/', host)) return std::nullopt;
+        url.erase(host, at + 1 - host);
+    }
+    const std::string escaped = boost::urls::encode(url, boost::urls::pchars + "/?#[]%");
+    const auto parsed = boost::urls::parse_uri(escaped);
+    if (!parsed || parsed->scheme_id() == boost::urls::scheme::file || parsed->host().empty()) return std::nullopt;
+
+    const bool is_http = parsed->scheme_id() == boost::urls::scheme::http;
+    Site site{.scheme = is_http ? "http" : "https",
+              .host = boost::urls::url(*parsed).normalize_authority().host(),
+              .path = split(parsed->path(), '/'),
+              .is_on_web = is_http || parsed->scheme_id() == boost::urls::scheme::https};
+    std::erase(site.path, "");
+    if (site.is_on_web && parsed->has_port() && parsed->port_number() != (is_http ? 80 : 443))
+        site.host += fmt::format(":{}", parsed->port_number());
     if (site.host == "ssh.github.com" || site.host == "www.github.com") site.host = "github.com";
     if (site.host == "altssh.gitlab.com") site.host = "gitlab.com";
     return site;
-}
-
-/// Empty for a path on this machine.
-std::optional<Site> parse_clone_url(std::string_view url) {
-    if (const std::size_t end = url.find("://"); end != std::string_view::npos) {
-        const std::string scheme = lower_case(url.substr(0, end));
-        const std::string_view rest = url.substr(end + 3);
-        const std::size_t slash = rest.find('/');
-        if (scheme == "file" || slash == std::string_view::npos) return std::nullopt;
-        const std::string_view path = rest.substr(slash);
-        // The `@` may end a password that has a `/` in it.
-        if (path.contains('@')) return std::nullopt;
-        return site_of(scheme, rest.substr(0, slash), net::percent_decode(path.substr(0, path.find_first_of("?#"))));
-    }
-    const std::size_t colon = colon_after_host(url);
-    if (colon == std::string_view::npos || url.find('/') < colon || url.substr(colon).contains('@'))
-        return std::nullopt;
-    return site_of("ssh", url.substr(0, colon), url.substr(colon + 1));
 }
 
 std::string api_url_of(Kind kind, const std::string& host, const std::string& server_url) {
@@ -79,7 +72,7 @@ std::string api_url_of(Kind kind, const std::string& host, const std::string& se
 }  // namespace
 
 Address address_of(Kind kind, std::string_view clone_url, const std::string& server_url) {
-    const auto site = parse_clone_url(trim(clone_url));
+    const auto site = parse_clone_url(std::string(trim(clone_url)));
     const auto given = parse_clone_url(server_url + "/");
     Address address{.server_url = server_url};
     Strings path = site ? site->path : Strings();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ciorch/base/clock.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/net/client.hpp"
 #include "ciorch/net/http.hpp"
@@ -22,7 +23,9 @@ using expr::Value;
 
 /// Ends the listing of a server that always has a next page.
 constexpr unsigned most_pages = 200;
-/// For one status. They last a schedule of every five minutes for a month, and each that is used up costs a request.
+constexpr Duration listing_limit = std::chrono::minutes(5);
+/// How many names one status may use (see is_name_used_up()). Twenty are enough for a month of runs every five minutes,
+/// and each full one costs a request.
 constexpr unsigned most_names = 20;
 
 /// For an answer of which is_forbidden() holds.
@@ -70,7 +73,7 @@ bool has_next_page(const net::Answer& answer) {
 
 Value json_of(const net::Answer& answer, Value::Kind expected) {
     auto body = expr::parse_json(answer.body);
-    if (!body || body->kind() != expected) throw Error("the answer is not {} in JSON", describe(expected));
+    if (!body || body->kind() != expected) throw TemporaryError("the answer is not {} in JSON", describe(expected));
     return std::move(*body);
 }
 
@@ -180,7 +183,7 @@ private:
     }
 
     net::Answer send_status(const std::string& project, const CommitStatus& status) {
-        // A status does no harm twice, and with the key the client repeats it when a kept connection has died.
+        // Posting a status twice is harmless, and the key lets the client retry when a reused connection has closed.
         return send({.method = "POST",
                      .target = project + "/statuses/" + status.commit,
                      .headers = {{"Content-Type", "application/json"}, {"Idempotency-Key", os::random_hex(16)}},
@@ -198,12 +201,16 @@ private:
         if (const Duration pause = pause_of(answer, timestamp_now()); pause > Duration::zero())
             throw RateLimited(complaint(answer), pause);
         if (is_forbidden(answer)) throw Forbidden("{}", complaint(answer));
+        if (answer.is_outage() || answer.status >= 500) throw TemporaryError("{}", complaint(answer));
         throw Error("{}", complaint(answer));
     }
 
     expr::Array get_pages(std::string_view target) {
         expr::Array all;
+        const Duration deadline = system_clock().monotonic() + listing_limit;
         for (unsigned page = 1; page <= most_pages; ++page) {
+            if (system_clock().monotonic() > deadline)
+                throw TemporaryError("the listing has not ended within {}", format_duration(listing_limit));
             const net::Answer answer = get(fmt::format("{}&page={}", target, page));
             const Value list = json_of(answer, Value::Kind::array);
             all.insert(all.end(), list.items().begin(), list.items().end());
@@ -245,6 +252,8 @@ std::vector<Value> Api::open_pull_requests() {
         requests = connection_->open_requests();
     } catch (const RateLimited& limit) {
         throw RateLimited(fmt::format("the open pull requests have to wait: {}", limit.what()), limit.pause);
+    } catch (const TemporaryError& error) {
+        throw TemporaryError("cannot list the open pull requests: {}", error.what());
     } catch (const Error& error) {
         throw Error("cannot list the open pull requests: {}", error.what());
     }

@@ -29,7 +29,7 @@ struct Started {
 };
 BOOST_DESCRIBE_STRUCT(Started, (), (variables, began_at, has_returned, starter))
 
-/// A program that runs beside the driver, and may outlive it.
+/// A `start` or `stop` program. It runs in the background, and may outlive this process.
 class Errand {
 public:
     Errand(const os::Command& command, const Path& log) : began_(os::monotonic_now()) {
@@ -89,9 +89,14 @@ public:
         Machine& machine = machines_[request.name] = {record};
         variables.insert(request.variables.begin(), request.variables.end());
         variables["CIORCH_TOKEN"] = request.job.credential;
-        machine.record.has_returned = true;  // should it not start
-        machine.record.starter =
-            machine.starting.emplace(command_of(settings_.start, variables), log_of(request.name)).pid();
+        machine.record.has_returned = true;  // in case it cannot be started
+        try {
+            machine.record.starter =
+                machine.starting.emplace(command_of(settings_.start, variables), log_of(request.name)).pid();
+        } catch (const TemporaryError&) {
+            forget(request.name);  // or the pool would take it for started, and not try again
+            throw;
+        }
         machine.record.has_returned = false;
         write(request.name, machine.record);
     }
@@ -109,11 +114,7 @@ public:
                              machine.starting ? "its start program is running" : "its agent has not connected yet"}));
             }
         }
-        for (const std::string& name : gone) {
-            machines_.erase(name);
-            os::remove_tree(log_of(name));
-            os::remove_tree(record_of(name));
-        }
+        for (const std::string& name : gone) forget(name);
         return sightings;
     }
 
@@ -143,6 +144,12 @@ private:
 
     Path record_of(const std::string& name) const { return folder_ / (name + ".json"); }
     Path log_of(const std::string& name) const { return folder_ / (name + ".log"); }
+
+    void forget(const std::string& name) {
+        machines_.erase(name);
+        os::remove_tree(log_of(name));
+        os::remove_tree(record_of(name));
+    }
 
     void write(const std::string& name, const Started& record) const {
         os::replace_file(record_of(name), json::write(record));

@@ -114,7 +114,7 @@ private:
         try {
             send_secret(name, job);
             return std::nullopt;
-        } catch (const Outage& outage) {
+        } catch (const TemporaryError& outage) {
             return Sighting{name, Sighting::State::waiting, outage.what()};
         } catch (const Error& error) {
             return Sighting{name, Sighting::State::failed, error.what()};
@@ -136,7 +136,7 @@ private:
         return workloads;
     }
 
-    /// Only for those that were as silent the last time, since every start is so for a moment.
+    /// Only for workloads that also had no reason at the last poll, since every new one briefly has none.
     void add_warnings(std::map<std::string, Workload>& workloads) {
         std::set<std::string> silent;
         std::map<std::string, Workload*> puzzling;

@@ -13,10 +13,10 @@ using namespace std::chrono_literals;
 using State = Sighting::State;
 
 constexpr Duration never = Duration::max();
-/// After a change the engine is asked this soon, and then ever more seldom.
+/// The engine is polled this soon after a change, and then at growing intervals.
 constexpr Duration first_look = 500ms;
 
-/// Before something that is still there is stopped once more.
+/// The wait before an agent that is still listed is stopped again.
 constexpr Duration time_to_stop = 30s;
 constexpr std::size_t longest_reason = 500;
 
@@ -88,7 +88,7 @@ void Pool::look_soon() {
 }
 
 std::optional<protocol::JobId> Pool::next_to_start() const {
-    // Those on their way out count too, since the maximum may be a quota.
+    // Agents that are stopping count too, since the maximum may be a quota.
     if (!is_informed_ || present_.size() >= settings_.max) return std::nullopt;
     const auto found =
         std::ranges::find_if(held_, [](const auto& entry) { return entry.second.assignment.has_value(); });
@@ -209,7 +209,7 @@ void Pool::start_next() {
     std::optional<std::string> refusal;
     try {
         driver_->start(request);
-    } catch (const Outage&) {
+    } catch (const TemporaryError&) {
         lock.lock();
         defers_starts_ = true;
         throw;

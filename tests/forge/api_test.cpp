@@ -85,6 +85,7 @@ TEST_CASE("a clone URL tells where the forge is") {
         {Kind::gitea, "http://h:3000/git/o/r.git", "http://h:3000/git http://h:3000/git/api/v1 o/r"},
         {Kind::gitea, "ssh://git@[::1]:2222/o/r.git", "https://[::1] https://[::1]/api/v1 o/r"},
         {Kind::gitlab, "h:/g/s/r.git", "https://h https://h/api/v4 g/s/r"},
+        {Kind::gitlab, "HTTPS://H:443/é/a b%20c.git", "https://h https://h/api/v4 é/a b c"},
         {Kind::git, "git://h/r.git", "https://h  r"},
         {Kind::github, "https://u:p/w@h/o/r", "  "},
         {Kind::github, "u:p@h:o/r", "  "},
@@ -280,6 +281,17 @@ TEST_CASE("a listing that fails is not taken for an empty one") {
     CHECK_THROWS_WITH(StandIn(Kind::github, always(200, "<html>")).api().open_pull_requests(), has("not a list"));
     CHECK_THROWS_WITH(StandIn(Kind::gitlab, always(200, "[{}]", {{"X-Next-Page", "2"}})).api().open_pull_requests(),
                       has("200 pages"));
+}
+
+TEST_CASE("a listing fails with a temporary error only when the forge is unavailable") {
+    const auto [status, is_temporary] = GENERATE(
+        table<unsigned, bool>({{500, true}, {503, true}, {429, true}, {200, true}, {401, false}, {422, false}}));
+    try {
+        StandIn(Kind::github, always(status, "<html>")).api().open_pull_requests();
+        FAIL("the listing has succeeded");
+    } catch (const Error& error) {
+        CHECK((dynamic_cast<const TemporaryError*>(&error) != nullptr) == is_temporary);
+    }
 }
 
 TEST_CASE("a page that is not the forge's does not count as a posted status") {

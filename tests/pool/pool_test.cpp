@@ -38,7 +38,7 @@ public:
     void start(const pool::Request& request) override {
         const std::scoped_lock lock(engine_.mutex);
         engine_.starts.push_back(os::monotonic_now());
-        if (engine_.deferrals-- > 0) throw pool::Outage("too many jobs");
+        if (engine_.deferrals-- > 0) throw TemporaryError("no space left");
         engine_.jobs.push_back(request.name);
         if (engine_.lost_answers-- > 0) throw pool::Outage("timed out");
     }

@@ -12,7 +12,7 @@
 
 namespace ciorch::forge {
 
-/// Where a repository is on the web. Members that cannot be told are empty.
+/// Where a repository is on the web. Members that cannot be derived are empty.
 struct Address {
     /// `github.server_url`
     std::string server_url;
@@ -52,21 +52,21 @@ struct CommitStatus {
 struct Posted {
     enum class Outcome : std::uint8_t {
         done,
-        /// Such as a rate limit, an outage, or a token that somebody may yet mend.
+        /// Such as a rate limit, an outage, or a token that somebody may still correct.
         try_later,
-        /// It will never be taken.
+        /// The forge will never accept it.
         refused,
     };
     Outcome outcome = Outcome::done;
     std::string message;
-    /// How long the forge wants to be left alone, whatever the outcome; zero when it does not say.
+    /// The pause that the forge asks for, whatever the outcome; zero when it does not say.
     Duration pause{};
 };
 
-/// The forge wants to be left alone for a time.
-class RateLimited : public Error {
+/// The forge has asked for a pause in requests.
+class RateLimited : public TemporaryError {
 public:
-    RateLimited(const std::string& message, Duration asked) : Error("{}", message), pause(asked) {}
+    RateLimited(const std::string& message, Duration asked) : TemporaryError("{}", message), pause(asked) {}
 
     Duration pause;
 };
@@ -74,13 +74,13 @@ public:
 /// One repository on its forge, for one thread at a time.
 class Api {
 public:
-    /// `kind` is not `git`. `ca_file` may be empty. Throws Error for a URL that is none.
+    /// `kind` is not `git`. `ca_file` may be empty. Throws Error for an invalid URL.
     Api(Kind kind, const Address& address, const std::string& token, const Path& ca_file);
     ~Api();
 
     Posted post(const CommitStatus& status);
     /// For each, the payload of a `pull_request` event without its `action`. One that read_event() would
-    /// refuse is left out. Throws RateLimited or Error.
+    /// refuse is left out. Throws RateLimited, TemporaryError for an outage, and Error when the forge refuses.
     std::vector<expr::Value> open_pull_requests();
 
 private:

@@ -9,10 +9,10 @@
 
 namespace ciorch::pool {
 
-/// The engine cannot be asked now, or wants to be asked later. What was asked of it may have been done.
-class Outage : public Error {
+/// The engine is unreachable or busy. The request may still have taken effect.
+class Outage : public TemporaryError {
 public:
-    using Error::Error;
+    using TemporaryError::TemporaryError;
 };
 
 /// For one agent, which runs one job.
@@ -28,7 +28,7 @@ struct Request {
     Duration time_limit() const { return Duration(job.timeout + job.cancel_timeout) + std::chrono::minutes(2); }
 };
 
-/// Something that was started, and that the engine still has.
+/// An agent that was started, as the engine reports it.
 struct Sighting {
     enum class State : std::uint8_t {
         waiting,
@@ -45,16 +45,17 @@ struct Sighting {
     std::string reason;
 };
 
-/// An engine that starts agents. One thread calls it, and may be kept waiting for a bounded time. It begins with
-/// list(), and lists again after an Outage. It stops all that it has started or sees, ended or not, until that is no
+/// An engine that starts agents. One thread calls it, and each call has a time limit. The caller begins with list(),
+/// and lists again after a TemporaryError. It calls stop() for every agent, even one that has ended, until that is no
 /// longer listed.
 class Driver {
 public:
     virtual ~Driver() = default;
 
-    /// Throws Error when the engine or the driver refuses the request, which fails the job.
+    /// A TemporaryError defers the start. Any other Error fails the job.
     virtual void start(const Request& request) = 0;
-    /// All that has the prefix, whichever process started it, in few calls whatever their number. Throws Error.
+    /// Every agent with the prefix, whichever process started it, in a fixed number of calls to the engine. Throws
+    /// Error.
     virtual std::vector<Sighting> list() = 0;
     /// Ends them and removes all that they have left. Some may be gone already. Throws Error.
     virtual void stop(const Strings& names) = 0;
@@ -65,13 +66,13 @@ public:
     virtual std::optional<Duration> time_to_arrive() const { return std::nullopt; }
 };
 
-/// What sets one pool of one server apart from all others that use the engine.
+/// Distinguishes one pool of one server from all others that use the engine.
 struct Identity {
     /// Such as "ciorch-1a2b3c4d-".
     std::string prefix;
     /// The pool's own, in the state.
     Path folder;
-    /// For the operator, from any thread.
+    /// Takes messages for the operator, from any thread.
     std::function<void(const std::string&)> tell;
 };
 
