@@ -49,7 +49,9 @@ void lay_out(const Path& folder, const Layout& layout) {
 }
 
 Git git_at(const Path& folder) {
-    return Git(folder, os::environment_variables()).with_variable("GIT_DIR", ".");
+    return Git(folder, os::environment_variables())
+        .with_variable("GIT_DIR", ".")
+        .with_time_limit(std::chrono::minutes(30));
 }
 
 bool uses_sha256(const Path& folder) {

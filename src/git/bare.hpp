@@ -22,6 +22,7 @@ struct Layout {
 
 /// Keeps the objects and refs that `folder` has.
 void lay_out(const Path& folder, const Layout& layout);
+/// Its commands have a time limit that is long enough to repack a large repository.
 Git git_at(const Path& folder);
 bool uses_sha256(const Path& folder);
 /// The ref that HEAD points to; empty when `folder` is no repository.

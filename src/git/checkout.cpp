@@ -194,7 +194,12 @@ private:
     void transfer(const RemoteRef& target) const {
         const bool whole = request_.depth == 0;
         if (whole && snapshot_) borrow_history(*snapshot_);
-        Strings arguments{"fetch", "--quiet", "--prune", "--no-recurse-submodules", "--update-shallow", "--keep"};
+        Strings arguments{"fetch",
+                          request_.stall_limit ? "--progress" : "--quiet",
+                          "--prune",
+                          "--no-recurse-submodules",
+                          "--update-shallow",
+                          "--keep"};
         if (!request_.tags || !request_.has_old_tag_rules) arguments.emplace_back("--no-tags");
         if (!whole) arguments.push_back(fmt::format("--depth={}", request_.depth));
         const bool is_partial = snapshot_ && snapshot_->is_partial;
@@ -210,7 +215,7 @@ private:
         }
         arguments.push_back(remote());
         append(arguments, refspecs(target));
-        with_remote().run(arguments);
+        (request_.stall_limit ? with_remote().with_stall_limit(*request_.stall_limit) : with_remote()).run(arguments);
 
         // What a filter has left out comes on demand from the remote, as does what the user's repository lacks.
         if (git_.ask({"config", "--remove-section", "remote.source"})) {

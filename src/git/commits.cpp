@@ -1,22 +1,6 @@
 #include "commits.hpp"
 
-#include <algorithm>
-#include <array>
-#include <csignal>
-
 namespace ciorch::git {
-namespace {
-
-/// As against one of the commits', which would be the same the next time.
-bool is_machines_fault(const os::Captured& done) {
-    const auto says = [&](const char* cause) { return done.errors.contains(fmt::format(": {}\n", cause)); };
-    return done.status.signal == SIGKILL ||
-           std::ranges::any_of(std::array{"No space left on device", "Disk quota exceeded", "Input/output error",
-                                          "Too many open files", "Cannot allocate memory"},
-                               says);
-}
-
-}  // namespace
 
 Strings log_arguments(std::string_view more_format) {
     return {"log", "--no-show-signature", "--encoding=UTF-8",
@@ -37,12 +21,6 @@ Strings peel_to_commits(const Git& git, const Strings& ids) {
     return commits;
 }
 
-std::optional<Strings> changed_paths(const Git& git, const std::string& from, const std::string& to) {
-    const auto listing = git.ask({"diff-tree", "-r", "--name-only", "--no-renames", "--ignore-submodules=none", "-z",
-                                  "--end-of-options", from, to, "--"});
-    return listing ? std::optional(split_entries(*listing)) : std::nullopt;
-}
-
 std::string write_commit(const Git& git, std::string_view tree, const Strings& parents, std::string_view message,
                          Timestamp time) {
     std::string commit = fmt::format("tree {}\n", tree);
@@ -55,10 +33,10 @@ std::string write_commit(const Git& git, std::string_view tree, const Strings& p
 Result<std::string> merge_trees(const Git& git, const std::string& base, const std::string& head) {
     const os::Captured merged = git.attempt({"merge-tree", "--write-tree", base, head});
     if (merged.status.ok()) return std::string(trim(merged.output));
-    if (is_machines_fault(merged)) throw Error("git merge-tree failed: {}", complaint_of(merged));
+    if (is_machine_fault(merged)) throw TemporaryError("git merge-tree failed: {}", failure_message(merged));
     if (merged.errors.contains("--write-tree") || merged.errors.starts_with("usage: "))
         return failed("merging needs git 2.38 or later");
-    return failed("{}", merged.output.contains("CONFLICT") ? "they conflict" : complaint_of(merged));
+    return failed("{}", merged.output.contains("CONFLICT") ? "they conflict" : failure_message(merged));
 }
 
 std::string write_merge(const Git& git, std::string_view tree, const std::string& base, const std::string& head,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,8 +15,6 @@ Commit to_commit(std::span<const std::string> fields);
 
 /// For each of `ids`, the commit that it means through annotated tags, or an empty string where there is none.
 Strings peel_to_commits(const Git& git, const Strings& ids);
-/// Empty when git does not know one of the two.
-std::optional<Strings> changed_paths(const Git& git, const std::string& from, const std::string& to);
 
 std::string write_commit(const Git& git, std::string_view tree, const Strings& parents, std::string_view message,
                          Timestamp time = timestamp_now());

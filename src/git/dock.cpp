@@ -30,7 +30,7 @@ void move_file(const Path& from, const Path& to) {
     os::make_folders(to.parent_path());
     std::error_code problem;
     std::filesystem::rename(from, to, problem);
-    if (problem) throw Error("cannot write {}: {}", to.string(), problem.message());
+    if (problem) os::throw_system_error(problem.value(), "cannot write " + to.string());
 }
 
 struct DatedCommit {

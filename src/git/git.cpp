@@ -1,8 +1,45 @@
 #include "ciorch/git/git.hpp"
 
+#include <algorithm>
+#include <csignal>
+
 #include "ciorch/base/encoding.hpp"
 
+#include "process.hpp"
+
 namespace ciorch::git {
+namespace {
+
+bool mentions_any(std::string_view message, std::initializer_list<std::string_view> phrases) {
+    return std::ranges::any_of(phrases, [&](std::string_view phrase) { return message.contains(phrase); });
+}
+
+bool is_progress(const std::string& line) {
+    const bool is_counter =
+        line.contains(" objects: ") || line.contains(" deltas: ") || line.starts_with("remote: Total");
+    return is_counter || line.starts_with("From ") || (line.contains(" -> ") && !line.starts_with('!'));
+}
+
+os::Captured finish_unless_stalled(Process& process, Duration limit) {
+    // Once all has arrived, git checks it in silence, which takes minutes for a long history.
+    constexpr Duration checking_limit = std::chrono::minutes(30);
+    constexpr std::string_view arrived = "Receiving objects: 100%";
+    constexpr std::size_t most_output = std::size_t{256} << 20;
+    process.end_input();
+    for (std::size_t searched = 0; process.wait(limit);) {
+        if (process.output().size() + process.errors().size() > most_output)
+            throw TemporaryError("the remote has sent more than {} of messages", format_size(most_output));
+        if (process.errors().find(arrived, searched) != std::string::npos) limit = checking_limit;
+        searched = std::max(process.errors().size(), arrived.size()) - arrived.size();
+    }
+    os::Captured done = process.finish();
+    Strings lines = nonblank_lines(done.errors);
+    std::erase_if(lines, is_progress);
+    done.errors = join(lines, "\n");
+    return done;
+}
+
+}  // namespace
 
 Git::Git(Path folder, StringMap env) : folder_(std::move(folder)), env_(std::move(env)) {
     for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
@@ -33,6 +70,12 @@ Git Git::with_time_limit(Duration limit) const {
     return changed;
 }
 
+Git Git::with_stall_limit(Duration limit) const {
+    Git changed = with_time_limit(std::chrono::hours(6));
+    changed.stall_limit_ = limit;
+    return changed;
+}
+
 Git Git::with_config(const std::string& key, std::string value) const {
     // As `git -c` passes it on. Before 2.31, which many images lack, git ignores GIT_CONFIG_COUNT.
     const std::string earlier = value_of(env_, "GIT_CONFIG_PARAMETERS");
@@ -51,25 +94,49 @@ os::Command Git::command(const Strings& arguments) const {
 }
 
 os::Captured Git::attempt(const Strings& arguments, std::string_view input) const {
-    return os::capture(command(arguments), input, time_limit_);
+    if (!stall_limit_) return os::capture(command(arguments), input, time_limit_);
+    Process process(*this, arguments);
+    process.write(input);
+    return finish_unless_stalled(process, *stall_limit_);
 }
 
 std::string Git::run(const Strings& arguments, std::string_view input) const {
     os::Captured done = attempt(arguments, input);
     if (done.status.ok()) return std::move(done.output);
-    throw Error("git {} failed: {}", arguments.at(0), complaint_of(done));
+    const std::string message = fmt::format("git {} failed: {}", arguments.at(0), failure_message(done));
+    const bool is_refused = is_access_denied(message) ||
+                            mentions_any(message, {"not our ref", "unadvertised object", "couldn't find remote ref",
+                                                   "does not appear to be a git repository"});
+    if (is_machine_fault(done) || (stall_limit_ && !is_refused)) throw TemporaryError("{}", message);
+    throw Error("{}", message);
 }
 
 std::optional<std::string> Git::ask(const Strings& arguments) const {
     os::Captured done = attempt(arguments);
+    if (is_machine_fault(done)) throw TemporaryError("git {} failed: {}", arguments.at(0), failure_message(done));
     if (!done.status.ok()) return std::nullopt;
     if (done.output.ends_with('\n')) done.output.pop_back();
     return std::move(done.output);
 }
 
-std::string complaint_of(const os::Captured& done) {
-    const Strings complaints = nonblank_lines(done.errors);
-    return complaints.empty() ? done.status.describe() : join(complaints, " ");
+std::string failure_message(const os::Captured& done) {
+    const Strings lines = nonblank_lines(done.errors);
+    return lines.empty() ? done.status.describe() : join(lines, " ");
+}
+
+bool is_machine_fault(const os::Captured& done) {
+    // With the line end, since a path in the message could hold the same words.
+    return !done.status.ok() &&
+           (done.status.signal == SIGKILL || done.status.signal == SIGTERM ||
+            mentions_any(done.errors + "\n",
+                         {": No space left on device\n", ": Disk quota exceeded\n", ": Input/output error\n",
+                          ": Too many open files\n", ": Cannot allocate memory\n", ": Read-only file system\n",
+                          ". Out of diskspace\n"}));
+}
+
+bool is_access_denied(std::string_view message) {
+    return mentions_any(message, {"Authentication failed", "terminal prompts disabled", "not found", "error: 401",
+                                  "error: 403", "Permission denied", "you don't have permission"});
 }
 
 Strings split_entries(std::string_view output) {

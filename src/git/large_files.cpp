@@ -48,13 +48,13 @@ StringMap find_large_files(const Snapshot& snapshot) {
     if (stores.empty()) return {};
 
     const Git git = git_at(snapshot.folder);
-    ObjectReader reader(git);
+    const auto reader = make_command_reader(snapshot.folder);
     StringMap found;
     for (const auto& entry : split_entries(git.run({"ls-tree", "-r", "-l", "-z", snapshot.commit}))) {
         const Strings fields = split_words(entry.substr(0, entry.find('\t')));  // mode, type, id, size
         const auto size = parse_count(fields.at(3)).value_or(0);
         if (size < smallest_pointer || size > largest_pointer) continue;
-        const std::string id = pointed_to(reader.read(fields[2], size).value_or(""));
+        const std::string id = pointed_to(reader->read(fields[2], size).value_or(""));
         for (const Path& store : stores) {
             if (!id.empty() && os::exists(large_file_path(store, id))) found[id] = large_file_path(store, id);
         }

@@ -1,8 +1,9 @@
 #include "process.hpp"
 
+#include <algorithm>
 #include <array>
 
-#include "ciorch/os/event_loop.hpp"
+#include "ciorch/base/clock.hpp"
 
 namespace ciorch::git {
 namespace {
@@ -16,7 +17,8 @@ void take_some(os::Fd& pipe, std::string& text) {
 
 }  // namespace
 
-Process::Process(const Git& git, const Strings& arguments) {
+Process::Process(const Git& git, const Strings& arguments)
+    : time_limit_(git.time_limit()), began_(system_clock().monotonic()) {
     os::Pipe input = os::make_pipe();
     os::Pipe output = os::make_pipe();
     os::Pipe errors = os::make_pipe();
@@ -39,20 +41,28 @@ bool Process::write(std::string_view bytes) const {
     return os::write_all(input_.get(), bytes, "to git");
 }
 
-Process::Wait Process::wait(std::optional<Duration> limit) {
-    if (!output_ && !errors_) return Wait::ended;
-    const Duration began = os::monotonic_now();
-    const auto ready = os::wait_readable(std::array{output_.get(), errors_.get()}, limit);
-    if (ready[0]) take_some(output_, done_.output);
-    if (ready[1]) take_some(errors_, done_.errors);
+bool Process::wait(std::optional<Duration> stall_limit) {
+    if (!output_ && !errors_) return false;
+    const Duration silent_since = system_clock().monotonic();
     // A signal, too, ends the wait with nothing ready.
-    const bool is_silent = !ready[0] && !ready[1] && limit && os::monotonic_now() - began >= *limit;
-    return is_silent ? Wait::silent : Wait::goes_on;
+    while (true) {
+        const Duration now = system_clock().monotonic();
+        if (time_limit_ && now - began_ >= *time_limit_)
+            throw TemporaryError("git has not finished within {}", format_duration(*time_limit_));
+        if (stall_limit && now - silent_since >= *stall_limit)
+            throw TemporaryError("no answer within {}", format_duration(*stall_limit));
+        Duration left = time_limit_ ? began_ + *time_limit_ - now : Duration(std::chrono::hours(1));
+        if (stall_limit) left = std::min(left, silent_since + *stall_limit - now);
+        const auto ready = os::wait_readable(std::array{output_.get(), errors_.get()}, left);
+        if (ready[0]) take_some(output_, done_.output);
+        if (ready[1]) take_some(errors_, done_.errors);
+        if (ready[0] || ready[1]) return true;
+    }
 }
 
 os::Captured Process::finish() {
     end_input();
-    while (wait() != Wait::ended) {
+    while (wait()) {
     }
     done_.status = os::wait_for(std::exchange(pid_, 0));
     return std::move(done_);

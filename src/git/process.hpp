@@ -19,9 +19,9 @@ public:
     bool write(std::string_view bytes) const;
     void end_input() { input_.close(); }
 
-    enum class Wait : std::uint8_t { goes_on, ended, silent };
-    /// Waits until it adds something to output() or errors().
-    Wait wait(std::optional<Duration> limit = std::nullopt);
+    /// Waits until it adds something to output() or errors(), and returns false once it has closed both. Throws
+    /// TemporaryError after `stall_limit` of silence, or past the command's time limit.
+    bool wait(std::optional<Duration> stall_limit = std::nullopt);
     /// The caller may take from it.
     std::string& output() { return done_.output; }
     const std::string& errors() const { return done_.errors; }
@@ -30,6 +30,8 @@ public:
     os::Captured finish();
 
 private:
+    std::optional<Duration> time_limit_;
+    Duration began_;
     os::Fd input_;
     os::Fd output_;
     os::Fd errors_;

@@ -83,8 +83,9 @@ private:
         reader_.read_section([&](std::string_view piece) { indexer.write(piece); });
         const os::Captured done = indexer.finish();
         if (done.status.ok()) return;
+        if (is_machine_fault(done)) throw TemporaryError("cannot unpack the shipment: {}", failure_message(done));
         if (done.errors.contains("unresolved delta")) refuse_incomplete("it builds on objects that are not here");
-        throw Error("cannot unpack the shipment: {}", complaint_of(done));
+        throw Error("cannot unpack the shipment: {}", failure_message(done));
     }
 
     void unload_large_file(const std::string& id, const Path& path) {
@@ -115,7 +116,8 @@ private:
             os::write_file(arrival.bench / "shallow", join(arrival.label.shallow, "\n") + "\n");
             walked = git.attempt(walk, revisions);
         }
-        if (!walked.status.ok()) refuse_incomplete(complaint_of(walked));
+        if (is_machine_fault(walked)) throw TemporaryError("git rev-list failed: {}", failure_message(walked));
+        if (!walked.status.ok()) refuse_incomplete(failure_message(walked));
         tips = peel_to_commits(git, tips);
         if (tips.at(0) != arrival.label.commit) refuse_damaged("it is not of a commit");
         if (arrival.label.shallow.empty())

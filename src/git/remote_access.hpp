@@ -13,12 +13,12 @@ class RemoteAccess {
 public:
     RemoteAccess(const Path& mirror, const Remote& remote);
 
-    /// Gives git the `options`, the URL and then the `refs`. Returns its output, or its complaint. Throws Error when
-    /// the server stalls.
+    /// Gives git the `options`, the URL and then the `refs`. Returns its output, or its message. Throws
+    /// TemporaryError when the server stalls.
     Result<std::string> attempt(Strings options, const Strings& refs) const;
-    /// Throws Error with the complaint.
+    /// Throws TemporaryError with the message.
     std::string run(const Strings& options, const Strings& refs) const;
-    [[noreturn]] void give_up(std::string_view complaint) const;
+    [[noreturn]] void give_up(std::string_view reason) const;
 
 private:
     void use_http_credentials(const Remote& remote);
@@ -26,7 +26,6 @@ private:
     std::string explain(const os::Captured& done) const;
 
     std::string url_;
-    Duration stall_limit_;
     Git git_;
     Strings secrets_;
     std::vector<os::Fd> ssh_files_;

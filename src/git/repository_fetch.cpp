@@ -9,9 +9,9 @@
 namespace ciorch::git {
 namespace {
 
-/// In packs. The second is where even a fetch that somebody waits for stops to tidy.
-constexpr std::size_t untidy = 24;
-constexpr std::size_t too_untidy = 200;
+/// A mirror with more packs is repacked. The higher limit is for a fetch that somebody waits for.
+constexpr std::size_t most_packs_when_idle = 24;
+constexpr std::size_t most_packs = 200;
 
 /// Holds the URL that the default branch was learnt from.
 Path source_file(const Path& mirror) {
@@ -44,7 +44,7 @@ bool remove_leftovers(const Path& mirror) {
 }
 
 Result<std::string> fetch_refs(const Path& mirror, const RemoteAccess& access, const Strings& refs) {
-    // The progress is the sign of life that the stall limit goes by.
+    // The stall limit watches the progress output.
     const Strings options{"fetch",
                           "--progress",
                           "--prune",
@@ -96,9 +96,17 @@ void make_if_missing(const Path& mirror) {
     os::replace_file(identity, os::random_hex(16));
 }
 
+void repack_above(const Path& mirror, std::size_t packs) {
+    if (!is_cluttered(mirror / "objects", packs)) return;
+    remove_leftovers(mirror);
+    const Git git = git_at(mirror);
+    join_packs(git);
+    git.run({"pack-refs", "--all"});
+}
+
 }  // namespace
 
-void Repository::fetch(bool learn_default_branch) const {
+void Repository::fetch(bool learn_default_branch) const try {
     make_if_missing(folder_);
     const RemoteAccess access(folder_, remote_);
     const std::string url = without_credentials(remote_.url);
@@ -116,31 +124,28 @@ void Repository::fetch(bool learn_default_branch) const {
     } else if (lacks_default_branch()) {
         learn_layout(folder_, access);
     }
-    if (learn_default_branch || is_cluttered(objects(), too_untidy)) tidy();
+    repack_above(folder_, learn_default_branch ? most_packs_when_idle : most_packs);
+} catch (const std::exception& error) {
+    throw TemporaryError("{}", error.what());
 }
 
-bool Repository::fetch_commit(const std::string& commit, const std::string& ref) const {
+bool Repository::fetch_commit(const std::string& commit, const std::string& ref) const try {
     if (!is_commit_id(commit)) return false;
     if (read_refs(folder_).empty()) fetch(false);
-    if (has_commit(commit)) return true;
+    if (!commit_of(commit).empty()) return true;
     if (!resolve(commit)) return false;
-    if (is_cluttered(objects(), too_untidy)) tidy();
+    repack_above(folder_, most_packs);
 
     // What arrives needs no ref, since nothing is ever dropped.
     const RemoteAccess access(folder_, remote_);
-    if (is_ref_name(ref) && fetch_refs(folder_, access, {ref}) && has_commit(commit)) return true;
-    if (fetch_refs(folder_, access, {commit})) return has_commit(commit);
-    // Servers word it differently that they lack a commit, so this tells that from being out of reach.
+    if (is_ref_name(ref) && fetch_refs(folder_, access, {ref}) && !commit_of(commit).empty()) return true;
+    if (fetch_refs(folder_, access, {commit})) return !commit_of(commit).empty();
+    // Servers differ in how they report a missing commit. If this call succeeds, the commit is missing and the remote
+    // is up.
     access.run({"ls-remote", "--heads"}, {});
     return false;
-}
-
-void Repository::tidy() const {
-    if (!is_cluttered(objects(), untidy)) return;
-    remove_leftovers(folder_);
-    const Git git = git_at(folder_);
-    join_packs(git);
-    git.run({"pack-refs", "--all"});
+} catch (const std::exception& error) {
+    throw TemporaryError("{}", error.what());
 }
 
 }  // namespace ciorch::git

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "ciorch/git/shipment.hpp"
 
 #include "bare.hpp"
@@ -26,15 +24,16 @@ void ship_pack(const Snapshot& snapshot, const StringMap& refs, Strings known, S
                          "--delta-base-offset"});
     packer.write(revisions);
     packer.end_input();
-    while (packer.wait() != Process::Wait::ended) writer.add(std::exchange(packer.output(), {}));
+    while (packer.wait()) writer.add(std::exchange(packer.output(), {}));
     if (const os::Captured done = packer.finish(); !done.status.ok()) {
         if (snapshot.is_partial) {
             throw Error(
                 "cannot send a partial clone that lacks objects; use a full clone, or get them with 'git fetch "
                 "--refetch --no-filter' ({})",
-                complaint_of(done));
+                failure_message(done));
         }
-        throw Error("cannot pack the source: {}", complaint_of(done));
+        if (is_machine_fault(done)) throw TemporaryError("cannot pack the source: {}", failure_message(done));
+        throw Error("cannot pack the source: {}", failure_message(done));
     }
     writer.end_section();
 }
@@ -67,7 +66,6 @@ void ship_snapshot(const Snapshot& snapshot, const Strings& known, ShipmentWrite
 }  // namespace
 
 void ship(const Snapshot& snapshot, const Strings& known, int file) {
-    lseek(file, 0, SEEK_END);  // a pipe or socket is always there
     ShipmentWriter writer(file);
     ship_snapshot(snapshot, known, writer);
 }

@@ -94,7 +94,7 @@ WorkingTree WorkingTree::find(const Path& folder) {
     const os::Captured found = git.attempt({"rev-parse", "--show-toplevel", "--git-common-dir"});
     if (!found.status.ok()) {
         if (found.errors.contains("not a git repository (or any")) return tree;
-        throw Error("git cannot read the repository at {}: {}", folder.string(), complaint_of(found));
+        throw Error("git cannot read the repository at {}: {}", folder.string(), failure_message(found));
     }
     const Strings lines = split(found.output, '\n');
     WorkingTree configured = with_config.get();
@@ -152,9 +152,10 @@ std::vector<Change> WorkingTree::changes(const Path& scratch) const {
 }
 
 std::optional<Strings> WorkingTree::changed_since(const std::string& base) const {
-    auto committed = changed_paths(git(), base, "HEAD");
+    const auto committed = git().ask({"diff-tree", "-r", "--name-only", "--no-renames", "--ignore-submodules=none",
+                                      "-z", "--end-of-options", base, "HEAD", "--"});
     if (!committed) return std::nullopt;
-    Strings paths = std::move(*committed);
+    Strings paths = split_entries(*committed);
     const os::TemporaryFolder scratch(std::filesystem::temp_directory_path(), "ciorch-");
     for (Change& change : changes(scratch.path())) paths.push_back(std::move(change.path));
     std::ranges::sort(paths);

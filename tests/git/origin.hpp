@@ -8,6 +8,18 @@
 
 namespace ciorch::test {
 
+/// "temporary" or "final" for the error that `call` throws, or else "none".
+inline std::string failure_kind(const std::function<void()>& call) {
+    try {
+        call();
+        return "none";
+    } catch (const TemporaryError&) {
+        return "temporary";
+    } catch (const Error&) {
+        return "final";
+    }
+}
+
 /// A repository in root() that has no commit yet, and room beside it for mirrors, snapshots and checkouts.
 class Origin : public Project {
 public:

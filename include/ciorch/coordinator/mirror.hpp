@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -9,32 +8,46 @@
 
 namespace ciorch::coordinator {
 
-/// The files of one remote repository at the commits that have been asked for. All runs share them, but each gets them
-/// only if the server has let its token read the repository, or lets that be read with none. All of it throws Error.
+struct FetchLimits {
+    /// For another user of the same repository, which may be in the middle of a large transfer.
+    Duration lock = std::chrono::minutes(30);
+    Duration stall = git::default_stall_limit;
+};
+
+/// Caches the files of one remote repository of actions or workflows, at the commits that have been asked for. All runs
+/// share the files, but a run gets them only if the remote has accepted its token, or needs none. It throws Error when
+/// the remote refuses or lacks what is asked for, and TemporaryError when it cannot be reached or a limit is passed.
 class Mirror {
 public:
-    /// Waits for other users of the same repository, and keeps them out while it lives. `token` may be empty.
-    Mirror(const Path& root, std::string_view base_url, const std::string& repository, std::string token);
+    /// Locks the repository's folder for as long as it lives. `token` may be empty.
+    Mirror(const Path& root, std::string_view base_url, const std::string& repository, std::string token,
+           FetchLimits limits = {});
 
-    /// Asks the server what a branch or tag means now; when it does not answer, what it last meant will do.
+    /// Asks the remote where a branch or tag points now. If the remote does not answer, the last known commit is used.
     protocol::Fetched fetch(const std::string& ref) const;
-    /// Whether fetch() can do without the server.
+    /// Whether fetch() can succeed without the remote.
     bool has(const std::string& ref) const;
 
 private:
-    /// Holds the commit that a branch or tag last meant.
-    Path note_of(const std::string& ref) const;
-    /// Exists once the server has accepted the token. Its time is that of the last check.
-    Path permit_of(const std::string& token) const;
-    bool has_recent_permit() const;
-    void record_permit() const;
-    /// Fails when the server cannot be reached and has() holds for `wanted`. Throws for any other failure.
-    Result<std::optional<git::RemoteRef>> ask_server(const std::string& ref, const std::string& wanted) const;
+    /// Holds the last known commit of a branch or tag.
+    Path ref_file(const std::string& ref) const;
+    /// Exists once the remote has accepted the token. Its time is that of the last check.
+    Path access_file(const std::string& token) const;
+    bool has_recent_access() const;
+    void record_access() const;
+    /// Calls the remote, unless it was found unreachable while this object waited for the lock. Otherwise each waiting
+    /// job would sit through the stall limit in turn.
+    template <class Call>
+    auto unless_unreachable(const Call& call) const;
+    /// Fails when the remote cannot be reached and has() holds for `wanted`. Throws for any other failure.
+    Result<std::optional<git::RemoteRef>> ask_remote(const std::string& ref, const std::string& wanted) const;
     Path unpack(const std::string& commit) const;
 
     std::string url_;
     std::string token_;
     Path folder_;
+    Duration stall_limit_;
+    Timestamp created_at_ = timestamp_now();
     os::Fd lock_;
 };
 

@@ -39,6 +39,9 @@ struct Checkout {
     /// Whether a later `git fetch` can go to `origin` itself. If not, it reads the snapshot.
     bool reaches_origin = false;
 
+    /// For the fetch, as in Git::with_stall_limit().
+    std::optional<Duration> stall_limit;
+
     /// Settings that hold a token for `url`.
     StringMap credentials;
     std::string ssh_command;

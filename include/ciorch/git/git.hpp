@@ -7,6 +7,9 @@
 
 namespace ciorch::git {
 
+/// How long a remote may be silent before a fetch gives up.
+inline constexpr Duration default_stall_limit = std::chrono::seconds(25);
+
 /// The `git` command, set up for one folder. It never prompts, and ignores the variables by which a git hook's
 /// environment would point it at another repository.
 class Git {
@@ -17,27 +20,38 @@ public:
     Git with_variable(const std::string& name, std::string value) const;
     /// For each command.
     Git with_time_limit(Duration limit) const;
+    /// For commands that reach a remote. One that prints nothing for this long throws TemporaryError, so a fetch needs
+    /// `--progress`. It replaces the time limit with one of several hours.
+    Git with_stall_limit(Duration limit) const;
     /// Passed in the environment, so that it may be a credential.
     Git with_config(const std::string& key, std::string value) const;
 
-    /// Its output. Throws Error with git's message.
+    /// Its output. Throws git's message: as a TemporaryError after a time limit, a fault of this machine or, with a
+    /// stall limit, any failure but the remote's refusal, and otherwise as an Error.
     std::string run(const Strings& arguments, std::string_view input = {}) const;
-    /// Its output without the last line end; empty when git fails.
+    /// Its output without the last line end; empty when git fails. Throws TemporaryError after a time limit or a fault
+    /// of this machine.
     std::optional<std::string> ask(const Strings& arguments) const;
     os::Captured attempt(const Strings& arguments, std::string_view input = {}) const;
     os::Command command(const Strings& arguments) const;
 
     const Path& folder() const { return folder_; }
+    std::optional<Duration> time_limit() const { return time_limit_; }
     bool is_installed() const;
 
 private:
     Path folder_;
     StringMap env_;
     std::optional<Duration> time_limit_;
+    std::optional<Duration> stall_limit_;
 };
 
 /// Why a command failed, on one line.
-std::string complaint_of(const os::Captured& done);
+std::string failure_message(const os::Captured& done);
+/// Whether the command was killed or ran out of a resource, so that it may succeed next time.
+bool is_machine_fault(const os::Captured& done);
+/// Whether git's message says that the remote has denied access. Forges report a private repository as missing.
+bool is_access_denied(std::string_view message);
 /// The entries of output made with `-z`.
 Strings split_entries(std::string_view output);
 bool is_commit_id(std::string_view text);

@@ -17,32 +17,33 @@ struct Remote {
     /// For SSH: the texts of a private key and of known_hosts. Without the latter, a host's first key is kept.
     std::string ssh_key;
     std::string known_hosts;
-    /// How long the server may be silent before a command gives up.
-    Duration stall_limit = std::chrono::seconds(60);
+    Duration stall_limit = default_stall_limit;
 };
 
 /// Fails with why the text cannot be Remote::ssh_key.
 Result<void> check_ssh_key(std::string_view text);
 
-/// A server's bare copy of a remote repository. It never drops an object, since snapshots borrow them. One thread at a
-/// time may change it, while others read. All of it throws Error, with no credential in the message.
+/// Repository loads libgit2 at its first read. A server calls this at its start, to fail early with an Error that says
+/// what to install.
+void load_libgit2();
+
+/// A mirror: the server's bare copy of a remote repository. It never drops an object, since snapshots borrow them. One
+/// thread at a time may change it, while others read. A failed fetch or write throws TemporaryError, and a commit that
+/// can never be read throws Error. No message holds a credential.
 class Repository {
 public:
     /// Makes `folder` at the first fetch.
     Repository(Path folder, Remote remote);
 
-    /// Makes its branches and tags those of the remote. With `learn_default_branch` it asks for that too, as it always
-    /// does the first time.
+    /// Makes its branches and tags those of the remote. With `learn_default_branch`, and always the first time, it also
+    /// asks which branch is the default. That form is for when nobody waits, so it also repacks a mirror that has many
+    /// packs.
     void fetch(bool learn_default_branch) const;
     /// Tries to get `commit`, by way of the remote's `ref` and then by its id. Returns whether it is here now, and
     /// throws only when the remote cannot be reached.
     bool fetch_commit(const std::string& commit, const std::string& ref) const;
 
-    /// Joins packs and refs once they are many, and else does nothing. It is a change, for when nobody waits.
-    /// fetch(true) does it too, and other fetches only when that has not happened for some hundred of them.
-    void tidy() const;
-
-    /// Without `refs/heads/`. Starts no process.
+    /// Without `refs/heads/`.
     std::string default_branch() const;
     /// From each branch and tag in full to its commit.
     StringMap refs() const;
@@ -61,7 +62,8 @@ public:
     std::optional<Contents> read(const std::string& revision, const Strings& folders, std::size_t limit) const;
     Result<std::string> read_file(const std::string& commit, const std::string& path, std::size_t limit) const;
 
-    /// The paths that differ, with both names of what was renamed. Empty when a commit is not here.
+    /// The paths that differ, with both names of what was renamed. Empty when a commit is not here, or when the changed
+    /// folders have about a million entries.
     std::optional<Strings> changed(const std::string& from, const std::string& to) const;
     std::optional<std::string> merge_base(const std::string& a, const std::string& b) const;
     /// Those that `to` has and none of the `known` commits has, oldest first; of many, the `most` newest. A known
@@ -70,12 +72,12 @@ public:
     /// A commit with the parents `base` and `head`, the same whenever they are. Fails when they conflict.
     Result<std::string> merge(const std::string& base, const std::string& head) const;
 
-    /// Makes one in a new folder under `parent`, as Snapshot::take() does, with all branches and tags, and `ref` at
+    /// Makes a snapshot in a new folder under `parent`, with all branches and tags, and `ref` at
     /// `commit`. Its checkouts push to the remote.
     Snapshot snapshot(const std::string& commit, const std::string& ref, const Path& parent) const;
-    /// Makes one in the empty `folder` of what the remote has now, building on an `earlier` one. Its commit is the one
-    /// that is `wanted`: an id, or the name of a branch, tag or ref, which the remote may have as `remote_name`.
-    /// Returns the ref in full too. It changes nothing here, so any thread may call it.
+    /// Makes a snapshot of what the remote has now in the empty `folder`, building on an `earlier` one. Its commit is
+    /// the one that is `wanted`: an id, or the name of a branch, tag or ref, which the remote may have as
+    /// `remote_name`. Returns the ref in full too. It changes nothing here, so any thread may call it.
     std::pair<Snapshot, std::string> current_snapshot(const Snapshot& earlier, const std::string& wanted,
                                                       const std::string& remote_name, const Path& folder) const;
     /// Its objects, for a shipment to build on. The folder may not exist yet.
@@ -84,7 +86,8 @@ public:
 private:
     /// The id that an id or a full ref names, which may be a tag's, and may not be here.
     std::optional<std::string> resolve(const std::string& revision) const;
-    bool has_commit(const std::string& commit) const;
+    /// The commit that it leads to through annotated tags; empty when that is not here.
+    std::string commit_of(const std::string& revision) const;
 
     Path folder_;
     Remote remote_;

@@ -22,7 +22,7 @@ struct Dock {
 /// Commits that the dock has with all their history, newest first, and at most 1,000. Within that number, the ids
 /// of the large files that shipments brought follow, so that ship() leaves those out too.
 Strings known_commits(const Dock& dock);
-/// Appends the snapshot to `file`, without what the `known` commits hold. Those that it does not have are passed over.
+/// Writes the snapshot at the position of `file`, without what the `known` commits hold. Unknown ids are ignored.
 void ship(const Snapshot& snapshot, const Strings& known, int file);
 
 enum class Sender : std::uint8_t {
