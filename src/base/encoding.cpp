@@ -53,16 +53,16 @@ std::string to_utf8(std::string_view bytes) {
 Utf8Character first_character(std::string_view text) {
     const auto lead = static_cast<unsigned char>(text.front());
     if (lead < 0x80) return {lead, 1, true};
-    const Utf8Character stray{lead, 1, false};
+    const Utf8Character invalid{lead, 1, false};
     const std::size_t size = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-    if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return stray;
+    if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return invalid;
     char32_t code = lead & (0x7FU >> size);
     for (std::size_t i = 1; i < size; ++i) {
-        if (!is_continuation(text[i])) return stray;
+        if (!is_continuation(text[i])) return invalid;
         code = code << 6U | (static_cast<unsigned char>(text[i]) & 0x3FU);
     }
     const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-    if (overlong || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return stray;
+    if (overlong || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return invalid;
     return {code, size, true};
 }
 

@@ -41,7 +41,7 @@ std::optional<Seconds> time_to_reset(const StringMap& headers, Seconds now) {
     if (first_header(headers, {"X-RATELIMIT-REMAINING", "RATELIMIT-REMAINING"}) != "0") return std::nullopt;
     const auto reset = read_seconds(first_header(headers, {"X-RATELIMIT-RESET", "RATELIMIT-RESET"}));
     if (!reset) return usual_pause;
-    // The forges give a moment, and some proxies a length of time.
+    // Forges send a Unix time, and some proxies a number of seconds.
     constexpr Seconds earliest_moment = 1'000'000'000;
     return *reset < earliest_moment ? *reset : *reset - now;
 }
@@ -62,18 +62,18 @@ bool is_unknown_commit(Kind kind, const net::Answer& answer) {
 
 }  // namespace
 
-std::string complaint_of(const net::Answer& answer) {
+std::string error_message(const net::Answer& answer) {
     const expr::Value body = expr::parse_json(answer.body).value_or(expr::Value());
-    std::string complaint = fmt::format("HTTP {}", answer.status);
+    std::string message = fmt::format("HTTP {}", answer.status);
     for (const char* key : {"message", "error", "error_description", "errors"}) {
         const expr::Value& words = body[key];
-        if (words.truthy()) complaint += ": " + (words.is_string() ? words.string() : expr::to_json(words));
+        if (words.truthy()) message += ": " + (words.is_string() ? words.string() : expr::to_json(words));
     }
-    if (answer.ok()) complaint += ": this is not an answer of the forge's API";
+    if (answer.ok()) message += ": this is not an answer of the forge's API";
     if (const std::string location = value_of(answer.headers, "LOCATION"); answer.status / 100 == 3) {
-        complaint += ": moved to " + location;
+        message += ": moved to " + location;
     }
-    return printable(complaint);
+    return printable(message);
 }
 
 Duration pause_of(const net::Answer& answer, Timestamp now) {
@@ -102,7 +102,7 @@ bool is_forbidden(const net::Answer& answer) {
 
 Posted::Outcome outcome_of(Kind kind, State state, const net::Answer& answer) {
     using enum Posted::Outcome;
-    // The forges answer with what they have made. A proxy's page for signing in says 200 too.
+    // A forge answers with the status that it created. A proxy's sign-in page has the code 200 too.
     if (answer.ok()) return answer.status == 201 || expr::parse_json(answer.body) ? done : try_later;
     if (kind == Kind::gitlab && is_in_state_already(state, answer)) return done;
     if (is_unknown_commit(kind, answer)) return refused;

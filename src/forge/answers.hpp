@@ -10,10 +10,11 @@
 namespace ciorch::forge {
 
 /// The status and the forge's own words, on one line.
-std::string complaint_of(const net::Answer& answer);
+std::string error_message(const net::Answer& answer);
 /// At most an hour. `now` serves when the answer has no date.
 Duration pause_of(const net::Answer& answer, Timestamp now);
-/// Where a redirect leads, behind `api_url`. Unset for another answer, and for a place that is not to get the token.
+/// The target of a redirect, relative to `api_url`. Unset for another answer, and for a target outside `api_url`, which
+/// must not get the token.
 std::optional<std::string> moved_to(const net::Answer& answer, std::string_view api_url);
 /// GitHub takes 1,000 statuses of one name for one commit, which a frequent schedule reaches within days.
 bool is_name_used_up(const net::Answer& answer);

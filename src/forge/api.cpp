@@ -121,9 +121,9 @@ private:
     Posted post_here(const CommitStatus& status) {
         net::Answer answer = send_status(project_target_, status);
         for (unsigned number = 2; is_name_used_up(answer) && number <= most_names; ++number) {
-            CommitStatus sequel = status;
-            sequel.name += fmt::format(" #{}", number);
-            answer = send_status(project_target_, sequel);
+            CommitStatus numbered = status;
+            numbered.name += fmt::format(" #{}", number);
+            answer = send_status(project_target_, numbered);
         }
         // Gitea's answer for a commit that it does not have looks like an outage.
         if (kind_ == Kind::gitea && answer.status == 500 && lacks_commit(status.commit)) {
@@ -142,7 +142,7 @@ private:
         Posted posted = post_here(status);
         if (posted.outcome != Posted::Outcome::done) return posted;
         const net::Answer answer = send_note(status, fork.number);
-        return is_forbidden(answer) ? Posted{Posted::Outcome::refused, complaint(answer)} : result_of(status, answer);
+        return is_forbidden(answer) ? Posted{Posted::Outcome::refused, message_for(answer)} : result_of(status, answer);
     }
 
     net::Answer send_note(const CommitStatus& status, std::uint64_t request) {
@@ -163,11 +163,12 @@ private:
 
     Posted result_of(const CommitStatus& status, const net::Answer& answer) const {
         const Posted::Outcome outcome = outcome_of(kind_, status.state, answer);
-        return {outcome, outcome == Posted::Outcome::done ? "" : complaint(answer), pause_of(answer, timestamp_now())};
+        return {outcome, outcome == Posted::Outcome::done ? "" : message_for(answer),
+                pause_of(answer, timestamp_now())};
     }
 
-    std::string complaint(const net::Answer& answer) const {
-        const std::string text = complaint_of(answer);
+    std::string message_for(const net::Answer& answer) const {
+        const std::string text = error_message(answer);
         return abbreviate(token_.empty() ? text : replace_all(text, token_, "***"), 400);
     }
 
@@ -199,10 +200,10 @@ private:
         net::Answer answer = send({.target = target});
         if (answer.ok()) return answer;
         if (const Duration pause = pause_of(answer, timestamp_now()); pause > Duration::zero())
-            throw RateLimited(complaint(answer), pause);
-        if (is_forbidden(answer)) throw Forbidden("{}", complaint(answer));
-        if (answer.is_outage() || answer.status >= 500) throw TemporaryError("{}", complaint(answer));
-        throw Error("{}", complaint(answer));
+            throw RateLimited(message_for(answer), pause);
+        if (is_forbidden(answer)) throw Forbidden("{}", message_for(answer));
+        if (answer.is_outage() || answer.status >= 500) throw TemporaryError("{}", message_for(answer));
+        throw Error("{}", message_for(answer));
     }
 
     expr::Array get_pages(std::string_view target) {

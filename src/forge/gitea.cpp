@@ -33,7 +33,7 @@ std::string_view gitea_edit_action(const Value& payload) {
     return is_draft ? "converted_to_draft" : "ready_for_review";
 }
 
-/// Gitea seldom tells which labels changed, and a removal then passes for `labeled`.
+/// Gitea seldom says which labels changed, and a removal is then reported as `labeled`.
 Value gitea_label_update(const Value& payload) {
     const expr::Array& added = payload["changes"]["added_labels"].items();
     const expr::Array& removed = payload["changes"]["removed_labels"].items();
@@ -70,7 +70,7 @@ Event gitea_pull_request_event(const Value& given) {
 Value translate_gitea_pull_request(const Value& request) {
     const Value& head = request["head"];
     const Value& base = request["base"];
-    // Workflows tell a fork by comparing `head.repo` with their own repository.
+    // Workflows detect a fork by comparing `head.repo` with their own repository.
     const Value head_repository = has_no_head_branch(request) ? Value() : head["repo"];
     return with(request,
                 {{"draft", request["draft"].is_null() ? is_draft_title(request["title"]) : request["draft"].truthy()},

@@ -147,7 +147,7 @@ Event gitlab_merge_request_event(const Value& payload) {
     }
     if (request["last_commit"].is_null()) return ignored_event("merge_request", "the merge request has no commits");
 
-    // `user` is whoever acted. Of the author there is only the id.
+    // `user` is whoever caused the event. The payload has only the id of the author.
     const Value& actor = payload["user"];
     const Value& author_id = request["author_id"];
     const bool is_author = author_id.truthy() && actor["id"].to_number() == author_id.to_number();
@@ -174,7 +174,7 @@ Event translate_gitlab_event(const Value& payload) {
 Value translate_listed_merge_request(const Value& request, const Value& project) {
     const Value& source_id = request["source_project_id"];
     const bool is_own = source_id.truthy() && source_id.to_number() == request["target_project_id"].to_number();
-    // Of a fork the list has only the id.
+    // The list has only the id of a fork.
     const Value fork = source_id.truthy() ? Value(Object()) : Value();
     return gitlab_pull_request(with(request, {{"source", is_own ? project : fork}, {"target", project}}));
 }

@@ -8,7 +8,7 @@
 namespace ciorch::git {
 namespace {
 
-/// A new file is for all to read, and one that is there may have readers.
+/// write_file() makes a new file readable by all. An existing file is replaced in one step, since it may be in use.
 void put_file(const Path& file, std::string_view text) {
     if (!os::exists(file)) {
         os::write_file(file, text);
@@ -35,7 +35,7 @@ void add_loose_refs(const Path& folder, const std::string& prefix, StringMap& re
 
 }  // namespace
 
-void lay_out(const Path& folder, const Layout& layout) {
+void init_bare(const Path& folder, const Layout& layout) {
     for (const char* name : {"objects", "objects/info", "objects/pack", "refs"}) os::make_folders(folder / name);
     if (!layout.borrowed.empty())
         os::write_file(folder / "objects/info/alternates", join(layout.borrowed, "\n") + "\n");
@@ -119,10 +119,10 @@ void write_refs(const Path& folder, const StringMap& refs) {
     os::write_file(folder / "packed-refs", format_refs(refs));
 }
 
-bool is_cluttered(const Path& objects, std::size_t most) {
+bool needs_repack(const Path& objects, std::size_t most) {
     const auto packs = static_cast<std::size_t>(std::ranges::count_if(
         os::list_names(objects / "pack"), [](const auto& name) { return name.ends_with(".idx"); }));
-    // One of the 256 folders stands for all, and 32 loose objects for a pack.
+    // Loose objects are estimated from one of their 256 folders, and 32 of them count as one pack.
     return packs > most || os::list_names(objects / "00").size() * 256 / 32 > most;
 }
 

@@ -21,7 +21,7 @@ struct Layout {
 };
 
 /// Keeps the objects and refs that `folder` has.
-void lay_out(const Path& folder, const Layout& layout);
+void init_bare(const Path& folder, const Layout& layout);
 /// Its commands have a time limit that is long enough to repack a large repository.
 Git git_at(const Path& folder);
 bool uses_sha256(const Path& folder);
@@ -44,7 +44,7 @@ std::optional<std::string> read_ref(const Path& folder, const std::string& name)
 void write_refs(const Path& folder, const StringMap& refs);
 
 /// Whether there are more than `most` packs, or loose objects that slow a reader as much.
-bool is_cluttered(const Path& objects, std::size_t most);
+bool needs_repack(const Path& objects, std::size_t most);
 /// Joins loose objects and the smaller packs. It drops nothing, whether or not a ref leads to it. The repository must
 /// borrow nothing.
 void join_packs(const Git& git);

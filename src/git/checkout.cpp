@@ -19,9 +19,9 @@ bool has_large_history(const Snapshot& snapshot) {
     return size > largest_copied_history;
 }
 
-class Filler {
+class CheckoutBuilder {
 public:
-    Filler(const Git& base, Checkout request, const Warn& warn)
+    CheckoutBuilder(const Git& base, Checkout request, const Warn& warn)
         : base_(base),
           request_(std::move(request)),
           warn_(warn),
@@ -41,7 +41,7 @@ public:
         RemoteRef target = resolve();
         if (!is_reused) make_repository(target);
         fetch(target);
-        narrow();
+        apply_sparse_patterns();
         if (const auto branch = branch_of(target); branch && !request_.detaches) {
             git_.run({"checkout", "--quiet", "--force", "-B", *branch, "refs/remotes/origin/" + *branch, "--"});
         } else {
@@ -101,7 +101,7 @@ private:
         request_.reaches_origin = true;
     }
 
-    /// Readies what an earlier checkout of the same repository has left.
+    /// Prepares an earlier checkout of the same repository for reuse. False when there is none, or it is unusable.
     bool reuse_repository() const {
         const Path repository = request_.folder / ".git";
         if (request_.origin.empty() || !os::is_folder(repository) ||
@@ -151,7 +151,7 @@ private:
         }
     }
 
-    /// What a fetch of depth 1 leaves, without its hashing every file again.
+    /// Has the result of a fetch of depth 1, without hashing every file again.
     void copy_commit(const Snapshot& snapshot, const std::string& commit) const {
         const Path repository = request_.folder / ".git";
         borrow_objects(snapshot);
@@ -169,7 +169,7 @@ private:
         os::remove_tree(request_.folder / ".git/objects/info/alternates");
     }
 
-    /// They leave the refs that those of actions/checkout leave.
+    /// The fetch creates the same refs as actions/checkout does.
     Strings refspecs(const RemoteRef& target) const {
         const bool whole = request_.depth == 0;
         const bool has_all_tags = whole || (request_.tags && !request_.has_old_tag_rules);
@@ -240,7 +240,7 @@ private:
         if (!local.empty() && !keeps_annotation) git_.run({"update-ref", local, target.commit});
     }
 
-    void narrow() const {
+    void apply_sparse_patterns() const {
         if (request_.sparse.empty()) return;
         // Before 2.35, `set` takes an option for one more pattern.
         git_.run({"sparse-checkout", "init", request_.sparse_cone ? "--cone" : "--no-cone"});
@@ -259,7 +259,7 @@ private:
             .run({"lfs", "pull", request_.url == request_.origin && !request_.url.empty() ? "origin" : "source"});
     }
 
-    /// Those that the user has come from their snapshots, and the others from their own remotes.
+    /// Submodules that the user has checked out come from their snapshots, and the others from their own remotes.
     void fill_submodules() const {
         const Git top = request_.url.empty() ? git_ : git_.with_config("remote.origin.url", request_.url);
         top.run({"submodule", "--quiet", "sync"});
@@ -323,7 +323,7 @@ private:
 }  // namespace
 
 RemoteRef check_out(const Git& git, const Checkout& request, const Warn& warn) {
-    return Filler(git, request, warn).fill();
+    return CheckoutBuilder(git, request, warn).fill();
 }
 
 }  // namespace ciorch::git

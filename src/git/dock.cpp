@@ -12,18 +12,19 @@ namespace ciorch::git {
 namespace {
 
 constexpr std::size_t most_known = 1000;
-/// Shares of those. The rest is recent history, for a sender that lacks the tips.
-constexpr std::size_t most_shipped_tips = 400;
+/// These three count toward `most_known`. Recent history fills the rest, for a sender that lacks the tips.
+constexpr std::size_t most_received_tips = 400;
 constexpr std::size_t most_borrowed_tips = 200;
 constexpr std::size_t most_known_large_files = 400;
 
 constexpr std::size_t most_recorded_tips = 5000;
-constexpr std::size_t most_pool_packs = 24;
+constexpr std::size_t most_shared_packs = 24;
 
-/// A mirror that is made anew may lack what earlier shipments built on, so it gets a new pool.
-Path dock_pool_of(const Dock& dock, const Path& borrowed, bool is_sha256) {
+/// A mirror that is made anew may lack what earlier shipments built on, so it gets a new folder.
+Path received_objects_folder(const Dock& dock, const Path& borrowed, bool is_sha256) {
     const std::string identity = borrowed.empty() ? "" : os::read_file(identity_file(borrowed)).value_or("");
-    return pool_of(dock.parent, fmt::format("dock\n{}\n{}\n{}\n{}", is_sha256, borrowed.native(), identity, dock.name));
+    return shared_folder(dock.parent,
+                         fmt::format("dock\n{}\n{}\n{}\n{}", is_sha256, borrowed.native(), identity, dock.name));
 }
 
 void move_file(const Path& from, const Path& to) {
@@ -41,7 +42,7 @@ struct DatedCommit {
 std::vector<DatedCommit> list_dated(const Git& git, const Strings& tips, bool with_history, std::size_t most) {
     std::vector<DatedCommit> commits;
     if (tips.empty()) return commits;
-    // A count would turn the walk on again.
+    // `--max-count` would cancel `--no-walk`.
     const std::string extent = with_history ? fmt::format("--max-count={}", most) : "--no-walk";
     for (const auto& line :
          nonblank_lines(git.run({"rev-list", "--timestamp", extent, "--stdin"}, join(tips, "\n") + "\n"))) {
@@ -51,77 +52,77 @@ std::vector<DatedCommit> list_dated(const Git& git, const Strings& tips, bool wi
     return commits;
 }
 
-void add_known(const Dock& dock, const DockPool& pool, std::vector<DatedCommit>& tips,
+void add_known(const Dock& dock, const SharedObjects& shared, std::vector<DatedCommit>& tips,
                std::vector<DatedCommit>& history) {
-    Strings shipped = pool.shipped_tips();
-    shipped.resize(std::min(shipped.size(), most_shipped_tips));
+    Strings received = shared.received_tips();
+    received.resize(std::min(received.size(), most_received_tips));
     Strings branches;
-    for (const auto& [name, id] : pool.borrowed_refs()) {
+    for (const auto& [name, id] : shared.borrowed_refs()) {
         if (name.starts_with(branch_prefix)) branches.push_back(id);
     }
-    if (shipped.empty() && branches.empty()) return;
+    if (received.empty() && branches.empty()) return;
 
-    const os::TemporaryFolder bench = make_workplace(dock);
-    pool.lay_out_bench(bench.path());
-    const Git git = git_at(bench.path());
-    std::ranges::move(list_dated(git, shipped, false, most_shipped_tips), std::back_inserter(tips));
+    const os::TemporaryFolder staging = make_staging_folder(dock);
+    shared.init_staging(staging.path());
+    const Git git = git_at(staging.path());
+    std::ranges::move(list_dated(git, received, false, most_received_tips), std::back_inserter(tips));
     std::ranges::move(list_dated(git, branches, false, most_borrowed_tips), std::back_inserter(tips));
-    append(shipped, branches);
-    std::ranges::move(list_dated(git, shipped, true, most_known), std::back_inserter(history));
+    append(received, branches);
+    std::ranges::move(list_dated(git, received, true, most_known), std::back_inserter(history));
 }
 
 }  // namespace
 
-os::TemporaryFolder make_workplace(const Dock& dock) {
+os::TemporaryFolder make_staging_folder(const Dock& dock) {
     return {dock.parent, "arriving-"};
 }
 
-DockPool::DockPool(const Dock& dock, bool is_sha256) : is_sha256_(is_sha256) {
+SharedObjects::SharedObjects(const Dock& dock, bool is_sha256) : is_sha256_(is_sha256) {
     if (os::is_folder(dock.borrowed) && uses_sha256(dock.borrowed.parent_path()) == is_sha256)
         borrowed_ = dock.borrowed;
-    folder_ = dock_pool_of(dock, borrowed_, is_sha256);
+    folder_ = received_objects_folder(dock, borrowed_, is_sha256);
 }
 
-Strings DockPool::object_folders() const {
+Strings SharedObjects::object_folders() const {
     Strings folders{folder_ / "objects"};
     if (!borrowed_.empty()) folders.push_back(borrowed_);
     return folders;
 }
 
-Strings DockPool::shipped_tips() const {
+Strings SharedObjects::received_tips() const {
     Strings tips = nonblank_lines(os::read_file(folder_ / "tips").value_or(""));
     std::erase_if(tips, [&](const auto& id) { return !is_object_id(id, is_sha256_); });
     return tips;
 }
 
-StringMap DockPool::borrowed_refs() const {
+StringMap SharedObjects::borrowed_refs() const {
     if (borrowed_.empty() || os::exists(borrowed_.parent_path() / "shallow")) return {};
     return read_refs(borrowed_.parent_path());
 }
 
-void DockPool::lay_out_bench(const Path& bench) const {
+void SharedObjects::init_staging(const Path& staging) const {
     Strings present = object_folders();
     std::erase_if(present, [](const auto& objects) { return !os::is_folder(objects); });
-    lay_out(bench, {.uses_sha256 = is_sha256_, .borrowed = present});
+    init_bare(staging, {.uses_sha256 = is_sha256_, .borrowed = present});
 }
 
-void DockPool::take_in(const Path& bench, const Strings& large_files, const NewHistory& history) const {
+void SharedObjects::move_in(const Path& staging, const Strings& large_files, const NewHistory& history) const {
     os::make_folders(folder_);
     const os::Fd turn = os::lock(folder_, os::LockMode::exclusive);
-    if (read_head_ref(folder_).empty()) lay_out(folder_, {.uses_sha256 = is_sha256_});
+    if (read_head_ref(folder_).empty()) init_bare(folder_, {.uses_sha256 = is_sha256_});
     // The index last, since that is how readers find a pack.
     for (const char* extension : {".pack", ".idx"}) {
-        for (const Path& file : os::list_folder(bench / "objects/pack")) {
+        for (const Path& file : os::list_folder(staging / "objects/pack")) {
             if (file.extension() == extension) move_file(file, folder_ / "objects/pack" / file.filename());
         }
     }
-    for (const auto& id : large_files) move_file(bench / id, large_file_path(folder_, id));
+    for (const auto& id : large_files) move_file(staging / id, large_file_path(folder_, id));
     record(history);
-    if (is_cluttered(folder_ / "objects", most_pool_packs)) join_packs(git_at(folder_));
+    if (needs_repack(folder_ / "objects", most_shared_packs)) join_packs(git_at(folder_));
 }
 
 /// Keeps only commits that no other leads to, so that a few stand for all.
-void DockPool::record(const NewHistory& history) const {
+void SharedObjects::record(const NewHistory& history) const {
     if (history.tips.empty()) return;
     Strings heads;
     std::set<std::string> covered;
@@ -130,7 +131,7 @@ void DockPool::record(const NewHistory& history) const {
         if (covered.erase(ids[0]) == 0) heads.push_back(ids[0]);
         covered.insert(ids.begin() + 1, ids.end());
     }
-    const Strings older = shipped_tips();
+    const Strings older = received_tips();
     const std::set<std::string> used(history.tips.begin(), history.tips.end());
     std::ranges::copy_if(older, std::back_inserter(heads), [&](const auto& id) { return used.contains(id); });
     append(heads, older);
@@ -147,9 +148,9 @@ Strings known_commits(const Dock& dock) {
     std::vector<DatedCommit> history;
     Strings large_files;
     for (const bool is_sha256 : {false, true}) {
-        const DockPool pool(dock, is_sha256);
-        add_known(dock, pool, tips, history);
-        append(large_files, list_large_files(pool.folder(), most_known_large_files - large_files.size()));
+        const SharedObjects shared(dock, is_sha256);
+        add_known(dock, shared, tips, history);
+        append(large_files, list_large_files(shared.folder(), most_known_large_files - large_files.size()));
     }
 
     std::set<std::string> chosen;
@@ -158,7 +159,7 @@ Strings known_commits(const Dock& dock) {
             if (chosen.size() + large_files.size() < most_known) chosen.insert(commit.id);
         }
     }
-    // Of commits of one second, the history has children before their parents.
+    // The history goes first, since it lists children before parents even when their times are equal.
     std::ranges::move(tips, std::back_inserter(history));
     std::multimap<std::uint64_t, std::string, std::greater<>> by_time;
     for (DatedCommit& commit : history) {

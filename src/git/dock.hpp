@@ -14,21 +14,22 @@ struct NewHistory {
     std::string graph;
 };
 
-/// The objects that a dock's snapshots of one format of ids share. All of it throws Error.
-class DockPool {
+/// The objects that the snapshots in a dock share. SHA-1 and SHA-256 are kept apart. All of it throws Error.
+class SharedObjects {
 public:
-    DockPool(const Dock& dock, bool is_sha256);
+    SharedObjects(const Dock& dock, bool is_sha256);
 
     const Path& folder() const { return folder_; }
     Strings object_folders() const;
-    /// Objects that are here with all that they lead to: from shipments, the last used first, and borrowed.
-    Strings shipped_tips() const;
+    /// These two are present with all their history: the tips that were received, most recently used first, and the
+    /// refs of the borrowed repository.
+    Strings received_tips() const;
     StringMap borrowed_refs() const;
 
-    /// Makes a repository at `bench` that sees the pool's objects. Read the tips first, so that it sees theirs.
-    void lay_out_bench(const Path& bench) const;
-    /// Moves the pack and the large files of `bench` into the pool.
-    void take_in(const Path& bench, const Strings& large_files, const NewHistory& history) const;
+    /// Makes a staging repository that borrows these objects. Read the tips first, so that it has all their objects.
+    void init_staging(const Path& staging) const;
+    /// Moves the pack and the large files of a staging repository here.
+    void move_in(const Path& staging, const Strings& large_files, const NewHistory& history) const;
 
 private:
     void record(const NewHistory& history) const;
@@ -38,7 +39,7 @@ private:
     Path folder_;
 };
 
-/// For benches. Snapshot::remove_others() removes one that a crash left.
-os::TemporaryFolder make_workplace(const Dock& dock);
+/// A folder for staging repositories. Snapshot::remove_others() removes one that a crash left.
+os::TemporaryFolder make_staging_folder(const Dock& dock);
 
 }  // namespace ciorch::git

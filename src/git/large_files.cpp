@@ -8,7 +8,7 @@
 namespace ciorch::git {
 namespace {
 
-/// The first is what its three lines take at the least, and the second is from the specification.
+/// The sizes of an LFS pointer file: the least that its three lines take, and the specification's limit.
 constexpr std::size_t smallest_pointer = 100;
 constexpr std::size_t largest_pointer = 1023;
 

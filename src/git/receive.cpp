@@ -16,31 +16,32 @@ namespace {
 constexpr std::size_t most_snapshots = 1000;
 constexpr std::size_t deepest_submodule = 16;
 
-/// A snapshot that has been read and checked, and is not yet in the pool.
-struct Arrival {
-    Label label;
+/// A snapshot that has been read and checked, and is not yet among the shared objects.
+struct StagedSnapshot {
+    TransferHeader header;
     StringMap refs;
-    DockPool pool;
-    Path bench;
+    SharedObjects shared;
+    Path staging;
     NewHistory history;
-    std::vector<Arrival> submodules;
+    std::vector<StagedSnapshot> submodules;
 };
 
-void check_names(const Label& label, const StringMap& refs) {
-    const bool is_sha256 = label.commit.size() == 64;
+void check_names(const TransferHeader& header, const StringMap& refs) {
+    const bool is_sha256 = header.commit.size() == 64;
     const auto is_id = [&](const std::string& id) { return is_object_id(id, is_sha256); };
-    if (!is_id(label.commit) || !std::ranges::all_of(label.shallow, is_id)) refuse_damaged("a commit has no proper id");
-    if (!is_ref_name(label.head)) refuse_damaged("HEAD names no ref");
+    if (!is_id(header.commit) || !std::ranges::all_of(header.shallow, is_id))
+        refuse_damaged("a commit has no proper id");
+    if (!is_ref_name(header.head)) refuse_damaged("HEAD names no ref");
     for (const auto& [name, id] : refs) {
         // A replacement would make one commit look like another.
         if (!is_ref_name(name) || name.starts_with("refs/replace/") || !is_id(id))
             refuse_damaged(fmt::format("'{}' is no proper ref", abbreviate(printable(name), 100)));
     }
     std::set<std::string> seen;
-    for (const auto& id : label.large_files) {
+    for (const auto& id : header.large_files) {
         if (!is_object_id(id, true) || !seen.insert(id).second) refuse_damaged("a large file has no proper id");
     }
-    for (const Path path : label.submodules) {
+    for (const Path path : header.submodules) {
         if (path.empty() || path.is_absolute() || std::ranges::count(path, "..") > 0 || !seen.insert(path).second)
             refuse_damaged("a submodule has no proper path");
     }
@@ -50,36 +51,37 @@ void check_names(const Label& label, const StringMap& refs) {
     throw Error("the shipment is incomplete: {}", abbreviate(printable(why), 500));
 }
 
-class Unloader {
+class TransferUnpacker {
 public:
-    Unloader(const Dock& dock, int file) : dock_(dock), reader_(file), workplace_(make_workplace(dock)) {}
+    TransferUnpacker(const Dock& dock, int file)
+        : dock_(dock), reader_(file), staging_folder_(make_staging_folder(dock)) {}
 
-    Arrival unload_all() {
-        Arrival arrival = unload(0);
+    StagedSnapshot unpack_all() {
+        StagedSnapshot staged = unpack(0);
         reader_.expect_end();
-        return arrival;
+        return staged;
     }
 
 private:
-    Arrival unload(std::size_t depth) {
+    StagedSnapshot unpack(std::size_t depth) {
         if (++count_ > most_snapshots || depth > deepest_submodule) throw Error("the shipment has too many submodules");
-        const Label label = reader_.read_label();
-        Arrival arrival{label, parse_refs(reader_.read_text()), DockPool(dock_, label.commit.size() == 64),
-                        workplace_.path() / std::to_string(count_)};
-        check_names(label, arrival.refs);
+        const TransferHeader header = reader_.read_header();
+        StagedSnapshot staged{header, parse_refs(reader_.read_text()), SharedObjects(dock_, header.commit.size() == 64),
+                              staging_folder_.path() / std::to_string(count_)};
+        check_names(header, staged.refs);
 
-        Strings whole = arrival.pool.shipped_tips();
-        for (const auto& [name, id] : arrival.pool.borrowed_refs()) whole.push_back(id);
-        arrival.pool.lay_out_bench(arrival.bench);
-        unload_pack(arrival.bench);
-        check_history(arrival, whole);
-        for (const auto& id : label.large_files) unload_large_file(id, arrival.bench / id);
-        while (arrival.submodules.size() < label.submodules.size()) arrival.submodules.push_back(unload(depth + 1));
-        return arrival;
+        Strings whole = staged.shared.received_tips();
+        for (const auto& [name, id] : staged.shared.borrowed_refs()) whole.push_back(id);
+        staged.shared.init_staging(staged.staging);
+        unpack_objects(staged.staging);
+        check_history(staged, whole);
+        for (const auto& id : header.large_files) unpack_large_file(id, staged.staging / id);
+        while (staged.submodules.size() < header.submodules.size()) staged.submodules.push_back(unpack(depth + 1));
+        return staged;
     }
 
-    void unload_pack(const Path& bench) {
-        Process indexer(git_at(bench), {"index-pack", "--stdin", "--fix-thin"});
+    void unpack_objects(const Path& staging) {
+        Process indexer(git_at(staging), {"index-pack", "--stdin", "--fix-thin"});
         reader_.read_section([&](std::string_view piece) { indexer.write(piece); });
         const os::Captured done = indexer.finish();
         if (done.status.ok()) return;
@@ -88,7 +90,7 @@ private:
         throw Error("cannot unpack the shipment: {}", failure_message(done));
     }
 
-    void unload_large_file(const std::string& id, const Path& path) {
+    void unpack_large_file(const std::string& id, const Path& path) {
         const os::Fd file = os::create_file(path);
         Sha256 hash;
         reader_.read_section([&](std::string_view piece) {
@@ -99,57 +101,57 @@ private:
         os::flush_to_disk(file.get(), path.native());
     }
 
-    /// Looks at all that the `whole` objects do not lead to. A shallow snapshot stays so only if the dock cannot fill
-    /// in its history, and then adds nothing to what the dock knows.
-    static void check_history(Arrival& arrival, const Strings& whole) {
-        const Git git = git_at(arrival.bench);
-        Strings tips{arrival.label.commit};
-        for (const auto& [name, id] : arrival.refs) tips.push_back(id);
+    /// Checks that every object is present, beyond those that the `whole` commits lead to. A shallow snapshot stays
+    /// shallow only if the dock cannot fill in its history, and then adds nothing to what the dock knows.
+    static void check_history(StagedSnapshot& staged, const Strings& whole) {
+        const Git git = git_at(staged.staging);
+        Strings tips{staged.header.commit};
+        for (const auto& [name, id] : staged.refs) tips.push_back(id);
         std::string revisions = join(tips, "\n") + "\n";
         for (const auto& id : whole) revisions += "^" + id + "\n";
 
         const Strings walk{"rev-list", "--objects", "--quiet", "--stdin"};
         os::Captured walked = git.attempt(walk, revisions);
         if (walked.status.ok()) {
-            arrival.label.shallow.clear();
-        } else if (!arrival.label.shallow.empty()) {
-            os::write_file(arrival.bench / "shallow", join(arrival.label.shallow, "\n") + "\n");
+            staged.header.shallow.clear();
+        } else if (!staged.header.shallow.empty()) {
+            os::write_file(staged.staging / "shallow", join(staged.header.shallow, "\n") + "\n");
             walked = git.attempt(walk, revisions);
         }
         if (is_machine_fault(walked)) throw TemporaryError("git rev-list failed: {}", failure_message(walked));
         if (!walked.status.ok()) refuse_incomplete(failure_message(walked));
         tips = peel_to_commits(git, tips);
-        if (tips.at(0) != arrival.label.commit) refuse_damaged("it is not of a commit");
-        if (arrival.label.shallow.empty())
-            arrival.history = {std::move(tips),
-                               git.run({"rev-list", "--topo-order", "--parents", "--stdin"}, revisions)};
+        if (tips.at(0) != staged.header.commit) refuse_damaged("it is not of a commit");
+        if (staged.header.shallow.empty())
+            staged.history = {std::move(tips),
+                              git.run({"rev-list", "--topo-order", "--parents", "--stdin"}, revisions)};
     }
 
     const Dock& dock_;
     ShipmentReader reader_;
-    os::TemporaryFolder workplace_;
+    os::TemporaryFolder staging_folder_;
     std::size_t count_ = 0;
 };
 
 /// Lists in `made` the folders that it makes.
-Snapshot settle(const Arrival& arrival, Sender sender, const std::string& remote_url, std::vector<Path>& made) {
-    const Label& label = arrival.label;
-    arrival.pool.take_in(arrival.bench, label.large_files, arrival.history);
-    const Path folder = made.emplace_back(make_snapshot_folder(arrival.pool.folder()));
+Snapshot install(const StagedSnapshot& staged, Sender sender, const std::string& remote_url, std::vector<Path>& made) {
+    const TransferHeader& header = staged.header;
+    staged.shared.move_in(staged.staging, header.large_files, staged.history);
+    const Path folder = made.emplace_back(make_snapshot_folder(staged.shared.folder()));
     const bool is_trusted = sender == Sender::trusted;
     Snapshot snapshot{.folder = folder,
-                      .commit = label.commit,
-                      .remote_url = is_trusted ? label.remote_url : without_credentials(remote_url),
-                      .object_folders = arrival.pool.object_folders(),
-                      .can_push = is_trusted && label.can_push};
-    for (std::size_t i = 0; i < label.submodules.size(); ++i)
-        snapshot.submodules[label.submodules[i]] = settle(arrival.submodules[i], sender, "", made).folder;
+                      .commit = header.commit,
+                      .remote_url = is_trusted ? header.remote_url : without_credentials(remote_url),
+                      .object_folders = staged.shared.object_folders(),
+                      .can_push = is_trusted && header.can_push};
+    for (std::size_t i = 0; i < header.submodules.size(); ++i)
+        snapshot.submodules[header.submodules[i]] = install(staged.submodules[i], sender, "", made).folder;
 
-    lay_out(folder,
-            {.head = label.head, .uses_sha256 = label.commit.size() == 64, .borrowed = snapshot.object_folders});
-    write_refs(folder, arrival.refs);
-    if (!label.shallow.empty()) os::write_file(folder / "shallow", join(label.shallow, "\n") + "\n");
-    link_large_files(folder, arrival.pool.folder());
+    init_bare(folder,
+              {.head = header.head, .uses_sha256 = header.commit.size() == 64, .borrowed = snapshot.object_folders});
+    write_refs(folder, staged.refs);
+    if (!header.shallow.empty()) os::write_file(folder / "shallow", join(header.shallow, "\n") + "\n");
+    link_large_files(folder, staged.shared.folder());
     write_manifest(snapshot);
     return snapshot;
 }
@@ -157,11 +159,11 @@ Snapshot settle(const Arrival& arrival, Sender sender, const std::string& remote
 }  // namespace
 
 Snapshot receive(const Dock& dock, int file, Sender sender, const std::string& remote_url) {
-    Unloader unloader(dock, file);
-    const Arrival arrival = unloader.unload_all();
+    TransferUnpacker unpacker(dock, file);
+    const StagedSnapshot staged = unpacker.unpack_all();
     std::vector<Path> made;
     try {
-        return settle(arrival, sender, remote_url, made);
+        return install(staged, sender, remote_url, made);
     } catch (const Error&) {
         for (const Path& folder : made) os::remove_tree(folder);
         throw;

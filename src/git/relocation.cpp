@@ -11,8 +11,8 @@ std::string Relocation::of(const std::string& path) const {
 }
 
 void Relocation::apply_to_snapshots(const Path& parent) const {
-    for (const Path& pool : os::list_folder(parent)) {
-        for (const Path& folder : os::list_folder(pool)) {
+    for (const Path& shared : os::list_folder(parent)) {
+        for (const Path& folder : os::list_folder(shared)) {
             const auto described = json::parse(os::read_file(Snapshot::manifest(folder)).value_or(""));
             if (!described) continue;
             auto snapshot = json::decode<Snapshot>(*described);

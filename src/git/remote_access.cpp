@@ -91,7 +91,7 @@ Result<std::string> RemoteAccess::attempt(Strings options, const Strings& refs) 
     try {
         done = git_.attempt(options);
     } catch (const Error& error) {
-        give_up(error.what());
+        fail(error.what());
     }
     // git only warns of the refs that it leaves out for this.
     if (done.errors.contains("shallow roots are not allowed")) return failed("it is a shallow clone");
@@ -109,11 +109,11 @@ std::string RemoteAccess::explain(const os::Captured& done) const {
 
 std::string RemoteAccess::run(const Strings& options, const Strings& refs) const {
     auto output = attempt(options, refs);
-    if (!output) give_up(output.error());
+    if (!output) fail(output.error());
     return std::move(*output);
 }
 
-void RemoteAccess::give_up(std::string_view reason) const {
+void RemoteAccess::fail(std::string_view reason) const {
     throw TemporaryError("cannot fetch {}: {}", url_, reason);
 }
 

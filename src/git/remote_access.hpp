@@ -18,7 +18,7 @@ public:
     Result<std::string> attempt(Strings options, const Strings& refs) const;
     /// Throws TemporaryError with the message.
     std::string run(const Strings& options, const Strings& refs) const;
-    [[noreturn]] void give_up(std::string_view reason) const;
+    [[noreturn]] void fail(std::string_view reason) const;
 
 private:
     void use_http_credentials(const Remote& remote);

@@ -188,15 +188,15 @@ Snapshot Repository::snapshot(const std::string& commit, const std::string& ref,
         refs[ref] = id;
     }
 
-    Snapshot made{.folder = make_snapshot_folder(pool_of(parent, folder_.native())),
+    Snapshot made{.folder = make_snapshot_folder(shared_folder(parent, folder_.native())),
                   .commit = id,
                   .remote_url = without_credentials(remote_.url),
                   .object_folders = {objects()},
                   .can_push = true};
     try {
-        lay_out(made.folder, {.head = is_branch ? ref : read_head_ref(folder_),
-                              .uses_sha256 = made.commit.size() == 64,
-                              .borrowed = made.object_folders});
+        init_bare(made.folder, {.head = is_branch ? ref : read_head_ref(folder_),
+                                .uses_sha256 = made.commit.size() == 64,
+                                .borrowed = made.object_folders});
         write_refs(made.folder, refs);
         made.name_pull_request(ref, made.commit, made.commit + "^2");
         write_manifest(made);

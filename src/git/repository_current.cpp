@@ -13,9 +13,9 @@ std::pair<Snapshot, std::string> Repository::current_snapshot(const Snapshot& ea
     if (wanted.starts_with("refs/")) names = {wanted};
     if (wanted == "HEAD") names = {read_head_ref(folder_)};
     if (!is_ref_name(names[0])) throw Error("'{}' is not the name of a branch or tag", printable(wanted));
-    lay_out(folder, {.head = read_head_ref(folder_),
-                     .uses_sha256 = earlier.commit.size() == 64,
-                     .borrowed = earlier.object_folders});
+    init_bare(folder, {.head = read_head_ref(folder_),
+                       .uses_sha256 = earlier.commit.size() == 64,
+                       .borrowed = earlier.object_folders});
     write_refs(folder, read_refs(folder_));
 
     const Git git = git_at(folder);

@@ -84,20 +84,19 @@ void learn_layout(const Path& mirror, const RemoteAccess& access) {
     const bool was_sha256 = uses_sha256(mirror);
     const bool is_sha256 = listing.empty() ? was_sha256 : listing.back().find('\t') == 64;
     if (is_sha256 != was_sha256 && !os::list_names(mirror / "objects/pack").empty())
-        access.give_up(
-            fmt::format("it uses {}, unlike the copy in {}", is_sha256 ? "SHA-256" : "SHA-1", mirror.string()));
-    lay_out(mirror, {.head = choose_default_branch(listing), .uses_sha256 = is_sha256});
+        access.fail(fmt::format("it uses {}, unlike the copy in {}", is_sha256 ? "SHA-256" : "SHA-1", mirror.string()));
+    init_bare(mirror, {.head = choose_default_branch(listing), .uses_sha256 = is_sha256});
 }
 
 void make_if_missing(const Path& mirror) {
     const Path identity = identity_file(mirror / "objects");
     if (os::exists(identity)) return;
-    lay_out(mirror, {});
+    init_bare(mirror, {});
     os::replace_file(identity, os::random_hex(16));
 }
 
 void repack_above(const Path& mirror, std::size_t packs) {
-    if (!is_cluttered(mirror / "objects", packs)) return;
+    if (!needs_repack(mirror / "objects", packs)) return;
     remove_leftovers(mirror);
     const Git git = git_at(mirror);
     join_packs(git);
@@ -117,7 +116,7 @@ void Repository::fetch(bool learn_default_branch) const try {
 
     if (const auto done = fetch_refs(folder_, access, {"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"});
         !done)
-        access.give_up(done.error());
+        access.fail(done.error());
     if (is_new) {
         git_at(folder_).run({"pack-refs", "--all"});
         os::replace_file(source_file(folder_), url);

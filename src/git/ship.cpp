@@ -9,7 +9,7 @@
 namespace ciorch::git {
 namespace {
 
-void ship_pack(const Snapshot& snapshot, const StringMap& refs, Strings known, ShipmentWriter& writer) {
+void write_pack(const Snapshot& snapshot, const StringMap& refs, Strings known, ShipmentWriter& writer) {
     const Git git = git_at(snapshot.folder);
     std::erase_if(known, [&](const auto& id) { return !is_object_id(id, snapshot.commit.size() == 64); });
     std::string revisions = snapshot.commit + "\n";
@@ -38,36 +38,36 @@ void ship_pack(const Snapshot& snapshot, const StringMap& refs, Strings known, S
     writer.end_section();
 }
 
-void ship_snapshot(const Snapshot& snapshot, const Strings& known, ShipmentWriter& writer) {
+void write_snapshot(const Snapshot& snapshot, const Strings& known, ShipmentWriter& writer) {
     const Path folder = snapshot.folder;
     StringMap large_files = find_large_files(snapshot);
     for (const auto& id : known) large_files.erase(id);
 
-    Label label{.commit = snapshot.commit,
-                .head = read_head_ref(folder),
-                .remote_url = snapshot.remote_url,
-                .can_push = snapshot.can_push,
-                .shallow = nonblank_lines(os::read_file(folder / "shallow").value_or(""))};
-    for (const auto& [id, file] : large_files) label.large_files.push_back(id);
-    for (const auto& [path, inner] : snapshot.submodules) label.submodules.push_back(path);
-    writer.add_label(label);
+    TransferHeader header{.commit = snapshot.commit,
+                          .head = read_head_ref(folder),
+                          .remote_url = snapshot.remote_url,
+                          .can_push = snapshot.can_push,
+                          .shallow = nonblank_lines(os::read_file(folder / "shallow").value_or(""))};
+    for (const auto& [id, file] : large_files) header.large_files.push_back(id);
+    for (const auto& [path, inner] : snapshot.submodules) header.submodules.push_back(path);
+    writer.add_header(header);
 
     const StringMap refs = read_refs(folder);
     writer.add_section(format_refs(refs));
-    ship_pack(snapshot, refs, known, writer);
+    write_pack(snapshot, refs, known, writer);
     for (const auto& [id, file] : large_files) {
         os::read_pieces(value_or_throw(os::open_to_read(file)).get(),
                         [&](std::string_view piece) { writer.add(piece); });
         writer.end_section();
     }
-    for (const auto& [path, inner] : snapshot.submodules) ship_snapshot(Snapshot::open(inner), known, writer);
+    for (const auto& [path, inner] : snapshot.submodules) write_snapshot(Snapshot::open(inner), known, writer);
 }
 
 }  // namespace
 
 void ship(const Snapshot& snapshot, const Strings& known, int file) {
     ShipmentWriter writer(file);
-    ship_snapshot(snapshot, known, writer);
+    write_snapshot(snapshot, known, writer);
 }
 
 }  // namespace ciorch::git

@@ -43,8 +43,8 @@ void ShipmentWriter::add_section(std::string_view bytes) {
     end_section();
 }
 
-void ShipmentWriter::add_label(const Label& label) {
-    add_section(json::write(label));
+void ShipmentWriter::add_header(const TransferHeader& header) {
+    add_section(json::write(header));
 }
 
 ShipmentReader::ShipmentReader(int file) : file_(file) {
@@ -94,10 +94,10 @@ std::string ShipmentReader::read_text() {
     return text;
 }
 
-Label ShipmentReader::read_label() {
+TransferHeader ShipmentReader::read_header() {
     const auto value = json::parse(read_text());
-    if (!value) refuse_damaged("its label is not JSON");
-    return json::decode<Label>(*value);
+    if (!value) refuse_damaged("its header is not JSON");
+    return json::decode<TransferHeader>(*value);
 }
 
 void ShipmentReader::expect_end() const {

@@ -1,8 +1,8 @@
 #pragma once
 
 // A shipment is a line that names its version, and then sections. A section is pieces, ended by an empty one, and each
-// piece starts with its size and with a checksum of all pieces so far. The sections of a snapshot are its label, its
-// refs, its pack, and each large file that the label lists. The snapshots of its submodules follow in the label's
+// piece starts with its size and with a checksum of all pieces so far. The sections of a snapshot are its header, its
+// refs, its pack, and each large file that the header lists. The snapshots of its submodules follow in the header's
 // order.
 
 #include <functional>
@@ -16,7 +16,7 @@
 
 namespace ciorch::git {
 
-struct Label {
+struct TransferHeader {
     std::string commit;
     std::string head;
     std::string remote_url;
@@ -27,7 +27,7 @@ struct Label {
     /// Their paths.
     Strings submodules;
 };
-BOOST_DESCRIBE_STRUCT(Label, (), (commit, head, remote_url, can_push, shallow, large_files, submodules))
+BOOST_DESCRIBE_STRUCT(TransferHeader, (), (commit, head, remote_url, can_push, shallow, large_files, submodules))
 
 class ShipmentWriter {
 public:
@@ -36,7 +36,7 @@ public:
     void add(std::string_view bytes);
     void end_section() { write_piece({}); }
     void add_section(std::string_view bytes);
-    void add_label(const Label& label);
+    void add_header(const TransferHeader& header);
 
 private:
     void write_piece(std::string_view bytes);
@@ -46,14 +46,14 @@ private:
     Checksum checksum_;
 };
 
-/// Hands over only what its checksum vouches for, and else throws Error.
+/// Throws Error for a piece whose checksum is wrong, before handing it over.
 class ShipmentReader {
 public:
     explicit ShipmentReader(int file);
 
     void read_section(const std::function<void(std::string_view)>& consume);
     std::string read_text();
-    Label read_label();
+    TransferHeader read_header();
     void expect_end() const;
 
 private:

@@ -16,13 +16,13 @@ public:
     SnapshotWriter(const WorkingTree& tree, const Path& parent)
         : tree_(tree),
           parent_(parent),
-          pool_(pool_of(parent, tree.root.native())),
-          folder_(make_snapshot_folder(pool_)),
+          shared_(shared_folder(parent, tree.root.native())),
+          folder_(make_snapshot_folder(shared_)),
           snapshot_{.folder = folder_, .remote_url = tree.remote_url, .is_partial = tree.is_partial} {}
 
     Snapshot write() {
         try {
-            lay_out_repository();
+            init_repository();
             snapshot_.commit = commit_changes();
             write_refs(folder_, pushed_refs());
             write_manifest(snapshot_);
@@ -36,9 +36,9 @@ public:
 private:
     bool uses_sha256() const { return value_of(tree_.config, "extensions.objectformat") == "sha256"; }
 
-    void lay_out_repository() {
-        os::make_folders(pool_ / "objects");
-        snapshot_.object_folders = {pool_ / "objects"};
+    void init_repository() {
+        os::make_folders(shared_ / "objects");
+        snapshot_.object_folders = {shared_ / "objects"};
         if (!tree_.common_dir.empty()) {
             snapshot_.object_folders.push_back(tree_.common_dir / "objects");
             link_large_files(folder_, tree_.common_dir);
@@ -47,7 +47,7 @@ private:
         }
         const std::string branch =
             tree_.ref.starts_with("refs/heads/") ? tree_.ref : "refs/heads/" + tree_.default_branch;
-        lay_out(folder_, {.head = branch, .uses_sha256 = uses_sha256(), .borrowed = snapshot_.object_folders});
+        init_bare(folder_, {.head = branch, .uses_sha256 = uses_sha256(), .borrowed = snapshot_.object_folders});
     }
 
     /// From path to commit. Initialised submodules get snapshots of their own.
@@ -68,7 +68,7 @@ private:
 
     std::string commit_changes() {
         const StringMap submodules = snapshot_submodules();
-        const std::vector<Change> changes = tree_.changes(pool_);
+        const std::vector<Change> changes = tree_.changes(shared_);
         if (tree_.head && changes.empty() && submodules.empty()) return tree_.head->id;
 
         std::string entries;
@@ -87,10 +87,11 @@ private:
                          .with_config("core.splitIndex", "false")
                          .with_config("core.sparseCheckout", "false")
                          .with_config("core.safecrlf", "false")
-                         .with_config("lfs.storage", pool_ / "lfs");
+                         .with_config("lfs.storage", shared_ / "lfs");
         for (const auto& [key, value] : tree_.config) reader = reader.with_config(key, value);
-        // Git touches an object that it finds in an alternate instead of writing it, so the writer sees only the pool.
-        const Git writer = reader.with_variable("GIT_OBJECT_DIRECTORY", pool_ / "objects");
+        // Git touches an object that it finds in an alternate instead of writing it, so the writer sees only the shared
+        // folder.
+        const Git writer = reader.with_variable("GIT_OBJECT_DIRECTORY", shared_ / "objects");
 
         if (tree_.head) reader.run({"read-tree", tree_.head->id});
         if (!entries.empty()) writer.run({"update-index", "-z", "--index-info"}, entries);
@@ -127,7 +128,7 @@ private:
     const WorkingTree& tree_;
     Path parent_;
     /// Shared by the snapshots of one working tree, so that a file is stored once.
-    Path pool_;
+    Path shared_;
     Path folder_;
     Snapshot snapshot_;
 };
@@ -191,14 +192,14 @@ void Snapshot::collect(const Path& folder, std::set<Path>& folders) {
 
 std::size_t Snapshot::remove_others(const Path& parent, const std::set<Path>& kept) {
     std::size_t removed = 0;
-    for (const Path& pool : os::list_folder(parent)) {
-        for (const Path& folder : os::list_folder(pool)) {
+    for (const Path& shared : os::list_folder(parent)) {
+        for (const Path& folder : os::list_folder(shared)) {
             if (!kept.contains(folder) && folder.filename().native().starts_with(snapshot_prefix) &&
                 os::remove_tree(folder))
                 ++removed;
         }
-        if (std::ranges::none_of(kept, [&](const Path& each) { return each.parent_path() == pool; }))
-            os::remove_tree(pool);
+        if (std::ranges::none_of(kept, [&](const Path& each) { return each.parent_path() == shared; }))
+            os::remove_tree(shared);
     }
     return removed;
 }

@@ -5,14 +5,14 @@
 
 namespace ciorch::git {
 
-Path pool_of(const Path& parent, std::string_view source) {
+Path shared_folder(const Path& parent, std::string_view source) {
     return parent / sha256_hex(source).substr(0, 16);
 }
 
-Path make_snapshot_folder(const Path& pool) {
-    Path folder = os::make_unique_folder(pool, snapshot_prefix);
+Path make_snapshot_folder(const Path& shared) {
+    Path folder = os::make_unique_folder(shared, snapshot_prefix);
     // For the users of containers. The state folder keeps others out.
-    std::filesystem::permissions(folder, std::filesystem::status(pool).permissions());
+    std::filesystem::permissions(folder, std::filesystem::status(shared).permissions());
     return folder;
 }
 

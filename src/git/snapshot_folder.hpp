@@ -9,8 +9,8 @@ namespace ciorch::git {
 inline constexpr std::string_view snapshot_prefix = "snapshot-";
 
 /// The folder of the snapshots of one `source`, and of what they share.
-Path pool_of(const Path& parent, std::string_view source);
-Path make_snapshot_folder(const Path& pool);
+Path shared_folder(const Path& parent, std::string_view source);
+Path make_snapshot_folder(const Path& shared);
 /// Shows the large files of `repository`, if it has any, where a step's own `git lfs pull` looks.
 void link_large_files(const Path& folder, const Path& repository);
 /// The last step, after which it can be opened.

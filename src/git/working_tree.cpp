@@ -88,7 +88,7 @@ WorkingTree WorkingTree::find(const Path& folder) {
     WorkingTree tree{folder};
     const Git git = tree.git();
     if (!git.is_installed()) return tree;
-    // Side by side, since these three commands would be a third of a short run's time.
+    // In parallel, since these three commands would be a third of a short run's time.
     auto with_config = std::async(std::launch::async, read_config, tree);
     auto with_head = std::async(std::launch::async, read_head, tree);
     const os::Captured found = git.attempt({"rev-parse", "--show-toplevel", "--git-common-dir"});

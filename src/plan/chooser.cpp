@@ -41,14 +41,14 @@ expr::Mentions strategy_mentions(const workflow::Job& job) {
     return mentions;
 }
 
-std::function<bool(const expr::Value&)> Planner::Chooser::required_by(const Pulls& pulls) {
-    return [unmet = pulls.matched, open = pulls.open](const expr::Value& values) mutable {
+std::function<bool(const expr::Value&)> Planner::Chooser::required_by(const DependentRequests& requests) {
+    return [unmet = requests.matched, open = requests.open](const expr::Value& values) mutable {
         std::size_t met = 0;
-        for (Pull& pull : unmet) {
-            if (const auto key = project(values, pull.axes)) met += pull.keys.erase(*key);
+        for (CounterpartRequest& request : unmet) {
+            if (const auto key = project(values, request.axes)) met += request.keys.erase(*key);
         }
-        for (Pull& pull : open) {
-            if (auto key = project(values, pull.axes); key && pull.keys.insert(std::move(*key)).second) ++met;
+        for (CounterpartRequest& request : open) {
+            if (auto key = project(values, request.axes); key && request.keys.insert(std::move(*key)).second) ++met;
         }
         return met > 0;
     };
@@ -57,48 +57,49 @@ std::function<bool(const expr::Value&)> Planner::Chooser::required_by(const Pull
 Planner::Chooser::Choice Planner::Chooser::choose(std::size_t job, const workflow::Job& variant,
                                                   const expr::Scope& scope, MatrixFilter& filter) {
     Choice choice{evaluate_strategy(variant.strategy, scope)};
-    Thinning thinning{.is_pairwise = asks_for_sample(choice.strategy)};
+    MatrixReduction reduction{.is_pairwise = asks_for_sample(choice.strategy)};
     if (variant.where.is_set()) {
-        thinning.where = [holds = variant.where.compile(), inner = scope](const expr::Value& values) mutable {
+        reduction.where = [holds = variant.where.compile(), inner = scope](const expr::Value& values) mutable {
             inner.contexts.set("matrix", values);
             return holds(inner);
         };
     }
     const bool has_matrix = choice.strategy.members().find("matrix") != nullptr;
     const bool is_narrowed = !filter.empty() || !planner_.job_globs_.empty();
-    const Pulls pulls = has_matrix && (is_narrowed || thinning.is_pairwise) ? pulls_on(job) : Pulls{.wants_all = true};
-    if (thinning.is_pairwise && (!pulls.matched.empty() || !pulls.open.empty()))
-        thinning.is_required = required_by(pulls);
+    const DependentRequests requests =
+        has_matrix && (is_narrowed || reduction.is_pairwise) ? requests_for(job) : DependentRequests{.wants_all = true};
+    if (reduction.is_pairwise && (!requests.matched.empty() || !requests.open.empty()))
+        reduction.is_required = required_by(requests);
 
     std::vector<Combination>& combinations = choice.matrix.combinations;
-    if (has_matrix) choice.matrix = expand_matrix(choice.strategy["matrix"], thinning);
+    if (has_matrix) choice.matrix = expand_matrix(choice.strategy["matrix"], reduction);
     // As on GitHub, there is one cell also when `exclude` leaves nothing.
-    if (combinations.empty() && (!thinning.where || (!has_matrix && thinning.where({})))) combinations.emplace_back();
+    if (combinations.empty() && (!reduction.where || (!has_matrix && reduction.where({})))) combinations.emplace_back();
     choice.chosen = filter.choose(combinations);
     choice.filter_keys = filter.keys_among(combinations);
-    narrow(job, pulls, choice);
+    narrow(job, requests, choice);
     return choice;
 }
 
-Planner::Chooser::Pulls Planner::Chooser::pulls_on(std::size_t job) {
-    Pulls pulls;
+Planner::Chooser::DependentRequests Planner::Chooser::requests_for(std::size_t job) {
+    DependentRequests requests;
     const auto& jobs = planner_.workflow().jobs;
     for (const std::size_t dependent : planner_.dependents_[job]) {
-        Pull pull{matched_axes(jobs[dependent], jobs[job].id.text)};
-        if (pull.axes.empty() || !look_ahead(dependent)) {
-            pulls.wants_all = true;
-            if (!pull.axes.empty()) pulls.open.push_back(std::move(pull));
+        CounterpartRequest request{matched_axes(jobs[dependent], jobs[job].id.text)};
+        if (request.axes.empty() || !look_ahead(dependent)) {
+            requests.wants_all = true;
+            if (!request.axes.empty()) requests.open.push_back(std::move(request));
             continue;
         }
         const Choice& later = *look_ahead(dependent);
         for (std::size_t i = 0; i < later.chosen.size(); ++i) {
-            if (auto key = later.chosen[i] ? project(later.matrix.combinations[i].values, pull.axes) : std::nullopt)
-                pull.keys.insert(std::move(*key));
+            if (auto key = later.chosen[i] ? project(later.matrix.combinations[i].values, request.axes) : std::nullopt)
+                request.keys.insert(std::move(*key));
         }
-        pulls.filter_keys.insert(later.filter_keys.begin(), later.filter_keys.end());
-        pulls.matched.push_back(std::move(pull));
+        requests.filter_keys.insert(later.filter_keys.begin(), later.filter_keys.end());
+        requests.matched.push_back(std::move(request));
     }
-    return pulls;
+    return requests;
 }
 
 /// Only by the needs that are sure to have ended, so that the plan does not depend on timing.
@@ -116,37 +117,39 @@ const std::optional<Planner::Chooser::Choice>& Planner::Chooser::look_ahead(std:
         MatrixFilter filter = planner_.filter_;
         return found->second = choose(job, jobs[job], planner_.scope_of(job, {}), filter);
     } catch (const Error&) {
-        return found->second;  // it fails in its turn
+        return found->second;  // the error is reported when that job is planned
     }
 }
 
 /// Those that have passed the filter, and others only for the keys that none of them has.
-void Planner::Chooser::add_counterparts(const Pull& pull, const std::vector<bool>& filtered, Choice& choice) {
+void Planner::Chooser::add_counterparts(const CounterpartRequest& request, const std::vector<bool>& filtered,
+                                        Choice& choice) {
     const std::vector<Combination>& combinations = choice.matrix.combinations;
-    std::unordered_set<std::string> unmet = pull.keys;
+    std::unordered_set<std::string> unmet = request.keys;
     for (const bool passes_filter : {true, false}) {
         for (std::size_t i = 0; i < combinations.size(); ++i) {
-            const auto key = filtered[i] == passes_filter ? project(combinations[i].values, pull.axes) : std::nullopt;
-            if (!key || !(passes_filter ? pull.keys : unmet).contains(*key)) continue;
+            const auto key =
+                filtered[i] == passes_filter ? project(combinations[i].values, request.axes) : std::nullopt;
+            if (!key || !(passes_filter ? request.keys : unmet).contains(*key)) continue;
             choice.chosen[i] = true;
             if (passes_filter) unmet.erase(*key);
         }
     }
 }
 
-void Planner::Chooser::narrow(std::size_t job, const Pulls& pulls, Choice& choice) const {
+void Planner::Chooser::narrow(std::size_t job, const DependentRequests& requests, Choice& choice) const {
     const std::vector<bool> filtered = choice.chosen;
     const Strings& globs = planner_.job_globs_;
     const auto names_it = [&](const std::string& glob) { return names_job(glob, planner_.workflow().jobs[job]); };
     const bool is_asked_for = (globs.empty() || std::ranges::any_of(globs, names_it)) &&
-                              std::ranges::includes(choice.filter_keys, pulls.filter_keys);
-    if (!is_asked_for && !pulls.wants_all) choice.chosen.assign(filtered.size(), false);
-    choice.filter_keys.insert(pulls.filter_keys.begin(), pulls.filter_keys.end());
+                              std::ranges::includes(choice.filter_keys, requests.filter_keys);
+    if (!is_asked_for && !requests.wants_all) choice.chosen.assign(filtered.size(), false);
+    choice.filter_keys.insert(requests.filter_keys.begin(), requests.filter_keys.end());
 
-    bool is_needed = pulls.wants_all && !planner_.dependents_[job].empty();
-    for (const Pull& pull : pulls.matched) {
-        is_needed = is_needed || !pull.keys.empty();
-        add_counterparts(pull, filtered, choice);
+    bool is_needed = requests.wants_all && !planner_.dependents_[job].empty();
+    for (const CounterpartRequest& request : requests.matched) {
+        is_needed = is_needed || !request.keys.empty();
+        add_counterparts(request, filtered, choice);
     }
     // Skipping it would skip the cells that were asked for.
     if (is_needed && std::ranges::count(choice.chosen, true) == 0) choice.chosen.flip();

@@ -15,7 +15,7 @@ public:
         expr::Value strategy;
         ExpandedMatrix matrix;
         std::vector<bool> chosen;
-        /// The keys of `--matrix` that have had a say.
+        /// The keys of `--matrix` that applied to this job or to those that need it.
         std::set<std::string> filter_keys;
     };
 
@@ -28,27 +28,27 @@ public:
 
 private:
     /// The counterparts that one job asks for, as project() gives them.
-    struct Pull {
+    struct CounterpartRequest {
         Strings axes;
         std::unordered_set<std::string> keys;
     };
 
-    struct Pulls {
-        std::vector<Pull> matched;
-        /// Whether a job needs all cells, or cannot tell yet which.
+    struct DependentRequests {
+        std::vector<CounterpartRequest> matched;
+        /// Whether a job needs all cells, or does not know yet which.
         bool wants_all = false;
-        /// The axes of those that match and cannot tell yet, each with the keys that a sample has so far.
-        std::vector<Pull> open;
+        /// The axes of the matching jobs whose cells are not known yet, each with the keys that a sample has so far.
+        std::vector<CounterpartRequest> open;
         std::set<std::string> filter_keys;
     };
 
     Choice choose(std::size_t job, const workflow::Job& variant, const expr::Scope& scope, MatrixFilter& filter);
-    Pulls pulls_on(std::size_t job);
+    DependentRequests requests_for(std::size_t job);
     const std::optional<Choice>& look_ahead(std::size_t job);
-    /// For Thinning::is_required.
-    static std::function<bool(const expr::Value&)> required_by(const Pulls& pulls);
-    static void add_counterparts(const Pull& pull, const std::vector<bool>& filtered, Choice& choice);
-    void narrow(std::size_t job, const Pulls& pulls, Choice& choice) const;
+    /// For MatrixReduction::is_required.
+    static std::function<bool(const expr::Value&)> required_by(const DependentRequests& requests);
+    static void add_counterparts(const CounterpartRequest& request, const std::vector<bool>& filtered, Choice& choice);
+    void narrow(std::size_t job, const DependentRequests& requests, Choice& choice) const;
 
     const Planner& planner_;
     std::size_t root_;

@@ -93,7 +93,7 @@ void add_leaves(const std::string& path, const Value& value, std::vector<std::pa
 /// Works on the numbers of combinations, since a million of their values would not fit in memory.
 class Expander {
 public:
-    Expander(const Value& matrix, const Thinning& thinning) : thinning_(thinning) {
+    Expander(const Value& matrix, const MatrixReduction& reduction) : reduction_(reduction) {
         for (const auto& [name, values] : matrix.members()) {
             if (workflow::is_axis(name)) axes_.push_back({name, &values.items()});
         }
@@ -114,12 +114,12 @@ public:
             if (std::ranges::none_of(kept, [&](std::size_t number) { return row.matches(number); }))
                 added.push_back(row.on_its_own());
         }
-        if (thinning_.where) {
-            std::erase_if(kept, [&](std::size_t number) { return !thinning_.where(values_of(number)); });
-            std::erase_if(added, [&](const Combination& each) { return !thinning_.where(each.values); });
+        if (reduction_.where) {
+            std::erase_if(kept, [&](std::size_t number) { return !reduction_.where(values_of(number)); });
+            std::erase_if(added, [&](const Combination& each) { return !reduction_.where(each.values); });
         }
         ExpandedMatrix expanded{.allowed = kept.size() + added.size()};
-        if (thinning_.is_pairwise) kept = sample(kept, added);
+        if (reduction_.is_pairwise) kept = sample(kept, added);
         check_cell_count(kept.size() + added.size());
         expanded.combinations.reserve(kept.size() + added.size());
         for (const std::size_t number : kept) expanded.combinations.push_back({values_of(number), axes_.size()});
@@ -149,17 +149,17 @@ private:
             if (const auto first = std::ranges::find_if(allowed, matches); first != allowed.end())
                 chosen.insert(*first);
         }
-        if (thinning_.is_required) {
-            for (const Combination& each : added) thinning_.is_required(each.values);
-            for (const std::size_t number : chosen) thinning_.is_required(values_of(number));
+        if (reduction_.is_required) {
+            for (const Combination& each : added) reduction_.is_required(each.values);
+            for (const std::size_t number : chosen) reduction_.is_required(values_of(number));
             for (const std::size_t number : allowed) {
-                if (thinning_.is_required(values_of(number))) chosen.insert(number);
+                if (reduction_.is_required(values_of(number))) chosen.insert(number);
             }
         }
         return {chosen.begin(), chosen.end()};
     }
 
-    const Thinning& thinning_;
+    const MatrixReduction& reduction_;
     std::vector<Axis> axes_;
     std::size_t total_ = 0;
     std::vector<Row> excludes_;
@@ -178,11 +178,11 @@ std::vector<std::pair<std::string, std::string>> Combination::leaves() const {
     return result;
 }
 
-ExpandedMatrix expand_matrix(const Value& matrix, const Thinning& thinning) {
-    if (const auto problems = workflow::check_matrix(matrix, true, thinning.where || thinning.is_pairwise);
+ExpandedMatrix expand_matrix(const Value& matrix, const MatrixReduction& reduction) {
+    if (const auto problems = workflow::check_matrix(matrix, true, reduction.where || reduction.is_pairwise);
         !problems.empty())
         throw Error("{}", problems[0].message);
-    return Expander(matrix, thinning).expand();
+    return Expander(matrix, reduction).expand();
 }
 
 const Value* find_matrix_value(const Value& values, std::string_view key) {

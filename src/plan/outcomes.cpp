@@ -16,8 +16,8 @@ std::string_view result_name(Conclusion conclusion) {
     return name_of(is_failure(conclusion) ? Conclusion::failure : conclusion);
 }
 
-bool is_mishap(const std::optional<Standing::Setback>& setback) {
-    return setback && setback->conclusion != Conclusion::skipped;
+bool is_worse_than_skip(const std::optional<OutcomeSummary::Blocker>& blocker) {
+    return blocker && blocker->conclusion != Conclusion::skipped;
 }
 
 std::vector<std::size_t> all_below(std::size_t end) {
@@ -43,10 +43,10 @@ bool Outcomes::is_matched(std::size_t job, std::size_t need) const {
     return std::ranges::count(jobs_[job].links, need, &Link::need) > 0;
 }
 
-void Outcomes::enter(std::size_t job, std::vector<Entrant> cells) {
+void Outcomes::enter(std::size_t job, std::vector<CellIdentity> cells) {
     JobEntry& entry = jobs_[job];
     entry.cells.reserve(cells.size());
-    for (Entrant& cell : cells) entry.cells.push_back({std::move(cell)});
+    for (CellIdentity& cell : cells) entry.cells.push_back({std::move(cell)});
     if (entry.links.empty()) return;
     for (const Link& each : entry.links) link(job, each);
     for (std::size_t cell = 0; cell < entry.cells.size(); ++cell) {
@@ -57,8 +57,8 @@ void Outcomes::enter(std::size_t job, std::vector<Entrant> cells) {
 void Outcomes::link(std::size_t job, const Link& link) {
     const std::vector<Member>& upstream = jobs_[link.need].cells;
     std::vector<Member>& cells = jobs_[job].cells;
-    const bool is_whole = upstream.front().entrant.matrix.is_null() || cells.front().entrant.matrix.is_null();
-    const auto key_of = [&](const Member& cell) { return is_whole ? "" : project(cell.entrant.matrix, link.axes); };
+    const bool is_whole = upstream.front().identity.matrix.is_null() || cells.front().identity.matrix.is_null();
+    const auto key_of = [&](const Member& cell) { return is_whole ? "" : project(cell.identity.matrix, link.axes); };
 
     std::unordered_map<std::optional<std::string>, std::vector<std::size_t>> members;
     for (std::size_t cell = 0; cell < upstream.size(); ++cell) {
@@ -107,14 +107,14 @@ void Outcomes::settle(Group& group) {
     Conclusion conclusion = Conclusion::skipped;
     std::string culprit = workflow_.jobs[group.job].id.text;
     for (const std::size_t cell : group.members) {
-        const auto& [entrant, result, needed_groups, awaited, member_of] = jobs_[group.job].cells[cell];
+        const auto& [identity, result, needed_groups, awaited, member_of] = jobs_[group.job].cells[cell];
         const bool is_tolerated = result->conclusion == Conclusion::failure && result->continue_on_error;
         const Conclusion worse =
             combine(conclusion, is_tolerated || result->is_left_out ? Conclusion::success : result->conclusion);
-        if (std::exchange(conclusion, worse) != worse) culprit = entrant.key;
+        if (std::exchange(conclusion, worse) != worse) culprit = identity.key;
     }
-    group.standing = sum_up(group.job, group.members, conclusion);
-    if (!group.standing.setback && conclusion != Conclusion::success) group.standing.setback = {culprit, conclusion};
+    group.summary = summarise(group.job, group.members, conclusion);
+    if (!group.summary.blocker && conclusion != Conclusion::success) group.summary.blocker = {culprit, conclusion};
     for (const CellIndex cell : std::exchange(group.waiting, {})) {
         if (--jobs_[cell.job].cells[cell.cell].awaited == 0) ready_.push_back(cell);
     }
@@ -123,9 +123,9 @@ void Outcomes::settle(Group& group) {
 Conclusion Outcomes::record_job(std::size_t job, Conclusion conclusion) {
     const bool is_left_out = conclusion == Conclusion::skipped && has_left_out(job);
     if (is_left_out) conclusion = Conclusion::success;
-    Standing& standing = jobs_[job].standing = sum_up(job, all_below(jobs_[job].cells.size()), conclusion);
-    if (!standing.setback && conclusion != Conclusion::success)
-        standing.setback = {workflow_.jobs[job].id.text, conclusion};
+    OutcomeSummary& summary = jobs_[job].summary = summarise(job, all_below(jobs_[job].cells.size()), conclusion);
+    if (!summary.blocker && conclusion != Conclusion::success)
+        summary.blocker = {workflow_.jobs[job].id.text, conclusion};
     return is_left_out ? Conclusion::skipped : conclusion;
 }
 
@@ -134,41 +134,43 @@ bool Outcomes::has_left_out(std::size_t job) const {
                                [](const Member& cell) { return cell.result && cell.result->is_left_out; });
 }
 
-/// Its `setback` is that of a need, unless the cells have a worse one of their own, which is the caller's to name.
-Standing Outcomes::sum_up(std::size_t job, const std::vector<std::size_t>& cells, Conclusion& conclusion) const {
+/// The result's `blocker` comes from a need. It is unset when the cells themselves ended worse, and the caller then
+/// sets it.
+OutcomeSummary Outcomes::summarise(std::size_t job, const std::vector<std::size_t>& cells,
+                                   Conclusion& conclusion) const {
     const JobEntry& entry = jobs_[job];
-    Standing standing{.has_failure = is_failure(conclusion)};
+    OutcomeSummary summary{.has_failure = is_failure(conclusion)};
     bool is_cut_short = false;
     expr::Array listed;
     for (const std::size_t cell : cells) {
         const CellResult& result = entry.cells[cell].result.value();
-        standing.has_run = standing.has_run || result.has_run;
+        summary.has_run = summary.has_run || result.has_run;
         for (const std::size_t need : needs_[job]) {
-            const Standing& earlier = of_need({job, cell}, need);
-            standing.has_failure = standing.has_failure || earlier.has_failure;
-            standing.has_run = standing.has_run || earlier.has_run;
+            const OutcomeSummary& earlier = of_need({job, cell}, need);
+            summary.has_failure = summary.has_failure || earlier.has_failure;
+            summary.has_run = summary.has_run || earlier.has_run;
             const bool is_skipped = result.conclusion == Conclusion::skipped && !result.is_left_out;
-            is_cut_short = is_cut_short || (is_skipped && is_mishap(earlier.setback));
+            is_cut_short = is_cut_short || (is_skipped && is_worse_than_skip(earlier.blocker));
             // Cells that a condition leaves out do not hold back what follows the others.
-            if (is_skipped && conclusion == Conclusion::success && !is_mishap(earlier.setback)) continue;
-            if (earlier.setback && !is_mishap(standing.setback)) standing.setback = earlier.setback;
+            if (is_skipped && conclusion == Conclusion::success && !is_worse_than_skip(earlier.blocker)) continue;
+            if (earlier.blocker && !is_worse_than_skip(summary.blocker)) summary.blocker = earlier.blocker;
         }
         if (!entry.are_cells_read) continue;
-        listed.emplace_back(expr::Object{{"matrix", entry.cells[cell].entrant.matrix.members()},
+        listed.emplace_back(expr::Object{{"matrix", entry.cells[cell].identity.matrix.members()},
                                          {"result", result_name(result.conclusion)},
                                          {"outputs", expr::Object(result.outputs)}});
     }
     if (is_cut_short && conclusion == Conclusion::success) conclusion = Conclusion::skipped;
-    if (conclusion != Conclusion::success && conclusion != Conclusion::skipped) standing.setback.reset();
+    if (conclusion != Conclusion::success && conclusion != Conclusion::skipped) summary.blocker.reset();
 
     expr::Object context{{"result", result_name(conclusion)}, {"outputs", merge_outputs(job, cells)}};
     if (entry.are_cells_read) {
         expr::Object longer(context, 1);
         longer.set("cells", std::move(listed));
-        standing.context_with_cells = std::move(longer);
+        summary.context_with_cells = std::move(longer);
     }
-    standing.context = std::move(context);
-    return standing;
+    summary.context = std::move(context);
+    return summary;
 }
 
 /// In an order that is the same when a run is rebuilt. As on GitHub, a call that failed replaces no output.
@@ -205,15 +207,15 @@ std::string Outcomes::awaited_by(CellIndex cell) const {
         if (group.unfinished > 1)
             return fmt::format("{} cells of {}", group.unfinished, workflow_.jobs[group.job].id.text);
         for (const std::size_t member : group.members) {
-            if (const Member& other = jobs_[group.job].cells[member]; !other.result) return other.entrant.key;
+            if (const Member& other = jobs_[group.job].cells[member]; !other.result) return other.identity.key;
         }
     }
     return {};
 }
 
-const Standing& Outcomes::of_need(CellIndex cell, std::size_t need) const {
+const OutcomeSummary& Outcomes::of_need(CellIndex cell, std::size_t need) const {
     const Group* group = group_for(cell, need);
-    return group == nullptr ? of_job(need) : group->standing;
+    return group == nullptr ? of_job(need) : group->summary;
 }
 
 bool Outcomes::follows_run(CellIndex cell) const {

@@ -17,8 +17,8 @@ std::string_view past_tense(Conclusion conclusion) {
     }
 }
 
-Verdict blame_setback(const Standing::Setback& setback) {
-    return {Conclusion::skipped, fmt::format("'{}' {}", setback.name, past_tense(setback.conclusion))};
+Verdict skipped_by(const OutcomeSummary::Blocker& blocker) {
+    return {Conclusion::skipped, fmt::format("'{}' {}", blocker.name, past_tense(blocker.conclusion))};
 }
 
 expr::Mentions mentions_of(const workflow::Condition& condition) {
@@ -64,7 +64,7 @@ bool Planner::overlaps(std::size_t job, std::size_t need) const {
            !mentions_need(strategy_mentions(workflow_->jobs[job]), workflow_->jobs[need].id.text);
 }
 
-const Standing* Planner::standing_of(std::size_t job, OwnCell cell, std::size_t need) const {
+const OutcomeSummary* Planner::summary_of(std::size_t job, OwnCell cell, std::size_t need) const {
     if (cell) return &outcomes_.of_need({job, *cell}, need);
     return outcomes_.is_matched(job, need) ? nullptr : &outcomes_.of_job(need);
 }
@@ -81,8 +81,8 @@ bool Planner::status(std::size_t job, OwnCell cell, std::string_view function, c
     }
     const bool asks_for_failure = function == "failure";
     const bool is_any_bad = std::ranges::any_of(jobs, [&](std::size_t need) {
-        const Standing* standing = standing_of(job, cell, need);
-        return standing != nullptr && (asks_for_failure ? standing->has_failure : standing->setback.has_value());
+        const OutcomeSummary* summary = summary_of(job, cell, need);
+        return summary != nullptr && (asks_for_failure ? summary->has_failure : summary->blocker.has_value());
     });
     return asks_for_failure ? is_any_bad : !cancelled_ && !is_any_bad;
 }
@@ -90,9 +90,9 @@ bool Planner::status(std::size_t job, OwnCell cell, std::string_view function, c
 expr::Scope Planner::scope_of(std::size_t job, OwnCell cell) const {
     expr::Object known;
     for (const std::size_t need : needs()[job]) {
-        const Standing& standing = cell ? outcomes_.of_need({job, *cell}, need) : outcomes_.of_job(need);
+        const OutcomeSummary& summary = cell ? outcomes_.of_need({job, *cell}, need) : outcomes_.of_job(need);
         known.set(workflow_->jobs[need].id.text,
-                  workflow_->jobs[job].reads_cells ? standing.context_with_cells : standing.context);
+                  workflow_->jobs[job].reads_cells ? summary.context_with_cells : summary.context);
     }
     expr::Scope scope{contexts_, [this, job, cell](std::string_view function, const expr::Array& arguments) {
                           return expr::Value(status(job, cell, function, arguments));
@@ -132,9 +132,9 @@ JobPlan Planner::conclude(std::size_t job, Verdict verdict) const {
 Verdict Planner::skip_verdict(std::size_t job, OwnCell cell, const workflow::Condition& condition) const {
     if (cancelled_) return {Conclusion::cancelled, "the run was cancelled"};
     for (const std::size_t need : needs()[job]) {
-        const Standing* standing = standing_of(job, cell, need);
-        if (standing != nullptr && standing->setback && !mentions_of(condition).has_status_function())
-            return blame_setback(*standing->setback);
+        const OutcomeSummary* summary = summary_of(job, cell, need);
+        if (summary != nullptr && summary->blocker && !mentions_of(condition).has_status_function())
+            return skipped_by(*summary->blocker);
     }
     return {Conclusion::skipped, fmt::format("its condition is false: {}", abbreviate(trim(condition.source), 200))};
 }
@@ -164,9 +164,9 @@ JobPlan Planner::plan_as(std::size_t job, const workflow::Job& variant) {
     } catch (const Error& error) {
         // The outputs that its strategy lacks may be those of a job that failed.
         for (const std::size_t need : needs()[job]) {
-            const auto& setback = outcomes_.of_job(need).setback;
-            if (setback && !overlaps(job, need) && !mentions_of(variant.condition).has_status_function())
-                return conclude(job, blame_setback(*setback));
+            const auto& blocker = outcomes_.of_job(need).blocker;
+            if (blocker && !overlaps(job, need) && !mentions_of(variant.condition).has_status_function())
+                return conclude(job, skipped_by(*blocker));
         }
         return conclude(job, {Conclusion::failure, error.what()});
     }
@@ -198,7 +198,7 @@ JobPlan Planner::expand(std::size_t job, const workflow::Job& variant, expr::Sco
 }
 
 void Planner::enter(std::size_t job, JobPlan& plan) {
-    std::vector<Outcomes::Entrant> entrants;
+    std::vector<Outcomes::CellIdentity> entrants;
     entrants.reserve(plan.cells.size());
     for (Cell& cell : plan.cells) {
         cell.is_gated = outcomes_.is_matched(job) && selected_[job];

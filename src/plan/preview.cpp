@@ -127,7 +127,7 @@ private:
 };
 
 /// What the first jobs of a workflow need.
-struct Entrance {
+struct CallerNeeds {
     Places jobs;
     std::vector<KeyList> cells;
 };
@@ -139,7 +139,7 @@ public:
 
     /// Returns the places of the jobs that it added.
     Places add_workflow(const workflow::Origin& origin, const PreviewOptions& options, const Nesting& nesting,
-                        const Entrance& entrance) {
+                        const CallerNeeds& caller_needs) {
         Planner planner(workflows_.find(origin), options.contexts, options.job_globs, filter_, skip_platforms_);
         std::vector<Places> places(planner.needs().size());
         std::vector<Keys> keys(places.size());
@@ -150,10 +150,10 @@ public:
             JobPlan plan = plan_success(planner, index);
             const bool is_call = planner.workflow().jobs[index].call.has_value();
             PreviewJob entry = preview_job(planner.workflow().jobs[index], is_call ? plan : std::exchange(plan, {}));
-            if (needs.empty()) entry.needs = entrance.jobs;
+            if (needs.empty()) entry.needs = caller_needs.jobs;
             for (const std::size_t need : needs)
                 entry.needs.insert(entry.needs.end(), places[need].begin(), places[need].end());
-            entry.needed_cells.resize(entry.cells.size(), needs.empty() ? entrance.cells : std::vector<KeyList>());
+            entry.needed_cells.resize(entry.cells.size(), needs.empty() ? caller_needs.cells : std::vector<KeyList>());
             for (std::size_t cell = 0; cell < entry.cells.size(); ++cell) {
                 for (const std::size_t need : needs)
                     entry.needed_cells[cell].push_back(

@@ -18,7 +18,7 @@ namespace {
 constexpr int try_again = 75;
 constexpr Duration pause_after_failed_stop = std::chrono::seconds(10);
 
-struct Started {
+struct MachineRecord {
     /// For both programs.
     StringMap variables;
     Timestamp began_at = 0;
@@ -27,12 +27,12 @@ struct Started {
     /// The process group of `start`; 0 until it is known.
     os::Pid starter = 0;
 };
-BOOST_DESCRIBE_STRUCT(Started, (), (variables, began_at, has_returned, starter))
+BOOST_DESCRIBE_STRUCT(MachineRecord, (), (variables, began_at, has_returned, starter))
 
 /// A `start` or `stop` program. It runs in the background, and may outlive this process.
-class Errand {
+class BackgroundProgram {
 public:
-    Errand(const os::Command& command, const Path& log) : began_(os::monotonic_now()) {
+    BackgroundProgram(const os::Command& command, const Path& log) : began_(os::monotonic_now()) {
         const os::Fd output = os::create_file(log);
         pid_ = os::spawn(command, {output.get(), output.get()});
         std::packaged_task waiting([pid = pid_] { return os::wait_for(pid); });
@@ -63,14 +63,14 @@ bool is_plain_value(std::string_view value) {
     });
 }
 
-class Commands : public Driver {
+class CommandBackend : public Driver {
 public:
-    Commands(CommandSettings settings, const Identity& identity)
+    CommandBackend(CommandSettings settings, const Identity& identity)
         : settings_(std::move(settings)), folder_(identity.folder), tell_(identity.tell) {
         for (const Path& file : os::list_folder(folder_)) {
             const auto record =
                 file.extension() == ".json" ? json::parse(os::read_file(file).value_or("")) : failed("");
-            if (record) machines_[file.stem()].record = json::decode<Started>(*record);
+            if (record) machines_[file.stem()].record = json::decode<MachineRecord>(*record);
         }
     }
 
@@ -84,7 +84,7 @@ public:
                           {"CIORCH_MEMORY", std::to_string(wanted.memory)},
                           {"CIORCH_MINUTES",
                            std::to_string(std::chrono::ceil<std::chrono::minutes>(request.time_limit()).count())}});
-        const Started record{variables, timestamp_now()};
+        const MachineRecord record{variables, timestamp_now()};
         write(request.name, record);
         Machine& machine = machines_[request.name] = {record};
         variables.insert(request.variables.begin(), request.variables.end());
@@ -101,21 +101,21 @@ public:
         write(request.name, machine.record);
     }
 
-    std::vector<Sighting> list() override {
-        std::vector<Sighting> sightings;
+    std::vector<AgentStatus> list() override {
+        std::vector<AgentStatus> statuses;
         Strings gone;
         for (auto& [name, machine] : machines_) {
             note_start(name, machine);
-            if (machine.is_unwanted && take_down(name, machine)) {
+            if (machine.is_unwanted && stop_machine(name, machine)) {
                 gone.push_back(name);
             } else {
-                sightings.push_back(machine.ending.value_or(
-                    Sighting{name, Sighting::State::waiting,
-                             machine.starting ? "its start program is running" : "its agent has not connected yet"}));
+                statuses.push_back(machine.ending.value_or(AgentStatus{
+                    name, AgentStatus::State::waiting,
+                    machine.starting ? "its start program is running" : "its agent has not connected yet"}));
             }
         }
         for (const std::string& name : gone) forget(name);
-        return sightings;
+        return statuses;
     }
 
     void stop(const Strings& names) override {
@@ -123,23 +123,23 @@ public:
             const auto found = machines_.find(name);
             if (found == machines_.end()) continue;
             found->second.is_unwanted = true;
-            take_down(name, found->second);
+            stop_machine(name, found->second);
         }
     }
 
-    Duration time_to_leave() const override { return std::chrono::seconds(1); }
-    std::optional<Duration> time_to_arrive() const override { return settings_.start_timeout; }
+    Duration time_to_exit() const override { return std::chrono::seconds(1); }
+    std::optional<Duration> time_to_connect() const override { return settings_.start_timeout; }
 
 private:
     struct Machine {
-        Started record;
-        std::optional<Errand> starting;
-        std::optional<Errand> stopping;
+        MachineRecord record;
+        std::optional<BackgroundProgram> starting;
+        std::optional<BackgroundProgram> stopping;
         /// Set when `start` has failed.
-        std::optional<Sighting> ending;
+        std::optional<AgentStatus> ending;
         bool is_unwanted = false;
         /// Whether a `start` of an earlier server may have been making it when `stop` began.
-        bool may_come_yet = false;
+        bool may_still_start = false;
     };
 
     Path record_of(const std::string& name) const { return folder_ / (name + ".json"); }
@@ -151,7 +151,7 @@ private:
         os::remove_tree(record_of(name));
     }
 
-    void write(const std::string& name, const Started& record) const {
+    void write(const std::string& name, const MachineRecord& record) const {
         os::replace_file(record_of(name), json::write(record));
         os::flush_to_disk(value_or_throw(os::open_to_read(record_of(name))).get(), "the record of a machine");
     }
@@ -196,28 +196,28 @@ private:
         if (!status) return;
         machine.starting.reset();
         if (!status->ok())
-            machine.ending = {
-                name,
-                status->code == try_again || status->signal != 0 ? Sighting::State::lost : Sighting::State::failed,
-                failure_of(name, "start", *status)};
+            machine.ending = {name,
+                              status->code == try_again || status->signal != 0 ? AgentStatus::State::lost
+                                                                               : AgentStatus::State::failed,
+                              failure_of(name, "start", *status)};
         machine.record.has_returned = true;
         write(name, machine.record);
     }
 
     /// Returns whether it is gone.
-    bool take_down(const std::string& name, Machine& machine) const {
+    bool stop_machine(const std::string& name, Machine& machine) const {
         if (machine.starting) return false;
         if (machine.stopping) {
             const auto status = machine.stopping->status(settings_.start_timeout);
-            if (status && status->ok() && !machine.may_come_yet) return true;
+            if (status && status->ok() && !machine.may_still_start) return true;
             if (!status || machine.stopping->age() < std::min(pause_after_failed_stop, settings_.start_timeout))
                 return false;
             if (!status->ok()) tell_(fmt::format("{} is not stopped yet: {}", name, failure_of(name, "stop", *status)));
         }
-        const Started& record = machine.record;
-        machine.may_come_yet = !record.has_returned &&
-                               Duration(timestamp_now() - record.began_at) < settings_.start_timeout &&
-                               (record.starter == 0 || os::signal_group(record.starter, os::Signal::probe));
+        const MachineRecord& record = machine.record;
+        machine.may_still_start = !record.has_returned &&
+                                  Duration(timestamp_now() - record.began_at) < settings_.start_timeout &&
+                                  (record.starter == 0 || os::signal_group(record.starter, os::Signal::probe));
         machine.stopping.emplace(command_of(settings_.stop, machine.record.variables), log_of(name));
         return false;
     }
@@ -231,7 +231,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Driver> make_driver(const CommandSettings& settings, const Identity& identity) {
-    return std::make_unique<Commands>(settings, identity);
+    return std::make_unique<CommandBackend>(settings, identity);
 }
 
 }  // namespace ciorch::pool

@@ -16,14 +16,14 @@ StringMap engine_variables() {
     return variables;
 }
 
-os::Captured ask_engine(const os::Command& command, std::string_view input) {
-    constexpr Duration patience = std::chrono::minutes(2);
-    os::Captured done = os::capture(command, input, patience);
+os::Captured run_engine_command(const os::Command& command, std::string_view input) {
+    constexpr Duration limit = std::chrono::minutes(2);
+    os::Captured done = os::capture(command, input, limit);
     if (done.status.signal != 0) throw Outage("{} has not answered: {}", command.argv.at(0), done.status.describe());
     return done;
 }
 
-bool says_any(std::string_view message, std::initializer_list<std::string_view> signs) {
+bool contains_any(std::string_view message, std::initializer_list<std::string_view> signs) {
     return std::ranges::any_of(signs, [&](std::string_view sign) { return message.contains(sign); });
 }
 

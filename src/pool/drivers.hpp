@@ -9,13 +9,13 @@ std::unique_ptr<Driver> make_driver(const SlurmSettings& settings, const Identit
 std::unique_ptr<Driver> make_driver(const CommandSettings& settings, const Identity& identity);
 std::unique_ptr<Driver> make_driver(const KubernetesSettings& settings, const Identity& identity);
 
-/// This process's, without ciorch's own.
+/// This process's environment, without ciorch's own variables.
 StringMap engine_variables();
 
 /// Runs a command of an engine. Throws Outage when it takes too long, and Error when it does not start.
-os::Captured ask_engine(const os::Command& command, std::string_view input = {});
+os::Captured run_engine_command(const os::Command& command, std::string_view input = {});
 
 /// Whether an engine's message has any of these.
-bool says_any(std::string_view message, std::initializer_list<std::string_view> signs);
+bool contains_any(std::string_view message, std::initializer_list<std::string_view> signs);
 
 }  // namespace ciorch::pool

@@ -16,15 +16,15 @@ namespace ciorch::pool {
 namespace {
 
 /// A pod of a node that is gone stays listed for as long as the node does.
-bool is_past_removing(const expr::Value& pod) {
-    constexpr Timestamp patience = Timestamp{5} * 60 * 1000;
+bool is_stuck_deleting(const expr::Value& pod) {
+    constexpr Timestamp limit = Timestamp{5} * 60 * 1000;
     const Timestamp due = parse_timestamp(replace_all(pod["metadata"]["deletionTimestamp"].string(), "Z", ".000Z"));
-    return due != 0 && timestamp_now() > due + patience;
+    return due != 0 && timestamp_now() > due + limit;
 }
 
-class Kubernetes : public Driver {
+class KubernetesBackend : public Driver {
 public:
-    Kubernetes(KubernetesSettings settings, const Identity& identity)
+    KubernetesBackend(KubernetesSettings settings, const Identity& identity)
         : settings_(std::move(settings)),
           pool_(identity.prefix.substr(0, identity.prefix.size() - 1)),
           cache_(identity.folder / "kubectl") {
@@ -38,18 +38,18 @@ public:
         send_secret(request.name, create("/apis/batch/v1", "jobs", manifests.job));
     }
 
-    std::vector<Sighting> list() override {
+    std::vector<AgentStatus> list() override {
         std::map<std::string, Workload> workloads = fetch_workloads();
         std::erase_if(secrets_, [&](const auto& each) { return !workloads.contains(each.first); });
         add_warnings(workloads);
-        std::vector<Sighting> sightings;
-        sightings.reserve(workloads.size());
+        std::vector<AgentStatus> statuses;
+        statuses.reserve(workloads.size());
         for (auto& [name, workload] : workloads) {
             workload.is_own = secrets_.contains(name);
-            sightings.push_back(make_up_for_secret(name, workload.job).value_or(workload.judge()));
-            sightings.back().name = name;
+            statuses.push_back(send_missing_secret(name, workload.job).value_or(workload.judge()));
+            statuses.back().name = name;
         }
-        return sightings;
+        return statuses;
     }
 
     void stop(const Strings& names) override {
@@ -70,10 +70,10 @@ private:
         append(argv, arguments);
         StringMap variables = engine_variables();
         variables["KUBERC"] = "off";  // the user's preferences may have it ask before it deletes
-        return ask_engine({argv, variables}, input);
+        return run_engine_command({argv, variables}, input);
     }
 
-    static std::string complaint_in(const os::Captured& done) {
+    static std::string error_message(const os::Captured& done) {
         Strings lines = nonblank_lines(done.errors);
         std::erase_if(lines, [](const std::string& line) { return line.contains("\"Unhandled Error\""); });
         return lines.empty() ? "kubectl has ended with " + done.status.describe() : join(lines, " ");
@@ -81,7 +81,7 @@ private:
 
     std::string run(const Strings& arguments) const {
         os::Captured done = kubectl(arguments);
-        if (!done.status.ok()) throw Outage("{}", complaint_in(done));
+        if (!done.status.ok()) throw Outage("{}", error_message(done));
         return std::move(done.output);
     }
 
@@ -99,8 +99,8 @@ private:
         if (done.status.ok()) return read_answer(done.output);
         // An earlier try has come through, whose answer was lost.
         if (kind == "secrets" && done.errors.contains("(AlreadyExists)")) return {};
-        if (is_refusal(done.errors)) throw Error("{}", complaint_in(done));
-        throw Outage("{}", complaint_in(done));
+        if (is_refusal(done.errors)) throw Error("{}", error_message(done));
+        throw Outage("{}", error_message(done));
     }
 
     void send_secret(const std::string& name, const expr::Value& job) {
@@ -109,15 +109,15 @@ private:
     }
 
     /// After a start that was cut short. Unset when the Job has its Secret.
-    std::optional<Sighting> make_up_for_secret(const std::string& name, const expr::Value& job) {
+    std::optional<AgentStatus> send_missing_secret(const std::string& name, const expr::Value& job) {
         if (job.is_null() || !secrets_.contains(name) || secrets_.at(name).is_null()) return std::nullopt;
         try {
             send_secret(name, job);
             return std::nullopt;
         } catch (const TemporaryError& outage) {
-            return Sighting{name, Sighting::State::waiting, outage.what()};
+            return AgentStatus{name, AgentStatus::State::waiting, outage.what()};
         } catch (const Error& error) {
-            return Sighting{name, Sighting::State::failed, error.what()};
+            return AgentStatus{name, AgentStatus::State::failed, error.what()};
         }
     }
 
@@ -129,7 +129,7 @@ private:
             const std::string& name = item["metadata"]["labels"][request_label].string();
             if (item["kind"].string() == "Job") {
                 workloads[name].job = item;
-            } else if (!is_past_removing(item)) {
+            } else if (!is_stuck_deleting(item)) {
                 workloads[name].pod = item;
             }
         }
@@ -139,20 +139,20 @@ private:
     /// Only for workloads that also had no reason at the last poll, since every new one briefly has none.
     void add_warnings(std::map<std::string, Workload>& workloads) {
         std::set<std::string> silent;
-        std::map<std::string, Workload*> puzzling;
+        std::map<std::string, Workload*> unexplained;
         for (auto& [name, workload] : workloads) {
-            if (!workload.waits_in_silence()) continue;
+            if (!workload.waits_without_reason()) continue;
             silent.insert(name);
             const expr::Value& subject = workload.pod.is_null() ? workload.job : workload.pod;
-            if (silent_.contains(name)) puzzling[subject["metadata"]["uid"].string()] = &workload;
+            if (silent_.contains(name)) unexplained[subject["metadata"]["uid"].string()] = &workload;
         }
         silent_ = std::move(silent);
-        if (puzzling.empty()) return;
+        if (unexplained.empty()) return;
         const expr::Value answer =
             read_answer(run({"get", "events", "--output=json", "--field-selector=type=Warning"}));
         for (const expr::Value& event : answer["items"].items()) {
-            const auto found = puzzling.find(event["involvedObject"]["uid"].string());
-            if (found != puzzling.end() &&
+            const auto found = unexplained.find(event["involvedObject"]["uid"].string());
+            if (found != unexplained.end() &&
                 event["lastTimestamp"].string() >= found->second->warning["lastTimestamp"].string())
                 found->second->warning = event;
         }
@@ -169,7 +169,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Driver> make_driver(const KubernetesSettings& settings, const Identity& identity) {
-    return std::make_unique<Kubernetes>(settings, identity);
+    return std::make_unique<KubernetesBackend>(settings, identity);
 }
 
 }  // namespace ciorch::pool

@@ -103,7 +103,7 @@ private:
         if (!names.empty())
             spec.set("hostAliases",
                      followed_by(given["hostAliases"], {Object{{"ip", "127.0.0.1"}, {"hostnames", names}}}));
-        if (wanted_.exclusive) spec.set("affinity", keeping_others_away(given["affinity"]));
+        if (wanted_.exclusive) spec.set("affinity", exclusive_affinity(given["affinity"]));
         return overlaid(spec, {{"containers", Array(1, job)},
                                {"initContainers", followed_by(given["initContainers"], first)},
                                {"volumes", followed_by(given["volumes"], volumes_)},
@@ -152,7 +152,7 @@ private:
     }
 
     /// What the job's container and a service have alike.
-    Object laid_over(const Value& given, const PodContainer& container, const Array& own_env, Array mounts) {
+    Object container_spec(const Value& given, const PodContainer& container, const Array& own_env, Array mounts) {
         Array env = given["env"].items();
         for (const auto& [name, value] : container.env) env.push_back(secret_variable(name, value));
         if (container.shared_memory > 0)
@@ -203,7 +203,7 @@ private:
             mounts.push_back(mount_of_new_folder(environment::container_home));
         }
         const std::string program = job_image() == settings_.image ? "ciorch" : injected_bundle().launcher();
-        return overlaid(laid_over(given, containers_.job, env, mounts),
+        return overlaid(container_spec(given, containers_.job, env, mounts),
                         {{"name", job_container},
                          {"image", job_image()},
                          {"command", Array{program, "agent"}},
@@ -244,7 +244,7 @@ private:
             env.push_back(secret_variable("CIORCH_HEALTH", service.health.command));
             own.set("startupProbe", probe_of(service.health));
         }
-        return overlaid(laid_over(model("service"), service, env, {}), own);
+        return overlaid(container_spec(model("service"), service, env, {}), own);
     }
 
     static Value probe_of(const HealthCheck& health) {
@@ -261,7 +261,7 @@ private:
                       {"failureThreshold", failures}};
     }
 
-    static Object keeping_others_away(const Value& affinity) {
+    static Object exclusive_affinity(const Value& affinity) {
         constexpr const char* required = "requiredDuringSchedulingIgnoredDuringExecution";
         const Object any_job{{"matchLabels", Object{{"app.kubernetes.io/managed-by", "ciorch"}}}};
         const Object rule{

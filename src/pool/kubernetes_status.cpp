@@ -8,18 +8,18 @@
 namespace ciorch::pool {
 namespace {
 
-using Verdict = std::optional<Sighting>;
+using MaybeStatus = std::optional<AgentStatus>;
 
-Sighting still_waiting(std::string reason) {
-    return {{}, Sighting::State::waiting, std::move(reason)};
+AgentStatus waiting_status(std::string reason) {
+    return {{}, AgentStatus::State::waiting, std::move(reason)};
 }
 
-Sighting taken_away(std::string reason) {
-    return {{}, Sighting::State::lost, std::move(reason)};
+AgentStatus lost_status(std::string reason) {
+    return {{}, AgentStatus::State::lost, std::move(reason)};
 }
 
-Sighting bound_to_fail(std::string reason) {
-    return {{}, Sighting::State::failed, std::move(reason)};
+AgentStatus failed_status(std::string reason) {
+    return {{}, AgentStatus::State::failed, std::move(reason)};
 }
 
 /// Of a condition, an event, or the state of a container.
@@ -53,18 +53,18 @@ std::string describe_end(const expr::Value& ended) {
 }
 
 /// It comes before the containers' own ends, which it causes.
-Verdict judge_removal(const expr::Value& pod) {
+MaybeStatus judge_removal(const expr::Value& pod) {
     const expr::Value& status = pod["status"];
-    if (status["reason"].string() == "DeadlineExceeded") return bound_to_fail(reason_and_message(status));
+    if (status["reason"].string() == "DeadlineExceeded") return failed_status(reason_and_message(status));
     if (const expr::Value disruption = find_condition(pod, "DisruptionTarget", "True"); disruption.is_object())
-        return taken_away(reason_and_message(disruption));
-    if (status["reason"].truthy()) return taken_away(reason_and_message(status));
-    if (pod["metadata"]["deletionTimestamp"].truthy()) return taken_away("its pod was deleted");
+        return lost_status(reason_and_message(disruption));
+    if (status["reason"].truthy()) return lost_status(reason_and_message(status));
+    if (pod["metadata"]["deletionTimestamp"].truthy()) return lost_status("its pod was deleted");
     return std::nullopt;
 }
 
-Verdict judge_agent(const expr::Value& container) {
-    if (container["state"]["running"].is_object()) return Sighting{{}, Sighting::State::running};
+MaybeStatus judge_agent(const expr::Value& container) {
+    if (container["state"]["running"].is_object()) return AgentStatus{{}, AgentStatus::State::running};
     const expr::Value& ended = container["state"]["terminated"];
     if (ended.is_null()) return std::nullopt;
     std::string reason = "its container has ended: " + describe_end(ended);
@@ -72,11 +72,11 @@ Verdict judge_agent(const expr::Value& container) {
     const bool would_again = contains({"OOMKilled", "StartError", "ContainerCannotRun"}, ended["reason"].string()) ||
                              ended["message"].string().starts_with("exec ") ||
                              contains({"126", "127"}, ended["exitCode"].to_string());
-    return would_again ? bound_to_fail(std::move(reason)) : taken_away(std::move(reason));
+    return would_again ? failed_status(std::move(reason)) : lost_status(std::move(reason));
 }
 
 /// For one that holds up the job's start.
-Verdict judge_obstacle(const expr::Value& container, bool may_await_secret, const std::string& secret) {
+MaybeStatus judge_obstacle(const expr::Value& container, bool may_await_secret, const std::string& secret) {
     const std::string& name = container["name"].string();
     const bool is_service = name.starts_with(service_prefix);
     const std::string subject = is_service ? fmt::format("the service '{}'", name.substr(service_prefix.size()))
@@ -84,69 +84,69 @@ Verdict judge_obstacle(const expr::Value& container, bool may_await_secret, cons
     for (const char* when : {"state", "lastState"}) {
         const expr::Value& ended = container[when]["terminated"];
         if (ended.is_null() || (!is_service && !ended["exitCode"].truthy())) continue;
-        return bound_to_fail(fmt::format("{} has {}: {}", subject, is_service ? "ended or is unhealthy" : "failed",
+        return failed_status(fmt::format("{} has {}: {}", subject, is_service ? "ended or is unhealthy" : "failed",
                                          describe_end(ended)));
     }
     if (container["state"]["running"].is_object() && !container["started"].truthy())
-        return still_waiting(subject + " is starting");
+        return waiting_status(subject + " is starting");
     const expr::Value& waiting = container["state"]["waiting"];
     if (waiting.is_null() || is_being_set_up(container)) return std::nullopt;
     std::string reason = reason_and_message(waiting);
     if (reason.contains(fmt::format("secret \"{}\" not found", secret)))
-        return may_await_secret ? still_waiting(std::move(reason)) : taken_away("it was only half started");
+        return may_await_secret ? waiting_status(std::move(reason)) : lost_status("it was only half started");
     // A pull that fails may work later, and so may the runtime.
     const bool is_final =
         contains({"InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"}, waiting["reason"].string()) &&
         !reason.contains("failed to sync");
-    return is_final ? bound_to_fail(std::move(reason)) : still_waiting(std::move(reason));
+    return is_final ? failed_status(std::move(reason)) : waiting_status(std::move(reason));
 }
 
-Sighting judge_without_pod(const expr::Value& job, const expr::Value& warning) {
+AgentStatus judge_without_pod(const expr::Value& job, const expr::Value& warning) {
     for (const char* end : {"Failed", "FailureTarget", "Complete"}) {
-        if (find_condition(job, end, "True").is_object()) return taken_away("its pod is gone");
+        if (find_condition(job, end, "True").is_object()) return lost_status("its pod is gone");
     }
     if (const expr::Value pause = find_condition(job, "Suspended", "True"); pause.is_object())
-        return still_waiting(reason_and_message(pause));
+        return waiting_status(reason_and_message(pause));
     const std::string reason = reason_and_message(warning);
-    return is_refusal(reason) ? bound_to_fail(reason) : still_waiting(reason);
+    return is_refusal(reason) ? failed_status(reason) : waiting_status(reason);
 }
 
 }  // namespace
 
-bool is_refusal(std::string_view complaint) {
+bool is_refusal(std::string_view message) {
     const bool is_judged =
-        says_any(complaint, {"is invalid", "(Invalid)", "(BadRequest)", "is forbidden", "(Forbidden)", "(NotFound)",
-                             "(RequestEntityTooLarge)", "denied the request"});
+        contains_any(message, {"is invalid", "(Invalid)", "(BadRequest)", "is forbidden", "(Forbidden)", "(NotFound)",
+                               "(RequestEntityTooLarge)", "denied the request"});
     // These are Forbidden too. The last comes from an API server that has just started.
     return is_judged &&
-           !says_any(complaint, {"exceeded quota", "status unknown for quota", "not yet ready to handle request"});
+           !contains_any(message, {"exceeded quota", "status unknown for quota", "not yet ready to handle request"});
 }
 
-bool Workload::waits_in_silence() const {
+bool Workload::waits_without_reason() const {
     if (pod.is_null()) return true;
     const expr::Array containers = container_statuses(pod);
     return pod["status"]["phase"].string() == "Pending" && std::ranges::any_of(containers, is_being_set_up);
 }
 
-Sighting Workload::judge() const {
+AgentStatus Workload::judge() const {
     if (pod.is_null()) return judge_without_pod(job, warning);
-    if (Verdict verdict = judge_removal(pod)) return *verdict;
-    if (job.is_null()) return taken_away("its Job was deleted");
+    if (MaybeStatus verdict = judge_removal(pod)) return *verdict;
+    if (job.is_null()) return lost_status("its Job was deleted");
     const expr::Array containers = container_statuses(pod);
     for (const expr::Value& container : containers) {
-        if (Verdict verdict = container["name"].string() == job_container ? judge_agent(container) : std::nullopt)
+        if (MaybeStatus verdict = container["name"].string() == job_container ? judge_agent(container) : std::nullopt)
             return *verdict;
     }
     for (const expr::Value& container : containers) {
-        if (Verdict verdict = judge_obstacle(container, is_own, job["metadata"]["name"].string())) return *verdict;
+        if (MaybeStatus verdict = judge_obstacle(container, is_own, job["metadata"]["name"].string())) return *verdict;
     }
     const std::string& phase = pod["status"]["phase"].string();
-    if (phase == "Failed" || phase == "Succeeded") return taken_away("its pod has ended: " + phase);
+    if (phase == "Failed" || phase == "Succeeded") return lost_status("its pod has ended: " + phase);
     if (const expr::Value unplaced = find_condition(pod, "PodScheduled", "False"); unplaced.is_object())
-        return still_waiting(reason_and_message(unplaced));
+        return waiting_status(reason_and_message(unplaced));
     if (warning.is_object() && warning["reason"].string() != "FailedScheduling")
-        return still_waiting(reason_and_message(warning));
-    return still_waiting(containers.empty() ? phase : "ContainerCreating");
+        return waiting_status(reason_and_message(warning));
+    return waiting_status(containers.empty() ? phase : "ContainerCreating");
 }
 
 }  // namespace ciorch::pool

@@ -4,8 +4,8 @@
 
 namespace ciorch::pool {
 
-/// For the words of kubectl or of an event: whether the API server has judged a request itself, and would do so again.
-bool is_refusal(std::string_view complaint);
+/// Whether a message of kubectl or of an event means that the API server has rejected the request, and would again.
+bool is_refusal(std::string_view message);
 
 /// What the cluster has for one request. Each is null when there is none.
 struct Workload {
@@ -16,10 +16,10 @@ struct Workload {
     /// Whether this process has made it, and so knows that its Secret is there or on its way.
     bool is_own = false;
 
-    /// Whether it waits, and only events tell why.
-    bool waits_in_silence() const;
+    /// Whether it is waiting, and only events have the reason.
+    bool waits_without_reason() const;
     /// With no name.
-    Sighting judge() const;
+    AgentStatus judge() const;
 };
 
 }  // namespace ciorch::pool

@@ -10,17 +10,17 @@ namespace ciorch::pool {
 namespace {
 
 using namespace std::chrono_literals;
-using State = Sighting::State;
+using State = AgentStatus::State;
 
 constexpr Duration never = Duration::max();
 /// The engine is polled this soon after a change, and then at growing intervals.
-constexpr Duration first_look = 500ms;
+constexpr Duration first_poll = 500ms;
 
 /// The wait before an agent that is still listed is stopped again.
 constexpr Duration time_to_stop = 30s;
 constexpr std::size_t longest_reason = 500;
 
-std::string tidy(std::string_view reason) {
+std::string one_line(std::string_view reason) {
     return abbreviate(printable(join(nonblank_lines(reason), " ")), longest_reason);
 }
 
@@ -31,7 +31,7 @@ Pool::Pool(const Settings& settings, std::string prefix, std::unique_ptr<Driver>
       prefix_(std::move(prefix)),
       driver_(std::move(driver)),
       surroundings_(std::move(surroundings)),
-      look_interval_(std::min(first_look, settings.poll)) {}
+      poll_interval_(std::min(first_poll, settings.poll)) {}
 
 void Pool::open(const std::vector<protocol::JobId>& adopted) {
     const std::scoped_lock lock(mutex_);
@@ -60,8 +60,8 @@ void Pool::release(protocol::JobId job, bool has_finished) {
     const std::scoped_lock lock(mutex_);
     held_.erase(job);
     if (const auto found = present_.find(name_of(job)); found != present_.end())
-        found->second = os::monotonic_now() + (has_finished ? driver_->time_to_leave() : Duration());
-    look_soon();
+        found->second = os::monotonic_now() + (has_finished ? driver_->time_to_exit() : Duration());
+    poll_soon();
     if (task_) task_->wake();
 }
 
@@ -81,15 +81,15 @@ Strings Pool::remains() const {
     return names;
 }
 
-void Pool::look_soon() {
+void Pool::poll_soon() {
     if (!problem_.empty()) return;
-    look_interval_ = std::min(first_look, settings_.poll);
-    next_look_ = std::min(next_look_, os::monotonic_now() + look_interval_);
+    poll_interval_ = std::min(first_poll, settings_.poll);
+    next_poll_ = std::min(next_poll_, os::monotonic_now() + poll_interval_);
 }
 
 std::optional<protocol::JobId> Pool::next_to_start() const {
     // Agents that are stopping count too, since the maximum may be a quota.
-    if (!is_informed_ || present_.size() >= settings_.max) return std::nullopt;
+    if (!is_listed_ || present_.size() >= settings_.max) return std::nullopt;
     const auto found =
         std::ranges::find_if(held_, [](const auto& entry) { return entry.second.assignment.has_value(); });
     return found == held_.end() ? std::nullopt : std::optional(found->first);
@@ -97,23 +97,23 @@ std::optional<protocol::JobId> Pool::next_to_start() const {
 
 Duration Pool::work() {
     std::unique_lock lock(mutex_);
-    const bool is_time_to_look = os::monotonic_now() >= next_look_;
+    const bool is_time_to_poll = os::monotonic_now() >= next_poll_;
     lock.unlock();
     try {
-        if (is_time_to_look) {
-            look();
-            stop_strays();
+        if (is_time_to_poll) {
+            poll();
+            stop_unwanted();
         }
         start_next();
         lock.lock();
-        const bool works = is_informed_ && !(defers_starts_ && next_to_start());
+        const bool works = is_listed_ && !(defers_starts_ && next_to_start());
         lock.unlock();
         if (works) note_problem({});
     } catch (const std::exception& error) {
         note_problem(error.what());
     }
     lock.lock();
-    const Duration due = next_to_start() ? std::min(next_start_, next_look_) : next_look_;
+    const Duration due = next_to_start() ? std::min(next_start_, next_poll_) : next_poll_;
     return std::clamp<Duration>(due - os::monotonic_now(), {}, 1h);
 }
 
@@ -121,37 +121,37 @@ void Pool::note_problem(const std::string& problem) {
     {
         const std::scoped_lock lock(mutex_);
         if (!problem.empty()) {
-            is_informed_ = false;
-            look_interval_ = std::min(2 * look_interval_, settings_.poll);
-            next_look_ = os::monotonic_now() + look_interval_;
+            is_listed_ = false;
+            poll_interval_ = std::min(2 * poll_interval_, settings_.poll);
+            next_poll_ = os::monotonic_now() + poll_interval_;
         }
-        const std::string earlier = std::exchange(problem_, tidy(problem));
+        const std::string earlier = std::exchange(problem_, one_line(problem));
         if (earlier == problem_) return;
-        look_soon();
+        poll_soon();
     }
-    surroundings_.tell(
-        fmt::format("the pool '{}' {}", settings_.name, problem.empty() ? "works again" : "waits: " + tidy(problem)));
+    surroundings_.tell(fmt::format("the pool '{}' {}", settings_.name,
+                                   problem.empty() ? "works again" : "waits: " + one_line(problem)));
 }
 
-void Pool::look() {
-    const std::vector<Mishap> mishaps = note_sightings(driver_->list());
+void Pool::poll() {
+    const std::vector<Mishap> mishaps = note_statuses(driver_->list());
     if (!mishaps.empty()) surroundings_.report(mishaps);
 }
 
-std::optional<Mishap> Pool::mishap_in(const Sighting& sighting, protocol::JobId job, const Entry& entry) const {
-    if (sighting.state == State::lost) return Mishap{job, Mishap::Kind::lost, tidy(sighting.reason)};
-    if (sighting.state == State::failed) return Mishap{job, Mishap::Kind::failed, tidy(sighting.reason)};
-    const auto limit = driver_->time_to_arrive();
+std::optional<Mishap> Pool::mishap_in(const AgentStatus& listed, protocol::JobId job, const Entry& entry) const {
+    if (listed.state == State::lost) return Mishap{job, Mishap::Kind::lost, one_line(listed.reason)};
+    if (listed.state == State::failed) return Mishap{job, Mishap::Kind::failed, one_line(listed.reason)};
+    const auto limit = driver_->time_to_connect();
     if (!limit || !entry.expected_since || os::monotonic_now() - *entry.expected_since <= *limit) return std::nullopt;
     return Mishap{job, Mishap::Kind::lost, "its agent has not connected within " + format_duration(*limit)};
 }
 
-std::vector<Mishap> Pool::note_sightings(const std::vector<Sighting>& sightings) {
+std::vector<Mishap> Pool::note_statuses(const std::vector<AgentStatus>& statuses) {
     const std::scoped_lock lock(mutex_);
     const Duration now = os::monotonic_now();
     std::map<std::string, Duration> present;
-    std::map<std::string_view, const Sighting*> by_name;
-    for (const Sighting& each : sightings) {
+    std::map<std::string_view, const AgentStatus*> by_name;
+    for (const AgentStatus& each : statuses) {
         const auto known = present_.find(each.name);
         const bool has_ended = each.state == State::lost || each.state == State::failed;
         present[each.name] = known == present_.end() || has_ended ? now : known->second;
@@ -168,18 +168,18 @@ std::vector<Mishap> Pool::note_sightings(const std::vector<Sighting>& sightings)
                     {job, entry.is_adopted ? Mishap::Kind::never_started : Mishap::Kind::lost, "it is gone"});
             continue;
         }
-        const Sighting& sighting = *found->second;
-        entry = {.reason = tidy(sighting.reason), .expected_since = entry.expected_since};
-        present_[sighting.name] = never;
-        if (auto mishap = mishap_in(sighting, job, entry)) mishaps.push_back(std::move(*mishap));
+        const AgentStatus& listed = *found->second;
+        entry = {.reason = one_line(listed.reason), .expected_since = entry.expected_since};
+        present_[listed.name] = never;
+        if (auto mishap = mishap_in(listed, job, entry)) mishaps.push_back(std::move(*mishap));
     }
-    is_informed_ = true;
-    if (problem_.empty()) look_interval_ = std::min(2 * look_interval_, settings_.poll);
-    next_look_ = held_.empty() && present_.empty() ? never : now + look_interval_;
+    is_listed_ = true;
+    if (problem_.empty()) poll_interval_ = std::min(2 * poll_interval_, settings_.poll);
+    next_poll_ = held_.empty() && present_.empty() ? never : now + poll_interval_;
     return mishaps;
 }
 
-void Pool::stop_strays() {
+void Pool::stop_unwanted() {
     Strings names;
     {
         const std::scoped_lock lock(mutex_);
@@ -204,7 +204,7 @@ void Pool::start_next() {
     present_[request.name] = never;
     held_.at(*job).expected_since = os::monotonic_now();
     next_start_ = os::monotonic_now() + settings_.pace;
-    look_soon();
+    poll_soon();
     lock.unlock();
     std::optional<std::string> refusal;
     try {
@@ -214,7 +214,7 @@ void Pool::start_next() {
         defers_starts_ = true;
         throw;
     } catch (const Error& error) {
-        refusal = tidy(error.what());
+        refusal = one_line(error.what());
     }
     lock.lock();
     defers_starts_ = false;

@@ -13,27 +13,27 @@
 namespace ciorch::pool {
 namespace {
 
-Sighting::State state_in_slurm(std::string_view state) {
-    if (contains({"TIMEOUT", "OUT_OF_MEMORY", "DEADLINE"}, state)) return Sighting::State::failed;
+AgentStatus::State state_in_slurm(std::string_view state) {
+    if (contains({"TIMEOUT", "OUT_OF_MEMORY", "DEADLINE"}, state)) return AgentStatus::State::failed;
     if (contains({"BOOT_FAIL", "CANCELLED", "COMPLETED", "FAILED", "NODE_FAIL", "PREEMPTED", "REVOKED", "SPECIAL_EXIT"},
                  state))
-        return Sighting::State::lost;
-    return contains({"RUNNING", "COMPLETING"}, state) ? Sighting::State::running : Sighting::State::waiting;
+        return AgentStatus::State::lost;
+    return contains({"RUNNING", "COMPLETING"}, state) ? AgentStatus::State::running : AgentStatus::State::waiting;
 }
 
 /// By Slurm's own phrases. A site's plugin may end a final refusal with "try again", and that would stop the whole
 /// pool.
-bool is_passing_trouble(std::string_view complaint) {
+bool is_temporary(std::string_view message) {
     const bool is_away =
-        says_any(complaint, {"Unable to contact slurm controller", "Socket timed out", "Connection timed out",
-                             "Zero Bytes were transmitted", "standby mode", "Communication connection failure",
-                             "Communication shutdown failure", "Message send failure", "Message receive failure",
-                             "Unexpected message received", "Unexpected missing socket", "quiesce timeout",
-                             "Process is shutting down", "Munge"});
-    const bool is_busy = says_any(
-        complaint, {"temporarily", "Unable to create job record", "MaxJobCount limit reached", "RPC rate limit",
-                    "Rate limit exceeded", "MaxSubmitJob", "GrpSubmitJobs", "I/O error writing script"});
-    const bool is_in_maintenance = says_any(complaint, {"System submissions disabled", "(inactive or drain)"});
+        contains_any(message, {"Unable to contact slurm controller", "Socket timed out", "Connection timed out",
+                               "Zero Bytes were transmitted", "standby mode", "Communication connection failure",
+                               "Communication shutdown failure", "Message send failure", "Message receive failure",
+                               "Unexpected message received", "Unexpected missing socket", "quiesce timeout",
+                               "Process is shutting down", "Munge"});
+    const bool is_busy = contains_any(
+        message, {"temporarily", "Unable to create job record", "MaxJobCount limit reached", "RPC rate limit",
+                  "Rate limit exceeded", "MaxSubmitJob", "GrpSubmitJobs", "I/O error writing script"});
+    const bool is_in_maintenance = contains_any(message, {"System submissions disabled", "(inactive or drain)"});
     return is_away || is_busy || is_in_maintenance;
 }
 
@@ -52,9 +52,10 @@ StringMap slurm_variables() {
     return variables;
 }
 
-class Slurm : public Driver {
+class SlurmBackend : public Driver {
 public:
-    Slurm(SlurmSettings settings, Identity identity) : settings_(std::move(settings)), identity_(std::move(identity)) {
+    SlurmBackend(SlurmSettings settings, Identity identity)
+        : settings_(std::move(settings)), identity_(std::move(identity)) {
         if (settings_.program.empty()) {
             const auto bundle = os::Bundle::own();
             settings_.program = bundle ? bundle->launcher() : os::own_program_files().program;
@@ -66,43 +67,43 @@ public:
     }
 
     void start(const Request& request) override {
-        const os::Captured done = ask_engine({arguments_for(request), variables_}, script_for(request));
+        const os::Captured done = run_engine_command({arguments_for(request), variables_}, script_for(request));
         if (done.status.ok()) return;
-        const std::string complaint = replace_all(done.errors, "sbatch: error: ", "");
-        if (is_passing_trouble(complaint)) throw Outage("{}", complaint);
-        throw Error("{}", trim(complaint).empty() ? "sbatch has ended with " + done.status.describe() : complaint);
+        const std::string message = replace_all(done.errors, "sbatch: error: ", "");
+        if (is_temporary(message)) throw Outage("{}", message);
+        throw Error("{}", trim(message).empty() ? "sbatch has ended with " + done.status.describe() : message);
     }
 
-    std::vector<Sighting> list() override {
+    std::vector<AgentStatus> list() override {
         // In a federation, a job that a sibling runs is REVOKED here.
         const std::string lines =
             run({"squeue", "--federation", "--all", "--noheader", "--states=all", "--me", "--format=%i|%j|%T|%r"});
-        std::map<std::string, Sighting> sightings;
+        std::map<std::string, AgentStatus> statuses;
         std::set<std::string> still_listed;
         live_ids_.clear();
         for (const std::string& line : nonblank_lines(lines)) {
             const Strings fields = split(line, '|');
             if (fields.size() < 4 || !fields[1].starts_with(identity_.prefix)) continue;
             const std::string& name = fields[1];
-            const Sighting::State state = state_in_slurm(fields[2]);
-            if (state == Sighting::State::waiting || state == Sighting::State::running) {
+            const AgentStatus::State state = state_in_slurm(fields[2]);
+            if (state == AgentStatus::State::waiting || state == AgentStatus::State::running) {
                 live_ids_[name].push_back(fields[0]);
-                sightings[name] = {name, state,
-                                   state == Sighting::State::waiting ? waiting_reason(fields[2], fields[3])
-                                                                     : connection_trouble(name)};
+                statuses[name] = {name, state,
+                                  state == AgentStatus::State::waiting ? waiting_reason(fields[2], fields[3])
+                                                                       : connection_problem(name)};
             } else if (stopped_.contains(name)) {
                 still_listed.insert(name);
             } else {
-                sightings.try_emplace(
-                    name, Sighting{name, state,
-                                   fmt::format("Slurm's job {} is {}{}", fields[0], fields[2], last_words(name))});
+                statuses.try_emplace(name, AgentStatus{name, state,
+                                                       fmt::format("Slurm's job {} is {}{}", fields[0], fields[2],
+                                                                   last_log_line(name))});
             }
         }
         stopped_ = std::move(still_listed);
-        remove_other_logs(sightings);
-        std::vector<Sighting> all;
-        all.reserve(sightings.size());
-        for (auto& [name, sighting] : sightings) all.push_back(std::move(sighting));
+        remove_other_logs(statuses);
+        std::vector<AgentStatus> all;
+        all.reserve(statuses.size());
+        for (auto& [name, listed] : statuses) all.push_back(std::move(listed));
         return all;
     }
 
@@ -120,7 +121,7 @@ public:
 
 private:
     std::string run(const Strings& argv) const {
-        const os::Captured done = ask_engine({argv, variables_});
+        const os::Captured done = run_engine_command({argv, variables_});
         if (!done.status.ok())
             throw Outage(
                 "{}", trim(done.errors).empty() ? argv[0] + " has ended with " + done.status.describe() : done.errors);
@@ -128,26 +129,26 @@ private:
     }
 
     static std::string waiting_reason(const std::string& state, const std::string& reason) {
-        if (says_any(reason, {"PartitionTimeLimit", "MaxWallDurationPerJob"}))
+        if (contains_any(reason, {"PartitionTimeLimit", "MaxWallDurationPerJob"}))
             return reason + "; lower the job's timeout-minutes";
         return reason == "None" ? state : reason;
     }
 
     Path log_of(const std::string& name) const { return identity_.folder / (name + ".log"); }
 
-    std::string last_words(const std::string& name) const {
+    std::string last_log_line(const std::string& name) const {
         const Strings lines = nonblank_lines(os::read_file(log_of(name), std::size_t{1} << 20U).value_or(""));
         return lines.empty() ? "" : "; it last said: " + lines.back();
     }
 
-    std::string connection_trouble(const std::string& name) const {
-        const std::string words = last_words(name);
+    std::string connection_problem(const std::string& name) const {
+        const std::string words = last_log_line(name);
         return words.ends_with("trying again") ? "the agent does not reach the server" + words : "";
     }
 
-    void remove_other_logs(const std::map<std::string, Sighting>& sightings) const {
+    void remove_other_logs(const std::map<std::string, AgentStatus>& statuses) const {
         for (const Path& file : os::list_folder(identity_.folder)) {
-            if (file.extension() == ".log" && !sightings.contains(file.stem())) os::remove_tree(file);
+            if (file.extension() == ".log" && !statuses.contains(file.stem())) os::remove_tree(file);
         }
     }
 
@@ -200,7 +201,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Driver> make_driver(const SlurmSettings& settings, const Identity& identity) {
-    return std::make_unique<Slurm>(settings, identity);
+    return std::make_unique<SlurmBackend>(settings, identity);
 }
 
 }  // namespace ciorch::pool

@@ -136,8 +136,8 @@ private:
         cover_missed(spare);
     }
 
-    /// Whether it names a single failed cell, or hides that it does behind a value that the other terms make needless.
-    bool names_a_stray(const Term& term) {
+    /// Whether the term matches only one failed cell, not counting values that the other terms already cover.
+    bool matches_one_failure(const Term& term) {
         if (has_one_axis(term)) return false;
         Cells own = cells_of(term) & failed_;
         if (own.count() < 2) return true;
@@ -147,7 +147,8 @@ private:
     }
 
     void record() {
-        if (terms_.size() > 1 && std::ranges::any_of(terms_, [&](const Term& each) { return names_a_stray(each); }))
+        if (terms_.size() > 1 &&
+            std::ranges::any_of(terms_, [&](const Term& each) { return matches_one_failure(each); }))
             return;
         auto sorted = terms_;
         std::ranges::sort(sorted, std::less());

@@ -17,7 +17,7 @@ bool may_be_formula(std::string_view text) {
 }
 
 std::string csv_field(std::string text) {
-    // One that splits at semicolons or tabs does not see the quotes in the middle of a line.
+    // A spreadsheet that splits at semicolons or tabs does not see the quotes in the middle of a line.
     for (std::size_t place = text.size(); place-- > 1;) {
         if (std::string_view(";\t\r\n").contains(text[place - 1]) &&
             starts_as_formula(std::string_view(text).substr(place, 100)))

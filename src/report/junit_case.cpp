@@ -55,7 +55,7 @@ std::string output_of(pugi::xml_node element) {
 }
 
 /// The line of a test's output that most likely says what went wrong.
-std::string telling_line(std::string_view output) {
+std::string likely_error_line(std::string_view output) {
     const Strings lines = nonblank_lines(output);
     if (lines.empty()) return {};
     const auto marked = std::ranges::find_if(lines, [](const auto& line) { return line.starts_with("E  "); });
@@ -90,7 +90,7 @@ std::string message_of(pugi::xml_node reason, pugi::xml_node element) {
     std::string message = join(nonblank_lines(without_controls(attribute_of(reason, "message"))), " ");
     if (!is_one_of(message, {"", "failed", "collection failure", "collection skipped"})) return message;
     for (const auto& text : {body, output_of(reason), output_of(element)}) {
-        if (auto line = telling_line(text); !line.empty()) return line;
+        if (auto line = likely_error_line(text); !line.empty()) return line;
     }
     return message.empty() ? without_controls(attribute_of(reason, "type")) : message;
 }

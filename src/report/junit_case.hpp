@@ -10,7 +10,7 @@ namespace ciorch::report {
 /// From a `testcase`, or from a suite for what it holds outside its tests. Leaves the name empty.
 TestResult read_outcome(pugi::xml_node element);
 
-/// For a failure that only the counts of `suite` tell of. Leaves the name empty.
+/// For a failure that shows only in the counts of `suite`. Leaves the name empty.
 TestResult unlisted_failure(pugi::xml_node suite);
 
 /// May be the same for several tests.

@@ -128,7 +128,7 @@ private:
                             join(key_columns(table), ", ")));
     }
 
-    /// Cells may have tolerances of their own, and each measurement stands under the one that judged it.
+    /// Cells may have tolerances of their own, and each measurement is listed under the tolerance that applied to it.
     void gather_rules() {
         for (const auto& pair : pairs_) {
             for (const auto& metric : pair.table->spec.metrics) {

@@ -18,7 +18,7 @@ constexpr std::size_t most_lines_to_header = 100;
 /// Spreadsheets allow as many.
 constexpr std::size_t most_columns = 16'384;
 
-std::string cited(std::string_view text) {
+std::string quoted_field(std::string_view text) {
     return fmt::format("'{}'", abbreviate(printable(text), 60));
 }
 
@@ -123,18 +123,20 @@ private:
         std::set<std::string_view> seen;
         for (const auto& field : header_.fields) {
             if (!field.empty() && !seen.insert(field).second && header_.known == wanted_.size())
-                fail(header_.line, fmt::format("there are two columns {}; rename one", cited(field)));
+                fail(header_.line, fmt::format("there are two columns {}; rename one", quoted_field(field)));
         }
         for (const auto& name : wanted_) {
             const auto places = find_columns(table_.columns, name);
-            if (places.empty()) fail(header_.line, fmt::format("no column {}{}", cited(name), other_columns(name)));
+            if (places.empty())
+                fail(header_.line, fmt::format("no column {}{}", quoted_field(name), other_columns(name)));
             if (places.size() > 1)
-                fail(header_.line,
-                     fmt::format("{} and {} may both be the column {}; rename one", cited(table_.columns[places[0]]),
-                                 cited(table_.columns[places[1]]), cited(name)));
+                fail(header_.line, fmt::format("{} and {} may both be the column {}; rename one",
+                                               quoted_field(table_.columns[places[0]]),
+                                               quoted_field(table_.columns[places[1]]), quoted_field(name)));
             std::string& column = table_.columns[places.front()];
             if (column != name && contains(wanted_, column))
-                fail(header_.line, fmt::format("{} and {} are one column; name it once", cited(column), cited(name)));
+                fail(header_.line,
+                     fmt::format("{} and {} are one column; name it once", quoted_field(column), quoted_field(name)));
             column = name;
         }
     }
@@ -193,7 +195,7 @@ private:
         if (table_.rows.empty()) fail(header_.line, "there are no rows below the header; did the step write any?");
     }
 
-    /// An empty one is a spreadsheet's margin, and one with texts is such as the index that pandas writes.
+    /// An empty column is a spreadsheet's margin. One with values may be the index that pandas writes.
     void settle_unnamed_columns() {
         for (std::size_t place = table_.columns.size(); place-- > 0;) {
             if (!table_.columns[place].empty()) continue;
@@ -216,7 +218,7 @@ private:
         if (!number)
             fail(lines_[row], fmt::format("{} in the column {} is not a number; expected one such as 41.2 or 41.2 ms, "
                                           "or an empty field for no value",
-                                          cited(text), cited(table_.columns[place])));
+                                          quoted_field(text), quoted_field(table_.columns[place])));
         return number;
     }
 
@@ -228,15 +230,15 @@ private:
             return Quantity{*number->with_point, number->unit};
         const std::string& text = table_.rows[row].texts[place];
         if (!marks.any()) {
-            // The separator vouches for the decimal mark that goes with it, but never for thousands.
+            // The separator implies the usual decimal mark that goes with it, but never a thousands mark.
             const bool has_comma = text[text.find_first_of(".,")] == ',';
             marks = {.point = !has_comma && header_.separator != ';', .comma = has_comma && header_.separator == ';'};
         }
         if (marks.point == marks.comma)
-            fail(lines_[row],
-                 fmt::format("{} in the column {} may mean {} or {}; write no thousands separators, and "
-                             "more or fewer than three decimals",
-                             cited(text), cited(table_.columns[place]), *number->with_point, *number->with_comma));
+            fail(lines_[row], fmt::format("{} in the column {} may mean {} or {}; write no thousands separators, and "
+                                          "more or fewer than three decimals",
+                                          quoted_field(text), quoted_field(table_.columns[place]), *number->with_point,
+                                          *number->with_comma));
         return Quantity{marks.point ? *number->with_point : *number->with_comma, number->unit};
     }
 
@@ -267,7 +269,8 @@ private:
             if (is_new) continue;
             Strings keys;
             for (const auto place : places)
-                keys.push_back(fmt::format("{}={}", table_.columns[place], cited(table_.rows[row].texts[place])));
+                keys.push_back(
+                    fmt::format("{}={}", table_.columns[place], quoted_field(table_.rows[row].texts[place])));
             fail(lines_[row], fmt::format("this row has the same keys as line {} ({}); add a column that tells them "
                                           "apart to `keys`, or write the row once",
                                           first->second, keys.empty() ? "none" : list_choices(keys)));

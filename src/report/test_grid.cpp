@@ -42,7 +42,7 @@ void for_each_test(const TestSource::Reader& read, const std::function<void(cons
 }
 
 /// The end of a traceback says more than its start.
-std::string both_ends(std::string_view text) {
+std::string head_and_tail(std::string_view text) {
     if (text.size() <= longest_test_details) return std::string(text);
     std::string_view end = text.substr(text.size() - (longest_test_details / 2));
     while (!end.empty() && (static_cast<unsigned char>(end.front()) & 0xC0U) == 0x80U) end.remove_prefix(1);
@@ -50,12 +50,12 @@ std::string both_ends(std::string_view text) {
 }
 
 /// Which of two results stands for a test that a cell has reported twice, and which row comes first.
-std::size_t gravity_of(char letter) {
+std::size_t severity_of(char letter) {
     return std::string_view("-SPRKFN").find(letter);
 }
 
 bool is_test_failure(char letter) {
-    return gravity_of(letter) > gravity_of('R');
+    return severity_of(letter) > severity_of('R');
 }
 
 struct NameHash {
@@ -73,10 +73,10 @@ public:
             if (shows_all || cell.may_have_failures) add_rows(cell, shows_all);
         }
         for (std::size_t cell = 0; cell < cells_.size(); ++cell) fill_column(cell);
-        if (!shows_all) std::erase_if(grid_.tests, [](const TestRow& row) { return worst_of(row) < gravity_of('R'); });
+        if (!shows_all) std::erase_if(grid_.tests, [](const TestRow& row) { return worst_of(row) < severity_of('R'); });
         grid_.omitted = names_.size() - std::min(names_.size(), grid_.tests.size());
         std::ranges::stable_sort(grid_.tests, std::greater(),
-                                 [](const TestRow& row) { return std::max(worst_of(row), gravity_of('P')); });
+                                 [](const TestRow& row) { return std::max(worst_of(row), severity_of('P')); });
         std::vector<Attribution> attribution = attribute_tests();
         return {std::move(grid_), std::move(attribution)};
     }
@@ -84,14 +84,14 @@ public:
 private:
     static std::size_t worst_of(const TestRow& row) {
         for (const char letter : std::string_view("NFKRPS")) {
-            if (row.outcomes.contains(letter)) return gravity_of(letter);
+            if (row.outcomes.contains(letter)) return severity_of(letter);
         }
         return 0;
     }
 
     void add_rows(const TestSource& cell, bool shows_all) {
         const auto add = [&](const PackedTest& test) {
-            if ((!shows_all && gravity_of(test.letter) < gravity_of('R')) || rows_.contains(test.name)) return;
+            if ((!shows_all && severity_of(test.letter) < severity_of('R')) || rows_.contains(test.name)) return;
             rows_.emplace(test.name, grid_.tests.size());
             grid_.tests.push_back({std::string(test.name), std::string(cells_.size(), '-')});
         };
@@ -112,8 +112,8 @@ private:
             TestRow* row = row_for(test.name);
             if (row == nullptr) return;
             char& letter = row->outcomes[cell];
-            if (gravity_of(test.letter) > gravity_of(letter)) letter = test.letter;
-            if (gravity_of(test.letter) >= gravity_of('R')) note_message(*row, cell, test);
+            if (severity_of(test.letter) > severity_of(letter)) letter = test.letter;
+            if (severity_of(test.letter) >= severity_of('R')) note_message(*row, cell, test);
             if (test.letter == 'F') failures.push_back(&letter);
         });
         for_each_test(cells_[cell].read_earlier, [&](const PackedTest& test) {
@@ -198,7 +198,7 @@ std::string pack_tests(const std::vector<TestResult>& tests) {
                                                                      sha256_hex(test.name).substr(0, 8))
                                                        : test.name));
         put(abbreviate(test.message, longest_test_message));
-        put(packed.size() > room_for_details ? "" : both_ends(test.details));
+        put(packed.size() > room_for_details ? "" : head_and_tail(test.details));
     }
     return packed;
 }

@@ -9,23 +9,23 @@ namespace {
 
 /// A review looks at all queued cells, so the changes of this long share one.
 constexpr Duration review_delay = std::chrono::seconds(1);
-/// Agents run on Linux, so only one that was told to take such a label would do.
-constexpr Duration patience_for_other_systems = std::chrono::seconds(3);
+/// Agents run on Linux, so only one that was configured with such a label could take the cell.
+constexpr Duration wait_for_other_systems = std::chrono::seconds(3);
 
 }  // namespace
 
 void Scheduler::State::review_soon() {
-    if (patience_.for_blocking && !groups_.empty())
+    if (wait_limits_.for_blocking && !groups_.empty())
         review_at_ = std::min(review_at_.value_or(Duration::max()), now_ + review_delay);
 }
 
 std::string Scheduler::State::group_blocked_by(CellRef ref) const {
-    for (std::optional<Party> party = ref; party; party = parent_of(*party)) {
-        const auto* cell = std::get_if<CellRef>(&*party);
+    for (std::optional<RunOrCell> member = ref; member; member = parent_of(*member)) {
+        const auto* cell = std::get_if<CellRef>(&*member);
         const auto& held = cell != nullptr
                                ? runs_.at(cell->job.run).jobs[cell->job.job].cells[cell->cell].request.concurrency
-                               : runs_.at(std::get<RunId>(*party)).options.concurrency;
-        if (held && !groups_.waiting_behind(scope_of(*party), *held, *party).empty()) return held->group;
+                               : runs_.at(std::get<RunId>(*member)).options.concurrency;
+        if (held && !groups_.waiting_behind(scope_of(*member), *held, *member).empty()) return held->group;
     }
     return {};
 }
@@ -39,9 +39,9 @@ void Scheduler::State::drop_blocking_cells() {
         const std::string group = group_blocked_by(ref);
         if (group.empty()) continue;
         const CellState& cell = cell_at(ref);
-        Duration limit = patience_.for_blocking.value();
+        Duration limit = wait_limits_.for_blocking.value();
         if (!cell.is_adopted && std::ranges::any_of(cell.request.demand.value().labels, names_other_system))
-            limit = std::min(limit, patience_for_other_systems);
+            limit = std::min(limit, wait_for_other_systems);
         if (now_ < since + limit) {
             review_at_ = std::min(review_at_.value_or(Duration::max()), since + limit);
         } else {

@@ -8,15 +8,15 @@ namespace ciorch::schedule {
 
 MachineId CellQueue::add_machine(Machine machine) {
     const MachineId id = next_machine_++;
-    list_in_lines(hosts_.emplace(id, Host(id, std::move(machine))).first->second);
+    add_to_queues(hosts_.emplace(id, Host(id, std::move(machine))).first->second);
     return id;
 }
 
 void CellQueue::update_machine(MachineId id, Machine machine) {
     Host& host = host_at(id);
-    unlist_from_lines(host);
+    remove_from_queues(host);
     host.set_machine(std::move(machine));
-    list_in_lines(host);
+    add_to_queues(host);
 }
 
 void CellQueue::close_machine(MachineId id, std::string why_closed) {
@@ -28,7 +28,7 @@ void CellQueue::close_machine(MachineId id, std::string why_closed) {
 void CellQueue::remove_machine(MachineId id) {
     Host& host = host_at(id);
     if (host.cells() > 0) throw Error("machine {} cannot be removed while it holds a cell", id);
-    unlist_from_lines(host);
+    remove_from_queues(host);
     with_room_.erase(id);
     reserved_.erase(&host);
     hosts_.erase(id);
@@ -39,7 +39,7 @@ void CellQueue::note_environments(MachineId id, const Strings& environments) {
 }
 
 std::optional<std::string> CellQueue::refusal(const plan::Demand& demand) const {
-    if (const auto line = lines_.find(demand); line != lines_.end() && !line->second.suitable.empty())
+    if (const auto queue = queues_.find(demand); queue != queues_.end() && !queue->second.suitable.empty())
         return std::nullopt;
     std::optional<std::string> reason = "there is no machine";
     for (const auto& [id, host] : hosts_) {
@@ -51,47 +51,47 @@ std::optional<std::string> CellQueue::refusal(const plan::Demand& demand) const 
 
 std::vector<CellRef> CellQueue::refused_cells() const {
     std::vector<CellRef> cells;
-    for (const auto& [ticket, entry] : entries_) {
-        if (entry.line != nullptr && entry.line->suitable.empty()) cells.push_back(entry.cell);
+    for (const auto& [entry_id, entry] : entries_) {
+        if (entry.queue != nullptr && entry.queue->suitable.empty()) cells.push_back(entry.cell);
     }
     std::ranges::sort(cells);
     return cells;
 }
 
-CellQueue::Ticket CellQueue::add(CellRef cell, const CellRequest& request, const std::string& owner) {
+CellQueue::EntryId CellQueue::add(CellRef cell, const CellRequest& request, const std::string& owner) {
     Host* const host = request.resumed ? &host_at(request.resumed->machine) : nullptr;
-    const Ticket ticket = next_ticket_++;
-    const Rank rank{-std::int64_t{request.priority}, -request.remaining_path.count(), ticket};
-    Entry& entry = entries_[ticket] = {cell, &request, &owners_[owner], rank};
+    const EntryId entry_id = next_entry_id_++;
+    const Rank rank{-std::int64_t{request.priority}, -request.remaining_path.count(), entry_id};
+    Entry& entry = entries_[entry_id] = {cell, &request, &owners_[owner], rank};
     if (host != nullptr) {
         occupy(entry, *host, request.resumed->gpu_ids);
     } else {
-        join_line(entry);
+        enqueue(entry);
     }
-    return ticket;
+    return entry_id;
 }
 
-void CellQueue::remove(Ticket ticket) {
-    if (Entry& entry = entries_.at(ticket); entry.host != nullptr) {
+void CellQueue::remove(EntryId entry_id) {
+    if (Entry& entry = entries_.at(entry_id); entry.host != nullptr) {
         vacate(entry);
     } else {
-        leave_line(entry);
+        dequeue(entry);
     }
-    entries_.erase(ticket);
+    entries_.erase(entry_id);
 }
 
-void CellQueue::requeue(Ticket ticket) {
-    Entry& entry = entries_.at(ticket);
+void CellQueue::requeue(EntryId entry_id) {
+    Entry& entry = entries_.at(entry_id);
     vacate(entry);
-    join_line(entry);
+    enqueue(entry);
 }
 
-const std::string& CellQueue::awaited_by(Ticket ticket) const {
-    const Entry& entry = entries_.at(ticket);
-    const Line& line = *entry.line;
-    if (std::exchange(line.explained_at, version_) != version_)
-        line.cause = wait_cause(*entry.request->demand, hosts_, line.suitable);
-    return line.cause;
+const std::string& CellQueue::awaited_by(EntryId entry_id) const {
+    const Entry& entry = entries_.at(entry_id);
+    const DemandQueue& queue = *entry.queue;
+    if (std::exchange(queue.explained_at, version_) != version_)
+        queue.cause = wait_cause(*entry.request->demand, hosts_, queue.suitable);
+    return queue.cause;
 }
 
 Host& CellQueue::host_at(MachineId id) {
@@ -100,16 +100,16 @@ Host& CellQueue::host_at(MachineId id) {
     return found->second;
 }
 
-void CellQueue::list_in_lines(Host& host) {
-    for (auto& [demand, line] : lines_) {
+void CellQueue::add_to_queues(Host& host) {
+    for (auto& [demand, queue] : queues_) {
         if (host.machine().refusal(demand)) continue;
-        line.suitable.insert(std::ranges::lower_bound(line.suitable, host.id(), {}, &Host::id), &host);
+        queue.suitable.insert(std::ranges::lower_bound(queue.suitable, host.id(), {}, &Host::id), &host);
     }
     note_room(host);
 }
 
-void CellQueue::unlist_from_lines(Host& host) {
-    for (auto& [demand, line] : lines_) std::erase(line.suitable, &host);
+void CellQueue::remove_from_queues(Host& host) {
+    for (auto& [demand, queue] : queues_) std::erase(queue.suitable, &host);
     ++version_;
 }
 
@@ -122,43 +122,43 @@ void CellQueue::note_room(Host& host) {
     ++version_;
 }
 
-void CellQueue::join_line(Entry& entry) {
+void CellQueue::enqueue(Entry& entry) {
     const plan::Demand& demand = *entry.request->demand;
-    Line& line = lines_[demand];
-    if (line.length++ == 0) {
+    DemandQueue& queue = queues_[demand];
+    if (queue.length++ == 0) {
         for (auto& [id, host] : hosts_) {
-            if (!host.machine().refusal(demand)) line.suitable.push_back(&host);
+            if (!host.machine().refusal(demand)) queue.suitable.push_back(&host);
         }
     }
-    entry.line = &line;
+    entry.queue = &queue;
     Owner& owner = *entry.owner;
-    std::set<Rank>& ranks = owner.waiting[&line];
+    std::set<Rank>& ranks = owner.waiting[&queue];
     if (!ranks.empty()) owner.heads.erase(*ranks.begin());
     ranks.insert(entry.rank);
-    owner.heads.emplace(*ranks.begin(), &line);
+    owner.heads.emplace(*ranks.begin(), &queue);
     waiting_owners_.insert(&owner);
     ++version_;
 }
 
-void CellQueue::leave_line(Entry& entry) {
-    Line* const line = std::exchange(entry.line, nullptr);
+void CellQueue::dequeue(Entry& entry) {
+    DemandQueue* const queue = std::exchange(entry.queue, nullptr);
     Owner& owner = *entry.owner;
-    std::set<Rank>& ranks = owner.waiting.at(line);
+    std::set<Rank>& ranks = owner.waiting.at(queue);
     ranks.erase(entry.rank);
     owner.heads.erase(entry.rank);
     if (ranks.empty()) {
-        owner.waiting.erase(line);
+        owner.waiting.erase(queue);
     } else {
-        owner.heads.emplace(*ranks.begin(), line);
+        owner.heads.emplace(*ranks.begin(), queue);
     }
     if (owner.heads.empty()) waiting_owners_.erase(&owner);
-    if (--line->length == 0) lines_.erase(*entry.request->demand);
+    if (--queue->length == 0) queues_.erase(*entry.request->demand);
     ++version_;
 }
 
 void CellQueue::occupy(Entry& entry, Host& host, Strings gpu_ids) {
     entry.host = &host;
-    entry.holding = host.hold(host.resources_for(*entry.request->demand), std::move(gpu_ids));
+    entry.allocation = host.hold(host.resources_for(*entry.request->demand), std::move(gpu_ids));
     ++entry.owner->running;
     note_room(host);
     entry.owner->served_at = version_;
@@ -166,7 +166,7 @@ void CellQueue::occupy(Entry& entry, Host& host, Strings gpu_ids) {
 
 void CellQueue::vacate(Entry& entry) {
     Host& host = *std::exchange(entry.host, nullptr);
-    host.release(entry.holding);
+    host.release(entry.allocation);
     --entry.owner->running;
     note_room(host);
 }

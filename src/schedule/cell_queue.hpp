@@ -18,7 +18,7 @@ namespace ciorch::schedule {
 /// not take what is waited for, so a large cell is not starved by small ones.
 class CellQueue {
 public:
-    using Ticket = std::uint64_t;
+    using EntryId = std::uint64_t;
 
     /// Where small cells keep coming, those that want GPUs and those that want CPUs could take turns in blocking one
     /// that wants both. `reserves_in_full` prevents that, at the cost of more that lies idle.
@@ -37,28 +37,28 @@ public:
     std::vector<CellRef> refused_cells() const;
 
     /// `request` has a demand, and must stay where it is until remove(). A resumed one holds its resources at once.
-    Ticket add(CellRef cell, const CellRequest& request, const std::string& owner);
+    EntryId add(CellRef cell, const CellRequest& request, const std::string& owner);
     /// Forgets a cell, waiting or started.
-    void remove(Ticket ticket);
+    void remove(EntryId entry_id);
     /// Starts the next cell that fits, which holds its resources until remove() or requeue().
     std::optional<StartCell> take();
-    void requeue(Ticket ticket);
+    void requeue(EntryId entry_id);
     /// For a cell that waits.
-    const std::string& awaited_by(Ticket ticket) const;
+    const std::string& awaited_by(EntryId entry_id) const;
 
 private:
     /// A cell's place among those of its owner: the least goes first.
     struct Rank {
         std::int64_t negated_priority = 0;
         Duration::rep negated_path = 0;
-        Ticket ticket = 0;
+        EntryId entry_id = 0;
 
         auto operator<=>(const Rank&) const = default;
     };
 
     /// The cells that wait with one demand. When the first does not fit none does, so the cost of take() does not grow
     /// with their number.
-    struct Line {
+    struct DemandQueue {
         std::size_t length = 0;
         /// In the order of their ids.
         std::vector<Host*> suitable;
@@ -71,9 +71,9 @@ private:
     struct Owner {
         std::uint64_t running = 0;
         std::uint64_t served_at = 0;
-        std::map<Line*, std::set<Rank>> waiting;
+        std::map<DemandQueue*, std::set<Rank>> waiting;
         /// The first of each of `waiting`.
-        std::map<Rank, Line*> heads;
+        std::map<Rank, DemandQueue*> heads;
     };
 
     struct Entry {
@@ -81,22 +81,22 @@ private:
         const CellRequest* request = nullptr;
         Owner* owner = nullptr;
         Rank rank;
-        /// It is in a line or on a host.
-        Line* line = nullptr;
+        /// It is in a queue or on a host.
+        DemandQueue* queue = nullptr;
         Host* host = nullptr;
-        Holding holding;
+        Allocation allocation;
     };
 
     struct Turn;
 
     Host& host_at(MachineId id);
-    void list_in_lines(Host& host);
-    void unlist_from_lines(Host& host);
+    void add_to_queues(Host& host);
+    void remove_from_queues(Host& host);
     /// Call it whenever Host::takes_cells() may have changed.
     void note_room(Host& host);
 
-    void join_line(Entry& entry);
-    void leave_line(Entry& entry);
+    void enqueue(Entry& entry);
+    void dequeue(Entry& entry);
     void occupy(Entry& entry, Host& host, Strings gpu_ids);
     void vacate(Entry& entry);
 
@@ -109,12 +109,12 @@ private:
     /// Those that take() has reserved something on.
     std::set<Host*> reserved_;
     MachineId next_machine_ = 0;
-    std::map<plan::Demand, Line> lines_;
+    std::map<plan::Demand, DemandQueue> queues_;
     /// One that has no cells is kept too, for when it was served.
     std::map<std::string, Owner> owners_;
     std::set<Owner*> waiting_owners_;
-    std::unordered_map<Ticket, Entry> entries_;
-    Ticket next_ticket_ = 0;
+    std::unordered_map<EntryId, Entry> entries_;
+    EntryId next_entry_id_ = 0;
     /// Goes up with every change.
     std::uint64_t version_ = 1;
     std::uint64_t exhausted_at_ = 0;

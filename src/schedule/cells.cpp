@@ -22,11 +22,11 @@ bool Scheduler::State::is_gated(CellRef ref) const {
 
 void Scheduler::State::open_cell(CellRef ref, CellRequest request) {
     cell_at(ref).request = std::move(request);
-    take_in(ref);
+    register_cell(ref);
     changed_jobs_.push_back(ref.job);
 }
 
-void Scheduler::State::take_in(CellRef ref) {
+void Scheduler::State::register_cell(CellRef ref) {
     CellState& cell = cell_at(ref);
     cell.phase = cell.request.is_gated ? Phase::gated : Phase::held;
     if (cell.request.is_gated) return;
@@ -47,7 +47,7 @@ void Scheduler::State::finish_cell(CellRef ref, Conclusion conclusion) {
     const Phase phase = std::exchange(cell.phase, Phase::done);
     if (phase == Phase::done) return;
     set_deadline(cell.deadline, ref, std::nullopt);
-    if (cell.ticket) queue.remove(*cell.ticket);
+    if (cell.entry_id) queue.remove(*cell.entry_id);
     if (phase > Phase::held) {
         --job.active;
         leave_group(request.concurrency, ref);
@@ -65,8 +65,8 @@ void Scheduler::State::requeue(CellRef ref) {
     CellState& cell = cell_at(ref);
     if (cell.phase == Phase::stopping || cell.phase == Phase::killed) {
         drop_cell(ref, Conclusion::cancelled, cell.stop_reason);
-    } else if (cell.phase == Phase::running && cell.ticket) {
-        queue.requeue(*cell.ticket);
+    } else if (cell.phase == Phase::running && cell.entry_id) {
+        queue.requeue(*cell.entry_id);
         cell.request.waited = {};
         wait_in_queue(ref);
     }
@@ -76,12 +76,12 @@ void Scheduler::State::set_waiting(CellRef ref, bool is_waiting) {
     CellState& cell = cell_at(ref);
     if (cell.phase != Phase::running) return;
     cell.is_waiting = is_waiting;
-    set_deadline(cell.deadline, ref, is_waiting ? patience_.for_machine : cell.request.timeout);
+    set_deadline(cell.deadline, ref, is_waiting ? wait_limits_.for_machine : cell.request.timeout);
 }
 
 void Scheduler::State::drop_refused_cells() {
     review_soon();
-    if (patience_.for_machine) return;
+    if (wait_limits_.for_machine) return;
     for (const CellRef ref : queue.refused_cells()) drop_if_refused(ref);
 }
 
@@ -97,7 +97,7 @@ std::string Scheduler::State::awaited_by(CellRef ref) const {
             return fmt::format("its turn under 'max-parallel: {}'", job.max_parallel);
         case Phase::unapproved: return "approval for " + cell.request.approval;
         case Phase::grouped: return fmt::format("the concurrency group '{}'", cell.request.concurrency->group);
-        case Phase::queued: return queue.awaited_by(*cell.ticket);
+        case Phase::queued: return queue.awaited_by(*cell.entry_id);
         default: return {};
     }
 }
@@ -111,7 +111,7 @@ bool Scheduler::State::has_cell(CellRef ref) const {
 
 void Scheduler::State::drop_if_refused(CellRef ref) {
     const auto& demand = cell_at(ref).request.demand;
-    if (patience_.for_machine || !demand) return;
+    if (wait_limits_.for_machine || !demand) return;
     if (auto refusal = queue.refusal(*demand)) drop_cell(ref, Conclusion::not_run, std::move(*refusal));
 }
 
@@ -123,14 +123,14 @@ void Scheduler::State::release_cell(CellRef ref) {
         enter_group(cell.request.concurrency, ref);
     } else {
         cell.phase = Phase::unapproved;
-        set_deadline(cell.deadline, ref, time_left(patience_.for_approval, cell.request.waited));
+        set_deadline(cell.deadline, ref, time_left(wait_limits_.for_approval, cell.request.waited));
     }
 }
 
 void Scheduler::State::admit_cell(CellRef ref) {
     CellState& cell = cell_at(ref);
     if (cell.request.demand) {
-        cell.ticket = queue.add(ref, cell.request, runs_.at(ref.job.run).options.owner);
+        cell.entry_id = queue.add(ref, cell.request, runs_.at(ref.job.run).options.owner);
         wait_in_queue(ref);
     } else {
         start_cell({ref});
@@ -140,7 +140,7 @@ void Scheduler::State::admit_cell(CellRef ref) {
 void Scheduler::State::wait_in_queue(CellRef ref) {
     CellState& cell = cell_at(ref);
     cell.phase = Phase::queued;
-    set_deadline(cell.deadline, ref, patience_left(cell.request));
+    set_deadline(cell.deadline, ref, wait_left(cell.request));
     cell.is_adopted = rebuilt_at_ == now_;
     refused_since_.erase(ref);
     review_soon();
@@ -149,8 +149,8 @@ void Scheduler::State::wait_in_queue(CellRef ref) {
 
 /// What a cell waited before a restart counts only if it is in the queue at once: else it waited for something other
 /// than a machine.
-std::optional<Duration> Scheduler::State::patience_left(const CellRequest& request) const {
-    const auto& limit = patience_.for_machine;
+std::optional<Duration> Scheduler::State::wait_left(const CellRequest& request) const {
+    const auto& limit = wait_limits_.for_machine;
     if (!limit || rebuilt_at_ != now_) return limit;
     return time_left(*limit, request.waited);
 }
@@ -158,10 +158,10 @@ std::optional<Duration> Scheduler::State::patience_left(const CellRequest& reque
 void Scheduler::State::resume_cell(CellRef ref) {
     CellState& cell = cell_at(ref);
     const Resumed& resumed = *cell.request.resumed;
-    if (cell.request.demand) cell.ticket = queue.add(ref, cell.request, runs_.at(ref.job.run).options.owner);
+    if (cell.request.demand) cell.entry_id = queue.add(ref, cell.request, runs_.at(ref.job.run).options.owner);
     ++job_at(ref.job).active;
-    seize_group(cell.request.concurrency, ref);
-    start_cell(cell.ticket ? StartCell{ref, resumed.machine, resumed.gpu_ids} : StartCell{ref}, resumed.elapsed);
+    force_enter_group(cell.request.concurrency, ref);
+    start_cell(cell.entry_id ? StartCell{ref, resumed.machine, resumed.gpu_ids} : StartCell{ref}, resumed.elapsed);
 }
 
 void Scheduler::State::start_cell(StartCell start, Duration elapsed) {
@@ -178,14 +178,14 @@ void Scheduler::State::expire_cell(CellRef ref) {
         drop_cell(ref, conclusion, fmt::format("waited {} for {}", format_duration(limit), awaited_by(ref)));
     };
     switch (cell.phase) {
-        case Phase::unapproved: give_up(Conclusion::failure, patience_.for_approval); break;
-        case Phase::queued: give_up(Conclusion::not_run, *patience_.for_machine); break;
+        case Phase::unapproved: give_up(Conclusion::failure, wait_limits_.for_approval); break;
+        case Phase::queued: give_up(Conclusion::not_run, *wait_limits_.for_machine); break;
         case Phase::running:
             stop_cell(ref, cell.is_waiting,
                       cell.is_waiting ? fmt::format("waited {} for what other processes hold on its machine",
-                                                    format_duration(*patience_.for_machine))
+                                                    format_duration(*wait_limits_.for_machine))
                                       : "timed out after " + format_duration(cell.request.timeout));
-            if (cell.is_waiting) std::get<StopCell>(decisions_.back()).waited = patience_.for_machine;
+            if (cell.is_waiting) std::get<StopCell>(decisions_.back()).waited = wait_limits_.for_machine;
             break;
         default: stop_cell(ref, true, "did not end in time after being cancelled");
     }

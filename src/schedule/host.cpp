@@ -39,7 +39,7 @@ Strings Host::choose_gpus(const Resources& wanted) const {
     return ids;
 }
 
-Holding Host::hold(const Resources& wanted, Strings gpu_ids) {
+Allocation Host::hold(const Resources& wanted, Strings gpu_ids) {
     const Resources share = share_of(wanted);
     ++cells_;
     if (share.exclusive) ++exclusive_cells_;
@@ -50,13 +50,13 @@ Holding Host::hold(const Resources& wanted, Strings gpu_ids) {
     return {share, std::move(gpu_ids)};
 }
 
-void Host::release(const Holding& holding) {
+void Host::release(const Allocation& allocation) {
     --cells_;
-    if (holding.share.exclusive) --exclusive_cells_;
-    held_cpus_ -= holding.share.cpus;
-    held_memory_ -= holding.share.memory;
-    for (const std::string& id : holding.gpu_ids) held_gpus_.erase(held_gpus_.find(id));
-    if (!holding.gpu_ids.empty()) find_free_gpus();
+    if (allocation.share.exclusive) --exclusive_cells_;
+    held_cpus_ -= allocation.share.cpus;
+    held_memory_ -= allocation.share.memory;
+    for (const std::string& id : allocation.gpu_ids) held_gpus_.erase(held_gpus_.find(id));
+    if (!allocation.gpu_ids.empty()) find_free_gpus();
 }
 
 bool Host::reserve(const Resources& wanted, bool in_full) {

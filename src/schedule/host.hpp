@@ -23,7 +23,7 @@ struct Shortfall {
 };
 
 /// What a started cell has of its machine.
-struct Holding {
+struct Allocation {
     Resources share;
     Strings gpu_ids;
 };
@@ -44,8 +44,8 @@ public:
     Shortfall shortfall(const Resources& wanted) const;
     /// The smallest of the free ones that will do.
     Strings choose_gpus(const Resources& wanted) const;
-    Holding hold(const Resources& wanted, Strings gpu_ids);
-    void release(const Holding& holding);
+    Allocation hold(const Resources& wanted, Strings gpu_ids);
+    void release(const Allocation& allocation);
 
     /// Keeps later cells from all of each kind of resource that a waiting cell lacks here. With `in_full`, they must
     /// also leave what it wants of the other kinds. Returns whether some of what it lacks now lies idle.

@@ -9,9 +9,9 @@
 namespace ciorch::schedule {
 namespace {
 
-using Meaning = std::pair<std::string_view, std::string_view>;
+using LabelAlias = std::pair<std::string_view, std::string_view>;
 
-constexpr auto other_systems = std::to_array<Meaning>({
+constexpr auto other_systems = std::to_array<LabelAlias>({
     {"WINDOWS", "Windows"},
     {"WIN", "Windows"},
     {"MACOS", "macOS"},
@@ -23,7 +23,7 @@ constexpr auto other_systems = std::to_array<Meaning>({
     {"NETBSD", "NetBSD"},
 });
 
-constexpr auto architectures = std::to_array<Meaning>({
+constexpr auto architectures = std::to_array<LabelAlias>({
     {"X64", "X64"},
     {"AMD64", "X64"},
     {"ARM64", "ARM64"},
@@ -57,7 +57,7 @@ std::string_view without_version(std::string_view word) {
 
 std::string_view other_system_in(std::string_view label) {
     for (const auto& word : words_of(label)) {
-        const auto* const found = std::ranges::find(other_systems, without_version(word), &Meaning::first);
+        const auto* const found = std::ranges::find(other_systems, without_version(word), &LabelAlias::first);
         if (found != other_systems.end()) return found->second;
     }
     return {};
@@ -68,7 +68,7 @@ std::string_view architecture_in(std::string_view label) {
     if (equals_ignoring_case(label, "arm")) return "ARM";
     if (equals_ignoring_case(label, "x86")) return "X86";
     for (const auto& word : words_of(label)) {
-        const auto* const found = std::ranges::find(architectures, word, &Meaning::first);
+        const auto* const found = std::ranges::find(architectures, word, &LabelAlias::first);
         if (found != architectures.end()) return found->second;
         if (word == "ARM") return "ARM64";
         if (word == "X86") return "X64";

@@ -22,7 +22,7 @@ struct Choice {
     /// The best on which the cell can start now.
     Host* fitting = nullptr;
     /// Of the others with a free slot, the one where it lacks the least. That one only gets closer while it is
-    /// reserved, so the choice needs no memory.
+    /// reserved, so the choice need not be stored.
     Host* closest = nullptr;
 };
 
@@ -63,16 +63,16 @@ Choice choose_host(const std::vector<Host*>& suitable, const std::map<MachineId,
 struct CellQueue::Turn {
     std::uint64_t share = 0;
     const Owner* owner = nullptr;
-    std::map<Rank, Line*>::const_iterator head;
+    std::map<Rank, DemandQueue*>::const_iterator head;
 
     bool operator>(const Turn& other) const {
-        return std::tie(share, owner->served_at, head->first.ticket) >
-               std::tie(other.share, other.owner->served_at, other.head->first.ticket);
+        return std::tie(share, owner->served_at, head->first.entry_id) >
+               std::tie(other.share, other.owner->served_at, other.head->first.entry_id);
     }
 };
 
 std::optional<StartCell> CellQueue::take() {
-    if (lines_.empty() || exhausted_at_ == version_) return std::nullopt;
+    if (queues_.empty() || exhausted_at_ == version_) return std::nullopt;
     for (Host* host : std::exchange(reserved_, {})) host->clear_reservations();
     if (auto start = with_room_.empty() ? std::nullopt : take_in_turns()) return start;
     exhausted_at_ = ++version_;  // the reservations are new
@@ -83,18 +83,18 @@ std::optional<StartCell> CellQueue::take_in_turns() {
     std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
     for (const Owner* owner : waiting_owners_) turns.push({owner->running, owner, owner->heads.begin()});
 
-    for (std::size_t untried = lines_.size(); untried > 0;) {
+    for (std::size_t untried = queues_.size(); untried > 0;) {
         Turn turn = turns.top();
         turns.pop();
-        if (Line& line = *turn.head->second; std::exchange(line.tried_at, version_) != version_) {
+        if (DemandQueue& queue = *turn.head->second; std::exchange(queue.tried_at, version_) != version_) {
             --untried;
-            Entry& entry = entries_.at(turn.head->first.ticket);
+            Entry& entry = entries_.at(turn.head->first.entry_id);
             const plan::Demand& demand = *entry.request->demand;
-            const auto [fitting, closest] = choose_host(line.suitable, with_room_, *entry.request);
+            const auto [fitting, closest] = choose_host(queue.suitable, with_room_, *entry.request);
             if (fitting != nullptr) {
-                leave_line(entry);
+                dequeue(entry);
                 occupy(entry, *fitting, fitting->choose_gpus(fitting->resources_for(demand)));
-                return StartCell{entry.cell, fitting->id(), entry.holding.gpu_ids};
+                return StartCell{entry.cell, fitting->id(), entry.allocation.gpu_ids};
             }
             // A machine that is being emptied counts against the owner's later cells. They would otherwise keep its
             // share so high that other owners came first, and filled the machine again.

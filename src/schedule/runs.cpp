@@ -21,12 +21,12 @@ RunId Scheduler::State::add_run(const std::vector<std::vector<std::size_t>>& nee
     }
     if (run.options.resumed) {
         run.options.approval.clear();
-        seize_group(run.options.concurrency, id);
+        force_enter_group(run.options.concurrency, id);
         admit_run(id);
     } else if (run.options.approval.empty()) {
         enter_group(run.options.concurrency, id);
     } else {
-        set_deadline(run.deadline, id, time_left(patience_.for_approval, run.options.waited));
+        set_deadline(run.deadline, id, time_left(wait_limits_.for_approval, run.options.waited));
     }
     return id;
 }
@@ -49,7 +49,7 @@ void Scheduler::State::expand(JobRef ref, Expansion expansion) {
     job.unfinished = expansion.cells.size();
     job.cells.reserve(expansion.cells.size());
     for (CellRequest& request : expansion.cells) job.cells.push_back({std::move(request)});
-    for (std::size_t i = 0; i < job.cells.size(); ++i) take_in({ref, i});
+    for (std::size_t i = 0; i < job.cells.size(); ++i) register_cell({ref, i});
     changed_jobs_.push_back(ref);
     count_need(ref.run, job.followers);
 }
@@ -99,10 +99,11 @@ void Scheduler::State::admit_run(RunId id) {
 
 void Scheduler::State::expire_run(RunId id) {
     const std::string approval = std::exchange(runs_.at(id).options.approval, {});
-    decisions_.emplace_back(StopRun{id, true,
-                                    approval.empty() ? "the run did not end in time after being cancelled"
-                                                     : fmt::format("waited {} for approval for {}",
-                                                                   format_duration(patience_.for_approval), approval)});
+    decisions_.emplace_back(StopRun{
+        id, true,
+        approval.empty()
+            ? "the run did not end in time after being cancelled"
+            : fmt::format("waited {} for approval for {}", format_duration(wait_limits_.for_approval), approval)});
 }
 
 void Scheduler::State::settle_later(RunId id) {

@@ -5,9 +5,9 @@
 namespace ciorch::schedule {
 namespace {
 
-RunId run_of(Party party) {
-    const auto* cell = std::get_if<CellRef>(&party);
-    return cell != nullptr ? cell->job.run : std::get<RunId>(party);
+RunId run_of(RunOrCell member) {
+    const auto* cell = std::get_if<CellRef>(&member);
+    return cell != nullptr ? cell->job.run : std::get<RunId>(member);
 }
 
 }  // namespace
@@ -16,8 +16,8 @@ void Scheduler::State::set_rebuilding(bool is_rebuilding) {
     is_rebuilding_ = is_rebuilding;
     if (is_rebuilding) return;
     rebuilt_at_ = now_;
-    for (const auto& [party, reason] : std::exchange(ousted_while_rebuilding_, {})) {
-        if (runs_.contains(run_of(party))) oust(party, reason);
+    for (const auto& [member, reason] : std::exchange(cancelled_while_rebuilding_, {})) {
+        if (runs_.contains(run_of(member))) cancel_member(member, reason);
     }
     std::set<RunId> oldest_first;
     for (const auto& [id, run] : runs_) oldest_first.insert(id);
@@ -27,11 +27,11 @@ void Scheduler::State::set_rebuilding(bool is_rebuilding) {
 void Scheduler::State::advance(Duration now) {
     now_ = now;
     while (!is_rebuilding_ && !deadlines_.empty() && deadlines_.begin()->first <= now) {
-        const Party party = deadlines_.extract(deadlines_.begin()).value().second;
-        if (const auto* run = std::get_if<RunId>(&party)) {
+        const RunOrCell member = deadlines_.extract(deadlines_.begin()).value().second;
+        if (const auto* run = std::get_if<RunId>(&member)) {
             expire_run(*run);
         } else {
-            expire_cell(std::get<CellRef>(party));
+            expire_cell(std::get<CellRef>(member));
         }
     }
     if (!is_rebuilding_ && review_at_ && *review_at_ <= now) drop_blocking_cells();
@@ -58,35 +58,36 @@ std::optional<Duration> Scheduler::State::next_deadline() const {
     return std::min(deadlines_.begin()->first, review_at_.value_or(Duration::max()));
 }
 
-void Scheduler::State::set_deadline(std::optional<Duration>& deadline, Party party, std::optional<Duration> delay) {
-    if (deadline) deadlines_.erase({*deadline, party});
+void Scheduler::State::set_deadline(std::optional<Duration>& deadline, RunOrCell member,
+                                    std::optional<Duration> delay) {
+    if (deadline) deadlines_.erase({*deadline, member});
     deadline = delay ? std::optional(now_ + std::clamp(*delay, Duration(), Duration::max() / 2)) : std::nullopt;
-    if (deadline) deadlines_.emplace(*deadline, party);
+    if (deadline) deadlines_.emplace(*deadline, member);
 }
 
-const std::string& Scheduler::State::scope_of(Party party) const {
-    return runs_.at(run_of(party)).options.scope;
+const std::string& Scheduler::State::scope_of(RunOrCell member) const {
+    return runs_.at(run_of(member)).options.scope;
 }
 
-std::optional<Party> Scheduler::State::parent_of(Party party) const {
-    if (std::holds_alternative<CellRef>(party)) return run_of(party);
-    return runs_.at(run_of(party)).options.caller;
+std::optional<RunOrCell> Scheduler::State::parent_of(RunOrCell member) const {
+    if (std::holds_alternative<CellRef>(member)) return run_of(member);
+    return runs_.at(run_of(member)).options.caller;
 }
 
-std::optional<std::string> Scheduler::State::deadlock(Party party, const plan::Concurrency& concurrency) const {
-    const std::string& scope = scope_of(party);
+std::optional<std::string> Scheduler::State::deadlock(RunOrCell member, const plan::Concurrency& concurrency) const {
+    const std::string& scope = scope_of(member);
     const auto holder = groups_.holder(scope, concurrency);
     if (!holder) return std::nullopt;
     const auto held_by = [&](const char* who) {
         return fmt::format("{} holds the concurrency group '{}', so it would wait for ever", who, concurrency.group);
     };
-    for (auto above = parent_of(party); above; above = parent_of(*above)) {
-        if (above == holder) return held_by(run_of(*above) == run_of(party) ? "its own workflow" : "its caller");
+    for (auto above = parent_of(member); above; above = parent_of(*above)) {
+        if (above == holder) return held_by(run_of(*above) == run_of(member) ? "its own workflow" : "its caller");
     }
     if (concurrency.cancel_in_progress) return std::nullopt;
 
-    std::set<Party> seen;
-    for (std::vector<Party> waiting{party}; !waiting.empty();) {
+    std::set<RunOrCell> seen;
+    for (std::vector<RunOrCell> waiting{member}; !waiting.empty();) {
         const auto blocked = parent_of(waiting.back());
         waiting.pop_back();
         if (!blocked || !seen.insert(*blocked).second) continue;
@@ -102,34 +103,35 @@ std::optional<std::string> Scheduler::State::deadlock(Party party, const plan::C
     return std::nullopt;
 }
 
-void Scheduler::State::enter_group(const std::optional<plan::Concurrency>& concurrency, Party party) {
+void Scheduler::State::enter_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member) {
     if (!concurrency) {
-        admit(party);
+        admit(member);
         return;
     }
-    if (const auto cause = deadlock(party, *concurrency)) {
-        if (const auto* cell = std::get_if<CellRef>(&party)) {
+    if (const auto cause = deadlock(member, *concurrency)) {
+        if (const auto* cell = std::get_if<CellRef>(&member)) {
             drop_cell(*cell, Conclusion::failure, *cause);
         } else {
-            decisions_.emplace_back(StopRun{run_of(party), true, *cause});
+            decisions_.emplace_back(StopRun{run_of(member), true, *cause});
         }
         return;
     }
-    const auto holder = groups_.holder(scope_of(party), *concurrency);
-    const std::vector<Party> losers = groups_.enter(scope_of(party), *concurrency, party);
-    if (!holder) admit(party);
+    const auto holder = groups_.holder(scope_of(member), *concurrency);
+    const std::vector<RunOrCell> losers = groups_.enter(scope_of(member), *concurrency, member);
+    if (!holder) admit(member);
     if (holder) review_soon();
-    for (const Party& loser : losers) {
-        oust(loser, fmt::format("{} concurrency group '{}'",
-                                loser == party ? "too many wait for the" : "replaced in the", concurrency->group));
+    for (const RunOrCell& loser : losers) {
+        cancel_member(loser,
+                      fmt::format("{} concurrency group '{}'",
+                                  loser == member ? "too many wait for the" : "replaced in the", concurrency->group));
     }
 }
 
-void Scheduler::State::seize_group(const std::optional<plan::Concurrency>& concurrency, Party party) {
+void Scheduler::State::force_enter_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member) {
     if (!concurrency) return;
-    const std::string& scope = scope_of(party);
+    const std::string& scope = scope_of(member);
     const auto holder = groups_.holder(scope, *concurrency);
-    groups_.seize(scope, *concurrency, party);
+    groups_.force_enter(scope, *concurrency, member);
     // A run that was waiting for the group may have been added before its holder was resumed.
     if (!is_rebuilding_ || !holder || !std::holds_alternative<RunId>(*holder)) return;
     if (RunState& run = runs_.at(run_of(*holder)); !run.options.resumed && !run.is_cancelled) {
@@ -138,26 +140,26 @@ void Scheduler::State::seize_group(const std::optional<plan::Concurrency>& concu
     }
 }
 
-void Scheduler::State::leave_group(const std::optional<plan::Concurrency>& concurrency, Party party) {
-    if (const auto next = concurrency ? groups_.leave(scope_of(party), *concurrency, party) : std::nullopt)
+void Scheduler::State::leave_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member) {
+    if (const auto next = concurrency ? groups_.leave(scope_of(member), *concurrency, member) : std::nullopt)
         admit(*next);
 }
 
-void Scheduler::State::admit(Party party) {
-    if (const auto* run = std::get_if<RunId>(&party)) {
+void Scheduler::State::admit(RunOrCell member) {
+    if (const auto* run = std::get_if<RunId>(&member)) {
         admit_run(*run);
     } else {
-        admit_cell(std::get<CellRef>(party));
+        admit_cell(std::get<CellRef>(member));
     }
 }
 
-void Scheduler::State::oust(Party party, const std::string& reason) {
+void Scheduler::State::cancel_member(RunOrCell member, const std::string& reason) {
     if (is_rebuilding_) {
-        ousted_while_rebuilding_.emplace_back(party, reason);
-    } else if (const auto* run = std::get_if<RunId>(&party)) {
+        cancelled_while_rebuilding_.emplace_back(member, reason);
+    } else if (const auto* run = std::get_if<RunId>(&member)) {
         decisions_.emplace_back(StopRun{*run, false, reason});
     } else {
-        stop_cell(std::get<CellRef>(party), false, reason);
+        stop_cell(std::get<CellRef>(member), false, reason);
     }
 }
 

@@ -10,7 +10,8 @@
 
 namespace ciorch::schedule {
 
-/// Of a wait that began before a restart. Agents and people must have time to come back, and the clock may have jumped.
+/// What remains of a wait that began before a restart. Up to an hour always remains, since agents and people need time
+/// to come back, and the clock may have jumped.
 inline Duration time_left(Duration limit, Duration waited) {
     return std::max(limit - waited, std::min<Duration>(limit, std::chrono::hours(1)));
 }
@@ -22,7 +23,7 @@ struct CellState {
     /// Its `approval` is cleared when it is given, and its `waited` when that has been counted.
     CellRequest request;
     Phase phase = Phase::held;
-    std::optional<CellQueue::Ticket> ticket;
+    std::optional<CellQueue::EntryId> entry_id;
     std::optional<Duration> deadline;
     std::string stop_reason;
     /// As in Scheduler::set_waiting().
@@ -46,7 +47,7 @@ struct JobState {
     std::size_t active = 0;
     std::size_t unfinished = 0;
     bool finished = false;
-    /// Why the other cells are to stop, from the first failure until they have been told.
+    /// Why the other cells are to stop, from the first failure until they have been stopped.
     std::string failed_fast;
     Conclusion conclusion = Conclusion::skipped;
 };
@@ -56,7 +57,7 @@ struct RunState {
     /// Its `approval` is cleared when it no longer waits for it.
     RunOptions options;
     std::size_t unfinished = 0;
-    /// Whether its cells may move. A rebuild can take that back, when a resumed party turns out to hold its group.
+    /// Whether its cells may move. A rebuild can take that back, when a resumed member turns out to hold its group.
     bool is_admitted = false;
     bool has_offered_jobs = false;
     bool is_cancelled = false;
@@ -66,7 +67,7 @@ struct RunState {
 
 class Scheduler::State {
 public:
-    explicit State(Patience patience) : queue(patience.for_machine.has_value()), patience_(patience) {}
+    explicit State(Patience wait_limits) : queue(wait_limits.for_machine.has_value()), wait_limits_(wait_limits) {}
 
     CellQueue queue;
 
@@ -90,7 +91,7 @@ public:
     std::string awaited_by(CellRef ref) const;
 
     // blocking_cells.cpp
-    /// Call it whenever a cell may have lost its last machine, or another party has begun to wait for a group.
+    /// Call it whenever a cell may have lost its last machine, or another member has begun to wait for a group.
     void review_soon();
 
     // state.cpp
@@ -114,12 +115,12 @@ private:
 
     // cells.cpp
     bool has_cell(CellRef ref) const;
-    void take_in(CellRef ref);
+    void register_cell(CellRef ref);
     void drop_if_refused(CellRef ref);
     void release_cell(CellRef ref);
     void admit_cell(CellRef ref);
     void wait_in_queue(CellRef ref);
-    std::optional<Duration> patience_left(const CellRequest& request) const;
+    std::optional<Duration> wait_left(const CellRequest& request) const;
     void resume_cell(CellRef ref);
     void start_cell(StartCell start, Duration elapsed = {});
     void expire_cell(CellRef ref);
@@ -131,23 +132,23 @@ private:
     std::string group_blocked_by(CellRef ref) const;
 
     // state.cpp
-    void set_deadline(std::optional<Duration>& deadline, Party party, std::optional<Duration> delay);
-    const std::string& scope_of(Party party) const;
+    void set_deadline(std::optional<Duration>& deadline, RunOrCell member, std::optional<Duration> delay);
+    const std::string& scope_of(RunOrCell member) const;
     /// What cannot end before it: a cell's run, or a run's caller.
-    std::optional<Party> parent_of(Party party) const;
-    /// Why the party would wait for ever for the group; empty when it would not.
-    std::optional<std::string> deadlock(Party party, const plan::Concurrency& concurrency) const;
-    void enter_group(const std::optional<plan::Concurrency>& concurrency, Party party);
-    void seize_group(const std::optional<plan::Concurrency>& concurrency, Party party);
-    void leave_group(const std::optional<plan::Concurrency>& concurrency, Party party);
-    void admit(Party party);
-    void oust(Party party, const std::string& reason);
+    std::optional<RunOrCell> parent_of(RunOrCell member) const;
+    /// Why the member would wait for ever for the group; empty when it would not.
+    std::optional<std::string> deadlock(RunOrCell member, const plan::Concurrency& concurrency) const;
+    void enter_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member);
+    void force_enter_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member);
+    void leave_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member);
+    void admit(RunOrCell member);
+    void cancel_member(RunOrCell member, const std::string& reason);
 
-    Patience patience_;
+    Patience wait_limits_;
     std::unordered_map<RunId, RunState> runs_;
     RunId next_run_ = 0;
     ConcurrencyGroups groups_;
-    std::set<std::pair<Duration, Party>> deadlines_;
+    std::set<std::pair<Duration, RunOrCell>> deadlines_;
     /// Settled later rather than by recursion, since one change can ripple through thousands of cells.
     std::deque<JobRef> changed_jobs_;
     std::deque<Decision> decisions_;
@@ -158,7 +159,7 @@ private:
     std::optional<Duration> review_at_;
     std::map<CellRef, Duration> refused_since_;
     /// Stopping a run before it is rebuilt would miss the cells that are yet to be resumed.
-    std::vector<std::pair<Party, std::string>> ousted_while_rebuilding_;
+    std::vector<std::pair<RunOrCell, std::string>> cancelled_while_rebuilding_;
 };
 
 }  // namespace ciorch::schedule

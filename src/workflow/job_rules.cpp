@@ -85,8 +85,8 @@ private:
         const YamlEntry* matrix = strategy.entry("matrix");
         if (matrix == nullptr) return;
         check_lossy_numbers(*matrix->value);
-        const bool is_thinned = strategy.entry("where") != nullptr || strategy.entry("sample") != nullptr;
-        for (auto& problem : check_matrix(matrix->value->to_value(), false, is_thinned)) {
+        const bool is_reduced = strategy.entry("where") != nullptr || strategy.entry("sample") != nullptr;
+        for (auto& problem : check_matrix(matrix->value->to_value(), false, is_reduced)) {
             const YamlEntry* culprit = matrix->value->entry(problem.key);
             error(*(culprit == nullptr ? matrix : culprit)->key, std::move(problem.message));
         }

@@ -111,9 +111,9 @@ LoadedWorkflow load_workflow(std::string path, std::string_view bytes, const Rep
     const bool looks_like_workflow = document.root() != nullptr && document.root()->entry("on") != nullptr &&
                                      !(*document.root())["jobs"].entries.empty();
     if (loaded.workflow || looks_like_workflow) return loaded;
-    if (auto verdict = recognise_other_file(loaded.path, loaded.text)) {
+    if (auto diagnosis = recognise_other_file(loaded.path, loaded.text)) {
         loaded.diagnostics = {};
-        loaded.diagnostics.error(verdict->position, std::move(verdict->message));
+        loaded.diagnostics.error(diagnosis->position, std::move(diagnosis->message));
     }
     return loaded;
 }

@@ -11,7 +11,7 @@ class MatrixChecker {
 public:
     MatrixChecker(const expr::Value& matrix, bool evaluated) : matrix_(matrix), evaluated_(evaluated) {}
 
-    std::vector<MatrixProblem> run(bool is_thinned) {
+    std::vector<MatrixProblem> run(bool is_reduced) {
         if (!has_kind(matrix_, expr::Value::Kind::object, "", "the matrix")) return problems_;
         double combinations = 1;
         for (const auto& [key, values] : matrix_.members()) {
@@ -31,7 +31,7 @@ public:
         if (combinations > most_combinations) {
             problems_.push_back({"", fmt::format("the matrix has {:.0f} combinations, over the limit of {}",
                                                  combinations, most_combinations)});
-        } else if (combinations > most_cells && matrix_["exclude"].is_null() && !is_thinned) {
+        } else if (combinations > most_cells && matrix_["exclude"].is_null() && !is_reduced) {
             problems_.push_back(
                 {"", fmt::format("the matrix has {:.0f} cells, over the limit of {} a run", combinations, most_cells)});
         }
@@ -80,8 +80,8 @@ bool is_axis(std::string_view key) {
     return !equals_ignoring_case(key, "include") && !equals_ignoring_case(key, "exclude");
 }
 
-std::vector<MatrixProblem> check_matrix(const expr::Value& matrix, bool evaluated, bool is_thinned) {
-    return MatrixChecker(matrix, evaluated).run(is_thinned);
+std::vector<MatrixProblem> check_matrix(const expr::Value& matrix, bool evaluated, bool is_reduced) {
+    return MatrixChecker(matrix, evaluated).run(is_reduced);
 }
 
 }  // namespace ciorch::workflow

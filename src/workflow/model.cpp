@@ -71,7 +71,7 @@ Strings matched_axes(const Job& job, std::string_view id) {
     Strings axes;
     for (const Need& need : job.needs) {
         if (!equals_ignoring_case(need.job.text, id)) continue;
-        for (const Word& axis : need.match) axes.push_back(axis.text);
+        for (const LocatedText& axis : need.match) axes.push_back(axis.text);
     }
     return axes;
 }

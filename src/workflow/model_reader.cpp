@@ -39,7 +39,7 @@ StepKind kind_of_step(const YamlNode& step) {
 
 }  // namespace
 
-Word ModelReader::read_word(const YamlNode& node) const {
+LocatedText ModelReader::read_located(const YamlNode& node) const {
     return {node.text, document_.position(node)};
 }
 
@@ -63,7 +63,7 @@ std::vector<Parameter> ModelReader::read_parameters(const YamlNode& mapping) con
     std::vector<Parameter> parameters;
     for (const auto& [name, value] : mapping.entries) {
         const YamlNode& node = *value;
-        Parameter parameter{read_word(*name), node["description"].text};
+        Parameter parameter{read_located(*name), node["description"].text};
         boost::describe::enum_from_string(node["type"].text.c_str(), parameter.type);
         parameter.required = equals_ignoring_case(node["required"].text, "true");
         parameter.default_value = read_template(node["default"]);
@@ -126,7 +126,7 @@ Job ModelReader::read_job(const YamlEntry& entry) const {
     const YamlNode& node = *entry.value;
     const YamlNode& environment = node["environment"];
     Job job{
-        .id = read_word(*entry.key),
+        .id = read_located(*entry.key),
         .name = read_template(node["name"]),
         .condition = read_condition(node["if"]),
         .strategy = without(read_template(node["strategy"]), "where"),
@@ -153,13 +153,13 @@ Job ModelReader::read_job(const YamlEntry& entry) const {
     };
     for (const YamlNode* item : node["needs"].as_list()) {
         const bool is_mapping = item->kind == Kind::object;
-        Need need{read_word(is_mapping ? (*item)["job"] : *item), {}, is_mapping};
-        for (const YamlNode* axis : (*item)["match"].as_list()) need.match.push_back(read_word(*axis));
+        Need need{read_located(is_mapping ? (*item)["job"] : *item), {}, is_mapping};
+        for (const YamlNode* axis : (*item)["match"].as_list()) need.match.push_back(read_located(*axis));
         if (!need.job.text.empty()) job.needs.push_back(std::move(need));
     }
     if (node.entry("uses") != nullptr) {
         const bool inherits = node["secrets"].text == "inherit";
-        job.call = {read_word(node["uses"]), read_template(node["with"]),
+        job.call = {read_located(node["uses"]), read_template(node["with"]),
                     inherits ? Template() : read_template(node["secrets"]), inherits};
     }
     return job;

@@ -20,7 +20,7 @@ public:
     Template read_outputs(const YamlNode& mapping) const;
 
 private:
-    Word read_word(const YamlNode& node) const;
+    LocatedText read_located(const YamlNode& node) const;
     Step read_step(const YamlNode& node) const;
     Job read_job(const YamlEntry& entry) const;
     Trigger read_trigger(const std::string& event, const YamlNode& node) const;

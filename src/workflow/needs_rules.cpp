@@ -58,7 +58,7 @@ void check_match(const Job& job, const Need& need, const Job& needed, Diagnostic
         diagnostics.error(need.job.position, fmt::format("job '{}' needs '{}' twice", job.id.text, need.job.text));
     for (const Job* each : {&job, &needed}) {
         const auto keys = matrix_keys(*each);
-        for (const Word& axis : need.match) {
+        for (const LocatedText& axis : need.match) {
             const auto holds_it = [&](const std::string& key) {
                 return (fold_case(axis.text) + ".").starts_with(fold_case(key) + ".");
             };
@@ -81,7 +81,7 @@ void check_needs(const Workflow& workflow, Diagnostics& diagnostics) {
     }
     for (const Job& job : workflow.jobs) {
         for (const Need& need : job.needs) {
-            const Word& id = need.job;
+            const LocatedText& id = need.job;
             if (!folded_ids.contains(fold_case(id.text))) {
                 diagnostics.error(id.position, fmt::format("job '{}' needs '{}', which does not exist{}", job.id.text,
                                                            id.text, suggest(id.text, ids)));

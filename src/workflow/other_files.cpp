@@ -5,7 +5,7 @@
 namespace ciorch::workflow {
 namespace {
 
-Diagnostic verdict(std::size_t line_index, std::string message) {
+Diagnostic diagnosis(std::size_t line_index, std::string message) {
     return {{static_cast<int>(line_index) + 1, 1}, Severity::error, std::move(message)};
 }
 
@@ -44,36 +44,36 @@ std::optional<Diagnostic> recognise_other_file(std::string_view path, std::strin
 
     const std::size_t start = first_line(is_text_line);
     if (start == lines.size())
-        return text.size() > inspected ? std::nullopt : std::optional(verdict(0, "the file is empty"));
+        return text.size() > inspected ? std::nullopt : std::optional(diagnosis(0, "the file is empty"));
     if (has_line(is_table_row)) {
-        return verdict(first_line(is_table_row),
-                       "this is a table pasted from a web page: its lines are wrapped in '|' and have lost their "
-                       "indentation; download the raw file instead");
+        return diagnosis(first_line(is_table_row),
+                         "this is a table pasted from a web page: its lines are wrapped in '|' and have lost their "
+                         "indentation; download the raw file instead");
     }
     if (!has_key("jobs:")) {
         if (path.substr(path.rfind('/') + 1).starts_with("Jenkinsfile") || has_line(is_jenkins_line)) {
-            return verdict(start,
-                           "this is a Jenkinsfile (Groovy); ciorch runs GitHub Actions workflows, which are YAML");
+            return diagnosis(start,
+                             "this is a Jenkinsfile (Groovy); ciorch runs GitHub Actions workflows, which are YAML");
         }
         if (fold_case(lines[start]).starts_with("<!DOCTYPE") || lines[start].starts_with("<html")) {
-            return verdict(start, "this is a web page, not a workflow; download the raw file instead");
+            return diagnosis(start, "this is a web page, not a workflow; download the raw file instead");
         }
-        if (has_key("runs:")) return verdict(start, "this is an action, not a workflow; name it in a step's 'uses'");
+        if (has_key("runs:")) return diagnosis(start, "this is an action, not a workflow; name it in a step's 'uses'");
         if (has_key("stages:"))
-            return verdict(start, "this is another CI system's pipeline, not a GitHub Actions workflow");
+            return diagnosis(start, "this is another CI system's pipeline, not a GitHub Actions workflow");
     }
     const auto has_hard_space = [](std::string_view line) { return trim(line).starts_with("\xC2\xA0"); };
     if (has_line(has_hard_space)) {
-        return verdict(
+        return diagnosis(
             first_line(has_hard_space),
             "this line is indented with no-break spaces, as from a web page; replace them with plain spaces");
     }
     const std::string_view top = lines[start];
     if (!top.contains(": ") && !trim(top).ends_with(':') && !top.starts_with('{') && has_line(starts_workflow) &&
         first_line(starts_workflow) > start) {
-        return verdict(start,
-                       fmt::format("the title line '{}' above the workflow is not YAML; delete it or start it with '#'",
-                                   abbreviate(trim(top), 60)));
+        return diagnosis(
+            start, fmt::format("the title line '{}' above the workflow is not YAML; delete it or start it with '#'",
+                               abbreviate(trim(top), 60)));
     }
     return std::nullopt;
 }

@@ -16,7 +16,7 @@ void check_needs(const Workflow& workflow, Diagnostics& diagnostics);
 /// Warns of names that cannot exist, and of untrusted text in scripts.
 void check_references(const Workflow& workflow, const ExpressionSite& site, Diagnostics& diagnostics);
 
-/// What a file that failed as a workflow really is, when that can be told.
+/// What a file that failed as a workflow really is, when that can be determined.
 std::optional<Diagnostic> recognise_other_file(std::string_view path, std::string_view text);
 
 }  // namespace ciorch::workflow

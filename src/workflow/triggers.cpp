@@ -8,7 +8,7 @@
 namespace ciorch::workflow {
 namespace {
 
-using Objection = std::optional<std::string>;
+using SkipReason = std::optional<std::string>;
 
 class CompiledFilter {
 public:
@@ -34,12 +34,12 @@ private:
     bool ignores_;
 };
 
-Objection check_name(const std::optional<Filter>& filter, std::string_view what, std::string_view name) {
+SkipReason check_name(const std::optional<Filter>& filter, std::string_view what, std::string_view name) {
     if (!filter || CompiledFilter(*filter).passes(name)) return std::nullopt;
     return fmt::format("{} '{}' does not pass its filter", what, name);
 }
 
-Objection check_paths(const Trigger& trigger, const Event& event) {
+SkipReason check_paths(const Trigger& trigger, const Event& event) {
     if (!trigger.paths) return std::nullopt;
     const auto changed = event.changed_files ? event.changed_files() : std::nullopt;
     const CompiledFilter filter(*trigger.paths);
@@ -49,7 +49,7 @@ Objection check_paths(const Trigger& trigger, const Event& event) {
     return fmt::format("none of the {} changed files passes its path filter", changed->size());
 }
 
-Objection check_types(const Trigger& trigger, const Event& event) {
+SkipReason check_types(const Trigger& trigger, const Event& event) {
     const std::string& action = event.payload["action"].string();
     const bool has_default_types = event.name == "pull_request" || event.name == "pull_request_target";
     const Strings types =
@@ -62,7 +62,7 @@ std::string_view without(std::string_view prefix, std::string_view ref) {
     return ref.substr(ref.starts_with(prefix) ? prefix.size() : 0);
 }
 
-Objection check_push(const Trigger& trigger, const Event& event) {
+SkipReason check_push(const Trigger& trigger, const Event& event) {
     const std::string& ref = event.payload["ref"].string();
     if (ref.starts_with("refs/tags/")) {
         if (trigger.branches && !trigger.tags) return "it runs for branches, not for tags";

@@ -25,17 +25,17 @@ constexpr std::size_t most_expanded_bytes = std::size_t{32} << 20U;
 constexpr auto npos = std::string_view::npos;
 
 /// Ends the parse; build_yaml_tree() catches it.
-struct Refusal : std::runtime_error {
-    Refusal(std::size_t at, const std::string& message) : std::runtime_error(message), offset(at) {}
+struct InvalidYaml : std::runtime_error {
+    InvalidYaml(std::size_t at, const std::string& message) : std::runtime_error(message), offset(at) {}
     std::size_t offset;
 };
 
 [[noreturn]] void refuse_depth(std::size_t offset) {
-    throw Refusal(offset, fmt::format("nested deeper than the limit of {} levels", deepest_yaml));
+    throw InvalidYaml(offset, fmt::format("nested deeper than the limit of {} levels", deepest_yaml));
 }
 
 [[noreturn]] void refuse_size(std::size_t offset) {
-    throw Refusal(offset, fmt::format("more than the limit of {} nodes, with aliases expanded", most_nodes));
+    throw InvalidYaml(offset, fmt::format("more than the limit of {} nodes, with aliases expanded", most_nodes));
 }
 
 /// The counts stop yaml-cpp from queueing the tokens of a huge flow collection before its first event. They are loose,
@@ -48,14 +48,15 @@ void check_characters(std::string_view text) {
         if (static_cast<unsigned char>(c) >= 0x80) {
             const Utf8Character next = first_character(text.substr(at));
             if (!next.valid) {
-                throw Refusal(at, fmt::format("byte 0x{:02X} is not valid UTF-8; save the file as UTF-8",
-                                              static_cast<unsigned>(next.code)));
+                throw InvalidYaml(at, fmt::format("byte 0x{:02X} is not valid UTF-8; save the file as UTF-8",
+                                                  static_cast<unsigned>(next.code)));
             }
             at += next.size;
             continue;
         }
         if (c < ' ' && c != '\n' && c != '\t' && c != '\x1b') {
-            throw Refusal(at, fmt::format("control character 0x{:02X} is not allowed in YAML", static_cast<int>(c)));
+            throw InvalidYaml(at,
+                              fmt::format("control character 0x{:02X} is not allowed in YAML", static_cast<int>(c)));
         }
         if ((c == '[' || c == '{') && ++open_brackets > 100 * deepest_yaml) refuse_depth(at);
         if ((c == ']' || c == '}') && open_brackets > 0) --open_brackets;
@@ -98,9 +99,9 @@ public:
         const Strings rest = nonblank_lines(text_.substr(offset_of(mark)));
         const auto is_filler = [](const std::string& line) { return line == "---" || line == "..." || line[0] == '#'; };
         if (std::ranges::all_of(rest, is_filler)) return;
-        throw Refusal(offset_of(mark), rest[0].starts_with("---")
-                                           ? "a second YAML document starts here; a file holds one"
-                                           : "this does not belong to what is above it; check the indentation");
+        throw InvalidYaml(offset_of(mark), rest[0].starts_with("---")
+                                               ? "a second YAML document starts here; a file holds one"
+                                               : "this does not belong to what is above it; check the indentation");
     }
 
     void OnDocumentEnd() override {}
@@ -116,14 +117,14 @@ public:
             return;
         }
         if (parent != nullptr && parent->flow && !is_null_word(word) && anchor == 0) {
-            throw Refusal(offset, "an item is missing before this comma");
+            throw InvalidYaml(offset, "an item is missing before this comma");
         }
         finish_scalar({Kind::null, offset, std::string(is_null_word(word) ? word : "")}, anchor, offset);
     }
 
     void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
         const auto found = anchors_.find(anchor);
-        if (found == anchors_.end()) throw Refusal(offset_of(mark), "an alias cannot stand inside its own anchor");
+        if (found == anchors_.end()) throw InvalidYaml(offset_of(mark), "an alias cannot stand inside its own anchor");
         const Anchored& target = found->second;
         if (open_.size() + target.depth > deepest_yaml) refuse_depth(offset_of(mark));
         count(offset_of(mark), target.weight);
@@ -143,7 +144,7 @@ public:
         YamlNode node{Kind::string, offset, restore_scalar(value)};
         if (tag != "!" && !tag.ends_with(":str")) node.kind = kind_of_plain(node.text);
         if (tag.size() > 1 && tagged_kind(tag) != node.kind) {
-            throw Refusal(offset, fmt::format("'{}' does not fit its tag", node.text));
+            throw InvalidYaml(offset, fmt::format("'{}' does not fit its tag", node.text));
         }
         finish_scalar(std::move(node), anchor, offset);
     }
@@ -161,8 +162,8 @@ public:
     void OnSequenceEnd() override { close(); }
     void OnMapEnd() override { close(); }
 
-    /// yaml-cpp's own messages name its parser's state, so the usual causes are told from the text.
-    Refusal explain(const YAML::Exception& error) const {
+    /// yaml-cpp's own messages name its parser's state, so the usual causes are recognised in the text.
+    InvalidYaml explain(const YAML::Exception& error) const {
         const std::size_t offset = offset_of(error.mark);
         const std::string_view line = line_around(text_, offset);
         if (long_quote_ != npos && past_closing_quote(long_quote_) + line.size() >= offset) {
@@ -235,13 +236,13 @@ private:
                 return at + 1;
             }
         }
-        throw Refusal(start, "this quote is never closed");
+        throw InvalidYaml(start, "this quote is never closed");
     }
 
     void check_colon(std::size_t key_start, std::size_t key_end) const {
         const auto next = text_.find_first_not_of(" \t", key_end);
         if ((next != npos && text_[next] == ':') || trim(line_around(text_, key_start)).starts_with("? ")) return;
-        throw Refusal(key_start, "invalid YAML: expected 'key: value', but this line has no ':'");
+        throw InvalidYaml(key_start, "invalid YAML: expected 'key: value', but this line has no ':'");
     }
 
     static std::optional<Kind> tagged_kind(std::string_view tag) {
@@ -256,7 +257,7 @@ private:
     void check_tag(const std::string& tag, std::size_t offset) const {
         const bool written = tag.size() > 1 || (tag == "!" && text_.substr(offset).starts_with('!'));
         if (written && !tagged_kind(tag)) {
-            throw Refusal(offset, "YAML reads a leading '!' as a tag; put the value in quotes or in ${{ }}");
+            throw InvalidYaml(offset, "YAML reads a leading '!' as a tag; put the value in quotes or in ${{ }}");
         }
     }
 
@@ -265,8 +266,8 @@ private:
         total_.bytes += weight.bytes;
         if (total_.nodes > most_nodes) refuse_size(offset);
         if (total_.bytes > most_expanded_bytes) {
-            throw Refusal(offset, fmt::format("more than the limit of {} of text, with aliases expanded",
-                                              format_size(most_expanded_bytes)));
+            throw InvalidYaml(offset, fmt::format("more than the limit of {} of text, with aliases expanded",
+                                                  format_size(most_expanded_bytes)));
         }
     }
 
@@ -317,9 +318,9 @@ private:
 
     bool accept_key(Open& mapping, const YamlNode& key, std::size_t offset) const {
         if (!key.is_scalar()) {
-            throw Refusal(offset,
-                          "a key must be text; a value that starts with '{' or '[' needs quotes, and an "
-                          "expression starts with '${{'");
+            throw InvalidYaml(offset,
+                              "a key must be text; a value that starts with '{' or '[' needs quotes, and an "
+                              "expression starts with '${{'");
         }
         if (key.text == "<<") {
             report_(offset, "merge keys ('<<') are not supported; an alias can stand for a whole value");
@@ -353,11 +354,11 @@ const YamlNode* build_yaml_tree(std::string_view text, std::deque<YamlNode>& nod
         // Some input yields empty documents without end, so the second one is the last to be looked at.
         if (parser.HandleNextDocument(builder)) parser.HandleNextDocument(builder);
         return builder.root() == nullptr ? &nodes.emplace_back() : builder.root();
-    } catch (const Refusal& refusal) {
-        report(refusal.offset, refusal.what());
+    } catch (const InvalidYaml& invalid) {
+        report(invalid.offset, invalid.what());
     } catch (const YAML::Exception& error) {
-        const Refusal refusal = builder.explain(error);
-        report(refusal.offset, refusal.what());
+        const InvalidYaml invalid = builder.explain(error);
+        report(invalid.offset, invalid.what());
     }
     return nullptr;
 }

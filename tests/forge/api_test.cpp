@@ -75,7 +75,7 @@ Value listed_request(std::uint64_t number, const std::string& branch = "topic") 
 
 }  // namespace
 
-TEST_CASE("a clone URL tells where the forge is") {
+TEST_CASE("a clone URL gives the address of the forge") {
     const auto [kind, url, expected] = GENERATE(table<Kind, std::string, std::string>({
         {Kind::github, "https://u:p@ss@GitHub.com/O/r.git/", "https://github.com https://api.github.com O/r"},
         {Kind::github, "git@github.com:o/r.git", "https://github.com https://api.github.com o/r"},
@@ -97,7 +97,7 @@ TEST_CASE("a clone URL tells where the forge is") {
     CHECK(join({address.server_url, address.api_url, address.project}, " ") == expected);
 }
 
-TEST_CASE("a forge's own URL tells the folder that it is served from") {
+TEST_CASE("a forge's own URL gives the folder that it is served from") {
     const auto [kind, url, server, expected] = GENERATE(table<Kind, std::string, std::string, std::string>({
         {Kind::gitlab, "https://h/lab/g/s/r.git", "https://h/lab", "https://h/lab/api/v4 g/s/r"},
         {Kind::gitlab, "git@h:lab/r.git", "https://h/lab", "https://h/lab/api/v4 lab/r"},
@@ -163,7 +163,7 @@ TEST_CASE("a status is cut to GitHub's limits in characters, and names stay diff
     }));
 }
 
-TEST_CASE("an answer tells whether to post a status again") {
+TEST_CASE("an answer decides whether to post a status again") {
     const auto [kind, status, message, outcome] = GENERATE(table<Kind, unsigned, std::string, Outcome>({
         {Kind::github, 422, "No commit found for SHA", Outcome::refused},
         {Kind::github, 401, "Bad credentials t0ken", Outcome::try_later},

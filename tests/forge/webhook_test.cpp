@@ -57,7 +57,7 @@ std::string merge_request_json(const std::string& attributes, const std::string&
 
 }  // namespace
 
-TEST_CASE("each forge's proof holds only for its secret, its body and its forge") {
+TEST_CASE("each forge's signature is valid only for its secret, its body and its forge") {
     const auto [kind, header, prefix] = GENERATE(table<Kind, std::string, std::string>({
         {Kind::github, "X-HUB-SIGNATURE-256", "sha256="},
         {Kind::git, "X-HUB-SIGNATURE-256", "sha256="},
@@ -117,7 +117,7 @@ TEST_CASE("a delivery has the id that its forge gave it") {
 }
 
 TEST_CASE("what is malformed in a webhook is named") {
-    const auto [name, body, complaint] = GENERATE(table<std::string, std::string, std::string>({
+    const auto [name, body, message] = GENERATE(table<std::string, std::string, std::string>({
         {"push", "{", "not JSON"},
         {"push", "[]", "not a JSON object"},
         {"", "{}", "-Event is missing"},
@@ -134,7 +134,7 @@ TEST_CASE("what is malformed in a webhook is named") {
         {"pull_request", pull_request_json(R"("a": 1)", R"("base": {"ref": "-x"})"), "'pull_request.base.ref'"},
         {"pull_request", pull_request_json(R"("a": 1)", R"("merge_commit_sha": "x")"), "merge_commit_sha"},
     }));
-    for (const Kind kind : {Kind::github, Kind::gitea}) CHECK_THROWS_WITH(event_from(kind, name, body), has(complaint));
+    for (const Kind kind : {Kind::github, Kind::gitea}) CHECK_THROWS_WITH(event_from(kind, name, body), has(message));
 }
 
 TEST_CASE("what is no webhook, branch or tag starts nothing") {

@@ -221,7 +221,7 @@ TEST_CASE("a mirror's snapshot keeps its ref at the run's commit") {
     CHECK(mirror.read(first, {}, 1));
 }
 
-TEST_CASE("tidying a mirror drops nothing and disturbs no reader") {
+TEST_CASE("repacking a mirror drops nothing and disturbs no reader") {
     const Origin origin;
     const std::string root = origin.change("echo root > a.yml");
     const git::Repository mirror = origin.mirror();

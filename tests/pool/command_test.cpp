@@ -188,7 +188,7 @@ TEST_CASE("a job that waits too long in a pool is not run") {
 }
 
 TEST_CASE("mistakes in a pool's configuration are named") {
-    const auto [keys, complaint] = GENERATE(table<std::string, std::string>({
+    const auto [keys, message] = GENERATE(table<std::string, std::string>({
         {"labels: a", "pools.p.driver: it is required"},
         {"driver: slrum", "did you mean 'slurm'"},
         {"driver: slurm", "pools.p.labels"},
@@ -200,7 +200,7 @@ TEST_CASE("mistakes in a pool's configuration are named") {
     const Done done =
         team.ciorch({"serve", "--listen", "127.0.0.1:0", "--config", team.file_with("pools: {p: {" + keys + "}}")});
     CHECK_EXIT(done, 2);
-    CHECK_THAT(done.errors, has(complaint));
+    CHECK_THAT(done.errors, has(message));
 }
 
 TEST_CASE("the example for Google Cloud makes and deletes its machine") {

@@ -393,20 +393,20 @@ TEST_CASE("the server's manifests are valid, and its Role reads no Secret", "[.k
 
 TEST_CASE("a Kubernetes pool's keys and pod template are checked") {
     const Team team;
-    const auto complaint = [&](const std::string& keys) {
+    const auto error_for = [&](const std::string& keys) {
         const Done done = team.ciorch(
             {"serve", "--config", team.file_with("pools: {k: {driver: kubernetes, labels: [k], " + keys + "}}")});
         CHECK(done.code == 2);
         return done.errors;
     };
     const auto of_template = [&](std::string_view text) {
-        return complaint(fmt::format("image: i, namespace: n, pod-template: '{}'", team.file_with(text).native()));
+        return error_for(fmt::format("image: i, namespace: n, pod-template: '{}'", team.file_with(text).native()));
     };
-    CHECK_THAT(complaint("namespace: n"), has("pools.k.image"));
-    CHECK_THAT(complaint("image: i, namespace: a/b"), has("pools.k.namespace"));
-    CHECK_THAT(complaint("image: i, namespace: n, tolerations: ['a:Never']"), has("'a:Never' is not KEY"));
-    CHECK_THAT(complaint("image: i, namespace: n, isolation: sandbox"), has("only the isolation 'host'"));
-    CHECK_THAT(complaint("image: i, namespace: n, allow-privileged: true"), has("takes no 'engine'"));
+    CHECK_THAT(error_for("namespace: n"), has("pools.k.image"));
+    CHECK_THAT(error_for("image: i, namespace: a/b"), has("pools.k.namespace"));
+    CHECK_THAT(error_for("image: i, namespace: n, tolerations: ['a:Never']"), has("'a:Never' is not KEY"));
+    CHECK_THAT(error_for("image: i, namespace: n, isolation: sandbox"), has("only the isolation 'host'"));
+    CHECK_THAT(error_for("image: i, namespace: n, allow-privileged: true"), has("takes no 'engine'"));
     CHECK_THAT(of_template("kind: Pod\nspec: {}"), has("pools.k.pod-template") && has("no 'kind'"));
     CHECK_THAT(of_template("spec: {volumes: {name: v}}"), has("'volumes' must be a list"));
     CHECK_THAT(of_template("spec: {containers: [{name: job, command: [sh]}]}"), has("'command' is for ciorch"));

@@ -43,10 +43,10 @@ public:
         if (engine_.lost_answers-- > 0) throw pool::Outage("timed out");
     }
 
-    std::vector<pool::Sighting> list() override {
+    std::vector<pool::AgentStatus> list() override {
         const std::scoped_lock lock(engine_.mutex);
         ++engine_.lists;
-        std::vector<pool::Sighting> all;
+        std::vector<pool::AgentStatus> all;
         all.reserve(engine_.jobs.size());
         for (const std::string& name : engine_.jobs) all.push_back({name});
         return all;

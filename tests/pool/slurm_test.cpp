@@ -190,13 +190,12 @@ TEST_CASE("a job waits out a drained partition, whatever the user's defaults for
 }
 
 TEST_CASE("only Slurm's own words put a submission off") {
-    const auto [complaint, waits] =
-        GENERATE(table<std::string, bool>({{"Unable to create job record, try again", true},
-                                           {"MaxJobCount limit reached", true},
-                                           {"Rate limit exceeded, please retry later", true},
-                                           {"Connection timed out reading", true},
-                                           {"Name an account and try again", false}}));
-    INFO(complaint);
+    const auto [message, waits] = GENERATE(table<std::string, bool>({{"Unable to create job record, try again", true},
+                                                                     {"MaxJobCount limit reached", true},
+                                                                     {"Rate limit exceeded, please retry later", true},
+                                                                     {"Connection timed out reading", true},
+                                                                     {"Name an account and try again", false}}));
+    INFO(message);
     Team team;
     team.shell(fmt::format(R"(
         mkdir ~/bin; cd ~/bin
@@ -204,13 +203,13 @@ TEST_CASE("only Slurm's own words put a submission off") {
         echo 'echo "sbatch: error: {}" >&2; exit 1' >> sbatch
         chmod +x sbatch squeue scancel
     )",
-                           complaint));
+                           message));
     team.env()["PATH"] = (team.home() / "bin").native() + ":" + team.env()["PATH"];
     team.start_server({"--no-agent"}, "pools: {hpc: {driver: slurm, labels: [hpc]}}");
     team.add_repository();
     team.workflow(with_jobs("t: {runs-on: hpc, steps: [run: 'true']}"));
     const Value run = run_of(team.push());
-    eventually([&] { return expr::to_json(team.look(run).report["jobs"]).contains(complaint); });
+    eventually([&] { return expr::to_json(team.look(run).report["jobs"]).contains(message); });
     CHECK(team.look(run).cell("t")["status"].string() == (waits ? "queued" : "completed"));
 }
 

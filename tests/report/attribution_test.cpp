@@ -204,7 +204,7 @@ TEST_CASE("attribution says when no cell passes") {
     CHECK(attribute_outcomes({{}}, "F").text == "fails in the only cell");
 }
 
-TEST_CASE("attribution does not explain stray failures") {
+TEST_CASE("attribution does not explain isolated failures") {
     const auto cells = every_combination({{"a", {"1", "2", "3"}}, {"b", {"x", "y", "z"}}});
     CHECK(attribute_outcomes(cells, "FPPPFPPPP").text == "fails in 2 of 9 cells, passes in 7; no short condition fits");
     CHECK(attribute_outcomes({{{"a", "1"}}, {{"a", "1"}}}, "FP").finding == report::Finding::none);

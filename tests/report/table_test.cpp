@@ -82,7 +82,7 @@ TEST_CASE("numbers read as people write them") {
         CHECK_THAT(one_speed(text), has("t.csv:2: ") && has("is not a number"));
 }
 
-TEST_CASE("three digits after a mark are read only with something to tell by") {
+TEST_CASE("three digits after a mark are read only when the table shows what the mark means") {
     CHECK_THAT(one_speed("1,234"), has("t.csv:2: '1,234' in the column 'Speed' may mean 1234 or 1.234"));
     CHECK_THAT(speeds("Model;Speed\na;1.234\n"), has("may mean"));
     CHECK_THAT(one_speed("1,234\nb\t1.5\nc\t1,5"), has("may mean"));

@@ -57,7 +57,7 @@ public:
     }
 
     void crash_and_rebuild() {
-        scheduler_ = std::make_unique<Scheduler>(patience);
+        scheduler_ = std::make_unique<Scheduler>(wait_limits);
         scheduler_->set_rebuilding(true);
         scheduler_->advance(now_);
         std::map<MachineId, MachineId> new_ids;
@@ -110,7 +110,7 @@ private:
         std::set<std::size_t> expanded;
     };
 
-    static constexpr Patience patience{5min, 10min};
+    static constexpr Patience wait_limits{5min, 10min};
 
     CellRequest& request_of(CellRef ref) { return runs_.at(ref.job.run).jobs.at(ref.job.job).cells.at(ref.cell); }
 
@@ -272,7 +272,7 @@ private:
         runs_.erase(finished.run);
     }
 
-    std::unique_ptr<Scheduler> scheduler_ = std::make_unique<Scheduler>(patience);
+    std::unique_ptr<Scheduler> scheduler_ = std::make_unique<Scheduler>(wait_limits);
     std::map<MachineId, Machine> machines_;
     std::set<MachineId> closed_;
     std::map<RunId, Run> runs_;

@@ -20,7 +20,7 @@ TEST_CASE("a machine with labels takes only those and its platforms") {
     CHECK_FALSE(machine.refusal({{"big"}}));
 }
 
-TEST_CASE("a cell waits for a machine to join until its patience ends") {
+TEST_CASE("a cell waits for a machine to join until the wait limit") {
     Rig rig;
     rig.add({asking("a", {}, {"win"}), asking("old", {}, {"mac"})});
     CHECK(rig.drain().empty());
@@ -33,7 +33,7 @@ TEST_CASE("a cell waits for a machine to join until its patience ends") {
     CHECK(rig.reason == "waited 1h00m for an agent with the label 'mac'");
 }
 
-TEST_CASE("without patience a queued cell goes with the last machine that would do") {
+TEST_CASE("with no wait limit a queued cell goes with the last machine that would do") {
     Rig rig(Patience{});
     rig.scheduler.close_machine(rig.scheduler.add_machine(agent(1)), "is draining");
     rig.add({asking("a")});

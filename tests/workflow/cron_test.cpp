@@ -74,7 +74,7 @@ TEST_CASE("a schedule follows its time zone through daylight saving") {
 }
 
 TEST_CASE("lint and next_due refuse the same cron lines") {
-    const auto [line, complaint] = GENERATE(table<std::string, std::string>({
+    const auto [line, message] = GENERATE(table<std::string, std::string>({
         {"@daily", "5 fields, not 1"},
         {"60 * * * *", "'60' is not a valid minute (0-59)"},
         {"*/0 * * * *", "'*/0' is not a valid minute"},
@@ -84,8 +84,8 @@ TEST_CASE("lint and next_due refuse the same cron lines") {
         {"0 0 * MON *", "'MON' is not a valid month"},
         {"0 0 * * 7", "day of the week (0-6)"},
     }));
-    CHECK_THAT(lint_schedule("{cron: '" + line + "'}"), has("error") && has(complaint));
-    CHECK_THROWS_WITH(value_or_throw(workflow::next_due({line}, 0)), has(complaint));
+    CHECK_THAT(lint_schedule("{cron: '" + line + "'}"), has("error") && has(message));
+    CHECK_THROWS_WITH(value_or_throw(workflow::next_due({line}, 0)), has(message));
 }
 
 TEST_CASE("a time zone is an IANA name and never a path") {

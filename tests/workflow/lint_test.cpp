@@ -32,7 +32,7 @@ TEST_CASE("all problems are reported in one pass with their lines") {
 }
 
 TEST_CASE("mistakes in a job's environment are named") {
-    const auto [keys, complaint] = GENERATE(table<std::string, std::string>({
+    const auto [keys, message] = GENERATE(table<std::string, std::string>({
         {"resources: {gpus: 1.5}", "resources.gpus"},
         {"resources: {memory: 32}", "like 32G"},
         {"resources: {gpu: 1}", "did you mean 'gpus'"},
@@ -44,8 +44,7 @@ TEST_CASE("mistakes in a job's environment are named") {
         {"container: {env: {A: b}}", "'image' or 'build'"},
         {"container: {image: a, build: {}}", "'build'"},
     }));
-    CHECK_THAT(problems(with_jobs("job: {runs-on: x, steps: [{run: x}], " + keys + "}")),
-               has("error") && has(complaint));
+    CHECK_THAT(problems(with_jobs("job: {runs-on: x, steps: [{run: x}], " + keys + "}")), has("error") && has(message));
 }
 
 TEST_CASE("a cycle of needs is named") {
@@ -129,7 +128,7 @@ TEST_CASE("input past a limit is refused by name") {
 }
 
 TEST_CASE("the values of ciorch's own keys are checked") {
-    const auto [keys, complaint] = GENERATE(table<std::string, std::string>({
+    const auto [keys, message] = GENERATE(table<std::string, std::string>({
         {"retry: 11", "retry"},
         {"strategy: {matrix: {n: [1]}, sample: some}", "pairwise"},
         {"needs: [{job: b, match: [m]}], strategy: {matrix: {n: [1]}}", "'match' names 'm'"},
@@ -138,7 +137,7 @@ TEST_CASE("the values of ciorch's own keys are checked") {
         {"reports: {tables: [{name: t, path: p, metrics: {m: {better: lower, tolerance: lots}}}]}", "tolerance"},
     }));
     CHECK_THAT(problems(with_jobs("b: {runs-on: x, steps: [run: x]}\na: {runs-on: x, steps: [run: x], " + keys + "}")),
-               has(complaint));
+               has(message));
 }
 
 TEST_CASE("a damaged workflow either loads or gets an error") {

@@ -24,7 +24,7 @@ struct Member {
     std::string name;
 };
 
-/// Is told the source of each entry. For a regular file, it may give other content to store.
+/// Is called with the source of each entry. For a regular file, it may give other content to store.
 using EntryFilter = std::function<std::optional<std::string>(const Path&)>;
 
 /// Writes a pax archive compressed with zstd at `level`. With Fidelity::exact, it refuses a file that changes

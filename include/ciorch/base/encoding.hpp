@@ -9,7 +9,7 @@ namespace ciorch {
 struct Utf8Character {
     char32_t code = 0;
     std::size_t size = 1;
-    /// When false, `code` is the one stray byte.
+    /// When false, `code` is the one invalid byte.
     bool valid = false;
 };
 

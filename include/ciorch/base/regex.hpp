@@ -15,7 +15,7 @@ public:
     /// Throws Error.
     explicit Regex(const std::string& source);
 
-    /// Fails when it would take too long to tell.
+    /// Fails when it would take too long.
     Result<bool> search(std::string_view text);
     /// After search() has succeeded on `text`. Empty for a group that did not match or does not exist.
     std::string_view group(std::string_view text, double index) const;

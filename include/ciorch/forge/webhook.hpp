@@ -45,7 +45,7 @@ struct Event {
 /// For an authentic webhook. Fails with what is malformed.
 Result<Event> read_event(Kind kind, const Webhook& webhook);
 
-/// For the `pull_request` of a payload. True also when that cannot be told, as for a fork that was deleted.
+/// For the `pull_request` of a payload. True also when that cannot be determined, as for a fork that was deleted.
 bool is_from_fork(const expr::Value& pull_request);
 /// Where the base repository keeps a pull request's head, such as `refs/pull/7/head`.
 std::string head_ref_of(Kind kind, std::uint64_t number);

@@ -54,10 +54,10 @@ struct Checkout {
     bool embeds_credentials = true;
 };
 
-/// For a copy of a checkout that was made with no `origin`: sets up that and the credentials. It needs no git. Throws
-/// Error.
+/// For a copy of a checkout that was made with no `origin`: sets up `origin` and the credentials. It needs no git.
+/// Throws Error.
 void adopt_checkout(const Git& git, const Checkout& request);
-/// Takes them from the repository in git's folder and from its submodules.
+/// Removes them from the repository in git's folder and from its submodules.
 void remove_credentials(const Git& git, const Path& credentials_file);
 
 /// Fills `folder` with a repository of its own, and returns what is checked out. Throws Error.

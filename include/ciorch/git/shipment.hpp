@@ -9,7 +9,7 @@
 // Carries a snapshot, with its history and submodules, to another machine as one file. All of it throws Error.
 namespace ciorch::git {
 
-/// Where shipments arrive. Any number of processes may use it at once.
+/// Holds the snapshots that this machine has received. Any number of processes may use it at once.
 struct Dock {
     /// As for Snapshot::take(), so that Snapshot::remove_others() cleans up.
     Path parent;
@@ -28,11 +28,12 @@ void ship(const Snapshot& snapshot, const Strings& known, int file);
 enum class Sender : std::uint8_t {
     /// Its URLs and its right to push are kept.
     trusted,
-    /// Nothing that it says names a place on this machine. The URL is `remote_url`, and checkouts cannot push.
+    /// The URLs that it sends are ignored, so that it cannot name a path on this machine. The URL is `remote_url`, and
+    /// checkouts cannot push.
     untrusted,
 };
 
-/// Reads `file` from its start, and checks that the snapshot is whole. Nothing remains of one that is not.
+/// Reads `file` from its start, and checks that the snapshot is whole. An incomplete one leaves no files.
 Snapshot receive(const Dock& dock, int file, Sender sender, const std::string& remote_url = {});
 
 }  // namespace ciorch::git

@@ -12,7 +12,7 @@ namespace ciorch::plan {
 
 /// What a cell asks of a machine.
 struct Demand {
-    /// Those that a machine must answer to: not the resource labels, and not the `@key:value` parameters.
+    /// The labels that a machine must have: not the resource labels, and not the `@key:value` parameters.
     Strings labels;
     Resources resources;
     /// Only a machine with sandboxes will do.
@@ -25,7 +25,7 @@ struct Demand {
 
 /// The labels in a value of `runs-on`. A runner group becomes the label `group:NAME`.
 Strings labels_of(const expr::Value& runs_on);
-/// `resources` goes over the resource labels. Throws Error for no labels, an empty one, or an amount that is malformed.
+/// `resources` overrides the resource labels. Throws Error for no labels, an empty one, or an amount that is malformed.
 Demand demand_of(const Strings& labels, const expr::Value& resources);
 
 struct Concurrency {

@@ -6,13 +6,13 @@
 
 namespace ciorch::plan {
 
-/// Where workflows are, the later going over the earlier for a file of one name.
+/// Where workflows are. If both have a file of one name, the later folder wins.
 inline const Strings& workflow_folders() {
     static const Strings folders{".github/workflows", ".ciorch/workflows"};
     return folders;
 }
 
-/// An event, with what its payload does not tell.
+/// The event that starts a run, with the facts that its payload lacks.
 struct Occasion {
     std::string event;
     expr::Value payload;

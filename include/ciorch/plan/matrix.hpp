@@ -14,15 +14,15 @@ namespace ciorch::plan {
 struct Combination {
     /// The `matrix` context; null for a job without a matrix.
     expr::Value values;
-    /// How many leading members tell it from the others. The rest were merged in by `include`.
+    /// How many leading members distinguish it from the others. The rest were merged in by `include`.
     std::size_t naming_members = 0;
 
     /// The scalars of the naming members, each under its dotted path.
     std::vector<std::pair<std::string, std::string>> leaves() const;
 };
 
-/// What ciorch's own keys take away from a matrix.
-struct Thinning {
+/// How `where` and `sample` remove combinations from a matrix.
+struct MatrixReduction {
     /// Is given the `matrix` context.
     std::function<bool(const expr::Value&)> where;
     bool is_pairwise = false;
@@ -39,7 +39,7 @@ struct ExpandedMatrix {
 
 /// GitHub's expansion of an evaluated matrix: the first axis varies slowest, `exclude` goes first, and `include` rows
 /// that match no combination come last. Throws Error for a matrix that is invalid or past the limits.
-ExpandedMatrix expand_matrix(const expr::Value& matrix, const Thinning& thinning = {});
+ExpandedMatrix expand_matrix(const expr::Value& matrix, const MatrixReduction& reduction = {});
 
 /// `key` may lead into an object value, as in `cuda.version`. Null when there is no such value.
 const expr::Value* find_matrix_value(const expr::Value& values, std::string_view key);

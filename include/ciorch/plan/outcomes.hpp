@@ -18,7 +18,7 @@ struct CellResult {
     Conclusion conclusion = Conclusion::success;
     bool continue_on_error = false;
     StringMap outputs;
-    /// The outputs of a later cell go over those of an earlier one.
+    /// The outputs of a later cell override those of an earlier one.
     Timestamp finished_at = 0;
     /// Whether it has run, and not kept the result of an earlier attempt of the run.
     bool has_run = false;
@@ -27,8 +27,8 @@ struct CellResult {
 };
 
 /// How some cells have ended, together with all that they need, however indirectly.
-struct Standing {
-    struct Setback {
+struct OutcomeSummary {
+    struct Blocker {
         std::string name;
         Conclusion conclusion = Conclusion::skipped;
     };
@@ -37,7 +37,7 @@ struct Standing {
     expr::Value context;
     expr::Value context_with_cells;
     /// A job or cell that did not succeed.
-    std::optional<Setback> setback;
+    std::optional<Blocker> blocker;
     bool has_failure = false;
     bool has_run = false;
 };
@@ -45,7 +45,7 @@ struct Standing {
 /// How the cells and jobs of one workflow have ended, and which cells wait for which.
 class Outcomes {
 public:
-    struct Entrant {
+    struct CellIdentity {
         std::string key;
         expr::Value matrix;
     };
@@ -56,7 +56,7 @@ public:
     const std::vector<std::vector<std::size_t>>& needs() const { return needs_; }
 
     /// Makes a job's cells known, after those of all that it needs. One with no matrix agrees with all others.
-    void enter(std::size_t job, std::vector<Entrant> cells);
+    void enter(std::size_t job, std::vector<CellIdentity> cells);
     /// Whether the job has a need with `match`. Then take_ready() gives each of its cells once.
     bool is_matched(std::size_t job) const { return !jobs_[job].links.empty(); }
     bool is_matched(std::size_t job, std::size_t need) const;
@@ -73,15 +73,15 @@ public:
     const std::vector<std::size_t>* counterparts(CellIndex cell, std::size_t need) const;
     /// The key of one that has not ended; empty for none.
     std::string awaited_by(CellIndex cell) const;
-    const Standing& of_job(std::size_t job) const { return jobs_[job].standing; }
-    const Standing& of_need(CellIndex cell, std::size_t need) const;
+    const OutcomeSummary& of_job(std::size_t job) const { return jobs_[job].summary; }
+    const OutcomeSummary& of_need(CellIndex cell, std::size_t need) const;
     /// Whether anything that the cell needs has run.
     bool follows_run(CellIndex cell) const;
     bool has_left_out(std::size_t job) const;
 
 private:
     struct Member {
-        Entrant entrant;
+        CellIdentity identity;
         std::optional<CellResult> result;
         /// For each of its job's links.
         std::vector<std::size_t> needed_groups;
@@ -95,7 +95,7 @@ private:
         std::vector<std::size_t> members;
         std::size_t unfinished = 0;
         std::vector<CellIndex> waiting;
-        Standing standing;
+        OutcomeSummary summary;
     };
 
     struct Link {
@@ -107,14 +107,14 @@ private:
         std::vector<Link> links;
         std::vector<Member> cells;
         bool are_cells_read = false;
-        Standing standing;
+        OutcomeSummary summary;
     };
 
     void link(std::size_t job, const Link& link);
     std::size_t add_group(std::size_t job, std::vector<std::size_t> members);
     void settle(Group& group);
     const Group* group_for(CellIndex cell, std::size_t need) const;
-    Standing sum_up(std::size_t job, const std::vector<std::size_t>& cells, Conclusion& conclusion) const;
+    OutcomeSummary summarise(std::size_t job, const std::vector<std::size_t>& cells, Conclusion& conclusion) const;
     expr::Object merge_outputs(std::size_t job, std::vector<std::size_t> cells) const;
 
     const workflow::Workflow& workflow_;

@@ -47,7 +47,7 @@ struct Cell {
     bool is_gated = false;
 };
 
-/// So many of the cells that a matrix allows.
+/// How many cells were sampled, of the total that the matrix allows.
 struct Sample {
     std::size_t cells = 0;
     std::size_t total = 0;
@@ -63,7 +63,7 @@ struct JobPlan {
     std::optional<Sample> sample;
 };
 
-/// The coordinator's share of evaluation for one workflow: it is told how cells and jobs ended, and expands the jobs
+/// The coordinator's share of evaluation for one workflow: it takes the results of cells and jobs, and expands the jobs
 /// that need them. For each job: plan(), enter(), open() for each gated cell, and the records in outcomes().
 class Planner {
 public:
@@ -84,7 +84,7 @@ public:
     /// Plans `variant` in the job's place.
     JobPlan plan_as(std::size_t job, const workflow::Job& variant);
     JobPlan conclude(std::size_t job, Verdict verdict) const;
-    /// Settles on a plan, and gates the cells of a job that has a `match`.
+    /// Records the final plan, and gates the cells of a job that has a `match`.
     void enter(std::size_t job, JobPlan& plan);
     /// Evaluates a gated cell that is ready. One that `has_started` is not asked for its condition again.
     void open(CellIndex index, const workflow::Job& variant, JobPlan& plan, bool has_started = false) const;
@@ -106,7 +106,7 @@ private:
 
     expr::Scope scope_of(std::size_t job, OwnCell cell) const;
     /// Null for one that does not count yet.
-    const Standing* standing_of(std::size_t job, OwnCell cell, std::size_t need) const;
+    const OutcomeSummary* summary_of(std::size_t job, OwnCell cell, std::size_t need) const;
     bool status(std::size_t job, OwnCell cell, std::string_view function, const expr::Array& arguments) const;
     bool may_run(std::size_t job, const workflow::Condition& condition, const expr::Scope& scope) const;
     Verdict skip_verdict(std::size_t job, OwnCell cell, const workflow::Condition& condition) const;

@@ -38,7 +38,7 @@ struct PreviewOptions {
 };
 
 /// The cells of a run in which every job succeeds, each job after those that it needs. A call of a workflow that has
-/// been read gives way to that workflow's jobs. Fails when the matrix terms match
+/// been read is replaced by that workflow's jobs. Fails when the matrix terms match
 /// nothing. Throws Error for job globs that match nothing, and for a run past the limit on cells.
 Result<std::vector<PreviewJob>> preview(const workflow::CallGraph& workflows, const PreviewOptions& options);
 

@@ -29,7 +29,7 @@ struct Request {
 };
 
 /// An agent that was started, as the engine reports it.
-struct Sighting {
+struct AgentStatus {
     enum class State : std::uint8_t {
         waiting,
         running,
@@ -56,14 +56,14 @@ public:
     virtual void start(const Request& request) = 0;
     /// Every agent with the prefix, whichever process started it, in a fixed number of calls to the engine. Throws
     /// Error.
-    virtual std::vector<Sighting> list() = 0;
+    virtual std::vector<AgentStatus> list() = 0;
     /// Ends them and removes all that they have left. Some may be gone already. Throws Error.
     virtual void stop(const Strings& names) = 0;
 
     /// How long an agent whose job has ended may take to end by itself.
-    virtual Duration time_to_leave() const { return std::chrono::seconds(15); }
+    virtual Duration time_to_exit() const { return std::chrono::seconds(15); }
     /// From start() until the agent has connected; unset for an engine that has a queue of its own.
-    virtual std::optional<Duration> time_to_arrive() const { return std::nullopt; }
+    virtual std::optional<Duration> time_to_connect() const { return std::nullopt; }
 };
 
 /// Distinguishes one pool of one server from all others that use the engine.

@@ -12,7 +12,7 @@ namespace ciorch::pool {
 /// Why a job will get no result from the agent that was meant for it.
 struct Mishap {
     enum class Kind : std::uint8_t {
-        /// Its start fell between two servers.
+        /// The server was restarted before it had started the agent.
         never_started,
         lost,
         failed,
@@ -23,7 +23,7 @@ struct Mishap {
     std::string reason;
 };
 
-/// Keeps an engine in step with the jobs that a pool holds: it starts an agent for each, tells when one is gone, and
+/// Keeps an engine in step with the jobs that a pool holds: it starts an agent for each, reports when one is gone, and
 /// removes all others. It stores nothing of them, since their names in the engine say which job each is for. For any
 /// thread.
 class Pool {
@@ -48,7 +48,7 @@ public:
     void release(protocol::JobId job, bool has_finished);
     /// Such as "the pool 'gpu': Resources".
     std::string awaited_by(protocol::JobId job) const;
-    /// The names of all that the engine may have of it.
+    /// The names of this pool's agents that the engine may still have.
     Strings remains() const;
 
 private:
@@ -62,14 +62,14 @@ private:
     };
 
     Duration work();
-    void look();
-    std::vector<Mishap> note_sightings(const std::vector<Sighting>& sightings);
-    std::optional<Mishap> mishap_in(const Sighting& sighting, protocol::JobId job, const Entry& entry) const;
-    void stop_strays();
+    void poll();
+    std::vector<Mishap> note_statuses(const std::vector<AgentStatus>& statuses);
+    std::optional<Mishap> mishap_in(const AgentStatus& listed, protocol::JobId job, const Entry& entry) const;
+    void stop_unwanted();
     void start_next();
     void note_problem(const std::string& problem);
     /// With the lock.
-    void look_soon();
+    void poll_soon();
     std::optional<protocol::JobId> next_to_start() const;
     std::string name_of(protocol::JobId job) const { return prefix_ + std::to_string(job); }
 
@@ -85,18 +85,18 @@ private:
     /// Why the engine cannot be used; empty when it can.
     std::string problem_;
     /// Whether `present_` has all that the engine has.
-    bool is_informed_ = false;
-    /// The engine answers questions and puts starts off, which is a problem until one succeeds.
+    bool is_listed_ = false;
+    /// The engine can be listed but defers starts, which counts as a problem until a start succeeds.
     bool defers_starts_ = false;
-    Duration next_look_{};
-    Duration look_interval_{};
+    Duration next_poll_{};
+    Duration poll_interval_{};
     Duration next_start_{};
     /// Last, since its thread uses the rest.
     os::ThreadPool thread_{1};
     std::unique_ptr<os::RecurringTask> task_;
 };
 
-/// It is made the first time. Throws Error.
+/// Reads the pool's identity, or creates it the first time. Throws Error.
 Identity identity_in(const Path& folder);
 
 }  // namespace ciorch::pool

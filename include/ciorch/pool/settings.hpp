@@ -62,11 +62,11 @@ struct Settings {
     bool isolates = true;
     /// The server as its agents reach it.
     std::string server_url;
-    /// What its agents are told, which is not the pool's business.
+    /// The settings for its agents, which the pool passes on unread.
     Json agent;
     /// The least time from one start to the next.
     Duration pace{200};
-    /// The longest time between two questions to the engine, while it has any of the pool's jobs.
+    /// The longest time between two polls of the engine, while it has any of the pool's jobs.
     Duration poll = std::chrono::seconds(10);
     std::variant<SlurmSettings, CommandSettings, KubernetesSettings> driver;
 };

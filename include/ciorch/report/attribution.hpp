@@ -47,7 +47,7 @@ BOOST_DESCRIBE_STRUCT(Attribution, (), (job, test, finding, conditions, failed, 
 
 /// The cells of one job. A condition is as long as the values that it names: at most 4, on at most 3 axes in an entry.
 /// It has several entries only where that is shorter than one. An entry with several axes must then hold for 2 failed
-/// cells or more, since naming stray failures one by one explains nothing.
+/// cells or more, since naming isolated failures one by one explains nothing.
 class Attributor {
 public:
     explicit Attributor(const std::vector<const workflow::Pairs*>& cells);

@@ -58,7 +58,7 @@ struct Results {
     std::vector<MergedTable> tables;
     /// Only in a comparison of two runs: the cells that have failed only here, or have succeeded only there.
     std::size_t newly_failed_cells = 0;
-    /// Whether a stored report could not be read, which one of the notes tells of.
+    /// Whether a stored report could not be read, which one of the notes explains.
     bool is_incomplete = false;
     /// What neither a conclusion of success nor a count of passed tests would show, such as "1 cell did not run".
     Strings caveats;

@@ -39,7 +39,7 @@ struct CellRequest {
     std::string approval;
     /// It gets a StartCell at once, and holds its resources and its group, whatever else has them.
     std::optional<Resumed> resumed;
-    /// How long it has waited already, which counts against Patience.
+    /// How long it has waited already, which counts against WaitLimits.
     Duration waited{};
     /// It stays out of all queues until Scheduler::open_cell().
     bool is_gated = false;
@@ -56,7 +56,8 @@ struct RunOptions {
     Duration waited{};
     /// It had started before the scheduler was made: it needs no approval, and holds its group whatever else has it.
     bool resumed = false;
-    /// Pairs of a job and a need of it that has only to be expanded, since its gates see to the rest.
+    /// Pairs of a job and a need of it that has only to be expanded, since each of the job's cells waits for its own
+    /// counterparts.
     std::set<std::pair<std::size_t, std::size_t>> overlaps;
     /// The started cell that ends only when this run has.
     std::optional<CellRef> caller;
@@ -79,11 +80,11 @@ struct Expansion {
     std::vector<CellRequest> cells;
 };
 
-/// Decides what runs when, for any number of runs. It does no input or output and has no clock: tell it the time and
-/// what happened, then take decisions until there are none.
+/// Decides what runs when, for any number of runs. It does no input or output and has no clock: give it the time and
+/// the events, then take decisions until there are none.
 class Scheduler {
 public:
-    explicit Scheduler(Patience patience = {});
+    explicit Scheduler(Patience wait_limits = {});
     ~Scheduler();
 
     MachineId add_machine(Machine machine);
@@ -115,9 +116,11 @@ public:
     void stop_cell(CellRef cell, const std::string& reason);
     void finish_cell(CellRef cell, Conclusion conclusion);
     /// Frees the machine of a started cell that has not been told to stop, and puts it back in the queue at its old
-    /// place. It keeps its group, and its Patience starts anew. One whose StopCell is still to be taken is dropped.
+    /// place. It keeps its group, and its wait for a machine starts anew. One whose StopCell is still to be taken is
+    /// dropped.
     void requeue(CellRef cell);
-    /// While a started cell waits for its machine, its limit is the Patience for one. Then it has all its time.
+    /// While a started cell waits for its machine, its limit is WaitLimits::for_machine. Afterwards it has its full
+    /// timeout.
     void set_waiting(CellRef cell, bool is_waiting);
     /// Stops the cells of all expanded jobs but the `spared`. Jobs that become ready later are still offered.
     void cancel_run(RunId run, const std::set<std::size_t>& spared, bool at_once, const std::string& reason);

@@ -18,8 +18,8 @@ struct MatrixProblem {
 };
 
 /// What keeps a matrix from being expanded. With `evaluated` false, parts that hold expressions are given the benefit
-/// of the doubt. One that `is_thinned`, by `where` or `sample`, may have more combinations than a run has cells.
-std::vector<MatrixProblem> check_matrix(const expr::Value& matrix, bool evaluated, bool is_thinned);
+/// of the doubt. One that `is_reduced`, by `where` or `sample`, may have more combinations than a run has cells.
+std::vector<MatrixProblem> check_matrix(const expr::Value& matrix, bool evaluated, bool is_reduced);
 
 bool is_axis(std::string_view key);
 

@@ -11,7 +11,7 @@
 
 namespace ciorch::workflow {
 
-struct Word {
+struct LocatedText {
     std::string text;
     Position position;
 };
@@ -81,22 +81,22 @@ BOOST_DESCRIBE_STRUCT(JobBody, (),
 
 /// A job that runs a reusable workflow.
 struct WorkflowCall {
-    Word uses;
+    LocatedText uses;
     Template with;
     Template secrets;
     bool inherits_secrets = false;
 };
 
 struct Need {
-    Word job;
+    LocatedText job;
     /// The axes on which the cells of both jobs must agree; empty to need all cells.
-    std::vector<Word> match;
+    std::vector<LocatedText> match;
     /// Whether it is written as a mapping.
     bool is_mapping = false;
 };
 
 struct Job {
-    Word id;
+    LocatedText id;
     Template name;
     std::vector<Need> needs;
     /// Where an expression first reads `needs.JOB.cells`, which only then is there.
@@ -128,7 +128,7 @@ BOOST_DESCRIBE_ENUM(InputType, string, boolean, number, choice, environment)
 
 /// An input of `workflow_dispatch` or `workflow_call`, or a secret of the latter.
 struct Parameter {
-    Word name;
+    LocatedText name;
     std::string description;
     InputType type = InputType::string;
     bool required = false;

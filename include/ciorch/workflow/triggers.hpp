@@ -12,7 +12,8 @@ struct Event {
     std::string name;
     /// In the shape of GitHub's webhook.
     expr::Value payload;
-    /// Called only when a path filter needs it. Empty when the changes cannot be told, which passes every path filter.
+    /// Called only when a path filter needs it. Empty when the changes cannot be determined, which passes every path
+    /// filter.
     std::function<std::optional<Strings>()> changed_files;
 };
 
