@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ciorch/base/clock.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/net/client.hpp"
 #include "ciorch/net/http.hpp"
@@ -22,7 +23,9 @@ using expr::Value;
 
 /// Ends the listing of a server that always has a next page.
 constexpr unsigned most_pages = 200;
-/// For one status. They last a schedule of every five minutes for a month, and each that is used up costs a request.
+constexpr Duration listing_limit = std::chrono::minutes(5);
+/// How many names one status may use (see is_name_used_up()). Twenty are enough for a month of runs every five minutes,
+/// and each full one costs a request.
 constexpr unsigned most_names = 20;
 
 /// For an answer of which is_forbidden() holds.
@@ -70,7 +73,7 @@ bool has_next_page(const net::Answer& answer) {
 
 Value json_of(const net::Answer& answer, Value::Kind expected) {
     auto body = expr::parse_json(answer.body);
-    if (!body || body->kind() != expected) throw Error("the answer is not {} in JSON", describe(expected));
+    if (!body || body->kind() != expected) throw TemporaryError("the answer is not {} in JSON", describe(expected));
     return std::move(*body);
 }
 
@@ -118,9 +121,9 @@ private:
     Posted post_here(const CommitStatus& status) {
         net::Answer answer = send_status(project_target_, status);
         for (unsigned number = 2; is_name_used_up(answer) && number <= most_names; ++number) {
-            CommitStatus sequel = status;
-            sequel.name += fmt::format(" #{}", number);
-            answer = send_status(project_target_, sequel);
+            CommitStatus numbered = status;
+            numbered.name += fmt::format(" #{}", number);
+            answer = send_status(project_target_, numbered);
         }
         // Gitea's answer for a commit that it does not have looks like an outage.
         if (kind_ == Kind::gitea && answer.status == 500 && lacks_commit(status.commit)) {
@@ -139,7 +142,7 @@ private:
         Posted posted = post_here(status);
         if (posted.outcome != Posted::Outcome::done) return posted;
         const net::Answer answer = send_note(status, fork.number);
-        return is_forbidden(answer) ? Posted{Posted::Outcome::refused, complaint(answer)} : result_of(status, answer);
+        return is_forbidden(answer) ? Posted{Posted::Outcome::refused, message_for(answer)} : result_of(status, answer);
     }
 
     net::Answer send_note(const CommitStatus& status, std::uint64_t request) {
@@ -160,11 +163,12 @@ private:
 
     Posted result_of(const CommitStatus& status, const net::Answer& answer) const {
         const Posted::Outcome outcome = outcome_of(kind_, status.state, answer);
-        return {outcome, outcome == Posted::Outcome::done ? "" : complaint(answer), pause_of(answer, timestamp_now())};
+        return {outcome, outcome == Posted::Outcome::done ? "" : message_for(answer),
+                pause_of(answer, timestamp_now())};
     }
 
-    std::string complaint(const net::Answer& answer) const {
-        const std::string text = complaint_of(answer);
+    std::string message_for(const net::Answer& answer) const {
+        const std::string text = error_message(answer);
         return abbreviate(token_.empty() ? text : replace_all(text, token_, "***"), 400);
     }
 
@@ -180,7 +184,7 @@ private:
     }
 
     net::Answer send_status(const std::string& project, const CommitStatus& status) {
-        // A status does no harm twice, and with the key the client repeats it when a kept connection has died.
+        // Posting a status twice is harmless, and the key lets the client retry when a reused connection has closed.
         return send({.method = "POST",
                      .target = project + "/statuses/" + status.commit,
                      .headers = {{"Content-Type", "application/json"}, {"Idempotency-Key", os::random_hex(16)}},
@@ -196,14 +200,18 @@ private:
         net::Answer answer = send({.target = target});
         if (answer.ok()) return answer;
         if (const Duration pause = pause_of(answer, timestamp_now()); pause > Duration::zero())
-            throw RateLimited(complaint(answer), pause);
-        if (is_forbidden(answer)) throw Forbidden("{}", complaint(answer));
-        throw Error("{}", complaint(answer));
+            throw RateLimited(message_for(answer), pause);
+        if (is_forbidden(answer)) throw Forbidden("{}", message_for(answer));
+        if (answer.is_outage() || answer.status >= 500) throw TemporaryError("{}", message_for(answer));
+        throw Error("{}", message_for(answer));
     }
 
     expr::Array get_pages(std::string_view target) {
         expr::Array all;
+        const Duration deadline = system_clock().monotonic() + listing_limit;
         for (unsigned page = 1; page <= most_pages; ++page) {
+            if (system_clock().monotonic() > deadline)
+                throw TemporaryError("the listing has not ended within {}", format_duration(listing_limit));
             const net::Answer answer = get(fmt::format("{}&page={}", target, page));
             const Value list = json_of(answer, Value::Kind::array);
             all.insert(all.end(), list.items().begin(), list.items().end());
@@ -245,6 +253,8 @@ std::vector<Value> Api::open_pull_requests() {
         requests = connection_->open_requests();
     } catch (const RateLimited& limit) {
         throw RateLimited(fmt::format("the open pull requests have to wait: {}", limit.what()), limit.pause);
+    } catch (const TemporaryError& error) {
+        throw TemporaryError("cannot list the open pull requests: {}", error.what());
     } catch (const Error& error) {
         throw Error("cannot list the open pull requests: {}", error.what());
     }

@@ -77,7 +77,7 @@ Value listed_request(std::uint64_t number, const std::string& branch = "topic") 
 
 }  // namespace
 
-TEST_CASE("a clone URL tells where the forge is") {
+TEST_CASE("a clone URL gives the address of the forge") {
     const auto [kind, url, expected] = GENERATE(table<Kind, std::string, std::string>({
         {Kind::github, "https://u:p@ss@GitHub.com/O/r.git/", "https://github.com https://api.github.com O/r"},
         {Kind::github, "git@github.com:o/r.git", "https://github.com https://api.github.com o/r"},
@@ -87,6 +87,7 @@ TEST_CASE("a clone URL tells where the forge is") {
         {Kind::gitea, "http://h:3000/git/o/r.git", "http://h:3000/git http://h:3000/git/api/v1 o/r"},
         {Kind::gitea, "ssh://git@[::1]:2222/o/r.git", "https://[::1] https://[::1]/api/v1 o/r"},
         {Kind::gitlab, "h:/g/s/r.git", "https://h https://h/api/v4 g/s/r"},
+        {Kind::gitlab, "HTTPS://H:443/é/a b%20c.git", "https://h https://h/api/v4 é/a b c"},
         {Kind::git, "git://h/r.git", "https://h  r"},
         {Kind::github, "https://u:p/w@h/o/r", "  "},
         {Kind::github, "u:p@h:o/r", "  "},
@@ -98,7 +99,7 @@ TEST_CASE("a clone URL tells where the forge is") {
     CHECK(join({address.server_url, address.api_url, address.project}, " ") == expected);
 }
 
-TEST_CASE("a forge's own URL tells the folder that it is served from") {
+TEST_CASE("a forge's own URL gives the folder that it is served from") {
     const auto [kind, url, server, expected] = GENERATE(table<Kind, std::string, std::string, std::string>({
         {Kind::gitlab, "https://h/lab/g/s/r.git", "https://h/lab", "https://h/lab/api/v4 g/s/r"},
         {Kind::gitlab, "git@h:lab/r.git", "https://h/lab", "https://h/lab/api/v4 lab/r"},
@@ -164,7 +165,7 @@ TEST_CASE("a status is cut to GitHub's limits in characters, and names stay diff
     }));
 }
 
-TEST_CASE("an answer tells whether to post a status again") {
+TEST_CASE("an answer decides whether to post a status again") {
     const auto [kind, status, message, outcome] = GENERATE(table<Kind, unsigned, std::string, Outcome>({
         {Kind::github, 422, "No commit found for SHA", Outcome::refused},
         {Kind::github, 401, "Bad credentials t0ken", Outcome::try_later},
@@ -280,6 +281,17 @@ TEST_CASE("a listing that fails is not taken for an empty one") {
     CHECK_THROWS_WITH(StandIn(Kind::github, always(200, "<html>")).api().open_pull_requests(), has("not a list"));
     CHECK_THROWS_WITH(StandIn(Kind::gitlab, always(200, "[{}]", {{"X-Next-Page", "2"}})).api().open_pull_requests(),
                       has("200 pages"));
+}
+
+TEST_CASE("a listing fails with a temporary error only when the forge is unavailable") {
+    const auto [status, is_temporary] = GENERATE(
+        table<unsigned, bool>({{500, true}, {503, true}, {429, true}, {200, true}, {401, false}, {422, false}}));
+    try {
+        StandIn(Kind::github, always(status, "<html>")).api().open_pull_requests();
+        FAIL("the listing has succeeded");
+    } catch (const Error& error) {
+        CHECK((dynamic_cast<const TemporaryError*>(&error) != nullptr) == is_temporary);
+    }
 }
 
 TEST_CASE("a page that is not the forge's does not count as a posted status") {

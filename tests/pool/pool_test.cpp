@@ -38,15 +38,15 @@ public:
     void start(const pool::Request& request) override {
         const std::scoped_lock lock(engine_.mutex);
         engine_.starts.push_back(os::monotonic_now());
-        if (engine_.deferrals-- > 0) throw pool::Outage("too many jobs");
+        if (engine_.deferrals-- > 0) throw TemporaryError("no space left");
         engine_.jobs.push_back(request.name);
         if (engine_.lost_answers-- > 0) throw pool::Outage("timed out");
     }
 
-    std::vector<pool::Sighting> list() override {
+    std::vector<pool::AgentStatus> list() override {
         const std::scoped_lock lock(engine_.mutex);
         ++engine_.lists;
-        std::vector<pool::Sighting> all;
+        std::vector<pool::AgentStatus> all;
         all.reserve(engine_.jobs.size());
         for (const std::string& name : engine_.jobs) all.push_back({name});
         return all;

@@ -39,6 +39,9 @@ struct Checkout {
     /// Whether a later `git fetch` can go to `origin` itself. If not, it reads the snapshot.
     bool reaches_origin = false;
 
+    /// For the fetch, as in Git::with_stall_limit().
+    std::optional<Duration> stall_limit;
+
     /// Settings that hold a token for `url`.
     StringMap credentials;
     std::string ssh_command;
@@ -51,10 +54,10 @@ struct Checkout {
     bool embeds_credentials = true;
 };
 
-/// For a copy of a checkout that was made with no `origin`: sets up that and the credentials. It needs no git. Throws
-/// Error.
+/// For a copy of a checkout that was made with no `origin`: sets up `origin` and the credentials. It needs no git.
+/// Throws Error.
 void adopt_checkout(const Git& git, const Checkout& request);
-/// Takes them from the repository in git's folder and from its submodules.
+/// Removes them from the repository in git's folder and from its submodules.
 void remove_credentials(const Git& git, const Path& credentials_file);
 
 /// Fills `folder` with a repository of its own, and returns what is checked out. Throws Error.
