@@ -1,13 +1,14 @@
 #pragma once
 
-// How a worker in a sandbox or container reaches its keeper. Each call is a connection: the caller sends a pipe whose
-// closing ends the work, its two outputs, and a parcel with the JSON `[METHOD, ARGUMENTS...]`. It gets a parcel with
-// `{"result"}` or `{"error"}`. Either parcel may carry a file.
+// How a worker in a sandbox or container reaches its supervisor. Each call is a connection: the caller sends a pipe
+// whose closing ends the work, its two outputs, and a message with the JSON `[METHOD, ARGUMENTS...]`. It gets a message
+// with
+// `{"result"}` or `{"error"}`. Either message may carry a file.
 
-#include "ciorch/builtin/keeper.hpp"
+#include "ciorch/builtin/host_services.hpp"
 #include "ciorch/protocol/supplies.hpp"
 
-#include "errands.hpp"
+#include "supervisor_services.hpp"
 
 namespace ciorch::agent {
 
@@ -16,10 +17,10 @@ inline Path call_socket(const Path& inbox) {
 }
 
 std::unique_ptr<protocol::Supplies> remote_supplies(const Path& inbox);
-std::unique_ptr<builtin::Keeper> remote_keeper(const Path& inbox);
+std::unique_ptr<builtin::HostServices> remote_host_services(const Path& inbox);
 void send_secret(const Path& inbox, std::string_view value);
 
 /// Answers the call on `connection` in a forked process.
-void answer_call(os::Fd connection, protocol::Supplies& supplies, Errands& errands);
+void answer_call(const os::LocalChannel& connection, protocol::Supplies& supplies, SupervisorServices& host_services);
 
 }  // namespace ciorch::agent

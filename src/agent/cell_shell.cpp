@@ -16,21 +16,21 @@ constexpr Duration gpu_poll{100};
 
 class CellShell {
 public:
-    CellShell(const environment::FailedCell& cell, const Failure& failure, const ShellRequest& request)
+    CellShell(const environment::FailedCell& cell, const SavedFailure& failure, const ShellRequest& request)
         : cell_(cell), failure_(failure), request_(request) {}
 
     int run() {
         complete_variables();
-        if (failure_.gpus) share_.gpus = claims_.take_gpus(*failure_.gpus, failure_.gpus->size(), [](int) {});
+        if (failure_.gpus) allocation_.gpus = claims_.take_gpus(*failure_.gpus, failure_.gpus->size(), [](int) {});
         const os::Foreground foreground;
-        const os::Reaper reaper;
+        const os::ProcessTree process_tree;
         const os::Fd claim = cell_.lend_files(failure_.folder);
         try {
-            const int code = enter_saved_environment({settings_, failure_, share_, start_, foreground});
-            put_away();
+            const int code = enter_saved_environment({settings_, failure_, allocation_, start_, foreground});
+            return_files();
             return code;
         } catch (const std::exception&) {
-            put_away();
+            return_files();
             throw;
         }
     }
@@ -38,7 +38,7 @@ public:
 private:
     protocol::EnvironmentOptions options() const {
         protocol::EnvironmentOptions options = failure_.options;
-        options.isolation = protocol::Site{failure_.isolation}.has_sandbox() ? "sandbox" : "host";
+        options.isolation = protocol::JobLayout{failure_.isolation}.has_sandbox() ? "sandbox" : "host";
         return options;
     }
 
@@ -48,7 +48,7 @@ private:
     }
 
     void complete_variables() {
-        StringMap& variables = start_.scene.variables;
+        StringMap& variables = start_.step.variables;
         Strings unset;
         for (const auto& name : failure_.scene.withheld) {
             if (request_.known.contains(name)) {
@@ -69,9 +69,9 @@ private:
     }
 
     /// What this fails to do, remove_stale_work() does later.
-    void put_away() const {
+    void return_files() const {
         try {
-            os::Reaper::kill_descendants();
+            os::ProcessTree::kill_descendants();
             if (!environment::stop_containers(failure_.folder, settings_.folders))
                 throw Error("the containers' engine does not answer");
             cell_.take_files(failure_.folder);
@@ -83,11 +83,11 @@ private:
     }
 
     const environment::FailedCell& cell_;
-    const Failure& failure_;
+    const SavedFailure& failure_;
     const ShellRequest& request_;
     environment::HostSettings settings_ = request_.prepare_host(options());
     ShellStart start_{failure_.scene, failure_.workspace, request_.command};
-    environment::Share share_;
+    environment::Allocation allocation_;
     environment::Claims claims_{settings_.locks, [this](const std::string& what) { wait_for(what); }};
     bool has_waited_ = false;
 };
@@ -95,7 +95,7 @@ private:
 }  // namespace
 
 int open_shell(const environment::FailedCell& cell, const ShellRequest& request) {
-    const auto failure = json::read<Failure>(value_or_throw(os::read_file(cell.description())));
+    const auto failure = json::read<SavedFailure>(value_or_throw(os::read_file(cell.description())));
     if (!failure.refusal.empty()) throw Error("the cell's workspace was not kept: {}", failure.refusal);
     if (failure.format != failure_format && failure.isolation == protocol::Isolation::sandbox)
         throw Error("another version of ciorch has kept the cell; 'ciorch rerun' runs it again");

@@ -14,7 +14,7 @@ constexpr std::string_view stand_in_start = "masked-";
 /// Enough to tell a secret from the one that replaces it, and too few to confirm a guess at a strong one.
 constexpr std::size_t stand_in_digits = 6;
 
-/// What anyone who can see the run can read.
+/// The parts of the assignment that anyone who can see the run can read.
 std::string public_text_of(const protocol::Assignment& assignment) {
     const expr::Value& contexts = assignment.contexts;
     return json::dump(
@@ -43,10 +43,13 @@ Strings JobSecrets::all() const {
 }
 
 std::string JobSecrets::mask(std::string_view text) const {
-    if (text.empty()) return {};
+    return text.empty() ? std::string() : full_masker().mask(text);
+}
+
+runner::Masker JobSecrets::full_masker() const {
     runner::Masker masker;
     for (const auto& secret : all()) masker.add(secret);
-    return masker.mask(text);
+    return masker;
 }
 
 runner::Masker JobSecrets::cautious_masker(std::size_t shortest) const {
@@ -57,7 +60,10 @@ runner::Masker JobSecrets::cautious_masker(std::size_t shortest) const {
 }
 
 std::optional<std::string> JobSecrets::masked_name(std::string_view name) const {
-    runner::Masker masker = cautious_masker(shortest_secret_in_names);
+    runner::Masker masker;
+    if (!assignment_.masks.empty())
+        add_lines(masker, assignment_.masks, shortest_secret_in_names, public_text_of(assignment_));
+    // A step has asked to mask these, so they count even where the workflow spells them out.
     add_lines(masker, added_.all(), shortest_secret_in_names, "");
     std::string masked = masker.replace(
         name, [](std::string_view) { return std::string(stand_in_start) + os::random_hex(stand_in_digits / 2); });
@@ -79,8 +85,7 @@ std::string JobSecrets::hide_in_name(std::string_view name) const {
 std::string JobSecrets::reveal_in_name(std::string_view name) const {
     std::string revealed(name);
     if (!is_hidden_in(name)) return revealed;
-    runner::Masker masker;
-    for (const auto& secret : all()) masker.add(secret);
+    const runner::Masker masker = full_masker();
     for (const std::string& form : masker.patterns()) revealed = replace_all(revealed, stand_in(form), form);
     return revealed;
 }

@@ -6,8 +6,8 @@
 
 namespace ciorch::agent {
 
-/// What a job must not give away: its secrets, and the values that its steps mask. The keeper and the processes that it
-/// forks share one.
+/// What a job must not give away: its secrets, and the values that its steps mask. The supervisor and the processes
+/// that it forks share one.
 class JobSecrets {
 public:
     /// It must outlive this.
@@ -16,12 +16,12 @@ public:
     /// Throws Error when the job has added too much.
     void add(std::string_view value);
     Strings all() const;
-    bool empty() const { return all().empty(); }
+    bool empty() const { return assignment_.masks.empty() && added_.empty(); }
 
     /// For text that only people read.
     std::string mask(std::string_view text) const;
-    /// For what must go on working. It passes over lines of secrets that are shorter than `shortest`, and over those
-    /// that the job's own definition spells out, such as a user name that is also the repository's.
+    /// For names and files that programs still use. It skips lines of secrets that are shorter than `shortest`, and
+    /// over those that the job's own definition spells out, such as a user name that is also the repository's.
     runner::Masker cautious_masker(std::size_t shortest) const;
 
     /// For a file name that people see. Each secret becomes `masked-` and random digits. Empty when it has none.
@@ -34,6 +34,7 @@ public:
     static bool is_hidden_in(std::string_view name);
 
 private:
+    runner::Masker full_masker() const;
     std::string stand_in(std::string_view secret) const;
 
     const protocol::Assignment& assignment_;

@@ -3,10 +3,10 @@
 namespace ciorch::agent {
 
 void JobTimers::start(protocol::JobId job, const protocol::Assignment& assignment) {
-    wind(job, timers_[job] = {Duration(assignment.timeout), Duration(assignment.cancel_timeout)});
+    arm(job, timers_[job] = {Duration(assignment.timeout), Duration(assignment.cancel_timeout)});
 }
 
-void JobTimers::wind(protocol::JobId job, Timer& timer) {
+void JobTimers::arm(protocol::JobId job, Timer& timer) {
     constexpr Duration moment = std::chrono::seconds(1);
     const Duration limit =
         std::min<Duration>(timer.is_cancelled ? timer.cancel_timeout : timer.timeout, std::chrono::years(1));
@@ -22,12 +22,12 @@ void JobTimers::note(protocol::JobId job, const protocol::JobEvent& event) {
     const auto found = timers_.find(job);
     if (waiting == nullptr || found == timers_.end() || found->second.is_cancelled) return;
     found->second.handle.reset();
-    if (!waiting->is_waiting) wind(job, found->second);
+    if (!waiting->is_waiting) arm(job, found->second);
 }
 
 void JobTimers::note_cancelled(protocol::JobId job) {
     const auto found = timers_.find(job);
-    if (found != timers_.end() && !std::exchange(found->second.is_cancelled, true)) wind(job, found->second);
+    if (found != timers_.end() && !std::exchange(found->second.is_cancelled, true)) arm(job, found->second);
 }
 
 }  // namespace ciorch::agent

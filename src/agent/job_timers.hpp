@@ -27,7 +27,7 @@ private:
         os::EventLoop::Handle handle;
     };
 
-    void wind(protocol::JobId job, Timer& timer);
+    void arm(protocol::JobId job, Timer& timer);
 
     os::EventLoop& loop_;
     Stop stop_;

@@ -1,5 +1,7 @@
 #include "ciorch/agent/local_agent.hpp"
 
+#include "launcher_process.hpp"
+
 namespace ciorch::agent {
 
 void LocalAgent::send(protocol::JobId job, const protocol::Order& order) {
@@ -8,62 +10,70 @@ void LocalAgent::send(protocol::JobId job, const protocol::Order& order) {
         start(job, order);
         return;
     }
-    const auto found = keepers_.find(job);
-    if (found == keepers_.end() || found->second.channel.fd() < 0) return;
-    Keeper& keeper = found->second;
+    const auto found = jobs_.find(job);
+    if (found == jobs_.end() || found->second.channel.fd() < 0) return;
+    RunningJob& running = found->second;
     if (cancel->at_once) {
-        keeper.is_killed = true;
-        launcher_.kill(keeper.number);
+        running.is_killed = true;
+        launcher_.kill(running.number);
     } else {
-        keeper.channel.send(order);
-        keeper.channel.flush();
+        running.channel.send(order);
+        running.channel.flush();
     }
 }
 
 void LocalAgent::set_paused(protocol::JobId job, bool is_paused) {
-    const auto found = keepers_.find(job);
-    if (found == keepers_.end() || found->second.channel.fd() < 0) return;
-    Keeper& keeper = found->second;
+    const auto found = jobs_.find(job);
+    if (found == jobs_.end() || found->second.channel.fd() < 0) return;
+    RunningJob& running = found->second;
     if (is_paused) {
-        keeper.watch.reset();
-    } else if (!keeper.watch) {
-        keeper.watch = loop_.watch(keeper.channel.fd(), [this, job] { receive(job); });
+        running.watch.reset();
+    } else if (!running.watch) {
+        running.watch = loop_.watch(running.channel.fd(), [this, job] { receive(job); });
     }
 }
 
 void LocalAgent::start(protocol::JobId job, const protocol::Order& assignment) {
+    bool has_supervisor = false;
     try {
-        Launcher::Handle handle = launcher_.take_keeper();
-        protocol::Channel channel(std::move(handle.socket));
+        Launcher::Handle handle = launcher_.take_supervisor();
+        has_supervisor = true;
+        protocol::JobChannel channel(std::move(handle.socket));
         channel.send(assignment);
         channel.flush();
-        launcher_.prepare_keeper();
+        launcher_.prepare_supervisor();
         auto watch = loop_.watch(channel.fd(), [this, job] { receive(job); });
-        keepers_.emplace(job, Keeper{std::move(channel), std::move(watch), handle.number});
+        jobs_.emplace(job, RunningJob{std::move(channel), std::move(watch), handle.number});
     } catch (const Error& error) {
-        const protocol::JobResult result{Conclusion::failure, error.what()};
-        keepers_.emplace(
-            job, Keeper{protocol::Channel(os::Fd()), loop_.after({}, [this, job, result] { end(job, result); })});
+        const protocol::JobResult result{.reason = error.what(), .is_agent_fault = !has_supervisor};
+        jobs_.emplace(job, RunningJob{protocol::JobChannel(os::Fd()),
+                                      loop_.after({}, [this, job, result] { end(job, result); })});
     }
 }
 
 void LocalAgent::receive(protocol::JobId job) {
-    Keeper& keeper = keepers_.at(job);
-    const bool is_open = keeper.channel.receive();
-    while (const auto event = keeper.channel.next_event()) {
+    RunningJob& running = jobs_.at(job);
+    const bool is_open = running.channel.receive();
+    while (const auto event = running.channel.next_event()) {
         if (const auto* result = std::get_if<protocol::JobResult>(&*event)) {
             end(job, *result);
             return;
         }
+        running.has_sent_event = true;
         handler_(job, *event);
     }
     if (is_open) return;
-    end(job, keeper.is_killed ? protocol::JobResult{Conclusion::cancelled}
-                              : protocol::JobResult{Conclusion::failure, "the job's worker process was killed"});
+    if (running.is_killed) {
+        end(job, {Conclusion::cancelled});
+    } else if (!running.has_sent_event && !launcher_.is_running()) {
+        end(job, {.reason = std::string(launcher_is_gone), .is_agent_fault = true});
+    } else {
+        end(job, {Conclusion::failure, "the job's worker process was killed"});
+    }
 }
 
 void LocalAgent::end(protocol::JobId job, const protocol::JobResult& result) {
-    keepers_.erase(job);
+    jobs_.erase(job);
     handler_(job, result);
 }
 

@@ -9,16 +9,17 @@
 
 namespace ciorch::agent {
 
-Relay::Relay(protocol::Channel& agent, const Path& inbox, protocol::Supplies& supplies, Errands& errands)
-    : agent_(agent), listener_(os::listen_at(call_socket(inbox))), supplies_(supplies), errands_(errands) {}
+Relay::Relay(protocol::JobChannel& agent, const Path& inbox, protocol::Supplies& supplies,
+             SupervisorServices& host_services)
+    : agent_(agent), listener_(os::listen_at(call_socket(inbox))), supplies_(supplies), host_services_(host_services) {}
 
 void Relay::watch(Duration interval, std::function<bool()> must_end) {
     interval_ = interval;
     must_end_ = std::move(must_end);
 }
 
-protocol::JobResult Relay::run(protocol::Channel& worker) {
-    os::Reaper reaper;
+protocol::JobResult Relay::run(protocol::JobChannel& worker) {
+    os::ProcessTree process_tree;
     for (Duration asked_at = os::monotonic_now();;) {
         if (interval_ && os::monotonic_now() - asked_at >= *interval_) {
             if (must_end_()) return {Conclusion::failure};
@@ -28,21 +29,22 @@ protocol::JobResult Relay::run(protocol::Channel& worker) {
         worker.flush();
         agent_.flush();
         const auto ready =
-            os::wait_readable(std::array{agent_.fd(), worker.fd(), listener_.get(), reaper.fd()}, interval_);
+            os::wait_readable(std::array{agent_.fd(), worker.fd(), listener_.get(), process_tree.fd()}, interval_);
         if (ready[0] && !agent_.receive()) return {Conclusion::cancelled};
         if (auto result = ready[1] ? pass_events(worker) : std::nullopt) return std::move(*result);
         if (os::Fd connection = ready[2] ? os::accept_from(listener_.get()) : os::Fd())
-            answer_call(std::move(connection), supplies_, errands_);
-        if (ready[3]) reaper.reap();
+            answer_call(os::LocalChannel(std::move(connection)), supplies_, host_services_);
+        if (ready[3]) process_tree.reap();
     }
 }
 
-std::optional<protocol::JobResult> Relay::pass_events(protocol::Channel& worker) {
+std::optional<protocol::JobResult> Relay::pass_events(protocol::JobChannel& worker) {
     const bool is_open = worker.receive();
     while (const auto event = worker.next_event()) {
+        // A worker is not trusted to report the environments, or a fault of the agent.
         if (const auto* result = std::get_if<protocol::JobResult>(&*event))
             return protocol::JobResult{result->conclusion, result->reason, result->outputs, {}, result->reports};
-        // Only the keeper may stop the job's clock, or tell what the job runs in.
+        // Only the supervisor may stop the job's clock, or tell what the job runs in.
         if (!std::holds_alternative<protocol::Waiting>(*event) && !std::holds_alternative<protocol::Platform>(*event))
             agent_.send(*event);
     }

@@ -6,7 +6,7 @@
 namespace ciorch::agent {
 
 int ShellStart::run(StringMap defaults) const {
-    os::Command start{command, scene.variables, os::is_folder(scene.folder) ? scene.folder : workspace};
+    os::Command start{command, step.variables, os::is_folder(step.folder) ? step.folder : workspace};
     start.env.merge(defaults);
     const auto bash = os::find_program("bash", value_of(start.env, "PATH"));
     const std::string shell = bash.value_or("/bin/sh");
@@ -15,7 +15,7 @@ int ShellStart::run(StringMap defaults) const {
         start.argv = bash ? Strings{shell, "--noprofile", "--norc"} : Strings{shell};
         start.env["PS1"] = bash ? R"((ciorch) \W\$ )" : "(ciorch) $ ";
     }
-    if (scene.logs_in) {
+    if (step.logs_in) {
         // Bash drops PS1 when it is not interactive.
         const std::string script = fmt::format(R"({}export PS1="$0"; exec "$@")", builtin::login_preamble());
         start.argv.insert(start.argv.begin(), {shell, "-c", script, value_of(start.env, "PS1")});

@@ -1,8 +1,7 @@
 #include "worker.hpp"
 
-#include <unistd.h>
-
 #include "ciorch/os/process.hpp"
+#include "ciorch/os/system.hpp"
 #include "ciorch/runner/runner.hpp"
 
 #include "calls.hpp"
@@ -29,25 +28,25 @@ exec env "$@"
 
 }  // namespace
 
-void stand_in_for_sudo(protocol::Site& site) {
-    std::string& path = site.variables["PATH"];
-    if (geteuid() != 0 || os::find_program("sudo", path)) return;
-    const Path file = site.folder / "_bin/sudo";
+void add_sudo_shim(protocol::JobLayout& layout) {
+    std::string& path = layout.variables["PATH"];
+    if (os::own_identity().user != 0 || os::find_program("sudo", path)) return;
+    const Path file = layout.folder / "_bin/sudo";
     os::make_folders(file.parent_path());
     os::write_file(file, sudo_for_root);
     std::filesystem::permissions(file, std::filesystem::perms::owner_exec, std::filesystem::perm_options::add);
     path += ":" + file.parent_path().native();
 }
 
-void work_apart(const protocol::Assignment& assignment, protocol::Site site, protocol::Channel& channel) {
+void run_worker(const protocol::Assignment& assignment, protocol::JobLayout layout, protocol::JobChannel& channel) {
     environment::ScratchFiles files;
     protocol::JobResult result;
     try {
-        if (site.isolation != protocol::Isolation::host) stand_in_for_sudo(site);
-        const Path inbox = environment::KeeperFolder(site.job_folder).inbox();
+        if (layout.isolation != protocol::Isolation::host) add_sudo_shim(layout);
+        const Path inbox = environment::SupervisorFolder(layout.job_folder).inbox();
         const auto add_secret = [&](std::string_view value) { send_secret(inbox, value); };
-        result = runner::run_job({assignment, site, files, *remote_supplies(inbox), *remote_keeper(inbox), add_secret},
-                                 channel);
+        result = runner::run_job(
+            {assignment, layout, files, *remote_supplies(inbox), *remote_host_services(inbox), add_secret}, channel);
     } catch (const std::exception& error) {
         result.reason = error.what();
     }

@@ -1,19 +1,19 @@
 #pragma once
 
-#include "ciorch/protocol/channel.hpp"
 #include "ciorch/protocol/environments.hpp"
+#include "ciorch/protocol/job_channel.hpp"
 
 namespace ciorch::agent {
 
-/// Where the worker in a container finds its keeper, and what it reads first.
+/// The socket at which the worker in a container connects to its supervisor.
 inline Path worker_socket(const Path& inbox) {
     return inbox / "worker";
 }
 
-/// Workflows call it as a matter of course, and machines and images for root seldom have it.
-void stand_in_for_sudo(protocol::Site& site);
+/// Gives a job that runs as root a `sudo` if it has none. Workflows often call it, and root's images seldom have it.
+void add_sudo_shim(protocol::JobLayout& layout);
 
-/// Runs a job in a process apart from its keeper, and sends the result.
-void work_apart(const protocol::Assignment& assignment, protocol::Site site, protocol::Channel& channel);
+/// Runs a job in another process than its supervisor, and sends the result.
+void run_worker(const protocol::Assignment& assignment, protocol::JobLayout layout, protocol::JobChannel& channel);
 
 }  // namespace ciorch::agent

@@ -51,7 +51,7 @@ void use_snapshot(const Invocation& call, const std::string& server, git::Checko
 void update_snapshot(const Invocation& call, git::Checkout& request) {
     const std::string wanted = request.commit.empty() ? request.ref : request.commit;
     if (!git::Git(call.temp, call.env).is_installed()) {
-        // The keeper checks it out, and refuses a commit that the run's snapshot lacks.
+        // The supervisor checks it out, and refuses a commit that the run's snapshot lacks.
         const protocol::CurrentSource current = call.supplies.current_source(wanted, {request.snapshot->commit});
         request.ref = current.ref;
         request.commit = current.commit;

@@ -14,20 +14,20 @@ void activate_job_conda(const Invocation& given) {
     const std::string file = call.input("file");
     const Path source = call.inputs["source"].string();
     if (!file.empty() && !os::exists(source / file)) throw Error("the repository has no {}", file);
-    CondaWish wish = file.empty() ? CondaWish() : CondaWish::read(source / file, call.site.architecture);
-    wish.override_with(json::decode<Strings>(call.inputs["packages"].json()));
+    CondaRequest request = file.empty() ? CondaRequest() : CondaRequest::read(source / file, call.layout.architecture);
+    request.override_with(json::decode<Strings>(call.inputs["packages"].json()));
     const auto channels = json::decode<Strings>(call.inputs["channels"].json());
-    wish.spec.channels.insert(wish.spec.channels.begin(), channels.begin(), channels.end());
-    if (wish.spec.packages.empty()) throw Error("it names no package");
-    if (const std::string line = find_editable_folder(wish.pip, wish.folder); !line.empty())
+    request.spec.channels.insert(request.spec.channels.begin(), channels.begin(), channels.end());
+    if (request.spec.packages.empty()) throw Error("it names no package");
+    if (const std::string line = find_editable_folder(request.pip, request.folder); !line.empty())
         throw Error(
             "{} has '{}' for pip, but the environment is made before the checkout, so what steps change would not be "
             "what runs; install it in a step after the checkout, or give the file to setup-micromamba there",
             file, line);
-    wish.spec = resolve_spec(call, wish, source.empty() ? call.workspace : source);
-    const Path prefix = obtain_environment(call, wish, "job").prefix;
-    activate(call, prefix, wish.variables);
-    run_in_login_shells(call, reactivation_script(prefix, wish.variables));
+    request.spec = resolve_spec(call, request, source.empty() ? call.workspace : source);
+    const Path prefix = obtain_environment(call, request, "job").prefix;
+    activate(call, prefix, request.variables);
+    run_in_login_shells(call, reactivation_script(prefix, request.variables));
 }
 
 void provide_base_conda(const Invocation& given) {

@@ -5,6 +5,7 @@
 #include "ciorch/builtin/conda.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/process.hpp"
+#include "ciorch/os/system.hpp"
 
 #include "console.hpp"
 
@@ -31,10 +32,9 @@ StringMap after_activation_scripts(const Path& prefix, StringMap env) {
     add_declared_variables(prefix, env);
     const std::string script = activation_script(prefix);
     if (script.empty()) return env;
-    // Not every `env` has -0, and a new process's own file shows what was exported.
     const bool has_bash = os::find_program("bash", env["PATH"]).has_value();
-    const os::Captured done =
-        os::capture({{has_bash ? "bash" : "sh", "-c", script + "exec cat /proc/self/environ"}, env});
+    const os::Captured done = os::capture(
+        {{has_bash ? "bash" : "sh", "-c", fmt::format("{}exec {}", script, os::print_environment_command())}, env});
     if (!done.status.ok() || done.output.empty())
         throw Error("the environment's activation scripts failed with {}: {}", done.status.describe(),
                     trim(done.errors));
@@ -80,11 +80,11 @@ std::string reactivation_script(const Path& prefix, const StringMap& variables) 
 }
 
 void run_in_login_shells(const Invocation& call, std::string_view script) {
-    const Path hook = call.site.folder / "_bash-env.sh";
-    const Path scripts = call.site.folder / "_activations.sh";
+    const Path hook = call.layout.folder / "_bash-env.sh";
+    const Path scripts = call.layout.folder / "_activations.sh";
     os::append_to_file(scripts, fmt::format("{}\n", script));
     const std::string& written_at_start = call.github["event_path"].string();
-    const Path login = call.site.folder / "_login.sh";
+    const Path login = call.layout.folder / "_login.sh";
     // An environment that the profile has activated stays in front if the job has made it. If it is the user's, then
     // with CONDA_SHLVL an activation would take its place in the PATH, far from the front.
     // Activation scripts read variables that are not set.

@@ -5,9 +5,9 @@
 namespace ciorch::builtin {
 
 /// What a workflow wants of an environment.
-struct CondaWish {
+struct CondaRequest {
     /// Takes environment.yml, a conda-lock file, or lines of specifications or URLs. Throws Error.
-    static CondaWish read(const Path& file, std::string_view architecture);
+    static CondaRequest read(const Path& file, std::string_view architecture);
 
     /// In place of those that name the same package.
     void override_with(const Strings& packages);

@@ -74,13 +74,13 @@ protocol::CondaSpec with_absolute_paths(const Invocation& call, const protocol::
     });
 }
 
-protocol::CondaSpec with_local_files_copied(const protocol::CondaSpec& spec, const Path& parcel) {
+protocol::CondaSpec with_local_files_copied(const protocol::CondaSpec& spec, const Path& staging) {
     StringMap copies;
     return protocol::change_locations(spec, [&](const std::string& location) {
         const auto path = protocol::local_path_of(location);
         if (!path) return location;
         if (copies.contains(location)) return copies[location];
-        Path copy = parcel / std::to_string(copies.size());
+        Path copy = staging / std::to_string(copies.size());
         if (protocol::is_package_file(location)) {
             copy = copy_with_subdir(*path, copy);
         } else {

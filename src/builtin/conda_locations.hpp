@@ -12,8 +12,8 @@ protocol::CondaSpec with_variables_expanded(const Invocation& call, const protoc
 protocol::CondaSpec with_absolute_paths(const Invocation& call, const protocol::CondaSpec& spec,
                                         const std::vector<Path>& folders);
 
-/// The keeper reads nothing for a job outside the job's folder. This copies the local channels and packages into
-/// `parcel`, a folder there, each as `NUMBER/SUBDIR/FILE`, and names the copies instead. Throws Error.
-protocol::CondaSpec with_local_files_copied(const protocol::CondaSpec& spec, const Path& parcel);
+/// The supervisor reads nothing for a job outside the job's folder. This copies the local channels and packages into
+/// `staging`, a folder there, each as `NUMBER/SUBDIR/FILE`, and names the copies instead. Throws Error.
+protocol::CondaSpec with_local_files_copied(const protocol::CondaSpec& spec, const Path& staging);
 
 }  // namespace ciorch::builtin

@@ -34,14 +34,14 @@ std::string find_editable(const Strings& requirements, const Path& folder, std::
 
 }  // namespace
 
-void install_with_pip(const Invocation& call, const CondaWish& wish, const Path& prefix, const StringMap& env) {
+void install_with_pip(const Invocation& call, const CondaRequest& request, const Path& prefix, const StringMap& env) {
     // Beside the environment file, since pip takes a nested -r from there.
     const os::TemporaryFolder name_source(call.temp, ".ciorch-pip-");
-    const Path requirements = wish.folder / (name_source.path().filename().native() + ".txt");
-    os::write_file(requirements, join(wish.pip, "\n") + "\n");
-    os::Command pip{{prefix / "bin/python", "-m", "pip", "install", "-r", requirements}, env, wish.folder};
-    if (wish.is_lock) pip.argv.emplace_back("--no-deps");
-    if (wish.upgrades_with_pip) append(pip.argv, {"--upgrade", "--exists-action=b"});
+    const Path requirements = request.folder / (name_source.path().filename().native() + ".txt");
+    os::write_file(requirements, join(request.pip, "\n") + "\n");
+    os::Command pip{{prefix / "bin/python", "-m", "pip", "install", "-r", requirements}, env, request.folder};
+    if (request.is_lock) pip.argv.emplace_back("--no-deps");
+    if (request.upgrades_with_pip) append(pip.argv, {"--upgrade", "--exists-action=b"});
     const os::ExitStatus status = os::run_attached(pip);
     os::remove_tree(requirements);
     if (!status.ok()) throw Error("pip ended with {}", status.describe());
@@ -55,10 +55,10 @@ std::string find_editable_folder(const Strings& requirements, const Path& folder
 Invocation without_users_packages(Invocation call) {
     const Path users = call.home() / ".local";
     const auto is_pythons = [](const std::string& name) { return name.starts_with("py"); };
-    if (call.site.isolation == protocol::Isolation::container || call.env.contains("PYTHONUSERBASE") ||
+    if (call.layout.isolation == protocol::Isolation::container || call.env.contains("PYTHONUSERBASE") ||
         std::ranges::none_of(os::list_names(users / "lib"), is_pythons))
         return call;
-    const Path own = call.site.folder / "_python-user";
+    const Path own = call.layout.folder / "_python-user";
     if (os::make_new_folder(own)) {
         // Workflows look there for what they have installed.
         os::make_folders(users / "bin");

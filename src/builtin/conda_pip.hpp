@@ -6,8 +6,8 @@
 
 namespace ciorch::builtin {
 
-/// Installs the wish's `pip` packages with the variables `env`. Throws Error.
-void install_with_pip(const Invocation& call, const CondaWish& wish, const Path& prefix, const StringMap& env);
+/// Installs the request's `pip` packages with the variables `env`. Throws Error.
+void install_with_pip(const Invocation& call, const CondaRequest& request, const Path& prefix, const StringMap& env);
 
 /// The first line that installs a folder as editable, among these and in the files that they name. Empty for none.
 std::string find_editable_folder(const Strings& requirements, const Path& folder);

@@ -16,30 +16,30 @@
 namespace ciorch::builtin {
 namespace {
 
-protocol::CondaEnvironment ask_keeper(const Invocation& call, const CondaWish& wish, std::string owner) {
-    const os::TemporaryFolder parcel(call.site.folder, "_channels-");
-    os::open_to_all(parcel.path());  // a container's user is seldom the keeper's
-    protocol::CondaSpec spec = with_local_files_copied(wish.spec, parcel.path());
+protocol::CondaEnvironment ask_keeper(const Invocation& call, const CondaRequest& request, std::string owner) {
+    const os::TemporaryFolder staging(call.layout.folder, "_channels-");
+    os::open_to_all(staging.path());  // a container's user is seldom the supervisor's
+    protocol::CondaSpec spec = with_local_files_copied(request.spec, staging.path());
     spec.owner = std::move(owner);
-    return call.keeper.provide_conda(spec, false);
+    return call.host_services.provide_conda(spec, false);
 }
 
 /// Adds what is not cached.
-void complete_environment(const Invocation& call, const CondaWish& wish, const Path& prefix) {
-    if (!wish.left_out.empty())
-        warn("only the lock file's category 'main' is installed, which leaves out " + list_choices(wish.left_out));
+void complete_environment(const Invocation& call, const CondaRequest& request, const Path& prefix) {
+    if (!request.left_out.empty())
+        warn("only the lock file's category 'main' is installed, which leaves out " + list_choices(request.left_out));
     add_machines_certificates(call, prefix);
-    if (!wish.pip.empty()) install_with_pip(call, wish, prefix, activated(call.env, prefix));
-    if (wish.variables.empty()) return;
+    if (!request.pip.empty()) install_with_pip(call, request, prefix, activated(call.env, prefix));
+    if (request.variables.empty()) return;
     expr::Object variables = expr::Object::case_sensitive();
-    for (const auto& [name, value] : wish.variables) variables.set(name, value);
+    for (const auto& [name, value] : request.variables) variables.set(name, value);
     os::write_file(prefix / "conda-meta/state", expr::to_json(expr::Object{{"env_vars", variables}}));
 }
 
 }  // namespace
 
-protocol::CondaSpec resolve_spec(const Invocation& call, const CondaWish& wish, const Path& folder) {
-    protocol::CondaSpec spec = wish.spec;
+protocol::CondaSpec resolve_spec(const Invocation& call, const CondaRequest& request, const Path& folder) {
+    protocol::CondaSpec spec = request.spec;
     for (const auto& channel : comma_list(value_of(call.env, "CONDA_CHANNELS"))) {
         if (!contains(spec.channels, channel)) spec.channels.push_back(channel);
     }
@@ -47,55 +47,55 @@ protocol::CondaSpec resolve_spec(const Invocation& call, const CondaWish& wish, 
         if (protocol::steers_solver(name)) spec.variables[name] = value;
     }
     return with_absolute_paths(call, with_variables_expanded(call, spec),
-                               {folder, wish.folder.empty() ? folder : wish.folder});
+                               {folder, request.folder.empty() ? folder : request.folder});
 }
 
 protocol::CondaEnvironment provide_environment(const Invocation& call, const protocol::CondaSpec& spec,
                                                bool wants_latest) {
-    protocol::CondaEnvironment environment = call.keeper.provide_conda(spec, wants_latest);
+    protocol::CondaEnvironment environment = call.host_services.provide_conda(spec, wants_latest);
     add_machines_certificates(call, environment.prefix);
     return environment;
 }
 
-protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish, std::string owner) {
-    protocol::CondaEnvironment environment = ask_keeper(call, wish, std::move(owner));
+protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaRequest& request, std::string owner) {
+    protocol::CondaEnvironment environment = ask_keeper(call, request, std::move(owner));
     info(fmt::format("Using {} packages in {}", environment.packages.size(), environment.prefix.native()));
-    complete_environment(call, wish, environment.prefix);
+    complete_environment(call, request, environment.prefix);
     return environment;
 }
 
-void create_environment(const Invocation& call, const CondaWish& wish, const Path& prefix) {
+void create_environment(const Invocation& call, const CondaRequest& request, const Path& prefix) {
     if (os::exists(prefix / "conda-meta")) {
         if (!os::remove_tree(prefix)) throw Error("cannot remove the environment {} to make it anew", prefix.string());
     } else if (std::ranges::any_of(os::list_names(prefix),
                                    [](const auto& name) { return !contains({"envs", "pkgs"}, name); })) {
         throw Error("{} has other files than a conda environment's", prefix.string());
     }
-    if (wish.spec.packages.empty()) {
+    if (request.spec.packages.empty()) {
         os::make_folders(prefix / "conda-meta");
         os::create_file(prefix / "conda-meta/history");
     } else {
-        const protocol::CondaEnvironment cached = ask_keeper(call, wish, {});
+        const protocol::CondaEnvironment cached = ask_keeper(call, request, {});
         info(fmt::format("Using {} packages in {}", cached.packages.size(), prefix.native()));
         copy_environment(cached.prefix, prefix);
     }
-    complete_environment(call, wish, prefix);
+    complete_environment(call, request, prefix);
 }
 
 protocol::CondaEnvironment conda_configuration(const Invocation& call) {
-    return call.keeper.provide_conda({}, false);
+    return call.host_services.provide_conda({}, false);
 }
 
 void use_package_caches(Invocation& call) {
-    os::make_folders(call.site.own_conda_downloads());
+    os::make_folders(call.layout.own_conda_downloads());
     if (!call.env.contains("CONDA_PKGS_DIRS"))
         export_variable(
             call, "CONDA_PKGS_DIRS",
-            fmt::format("{},{}", call.site.own_conda_downloads().native(), call.site.conda_downloads.native()));
+            fmt::format("{},{}", call.layout.own_conda_downloads().native(), call.layout.conda_downloads.native()));
 }
 
 void install_base(Invocation& call, const protocol::CondaEnvironment& base) {
-    const bool sees_users = base.has_user_channels && call.site.isolation != protocol::Isolation::container;
+    const bool sees_users = base.has_user_channels && call.layout.isolation != protocol::Isolation::container;
     // With links, a change in an environment would be one in the packages that later jobs get.
     os::write_file(base.prefix / ".condarc",
                    fmt::format("{}always_copy: true\nregister_envs: false\nnotify_outdated_conda: false\n{}",

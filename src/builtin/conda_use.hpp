@@ -12,20 +12,20 @@ namespace ciorch::builtin {
 /// The owner of $CONDA. As on GitHub, setup-miniconda takes the one that is there.
 inline constexpr const char* base_owner = "base";
 
-/// With the step's variables in its channels, and its paths made absolute from `folder` or the wish's own.
-protocol::CondaSpec resolve_spec(const Invocation& call, const CondaWish& wish, const Path& folder);
+/// With the step's variables in its channels, and its paths made absolute from `folder` or the request's own.
+protocol::CondaSpec resolve_spec(const Invocation& call, const CondaRequest& request, const Path& folder);
 
-/// Asks the keeper for it, and has its programs trust what the machine trusts.
+/// Asks the supervisor for it, and has its programs trust what the machine trusts.
 protocol::CondaEnvironment provide_environment(const Invocation& call, const protocol::CondaSpec& spec,
                                                bool wants_latest);
 
 /// With its `pip` packages and its variables, for a resolved specification. See CondaSpec for the `owner`.
-protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaWish& wish, std::string owner);
+protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaRequest& request, std::string owner);
 
 /// The same as a real folder at `prefix`, in place of any environment that is there.
-void create_environment(const Invocation& call, const CondaWish& wish, const Path& prefix);
+void create_environment(const Invocation& call, const CondaRequest& request, const Path& prefix);
 
-/// What the keeper tells of the machine, with no environment.
+/// What the supervisor tells of the machine, with no environment.
 protocol::CondaEnvironment conda_configuration(const Invocation& call);
 
 /// Makes the environment $CONDA, and has its conda keep what it makes to this job.

@@ -90,7 +90,7 @@ void restore_node_downloads(const Invocation& call) {
     if (hash.empty()) throw Error("no file in the workspace matches {}", join(locks, ", "));
     const CacheFolders folders = cache_folders(call, manager, locks);
     const std::string family =
-        fmt::format("node-cache-Linux-{}-{}", boost::algorithm::to_lower_copy(call.site.architecture), manager);
+        fmt::format("node-cache-Linux-{}-{}", boost::algorithm::to_lower_copy(call.layout.architecture), manager);
     const std::string key = family + "-" + hash;
     const std::string matched = restore_cached_folders(call, folders.paths, key, folders.are_pruned ? family : "");
     set_output("cache-primary-key", key);

@@ -17,10 +17,11 @@ git::RemoteRef obtain_checkout(const Invocation& call, const git::Checkout& requ
     const bool as_view = call.may_share_checkout && is_plain && !has_old_ways &&
                          request.snapshot->folder == call.supplies.source() && !request.snapshot->is_partial &&
                          request.commit == call.github["sha"].string() && os::list_names(request.folder).empty();
-    const auto shared = !lacks_git && !as_view
-                            ? std::nullopt
-                            : call.keeper.share_checkout({request.folder, request.ref, request.commit, request.depth,
-                                                          request.tags, request.sparse, request.sparse_cone, as_view});
+    const auto shared =
+        !lacks_git && !as_view
+            ? std::nullopt
+            : call.host_services.share_checkout({request.folder, request.ref, request.commit, request.depth,
+                                                 request.tags, request.sparse, request.sparse_cone, as_view});
     if (!shared) return git::check_out(git, request, [](const std::string& text) { warn(text); });
     if (!shared->files.empty()) {
         for (const Path& entry : os::list_folder(request.folder)) os::remove_tree(entry);

@@ -5,7 +5,7 @@
 
 namespace ciorch::builtin {
 
-/// As git::check_out(), but through the keeper where that is faster, or where the job has no git. Throws Error.
+/// As git::check_out(), but through the supervisor where that is faster, or where the job has no git. Throws Error.
 git::RemoteRef obtain_checkout(const Invocation& call, const git::Checkout& request);
 
 }  // namespace ciorch::builtin

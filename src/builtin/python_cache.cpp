@@ -53,7 +53,7 @@ void restore_python_downloads(Invocation& call, const std::string& version, cons
     const Strings folders = tool == "poetry" ? poetry_folders(call, projects) : Strings{value_of(call.env, variable)};
     // Wheels that were built here need this system's libraries.
     const std::string family =
-        fmt::format("setup-python-{}-{}-{}-{}-", call.site.architecture, os::distribution(), version, tool);
+        fmt::format("setup-python-{}-{}-{}-{}-", call.layout.architecture, os::distribution(), version, tool);
     const std::string matched = restore_cached_folders(call, folders, family + hash, tool == "pip" ? family : "");
     choose_python_in_poetry(call, projects, python);
     set_output("cache-hit", equals_ignoring_case(matched, family + hash) ? "true" : "false");

@@ -25,8 +25,8 @@ Strings versions_in_toml(const Path& file, const std::string& text) {
 
 }  // namespace
 
-PythonWish PythonWish::parse(std::string_view text, bool is_freethreaded) {
-    PythonWish wish{.packages = {"pip"}, .is_pypy = text.starts_with("pypy")};
+PythonRequest PythonRequest::parse(std::string_view text, bool is_freethreaded) {
+    PythonRequest request{.packages = {"pip"}, .is_pypy = text.starts_with("pypy")};
     std::string_view range = text;
     const auto take_ending = [&](std::string_view ending) {
         const bool is_there = range.ends_with(ending);
@@ -34,16 +34,16 @@ PythonWish PythonWish::parse(std::string_view text, bool is_freethreaded) {
         return is_there;
     };
     try {
-        if (wish.is_pypy) {  // pypy3.9, pypy-3.9 or pypy-3.9-v7.3.11
+        if (request.is_pypy) {  // pypy3.9, pypy-3.9 or pypy-3.9-v7.3.11
             const Strings parts = split(text.substr(text.starts_with("pypy-") ? 5 : 4), '-');
-            wish.packages.push_back("pypy" + translate_version(parts[0]) +
-                                    (parts.size() > 1 ? " " + translate_range(parts[1]) : ""));
-            return wish;
+            request.packages.push_back("pypy" + translate_version(parts[0]) +
+                                       (parts.size() > 1 ? " " + translate_range(parts[1]) : ""));
+            return request;
         }
-        wish.allows_prerelease = take_ending("-dev") || text.find_first_of("abr") != std::string_view::npos;
-        if (take_ending("t") || is_freethreaded) wish.packages.emplace_back("python-freethreading");
-        wish.packages.push_back("python " + translate_range(range));
-        return wish;
+        request.allows_prerelease = take_ending("-dev") || text.find_first_of("abr") != std::string_view::npos;
+        if (take_ending("t") || is_freethreaded) request.packages.emplace_back("python-freethreading");
+        request.packages.push_back("python " + translate_range(range));
+        return request;
     } catch (const Error&) {
         throw Error("'{}' is not a version or range of CPython or PyPy, such as 3.12, '>=3.9 <3.13' or pypy3.9", text);
     }

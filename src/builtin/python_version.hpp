@@ -5,9 +5,9 @@
 namespace ciorch::builtin {
 
 /// One line of `python-version`.
-struct PythonWish {
+struct PythonRequest {
     /// Throws Error.
-    static PythonWish parse(std::string_view text, bool is_freethreaded);
+    static PythonRequest parse(std::string_view text, bool is_freethreaded);
 
     /// For conda.
     Strings packages;

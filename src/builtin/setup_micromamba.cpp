@@ -50,7 +50,7 @@ Strings shells_to_initialise(const Invocation& call) {
 std::string environment_name(const Invocation& call) {
     const std::string file = call.input("environment-file");
     if (!call.input("environment-name").empty() || file.empty()) return call.input("environment-name");
-    std::string name = CondaWish::read(input_path(call, file), call.site.architecture).name;
+    std::string name = CondaRequest::read(input_path(call, file), call.layout.architecture).name;
     if (name.empty()) throw Error("the environment needs a name, in 'environment-name' or in its file");
     return name;
 }
@@ -80,7 +80,7 @@ Path obtain_micromamba(const Invocation& call, const Path& home) {
     if (!place.empty() && os::exists(input_path(call, place)))
         throw Error("{} exists already; to use it, give 'download-micromamba: false'", place);
     const bool takes_installed = installed && version.empty() && !call.flag("download-micromamba");
-    if (takes_installed && installed != os::find_program("micromamba", value_of(call.site.variables, "PATH")))
+    if (takes_installed && installed != os::find_program("micromamba", value_of(call.layout.variables, "PATH")))
         return *installed;  // an earlier step's
 
     const Path program = place.empty() ? home / "micromamba-bin/micromamba" : input_path(call, place);
@@ -91,7 +91,7 @@ Path obtain_micromamba(const Invocation& call, const Path& home) {
         std::filesystem::create_symlink(*installed, program);  // GitHub's machines have none, so workflows look here
     } else {
         const protocol::CondaSpec spec{.packages = {version.empty() ? "micromamba" : "micromamba=" + version}};
-        std::filesystem::copy_file(call.keeper.provide_conda(spec, false).prefix / "bin/micromamba", program);
+        std::filesystem::copy_file(call.host_services.provide_conda(spec, false).prefix / "bin/micromamba", program);
     }
     remove_at_end(call, "program", program);
     return program;
@@ -159,7 +159,7 @@ void setup_micromamba(const Invocation& given) {
     const Strings shells = shells_to_initialise(call);
     const std::string name = environment_name(call);
     const bool has_own_home = conda_configuration(call).has_own_condarc;
-    const Path home = has_own_home ? call.home() : call.site.folder / "_home";
+    const Path home = has_own_home ? call.home() : call.layout.folder / "_home";
     const std::string root_input = call.input("micromamba-root-path");
     const Path root = root_input.empty() ? home / "micromamba" : input_path(call, root_input);
 

@@ -17,16 +17,16 @@ Strings create_arguments(const Invocation& call) {
     return words;
 }
 
-void set_channel_priority(CondaWish& wish, const std::string& priority) {
-    expr::Object settings = protocol::read_condarc("condarc", wish.spec.settings);
+void set_channel_priority(CondaRequest& request, const std::string& priority) {
+    expr::Object settings = protocol::read_condarc("condarc", request.spec.settings);
     settings.set("channel_priority", priority);
-    wish.spec.settings = protocol::condarc_text(settings);
+    request.spec.settings = protocol::condarc_text(settings);
 }
 
-/// Returns the first word that the wish cannot express, or nothing.
-std::string apply_create_arguments(const Strings& words, CondaWish& wish) {
+/// Returns the first word that the request cannot express, or nothing.
+std::string apply_create_arguments(const Strings& words, CondaRequest& request) {
     const StringMap priorities{{"--strict-channel-priority", "strict"}, {"--no-channel-priority", "disabled"}};
-    const bool is_exact = wish.is_exact();
+    const bool is_exact = request.is_exact();
     Strings channels;
     for (auto word = words.begin(); word != words.end(); ++word) {
         const std::string option = word->substr(0, word->find('='));
@@ -34,20 +34,20 @@ std::string apply_create_arguments(const Strings& words, CondaWish& wish) {
         const auto take_value = [&] { return word->contains('=') ? word->substr(option.size() + 1) : *++word; };
         if (!word->starts_with('-')) {
             if (is_exact || word->find_first_of("\"'\n") != std::string::npos) return *word;
-            wish.spec.packages.push_back(*word);  // beside the file's, so that both must hold
+            request.spec.packages.push_back(*word);  // beside the file's, so that both must hold
         } else if ((option == "-c" || option == "--channel") && has_value) {
             channels.push_back(take_value());
-        } else if (option == "--override-channels" && wish.spec.channels.empty()) {
+        } else if (option == "--override-channels" && request.spec.channels.empty()) {
             channels.emplace_back("nodefaults");
         } else if (option == "--channel-priority" && has_value) {
-            set_channel_priority(wish, take_value());
+            set_channel_priority(request, take_value());
         } else if (priorities.contains(option)) {
-            set_channel_priority(wish, priorities.at(option));
+            set_channel_priority(request, priorities.at(option));
         } else if (!contains({"-y", "--yes", "-q", "--quiet", "-v", "-vv", "--verbose"}, *word)) {
             return *word;
         }
     }
-    wish.spec.channels.insert(wish.spec.channels.begin(), channels.begin(), channels.end());
+    request.spec.channels.insert(request.spec.channels.begin(), channels.begin(), channels.end());
     return {};
 }
 
@@ -64,18 +64,19 @@ void run_micromamba_create(const Invocation& call) {
 
 void create_with_micromamba(const Invocation& call, const std::string& settings, const Path& prefix) {
     const std::string file = call.input("environment-file");
-    CondaWish wish = file.empty() ? CondaWish() : CondaWish::read(input_path(call, file), call.site.architecture);
-    wish.spec.settings = settings;
+    CondaRequest request =
+        file.empty() ? CondaRequest() : CondaRequest::read(input_path(call, file), call.layout.architecture);
+    request.spec.settings = settings;
     const std::string reason =
-        prefix.filename() == "base" ? "base" : apply_create_arguments(create_arguments(call), wish);
+        prefix.filename() == "base" ? "base" : apply_create_arguments(create_arguments(call), request);
     if (!reason.empty()) {
         info(fmt::format("Because of '{}', the job's micromamba creates the environment, which is not cached",
                          printable(reason)));
         run_micromamba_create(call);
         return;
     }
-    wish.spec = resolve_spec(call, wish, call.workspace);
-    create_environment(call, wish, prefix);
+    request.spec = resolve_spec(call, request, call.workspace);
+    create_environment(call, request, prefix);
 }
 
 }  // namespace ciorch::builtin

@@ -16,8 +16,8 @@ namespace {
 constexpr std::string_view strict_shell = "set -e\nif (set -o pipefail) 2> /dev/null; then set -o pipefail; fi\n";
 
 /// As on GitHub they go into ~/.condarc, where a step's `conda config` can change them, unless that is the user's own.
-void configure_conda(Invocation& call, const protocol::CondaEnvironment& base, const CondaWish& wish) {
-    expr::Object own = protocol::read_condarc("condarc", wish.spec.settings);
+void configure_conda(Invocation& call, const protocol::CondaEnvironment& base, const CondaRequest& request) {
+    expr::Object own = protocol::read_condarc("condarc", request.spec.settings);
     own.set("always_yes", "true");
     own.set("changeps1", "false");
     for (const char* name : {"allow-softlinks", "auto-update-conda"}) {
@@ -39,7 +39,7 @@ void configure_conda(Invocation& call, const protocol::CondaEnvironment& base, c
     expr::Object all = users.members();
     for (const auto& [key, value] : own) {
         expr::Array items = value.items();
-        if (key != "channels" || !contains(wish.spec.channels, "nodefaults"))
+        if (key != "channels" || !contains(request.spec.channels, "nodefaults"))
             std::ranges::copy(users[key].items(), std::back_inserter(items));
         all.set(key, value.is_array() ? items : value);
     }
@@ -59,19 +59,19 @@ struct CondaInstallation {
     bool is_reused = false;
 };
 
-CondaInstallation install_conda(Invocation& call, const CondaWish& wish) {
+CondaInstallation install_conda(Invocation& call, const CondaRequest& request) {
     CondaInstallation conda{conda_configuration(call)};
-    const Path record = call.site.folder / "_conda-installation";
+    const Path record = call.layout.folder / "_conda-installation";
     const Path earlier = os::read_file(record).value_or("");
     const Path folder = installation_folder(call, conda.base.has_own_condarc);
     conda.is_reused = os::is_folder(earlier) && (folder.empty() || folder == earlier);
     if (conda.is_reused) {
         conda.base.prefix = earlier;
     } else if (!folder.empty() && !os::exists(folder / "conda-meta")) {
-        create_environment(call, wish, conda.base.prefix = folder);
+        create_environment(call, request, conda.base.prefix = folder);
     } else {
         if (!folder.empty()) info(fmt::format("{} has a conda already, so this one goes elsewhere", folder.native()));
-        conda.base = obtain_environment(call, wish, base_owner);
+        conda.base = obtain_environment(call, request, base_owner);
     }
     os::write_file(record, conda.base.prefix.native());
     install_base(call, conda.base);
@@ -84,11 +84,11 @@ void run_conda(const Invocation& call, Strings arguments) {
 }
 
 /// An environment file adds to an environment that is there, such as one from a cache. Anything else replaces it.
-void ensure_environment(const Invocation& call, const CondaWish& wish, const Path& file, const Path& prefix) {
-    if (!file.empty() && !wish.is_exact() && os::exists(prefix / "conda-meta/history")) {
+void ensure_environment(const Invocation& call, const CondaRequest& request, const Path& file, const Path& prefix) {
+    if (!file.empty() && !request.is_exact() && os::exists(prefix / "conda-meta/history")) {
         run_conda(call, {"env", "update", "--prefix", prefix, "--file", file});
     } else {
-        create_environment(call, wish, prefix);
+        create_environment(call, request, prefix);
     }
 }
 
@@ -138,16 +138,16 @@ void setup_miniconda(const Invocation& given) {
     if (!takes_file && !call.input("environment-file").empty())
         warn(
             fmt::format("as on GitHub, 'environment-file' is not installed when 'activate-environment' is '{}'", name));
-    const CondaWish wish = miniconda_wish(call, takes_file);
+    const CondaRequest request = miniconda_request(call, takes_file);
     const Path file = takes_file ? publish_environment_file(call) : Path();
 
-    CondaWish base_wish = is_base ? wish : CondaWish();
+    CondaRequest base_request = is_base ? request : CondaRequest();
     Strings tools = base_tools(call);
-    append(base_wish.spec.packages, tools);
-    append(base_wish.spec.packages, installer_packages(call, is_base && !wish.spec.packages.empty()));
-    const auto [base, is_reused] = install_conda(call, base_wish);
-    configure_conda(call, base, wish);
-    if (is_base && file.empty()) append(tools, wish.spec.packages);
+    append(base_request.spec.packages, tools);
+    append(base_request.spec.packages, installer_packages(call, is_base && !request.spec.packages.empty()));
+    const auto [base, is_reused] = install_conda(call, base_request);
+    configure_conda(call, base, request);
+    if (is_base && file.empty()) append(tools, request.spec.packages);
     if (is_reused && !tools.empty()) {
         tools.insert(tools.begin(), {"install", "--name", "base"});
         run_conda(call, tools);
@@ -161,7 +161,7 @@ void setup_miniconda(const Invocation& given) {
     Path prefix;
     if (!is_base) {
         prefix = name.contains('/') ? input_path(call, name) : environment_folder(base.prefix, name);
-        ensure_environment(call, wish, file, prefix);
+        ensure_environment(call, request, file, prefix);
     }
     initialise_conda_shells(call, base, prefix);
 }

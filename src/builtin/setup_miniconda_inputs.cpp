@@ -54,9 +54,9 @@ expr::Object miniconda_settings(const Invocation& call) {
 
 /// The input's channels, or else the file's, are configured ahead of those in `condarc-file`. The environment is
 /// solved with the file's first, and with nothing else if the file has `nodefaults`.
-void choose_channels(const Invocation& call, CondaWish& wish) {
+void choose_channels(const Invocation& call, CondaRequest& request) {
     expr::Object settings = miniconda_settings(call);
-    Strings configured = call.input("channels").empty() ? wish.spec.channels : comma_list(call.input("channels"));
+    Strings configured = call.input("channels").empty() ? request.spec.channels : comma_list(call.input("channels"));
     const bool drops_defaults = (std::erase(configured, "nodefaults") > 0 || call.flag("conda-remove-defaults")) &&
                                 !contains(configured, "defaults");
     const expr::Value from_condarc = settings;
@@ -65,9 +65,9 @@ void choose_channels(const Invocation& call, CondaWish& wish) {
     if (drops_defaults) std::erase(configured, "defaults");
     if (!configured.empty() || from_condarc["channels"].truthy())
         settings.set("channels", expr::Array(configured.begin(), configured.end()));
-    wish.spec.settings = protocol::condarc_text(settings);
-    if (!contains(wish.spec.channels, "nodefaults")) add_new_channels(wish.spec.channels, configured);
-    if (drops_defaults) add_new_channels(wish.spec.channels, {"nodefaults"});
+    request.spec.settings = protocol::condarc_text(settings);
+    if (!contains(request.spec.channels, "nodefaults")) add_new_channels(request.spec.channels, configured);
+    if (drops_defaults) add_new_channels(request.spec.channels, {"nodefaults"});
 }
 
 std::string with_python_version(const Path& file, std::string_view text, const std::string& python) {
@@ -123,18 +123,19 @@ Strings base_tools(const Invocation& call) {
     return packages;
 }
 
-CondaWish miniconda_wish(const Invocation& call, bool takes_file) {
+CondaRequest miniconda_request(const Invocation& call, bool takes_file) {
     const std::string file = call.input("environment-file");
-    CondaWish wish = file.empty() ? CondaWish() : CondaWish::read(input_path(call, file), call.site.architecture);
-    if (!takes_file) wish = {.spec = {.channels = wish.spec.channels}, .folder = wish.folder};
+    CondaRequest request =
+        file.empty() ? CondaRequest() : CondaRequest::read(input_path(call, file), call.layout.architecture);
+    if (!takes_file) request = {.spec = {.channels = request.spec.channels}, .folder = request.folder};
     if (const std::string python = call.input("python-version"); !python.empty()) {
-        if (wish.is_exact()) throw Error("'python-version' cannot go with an environment file of exact packages");
-        wish.override_with({at_version("python", python)});
+        if (request.is_exact()) throw Error("'python-version' cannot go with an environment file of exact packages");
+        request.override_with({at_version("python", python)});
     }
-    wish.upgrades_with_pip = !solves_with_mamba(call);
-    choose_channels(call, wish);
-    wish.spec = resolve_spec(call, wish, call.workspace);
-    return wish;
+    request.upgrades_with_pip = !solves_with_mamba(call);
+    choose_channels(call, request);
+    request.spec = resolve_spec(call, request, call.workspace);
+    return request;
 }
 
 Path publish_environment_file(const Invocation& call) {

@@ -19,7 +19,7 @@ Strings installer_packages(const Invocation& call, bool has_own_python);
 Strings base_tools(const Invocation& call);
 
 /// The environment, resolved, with the step's settings. Without `takes_file`, only the file's channels count.
-CondaWish miniconda_wish(const Invocation& call, bool takes_file);
+CondaRequest miniconda_request(const Invocation& call, bool takes_file);
 
 /// Sets the outputs about `environment-file`, and returns it, or the copy that has `python-version`. Empty for none.
 Path publish_environment_file(const Invocation& call);

@@ -56,7 +56,7 @@ std::string version_of_node(const Invocation& call, const std::string& search_pa
 void trust_machine_in_node(const Invocation& call) {
     const std::string certificates = os::trusted_certificates(call.env);
     if (call.env.contains("NODE_EXTRA_CA_CERTS") || certificates.empty()) return;
-    const Path file = call.site.folder / "_node-certificates.pem";
+    const Path file = call.layout.folder / "_node-certificates.pem";
     os::write_file(file, certificates);
     set_variable("NODE_EXTRA_CA_CERTS", file.native());
 }

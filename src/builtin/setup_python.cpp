@@ -28,14 +28,14 @@ Strings wanted_versions(const Invocation& call) {
 }
 
 protocol::CondaEnvironment obtain_python(const Invocation& call, const std::string& version, bool wants_latest) {
-    const auto wish =
-        PythonWish::parse(version, call.flag("freethreaded") || call.input("architecture").ends_with("-freethreaded"));
-    CondaWish conda{{.packages = wish.packages, .owner = "setup-python"}};
+    const auto request = PythonRequest::parse(
+        version, call.flag("freethreaded") || call.input("architecture").ends_with("-freethreaded"));
+    CondaRequest conda{{.packages = request.packages, .owner = "setup-python"}};
     if (!call.input("pip-version").empty()) conda.override_with({"pip ==" + call.input("pip-version")});
     try {
         return provide_environment(call, conda.spec, wants_latest);
     } catch (const Error&) {
-        if (!wish.allows_prerelease && !call.flag("allow-prereleases")) throw;
+        if (!request.allows_prerelease && !call.flag("allow-prereleases")) throw;
     }
     conda.spec.channels = {"conda-forge/label/python_rc", "conda-forge/label/python_dev"};
     return provide_environment(call, conda.spec, wants_latest);

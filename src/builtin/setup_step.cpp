@@ -14,7 +14,7 @@ void export_path(Invocation& call, const Path& folder) {
 }
 
 void add_matchers(const Invocation& call, std::string_view name, std::string_view json) {
-    const Path file = call.site.folder / fmt::format("_{}-matchers.json", name);
+    const Path file = call.layout.folder / fmt::format("_{}-matchers.json", name);
     os::replace_file(file, json);
     info("::add-matcher::" + file.native());
 }
@@ -25,7 +25,7 @@ void run_or_throw(const os::Command& command, std::string_view name) {
 }
 
 bool runs_here(const Invocation& call, const Path& program) {
-    return os::capture({{program, "--version"}, call.env, call.site.folder}).status.ok();
+    return os::capture({{program, "--version"}, call.env, call.layout.folder}).status.ok();
 }
 
 bool warn_if_removed(const Invocation& call, std::string_view input, Release since) {
@@ -35,8 +35,8 @@ bool warn_if_removed(const Invocation& call, std::string_view input, Release sin
 }
 
 void check_architecture(const Invocation& call, std::string_view wanted) {
-    if (!wanted.empty() && !equals_ignoring_case(wanted, call.site.architecture))
-        throw Error("the architecture is {}, and this machine is {}", wanted, call.site.architecture);
+    if (!wanted.empty() && !equals_ignoring_case(wanted, call.layout.architecture))
+        throw Error("the architecture is {}, and this machine is {}", wanted, call.layout.architecture);
 }
 
 Path input_path(const Invocation& call, const std::string& path) {

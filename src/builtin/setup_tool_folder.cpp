@@ -19,14 +19,14 @@ bool try_to_make_folder(const Path& folder) {
 
 ToolFolder ToolFolder::claim(const Invocation& call, const Path& environment, std::string_view tool,
                              const std::string& version, std::string_view variant) {
-    const Path entry = Path(tool) / version / boost::algorithm::to_lower_copy(call.site.architecture).append(variant);
-    const Path record = call.site.folder / "_tool-folders" / entry;
+    const Path entry = Path(tool) / version / boost::algorithm::to_lower_copy(call.layout.architecture).append(variant);
+    const Path record = call.layout.folder / "_tool-folders" / entry;
     if (const auto earlier = os::read_file(record); earlier && os::is_folder(*earlier)) return {*earlier};
 
     // It gets no mark of being complete, so neither the real action nor a later job takes it.
-    Path path = call.site.tool_cache / entry;
-    if (call.site.isolation == protocol::Isolation::host || !try_to_make_folder(path)) {
-        path = call.site.folder / "_own-tools" / entry;
+    Path path = call.layout.tool_cache / entry;
+    if (call.layout.isolation == protocol::Isolation::host || !try_to_make_folder(path)) {
+        path = call.layout.folder / "_own-tools" / entry;
         os::make_folders(path);
     }
     os::remove_tree(environment_link_of(path));

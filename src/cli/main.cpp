@@ -1,6 +1,8 @@
 #include "ciorch/cli/main.hpp"
 
 #include "ciorch/agent/inside.hpp"
+#include "ciorch/agent/server_supplies.hpp"
+#include "ciorch/coordinator/local_supplies.hpp"
 #include "ciorch/os/system.hpp"
 
 #include "arguments/arguments.hpp"
@@ -47,6 +49,15 @@ void add_execution(CLI::App& command, Execution& execution) {
     command.add_option("--report", execution.report_file, "Write the run as JSON")->type_name("FILE");
     command.add_flag("-v,--verbose", execution.verbose, "Print every log line on a terminal too");
     command.add_flag("--debug", execution.debug, "Set runner.debug, and print ::debug:: lines");
+}
+
+protocol::SuppliesFactory resolve_storage(const agent::StorageAddress& address) {
+    const store::Home home{address.state, address.cache};
+    if (address.server_url.empty()) return coordinator::local_supplies(home);
+    const net::ClientOptions server{address.server_url, address.ca_file};
+    // This loads the HTTP library once, for all the processes that are forked from this one to make calls.
+    const net::Client first_client(server);
+    return agent::server_supplies(server, home.received());
 }
 
 constexpr const char* store_group = "What this machine fetches and keeps";
@@ -238,7 +249,8 @@ private:
 int main(int argc, char** argv, const char* version) noexcept {
     os::prepare_process();
     try {
-        if (argc > 1 && std::string_view(argv[1]) == "inside") return agent::run_inside({argv + 2, argv + argc});
+        if (argc > 1 && std::string_view(argv[1]) == "inside")
+            return agent::run_inside({argv + 2, argv + argc}, resolve_storage);
         return Program({argv + std::min(argc, 1), argv + argc}, version).run();
     } catch (const std::exception& error) {
         print_error(fmt::format("ciorch: error: {}\n", error.what()));

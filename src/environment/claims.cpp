@@ -18,7 +18,7 @@ std::string lock_name_of(const std::string& gpu_id) {
 
 struct FreeCore {
     const os::Core* core;
-    os::Fd lock;
+    os::FileLock lock;
 };
 
 /// The indices of enough of them that are `eligible`, or none.
@@ -50,23 +50,24 @@ std::vector<std::size_t> choose_cores(const std::vector<os::Core>& all, const st
 }  // namespace
 
 /// Each lock is a folder, which any user may lock whoever made it.
-os::Fd Claims::try_to_lock(const std::string& name, LockMode mode) const {
+os::FileLock Claims::try_to_lock(const std::string& name, LockMode mode) const {
     const Path path = locks_ / name;
-    if (os::Fd lock = os::try_lock(path, mode)) return lock;
+    if (os::FileLock lock = os::try_lock(path, mode)) return lock;
 
     try {
         for (const Path& folder : {locks_, path}) {
             if (os::make_new_folder(folder)) os::open_to_all(folder);
         }
     } catch (const Error& error) {
-        throw Error("{}; set CIORCH_LOCKS to a folder that all who run ciorch here may write to", error.what());
+        throw os::MachineError("{}; set CIORCH_LOCKS to a folder that all who run ciorch here may write to",
+                               error.what());
     }
     return os::try_lock(path, mode);
 }
 
-os::Fd Claims::await_lock(const std::string& name, LockMode mode, const std::string& what) const {
+os::FileLock Claims::await_lock(const std::string& name, LockMode mode, const std::string& what) const {
     while (true) {
-        if (os::Fd lock = try_to_lock(name, mode)) return lock;
+        if (os::FileLock lock = try_to_lock(name, mode)) return lock;
         wait_(what);
     }
 }
@@ -74,7 +75,7 @@ os::Fd Claims::await_lock(const std::string& name, LockMode mode, const std::str
 void Claims::take_machine(bool is_exclusive) {
     const LockMode mode = is_exclusive ? LockMode::exclusive : LockMode::shared;
     const std::string what = is_exclusive ? "the machine to be idle" : "an exclusive job to end";
-    const os::Fd turn = await_lock("machine.turn", mode, what);
+    const os::FileLock turn = await_lock("machine.turn", mode, what);
     held_.push_back(await_lock("machine", mode, what));
 }
 
@@ -88,12 +89,12 @@ std::vector<Gpu> Claims::take_gpus(const std::vector<Gpu>& candidates, std::size
     const std::string what = count == 1 ? "a GPU" : fmt::format("{} GPUs", count);
     Strings ids = ids_of(candidates);
     std::ranges::sort(ids);
-    std::vector<os::Fd> turns;
+    std::vector<os::FileLock> turns;
     for (const auto& id : ids) turns.push_back(await_lock(lock_name_of(id) + ".turn", LockMode::exclusive, what));
     std::vector<Gpu> taken;
     while (true) {
         for (const Gpu& gpu : candidates) {
-            os::Fd lock = contains(ids_of(taken), gpu.id) ? os::Fd() : try_to_lock(lock_name_of(gpu.id));
+            os::FileLock lock = contains(ids_of(taken), gpu.id) ? os::FileLock() : try_to_lock(lock_name_of(gpu.id));
             if (!lock) continue;
             on_lock(held_.emplace_back(std::move(lock)).get());
             taken.push_back(gpu);
@@ -107,11 +108,11 @@ Pinning Claims::take_cores(const Resources& wanted) {
     if (wanted.cpus == 0 && !wanted.numa) return {};
     const std::string what = wanted.cpus == 0 ? "a memory node" : fmt::format("{} of the CPUs", wanted.cpus);
     const std::vector<os::Core> cores = os::usable_cores();
-    const os::Fd turn = await_lock("cores.turn", LockMode::exclusive, what);
+    const os::FileLock turn = await_lock("cores.turn", LockMode::exclusive, what);
     while (true) {
         std::vector<FreeCore> free;
         for (const os::Core& core : cores) {
-            if (os::Fd lock = try_to_lock(fmt::format("core-{}", core.cpus.front())))
+            if (os::FileLock lock = try_to_lock(fmt::format("core-{}", core.cpus.front())))
                 free.push_back({&core, std::move(lock)});
         }
         Pinning pinning;
@@ -145,7 +146,7 @@ bool Claims::is_port_taken(const Path& locks, const std::string& port) {
 }
 
 void Claims::release() {
-    for (const os::Fd& lock : held_) os::unlock(lock.get());
+    for (os::FileLock& lock : held_) lock.release();
     held_.clear();
 }
 

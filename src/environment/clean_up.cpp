@@ -7,17 +7,16 @@
 #include "ciorch/os/user_ids.hpp"
 
 #include "conda_store.hpp"
-#include "container_remains.hpp"
 #include "images.hpp"
 
 namespace ciorch::environment {
 
-bool remove_keeper_folder(const Path& job_folder, const Folders& folders) noexcept {
+bool remove_supervisor_folder(const Path& job_folder, const Folders& folders) noexcept {
     try {
-        const KeeperFolder own(job_folder);
+        const SupervisorFolder own(job_folder);
         if (!os::exists(own.root)) return true;
         remove_containers(job_folder, folders);
-        JobConda::remove_remains(own, folders);
+        JobConda::remove_copies(own, folders);
         if (const auto group = os::read_file(own.cgroup_record())) os::MemoryGroup::remove(*group);
         return os::remove_tree_of_any_owner(own.root);
     } catch (const std::exception&) {
@@ -29,24 +28,24 @@ void remove_stale_work(const Folders& folders) {
     if (!os::exists(folders.work)) return;
     std::vector<std::pair<Path, os::Fd>> stale;
     {
-        const os::Fd no_newcomers = os::lock(folders.work, os::LockMode::exclusive);
+        const os::FileLock no_new_folders = os::lock(folders.work, os::LockMode::exclusive);
         for (const Path& folder : os::list_folder(folders.work)) {
-            if (folder.native().ends_with(KeeperFolder::extension)) continue;
-            if (os::Fd claim = os::try_lock(folder, os::LockMode::exclusive))
+            if (folder.native().ends_with(SupervisorFolder::extension)) continue;
+            if (os::FileLock claim = os::try_lock(folder, os::LockMode::exclusive))
                 stale.emplace_back(folder, std::move(claim));
         }
     }
     for (const auto& [folder, claim] : stale) {
-        if (remove_keeper_folder(folder, folders)) os::remove_tree_of_any_owner(folder);
+        if (remove_supervisor_folder(folder, folders)) os::remove_tree_of_any_owner(folder);
     }
 }
 
 std::pair<Path, os::Fd> hold_shared_folder(const Folders& folders, const std::string& name) {
-    const os::Fd arrival = os::lock(folders.work, os::LockMode::shared);
+    const os::FileLock no_clean_up = os::lock(folders.work, os::LockMode::shared);
     for (int number = 1;; ++number) {  // an earlier one may be on its way out
         const Path folder = folders.work / fmt::format(".{}-{}", name, number);
         os::make_new_folder(folder);
-        os::Fd guard = os::try_lock(folder, os::LockMode::shared);
+        os::FileLock guard = os::try_lock(folder, os::LockMode::shared);
         if (guard && os::is_same_file(guard.get(), folder)) return {folder, std::move(guard)};
     }
 }
@@ -54,10 +53,10 @@ std::pair<Path, os::Fd> hold_shared_folder(const Folders& folders, const std::st
 void remove_idle_shared_folders(const Folders& folders, const std::string& prefix, std::size_t spared) {
     std::multimap<Timestamp, std::pair<Path, os::Fd>, std::greater<>> idle;
     {
-        const os::Fd no_newcomers = os::lock(folders.work, os::LockMode::exclusive);
+        const os::FileLock no_new_folders = os::lock(folders.work, os::LockMode::exclusive);
         for (const Path& folder : os::list_folder(folders.work)) {
             if (!folder.filename().native().starts_with("." + prefix)) continue;
-            if (os::Fd claim = os::try_lock(folder, os::LockMode::exclusive))
+            if (os::FileLock claim = os::try_lock(folder, os::LockMode::exclusive))
                 idle.emplace(os::modified_at(folder), std::pair(folder, std::move(claim)));
         }
         for (; spared > 0 && !idle.empty(); --spared) idle.erase(idle.begin());

@@ -17,28 +17,28 @@ namespace {
 
 constexpr double default_solve_days = 7;
 
-/// In KeeperFolder::conda_record(), each with a file for an entry.
+/// In SupervisorFolder::conda_record(), each with a file for an entry.
 constexpr const char* solutions = "solutions";
 constexpr const char* shown = "shown";
 constexpr const char* copies = "copies";
 
 /// What a job may ask for, with the store's copy in the place of each local channel. These stay while `guard` is open.
-protocol::CondaSpec admit(protocol::CondaSpec spec, const CondaStore& store, const protocol::Site& site,
-                          os::Fd& guard) {
+protocol::CondaSpec validate(protocol::CondaSpec spec, const CondaStore& store, const protocol::JobLayout& layout,
+                             os::Fd& guard) {
     spec.owner.clear();
     std::erase_if(spec.variables, [](const auto& variable) { return !protocol::steers_solver(variable.first); });
     std::map<Path, Path> taken;
     return protocol::change_locations(spec, [&](const std::string& location) {
         const auto path = protocol::local_path_of(location);
         if (!path) return location;
-        if (!path->is_absolute() || *path != path->lexically_normal() || !os::is_within(*path, site.folder))
+        if (!path->is_absolute() || *path != path->lexically_normal() || !os::is_within(*path, layout.folder))
             throw Error("{} is not in the job's folder", location);
         const bool is_file = protocol::is_package_file(location);
         const Path folder = is_file ? path->parent_path().parent_path() : *path;
         if (!taken.contains(folder))
             std::tie(taken[folder], guard) =
-                store.take_channel(site.on_machine(folder), site.root.empty() ? site.folder : site.root,
-                                   KeeperFolder(site.job_folder).conda_record());
+                store.take_channel(layout.on_machine(folder), layout.root.empty() ? layout.folder : layout.root,
+                                   SupervisorFolder(layout.job_folder).conda_record());
         return "file://" + (is_file ? taken[folder] / path->lexically_relative(folder) : taken[folder]).native();
     });
 }
@@ -68,22 +68,22 @@ Path JobConda::downloads() const {
     return CondaStore(settings_.folders).downloads() / (repository_key() + (assignment_.is_trusted ? "" : "-forks"));
 }
 
-protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bool wants_latest,
+protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& requested, bool wants_latest,
                                              const os::Sandbox* sandbox, const std::function<void(int)>& hold) const {
-    const Path record = KeeperFolder(site_.job_folder).conda_record();
+    const Path record = SupervisorFolder(layout_.job_folder).conda_record();
     for (const Path& folder : {record / solutions, record / shown, record / copies, downloads()})
         os::make_folders(folder);
     // Conda plans with a cache that lacks this file, and then does not find its packages.
     if (!os::exists(downloads() / "urls.txt")) os::create_file(downloads() / "urls.txt");
-    const os::Fd one_at_a_time = os::lock(record, os::LockMode::exclusive);
+    const os::FileLock one_at_a_time = os::lock(record, os::LockMode::exclusive);
     hold(os::lock(downloads(), os::LockMode::shared).get());
 
-    if (wish.packages.empty() && wish.owner.empty())
+    if (requested.packages.empty() && requested.owner.empty())
         return {{}, {}, CondaConfiguration::read().names_channels, has_own_condarc()};
 
     const CondaStore store(settings_.folders);
     os::Fd channels_guard;
-    const protocol::CondaSpec spec = admit(wish, store, site_, channels_guard);
+    const protocol::CondaSpec spec = validate(requested, store, layout_, channels_guard);
     const SpecCredentials credentials(spec, secrets());
     const auto conceal = [&](const std::string& url) { return credentials.conceal(url); };
     const std::string key = sha256_hex(json::write(protocol::change_locations(spec, conceal))).substr(0, 16);
@@ -92,24 +92,24 @@ protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bo
     for (auto& url : pinned) url = credentials.restore(url);
     const double days = wants_latest ? 0 : settings_.options.solve_days.value_or(default_solve_days);
     const std::string digest = credentials.digest();
-    const CondaStore::Order order{
+    const CondaStore::Request request{
         pinned.empty() ? spec : protocol::CondaSpec{pinned, {}, spec.settings, spec.variables},
         (assignment_.is_trusted ? "trusted" : "untrusted-" + repository_key()) + (digest.empty() ? "" : "-" + digest),
         timestamp_now() - static_cast<Timestamp>(days * 24 * 3600 * 1000), os::make_unique_folder(record, "build-"),
         credentials.secrets()};
-    CondaStore::Entry entry = store.obtain(order, settings_);
+    CondaStore::Entry entry = store.obtain(request, settings_);
     std::ranges::transform(entry.packages, entry.packages.begin(), conceal);
     os::write_file(record / solutions / key, join(entry.packages, "\n"));
-    if (wish.owner.empty() && sandbox == nullptr && site_.isolation != protocol::Isolation::container)
+    if (requested.owner.empty() && sandbox == nullptr && layout_.isolation != protocol::Isolation::container)
         return {entry.prefix, entry.packages, CondaConfiguration::read().names_channels, has_own_condarc()};
 
     // The same for this cell in every run, since a cached virtual environment names it.
     const std::string id = entry.prefix.filename();
-    const std::string name = sha256_hex(site_.job_folder.native() + id + wish.owner).substr(0, id.size());
+    const std::string name = sha256_hex(layout_.job_folder.native() + id + requested.owner).substr(0, id.size());
     const Path mark = record / shown / name;
     if (!os::exists(mark)) {
         if (sandbox != nullptr) hold(entry.guard.get());
-        const bool is_first = (sandbox != nullptr || site_.isolation == protocol::Isolation::container) &&
+        const bool is_first = (sandbox != nullptr || layout_.isolation == protocol::Isolation::container) &&
                               os::make_new_folder(record / shown / id);
         os::write_file(mark, show(entry.prefix, is_first ? id : name, sandbox).native());
     }
@@ -118,8 +118,8 @@ protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& wish, bo
 }
 
 bool JobConda::has_own_condarc() const {
-    if (site_.isolation != protocol::Isolation::sandbox)
-        return site_.isolation == protocol::Isolation::container || site_.isolation == protocol::Isolation::base;
+    if (layout_.isolation != protocol::Isolation::sandbox)
+        return layout_.isolation == protocol::Isolation::container || layout_.isolation == protocol::Isolation::base;
     const Path home = std::filesystem::weakly_canonical(value_of(settings_.variables, "HOME"));
     const auto covers = [&](const Path& granted) {
         return os::is_within(home / ".condarc", std::filesystem::weakly_canonical(granted));
@@ -129,10 +129,10 @@ bool JobConda::has_own_condarc() const {
 }
 
 Path JobConda::show(const Path& prefix, const std::string& name, const os::Sandbox* sandbox) const {
-    const KeeperFolder own(site_.job_folder);
+    const SupervisorFolder own(layout_.job_folder);
     const Path view = own.conda_views() / name;
     Path place = prefixes() / name;
-    if (site_.isolation == protocol::Isolation::container) {
+    if (layout_.isolation == protocol::Isolation::container) {
         // Made out of the container's reach, which could turn a folder into a link meanwhile.
         const Path draft = os::make_unique_folder(own.conda_record(), "copy-");
         os::copy_tree(prefix, draft, {.open_to_all = true, .relocated_to = place == prefix ? Path() : place});
@@ -155,16 +155,16 @@ Path JobConda::show(const Path& prefix, const std::string& name, const os::Sandb
 
 StringMap JobConda::finish() const {
     StringMap environments;
-    for (const Path& file : os::list_folder(KeeperFolder(site_.job_folder).conda_record() / solutions))
+    for (const Path& file : os::list_folder(SupervisorFolder(layout_.job_folder).conda_record() / solutions))
         environments[file.filename()] = os::read_file(file).value_or("");
-    if (os::exists(KeeperFolder(site_.job_folder).conda_record()) && assignment_.is_trusted &&
+    if (os::exists(SupervisorFolder(layout_.job_folder).conda_record()) && assignment_.is_trusted &&
         may_save(assignment_.cache_mode))
         share_downloads();
     return environments;
 }
 
 void JobConda::share_downloads() const {
-    const Path own = site_.on_machine(site_.own_conda_downloads());
+    const Path own = layout_.on_machine(layout_.own_conda_downloads());
     // The job may have put a link on the way there.
     if (std::error_code missing; own != std::filesystem::canonical(own, missing)) return;
     for (const Path& package : packages_in(own)) {
@@ -178,20 +178,21 @@ void JobConda::share_downloads() const {
     }
 }
 
-std::vector<Path> JobConda::copies_of(const KeeperFolder& own, const Folders& folders) {
+std::vector<Path> JobConda::copies_of(const SupervisorFolder& own, const Folders& folders) {
     std::vector<Path> found;
     for (const auto& name : os::list_names(own.conda_record() / copies))
         found.push_back(CondaStore(folders).copies() / name);
     return found;
 }
 
-void JobConda::remove_scratch(const KeeperFolder& own) {
+void JobConda::remove_scratch(const SupervisorFolder& own) {
     for (const auto& name : os::list_names(own.conda_record())) {
         if (name != shown && name != copies) os::remove_tree(own.conda_record() / name);
     }
 }
 
-std::vector<os::Fd> JobConda::show_again(const KeeperFolder& own, const Folders& folders, const os::Sandbox& sandbox) {
+std::vector<os::Fd> JobConda::show_again(const SupervisorFolder& own, const Folders& folders,
+                                         const os::Sandbox& sandbox) {
     std::vector<os::Fd> guards;
     for (const Path& mark : os::list_folder(own.conda_record() / shown)) {
         if (os::is_folder(mark)) continue;
@@ -205,7 +206,7 @@ std::vector<os::Fd> JobConda::show_again(const KeeperFolder& own, const Folders&
     return guards;
 }
 
-void JobConda::remove_remains(const KeeperFolder& own, const Folders& folders) {
+void JobConda::remove_copies(const SupervisorFolder& own, const Folders& folders) {
     if (!os::exists(own.conda_record())) return;
     for (const Path& copy : copies_of(own, folders)) os::remove_tree(copy);
     CondaStore(folders).remove_unfinished();

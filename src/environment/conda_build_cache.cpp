@@ -26,31 +26,31 @@ std::vector<Path> packages_in(const Path& cache) {
     return packages;
 }
 
-BuildCache::BuildCache(Path workshop, const std::string& id)
-    : workshop_(std::move(workshop)), own_(workshop_ / "builds" / id / "packages") {
-    os::make_folders(workshop_ / "claims");
-    for (const Path& cache : {own_, workshop_ / "packages"}) {
+BuildCache::BuildCache(Path build_root, const std::string& id)
+    : build_root_(std::move(build_root)), own_(build_root_ / "builds" / id / "packages") {
+    os::make_folders(build_root_ / "claims");
+    for (const Path& cache : {own_, build_root_ / "packages"}) {
         os::make_folders(cache);
         os::append_to_file(cache / "urls.txt", "");  // by which conda knows a cache
     }
 }
 
 std::string BuildCache::folders_at(const Path& root) const {
-    return fmt::format("{},{}", (root / own_.lexically_relative(workshop_)).native(), (root / "packages").native());
+    return fmt::format("{},{}", (root / own_.lexically_relative(build_root_)).native(), (root / "packages").native());
 }
 
 os::Fd BuildCache::take_indexes() const {
-    os::Fd turn = os::lock(workshop_, os::LockMode::exclusive);
-    const Path shared = workshop_ / "indexes";
-    os::rename_to_new(workshop_ / "packages/cache", shared);  // where ciorch 0.1.0 left them
+    os::FileLock turn = os::lock(build_root_, os::LockMode::exclusive);
+    const Path shared = build_root_ / "indexes";
+    os::rename_to_new(build_root_ / "packages/cache", shared);  // where ciorch 0.1.0 left them
     if (std::filesystem::is_directory(std::filesystem::symlink_status(shared))) os::copy_tree(shared, own_ / "cache");
     return std::abs(timestamp_now() - os::modified_at(shared)) < recent_indexes ? os::Fd() : std::move(turn);
 }
 
 void BuildCache::replace_indexes(const Path& folder) const {
     if (std::filesystem::is_symlink(folder) || os::list_names(folder).empty()) return;
-    os::remove_tree(workshop_ / "indexes");
-    os::rename_to_new(folder, workshop_ / "indexes");
+    os::remove_tree(build_root_ / "indexes");
+    os::rename_to_new(folder, build_root_ / "indexes");
 }
 
 void BuildCache::share_copy_of_indexes() const {
@@ -62,12 +62,12 @@ void BuildCache::share_copy_of_indexes() const {
 }
 
 void BuildCache::share_indexes() const {
-    if (const os::Fd turn = os::try_lock(workshop_, os::LockMode::exclusive)) replace_indexes(own_ / "cache");
+    if (const os::FileLock turn = os::try_lock(build_root_, os::LockMode::exclusive)) replace_indexes(own_ / "cache");
 }
 
 /// These stay, so there are at most 4096. Two packages that have the same may be downloaded twice.
 Path BuildCache::claim_folder(const std::string& url) const {
-    Path folder = workshop_ / "claims" / sha256_hex(url).substr(0, 3);
+    Path folder = build_root_ / "claims" / sha256_hex(url).substr(0, 3);
     os::make_new_folder(folder);
     return folder;
 }
@@ -76,7 +76,7 @@ BuildCache::Claims BuildCache::claim(const Strings& urls) const {
     Claims claims;
     for (const auto& url : urls) {
         if (claims.urls.size() == most_claims) break;
-        if (os::Fd lock = os::try_lock(claim_folder(url), os::LockMode::exclusive)) {
+        if (os::FileLock lock = os::try_lock(claim_folder(url), os::LockMode::exclusive)) {
             claims.urls.push_back(url);
             claims.locks.push_back(std::move(lock));
         }
@@ -90,7 +90,7 @@ void BuildCache::await(const Strings& urls) const {
 
 void BuildCache::share_packages() const {
     for (const Path& package : own_packages()) {
-        const Path place = workshop_ / "packages" / package.lexically_relative(own_);
+        const Path place = build_root_ / "packages" / package.lexically_relative(own_);
         os::make_folders(place.parent_path());
         // One that is there stays, since another build may be reading it.
         os::rename_to_new(package, place);

@@ -9,15 +9,15 @@ namespace ciorch::environment {
 /// Follows no link.
 std::vector<Path> packages_in(const Path& cache);
 
-/// The package caches of one build, in the workshop that the builds of a realm have in common.
+/// The package caches of one build, in the build root that the builds of a partition have in common.
 ///
 /// Conda does not keep a cache whole when several of it write there. So the tool writes only to `builds/ID/packages`.
 /// Whole packages then move to the shared `packages`, each in one step, and the channels' indexes to `indexes`.
 class BuildCache {
 public:
-    BuildCache(Path workshop, const std::string& id);
+    BuildCache(Path build_root, const std::string& id);
 
-    /// The value of CONDA_PKGS_DIRS, for a tool that sees the workshop at `root`.
+    /// The value of CONDA_PKGS_DIRS, for a tool that sees the build root at `root`.
     std::string folders_at(const Path& root) const;
 
     /// Copies the shared indexes. When they are old, other builds wait here until the returned lock is closed, so that
@@ -46,7 +46,7 @@ private:
     Path claim_folder(const std::string& url) const;
     void replace_indexes(const Path& folder) const;
 
-    Path workshop_;
+    Path build_root_;
     Path own_;
 };
 

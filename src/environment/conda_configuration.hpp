@@ -21,7 +21,7 @@ struct CondaConfiguration {
     std::vector<Path> local_channels() const;
 };
 
-/// Those of this process that configure conda, as against those that tell of an active environment.
+/// Those of this process that configure conda, as opposed to those that tell of an active environment.
 StringMap conda_variables();
 /// For the text of a .condarc.
 bool names_channels_in(std::string_view text);

@@ -37,8 +37,7 @@ os::Fd open_within(const Path& file, const Path& folder) {
     const Path root = std::filesystem::canonical(folder);
     if (os::is_within(std::filesystem::canonical(file), root) && std::filesystem::is_regular_file(file)) {
         os::Fd opened = value_or_throw(os::open_to_read(file));
-        if (os::is_within(std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", opened.get())), root))
-            return opened;
+        if (os::is_within(os::real_path_of(opened.get()), root)) return opened;
     }
     throw Error("a local channel has something else than a file of the job's own");
 }
@@ -55,14 +54,14 @@ Timestamp last_local_change() {
 
 }  // namespace
 
-Path CondaStore::index_of(const protocol::CondaSpec& spec, const Order& order) const {
+Path CondaStore::index_of(const protocol::CondaSpec& spec, const Request& request) const {
     protocol::CondaSpec sorted = is_explicit(spec) ? protocol::CondaSpec{spec.packages} : spec;
-    // The realm stands for them.
-    const auto conceal = [&](const std::string& url) { return without_secrets_in_urls(url, order.secrets); };
+    // The partition's name covers them.
+    const auto conceal = [&](const std::string& url) { return without_secrets_in_urls(url, request.secrets); };
     if (is_explicit(spec)) std::ranges::transform(sorted.packages, sorted.packages.begin(), conceal);
     std::ranges::sort(sorted.packages);
     const std::string configuration = is_explicit(spec) ? "" : CondaConfiguration::read().text;
-    const Json key = Json::array({json::encode(sorted), order.realm, configuration, os::architecture()});
+    const Json key = Json::array({json::encode(sorted), request.partition, configuration, os::architecture()});
     return root_ / "index" / sha256_hex(json::dump(key)).substr(0, 32);
 }
 
@@ -73,20 +72,20 @@ std::optional<CondaStore::Entry> CondaStore::find(const Path& index, Timestamp s
     constexpr Timestamp tolerance = Timestamp{24} * 3600 * 1000;
     if (!id || (solved_since != 0 && (solved_at < solved_since || solved_at > timestamp_now() + tolerance)))
         return std::nullopt;
-    os::Fd guard = os::try_lock(prefixes() / *id, os::LockMode::shared);
+    os::FileLock guard = os::try_lock(prefixes() / *id, os::LockMode::shared);
     const auto packages = os::read_file(root_ / "ready" / *id);
     if (!guard || !packages) return std::nullopt;
     os::touch(root_ / "ready" / *id);
     return Entry{prefixes() / *id, nonblank_lines(*packages), std::move(guard)};
 }
 
-CondaStore::Entry CondaStore::obtain(const Order& order, const HostSettings& settings) const {
-    const Path index = index_of(order.spec, order);
-    const Timestamp since = is_explicit(order.spec) ? 0 : std::max(order.solved_since, last_local_change());
+CondaStore::Entry CondaStore::obtain(const Request& request, const HostSettings& settings) const {
+    const Path index = index_of(request.spec, request);
+    const Timestamp since = is_explicit(request.spec) ? 0 : std::max(request.solved_since, last_local_change());
     if (auto entry = find(index, since)) return std::move(*entry);
 
     for (const Path& folder : {index, prefixes(), root_ / "ready"}) os::make_folders(folder);
-    os::Fd turn = os::try_lock(index, os::LockMode::exclusive);
+    os::FileLock turn = os::try_lock(index, os::LockMode::exclusive);
     if (!turn) {
         protocol::info("Waiting for another job to build the same environment");
         turn = os::lock(index, os::LockMode::exclusive);
@@ -94,7 +93,7 @@ CondaStore::Entry CondaStore::obtain(const Order& order, const HostSettings& set
     if (auto entry = find(index, since)) return std::move(*entry);
     std::string failure;
     try {
-        Entry entry = build(order, settings);
+        Entry entry = build(request, settings);
         point_at(index, entry.prefix);
         return entry;
     } catch (const Error& error) {
@@ -108,28 +107,28 @@ CondaStore::Entry CondaStore::obtain(const Order& order, const HostSettings& set
 
 os::Fd CondaStore::begin_build(const Path& folder) const {
     os::make_folders(root_ / "workshops");
-    const os::Fd no_clean_up = os::lock(root_ / "workshops", os::LockMode::shared);
+    const os::FileLock no_clean_up = os::lock(root_ / "workshops", os::LockMode::shared);
     os::make_folders(folder);
     return os::lock(folder, os::LockMode::exclusive);
 }
 
-CondaStore::Entry CondaStore::build(const Order& order, const HostSettings& settings) const {
-    const os::Fd keeps_packages = os::lock(root_, os::LockMode::shared);
+CondaStore::Entry CondaStore::build(const Request& request, const HostSettings& settings) const {
+    const os::FileLock keeps_packages = os::lock(root_, os::LockMode::shared);
     remove_unfinished();
-    const Strings& packages = order.spec.packages;
-    protocol::info("Building an environment with " + (is_explicit(order.spec)
+    const Strings& packages = request.spec.packages;
+    protocol::info("Building an environment with " + (is_explicit(request.spec)
                                                           ? fmt::format("{} exact packages", packages.size())
                                                           : list_choices(packages)));
     const Duration began = os::monotonic_now();
-    const CondaBuild job{order.spec, prefixes() / os::random_hex(8), root_ / "workshops" / order.realm, order.scratch,
-                         order.secrets};
-    const Path folder = job.workshop / "builds" / job.prefix.filename();
+    const CondaBuild job{request.spec, prefixes() / os::random_hex(8), root_ / "workshops" / request.partition,
+                         request.scratch, request.secrets};
+    const Path folder = job.build_root / "builds" / job.prefix.filename();
     try {
         const os::Fd running = begin_build(folder);
         Entry entry{job.prefix, build_environment(job, settings), os::lock(job.prefix, os::LockMode::shared)};
         protocol::info("Built in " + format_duration(os::monotonic_now() - began));
         os::remove_tree(folder / "packages");  // the folder itself keeps clean-ups off the prefix
-        const Path exact = index_of({entry.packages}, order);
+        const Path exact = index_of({entry.packages}, request);
         if (auto same = entry.packages.empty() ? std::nullopt : find(exact, 0)) {
             os::remove_tree(job.prefix);
             return std::move(*same);
@@ -157,7 +156,7 @@ std::pair<Path, os::Fd> CondaStore::take_channel(const Path& folder, const Path&
         }
     }
     os::make_folders(root_ / "channels");
-    os::Fd guard = os::lock(root_ / "channels", os::LockMode::shared);
+    os::FileLock guard = os::lock(root_ / "channels", os::LockMode::shared);
     const Path place = root_ / "channels" / to_hex(hash.finish()).substr(0, 32);
     if (!os::rename_to_new(draft.path(), place) && !os::exists(place)) std::filesystem::rename(draft.path(), place);
     os::touch(place);
@@ -166,19 +165,19 @@ std::pair<Path, os::Fd> CondaStore::take_channel(const Path& folder, const Path&
 
 void CondaStore::remove_unfinished() const {
     // ciorch 0.1.0 has this to itself while it builds.
-    const os::Fd guard = os::try_lock(root_, os::LockMode::shared);
+    const os::FileLock guard = os::try_lock(root_, os::LockMode::shared);
     if (!guard || !os::exists(root_ / "workshops")) return;
-    const os::Fd no_new_build = os::lock(root_ / "workshops", os::LockMode::exclusive);
+    const os::FileLock no_new_build = os::lock(root_ / "workshops", os::LockMode::exclusive);
     Strings running;
-    for (const Path& workshop : os::list_folder(root_ / "workshops")) {
-        for (const Path& folder : os::list_folder(workshop / "builds")) {
+    for (const Path& build_root : os::list_folder(root_ / "workshops")) {
+        for (const Path& folder : os::list_folder(build_root / "builds")) {
             if (os::try_lock(folder, os::LockMode::exclusive)) {
                 os::remove_tree(folder);
             } else {
                 running.push_back(folder.filename());
             }
         }
-        for (const Path& prefix : os::list_folder(workshop / "envs")) {
+        for (const Path& prefix : os::list_folder(build_root / "envs")) {
             if (!contains(running, prefix.filename().native())) os::remove_tree(prefix);
         }
     }
@@ -192,7 +191,7 @@ std::size_t CondaStore::remove_idle_environments(Timestamp since) const {
     std::size_t removed = 0;
     for (const Path& mark : os::list_folder(root_ / "ready")) {
         const Path prefix = prefixes() / mark.filename();
-        const os::Fd guard = os::try_lock(prefix, os::LockMode::exclusive);
+        const os::FileLock guard = os::try_lock(prefix, os::LockMode::exclusive);
         if (guard && os::modified_at(mark) <= since && os::remove_tree(mark) && os::remove_tree(prefix)) ++removed;
     }
     return removed;
@@ -200,20 +199,20 @@ std::size_t CondaStore::remove_idle_environments(Timestamp since) const {
 
 std::size_t CondaStore::remove_idle_packages(Timestamp since) const {
     std::size_t removed = 0;
-    if (const os::Fd turn = os::try_lock(root_, os::LockMode::exclusive)) {
-        for (const Path& workshop : os::list_folder(root_ / "workshops")) {
-            removed += remove_packages_older_than(workshop / "packages", since);
+    if (const os::FileLock turn = os::try_lock(root_, os::LockMode::exclusive)) {
+        for (const Path& build_root : os::list_folder(root_ / "workshops")) {
+            removed += remove_packages_older_than(build_root / "packages", since);
             // Or those of credentials that have expired would stay, with their indexes.
-            if (packages_in(workshop / "packages").empty()) os::remove_tree(workshop);
+            if (packages_in(build_root / "packages").empty()) os::remove_tree(build_root);
         }
     }
-    if (const os::Fd guard = os::try_lock(root_ / "channels", os::LockMode::exclusive)) {
+    if (const os::FileLock guard = os::try_lock(root_ / "channels", os::LockMode::exclusive)) {
         for (const Path& channel : os::list_folder(root_ / "channels")) {
             if (os::modified_at(channel) <= since) os::remove_tree(channel);
         }
     }
     for (const Path& cache : os::list_folder(downloads())) {
-        if (const os::Fd guard = os::try_lock(cache, os::LockMode::exclusive))
+        if (const os::FileLock guard = os::try_lock(cache, os::LockMode::exclusive))
             removed += remove_packages_older_than(cache, since);
     }
     return removed;

@@ -13,7 +13,7 @@ namespace ciorch::environment {
 /// `envs/ID` is a prefix, and is in use while it has a shared lock. It is whole once `ready/ID` lists its packages; the
 /// time of that file is its last use. `index/KEY/id` says which environment a specification or a list of packages
 /// means, and since when. `channels/DIGEST` is a local channel that a job has handed over. A build is
-/// running while `workshops/REALM/builds/ID` is locked.
+/// running while `workshops/PARTITION/builds/ID` is locked.
 class CondaStore {
 public:
     explicit CondaStore(const Folders& folders) : root_(folders.environments / "conda") {}
@@ -24,10 +24,10 @@ public:
         os::Fd guard;
     };
 
-    struct Order {
+    struct Request {
         protocol::CondaSpec spec;
-        /// Orders of different realms share nothing.
-        std::string realm;
+        /// Requests of different partitions share nothing.
+        std::string partition;
         /// What was solved before then is solved again.
         Timestamp solved_since = 0;
         Path scratch;
@@ -41,7 +41,7 @@ public:
     Path downloads() const { return root_ / "downloads"; }
 
     /// Says on standard output what takes time. Throws Error.
-    Entry obtain(const Order& order, const HostSettings& settings) const;
+    Entry obtain(const Request& request, const HostSettings& settings) const;
 
     /// Copies `folder`, which is in the job's own, to a place that is named after its content and that stays while
     /// the descriptor is open. Throws Error.
@@ -53,9 +53,9 @@ public:
     std::size_t remove_idle_packages(Timestamp since) const;
 
 private:
-    Path index_of(const protocol::CondaSpec& spec, const Order& order) const;
+    Path index_of(const protocol::CondaSpec& spec, const Request& request) const;
     std::optional<Entry> find(const Path& index, Timestamp solved_since) const;
-    Entry build(const Order& order, const HostSettings& settings) const;
+    Entry build(const Request& request, const HostSettings& settings) const;
     os::Fd begin_build(const Path& folder) const;
 
     Path root_;

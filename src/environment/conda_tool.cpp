@@ -113,7 +113,7 @@ os::SandboxPlan plan_for(const CondaBuild& build, const HostSettings& settings, 
     needed.push_back(tool);
     os::SandboxPlan plan =
         jobs_own.empty() ? plan_build_sandbox(settings, folder) : plan_confined_build_sandbox(settings, folder, needed);
-    plan.mounts.push_back({os::Mount::Kind::writable, root, build.workshop});
+    plan.mounts.push_back({os::Mount::Kind::writable, root, build.build_root});
     plan.mounts.push_back({os::Mount::Kind::writable, build.scratch});
     for (const Path& path : jobs_own) plan.mounts.push_back({os::Mount::Kind::readable, path});
     return plan;
@@ -272,10 +272,10 @@ Strings build_environment(const CondaBuild& build, const HostSettings& settings)
         return {};
     }
     os::Command command = command_for(build, settings);
-    os::make_folders(build.workshop / "envs");
-    const BuildCache cache(build.workshop, build.prefix.filename());
+    os::make_folders(build.build_root / "envs");
+    const BuildCache cache(build.build_root, build.prefix.filename());
     command.env["CONDA_PKGS_DIRS"] =
-        cache.folders_at(settings.uses_sandbox ? build.prefix.parent_path().parent_path() : build.workshop);
+        cache.folders_at(settings.uses_sandbox ? build.prefix.parent_path().parent_path() : build.build_root);
     try {
         if (!is_explicit(build.spec)) download_ahead(command, cache, build, settings);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next run downloads the rest, or says why it cannot
@@ -286,7 +286,7 @@ Strings build_environment(const CondaBuild& build, const HostSettings& settings)
         cache.share_packages();
         if (!is_explicit(build.spec)) cache.share_indexes();
     }
-    if (settings.uses_sandbox) os::rename_to_new(build.workshop / "envs" / build.prefix.filename(), build.prefix);
+    if (settings.uses_sandbox) os::rename_to_new(build.build_root / "envs" / build.prefix.filename(), build.prefix);
     remove_credentials(build);
     Strings packages = installed_packages(build.prefix);
     if (packages.empty()) throw Error("{} has installed nothing", command.argv[0]);

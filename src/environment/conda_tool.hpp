@@ -10,7 +10,7 @@ struct CondaBuild {
     Path prefix;
     /// Holds the caches: see BuildCache. A sandbox has it in the place of ROOT, so that the build can link files from
     /// the cache and still reach no other environment.
-    Path workshop;
+    Path build_root;
     /// For what the build needs meanwhile.
     Path scratch;
     /// Those in the specification, which are to stay out of the command line and of all that is kept.

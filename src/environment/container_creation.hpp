@@ -1,6 +1,6 @@
 #pragma once
 
-// The calls to an engine whose answers need more than passing on. They throw Error, and speak in the job's log.
+// The calls to an engine whose answers need more than passing on. They throw Error, and write to the job's log.
 
 #include "ciorch/environment/container_engine.hpp"
 

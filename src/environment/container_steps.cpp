@@ -7,8 +7,8 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/trees.hpp"
 
-#include "container_remains.hpp"
 #include "images.hpp"
+#include "mounted_program.hpp"
 
 namespace ciorch::environment {
 namespace {
@@ -29,25 +29,25 @@ Strings command_of(const protocol::ContainerStep& step, const expr::Value& image
 
 }  // namespace
 
-Path workflow_folder(const protocol::Site& site) {
-    return site.temp / "_github_workflow";
+Path workflow_folder(const protocol::JobLayout& layout) {
+    return layout.temp / "_github_workflow";
 }
 
-std::vector<std::pair<Path, Path>> container_action_mounts(const protocol::Site& site) {
-    return {{site.workspace, "/github/workspace"},
-            {site.temp / "_github_home", container_home},
-            {workflow_folder(site), "/github/workflow"},
-            {site.temp, "/github/runner_temp"}};
+std::vector<std::pair<Path, Path>> container_action_mounts(const protocol::JobLayout& layout) {
+    return {{layout.workspace, "/github/workspace"},
+            {layout.temp / "_github_home", container_home},
+            {workflow_folder(layout), "/github/workflow"},
+            {layout.temp, "/github/runner_temp"}};
 }
 
 int JobContainers::run_step(const protocol::ContainerStep& step) const {
     if (Pod::own()) throw Error("a container action cannot run in a Kubernetes pod, which has no container engine");
     check_step_name(step.name);
-    const KeeperFolder own(site_.job_folder);
+    const SupervisorFolder own(layout_.job_folder);
     std::string image = step.image;
     if (image.empty()) {
-        const ImageRecipe recipe{checked_path(site_, step.dockerfile.parent_path()),
-                                 checked_path(site_, step.dockerfile)};
+        const ImageRecipe recipe{checked_path(layout_, step.dockerfile.parent_path()),
+                                 checked_path(layout_, step.dockerfile)};
         image = build_image(engine_for(), recipe, settings_.folders);
     } else {
         pull_image(engine_for(), image, {}, settings_.folders, own.root);
@@ -57,7 +57,7 @@ int JobContainers::run_step(const protocol::ContainerStep& step) const {
         value_or_throw(expr::parse_json(engine.run({"image", "inspect", "--format", "{{json .Config}}", image})));
 
     // The job's folder is at its own path too.
-    const auto places = container_action_mounts(site_);
+    const auto places = container_action_mounts(layout_);
     StepStart start{command_of(step, config), step.env, own.inbox()};
     start.env.merge(gpu_variables());
     for (auto& [name, value] : start.env) {
@@ -73,25 +73,25 @@ int JobContainers::run_step(const protocol::ContainerStep& step) const {
     os::write_file(message.path() / "start.json", json::write(start));
     os::open_to_all(message.path() / "start.json");
 
-    const CarriedProgram program({"step", message.path() / "start.json"});
+    const MountedProgram program({"step", message.path() / "start.json"});
     const std::string name = fmt::format("{}-step{}", name_, step.name);
     Strings arguments{"run",
                       "--name",
                       name,
                       "--workdir",
                       places.front().second,
-                      bind_option(checked_path(site_, site_.folder), site_.folder, true),
+                      bind_option(checked_path(layout_, layout_.folder), layout_.folder, true),
                       bind_option(own.inbox(), own.inbox(), false)};
     for (const auto& [outside, inside] : places)
-        arguments.push_back(bind_option(checked_path(site_, outside), inside, true));
-    if (share_.memory == 0) arguments.emplace_back("--rm");
-    if (site_.containers.is_object()) append(arguments, {"--network", name_});
-    append(arguments, share_options(true, true));
+        arguments.push_back(bind_option(checked_path(layout_, outside), inside, true));
+    if (allocation_.memory == 0) arguments.emplace_back("--rm");
+    if (layout_.containers.is_object()) append(arguments, {"--network", name_});
+    append(arguments, allocation_options(true, true));
     append(arguments, program.options);
     arguments.push_back(image);
     append(arguments, program.command);
     const os::ExitStatus status = os::run_attached(engine.command(arguments));
-    if (share_.memory > 0) {
+    if (allocation_.memory > 0) {
         if (engine.has_killed_for_memory(name)) os::create_file(own.memory_kill_mark());
         engine.ask({"rm", "--force", "--volumes", name});
     }

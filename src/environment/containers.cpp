@@ -10,8 +10,9 @@
 
 #include "container_creation.hpp"
 #include "container_options.hpp"
-#include "container_remains.hpp"
+#include "container_record.hpp"
 #include "images.hpp"
+#include "mounted_program.hpp"
 #include "services.hpp"
 
 namespace ciorch::environment {
@@ -39,11 +40,12 @@ Strings ContainerNeeds::fixed_ports() const {
     return ports;
 }
 
-JobContainers::JobContainers(const HostSettings& settings, const protocol::Site& site, const Share& share)
-    : settings_(settings), site_(site), share_(share), name_("ciorch-" + os::random_hex(6)) {}
+JobContainers::JobContainers(const HostSettings& settings, const protocol::JobLayout& layout,
+                             const Allocation& allocation)
+    : settings_(settings), layout_(layout), allocation_(allocation), name_("ciorch-" + os::random_hex(6)) {}
 
 ContainerEngine JobContainers::engine_for(const std::string& image_with_folder) const {
-    const Path file = KeeperFolder(site_.job_folder).container_record();
+    const Path file = SupervisorFolder(layout_.job_folder).container_record();
     auto record = ContainerRecord::read(file);
     if (record && image_with_folder.empty()) return record->engine;
     if (!record) {
@@ -51,7 +53,7 @@ ContainerEngine JobContainers::engine_for(const std::string& image_with_folder) 
         check_engine(record->engine);  // first, so that one that is down leaves nothing to retry
     }
     record->image = image_with_folder;
-    if (!site_.root.empty()) record->work_folder = site_.on_machine(site_.folder);
+    if (!layout_.root.empty()) record->work_folder = layout_.on_machine(layout_.folder);
     record->write(file);
     return record->engine;
 }
@@ -79,7 +81,7 @@ std::string JobContainers::obtain_image(const expr::Value& container, const std:
     if (!build.is_object()) {
         std::string image = image_of(container);
         pull_image(engine_for(), image, container["credentials"], settings_.folders,
-                   KeeperFolder(site_.job_folder).root);
+                   SupervisorFolder(layout_.job_folder).root);
         return image;
     }
     const Path root = source();
@@ -95,17 +97,17 @@ std::string JobContainers::obtain_image(const expr::Value& container, const std:
 }
 
 StringMap JobContainers::gpu_variables() const {
-    if (!share_.gpus) return {};
+    if (!allocation_.gpus) return {};
     // A container numbers its devices from 0.
-    Strings ids = ids_of(*share_.gpus);
+    Strings ids = ids_of(*allocation_.gpus);
     for (std::size_t i = 0; i < ids.size(); ++i) {
         if (parse_count(ids[i])) ids[i] = std::to_string(i);
     }
     return {{"CUDA_VISIBLE_DEVICES", join(ids, ",")}};
 }
 
-Strings JobContainers::share_options(bool has_gpus, bool is_limited) const {
-    const Strings ids = has_gpus && share_.gpus ? ids_of(*share_.gpus) : Strings();
+Strings JobContainers::allocation_options(bool has_gpus, bool is_limited) const {
+    const Strings ids = has_gpus && allocation_.gpus ? ids_of(*allocation_.gpus) : Strings();
     // CUDA's images ask for all, which an engine whose default runtime is NVIDIA's would give them.
     Strings options{"--label", ContainerRecord{.name = name_}.label(),
                     "--env=NVIDIA_VISIBLE_DEVICES=" + (ids.empty() ? "void" : join(ids, ","))};
@@ -116,23 +118,24 @@ Strings JobContainers::share_options(bool has_gpus, bool is_limited) const {
         append(options, {"--gpus", fmt::format(R"("device={}")", join(ids, ","))});
     }
     Strings cpus;
-    for (const unsigned cpu : share_.pinning.cpus) cpus.push_back(std::to_string(cpu));
+    for (const unsigned cpu : allocation_.pinning.cpus) cpus.push_back(std::to_string(cpu));
     if (!cpus.empty()) options.push_back("--cpuset-cpus=" + join(cpus, ","));
-    if (share_.pinning.node) options.push_back(fmt::format("--cpuset-mems={}", *share_.pinning.node));
-    if (is_limited && share_.memory > 0)
-        append(options, {fmt::format("--memory={}", share_.memory), fmt::format("--memory-swap={}", share_.memory)});
+    if (allocation_.pinning.node) options.push_back(fmt::format("--cpuset-mems={}", *allocation_.pinning.node));
+    if (is_limited && allocation_.memory > 0)
+        append(options,
+               {fmt::format("--memory={}", allocation_.memory), fmt::format("--memory-swap={}", allocation_.memory)});
     return options;
 }
 
 /// ciorch's own come last, and so win.
-Strings JobContainers::options_of(const expr::Value& container, bool takes_share) const {
+Strings JobContainers::options_of(const expr::Value& container, bool takes_allocation) const {
     ContainerOptions options = ContainerOptions::read(container, settings_.options, name_);
-    if (options.asks_for_gpus && (!share_.gpus || share_.gpus->empty()))
+    if (options.asks_for_gpus && (!allocation_.gpus || allocation_.gpus->empty()))
         protocol::warn(
             "the container gets no GPU, whatever its options say; ask for one with 'resources: {gpus: 1}' or the label "
             "'gpu=1'");
     if (!options.sets_network) append(options.words, {"--network", name_});
-    append(options.words, share_options(takes_share || options.asks_for_gpus, takes_share));
+    append(options.words, allocation_options(takes_allocation || options.asks_for_gpus, takes_allocation));
     return std::move(options.words);
 }
 
@@ -142,18 +145,18 @@ std::string JobContainers::create_job_container(const expr::Value& container, co
     Strings arguments{"create", "--name", name_};
     append(arguments, options_of(container, true));
     for (const expr::Value& port : container["ports"].items()) append(arguments, {"--publish", port.to_string()});
-    append(arguments, carrying_arguments(mounts, image, {"job", KeeperFolder(site_.job_folder).inbox()}));
+    append(arguments, mounted_program_arguments(mounts, image, {"job", SupervisorFolder(layout_.job_folder).inbox()}));
     protocol::info("Running in " + image);
     return create_container(engine_for(image), arguments);
 }
 
 os::Command JobContainers::attach() const {
-    return engine_for().command({"start", "--attach", site_.containers["container"]["id"].string()});
+    return engine_for().command({"start", "--attach", layout_.containers["container"]["id"].string()});
 }
 
 bool JobContainers::ran_out_of_memory() const {
-    const std::string& id = site_.containers["container"]["id"].string();
-    return os::exists(KeeperFolder(site_.job_folder).memory_kill_mark()) ||
+    const std::string& id = layout_.containers["container"]["id"].string();
+    return os::exists(SupervisorFolder(layout_.job_folder).memory_kill_mark()) ||
            (!id.empty() && engine_for().has_killed_for_memory(id));
 }
 

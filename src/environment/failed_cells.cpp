@@ -8,7 +8,7 @@
 #include "ciorch/environment/limits.hpp"
 #include "ciorch/os/user_ids.hpp"
 
-#include "container_remains.hpp"
+#include "container_record.hpp"
 
 namespace ciorch::environment {
 namespace {
@@ -40,7 +40,7 @@ void remove_failed_files(const Path& folder) {
 }
 
 bool remove_unless_locked(const Path& folder) {
-    const os::Fd lock = os::try_lock(folder, os::LockMode::exclusive);
+    const os::FileLock lock = os::try_lock(folder, os::LockMode::exclusive);
     if (lock) remove_failed_files(folder);
     return lock && os::remove_tree(folder);
 }
@@ -48,7 +48,7 @@ bool remove_unless_locked(const Path& folder) {
 }  // namespace
 
 std::vector<Path> folders_of_job(const Path& job_folder, const Folders& folders) {
-    const KeeperFolder own(job_folder);
+    const SupervisorFolder own(job_folder);
     std::vector<Path> all = JobConda::copies_of(own, folders);
     all.insert(all.end(), {job_folder, own.root});
     return all;
@@ -57,7 +57,7 @@ std::vector<Path> folders_of_job(const Path& job_folder, const Folders& folders)
 FailedCell FailedCell::create(const Folders& folders, const std::string& run, const std::string& cell) {
     drop(folders, run, cell);
     os::make_folders(failed_cells_root(folders));
-    const os::Fd no_eviction = os::lock(failed_cells_root(folders), os::LockMode::shared);
+    const os::FileLock no_eviction = os::lock(failed_cells_root(folders), os::LockMode::shared);
     const Path folder = failed_cell_folder(folders, run, cell);
     if (!os::make_new_folder(folder)) throw Error("a shell is open in an earlier attempt");
     fs::permissions(folder, fs::perms::owner_all);
@@ -67,8 +67,8 @@ FailedCell FailedCell::create(const Folders& folders, const std::string& run, co
 std::optional<FailedCell> FailedCell::open(const Folders& folders, const std::string& run, const std::string& cell) {
     const Path folder = failed_cell_folder(folders, run, cell);
     if (!os::exists(folder)) return std::nullopt;
-    const os::Fd no_eviction = os::lock(failed_cells_root(folders), os::LockMode::shared);
-    os::Fd lock = os::try_lock(folder, os::LockMode::exclusive);
+    const os::FileLock no_eviction = os::lock(failed_cells_root(folders), os::LockMode::shared);
+    os::FileLock lock = os::try_lock(folder, os::LockMode::exclusive);
     if (!lock && os::exists(folder)) throw Error("another shell is open in {}", printable(cell));
     if (!os::exists(folder / "size")) return std::nullopt;
     return FailedCell(folders, folder, std::move(lock));
@@ -83,7 +83,7 @@ void FailedCell::drop(const Folders& folders, const std::string& run, const std:
 }
 
 void FailedCell::take_files(const Path& job_folder) const {
-    const KeeperFolder own(job_folder);
+    const SupervisorFolder own(job_folder);
     for (const char* name : {"job", "conda"}) os::make_folders(folder_ / name);
     move_entries(job_folder, folder_ / "job");
     for (const Path& copy : JobConda::copies_of(own, folders_)) fs::rename(copy, folder_ / "conda" / copy.filename());
@@ -102,12 +102,12 @@ void FailedCell::seal(std::uint64_t outside, bool has_all_ids) const {
 os::Fd FailedCell::lend_files(const Path& job_folder) const {
     remove_stale_work(folders_);
     os::make_folders(folders_.work);
-    const os::Fd arrival = os::lock(folders_.work, os::LockMode::shared);
+    const os::FileLock no_clean_up = os::lock(folders_.work, os::LockMode::shared);
     if (!os::make_new_folder(job_folder))
         throw Error("the cell's folder is in use, by a run or by another shell; try again when that has ended");
-    os::Fd claim = os::lock(job_folder, os::LockMode::exclusive);
+    os::FileLock claim = os::lock(job_folder, os::LockMode::exclusive);
     os::remove_tree(folder_ / "size");
-    const KeeperFolder own(job_folder);
+    const SupervisorFolder own(job_folder);
     move_entries(folder_ / "job", job_folder);
     if (os::exists(folder_ / "keeper")) fs::rename(folder_ / "keeper", own.root);
     for (const Path& copy : JobConda::copies_of(own, folders_)) fs::rename(folder_ / "conda" / copy.filename(), copy);
@@ -117,7 +117,7 @@ os::Fd FailedCell::lend_files(const Path& job_folder) const {
 std::size_t evict_failed_cells(const Folders& folders, const FailedCellLimits& limits) {
     const Path root = failed_cells_root(folders);
     if (!os::exists(root)) return 0;
-    const os::Fd no_newcomers = os::lock(root, os::LockMode::exclusive);
+    const os::FileLock no_new_folders = os::lock(root, os::LockMode::exclusive);
     std::vector<std::pair<fs::file_time_type, Path>> newest_first;
     for (const Path& folder : os::list_folder(root)) {
         std::error_code not_whole;

@@ -43,7 +43,7 @@ std::optional<std::string> id_of(const ContainerEngine& engine, const std::strin
     return engine.ask({"image", "inspect", "--format", "{{.Id}}", image});
 }
 
-/// As against an answer about the image or the login, which would be the same the next time.
+/// As opposed to an answer about the image or the login, which would be the same the next time.
 bool is_registrys_trouble(std::string_view complaint) {
     constexpr std::array signs{"TIMEOUT",         "CONNECTION RESET",    "EOF",
                                "TOOMANYREQUESTS", "TOO MANY REQUESTS",   "INTERNAL SERVER ERROR",
@@ -132,7 +132,7 @@ std::string build_image(const ContainerEngine& engine, const ImageRecipe& recipe
 
     const Path record = folders.environments / "images" / tag;
     os::make_folders(record);
-    const os::Fd turn = os::lock(record, os::LockMode::exclusive);
+    const os::FileLock turn = os::lock(record, os::LockMode::exclusive);
     os::replace_file(record / "engine", json::write(engine));
     if (id_of(engine, image)) return image;
     protocol::info("Building " + image);
@@ -148,7 +148,7 @@ std::string build_image(const ContainerEngine& engine, const ImageRecipe& recipe
 std::size_t remove_idle_images(const Folders& folders, Timestamp since) {
     std::size_t removed = 0;
     for (const Path& record : os::list_folder(folders.environments / "images")) {
-        const os::Fd turn = os::try_lock(record, os::LockMode::exclusive);
+        const os::FileLock turn = os::try_lock(record, os::LockMode::exclusive);
         const auto stored = json::parse(os::read_file(record / "engine").value_or(""));
         if (!turn || !stored || os::modified_at(record / "engine") > since) continue;
         const auto engine = json::decode<ContainerEngine>(*stored);

@@ -20,10 +20,9 @@ void ScratchFiles::make(const std::string& path, std::string_view content) {
     os::append_to_file(path, content);
 }
 
-void ScratchFiles::release(const std::string& path) {
-    const auto size = os::plain_file_size(path);
+void ScratchFiles::release(const std::string& path, std::optional<std::uint64_t> size) {
     // A process that has outlived its step may hold the file open, and would write into its next use.
-    if (!size || os::Reaper::has_children()) {
+    if (!size || os::ProcessTree::has_children()) {
         os::remove_tree(path);
         return;
     }

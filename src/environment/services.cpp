@@ -41,7 +41,7 @@ std::string JobContainers::start_service(const std::string& name, const expr::Va
                                          bool has_fixed_ports) const {
     const std::string image = obtain_image(service, {});
     ContainerEngine engine = engine_for();
-    const os::TemporaryFolder scratch(KeeperFolder(site_.job_folder).root, "service-");
+    const os::TemporaryFolder scratch(SupervisorFolder(layout_.job_folder).root, "service-");
     Strings arguments{"create", "--name", fmt::format("{}-{}", name_, name), "--env-file", scratch.path() / "env"};
     std::string file = "GITHUB_ACTIONS=true\nCI=true\n";
     for (const auto& [variable, value] : service["env"].members()) {
@@ -105,7 +105,7 @@ void JobContainers::print_service_logs() const {
         protocol::info("The logs of a pod's services are with its cluster.");
         return;
     }
-    for (const auto& [name, service] : site_.containers["services"].members())
+    for (const auto& [name, service] : layout_.containers["services"].members())
         print_log(engine_for(), name, service["id"].string());
 }
 

@@ -29,8 +29,8 @@ bool is_inherited(std::string_view name) {
 
 HostSettings HostSettings::of_this_process(Folders folders, protocol::EnvironmentOptions options) {
     StringMap variables = os::environment_variables();
-    // Unlike /tmp it is the same for services, and unlike /run/lock it is open to all on every distribution.
-    const Path locks = variables.contains("CIORCH_LOCKS") ? variables["CIORCH_LOCKS"] : "/dev/shm/ciorch-locks";
+    const Path locks = variables.contains("CIORCH_LOCKS") ? Path(variables["CIORCH_LOCKS"])
+                                                          : os::shared_memory_folder() / "ciorch-locks";
     std::erase_if(variables, [](const auto& variable) { return !is_inherited(variable.first); });
     variables.emplace("PATH", os::default_path);
     if (os::exists("/bin/bash")) variables["SHELL"] = "/bin/bash";

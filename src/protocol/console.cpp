@@ -1,7 +1,5 @@
 #include "ciorch/protocol/console.hpp"
 
-#include <unistd.h>
-
 #include "ciorch/base/text.hpp"
 #include "ciorch/os/fd.hpp"
 
@@ -10,13 +8,13 @@ namespace {
 
 void command(std::string_view head, std::string_view data) {
     const std::string escaped = replace_all(replace_all(replace_all(data, "%", "%25"), "\r", "%0D"), "\n", "%0A");
-    os::write_all(STDOUT_FILENO, fmt::format("::{}::{}\n", head, escaped), "the log");
+    os::write_all(os::standard_output, fmt::format("::{}::{}\n", head, escaped), "the log");
 }
 
 }  // namespace
 
 void info(std::string_view text) {
-    os::write_all(STDOUT_FILENO, printable(text) + "\n", "the log");
+    os::write_all(os::standard_output, printable(text) + "\n", "the log");
 }
 
 void warn(std::string_view text) {

@@ -13,36 +13,36 @@ constexpr std::size_t longest_prefix = 30;
 }  // namespace
 
 void Background::start(Task& task) {
-    Job& job = job_place_.job;
-    Item& item = items_.emplace_back(task, job_place_.variables.branch());
-    StepRun& step = item.step.emplace(
-        task, Phase::main,
-        Place{job, job_place_.actions, job_place_.frame, item.variables, job_place_.watch, job.has_failed()});
+    Job& job = job_context_.job;
+    Item& item = items_.emplace_back(task, job_context_.variables.branch());
+    StepRun& step = item.step.emplace(task, Phase::main,
+                                      StepContext{job, job_context_.actions, job_context_.frame, item.variables,
+                                                  job_context_.stop_token, job.has_failed()});
     const std::string label = task.step->id.empty() ? step.name() : task.step->id;
     step.log_to(std::make_shared<StepLog>(
         job.log, "[" + abbreviate(printable(job.log.masker().mask(label)), longest_prefix) + "] "));
-    job.supervisor.start_flow([this, &item] { run(item); });
+    job.processes.start_fiber([this, &item] { run(item); });
 }
 
 void Background::run(Item& item) {
     StepRun& step = item.step.value();
-    job_place_.job.supervisor.wait(
-        [&] { return running_ < most_at_once || step.is_skipped() || step.watch().check() != Stop::none; });
+    job_context_.job.processes.wait(
+        [&] { return running_ < most_at_once || step.is_skipped() || step.stop_token().check() != Stop::none; });
     ++running_;
     item.outcome = reporter_.run(step, item.task.step->id);
     --running_;
 }
 
 Outcome Background::wait(const Choice& chosen) {
-    job_place_.job.supervisor.wait([&] {
+    job_context_.job.processes.wait([&] {
         return std::ranges::all_of(items_, [&](const Item& item) { return item.outcome || !chosen(item.task); });
     });
     Outcome together{Conclusion::success, Conclusion::success};
     for (Item& item : items_) {
         if (!item.outcome || !item.step || !chosen(item.task)) continue;
         if (!std::exchange(item.is_collected, true)) {
-            job_place_.variables.merge(item.variables);
-            publish(job_place_.frame, item.task, *item.outcome);
+            job_context_.variables.merge(item.variables);
+            publish(job_context_.frame, item.task, *item.outcome);
         }
         if (item.outcome->conclusion == Conclusion::failure && together.outcome != Conclusion::failure) {
             together = {Conclusion::failure,
@@ -64,13 +64,13 @@ Outcome Background::wait_for_rest() {
 
 void Background::cancel(const Choice& chosen) {
     for (Item& item : items_) {
-        if (item.step && !item.outcome && chosen(item.task)) item.step->watch().stop(Stop::dismissed);
+        if (item.step && !item.outcome && chosen(item.task)) item.step->stop_token().stop(Stop::dismissed);
     }
     wait(chosen);
 }
 
 void Background::finish() {
-    blame(job_place_.job, "In the background", wait([](const Task&) { return true; }));
+    fail_job_if_failed(job_context_.job, "In the background", wait([](const Task&) { return true; }));
 }
 
 }  // namespace ciorch::runner

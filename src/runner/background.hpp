@@ -12,8 +12,9 @@ class Background {
 public:
     using Choice = std::function<bool(const Task&)>;
 
-    /// `job_place` is that of the job's own steps.
-    Background(const Place& job_place, StepReporter& reporter) : job_place_(job_place), reporter_(reporter) {}
+    /// `job_context` is that of the job's own steps.
+    Background(const StepContext& job_context, StepReporter& reporter)
+        : job_context_(job_context), reporter_(reporter) {}
 
     void start(Task& task);
     /// The outcome of all the chosen together.
@@ -35,7 +36,7 @@ private:
 
     void run(Item& item);
 
-    const Place& job_place_;
+    const StepContext& job_context_;
     StepReporter& reporter_;
     std::list<Item> items_;
     std::size_t running_ = 0;

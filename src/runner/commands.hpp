@@ -58,7 +58,7 @@ private:
     Matchers& matchers_;
     bool allows_unsecure_;
     Effects effects_;
-    /// While set, the one command that is heard.
+    /// While set, the only command that is obeyed.
     std::string resume_token_;
     bool echoes_ = false;
     bool keeps_errors_ = false;

@@ -6,9 +6,9 @@
 namespace ciorch::runner {
 namespace {
 
-std::string engine_hint(const protocol::Site& site, const StringMap& variables) {
+std::string engine_hint(const protocol::JobLayout& layout, const StringMap& variables) {
     const std::string steps = value_of(variables, "DOCKER_HOST");
-    const std::string host = steps.empty() ? site.docker_host : steps;
+    const std::string host = steps.empty() ? layout.docker_host : steps;
     Strings options;
     if (host.empty() || host.starts_with("unix://"))
         options.push_back("--allow-write " +
@@ -18,10 +18,10 @@ std::string engine_hint(const protocol::Site& site, const StringMap& variables) 
     return "the sandbox hides the engine. Use 'container' or 'services', or grant it with " + join(options, " ");
 }
 
-std::string sandbox_hint(const protocol::Site& site, const StringMap& variables, std::string_view script,
+std::string sandbox_hint(const protocol::JobLayout& layout, const StringMap& variables, std::string_view script,
                          std::string_view output) {
-    if (!site.has_sandbox()) return {};
-    if (site.isolation == protocol::Isolation::sandbox && !os::is_real_root() && output.contains("sudo: ")) {
+    if (!layout.has_sandbox()) return {};
+    if (layout.isolation == protocol::Isolation::sandbox && !os::is_real_root() && output.contains("sudo: ")) {
         return "sudo cannot work in the sandbox of an ordinary user. Leave the step out with --skip-step, give the job "
                "a base with 'runs-on: ubuntu-latest' or a 'container', run ciorch as root, or let the job change this "
                "machine with --isolation host";
@@ -33,7 +33,7 @@ std::string sandbox_hint(const protocol::Site& site, const StringMap& variables,
                "with --skip-step, or let the job change this machine with --isolation host";
     }
     if (output.contains("docker.sock") || output.contains("Cannot connect to the Docker daemon"))
-        return engine_hint(site, variables);
+        return engine_hint(layout, variables);
     if (output.contains("Device or resource busy"))
         return "the folders directly in the sandbox's / and $HOME, and what it hides, can be written to but not "
                "removed or replaced";
@@ -48,11 +48,11 @@ std::string sandbox_hint(const protocol::Site& site, const StringMap& variables,
 
 }  // namespace
 
-std::string failure_hint(const protocol::Site& site, const StringMap& variables, std::string_view script,
+std::string failure_hint(const protocol::JobLayout& layout, const StringMap& variables, std::string_view script,
                          std::string_view output) {
     // Many programs do not name this cause: dash says "I/O error".
-    if (os::is_disk_full(site.folder)) return "the job's disk is full";
-    return sandbox_hint(site, variables, script, output);
+    if (os::is_disk_full(layout.folder)) return "the job's disk is full";
+    return sandbox_hint(layout, variables, script, output);
 }
 
 }  // namespace ciorch::runner

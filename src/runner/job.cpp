@@ -6,48 +6,48 @@
 namespace ciorch::runner {
 namespace {
 
-expr::Object runner_context(const protocol::Site& site, bool debugs) {
+expr::Object runner_context(const protocol::JobLayout& layout, bool debugs) {
     // Never "github-hosted": on those, real actions delete system folders to make room.
     expr::Object runner{{"os", "Linux"},
-                        {"arch", site.architecture},
-                        {"name", site.name},
+                        {"arch", layout.architecture},
+                        {"name", layout.name},
                         {"environment", "self-hosted"},
-                        {"temp", site.temp.native()},
-                        {"tool_cache", site.tool_cache.native()},
-                        {"workspace", site.folder.native()}};
+                        {"temp", layout.temp.native()},
+                        {"tool_cache", layout.tool_cache.native()},
+                        {"workspace", layout.folder.native()}};
     if (debugs) runner.set("debug", "1");
     return runner;
 }
 
 }  // namespace
 
-Job::Job(const Means& means, protocol::Channel& channel)
-    : assignment(means.assignment),
-      site(means.site),
-      files(means.files),
-      supplies(means.supplies),
-      keeper(means.keeper),
-      log(channel, assignment.debug, means.add_secret),
-      supervisor(channel),
-      matchers(site.workspace),
+Job::Job(const RunnerContext& context, protocol::JobChannel& channel)
+    : assignment(context.assignment),
+      layout(context.layout),
+      files(context.files),
+      supplies(context.supplies),
+      host_services(context.host_services),
+      log(channel, assignment.debug, context.add_secret),
+      processes(channel),
+      matchers(layout.workspace),
       contexts_(assignment.contexts.members()),
-      base_variables_(site.variables) {
+      base_variables_(layout.variables) {
     for (const auto& secret : assignment.masks) log.masker().add(secret);
 
     expr::Object github(assignment.contexts["github"].members(), 2);
     files.make(event_path(), assignment.event);
     if (assignment.reads_event) github.set("event", value_or_throw(expr::parse_json(assignment.event)));
     github.set("event_path", event_path());
-    github.set("workspace", site.workspace.native());
+    github.set("workspace", layout.workspace.native());
     contexts_.set("github", std::move(github));
-    contexts_.set("runner", runner_context(site, assignment.debug));
+    contexts_.set("runner", runner_context(layout, assignment.debug));
 
     base_variables_["CI"] = "true";
     for (const auto& [name, value] : assignment.env) base_variables_[name] = value;
 }
 
 std::string Job::new_stem() {
-    return fmt::format("{}/_{}", site.folder.native(), ++stems_);
+    return fmt::format("{}/_{}", layout.folder.native(), ++stems_);
 }
 
 void Job::fail(const std::string& reason) {
@@ -72,27 +72,28 @@ const StringMap& Job::service_variables() {
 
 builtin::Invocation Job::invocation(expr::Value inputs, StringMap env) const {
     return {.supplies = supplies,
-            .keeper = keeper,
-            .site = site,
+            .host_services = host_services,
+            .layout = layout,
             .inputs = std::move(inputs),
             .github = *contexts_.find("github"),
             .env = std::move(env),
-            .workspace = site.workspace,
-            .temp = site.temp,
+            .workspace = layout.workspace,
+            .temp = layout.temp,
             // A process that is in the folder already would not see a view.
-            .may_share_checkout = may_share_checkout && !os::Reaper::has_children()};
+            .may_share_checkout = may_share_checkout && !os::ProcessTree::has_children()};
 }
 
-os::ExitStatus Job::run_apart(const std::function<void()>& work, const std::shared_ptr<Commands>& commands,
-                              Watch& watch) {
+os::ExitStatus Job::run_in_subprocess(const std::function<void()>& work, const std::shared_ptr<Commands>& commands,
+                                      StopToken& stop_token) {
     const auto body = [&] { return builtin::run(work); };
-    return supervisor.run([&](os::Outputs outputs) { return os::spawn(body, outputs); }, commands, watch);
+    return processes.run([&](os::Outputs outputs) { return os::spawn(body, outputs); }, commands, stop_token);
 }
 
-Effects Job::perform(const std::function<void()>& work, const std::shared_ptr<StepLog>& step_log, Watch& watch) {
+Effects Job::perform(const std::function<void()>& work, const std::shared_ptr<StepLog>& step_log,
+                     StopToken& stop_token) {
     const auto commands = std::make_shared<Commands>(step_log, matchers, true);
     commands->keep_errors();
-    const os::ExitStatus status = run_apart(work, commands, watch);
+    const os::ExitStatus status = run_in_subprocess(work, commands, stop_token);
     const std::string& cause = commands->effects().last_error;
     if (!status.ok()) throw Error("{}", cause.empty() ? status.describe() : cause);
     return std::move(commands->effects());

@@ -1,25 +1,25 @@
 #pragma once
 
 #include "ciorch/builtin/actions.hpp"
+#include "ciorch/runner/failed_step.hpp"
 #include "ciorch/runner/runner.hpp"
-#include "ciorch/runner/scene.hpp"
 
-#include "supervisor.hpp"
+#include "process_monitor.hpp"
 
 namespace ciorch::runner {
 
-/// The means that all steps of a job share.
+/// What all steps of a job share.
 class Job {
 public:
-    Job(const Means& means, protocol::Channel& channel);
+    Job(const RunnerContext& context, protocol::JobChannel& channel);
 
     const protocol::Assignment& assignment;
-    const protocol::Site& site;
+    const protocol::JobLayout& layout;
     environment::ScratchFiles& files;
     protocol::Supplies& supplies;
-    builtin::Keeper& keeper;
+    builtin::HostServices& host_services;
     JobLog log;
-    Supervisor supervisor;
+    ProcessMonitor processes;
     Matchers matchers;
     /// `defaults.run`, of the job over that of the workflow.
     expr::Object run_defaults;
@@ -29,18 +29,18 @@ public:
     bool has_warned_of_gpus = false;
     /// The entries of a base's tool cache that were there when the last step ended.
     std::vector<Path> cached_tools;
-    /// With its secrets still in it.
-    std::optional<Scene> scene;
+    /// The first step that has failed. It is not masked yet.
+    std::optional<FailedStep> failed_step;
 
-    /// Those that stay the same from step to step.
+    /// The expression contexts that stay the same from step to step.
     const expr::Object& contexts() const { return contexts_; }
     /// The variables below all of a workflow's.
     const StringMap& base_variables() const { return base_variables_; }
-    std::string event_path() const { return site.folder.native() + "/_event.json"; }
+    std::string event_path() const { return layout.folder.native() + "/_event.json"; }
     /// A path in the job's folder that nothing else uses, to add an extension to.
     std::string new_stem();
 
-    bool is_cancelled() { return supervisor.job_watch().verdict() != Stop::none; }
+    bool is_cancelled() { return processes.job_stop_token().reason() != Stop::none; }
     const bool& has_failed() const { return failed_; }
     /// The first failure decides the result, unless a cancel came before it.
     void fail(const std::string& reason);
@@ -51,10 +51,10 @@ public:
 
     builtin::Invocation invocation(expr::Value inputs, StringMap env) const;
     /// Runs `work` as builtin::run() does, in a process of its own.
-    os::ExitStatus run_apart(const std::function<void()>& work, const std::shared_ptr<Commands>& commands,
-                             Watch& watch);
+    os::ExitStatus run_in_subprocess(const std::function<void()>& work, const std::shared_ptr<Commands>& commands,
+                                     StopToken& stop_token);
     /// The same for work that is no step. Throws Error with the cause of a failure, which is not in the log.
-    Effects perform(const std::function<void()>& work, const std::shared_ptr<StepLog>& step_log, Watch& watch);
+    Effects perform(const std::function<void()>& work, const std::shared_ptr<StepLog>& step_log, StopToken& stop_token);
 
 private:
     expr::Object contexts_;

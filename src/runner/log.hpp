@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "ciorch/protocol/channel.hpp"
+#include "ciorch/protocol/job_channel.hpp"
 #include "ciorch/runner/masker.hpp"
 
 namespace ciorch::runner {
@@ -12,7 +12,7 @@ namespace ciorch::runner {
 class JobLog {
 public:
     /// `on_secret` is told what add_secret() is given.
-    JobLog(protocol::Channel& channel, bool debugs, std::function<void(std::string_view)> on_secret = {})
+    JobLog(protocol::JobChannel& channel, bool debugs, std::function<void(std::string_view)> on_secret = {})
         : channel_(channel), debugs_(debugs), on_secret_(std::move(on_secret)) {}
 
     Masker& masker() { return masker_; }
@@ -28,7 +28,7 @@ public:
 private:
     void close_line();
 
-    protocol::Channel& channel_;
+    protocol::JobChannel& channel_;
     bool debugs_;
     std::function<void(std::string_view)> on_secret_;
     Masker masker_;

@@ -242,4 +242,10 @@ std::string Masker::mask_part(std::string& pending, std::size_t& covered, bool l
     return masked;
 }
 
+bool Masker::occurs_in_part(std::string& pending) const {
+    const bool occurs = !find(pending).empty();
+    pending.erase(0, pending.size() - std::min(pending.size(), longest_));
+    return occurs;
+}
+
 }  // namespace ciorch::runner

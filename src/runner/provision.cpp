@@ -11,12 +11,12 @@
 namespace ciorch::runner {
 namespace {
 
-Effects run_entry(const Place& place, builtin::Entry entry, expr::Object inputs, Watch& watch) {
-    StringMap env = place.job.base_variables();
-    for (const auto& [name, value] : place.env()) env[name] = value.string();
-    env["PATH"] = place.variables.path(env["PATH"]);
-    const builtin::Invocation call = place.job.invocation(std::move(inputs), std::move(env));
-    return place.job.perform([&] { entry(call); }, place.log, watch);
+Effects run_entry(const StepContext& context, builtin::Entry entry, expr::Object inputs, StopToken& stop_token) {
+    StringMap env = context.job.base_variables();
+    for (const auto& [name, value] : context.env()) env[name] = value.string();
+    env["PATH"] = context.variables.path(env["PATH"]);
+    const builtin::Invocation call = context.job.invocation(std::move(inputs), std::move(env));
+    return context.job.perform([&] { entry(call); }, context.log, stop_token);
 }
 
 /// Without those that are empty, which is how an expression leaves one out.
@@ -33,13 +33,13 @@ expr::Array texts_of(const expr::Value& conda, std::string_view key) {
 
 }  // namespace
 
-void provide_job_conda(const Place& place, Watch& watch) {
-    const workflow::Template& key = place.job.assignment.body->conda;
+void provide_job_conda(const StepContext& context, StopToken& stop_token) {
+    const workflow::Template& key = context.job.assignment.body->conda;
     if (!key.is_set()) return;
-    const expr::Scope scope = place.scope();
+    const expr::Scope scope = context.scope();
     const expr::Value conda = key.evaluate(scope);
     if (!conda.truthy()) return;
-    place.log->heading("Set up conda");
+    context.log->heading("Set up conda");
     try {
         if (!conda.is_object()) throw Error("it must be a mapping, not {}", describe(conda.kind()));
         const Strings known{"packages", "channels", "file"};
@@ -55,77 +55,79 @@ void provide_job_conda(const Place& place, Watch& watch) {
             return protocol::local_path_of(each).value_or("/").is_relative();
         };
         if (conda["file"].truthy() || std::ranges::any_of(locations, is_relative))
-            inputs.set("source", place.actions.loader.provide("", "", {place.log, watch, scope}).native());
-        place.variables.apply(run_entry(place, builtin::activate_job_conda, std::move(inputs), watch), *place.log);
+            inputs.set("source", context.actions.loader.provide("", "", {context.log, stop_token, scope}).native());
+        context.variables.apply(run_entry(context, builtin::activate_job_conda, std::move(inputs), stop_token),
+                                *context.log);
     } catch (const Error& error) {
         throw Error("'conda': {}", error.what());
     }
 }
 
-bool provide_base_conda(const Place& place, const StringMap& variables, Watch& watch) {
-    Job& job = place.job;
-    const bool is_container = job.site.isolation == protocol::Isolation::container;
+bool provide_base_conda(const StepContext& context, const StringMap& variables, StopToken& stop_token) {
+    Job& job = context.job;
+    const bool is_container = job.layout.isolation == protocol::Isolation::container;
     if (job.has_failed_to_provide_conda || variables.contains("CONDA") ||
         (is_container && os::find_program("conda", value_of(variables, "PATH"))))
         return false;
     try {
-        Effects effects = run_entry(place, builtin::provide_base_conda, {}, watch);
+        Effects effects = run_entry(context, builtin::provide_base_conda, {}, stop_token);
         // A conda that an earlier step installed stays the one that `conda` means, with its own folders.
-        const auto own = os::find_program("conda", place.variables.path(""));
+        const auto own = os::find_program("conda", context.variables.path(""));
         if (own) {
             effects.paths.clear();
             std::erase_if(effects.env, [](const auto& variable) {
                 return variable.first != "CONDA" && variable.first != "PYTHONUSERBASE";
             });
         }
-        place.variables.apply(effects, *place.log);
+        context.variables.apply(effects, *context.log);
         return true;
     } catch (const Error& error) {
-        if (watch.verdict() != Stop::none || job.site.provides_conda) throw;
+        if (stop_token.reason() != Stop::none || job.layout.provides_conda) throw;
         job.has_failed_to_provide_conda = true;
-        place.log->warning(fmt::format("there is no $CONDA: {}", error.what()));
+        context.log->warning(fmt::format("there is no $CONDA: {}", error.what()));
         return false;
     }
 }
 
-Strings choose_node(const Place& place, unsigned version, const std::string& search_path, Watch& watch) {
-    NodeFinder& nodes = place.actions.nodes;
+Strings choose_node(const StepContext& context, unsigned version, const std::string& search_path,
+                    StopToken& stop_token) {
+    NodeFinder& nodes = context.actions.nodes;
     // The Node of a base is its distribution's, which is too old for many actions.
-    const bool takes_older = place.job.site.isolation != protocol::Isolation::base;
-    if (const auto node = nodes.find(version, search_path, takes_older ? place.log.get() : nullptr)) return {*node};
+    const bool takes_older = context.job.layout.isolation != protocol::Isolation::base;
+    if (const auto node = nodes.find(version, search_path, takes_older ? context.log.get() : nullptr)) return {*node};
     // As on GitHub, the actions for older ones run on this.
     constexpr unsigned oldest = 20;
-    Strings command = place.job.site.loader;
+    Strings command = context.job.layout.loader;
     try {
-        const Effects effects =
-            run_entry(place, builtin::provide_node, {{"version", std::to_string(std::max(version, oldest))}}, watch);
+        const Effects effects = run_entry(context, builtin::provide_node,
+                                          {{"version", std::to_string(std::max(version, oldest))}}, stop_token);
         command.push_back(effects.outputs.at(0).second);
     } catch (const Error& error) {
-        if (const auto older = nodes.find(version, search_path, place.log.get())) return {*older};
+        if (const auto older = nodes.find(version, search_path, context.log.get())) return {*older};
         throw Error("this action needs Node {}, there is no 'node' on the PATH, and conda cannot provide one: {}",
                     version, error.what());
     }
     return command;
 }
 
-void keep_cached_tools(const Place& place, bool has_succeeded, Watch& watch) {
-    Job& job = place.job;
-    if (job.site.isolation != protocol::Isolation::base || !job.assignment.is_trusted ||
+void keep_cached_tools(const StepContext& context, bool has_succeeded, StopToken& stop_token) {
+    Job& job = context.job;
+    if (job.layout.isolation != protocol::Isolation::base || !job.assignment.is_trusted ||
         !may_save(job.assignment.cache_mode))
         return;
-    for (const Path& entry : environment::ToolCache::entries_in(job.site.tool_cache)) {
+    for (const Path& entry : environment::ToolCache::entries_in(job.layout.tool_cache)) {
         if (std::ranges::count(job.cached_tools, entry) > 0) continue;
         job.cached_tools.push_back(entry);
         const Path copy = job.new_stem() + ".tool";
         const auto keep = [&] {
-            os::copy_tree(job.site.tool_cache / entry, copy);
-            job.keeper.keep_cached_tool(entry, copy);
+            os::copy_tree(job.layout.tool_cache / entry, copy);
+            job.host_services.keep_cached_tool(entry, copy);
             os::remove_tree(copy);
         };
         try {
-            if (has_succeeded) job.perform(keep, place.log, watch);
+            if (has_succeeded) job.perform(keep, context.log, stop_token);
         } catch (const Error& error) {
-            place.log->warning(fmt::format("{} is not kept in the tool cache: {}", entry.string(), error.what()));
+            context.log->warning(fmt::format("{} is not kept in the tool cache: {}", entry.string(), error.what()));
         }
     }
 }

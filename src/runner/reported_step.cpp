@@ -9,12 +9,12 @@ protocol::StepReport StepReporter::begin(const std::string& id, const std::strin
     return report;
 }
 
-void StepReporter::end(protocol::StepReport report, const Outcome& outcome, const Place& place) {
+void StepReporter::end(protocol::StepReport report, const Outcome& outcome, const StepContext& context) {
     report.outcome = outcome.outcome;
     report.conclusion = outcome.conclusion;
     report.finished_at = timestamp_now();
-    report.summary = *place.summary;
-    if (outcome.outcome != Conclusion::success) report.tail = place.log->tail();
+    report.summary = *context.summary;
+    if (outcome.outcome != Conclusion::success) report.tail = context.log->tail();
     job_.log.send(std::move(report));
 }
 
@@ -25,13 +25,13 @@ Outcome StepReporter::run(StepRun& step, const std::string& id) {
             protocol::StepReport{count_++, id, step.name(), Conclusion::skipped, Conclusion::skipped, now, now});
         return {};
     }
-    protocol::StepReport report = begin(id, step.name(), *step.place().log);
+    protocol::StepReport report = begin(id, step.name(), *step.context().log);
     Outcome outcome = step.run();
-    end(std::move(report), outcome, step.place());
+    end(std::move(report), outcome, step.context());
     return outcome;
 }
 
-void blame(Job& job, const std::string& step_name, const Outcome& outcome) {
+void fail_job_if_failed(Job& job, const std::string& step_name, const Outcome& outcome) {
     constexpr std::size_t longest_cause = 500;
     if (outcome.conclusion != Conclusion::failure) return;
     // Masked before it is cut, since a part of a secret would not be recognised.

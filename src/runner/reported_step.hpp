@@ -4,13 +4,13 @@
 
 namespace ciorch::runner {
 
-/// Tells the coordinator of the job's own steps, as against those inside composite actions.
+/// Tells the coordinator of the job's own steps, as opposed to those inside composite actions.
 class StepReporter {
 public:
     explicit StepReporter(Job& job) : job_(job) {}
 
     protocol::StepReport begin(const std::string& id, const std::string& name, StepLog& log);
-    void end(protocol::StepReport report, const Outcome& outcome, const Place& place);
+    void end(protocol::StepReport report, const Outcome& outcome, const StepContext& context);
     /// Runs the step between the two.
     Outcome run(StepRun& step, const std::string& id);
 
@@ -20,6 +20,6 @@ private:
 };
 
 /// Fails the job if the step has failed.
-void blame(Job& job, const std::string& step_name, const Outcome& outcome);
+void fail_job_if_failed(Job& job, const std::string& step_name, const Outcome& outcome);
 
 }  // namespace ciorch::runner

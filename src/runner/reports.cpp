@@ -31,7 +31,7 @@ std::string hardware_of(const protocol::Assignment& assignment) {
 
 class Collector {
 public:
-    explicit Collector(const Place& place) : job_(place.job), log_(*place.log) {}
+    explicit Collector(const StepContext& context) : job_(context.job), log_(*context.log) {}
 
     void collect(const Result<workflow::ReportsSpec>& spec) {
         if (!spec) {
@@ -74,13 +74,13 @@ private:
     }
 
     std::string name_of_file(const Path& file) const {
-        return os::is_within(file, job_.site.workspace) ? file.lexically_relative(job_.site.workspace) : file;
+        return os::is_within(file, job_.layout.workspace) ? file.lexically_relative(job_.layout.workspace) : file;
     }
 
     std::vector<Path> find_files(const Strings& patterns) const {
         std::vector<Path> files;
         for (auto& [path, is_folder] :
-             os::FilePatterns(patterns, job_.site.workspace, value_of(job_.base_variables(), "HOME"))
+             os::FilePatterns(patterns, job_.layout.workspace, value_of(job_.base_variables(), "HOME"))
                  .find({.implies_descendants = false, .includes_oddities = true})) {
             if (!is_folder) files.push_back(std::move(path));
         }
@@ -248,9 +248,9 @@ private:
     std::vector<protocol::TableSummary> table_summaries_;
 };
 
-Result<workflow::ReportsSpec> evaluate_reports(const Place& place) {
+Result<workflow::ReportsSpec> evaluate_reports(const StepContext& context) {
     try {
-        return workflow::read_reports(place.job.assignment.body->reports.evaluate(place.scope()));
+        return workflow::read_reports(context.job.assignment.body->reports.evaluate(context.scope()));
     } catch (const Error& error) {
         return std::unexpected(error.what());
     }
@@ -258,18 +258,18 @@ Result<workflow::ReportsSpec> evaluate_reports(const Place& place) {
 
 }  // namespace
 
-std::optional<protocol::ReportSummary> collect_reports(const Place& place, StepReporter& reporter) {
-    if (place.actions.loader.is_left_out(collecting)) return std::nullopt;
-    const auto spec = evaluate_reports(place);
+std::optional<protocol::ReportSummary> collect_reports(const StepContext& context, StepReporter& reporter) {
+    if (context.actions.loader.is_left_out(collecting)) return std::nullopt;
+    const auto spec = evaluate_reports(context);
     if (spec && spec->junit.empty() && spec->tables.empty() && spec->html.empty()) return std::nullopt;
-    protocol::StepReport step = reporter.begin("", collecting, *place.log);
-    Collector collector(place);
+    protocol::StepReport step = reporter.begin("", collecting, *context.log);
+    Collector collector(context);
     collector.collect(spec);
     const std::string cause = collector.cause();
     const Conclusion conclusion = cause.empty() ? Conclusion::success : Conclusion::failure;
     const Outcome outcome{.outcome = conclusion, .conclusion = conclusion, .cause = cause};
-    reporter.end(std::move(step), outcome, place);
-    blame(place.job, collecting, outcome);
+    reporter.end(std::move(step), outcome, context);
+    fail_job_if_failed(context.job, collecting, outcome);
     return std::move(collector.summary());
 }
 

@@ -5,9 +5,9 @@
 #include "ciorch/environment/tool_cache.hpp"
 
 #include "background.hpp"
+#include "failed_step_file.hpp"
 #include "provision.hpp"
 #include "reports.hpp"
-#include "scene_file.hpp"
 
 namespace ciorch::runner {
 namespace {
@@ -31,7 +31,7 @@ bool may_run_container(const Task& task) {
 class JobRun {
 public:
     explicit JobRun(Job& job)
-        : job_(job), body_(*job.assignment.body), own_(job), reporter_(job), background_(place_, reporter_) {}
+        : job_(job), body_(*job.assignment.body), root_(job), reporter_(job), background_(context_, reporter_) {}
 
     protocol::JobResult run() {
         StringMap outputs;
@@ -40,17 +40,17 @@ public:
             for (Task& task : tasks_) run_pre(task);
             for (Task& task : tasks_) run_main(task);
             background_.finish();
-            if (body_.reports.is_set()) reports = collect_reports(place_in(place_.frame), reporter_);
+            if (body_.reports.is_set()) reports = collect_reports(context_in(context_.frame), reporter_);
             run_posts();
             attempt([&] { outputs = evaluate_outputs(); });
-            if (job_.has_failed() && !job_.site.containers["services"].members().empty())
+            if (job_.has_failed() && !job_.layout.containers["services"].members().empty())
                 attempt([&] { print_service_logs(); });
         }
-        if (const std::size_t survivors = job_.supervisor.sweep(); survivors > 0) {
-            place_.log->warning(fmt::format("{} of the job's processes could not be ended", survivors));
+        if (const std::size_t survivors = job_.processes.kill_remaining(); survivors > 0) {
+            context_.log->warning(fmt::format("{} of the job's processes could not be ended", survivors));
         }
         if (job_.has_failed() || job_.is_cancelled()) {
-            leave_scene(place_);
+            save_failed_step(context_);
         } else {
             job_.files.release(job_.event_path());
         }
@@ -66,52 +66,52 @@ private:
             phase();
             return true;
         } catch (const std::exception& error) {
-            if (!job_.is_cancelled()) place_.log->error(error.what());
+            if (!job_.is_cancelled()) context_.log->error(error.what());
             job_.fail(error.what());
             return false;
         }
     }
 
     void set_up() {
-        if (job_.site.isolation == protocol::Isolation::base)
-            job_.cached_tools = environment::ToolCache::entries_in(job_.site.tool_cache);
-        own_.evaluate_env();
-        const expr::Scope scope = place_.scope();
+        if (job_.layout.isolation == protocol::Isolation::base)
+            job_.cached_tools = environment::ToolCache::entries_in(job_.layout.tool_cache);
+        root_.evaluate_env();
+        const expr::Scope scope = context_.scope();
         for (const workflow::Template* defaults : {&body_.workflow_defaults, &body_.defaults}) {
             for (const auto& [key, value] : defaults->pairs(scope)) job_.run_defaults.set(key, value);
         }
-        Watch watch(place_.watch, [] { return false; });
-        tasks_ = actions_.loader.plan(body_.steps, nullptr, 0, {place_.log, watch, scope});
-        job_.may_share_checkout = job_.site.can_share_checkout && std::ranges::none_of(tasks_, may_run_container);
-        if (job_.site.provides_conda) provide_base_conda(place_, job_.base_variables(), watch);
-        provide_job_conda(place_, watch);
+        StopToken stop_token(context_.stop_token, [] { return false; });
+        tasks_ = actions_.loader.plan(body_.steps, nullptr, 0, {context_.log, stop_token, scope});
+        job_.may_share_checkout = job_.layout.can_share_checkout && std::ranges::none_of(tasks_, may_run_container);
+        if (job_.layout.provides_conda) provide_base_conda(context_, job_.base_variables(), stop_token);
+        provide_job_conda(context_, stop_token);
     }
 
     void print_service_logs() {
-        place_.log->heading("The logs of the services");
-        Watch watch(place_.watch, [] { return false; });
-        job_.perform([&] { job_.keeper.print_service_logs(); }, place_.log, watch);
+        context_.log->heading("The logs of the services");
+        StopToken stop_token(context_.stop_token, [] { return false; });
+        job_.perform([&] { job_.host_services.print_service_logs(); }, context_.log, stop_token);
     }
 
-    Place place_in(Frame frame) const {
+    StepContext context_in(Frame frame) const {
         return {job_,
-                place_.actions,
+                context_.actions,
                 std::move(frame),
-                place_.variables,
-                place_.watch,
+                context_.variables,
+                context_.stop_token,
                 job_.has_failed(),
                 std::make_shared<StepLog>(job_.log)};
     }
 
     void run_step(Task& task, Phase phase, Frame frame) {
-        StepRun step(task, phase, place_in(std::move(frame)));
+        StepRun step(task, phase, context_in(std::move(frame)));
         const Outcome outcome = reporter_.run(step, phase == Phase::main ? task.step->id : "");
-        if (phase == Phase::main) publish(place_.frame, task, outcome);
-        blame(job_, step.name(), outcome);
+        if (phase == Phase::main) publish(context_.frame, task, outcome);
+        fail_job_if_failed(job_, step.name(), outcome);
     }
 
     void run_pre(Task& task) {
-        if (has_pre(task)) run_step(task, Phase::pre, place_.frame);
+        if (has_pre(task)) run_step(task, Phase::pre, context_.frame);
         if (task.step->kind != StepKind::parallel) return;
         for (Task& inner : task.inner) run_pre(inner);
     }
@@ -123,13 +123,13 @@ private:
             const auto is_inner = [&](const Task& each) {
                 return std::ranges::any_of(task.inner, [&](const Task& inner) { return &inner == &each; });
             };
-            blame(job_, "In parallel", background_.wait(is_inner));
+            fail_job_if_failed(job_, "In parallel", background_.wait(is_inner));
         } else if (step.kind != StepKind::run && step.kind != StepKind::uses) {
             run_control(task);
         } else if (step.background) {
             background_.start(task);
         } else {
-            run_step(task, Phase::main, place_.frame);
+            run_step(task, Phase::main, context_.frame);
         }
     }
 
@@ -140,9 +140,9 @@ private:
             return std::ranges::any_of(step.targets,
                                        [&](const auto& id) { return equals_ignoring_case(id, each.step->id); });
         };
-        const Place place = place_in(place_.frame);
-        const std::string name = name_of_step(step, place.scope());
-        protocol::StepReport report = reporter_.begin(step.id, name, *place.log);
+        const StepContext context = context_in(context_.frame);
+        const std::string name = name_of_step(step, context.scope());
+        protocol::StepReport report = reporter_.begin(step.id, name, *context.log);
         Outcome outcome{Conclusion::success, Conclusion::success};
         if (step.kind == StepKind::cancel) {
             background_.cancel(is_target);
@@ -150,11 +150,12 @@ private:
             outcome = step.kind == StepKind::wait ? background_.wait(is_target) : background_.wait_for_rest();
         }
         attempt([&] {
-            if (step.continue_on_error.boolean(place.scope()).value_or(false)) outcome.conclusion = Conclusion::success;
+            if (step.continue_on_error.boolean(context.scope()).value_or(false))
+                outcome.conclusion = Conclusion::success;
         });
-        reporter_.end(std::move(report), outcome, place);
-        publish(place_.frame, task, outcome);
-        blame(job_, name, outcome);
+        reporter_.end(std::move(report), outcome, context);
+        publish(context_.frame, task, outcome);
+        fail_job_if_failed(job_, name, outcome);
     }
 
     void run_posts() {
@@ -168,18 +169,18 @@ private:
     StringMap evaluate_outputs() {
         StringMap outputs;
         if (!body_.outputs.is_set() && !body_.environment_url.is_set()) return outputs;
-        const expr::Scope scope = place_.scope();
+        const expr::Scope scope = context_.scope();
         for (auto& [name, value] : body_.outputs.pairs(scope)) {
             if (value.size() > largest_output)
                 throw Error("the output '{}' is larger than the limit of {}", name, format_size(largest_output));
             if (job_.log.masker().occurs_in(value)) {
-                place_.log->warning(fmt::format("the output '{}' is dropped, since it holds a secret", name));
+                context_.log->warning(fmt::format("the output '{}' is dropped, since it holds a secret", name));
             } else if (!value.empty()) {
                 outputs[name] = std::move(value);
             }
         }
         if (const std::string url = body_.environment_url.text(scope); !url.empty()) {
-            place_.log->annotate(
+            context_.log->annotate(
                 {"notice", fmt::format("the environment {} is at {}", job_.assignment.environment, url)});
         }
         return outputs;
@@ -187,9 +188,9 @@ private:
 
     Job& job_;
     const workflow::JobBody& body_;
-    JobPlace own_;
-    ActionRuntime& actions_ = own_.actions;
-    Place& place_ = own_.place;
+    RootContext root_;
+    ActionRuntime& actions_ = root_.actions;
+    StepContext& context_ = root_.context;
     StepReporter reporter_;
     std::vector<Task> tasks_;
     Background background_;
@@ -197,16 +198,16 @@ private:
 
 }  // namespace
 
-protocol::JobResult run_job(const Means& means, protocol::Channel& channel) {
-    Job job(means, channel);
+protocol::JobResult run_job(const RunnerContext& context, protocol::JobChannel& channel) {
+    Job job(context, channel);
     JobRun run(job);
     protocol::JobResult result{Conclusion::cancelled};
     try {
         result = run.run();
-    } catch (const Abandoned&) {
-        job.supervisor.abandon();
+    } catch (const AgentGone&) {
+        job.processes.abort_steps();
     } catch (const std::exception& error) {
-        job.supervisor.abandon();
+        job.processes.abort_steps();
         result = {Conclusion::failure, error.what()};
     }
     result.reason = job.log.masker().mask(result.reason);

@@ -24,9 +24,9 @@ bool has_pre(const Task& task) {
 
 void StepRun::run_action() {
     if (!task_.action) {
-        place_.actions.loader.load_action(task_, {place_.log, watch_, scope_});
+        context_.actions.loader.load_action(task_, {context_.log, stop_token_, scope_});
         if (!task_.action->definition.pre.empty())
-            place_.log->warning("the 'pre' script of an action in the workspace is not run");
+            context_.log->warning("the 'pre' script of an action in the workspace is not run");
         scope_ = make_scope();
     }
     const LoadedAction& action = *task_.action;
@@ -47,9 +47,10 @@ void StepRun::run_action() {
 void StepRun::queue_post() {
     const LoadedAction& action = *task_.action;
     const bool has_post = action.builtin == nullptr ? !action.definition.post.empty() : action.builtin->post != nullptr;
-    if (has_post && !std::exchange(task_.has_post_queued, true)) place_.actions.posts.push_back({&task_, place_.frame});
-    for (QueuedPost& post : place_.actions.posts) {
-        if (post.task == &task_) post.frame = place_.frame;  // that of `main` knows more than that of `pre`
+    if (has_post && !std::exchange(task_.has_post_queued, true))
+        context_.actions.posts.push_back({&task_, context_.frame});
+    for (QueuedPost& post : context_.actions.posts) {
+        if (post.task == &task_) post.frame = context_.frame;  // that of `main` knows more than that of `pre`
     }
 }
 
@@ -60,7 +61,7 @@ expr::Object StepRun::evaluate_inputs() const {
             if (task_.action->builtin == nullptr || !builtin::predates_input(task_.action->uses, name)) {
                 inputs.set(name, value);
             } else if (phase_ == Phase::main) {
-                place_.log->warning(
+                context_.log->warning(
                     fmt::format("'{}' has no input '{}', which came with a later release", task_.step->uses, name));
             }
         }
@@ -74,7 +75,7 @@ expr::Object StepRun::evaluate_inputs() const {
         if (std::erase_if(unknown, [&](const auto& name) { return equals_ignoring_case(name, input.name); }) == 0) {
             inputs.set(input.name, input.default_value.text(scope_));
         } else if (phase_ == Phase::main && !input.deprecation.empty()) {
-            place_.log->warning(fmt::format("the input '{}' is deprecated: {}", input.name, trim(input.deprecation)));
+            context_.log->warning(fmt::format("the input '{}' is deprecated: {}", input.name, trim(input.deprecation)));
         }
     }
     if (task_.action->definition.kind == Action::Kind::container) {
@@ -83,21 +84,22 @@ expr::Object StepRun::evaluate_inputs() const {
         });
     }
     for (const auto& name : phase_ == Phase::main ? unknown : Strings()) {
-        place_.log->warning(fmt::format("'{}' has no input '{}'{}", task_.step->uses, name, did_you_mean(name, known)));
+        context_.log->warning(
+            fmt::format("'{}' has no input '{}'{}", task_.step->uses, name, did_you_mean(name, known)));
     }
     return inputs;
 }
 
 void StepRun::run_builtin(const expr::Object& inputs) {
     const LoadedAction& action = *task_.action;
-    builtin::Invocation invocation = place_.job.invocation(inputs, process_variables());
+    builtin::Invocation invocation = context_.job.invocation(inputs, process_variables());
     invocation.ref = builtin::release_tag(action.uses);
     invocation.state = task_.state;
-    const auto commands = std::make_shared<Commands>(place_.log, place_.job.matchers, true);
+    const auto commands = std::make_shared<Commands>(context_.log, context_.job.matchers, true);
     const builtin::Entry entry = phase_ == Phase::post ? action.builtin->post : action.builtin->main;
-    const os::ExitStatus status = place_.job.run_apart([&] { entry(invocation); }, commands, watch_);
+    const os::ExitStatus status = context_.job.run_in_subprocess([&] { entry(invocation); }, commands, stop_token_);
     if (action.builtin->post_cleans_up && !commands->effects().state.empty()) queue_post();
-    absorb(commands->effects(), status);
+    apply_effects(commands->effects(), status);
 }
 
 void StepRun::add_action_variables(const expr::Object& inputs, StringMap& variables) const {
@@ -114,27 +116,28 @@ void StepRun::run_javascript(const expr::Object& inputs) {
         throw Error("'{}' has no script {}", task_.step->uses,
                     script.lexically_relative(task_.action->folder).string());
     }
-    os::Command command{.env = process_variables(), .folder = place_.job.site.workspace};
+    os::Command command{.env = process_variables(), .folder = context_.job.layout.workspace};
     add_action_variables(inputs, command.env);
-    for (const auto& [name, value] : place_.job.service_variables()) command.env[name] = value;
+    for (const auto& [name, value] : context_.job.service_variables()) command.env[name] = value;
     exempt_loopback_from_proxies(command.env);
     // The machine's own PATH goes first, so that a Node set up for the project does not change how actions run.
-    const std::string search_path = value_of(place_.job.base_variables(), "PATH") + ":" + command.env["PATH"];
-    command.argv = choose_node(place_, definition.node_version, search_path, watch_);
+    const std::string search_path = value_of(context_.job.base_variables(), "PATH") + ":" + command.env["PATH"];
+    command.argv = choose_node(context_, definition.node_version, search_path, stop_token_);
     command.argv.push_back(script);
     run_process(command);
     if (cause_ && cause_->contains("not supplied") && cause_->contains("token") &&
         !(*scope_.contexts.find("github"))["token"].truthy()) {
-        place_.log->annotate({"notice", "github.token is empty in a local run, unless you give --secret GITHUB_TOKEN"});
+        context_.log->annotate(
+            {"notice", "github.token is empty in a local run, unless you give --secret GITHUB_TOKEN"});
     }
 }
 
 void StepRun::run_composite(const expr::Object& inputs) {
-    Frame frame{.inputs = inputs, .env = place_.frame.env};
+    Frame frame{.inputs = inputs, .env = context_.frame.env};
     frame.env.insert(frame.env.end(), own_env_.begin(), own_env_.end());
     bool has_failed = false;
-    const Place inside{place_.job, place_.actions, std::move(frame), place_.variables,
-                       watch_,     has_failed,     place_.log,       place_.summary};
+    const StepContext inside{context_.job, context_.actions, std::move(frame), context_.variables,
+                             stop_token_,  has_failed,       context_.log,     context_.summary};
     // The actions nested in one of the workspace were not known when the job ran its `pre` scripts.
     if (phase_ == Phase::pre || task_.action->root.empty()) run_inner_steps(inside, Phase::pre, has_failed);
     if (phase_ == Phase::pre) return;
@@ -145,12 +148,12 @@ void StepRun::run_composite(const expr::Object& inputs) {
     outputs_ = task_.action->definition.outputs.pairs(inside.scope(std::move(github), inside.env()));
 }
 
-void StepRun::run_inner_steps(const Place& inside, Phase phase, bool& has_failed) {
+void StepRun::run_inner_steps(const StepContext& inside, Phase phase, bool& has_failed) {
     for (Task& task : task_.inner) {
-        if (watch_.check() > Stop::cancelled) return;
+        if (stop_token_.check() > Stop::cancelled) return;
         if (phase == Phase::pre && !has_pre(task)) continue;
         StepRun inner(task, phase, inside);
-        if (!inner.is_skipped()) place_.log->heading(name_ + " / " + inner.name());
+        if (!inner.is_skipped()) context_.log->heading(name_ + " / " + inner.name());
         const Outcome outcome = inner.run();
         if (phase == Phase::main) publish(inside.frame, task, outcome);
         if (outcome.conclusion == Conclusion::failure && !std::exchange(has_failed, true)) cause_ = outcome.cause;

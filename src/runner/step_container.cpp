@@ -9,7 +9,7 @@ protocol::ContainerStep StepRun::describe_container(const expr::Object& inputs) 
     const LoadedAction& action = *task_.action;
     const workflow::Action& definition = action.definition;
     const expr::Value given = inputs;
-    const std::string stem = place_.job.new_stem();
+    const std::string stem = context_.job.new_stem();
     protocol::ContainerStep step{.name = stem.substr(stem.rfind('_') + 1), .env = process_variables(true)};
     if (definition.image.starts_with("docker://")) {
         step.image = definition.image.substr(definition.image.find("://") + 3);
@@ -34,27 +34,27 @@ protocol::ContainerStep StepRun::describe_container(const expr::Object& inputs) 
 }
 
 void StepRun::run_container(const expr::Object& inputs) {
-    Job& job = place_.job;
+    Job& job = context_.job;
     protocol::ContainerStep step = describe_container(inputs);
-    const auto mounts = environment::container_action_mounts(job.site);
+    const auto mounts = environment::container_action_mounts(job.layout);
     for (const auto& [folder, path_inside] : mounts) os::make_folders(folder);
     job.matchers.paths().set_mounts(mounts);
-    const Path event = environment::workflow_folder(job.site) / "event.json";
+    const Path event = environment::workflow_folder(job.layout) / "event.json";
     os::remove_tree(event);
     os::write_file(event, job.assignment.event);
     step.env["GITHUB_EVENT_PATH"] = event;
-    files_.create(place_.actions.subjects);
-    const auto commands = listen(step.env);
+    files_.create(context_.actions.subjects);
+    const auto commands = make_commands(step.env);
     const auto work = [&] {
-        if (const int code = job.keeper.run_container(step); code != 0) throw Error("exit code {}", code);
+        if (const int code = job.host_services.run_container(step); code != 0) throw Error("exit code {}", code);
     };
-    const os::ExitStatus status = job.run_apart(work, commands, watch_);
-    if (watch_.verdict() != Stop::none) {
-        Watch unstoppable;
-        job.run_apart([&] { job.keeper.stop_container(step.name); }, listen({}), unstoppable);
+    const os::ExitStatus status = job.run_in_subprocess(work, commands, stop_token_);
+    if (stop_token_.reason() != Stop::none) {
+        StopToken unstoppable;
+        job.run_in_subprocess([&] { job.host_services.stop_container(step.name); }, make_commands({}), unstoppable);
     }
-    files_.collect(commands->effects(), place_.actions.subjects, *place_.log);
-    absorb(commands->effects(), status);
+    files_.collect(commands->effects(), context_.actions.subjects, *context_.log);
+    apply_effects(commands->effects(), status);
 }
 
 }  // namespace ciorch::runner

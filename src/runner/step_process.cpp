@@ -23,14 +23,14 @@ void export_context(StringMap& variables, std::string_view prefix, const expr::V
 
 }  // namespace
 
-StringMap variables_of_process(const Place& place, const expr::Scope& scope, bool for_container) {
-    StringMap variables = for_container ? place.job.assignment.env : place.job.base_variables();
+StringMap variables_of_process(const StepContext& context, const expr::Scope& scope, bool for_container) {
+    StringMap variables = for_container ? context.job.assignment.env : context.job.base_variables();
     for (const auto& [name, value] : scope.contexts.find("env")->members()) variables[name] = value.string();
     if (for_container) {
         variables.emplace("CI", "true");
     } else {
-        variables["PATH"] = place.variables.path(variables["PATH"]);
-        keep_to_own_gpus(place, variables);
+        variables["PATH"] = context.variables.path(variables["PATH"]);
+        keep_to_own_gpus(context, variables);
         if (builtin::has_login_script(variables))
             variables["CIORCH_PATH"] = variables["PATH"];  // for login shells to get back
     }
@@ -40,51 +40,52 @@ StringMap variables_of_process(const Place& place, const expr::Scope& scope, boo
     return variables;
 }
 
-std::shared_ptr<Commands> StepRun::listen(const StringMap& variables) const {
+std::shared_ptr<Commands> StepRun::make_commands(const StringMap& variables) const {
     const bool allows_unsecure = equals_ignoring_case(value_of(variables, "ACTIONS_ALLOW_UNSECURE_COMMANDS"), "true");
-    return std::make_shared<Commands>(place_.log, place_.job.matchers, allows_unsecure);
+    return std::make_shared<Commands>(context_.log, context_.job.matchers, allows_unsecure);
 }
 
 void StepRun::run_script() {
     const workflow::Step& step = *task_.step;
     const auto setting = [&](const workflow::Template& own, std::string_view key) {
         const std::string text = own.text(scope_);
-        const expr::Value* fallback = task_.holder == nullptr ? place_.job.run_defaults.find(key) : nullptr;
+        const expr::Value* fallback = task_.holder == nullptr ? context_.job.run_defaults.find(key) : nullptr;
         return text.empty() && fallback != nullptr ? fallback->to_string() : text;
     };
     const std::string text = step.run.text(scope_);
-    if (builtin::mentions_conda(text) && provide_base_conda(place_, process_variables(), watch_)) scope_ = make_scope();
-    folder_ = place_.job.site.workspace / setting(step.working_directory, "working-directory");
+    if (builtin::mentions_conda(text) && provide_base_conda(context_, process_variables(), stop_token_))
+        scope_ = make_scope();
+    folder_ = context_.job.layout.workspace / setting(step.working_directory, "working-directory");
     os::Command command{.env = process_variables(), .folder = folder_};
     // As on GitHub, the shell is looked for without regard to a PATH that `env` sets.
-    ScriptCommand script = prepare_script(setting(step.shell, "shell"), text, place_.job.new_stem(),
-                                          place_.variables.path(value_of(place_.job.base_variables(), "PATH")));
+    ScriptCommand script = prepare_script(setting(step.shell, "shell"), text, context_.job.new_stem(),
+                                          context_.variables.path(value_of(context_.job.base_variables(), "PATH")));
     logs_in_ = builtin::has_login_script(command.env) && is_login_shell(script);
     if (logs_in_) script.content.insert(0, builtin::login_preamble());
-    warn_of_gpu_indices(place_, text);
+    warn_of_gpu_indices(context_, text);
     command.argv = std::move(script.argv);
-    place_.job.files.make(script.file, script.content);
+    context_.job.files.make(script.file, script.content);
     run_process(command);
-    place_.job.files.release(script.file);
+    context_.job.files.release(script.file);
 }
 
 void StepRun::run_process(const os::Command& command) {
-    files_.create(place_.actions.subjects);
-    const auto commands = listen(command.env);
-    const os::ExitStatus status =
-        place_.job.supervisor.run([&](os::Outputs outputs) { return os::spawn(command, outputs); }, commands, watch_);
-    files_.collect(commands->effects(), place_.actions.subjects, *place_.log);
-    absorb(commands->effects(), status);
+    files_.create(context_.actions.subjects);
+    const auto commands = make_commands(command.env);
+    const os::ExitStatus status = context_.job.processes.run(
+        [&](os::Outputs outputs) { return os::spawn(command, outputs); }, commands, stop_token_);
+    files_.collect(commands->effects(), context_.actions.subjects, *context_.log);
+    apply_effects(commands->effects(), status);
 }
 
-void StepRun::absorb(Effects& effects, os::ExitStatus status) {
-    place_.variables.apply(effects, *place_.log);
+void StepRun::apply_effects(Effects& effects, os::ExitStatus status) {
+    context_.variables.apply(effects, *context_.log);
     outputs_ = std::move(effects.outputs);
     for (auto& [name, value] : effects.state) task_.state[name] = std::move(value);
-    if (!effects.summary.empty()) *place_.summary += (place_.summary->empty() ? "" : "\n") + effects.summary;
-    if (watch_.verdict() != Stop::none || (status.ok() && !effects.failed)) return;
-    if (const auto hint =
-            failure_hint(place_.job.site, process_variables(), task_.step->run.source.string(), place_.log->tail());
+    if (!effects.summary.empty()) *context_.summary += (context_.summary->empty() ? "" : "\n") + effects.summary;
+    if (stop_token_.reason() != Stop::none || (status.ok() && !effects.failed)) return;
+    if (const auto hint = failure_hint(context_.job.layout, process_variables(), task_.step->run.source.string(),
+                                       context_.log->tail());
         !hint.empty() && !status.ok())
         throw Error("{}; {}", status.describe(), hint);
     // An action has said why it fails; a script's last error may be about anything.

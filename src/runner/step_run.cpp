@@ -6,12 +6,12 @@
 
 namespace ciorch::runner {
 
-StepRun::StepRun(Task& task, Phase phase, Place place)
+StepRun::StepRun(Task& task, Phase phase, StepContext context)
     : task_(task),
       phase_(phase),
-      place_(std::move(place)),
-      watch_(place_.watch, [this] { return is_still_wanted(); }),
-      files_(place_.job.new_stem(), place_.job.files),
+      context_(std::move(context)),
+      stop_token_(context_.stop_token, [this] { return is_still_wanted(); }),
+      files_(context_.job.new_stem(), context_.job.files),
       scope_(make_scope()) {
     try {
         if (!task_.is_left_out && task_.step->env.is_set()) {
@@ -25,7 +25,7 @@ StepRun::StepRun(Task& task, Phase phase, Place place)
     }
     name_ = name_of_step(*task_.step, scope_);
     try {
-        is_skipped_ = task_.is_left_out || place_.actions.loader.is_left_out(name_) ||
+        is_skipped_ = task_.is_left_out || context_.actions.loader.is_left_out(name_) ||
                       (!early_error_ && !condition().holds(scope_));
     } catch (const std::exception& error) {
         early_error_ = error.what();
@@ -40,16 +40,16 @@ const workflow::Condition& StepRun::condition() const {
 
 expr::Scope StepRun::make_scope() const {
     constexpr std::size_t added_here = 10;
-    expr::Object github(place_.job.contexts().find("github")->members(), added_here);
+    expr::Object github(context_.job.contexts().find("github")->members(), added_here);
     github.set("action", task_.handle);
     if (task_.holder != nullptr) github.set("action_path", task_.holder->folder.native());
     const LoadedAction* nearest = task_.action ? task_.action.get() : task_.holder;
     github.set("action_repository", nearest == nullptr ? "" : nearest->uses.repository);
     github.set("action_ref", nearest == nullptr ? "" : nearest->uses.ref);
     for (const char* name : CommandFiles::names) github.set(name, files_.path(name));
-    expr::Object env = place_.env();
+    expr::Object env = context_.env();
     for (const auto& [name, value] : own_env_) env.set(name, value);
-    return place_.scope(std::move(github), std::move(env));
+    return context_.scope(std::move(github), std::move(env));
 }
 
 bool StepRun::is_still_wanted() const {
@@ -64,23 +64,23 @@ void StepRun::execute() {
     if (early_error_) throw Error("{}", *early_error_);
     auto minutes = task_.step->timeout_minutes.number(scope_);
     if (minutes && *minutes <= 0) minutes.reset();  // no limit, as on GitHub; an optional number input is 0
-    if (minutes) watch_.limit(from_minutes(*minutes));
-    if (watch_.check() == Stop::none) task_.step->kind == workflow::StepKind::run ? run_script() : run_action();
-    if (minutes && watch_.verdict() == Stop::timed_out)
+    if (minutes) stop_token_.limit(from_minutes(*minutes));
+    if (stop_token_.check() == Stop::none) task_.step->kind == workflow::StepKind::run ? run_script() : run_action();
+    if (minutes && stop_token_.reason() == Stop::timed_out)
         throw Error("timed out after {}", format_duration(from_minutes(*minutes)));
 }
 
 Outcome StepRun::run() {
     if (is_skipped_) return {};
-    const bool had_no_scene = !place_.job.scene;
+    const bool had_no_failed_step = !context_.job.failed_step;
     try {
         execute();
     } catch (const std::exception& error) {
         cause_ = error.what();
-        if (watch_.verdict() == Stop::none || watch_.verdict() == Stop::timed_out) place_.log->error(*cause_);
+        if (stop_token_.reason() == Stop::none || stop_token_.reason() == Stop::timed_out) context_.log->error(*cause_);
     }
     Outcome result{cause_ ? Conclusion::failure : Conclusion::success, {}, std::move(outputs_), cause_.value_or("")};
-    if (watch_.verdict() == Stop::cancelled || watch_.verdict() == Stop::dismissed)
+    if (stop_token_.reason() == Stop::cancelled || stop_token_.reason() == Stop::dismissed)
         result.outcome = Conclusion::cancelled;
     result.conclusion = result.outcome;
     try {
@@ -88,20 +88,21 @@ Outcome StepRun::run() {
             result.conclusion = Conclusion::success;
         }
     } catch (const std::exception& error) {
-        place_.log->error(error.what());
+        context_.log->error(error.what());
     }
-    keep_cached_tools(place_, result.outcome == Conclusion::success, watch_);
-    if (had_no_scene) note_scene(result);
+    keep_cached_tools(context_, result.outcome == Conclusion::success, stop_token_);
+    if (had_no_failed_step) record_failed_step(result);
     return result;
 }
 
-/// The first step that fails counts, so of a composite action it is an inner one, unless the failure is forgiven.
-void StepRun::note_scene(const Outcome& outcome) const {
-    std::optional<Scene>& scene = place_.job.scene;
-    if (outcome.conclusion == Conclusion::success || watch_.verdict() == Stop::dismissed) {
-        if (!task_.inner.empty()) scene.reset();
-    } else if (!scene) {
-        scene = {name_, folder_, variables_of_process(place_, make_scope(), false), {}, logs_in_};
+/// The first step that fails counts, so of a composite action it is an inner one, unless the failure is allowed by
+/// continue-on-error.
+void StepRun::record_failed_step(const Outcome& outcome) const {
+    std::optional<FailedStep>& failed_step = context_.job.failed_step;
+    if (outcome.conclusion == Conclusion::success || stop_token_.reason() == Stop::dismissed) {
+        if (!task_.inner.empty()) failed_step.reset();
+    } else if (!failed_step) {
+        failed_step = {name_, folder_, variables_of_process(context_, make_scope(), false), {}, logs_in_};
     }
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "command_files.hpp"
-#include "place.hpp"
+#include "step_context.hpp"
 
 namespace ciorch::runner {
 
@@ -21,21 +21,21 @@ struct Outcome {
 };
 
 /// All that a process gets in `scope`. A container has none of the machine's.
-StringMap variables_of_process(const Place& place, const expr::Scope& scope, bool for_container);
+StringMap variables_of_process(const StepContext& context, const expr::Scope& scope, bool for_container);
 
-/// One phase of one script or action step, from its condition to its outcome. Nothing here throws but Abandoned.
+/// One phase of one script or action step, from its condition to its outcome. Nothing here throws but AgentGone.
 class StepRun {
 public:
     /// Evaluates the step's `env`, name and condition.
-    StepRun(Task& task, Phase phase, Place place);
+    StepRun(Task& task, Phase phase, StepContext context);
     StepRun(const StepRun&) = delete;
     StepRun& operator=(const StepRun&) = delete;
 
     const std::string& name() const { return name_; }
-    const Place& place() const { return place_; }
+    const StepContext& context() const { return context_; }
     bool is_skipped() const { return is_skipped_; }
-    Watch& watch() { return watch_; }
-    void log_to(std::shared_ptr<StepLog> log) { place_.log = std::move(log); }
+    StopToken& stop_token() { return stop_token_; }
+    void log_to(std::shared_ptr<StepLog> log) { context_.log = std::move(log); }
 
     Outcome run();
 
@@ -53,28 +53,28 @@ private:
     protocol::ContainerStep describe_container(const expr::Object& inputs) const;
     void add_action_variables(const expr::Object& inputs, StringMap& variables) const;
     void run_composite(const expr::Object& inputs);
-    void run_inner_steps(const Place& inside, Phase phase, bool& has_failed);
+    void run_inner_steps(const StepContext& inside, Phase phase, bool& has_failed);
     expr::Object evaluate_inputs() const;
     void queue_post();
 
-    void note_scene(const Outcome& outcome) const;
+    void record_failed_step(const Outcome& outcome) const;
 
     StringMap process_variables(bool for_container = false) const {
-        return variables_of_process(place_, scope_, for_container);
+        return variables_of_process(context_, scope_, for_container);
     }
-    std::shared_ptr<Commands> listen(const StringMap& variables) const;
+    std::shared_ptr<Commands> make_commands(const StringMap& variables) const;
     void run_process(const os::Command& command);
-    void absorb(Effects& effects, os::ExitStatus status);
+    void apply_effects(Effects& effects, os::ExitStatus status);
 
     Task& task_;
     Phase phase_;
-    Place place_;
-    Watch watch_;
+    StepContext context_;
+    StopToken stop_token_;
     CommandFiles files_;
     workflow::Pairs own_env_;
     expr::Scope scope_;
     std::string name_;
-    /// Of a script, as in Scene.
+    /// Of a script, as in FailedStep.
     Path folder_;
     bool logs_in_ = false;
     bool is_skipped_ = false;

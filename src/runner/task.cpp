@@ -42,20 +42,20 @@ bool is_loaded_by_its_step(const Uses& uses, Job& job) {
 }
 
 bool meets_precondition(const builtin::Builtin& builtin, const Uses& uses, const workflow::Step& step, Job& job,
-                        const TaskLoader::Occasion& occasion) {
+                        const TaskLoader::LoadContext& load) {
     if (builtin.precondition == nullptr) return true;
     expr::Object inputs;
-    for (const auto& [name, value] : step.with.pairs(occasion.scope)) {
+    for (const auto& [name, value] : step.with.pairs(load.scope)) {
         if (!builtin::predates_input(uses, name)) inputs.set(name, value);
     }
     builtin::Invocation call = job.invocation(std::move(inputs), job.base_variables());
     call.ref = builtin::release_tag(uses);
     try {
-        job.perform([&] { builtin.precondition(call); }, occasion.log, occasion.watch);
+        job.perform([&] { builtin.precondition(call); }, load.log, load.stop_token);
         return true;
     } catch (const Error& error) {
-        if (occasion.watch.verdict() != Stop::none) throw;
-        occasion.log->annotate(
+        if (load.stop_token.reason() != Stop::none) throw;
+        load.log->annotate(
             {"notice", fmt::format("the real {} runs in place of the built-in one: {}", builtin.name, error.what())});
         return false;
     }
@@ -87,52 +87,52 @@ std::string TaskLoader::handle_for(const workflow::Step& step) {
 }
 
 std::vector<Task> TaskLoader::plan(const std::vector<workflow::Step>& steps, const LoadedAction* holder,
-                                   std::size_t depth, const Occasion& occasion) {
+                                   std::size_t depth, const LoadContext& load) {
     std::vector<Task> tasks;
     tasks.reserve(steps.size());
     for (const workflow::Step& step : steps) {
         Task& task = tasks.emplace_back(Task{&step, handle_for(step), holder, depth});
-        task.is_left_out = !job_.assignment.skip_steps.empty() && (is_left_out(name_of_step(step, occasion.scope)) ||
+        task.is_left_out = !job_.assignment.skip_steps.empty() && (is_left_out(name_of_step(step, load.scope)) ||
                                                                    (!step.uses.empty() && is_left_out(step.uses)));
-        if (step.kind == StepKind::parallel) task.inner = plan(step.parallel, holder, depth, occasion);
+        if (step.kind == StepKind::parallel) task.inner = plan(step.parallel, holder, depth, load);
         if (step.kind != StepKind::uses || task.is_left_out) continue;
-        if (!is_loaded_by_its_step(value_or_throw(Uses::parse(step.uses)), job_)) load_action(task, occasion);
+        if (!is_loaded_by_its_step(value_or_throw(Uses::parse(step.uses)), job_)) load_action(task, load);
     }
     return tasks;
 }
 
-void TaskLoader::load_action(Task& task, const Occasion& occasion) {
+void TaskLoader::load_action(Task& task, const LoadContext& load) {
     const std::string& text = task.step->uses;
     if (task.depth > deepest_nesting)
         throw Error("'{}': actions are nested deeper than the limit of {}", text, deepest_nesting);
     const auto action = std::make_shared<LoadedAction>(LoadedAction{value_or_throw(Uses::parse(text))});
     const Uses& uses = action->uses;
     if (const auto* builtin = builtin_for(uses, job_);
-        builtin != nullptr && meets_precondition(*builtin, uses, *task.step, job_, occasion)) {
+        builtin != nullptr && meets_precondition(*builtin, uses, *task.step, job_, load)) {
         action->builtin = builtin;
         action->definition = {.inputs = builtin->inputs,
                               .post_condition = {builtin->post_cleans_up ? "always()" : "success()"}};
     } else if (uses.kind == Uses::Kind::docker) {
         action->definition = {.kind = workflow::Action::Kind::container, .image = "docker://" + uses.path};
     } else {
-        action->root = locate_root(uses, task.holder, occasion);
-        action->folder = (action->root.empty() ? job_.site.workspace : action->root) / uses.path;
+        action->root = locate_root(uses, task.holder, load);
+        action->folder = (action->root.empty() ? job_.layout.workspace : action->root) / uses.path;
         action->folder = (action->folder / "").lexically_normal().parent_path();
         action->definition = read_definition(*action, text);
     }
     task.action = action;
-    task.inner = plan(action->definition.steps, action.get(), task.depth + 1, occasion);
+    task.inner = plan(action->definition.steps, action.get(), task.depth + 1, load);
 }
 
-Path TaskLoader::locate_root(const Uses& uses, const LoadedAction* holder, const Occasion& occasion) {
+Path TaskLoader::locate_root(const Uses& uses, const LoadedAction* holder, const LoadContext& load) {
     if (uses.kind == Uses::Kind::local) return {};
-    if (uses.kind == Uses::Kind::remote) return provide(uses.repository, uses.ref, occasion);
+    if (uses.kind == Uses::Kind::remote) return provide(uses.repository, uses.ref, load);
     if (holder != nullptr && !holder->root.empty()) return holder->root;
     const Strings origin = split(job_.assignment.origin, '@');
-    return provide(origin.front(), origin.back(), occasion);
+    return provide(origin.front(), origin.back(), load);
 }
 
-Path TaskLoader::provide(const std::string& repository, const std::string& ref, const Occasion& occasion) {
+Path TaskLoader::provide(const std::string& repository, const std::string& ref, const LoadContext& load) {
     const std::string key = fold_case(repository) + "@" + ref;
     if (const auto found = roots_.find(key); found != roots_.end()) return found->second;
     const Path folder = job_.new_stem() + ".action";
@@ -141,7 +141,7 @@ Path TaskLoader::provide(const std::string& repository, const std::string& ref, 
     builtin::Invocation call = job_.invocation(inputs, job_.base_variables());
     call.may_share_checkout = false;  // that is for the workspace
     try {
-        job_.perform([&] { builtin::provide_repository(call); }, occasion.log, occasion.watch);
+        job_.perform([&] { builtin::provide_repository(call); }, load.log, load.stop_token);
     } catch (const Error& error) {
         throw Error("cannot get {}: {}", repository.empty() ? "the repository's own files" : repository + "@" + ref,
                     error.what());

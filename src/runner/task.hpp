@@ -42,24 +42,24 @@ class TaskLoader {
 public:
     explicit TaskLoader(Job& job) : job_(job) {}
 
-    /// Where to report, and what may stop a fetch.
-    struct Occasion {
+    /// Where a load logs, what may stop its fetches, and the scope of its expressions.
+    struct LoadContext {
         const std::shared_ptr<StepLog>& log;
-        Watch& watch;
+        StopToken& stop_token;
         const expr::Scope& scope;
     };
 
     /// Loads all actions but those of the workspace, however deeply nested.
     std::vector<Task> plan(const std::vector<workflow::Step>& steps, const LoadedAction* holder, std::size_t depth,
-                           const Occasion& occasion);
-    void load_action(Task& task, const Occasion& occasion);
+                           const LoadContext& load);
+    void load_action(Task& task, const LoadContext& load);
     bool is_left_out(std::string_view name) const;
     /// The job's copy of a repository's files. No `repository` is the run's own.
-    Path provide(const std::string& repository, const std::string& ref, const Occasion& occasion);
+    Path provide(const std::string& repository, const std::string& ref, const LoadContext& load);
 
 private:
     std::string handle_for(const workflow::Step& step);
-    Path locate_root(const workflow::Uses& uses, const LoadedAction* holder, const Occasion& occasion);
+    Path locate_root(const workflow::Uses& uses, const LoadedAction* holder, const LoadContext& load);
 
     Job& job_;
     /// The job's copies of repositories, by `owner/repo@ref`.

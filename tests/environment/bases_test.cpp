@@ -38,6 +38,7 @@ TEST_CASE("a job in a base is runner at GitHub's paths, and leaves nothing to th
                 test "$(sudo id -u) $(sudo -u nobody id -u) $(sudo -E A=b sh -c 'echo $A')" = '0 65534 b'
                 test ! -e '{}/notes'
                 for folder in /usr/local/bin /opt ~ /tmp; do test ! -e $folder/mine; touch $folder/mine; done
+                test "$(sudo -nEunobody id -u) $(sudo --user=nobody -- id -u) $(sudo -H --user nobody id -u)" = '65534 65534 65534'
                 test ! -e /etc/mine; sudo touch /etc/mine; sudo chown nobody /etc/mine
                 test "$(stat -c %d . "$RUNNER_TEMP" /tmp ~ | sort -u | wc -l)" = 1; ln /tmp/mine ~/link; ln /tmp/mine link
     )sh",

@@ -30,7 +30,7 @@ struct Heard {
     bool operator==(const Heard&) const = default;
 };
 
-void read_back(protocol::Channel& channel, Heard& heard) {
+void read_back(protocol::JobChannel& channel, Heard& heard) {
     channel.flush();
     lseek(channel.fd(), 0, SEEK_SET);
     std::string log;
@@ -48,7 +48,7 @@ void read_back(protocol::Channel& channel, Heard& heard) {
 }
 
 Heard hear(const std::vector<std::string_view>& pieces) {
-    protocol::Channel channel{os::Fd(memfd_create("events", 0))};
+    protocol::JobChannel channel{os::Fd(memfd_create("events", 0))};
     runner::JobLog log(channel, true);
     log.masker().add(step_secret);
     runner::Matchers matchers("/dev/null");

@@ -109,3 +109,17 @@ TEST_CASE("escaped forms and single lines of a secret are masked") {
     masker.add(" \n");
     CHECK(masker.mask("a b") == "a b");
 }
+
+TEST_CASE("a secret is found wherever the parts of a text are cut") {
+    runner::Masker masker;
+    masker.add("open-sesame");
+    const auto occurs = [&](const std::string& text, std::size_t cut) {
+        std::string pending = text.substr(0, cut);
+        return masker.occurs_in_part(pending) || masker.occurs_in_part(pending += text.substr(cut));
+    };
+    const std::string padding(50, '.');
+    for (std::size_t cut = 0; cut <= 2 * padding.size(); ++cut) {
+        CHECK(occurs(padding + "open-sesame" + padding, cut));
+        CHECK(!occurs(padding + "open-sesam" + padding, cut));
+    }
+}

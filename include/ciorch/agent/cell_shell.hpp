@@ -7,13 +7,13 @@ namespace ciorch::agent {
 struct ShellRequest {
     /// Empty for an interactive shell.
     Strings command;
-    /// For the variables whose values were not stored.
+    /// Values for the variables that were stored without them.
     StringMap known;
-    /// Over all others.
+    /// Variables that override all others.
     StringMap given;
     /// Gives the settings for the options that the job had.
     std::function<environment::HostSettings(const protocol::EnvironmentOptions&)> prepare_host;
-    /// For the user.
+    /// Shows a message to the user.
     std::function<void(const std::string&)> tell;
 };
 

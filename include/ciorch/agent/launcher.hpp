@@ -1,23 +1,53 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include <boost/describe/class.hpp>
+
 #include "ciorch/environment/settings.hpp"
 #include "ciorch/os/process.hpp"
+#include "ciorch/os/shared_library.hpp"
 #include "ciorch/protocol/supplies.hpp"
 
 namespace ciorch::agent {
 
-/// The small helper process from which keepers are forked. It outlives this process by as long as it takes to kill all
-/// that the jobs started and to remove their folders, even when this process is killed.
+/// Where jobs keep their sources, caches and artifacts. It is plain data, since it goes to another program image.
+struct StorageAddress {
+    /// The two folders of this machine's store::Home.
+    Path state;
+    Path cache;
+    /// Empty for a local run, whose jobs use those folders directly.
+    std::string server_url;
+    Path ca_file;
+};
+BOOST_DESCRIBE_STRUCT(StorageAddress, (), (state, cache, server_url, ca_file))
+
+/// The program's entry point provides this, since the agent may not link the store.
+using StorageResolver = std::function<protocol::SuppliesFactory(const StorageAddress&)>;
+
+/// All that a job's processes get from the agent, besides the assignment and the environment variables.
+struct LauncherSettings {
+    environment::HostSettings host;
+    StorageAddress storage;
+    /// The files of failed jobs are kept for open_shell(), in at most this many bytes.
+    std::uint64_t space_for_failures = 0;
+};
+BOOST_DESCRIBE_STRUCT(LauncherSettings, (), (host, storage, space_for_failures))
+
+/// Runs `ciorch inside launcher`, a small process that starts a supervisor for each job. It is started by exec, so no
+/// job has a copy of this process's memory. It outlives this process, even a killed one, by as long as it takes to kill
+/// all that the jobs started and to remove their folders. It is started again if it dies.
 class Launcher {
 public:
-    /// Make it while this process has one thread and no database open. The files of failed jobs are kept for
-    /// open_shell(), in at most `space_for_failures` bytes. Throws Error.
-    Launcher(const environment::HostSettings& settings, const protocol::SuppliesFactory& supplies,
-             std::uint64_t space_for_failures = 0);
+    /// `program` is the command that starts ciorch. Throws Error.
+    Launcher(environment::HostSettings host, StorageAddress storage, std::uint64_t space_for_failures = 0,
+             Strings program = os::own_program_files().command);
     Launcher(const Launcher&) = delete;
     Launcher& operator=(const Launcher&) = delete;
     /// Waits until all is cleaned up.
-    ~Launcher();
+    ~Launcher() { stop(); }
 
     struct Handle {
         std::int64_t number = 0;
@@ -25,16 +55,23 @@ public:
         os::Fd socket;
     };
 
-    /// A keeper that waits for its assignment. Throws Error.
-    Handle take_keeper();
-    /// Lets the next keeper get ready before it is needed.
-    void prepare_keeper();
+    /// A supervisor that waits for its assignment. Throws Error.
+    Handle take_supervisor();
+    /// Lets the next supervisor start before it is needed. A failure is left for take_supervisor() to report.
+    void prepare_supervisor();
     void kill(std::int64_t number);
+    bool is_running() const;
 
 private:
-    os::Fd control_;
-    os::Pid helper_ = 0;
-    std::int64_t started_ = 0;
+    void start();
+    void stop() noexcept;
+    void request_supervisor();
+
+    Strings program_;
+    std::string settings_;
+    os::LocalChannel control_;
+    os::Pid process_ = 0;
+    std::int64_t requested_ = 0;
     os::Fd spare_;
 };
 

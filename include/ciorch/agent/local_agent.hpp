@@ -4,12 +4,12 @@
 
 #include "ciorch/agent/launcher.hpp"
 #include "ciorch/os/event_loop.hpp"
-#include "ciorch/protocol/channel.hpp"
+#include "ciorch/protocol/job_channel.hpp"
 
 namespace ciorch::agent {
 
 /// Runs jobs on this machine. Every job that it is given ends in one JobResult, whatever happens
-/// to its keeper.
+/// to its supervisor.
 class LocalAgent : public protocol::AgentLink {
 public:
     LocalAgent(Launcher& launcher, os::EventLoop& loop) : launcher_(launcher), loop_(loop) {}
@@ -19,15 +19,16 @@ public:
 
     /// A job whose events are not read waits when it has more.
     void set_paused(protocol::JobId job, bool is_paused);
-    bool is_idle() const { return keepers_.empty(); }
+    bool is_idle() const { return jobs_.empty(); }
 
 private:
-    struct Keeper {
-        protocol::Channel channel;
+    struct RunningJob {
+        protocol::JobChannel channel;
         os::EventLoop::Handle watch;
         /// The launcher's.
         std::int64_t number = 0;
         bool is_killed = false;
+        bool has_sent_event = false;
     };
 
     void start(protocol::JobId job, const protocol::Order& assignment);
@@ -37,7 +38,7 @@ private:
     Launcher& launcher_;
     os::EventLoop& loop_;
     protocol::EventHandler handler_;
-    std::map<protocol::JobId, Keeper> keepers_;
+    std::map<protocol::JobId, RunningJob> jobs_;
 };
 
 }  // namespace ciorch::agent

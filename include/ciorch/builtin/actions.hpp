@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "ciorch/builtin/keeper.hpp"
+#include "ciorch/builtin/host_services.hpp"
 #include "ciorch/protocol/supplies.hpp"
 #include "ciorch/workflow/action.hpp"
 #include "ciorch/workflow/uses.hpp"
@@ -25,8 +25,8 @@ struct Release {
 /// What one run of an action is given. The accessors throw Error for a value that is missing or malformed.
 struct Invocation {
     protocol::Supplies& supplies;
-    Keeper& keeper;
-    const protocol::Site& site;
+    HostServices& host_services;
+    const protocol::JobLayout& layout;
     /// The `@ref` of `uses`, as release_tag() gives it.
     std::string ref;
     expr::Value inputs;
@@ -80,7 +80,7 @@ bool predates_input(const workflow::Uses& uses, std::string_view input);
 /// own.
 void provide_repository(const Invocation& call);
 
-/// For a process of its own: like any action, it speaks in workflow commands on standard output. Returns the exit code.
+/// For a process of its own: like any action, it writes workflow commands to standard output. Returns the exit code.
 int run(const std::function<void()>& work);
 
 }  // namespace ciorch::builtin

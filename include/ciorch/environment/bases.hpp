@@ -9,7 +9,7 @@ namespace ciorch::environment {
 constexpr std::string_view base_home = "/home/runner";
 constexpr std::string_view base_tool_cache = "/opt/hostedtoolcache";
 
-/// Those that a base can be built of, such as 24.04.
+/// The releases that a base can be built of, such as 24.04.
 Strings ubuntu_versions();
 
 /// What a base is made from.
@@ -40,10 +40,10 @@ struct Base {
     Path downloads() const { return folder / "downloads"; }
     /// The layers stay while the descriptors are open. Empty when they are gone.
     std::vector<os::Fd> hold() const;
-    /// Those below all of a workflow's.
+    /// The default variables of a job, which a workflow's override.
     StringMap job_variables(const HostSettings& settings) const;
 
-    /// Of its source.
+    /// The name of its source.
     std::string name;
     /// Such as "ubuntu-24.04".
     std::string distribution;
@@ -54,7 +54,7 @@ struct Base {
     /// Whether its files belong to the subordinate ids, and its sudo is real.
     bool has_all_ids = false;
     bool has_apt = false;
-    /// Of its image.
+    /// The variables that its image sets.
     StringMap variables;
     /// The packages that it has got from the catalogue.
     Strings added;

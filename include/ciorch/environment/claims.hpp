@@ -13,7 +13,7 @@ struct Pinning {
     std::optional<unsigned> node;
 };
 
-/// What one job has of the machine, against the jobs of all ciorch processes on it. The system frees it when the last
+/// One job's locks on the machine's resources, which all ciorch processes respect. The system frees them when the last
 /// copy of its descriptors is closed. Whoever waits for something keeps newcomers from it, so nobody is starved.
 ///
 /// Take things in the order of these functions, which rules out a deadlock. They throw Error.
@@ -32,21 +32,21 @@ public:
                                const std::function<void(int)>& on_lock);
     /// Whole cores, of one node where that is possible.
     Pinning take_cores(const Resources& wanted);
-    /// Those that it has already are passed over.
+    /// Skips the ports that it holds already.
     void take_ports(Strings ports);
     /// Whether some job has it.
     static bool is_port_taken(const Path& locks, const std::string& port);
 
-    /// For all copies of the descriptors.
+    /// Frees all locks, also for other processes that hold copies of them.
     void release();
 
 private:
-    os::Fd try_to_lock(const std::string& name, os::LockMode mode = os::LockMode::exclusive) const;
-    os::Fd await_lock(const std::string& name, os::LockMode mode, const std::string& what) const;
+    os::FileLock try_to_lock(const std::string& name, os::LockMode mode = os::LockMode::exclusive) const;
+    os::FileLock await_lock(const std::string& name, os::LockMode mode, const std::string& what) const;
 
     const Path& locks_;
     Wait wait_;
-    std::vector<os::Fd> held_;
+    std::vector<os::FileLock> held_;
     Strings ports_;
 };
 

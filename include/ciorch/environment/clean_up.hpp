@@ -4,11 +4,11 @@
 
 namespace ciorch::environment {
 
-/// Undoes what the KeeperFolder of a job has recorded, and removes it. The job's processes must have ended. Returns
+/// Undoes what the SupervisorFolder of a job has recorded, and removes it. The job's processes must have ended. Returns
 /// whether all of it went; until then the job's folder is to stay, so that no other job gets its name.
-bool remove_keeper_folder(const Path& job_folder, const Folders& folders) noexcept;
+bool remove_supervisor_folder(const Path& job_folder, const Folders& folders) noexcept;
 
-/// Removes what jobs have left whose keepers died: containers, half-made environments and folders.
+/// Removes what jobs have left whose supervisors died: containers, half-made environments and folders.
 void remove_stale_work(const Folders& folders);
 
 /// A folder under `work` that the jobs who name it share. It stays while the descriptor is open, and then until

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ciorch/environment/host.hpp"
+#include "ciorch/environment/job_folder.hpp"
 #include "ciorch/os/sandbox.hpp"
 #include "ciorch/protocol/messages.hpp"
 
@@ -9,36 +9,38 @@ namespace ciorch::environment {
 /// micromamba, mamba or conda. Fails with how to get one.
 Result<Path> find_conda_tool();
 
-/// The conda environments of one job. What it knows is in the job's KeeperFolder, so forked copies agree.
+/// The conda environments of one job. What it knows is in the job's SupervisorFolder, so forked copies agree.
 class JobConda {
 public:
     /// The first three must outlive it. `secrets` gives the job's, with the values that its steps have masked so far.
-    JobConda(const HostSettings& settings, const protocol::Assignment& assignment, const protocol::Site& site,
+    JobConda(const HostSettings& settings, const protocol::Assignment& assignment, const protocol::JobLayout& layout,
              std::function<Strings()> secrets)
-        : settings_(settings), assignment_(assignment), site_(site), secrets_(std::move(secrets)) {}
+        : settings_(settings), assignment_(assignment), layout_(layout), secrets_(std::move(secrets)) {}
 
-    /// The folder that a sandbox or container must have KeeperFolder::conda_views() at.
+    /// The folder that a sandbox or container must have SupervisorFolder::conda_views() at.
     Path prefixes() const;
-    /// For Site::conda_downloads.
+    /// For JobLayout::conda_downloads.
     Path downloads() const;
 
     /// Gives the job an environment that is its own to change: a view in its `sandbox`, or else a copy. Asked again for
-    /// the same owner, it gives the same. `hold` gets descriptors that are to stay open until the job ends. A wish with
-    /// no owner is only to be read, and if it has no packages either, only asks about the machine. Throws Error.
-    protocol::CondaEnvironment provide(const protocol::CondaSpec& wish, bool wants_latest, const os::Sandbox* sandbox,
-                                       const std::function<void(int)>& hold) const;
+    /// the same owner, it gives the same. `hold` gets descriptors that are to stay open until the job ends. A
+    /// specification with no owner is only to be read, and if it has no packages either, only asks about the machine.
+    /// Throws Error.
+    protocol::CondaEnvironment provide(const protocol::CondaSpec& requested, bool wants_latest,
+                                       const os::Sandbox* sandbox, const std::function<void(int)>& hold) const;
 
     /// For when the job's processes have ended. Passes what its own conda downloaded on to the repository's later jobs,
     /// if it is trusted, and returns JobResult::environments.
     StringMap finish() const;
 
     /// The environments that are the job's own, outside its folders.
-    static std::vector<Path> copies_of(const KeeperFolder& own, const Folders& folders);
+    static std::vector<Path> copies_of(const SupervisorFolder& own, const Folders& folders);
     /// Of its record, all but what copies_of() and show_again() need.
-    static void remove_scratch(const KeeperFolder& own);
+    static void remove_scratch(const SupervisorFolder& own);
     /// Gives a new sandbox the views that the job had. They stay while the descriptors are open. Throws Error.
-    static std::vector<os::Fd> show_again(const KeeperFolder& own, const Folders& folders, const os::Sandbox& sandbox);
-    static void remove_remains(const KeeperFolder& own, const Folders& folders);
+    static std::vector<os::Fd> show_again(const SupervisorFolder& own, const Folders& folders,
+                                          const os::Sandbox& sandbox);
+    static void remove_copies(const SupervisorFolder& own, const Folders& folders);
 
 private:
     Strings secrets() const { return secrets_(); }
@@ -50,7 +52,7 @@ private:
 
     const HostSettings& settings_;
     const protocol::Assignment& assignment_;
-    const protocol::Site& site_;
+    const protocol::JobLayout& layout_;
     std::function<Strings()> secrets_;
 };
 

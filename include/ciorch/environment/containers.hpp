@@ -3,13 +3,13 @@
 #include "ciorch/base/resources.hpp"
 #include "ciorch/environment/claims.hpp"
 #include "ciorch/environment/container_engine.hpp"
-#include "ciorch/environment/host.hpp"
+#include "ciorch/environment/job_folder.hpp"
 #include "ciorch/os/sandbox.hpp"
 
 namespace ciorch::environment {
 
-/// What a job has been given of the machine.
-struct Share {
+/// The GPUs, CPUs and memory that a job has been given.
+struct Allocation {
     /// Unset when the machine's GPUs are not handed out.
     std::optional<std::vector<Gpu>> gpus;
     Pinning pinning;
@@ -41,10 +41,10 @@ BOOST_DESCRIBE_STRUCT(SavedContainer, (), (engine, image, options, volumes))
 class JobContainers {
 public:
     /// All three must outlive it.
-    JobContainers(const HostSettings& settings, const protocol::Site& site, const Share& share);
+    JobContainers(const HostSettings& settings, const protocol::JobLayout& layout, const Allocation& allocation);
 
     /// Starts the services, waits until they are healthy, and makes the job's container with `mounts`, to run
-    /// `ciorch inside job INBOX`. `source` gives the repository's files. Returns Site::containers.
+    /// `ciorch inside job INBOX`. `source` gives the repository's files. Returns JobLayout::containers.
     expr::Value set_up(const ContainerNeeds& needs, const std::vector<os::Mount>& mounts,
                        const std::function<Path()>& source) const;
 
@@ -71,15 +71,15 @@ public:
 private:
     ContainerEngine engine_for(const std::string& image_with_folder = {}) const;
     std::string obtain_image(const expr::Value& container, const std::function<Path()>& source) const;
-    Strings options_of(const expr::Value& container, bool takes_share) const;
-    Strings share_options(bool has_gpus, bool is_limited) const;
+    Strings options_of(const expr::Value& container, bool takes_allocation) const;
+    Strings allocation_options(bool has_gpus, bool is_limited) const;
     std::string create_job_container(const expr::Value& container, const std::vector<os::Mount>& mounts,
                                      const std::function<Path()>& source) const;
     std::string start_service(const std::string& name, const expr::Value& service, bool has_fixed_ports) const;
 
     const HostSettings& settings_;
-    const protocol::Site& site_;
-    const Share& share_;
+    const protocol::JobLayout& layout_;
+    const Allocation& allocation_;
     /// Of the network, and the start of the names of containers.
     std::string name_;
 };
@@ -95,7 +95,7 @@ BOOST_DESCRIBE_STRUCT(StepStart, (), (argv, env, inbox))
 
 constexpr std::string_view container_home = "/github/home";
 /// What `ciorch inside empty` empties, and `ciorch inside share` gives to the folder's owner.
-constexpr std::string_view remains_folder = "/__ciorch-remains";
+constexpr std::string_view cleanup_folder = "/__ciorch-cleanup";
 
 /// The start of a command that runs any program for glibc in one of these containers.
 Strings container_loader();

@@ -4,7 +4,7 @@
 
 namespace ciorch::environment {
 
-/// The files of a job that has ended: its folder, its KeeperFolder, and its copies of conda environments.
+/// The files of a job that has ended: its folder, its SupervisorFolder, and its copies of conda environments.
 std::vector<Path> folders_of_job(const Path& job_folder, const Folders& folders);
 
 /// What is kept of one failed cell, locked while this lives. All of it throws Error.
@@ -20,7 +20,7 @@ public:
     static bool has_files(const Folders& folders, const std::string& run, const std::string& cell);
     static void drop(const Folders& folders, const std::string& run, const std::string& cell);
 
-    /// For the caller's own words about it.
+    /// The file in which the caller describes the cell.
     Path description() const { return folder_ / "about.json"; }
     /// For JobContainers::save(). The image that it names goes with the cell.
     Path image_record() const { return folder_ / "image"; }
@@ -29,7 +29,7 @@ public:
     void take_files(const Path& job_folder) const;
     /// Drops all but the description.
     void discard_files() const;
-    /// Makes it whole. `outside` is the space that it takes in other places. `has_all_ids` is as in Base.
+    /// Marks it as complete. `outside` is the space that it takes in other places. `has_all_ids` is as in Base.
     void seal(std::uint64_t outside, bool has_all_ids) const;
     /// Undoes take_files() and seal(). The job's folder stays while the descriptor is open.
     os::Fd lend_files(const Path& job_folder) const;

@@ -20,7 +20,7 @@ struct Pod {
     static std::optional<Pod> own();
 
     std::uint64_t gpus = 0;
-    /// Site::containers
+    /// JobLayout::containers
     expr::Value containers;
 };
 BOOST_DESCRIBE_STRUCT(Pod, (), (gpus, containers))

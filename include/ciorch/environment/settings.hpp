@@ -16,6 +16,7 @@ struct Folders {
     /// Unless the options name another folder.
     Path bases;
 };
+BOOST_DESCRIBE_STRUCT(Folders, (), (work, tool_cache, environments, state, bases))
 
 /// What all jobs of one agent share.
 struct HostSettings {
@@ -32,7 +33,7 @@ struct HostSettings {
     bool keeps_changes_in_memory = false;
     /// Why sandboxes cannot have networks of their own here; empty when they can.
     std::string network_trouble;
-    /// They are those of one job, which is to have none of the user's passwords.
+    /// These settings are for one job from a fork, which must get none of the user's credentials.
     bool is_confined = false;
     /// An engine has given its GPUs to this agent alone, and may call those of others by the same ids.
     bool owns_gpus = false;
@@ -42,5 +43,8 @@ struct HostSettings {
     /// With no sandbox, until try_sandbox() says otherwise.
     static HostSettings of_this_process(Folders folders, protocol::EnvironmentOptions options);
 };
+BOOST_DESCRIBE_STRUCT(HostSettings, (),
+                      (folders, options, variables, name, architecture, locks, uses_sandbox, keeps_changes_in_memory,
+                       network_trouble, is_confined, owns_gpus))
 
 }  // namespace ciorch::environment

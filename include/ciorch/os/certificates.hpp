@@ -11,7 +11,7 @@ namespace ciorch::os {
 /// The file in which this distribution lists the certificate authorities that it trusts, private ones included.
 std::optional<Path> system_certificates();
 
-/// By which programs are told of further authorities.
+/// The variables that tell programs of further certificate authorities.
 inline constexpr std::array certificate_variables{"SSL_CERT_FILE",  "CURL_CA_BUNDLE",      "REQUESTS_CA_BUNDLE",
                                                   "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT"};
 

@@ -4,7 +4,7 @@
 
 namespace ciorch::os {
 
-/// As its maker names it, or else the architecture.
+/// The processor's model name, or else the architecture.
 std::string cpu_model();
 
 }  // namespace ciorch::os

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "ciorch/base/error.hpp"
 #include "ciorch/base/units.hpp"
 
 namespace ciorch::os {
@@ -32,6 +33,10 @@ private:
     int number_ = -1;
 };
 
+constexpr int standard_input = 0;
+constexpr int standard_output = 1;
+constexpr int standard_error = 2;
+
 struct Pipe {
     Fd read;
     Fd write;
@@ -55,7 +60,14 @@ std::vector<bool> wait_readable(std::span<const int> fds, std::optional<Duration
 
 /// The text for `errno`.
 std::string last_error();
-/// Throws `ATTEMPT: CAUSE`, as a TemporaryError when `code` tells of a lack of room or of a failing device.
+
+/// The machine is at fault, and not the work: it has run out of a resource, or a device fails.
+class MachineError : public TemporaryError {
+public:
+    using TemporaryError::TemporaryError;
+};
+
+/// Throws `ATTEMPT: CAUSE`, as a MachineError when `code` stands for one.
 [[noreturn]] void throw_system_error(int code, std::string_view attempt);
 
 }  // namespace ciorch::os

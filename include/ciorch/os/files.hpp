@@ -11,6 +11,7 @@
 
 #include "ciorch/base/error.hpp"
 #include "ciorch/os/fd.hpp"
+#include "ciorch/os/file_lock.hpp"
 
 namespace ciorch {
 using Path = std::filesystem::path;
@@ -65,10 +66,16 @@ struct Ownership {
 };
 /// Follows no symbolic link.
 std::optional<Ownership> ownership_of(const Path& path);
+/// Sets the owner, the group and the mode, as far as this process may.
+void set_ownership(const Path& path, const Ownership& ownership);
 /// False when `to` is taken, or `from` is gone, or the file system cannot promise to replace nothing.
 bool rename_to_new(const Path& from, const Path& to);
 /// Of any kind, pipes and terminals too.
 bool is_same_file(int fd, const Path& path);
+bool is_same_file(int first, int second);
+bool is_regular_file(int fd);
+/// Where an open file is now, with no symbolic link in the path.
+Path real_path_of(int fd);
 /// Sorted by name; empty for a folder that cannot be read.
 std::vector<Path> list_folder(const Path& folder);
 /// The same as bare names, in any order.
@@ -98,15 +105,5 @@ public:
 private:
     Path path_;
 };
-
-enum class LockMode : std::uint8_t { exclusive, shared };
-
-/// Locks a file or folder that exists, until the descriptor and its copies in forked processes are closed. The system
-/// frees the lock of a process that dies.
-Fd lock(const Path& path, LockMode mode);
-/// Gives no descriptor when the path is locked or gone.
-Fd try_lock(const Path& path, LockMode mode);
-/// Frees a lock for all copies of the descriptor.
-void unlock(int fd);
 
 }  // namespace ciorch::os

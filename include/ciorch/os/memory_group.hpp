@@ -15,7 +15,7 @@ public:
     ~MemoryGroup() { remove(folder_); }
 
     const Path& folder() const { return folder_; }
-    /// With the children that it has from now on. Throws Error.
+    /// Adds the process, and so all children that it starts from now on. Throws Error.
     void add(Pid pid) const;
     /// Whether the kernel has killed a process to hold the limit.
     bool has_killed() const;

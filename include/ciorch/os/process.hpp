@@ -9,6 +9,7 @@
 
 #include "ciorch/base/text.hpp"
 #include "ciorch/os/files.hpp"
+#include "ciorch/os/local_channel.hpp"
 
 namespace ciorch::os {
 
@@ -47,17 +48,27 @@ Pid spawn(const Command& command, Outputs outputs);
 Pid spawn(const Command& command, int input, Outputs outputs);
 /// The same for a function, which runs in a forked copy of this process and returns its exit code.
 Pid spawn(const std::function<int()>& body, Outputs outputs);
+/// Starts the command in a session of its own, which no terminal's signals reach. It gets `channel` through
+/// LocalChannel::from_parent(), and shares only this process's standard error. Throws Error.
+Pid spawn_detached(const Command& command, const LocalChannel& channel);
 ExitStatus wait_for(Pid pid);
 
 struct Captured {
     ExitStatus status;
     std::string output;
     std::string errors;
+    /// It was killed at its time limit. A caller that throws for that throws a TemporaryError.
+    bool has_timed_out = false;
 };
 
-/// Runs the command to its end. It shares this process's signals, unless it has a `limit`, past which it is killed.
-/// Throws Error when it cannot start.
-Captured capture(const Command& command, std::string_view input = {}, std::optional<Duration> limit = std::nullopt);
+/// Room for git's listing of two million files.
+constexpr std::size_t default_capture_limit = std::size_t{256} << 20U;
+
+/// Runs the command to its end. It shares this process's signals, unless it has a `time_limit`, past which it is
+/// killed. Throws Error when it cannot start, and kills it and throws when its two outputs together exceed
+/// `size_limit`.
+Captured capture(const Command& command, std::string_view input = {}, std::optional<Duration> time_limit = std::nullopt,
+                 std::size_t size_limit = default_capture_limit);
 
 /// The same with this process's outputs.
 ExitStatus run_attached(const Command& command);
@@ -74,16 +85,24 @@ bool signal_group(Pid leader, Signal signal);
 /// Runs `body` in a forked copy of this process, which must have one thread. The copy keeps only the standard
 /// descriptors and `kept`, and exits when `body` returns.
 Pid fork_process(const std::vector<int>& kept, const std::function<void()>& body);
+/// Makes this process lead a group of its own, all of which is killed when the pipe that `fd` reads loses its writer.
+void die_with_writer_of(int fd);
 /// Leaves the terminal's session, so that its signals no longer arrive, and lets go of standard input and output.
 void detach_from_terminal();
 
-/// Makes this process the parent of all its orphaned descendants, and tells when children end. One a process.
-class Reaper {
+/// All descendants of this process, including those that have left their group or lost their parent.
+///
+/// 1. Construct it before starting the children that it is to follow, in a process with one thread. Have one at a time.
+/// 2. Start children with spawn() or fork_process(), and ask them to stop with signal_group().
+/// 3. Call reap() whenever fd() is readable.
+/// 4. Call kill_descendants() at the end. The destructor kills nothing.
+class ProcessTree {
 public:
-    Reaper();
+    ProcessTree();
 
     /// Readable when reap() has something.
     int fd() const { return signals_.get(); }
+    /// The children that have ended since the last call, each once.
     std::vector<std::pair<Pid, ExitStatus>> reap();
     static bool has_children();
     /// Kills and reaps a child, unless it has been reaped.
@@ -95,10 +114,5 @@ public:
 private:
     Fd signals_;
 };
-
-/// Passes a descriptor, or none, with a number over a Unix socket. False when the peer is gone.
-bool send_descriptor(int socket, std::int64_t number, int fd);
-/// Empty when the peer is gone.
-std::optional<std::pair<std::int64_t, Fd>> receive_descriptor(int socket);
 
 }  // namespace ciorch::os

@@ -68,11 +68,17 @@ struct SandboxPlan {
     /// Runs inside before anything else, with root's rights over the files.
     std::function<void()> prepare;
 
+    /// Whether to check also that this machine can route the connections of a sandbox with a network of its own.
+    bool is_trial = false;
+
     bool is_privileged() const { return ids == Ids::own && is_real_root(); }
     Path files() const;
     /// What the sandbox has changed in `layers`, as a further layer. For a plan with no work folder.
     Path changes() const;
 };
+
+/// Computes once what each sandbox needs, for a process that will fork many that make one.
+void prepare_for_sandboxes();
 
 /// Whether a folder can be listed whole, and has few enough entries to mount each.
 bool can_join(const Path& folder);

@@ -15,6 +15,7 @@ public:
     /// False when it does not fit.
     [[nodiscard]] bool add(std::string_view text);
     Strings all() const;
+    bool empty() const;
 
 private:
     std::size_t capacity_;

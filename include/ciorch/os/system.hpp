@@ -1,5 +1,11 @@
 #pragma once
 
+// The platform: this process's variables and user, and what kind of machine it runs on.
+//
+// 1. Call prepare_process() first in main.
+// 2. Call take_environment_variable() before a second thread starts.
+// 3. The rest may be called at any time, from any thread.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,7 +15,7 @@
 
 namespace ciorch::os {
 
-/// Call first in main: writes to a closed pipe fail rather than kill, children can be waited for, the standard
+/// Afterwards writes to a closed pipe fail rather than kill, children can be waited for, the standard
 /// descriptors are open, and the limit on open files is as high as allowed.
 void prepare_process();
 
@@ -20,6 +26,19 @@ StringMap environment_variables();
 /// Empty when the variable is not set.
 std::string environment_variable(const char* name);
 
+/// Also erases it from this process, where other processes of the user could read it. Empty when it is not set.
+std::optional<std::string> take_environment_variable(const char* name);
+/// A shell command that prints the variables that it inherits, each followed by a null byte.
+std::string_view print_environment_command();
+
+struct Identity {
+    unsigned user = 0;
+    unsigned group = 0;
+};
+
+Identity own_identity();
+/// Lets all users read the files that this process makes from now on.
+void make_new_files_readable();
 std::string user_name();
 Path home_folder();
 std::string host_name();
@@ -29,9 +48,11 @@ std::string architecture();
 StringMap release(const Path& root = "/");
 /// Such as "debian-12".
 std::string distribution(const Path& root = "/");
-/// Those that this process may run on.
+/// The number of CPUs that this process may run on.
 unsigned cpu_count();
 std::uint64_t memory_bytes();
+/// A folder in memory that all users and services of the machine share.
+Path shared_memory_folder();
 
 /// Hexadecimal digits that nobody can guess, two for each of `bytes`.
 std::string random_hex(std::size_t bytes);

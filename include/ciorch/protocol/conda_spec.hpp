@@ -1,6 +1,6 @@
 #pragma once
 
-// What both a job and its keeper need to know of a CondaSpec.
+// What both a job and its supervisor need to know of a CondaSpec.
 
 #include <functional>
 
@@ -17,7 +17,7 @@ bool is_package_file(std::string_view location);
 /// Empty unless the location is a path or a `file:` URL.
 std::optional<Path> local_path_of(std::string_view location);
 
-/// Whether a job's variable may reach the keeper's solver: it chooses among packages, and names no file or program.
+/// Whether a job's variable may reach the supervisor's solver: it chooses among packages, and names no file or program.
 bool steers_solver(std::string_view variable);
 
 /// Throws Error.

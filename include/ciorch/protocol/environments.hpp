@@ -1,6 +1,6 @@
 #pragma once
 
-// What jobs run in and with.
+// Descriptions of the environments that jobs run in, and of what jobs ask to have added to them.
 
 #include <optional>
 
@@ -16,7 +16,7 @@ namespace ciorch::protocol {
 struct EnvironmentOptions {
     /// auto, sandbox or host
     std::string isolation;
-    /// Of the host, for sandboxes.
+    /// Paths of the host that sandboxes may read, may write, and do not see.
     Strings readable;
     Strings writable;
     Strings hidden;
@@ -26,7 +26,7 @@ struct EnvironmentOptions {
     bool denies_host_mounts = false;
     /// Whether all jobs get $CONDA, and not only those that mention it.
     bool provides_conda = false;
-    /// After which a specification is solved again.
+    /// The age in days after which a conda specification is solved again.
     std::optional<double> solve_days;
     /// What jobs for `ubuntu-*` run in: ubuntu, local, host, the absolute path of a tarball, or an image.
     std::string base;
@@ -49,10 +49,10 @@ BOOST_DESCRIBE_STRUCT(EnvironmentOptions, (),
 enum class Isolation : std::uint8_t { host, sandbox, base, container, pod };
 BOOST_DESCRIBE_ENUM(Isolation, host, sandbox, base, container, pod)
 
-/// A job's surroundings as its worker sees them.
-struct Site {
+/// A job's folders, variables and isolation, as its worker sees them.
+struct JobLayout {
     Isolation isolation = Isolation::host;
-    /// Of the machine.
+    /// The agent's name.
     std::string name;
     std::string architecture;
     /// Holds the next two, and the runner's own files.
@@ -73,7 +73,7 @@ struct Site {
     Strings loader;
     /// The DOCKER_HOST of ciorch itself, which steps do not inherit.
     std::string docker_host;
-    /// The job's own on the machine, which its KeeperFolder is named after.
+    /// The job's own on the machine, which its SupervisorFolder is named after.
     Path job_folder;
     /// The machine's folder that holds `folder` under its whole path; empty when the machine has it at that path.
     Path root;
@@ -84,7 +84,7 @@ struct Site {
     /// Where the job's own conda keeps what it downloads.
     Path own_conda_downloads() const { return folder / "_conda-packages"; }
 };
-BOOST_DESCRIBE_STRUCT(Site, (),
+BOOST_DESCRIBE_STRUCT(JobLayout, (),
                       (isolation, name, architecture, folder, workspace, temp, tool_cache, variables, containers,
                        provides_conda, can_share_checkout, conda_downloads, loader, docker_host, job_folder, root))
 
@@ -95,14 +95,14 @@ struct CondaSpec {
     Strings channels;
     /// The text of a .condarc that goes over the user's.
     std::string settings;
-    /// The job's that steer the solver.
+    /// The job's variables that affect the solver.
     StringMap variables;
-    /// Whom in the job it is for. Two owners never have one folder, whatever their packages.
+    /// The action or key of the job that asks for it. Two owners never have one folder, whatever their packages.
     std::string owner;
 };
 BOOST_DESCRIBE_STRUCT(CondaSpec, (), (packages, channels, settings, variables, owner))
 
-/// The job's own copy.
+/// A conda environment, as the job's own copy.
 struct CondaEnvironment {
     Path prefix;
     /// `URL#MD5`

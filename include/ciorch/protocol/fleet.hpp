@@ -21,7 +21,7 @@ constexpr std::string_view pool_path = "/api/v1/pools/connect";
 
 /// An agent's first message on each connection.
 struct Hello {
-    /// Its process made this up, and tells nobody else.
+    /// A random secret of the agent's process, by which the server recognises it when it reconnects.
     std::string key;
     std::string name;
     /// An encoded schedule::Machine.
@@ -33,12 +33,12 @@ struct Hello {
     bool runs_once = false;
     /// As in Condition.
     std::string problem;
-    /// Of its program. ciorch 0.1.0 tells none.
+    /// The version of the agent's program. ciorch 0.1.0 sends none.
     std::string version;
 };
 BOOST_DESCRIBE_STRUCT(Hello, (), (key, name, machine, jobs, is_draining, runs_once, problem, version))
 
-/// From an agent, whenever it changes.
+/// Whether an agent can run jobs. It sends this whenever that changes.
 struct Condition {
     /// Why no job would work there now, to follow its name; empty when one would.
     std::string problem;
@@ -84,7 +84,7 @@ BOOST_DESCRIBE_STRUCT(Stored, (), (positions))
 
 struct JobOrder {
     JobId job = 0;
-    /// One.
+    /// Exactly one frame.
     std::string frames;
 };
 BOOST_DESCRIBE_STRUCT(JobOrder, (), (job))

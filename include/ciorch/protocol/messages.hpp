@@ -33,7 +33,7 @@ struct Assignment {
     bool reads_event = true;
     /// Variables below those of the workflow.
     StringMap env;
-    /// To mask besides the secrets.
+    /// Values to mask besides the secrets.
     Strings masks;
     /// Globs for the names and `uses` of steps to skip.
     Strings skip_steps;
@@ -41,7 +41,7 @@ struct Assignment {
     std::string run;
     std::string cell;
     int attempt = 1;
-    /// What the cell's key says.
+    /// The matrix values that the cell's key lists.
     workflow::Pairs axes;
     /// `owner/repo@ref` of the file that holds the job; empty for the run's own repository.
     std::string origin;
@@ -51,9 +51,9 @@ struct Assignment {
     Resources resources;
     /// All of `runs-on`.
     Strings labels;
-    /// Those that would do, the scheduler's choice first. Unset when the machine's GPUs are not handed out.
+    /// The GPUs that suit the job, the scheduler's choice first. Unset when the machine's GPUs are not handed out.
     std::optional<std::vector<Gpu>> gpus;
-    /// To run in, unless the job has a container of its own.
+    /// The image to run in, unless the job has a container of its own.
     std::string image;
     /// The label that asks for a base, such as `ubuntu-latest`; empty for none.
     std::string base;

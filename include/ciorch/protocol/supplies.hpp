@@ -70,7 +70,7 @@ struct Artifact {
     /// Empty unless the name holds a secret. Only the run's own jobs, and trusted ones, may then be told `name`.
     std::string masked_name;
 
-    /// As all others see it.
+    /// A copy with `masked_name` as its name, for all other readers.
     Artifact masked() const;
 };
 BOOST_DESCRIBE_STRUCT(Artifact, (),
@@ -117,7 +117,7 @@ BOOST_DESCRIBE_STRUCT(Baseline, (), (run, description, table))
 constexpr std::string_view exact_run = "=";
 
 /// The one way in which a job reaches what the coordinator's side keeps: its source, actions, caches, artifacts and
-/// reports. It is called in the job's keeper and in processes forked from that, by one thread at a time, and throws
+/// reports. It is called in the job's supervisor and in processes forked from that, by one thread at a time, and throws
 /// Error.
 class Supplies {
 public:
@@ -134,7 +134,7 @@ public:
     /// A ref means one commit throughout a run and its reruns.
     virtual Fetched fetch(const std::string& repository, const std::string& ref) = 0;
 
-    /// To fill and hand to save_cache() or save_artifact(). Nothing remains of it otherwise.
+    /// An unnamed file to fill and hand to save_cache() or save_artifact(). It vanishes otherwise.
     virtual os::Fd new_file() = 0;
 
     /// The job's own branch goes first, and within a branch each key in turn: the whole key, then the newest entry that
@@ -153,9 +153,9 @@ public:
     virtual Artifact save_artifact(Artifact artifact, int file, IfNameTaken policy) = 0;
     virtual void delete_artifact(std::uint64_t id) = 0;
 
-    /// A question has one answer throughout a run.
+    /// The same query gets the same answer throughout a run.
     virtual Baseline find_baseline(const BaselineQuery& query) = 0;
-    /// Goes over an earlier one of the attempt.
+    /// Replaces an earlier report of that kind from the same attempt.
     virtual void save_report(ReportKind kind, int file) = 0;
 };
 

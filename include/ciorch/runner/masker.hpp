@@ -34,6 +34,9 @@ public:
     /// what may yet become part of a secret unless this is the `last` part. `covered` starts at 0 and belongs to the
     /// line.
     std::string mask_part(std::string& pending, std::size_t& covered, bool last) const;
+    /// Whether mask_part() would mask something in `pending`, which is left with the end that a later part may
+    /// complete.
+    bool occurs_in_part(std::string& pending) const;
 
 private:
     struct Span {

@@ -21,12 +21,12 @@ public:
     }
 
     protocol::JobResult run() override {
-        if (std::optional<os::Sandbox> none; job_.share.memory > 0) return run_in_child(job_, nullptr, none);
-        if (const auto& [cpus, node] = job_.share.pinning; !cpus.empty()) os::pin(cpus, node);
-        return run_job(job_.means, job_.agent);
+        if (std::optional<os::Sandbox> none; job_.allocation.memory > 0) return run_in_child(job_, nullptr, none);
+        if (const auto& [cpus, node] = job_.allocation.pinning; !cpus.empty()) os::pin(cpus, node);
+        return run_job(job_.runner_context, job_.agent);
     }
 
-    void save(Failure& /*failure*/, const environment::FailedCell& /*cell*/, std::uint64_t /*room*/) override {}
+    void save(SavedFailure& /*failure*/, const environment::FailedCell& /*cell*/, std::uint64_t /*room*/) override {}
 
 protected:
     const JobContext& job() const { return job_; }
@@ -45,10 +45,10 @@ public:
     }
 
     void prepare() override {
-        job().site.containers = pod_.containers;
+        job().layout.containers = pod_.containers;
         add_container_variables(job());
         name_own_gpus(job());
-        stand_in_for_sudo(job().site);
+        add_sudo_shim(job().layout);
     }
 
     protocol::JobResult run() override {

@@ -10,7 +10,7 @@ namespace {
 
 /// Besides the snapshot itself, its repository's objects, and a remote that is a folder of this machine.
 std::vector<Path> source_folders(const JobContext& job) {
-    const Path source = job.means.supplies.source();
+    const Path source = job.runner_context.supplies.source();
     if (source.empty()) return {};
     const git::Snapshot snapshot = git::Snapshot::open(source);
     std::vector<Path> folders = snapshot.all_folders();
@@ -43,34 +43,36 @@ int enter_saved_environment(const ShellContext& shell) {
 
 std::vector<os::Mount> prepare_state_mounts(const JobContext& job, os::Mount::Kind conda_access) {
     constexpr auto readable = os::Mount::Kind::readable;
-    const environment::KeeperFolder own(job.site.job_folder);
-    for (const Path& folder : {own.root, own.inbox(), own.conda_views(), job.site.conda_downloads})
+    const environment::SupervisorFolder own(job.layout.job_folder);
+    for (const Path& folder : {own.root, own.inbox(), own.conda_views(), job.layout.conda_downloads})
         os::make_folders(folder);
     std::vector<os::Mount> mounts{{readable, own.inbox()},
-                                  {conda_access, job.errands.conda.prefixes(), own.conda_views()},
-                                  {readable, job.site.conda_downloads}};
+                                  {conda_access, job.host_services.conda.prefixes(), own.conda_views()},
+                                  {readable, job.layout.conda_downloads}};
     for (Path& folder : source_folders(job)) mounts.push_back({readable, std::move(folder)});
     return mounts;
 }
 
 void set_up_containers(const JobContext& job, const std::vector<os::Mount>& mounts) {
     if (job.needs.empty()) return;
-    job.site.containers = expr::Value::from_json(job.log.preamble().perform("Set up containers", [&] {
-        return job.errands.containers.set_up(job.needs, mounts, [&] { return job.errands.source_files(); }).json();
+    job.layout.containers = expr::Value::from_json(job.log.setup().perform("Set up containers", [&] {
+        return job.host_services.containers.set_up(job.needs, mounts, [&] { return job.host_services.source_files(); })
+            .json();
     }));
-    job.claims.take_ports(service_ports(job.site));
+    job.claims.take_ports(service_ports(job.layout));
 }
 
-Strings service_ports(const protocol::Site& site) {
+Strings service_ports(const protocol::JobLayout& layout) {
     Strings ports;
-    for (const auto& [name, service] : site.containers["services"].members()) {
+    for (const auto& [name, service] : layout.containers["services"].members()) {
         for (const auto& [inside, outside] : service["ports"].members()) ports.push_back(outside.to_string());
     }
     return ports;
 }
 
 void name_own_gpus(const JobContext& job) {
-    if (job.share.gpus) job.site.variables["CUDA_VISIBLE_DEVICES"] = join(environment::ids_of(*job.share.gpus), ",");
+    if (job.allocation.gpus)
+        job.layout.variables["CUDA_VISIBLE_DEVICES"] = join(environment::ids_of(*job.allocation.gpus), ",");
 }
 
 std::string container_platform(const JobContext& job) {
@@ -79,7 +81,8 @@ std::string container_platform(const JobContext& job) {
 }
 
 void add_container_variables(const JobContext& job) {
-    for (const auto& [name, value] : job.needs.container["env"].members()) job.site.variables[name] = value.to_string();
+    for (const auto& [name, value] : job.needs.container["env"].members())
+        job.layout.variables[name] = value.to_string();
 }
 
 void fail_for_limit(const JobContext& job, protocol::JobResult& result, const std::string& cause) {
@@ -90,9 +93,10 @@ void fail_for_limit(const JobContext& job, protocol::JobResult& result, const st
 }
 
 void check_memory(const JobContext& job, protocol::JobResult& result, bool was_killed) {
-    if (job.share.memory > 0 && (was_killed || job.errands.containers.ran_out_of_memory()))
-        fail_for_limit(job, result,
-                       "out of memory: a process was killed at the job's limit of " + format_size(job.share.memory));
+    if (job.allocation.memory > 0 && (was_killed || job.host_services.containers.ran_out_of_memory()))
+        fail_for_limit(
+            job, result,
+            "out of memory: a process was killed at the job's limit of " + format_size(job.allocation.memory));
 }
 
 }  // namespace ciorch::agent

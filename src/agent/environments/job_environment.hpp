@@ -3,51 +3,53 @@
 #include "ciorch/environment/failed_cells.hpp"
 #include "ciorch/os/foreground.hpp"
 
-#include "../errands.hpp"
-#include "../failure.hpp"
-#include "../keeper_log.hpp"
+#include "../saved_failure.hpp"
 #include "../shell_start.hpp"
+#include "../supervisor_log.hpp"
+#include "../supervisor_services.hpp"
 
 namespace ciorch::agent {
 
-/// A job as its keeper has it, which an environment works with.
+/// The supervisor's state of one job, for its JobEnvironment.
 struct JobContext {
     const environment::HostSettings& settings;
     const protocol::Assignment& assignment;
-    /// The one in `means`. At first it is that of a job that runs directly on the machine.
-    protocol::Site& site;
-    const runner::Means& means;
-    const environment::Share& share;
+    /// The one in `runner_context`. At first it is that of a job that runs directly on the machine.
+    protocol::JobLayout& layout;
+    const runner::RunnerContext& runner_context;
+    const environment::Allocation& allocation;
     const environment::ContainerNeeds& needs;
     environment::Claims& claims;
-    Errands& errands;
-    KeeperLog& log;
-    protocol::Channel& agent;
-    /// As for Errands::serve_apart().
-    int shelf;
+    SupervisorServices& host_services;
+    SupervisorLog& log;
+    protocol::JobChannel& agent;
+    /// As for supervise_job().
+    const os::LocalChannel& lock_holder;
+    /// Set once a worker in another process may run steps. No failure is the agent's fault from then on.
+    bool& worker_has_started;
 };
 
 /// What a job runs in: the machine itself, a view of it, a base, a container or a pod. All of it throws Error.
 ///
 /// The calls come in this order, each at most once:
-/// 1. obtain(), before the job has its share of the machine.
+/// 1. obtain(), before the job has its allocation.
 /// 2. prepare(), once it has.
 /// 3. run(), unless the job has been cancelled.
 /// 4. save(), if the job has failed and is to be kept for a shell.
-/// The keeper then removes the job's containers and folders.
+/// The supervisor then removes the job's containers and folders.
 class JobEnvironment {
 public:
     virtual ~JobEnvironment() = default;
 
     /// Gets what jobs share, which may take minutes, and tells the record what the job will run in.
     virtual protocol::Platform obtain() = 0;
-    /// Starts the job's services, makes its folders, and makes the site that of the job's worker.
+    /// Starts the job's services, makes its folders, and makes the layout that of the job's worker.
     virtual void prepare() = 0;
     /// Runs the steps. When it returns, their processes on the machine are gone. A job that has passed one of its
     /// limits has failed.
     virtual protocol::JobResult run() = 0;
     /// Adds what it takes to make the environment again. It saves no image that is larger than `room`.
-    virtual void save(Failure& failure, const environment::FailedCell& cell, std::uint64_t room) = 0;
+    virtual void save(SavedFailure& failure, const environment::FailedCell& cell, std::uint64_t room) = 0;
 };
 
 /// The one that the job and the machine's settings call for. The context must outlive it.
@@ -56,8 +58,8 @@ std::unique_ptr<JobEnvironment> make_environment(const JobContext& job);
 /// A shell in a kept cell, whose files are where the job had them.
 struct ShellContext {
     const environment::HostSettings& settings;
-    const Failure& failure;
-    const environment::Share& share;
+    const SavedFailure& failure;
+    const environment::Allocation& allocation;
     const ShellStart& start;
     const os::Foreground& foreground;
 };

@@ -20,19 +20,19 @@ int enter_container(const ShellContext& shell);
 
 /// Makes what both a sandbox and a container have of ciorch's state, besides the job's folder.
 std::vector<os::Mount> prepare_state_mounts(const JobContext& job, os::Mount::Kind conda_access);
-/// The job's services, and with `mounts` its own container.
+/// Starts the job's services, and with `mounts` creates its own container.
 void set_up_containers(const JobContext& job, const std::vector<os::Mount>& mounts = {});
-/// The machine's, at which the job's services are published.
-Strings service_ports(const protocol::Site& site);
-/// For a job that sees the machine's numbers of devices.
+/// The machine's ports at which the job's services are published.
+Strings service_ports(const protocol::JobLayout& layout);
+/// Sets CUDA_VISIBLE_DEVICES, for a job that sees the devices under the machine's numbers.
 void name_own_gpus(const JobContext& job);
 /// These two are for a job with a `container`.
 std::string container_platform(const JobContext& job);
 void add_container_variables(const JobContext& job);
 
-/// Even when its steps have passed: one that does not notice a killed child has not done its work.
+/// Fails the job even if its steps have passed, since a step may not notice that a child of it was killed.
 void fail_for_limit(const JobContext& job, protocol::JobResult& result, const std::string& cause);
-/// Does so if a process was killed in the job's containers, or `was_killed` elsewhere.
+/// Calls fail_for_limit() if a process was killed for its memory in the job's containers, or `was_killed` elsewhere.
 void check_memory(const JobContext& job, protocol::JobResult& result, bool was_killed = false);
 
 /// Runs the job's worker in a child of this process, in the job's memory limit, and in a sandbox unless `plan` is null.

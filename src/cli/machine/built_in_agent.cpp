@@ -1,5 +1,5 @@
 // In the server's folder, agent.json has its settings and agent.log its messages. agent.lock is its standard output,
-// and so is locked while it lives. agent.pid holds its process id and its stamp, or "draining".
+// and so is locked while it lives. agent.pid holds its process id and its fingerprint, or "draining".
 
 #include "built_in_agent.hpp"
 
@@ -18,16 +18,16 @@ BuiltInAgent::BuiltInAgent(store::Home home, const std::optional<AgentSettings>&
     os::append_to_file(file(".lock"), "");
     if (settings) {
         store::write_record(file(".json"), *settings);
-        stamp_ =
+        fingerprint_ =
             sha256_hex(fmt::format("{} {}", json::write(*settings), os::modified_at(os::own_program_files().program)));
     }
     const Strings words = split(os::read_file(file(".pid")).value_or(""), ' ');
-    if (is_running() && words.back() != stamp_ && words.back() != "draining") {
+    if (is_running() && words.back() != fingerprint_ && words.back() != "draining") {
         print_log("the built-in agent of the last server has other settings, and drains first");
         signal();
         os::replace_file(file(".pid"), words.front() + " draining");
     }
-    look();
+    restart_if_ended();
 }
 
 Path BuiltInAgent::file(const char* extension) const {
@@ -48,10 +48,10 @@ void BuiltInAgent::stop() {
     signal();
 }
 
-void BuiltInAgent::look() {
-    if (stamp_.empty()) return;
-    timer_ = loop_.after(std::chrono::seconds(1), [this] { look(); });
-    const os::Fd lock = os::try_lock(file(".lock"), os::LockMode::exclusive);
+void BuiltInAgent::restart_if_ended() {
+    if (fingerprint_.empty()) return;
+    timer_ = loop_.after(std::chrono::seconds(1), [this] { restart_if_ended(); });
+    const os::FileLock lock = os::try_lock(file(".lock"), os::LockMode::exclusive);
     if (!lock) return;
     try {
         if (child_ == 0) {
@@ -59,7 +59,7 @@ void BuiltInAgent::look() {
             return;
         }
         const os::ExitStatus status = os::wait_for(std::exchange(child_, 0));
-        if (status.ok()) stamp_.clear();
+        if (status.ok()) fingerprint_.clear();
         const Strings lines = nonblank_lines(os::read_file(file(".log")).value_or(""));
         print_log(status.ok()
                       ? "the built-in agent has drained, and comes back with the next start"
@@ -77,7 +77,7 @@ void BuiltInAgent::start(const os::Fd& lock) {
     if (command.env.contains("CIORCH_HOME")) command.env["CIORCH_HOME"] = home_.state;
     os::remove_tree(file(".pid"));
     child_ = os::spawn(command, {lock.get(), os::create_file(file(".log")).get()});
-    os::replace_file(file(".pid"), fmt::format("{} {}", child_, stamp_));
+    os::replace_file(file(".pid"), fmt::format("{} {}", child_, fingerprint_));
 }
 
 }  // namespace ciorch::cli

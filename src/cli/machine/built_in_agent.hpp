@@ -11,7 +11,7 @@ namespace ciorch::cli {
 /// start the same, and else has it drain first.
 class BuiltInAgent {
 public:
-    /// With no `settings`, it only sees off one that is left. Throws Error.
+    /// With no `settings`, it only drains an agent that an earlier daemon has left. Throws Error.
     BuiltInAgent(store::Home home, const std::optional<AgentSettings>& settings, os::EventLoop& loop);
 
     bool is_running() const;
@@ -20,14 +20,14 @@ public:
 
 private:
     Path file(const char* extension) const;
-    void look();
+    void restart_if_ended();
     void start(const os::Fd& lock);
     void signal() const;
 
     store::Home home_;
     os::EventLoop& loop_;
-    /// Stands for the settings and the program; empty when none is wanted.
-    std::string stamp_;
+    /// A hash of the settings and the program; empty when no agent is wanted.
+    std::string fingerprint_;
     os::Pid child_ = 0;
     os::EventLoop::Handle timer_;
 };

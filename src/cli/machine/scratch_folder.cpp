@@ -12,7 +12,7 @@ ScratchFolder::ScratchFolder(const Path& parent, std::string_view prefix)
         if (!other.filename().native().starts_with(prefix) ||
             Duration(timestamp_now() - os::modified_at(other)) < least_age)
             continue;
-        if (const os::Fd lock = os::try_lock(other, os::LockMode::exclusive)) os::remove_tree(other);
+        if (const os::FileLock lock = os::try_lock(other, os::LockMode::exclusive)) os::remove_tree(other);
     }
 }
 

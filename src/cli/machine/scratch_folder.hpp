@@ -13,7 +13,7 @@ public:
 
 private:
     os::TemporaryFolder folder_;
-    os::Fd lock_;
+    os::FileLock lock_;
 };
 
 }  // namespace ciorch::cli

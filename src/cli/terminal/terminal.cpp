@@ -3,41 +3,38 @@
 #include <array>
 #include <cstdio>
 
-#include <unistd.h>
-
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/os/system.hpp"
 
-#include "spool.hpp"
+#include "background_writer.hpp"
 
 namespace ciorch::cli {
 namespace {
 
-std::optional<Spool> spool;
-bool errors_share_spool = false;
+std::optional<BackgroundWriter> writer;
+bool errors_share_writer = false;
 
 }  // namespace
 
 UnblockedOutput::UnblockedOutput(const Path& overflow_folder) {
-    std::error_code ignored;
-    if (std::filesystem::is_regular_file("/dev/stdout", ignored)) return;
-    spool.emplace(STDOUT_FILENO, overflow_folder);
-    errors_share_spool = os::is_same_file(STDOUT_FILENO, "/dev/stderr");
+    if (os::is_regular_file(os::standard_output)) return;
+    writer.emplace(os::standard_output, overflow_folder);
+    errors_share_writer = os::is_same_file(os::standard_output, os::standard_error);
 }
 
 UnblockedOutput::~UnblockedOutput() {
-    spool.reset();
+    writer.reset();
 }
 
 bool print(std::string_view text) {
-    if (!spool) return os::write_all(STDOUT_FILENO, text, "the output");
-    spool->write(text);
+    if (!writer) return os::write_all(os::standard_output, text, "the output");
+    writer->write(text);
     return true;
 }
 
 void print_error(std::string_view text) noexcept {
-    if (spool && errors_share_spool) {
-        spool->write(text);
+    if (writer && errors_share_writer) {
+        writer->write(text);
         return;
     }
     std::ignore = std::fwrite(text.data(), 1, text.size(), stderr);
@@ -56,7 +53,8 @@ void print_warning(std::string_view message) {
 }
 
 bool is_interactive() {
-    static const bool interactive = os::terminal_size(STDOUT_FILENO) && os::environment_variable("TERM") != "dumb";
+    static const bool interactive =
+        os::terminal_size(os::standard_output) && os::environment_variable("TERM") != "dumb";
     return interactive;
 }
 

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "ciorch/environment/scratch_files.hpp"
+#include "ciorch/environment/settings.hpp"
+
+namespace ciorch::environment {
+
+struct JobFolderRequest {
+    /// The same identity gets the same paths, unless they are in use, since caches and virtual environments hold
+    /// absolute paths.
+    std::string identity;
+    /// The workspace is named after it.
+    std::string repository;
+    /// Not that of any other living job of this agent.
+    std::size_t slot = 0;
+};
+
+/// The supervisor's files, beside a job's folder and out of the job's reach. It is made on first use. Its records tell
+/// how to clean up after a crash.
+struct SupervisorFolder {
+    static constexpr std::string_view extension = ".keeper";
+
+    explicit SupervisorFolder(const Path& job_folder) : root(job_folder.native() + std::string(extension)) {}
+
+    /// The job may read this one.
+    Path inbox() const { return root / "inbox"; }
+    Path sandbox() const { return root / "sandbox"; }
+    /// What a sandbox or container has in place of the folder of cached conda environments.
+    Path conda_views() const { return root / "views"; }
+    Path conda_record() const { return root / "conda"; }
+    Path container_record() const { return root / "containers"; }
+    /// Exists once a container action has had a process killed for its memory.
+    Path memory_kill_mark() const { return root / "out-of-memory"; }
+    Path cgroup_record() const { return root / "cgroup"; }
+
+    Path root;
+};
+
+/// Where the machine has a path of the job's folder, with no link in it. The job can put links in its folder, which the
+/// supervisor or an engine would follow. Throws Error when it is missing or leads out.
+Path checked_path(const protocol::JobLayout& layout, const Path& path);
+
+/// One job's folders on the host, which go with this object.
+///
+/// Making and removing folders and files is a third of what a short job costs. So those that a job leaves empty pass to
+/// the next job of its slot, under that job's names.
+class JobFolder {
+public:
+    JobFolder(const HostSettings& settings, const JobFolderRequest& request);
+    JobFolder(const JobFolder&) = delete;
+    JobFolder& operator=(const JobFolder&) = delete;
+    ~JobFolder();
+
+    /// For a job that runs directly on the host.
+    const protocol::JobLayout& layout() const { return layout_; }
+    ScratchFiles& files() { return files_; }
+
+private:
+    void claim_folder(std::string_view identity);
+    void fill_folder();
+    bool leave_to_next_job() const;
+
+    const Folders& folders_;
+    Path spare_folder_;
+    protocol::JobLayout layout_;
+    os::Fd claim_;
+    ScratchFiles files_;
+    /// Of the three folders, when they were handed out.
+    std::map<Path, std::optional<os::Ownership>> ownerships_;
+};
+
+}  // namespace ciorch::environment

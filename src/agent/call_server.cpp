@@ -1,0 +1,130 @@
+#include "ciorch/base/json_codec.hpp"
+#include "ciorch/os/process.hpp"
+#include "ciorch/workflow/uses.hpp"
+
+#include "calls.hpp"
+
+namespace ciorch::agent {
+namespace {
+
+using json::encode;
+
+class CallHandler {
+public:
+    CallHandler(os::LocalChannel::Message message, protocol::Supplies& supplies, SupervisorServices& host_services)
+        : request_(value_or_throw(json::parse(message.bytes))),
+          given_(std::move(message.fd)),
+          supplies_(supplies),
+          host_services_(host_services) {}
+
+    Json answer() {
+        const auto method = argument<std::string>(0);
+        if (auto result = answer_for_host(method)) return std::move(*result);
+        if (auto result = answer_for_sources(method)) return std::move(*result);
+        if (auto result = answer_for_files(method)) return std::move(*result);
+        throw Error("the supervisor has no method '{}'", printable(method));
+    }
+
+    os::Fd file;
+
+private:
+    template <class T = std::string>
+    T argument(std::size_t place) const {
+        return json::decode<T>(request_.at(place));
+    }
+
+    std::optional<Json> answer_for_host(const std::string& method) {
+        if (method == "provide_conda")
+            return encode(host_services_.provide_conda(argument<protocol::CondaSpec>(1), argument<bool>(2)));
+        if (method == "share_checkout")
+            return encode(host_services_.share_checkout(argument<builtin::CheckoutRequest>(1)));
+        if (method == "run_container") return host_services_.run_container(argument<protocol::ContainerStep>(1));
+        if (method == "stop_container") {
+            host_services_.stop_container(argument(1));
+        } else if (method == "add_secret") {
+            host_services_.secrets.add(argument(1));
+        } else if (method == "add_tool") {
+            host_services_.add_tool(argument(1));
+        } else if (method == "keep_cached_tool") {
+            host_services_.keep_cached_tool(argument(1), argument(2));
+        } else if (method == "print_service_logs") {
+            host_services_.print_service_logs();
+        } else {
+            return std::nullopt;
+        }
+        return Json();
+    }
+
+    std::optional<Json> answer_for_sources(const std::string& method) {
+        if (method == "source") return encode(supplies_.source());
+        if (method == "current_source") {
+            protocol::CurrentSource current = supplies_.current_source(argument(1), argument<Strings>(2));
+            file = std::move(current.shipment);
+            return encode(current);
+        }
+        if (method == "substitute") {
+            const auto folder = supplies_.substitute(argument(1));
+            return folder ? encode(host_services_.put_in_inbox(*folder)) : Json();
+        }
+        if (method != "fetch") return std::nullopt;
+        const auto uses = value_or_throw(workflow::Uses::parse(argument(1) + "@" + argument(2)));
+        protocol::Fetched fetched = supplies_.fetch(uses.repository, uses.ref);
+        fetched.folder = host_services_.put_in_inbox(fetched.folder);
+        return encode(fetched);
+    }
+
+    std::optional<Json> answer_for_files(const std::string& method) {
+        if (method == "cache_refusal") return supplies_.cache_refusal(argument<protocol::CacheEntry>(1));
+        if (method == "save_cache") return supplies_.save_cache(argument<protocol::CacheEntry>(1), given_.get());
+        if (method == "artifacts") return encode(supplies_.artifacts(argument(1), argument(2)));
+        if (method == "find_baseline") return encode(supplies_.find_baseline(argument<protocol::BaselineQuery>(1)));
+        if (method == "save_artifact")
+            return encode(supplies_.save_artifact(argument<protocol::Artifact>(1), given_.get(),
+                                                  argument<protocol::IfNameTaken>(2)));
+        if (method == "find_cache") {
+            auto hit = supplies_.find_cache(argument<Strings>(1), argument<Strings>(2));
+            if (hit) file = std::move(hit->content);
+            return hit ? encode(hit->entry) : Json();
+        }
+        if (method == "new_file") {
+            file = supplies_.new_file();
+        } else if (method == "open_artifact") {
+            file = supplies_.open_artifact(argument(1), argument<std::uint64_t>(2));
+        } else if (method == "save_report") {
+            supplies_.save_report(argument<protocol::ReportKind>(1), given_.get());
+        } else if (method == "delete_artifact") {
+            supplies_.delete_artifact(argument<std::uint64_t>(1));
+        } else {
+            return std::nullopt;
+        }
+        return Json();
+    }
+
+    Json request_;
+    os::Fd given_;
+    protocol::Supplies& supplies_;
+    SupervisorServices& host_services_;
+};
+
+}  // namespace
+
+void answer_call(const os::LocalChannel& connection, protocol::Supplies& supplies, SupervisorServices& host_services) {
+    std::vector<int> kept = host_services.descriptors();
+    kept.push_back(connection.fd());
+    os::fork_process(kept, [&] {
+        os::Fd cancel_pipe;
+        try {
+            cancel_pipe = connection.expect().fd;
+            os::die_with_writer_of(cancel_pipe.get());
+            const os::Fd output = connection.expect().fd;
+            os::redirect_outputs({output.get(), connection.expect().fd.get()});
+            CallHandler handler(connection.expect(), supplies, host_services);
+            const Json reply{{"result", handler.answer()}};
+            connection.send(json::dump(reply), handler.file.get());
+        } catch (const std::exception& error) {
+            connection.send(json::dump(Json{{"error", error.what()}}));
+        }
+    });
+}
+
+}  // namespace ciorch::agent

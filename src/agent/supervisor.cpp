@@ -1,0 +1,199 @@
+#include "supervisor.hpp"
+
+#include <algorithm>
+
+#include "ciorch/environment/clean_up.hpp"
+#include "ciorch/environment/limits.hpp"
+#include "ciorch/environment/pod.hpp"
+#include "ciorch/os/disk.hpp"
+#include "ciorch/os/user_ids.hpp"
+
+#include "masked_supplies.hpp"
+#include "save_failure.hpp"
+
+namespace ciorch::agent {
+namespace {
+
+environment::JobFolder make_job_folder(const environment::HostSettings& settings,
+                                       const protocol::Assignment& assignment, std::size_t slot) {
+    const expr::Value& github = assignment.contexts["github"];
+    const std::string& repository = github["repository"].string();
+    try {
+        return {settings, {join({repository, github["workflow"].string(), assignment.cell}, "\n"), repository, slot}};
+    } catch (const Error& error) {
+        throw os::MachineError("{}", error.what());
+    }
+}
+
+/// An error that another process has met, such as git or a base's build, has lost its type. So the disk is asked too.
+bool is_machine_at_fault(const std::exception& error, const environment::HostSettings& settings) {
+    return dynamic_cast<const os::MachineError*>(&error) != nullptr || !os::disk_problem(settings.folders.work).empty();
+}
+
+/// The packages of an earlier attempt are recorded without secrets. An environment is solved anew when one of its
+/// secrets is not known before the steps run.
+void reveal_environments(protocol::Assignment& assignment) {
+    if (assignment.environments.empty()) return;
+    const JobSecrets secrets(assignment);
+    for (auto& [key, packages] : assignment.environments) packages = secrets.reveal_in_name(packages);
+    std::erase_if(assignment.environments, [](const auto& each) { return JobSecrets::is_hidden_in(each.second); });
+}
+
+/// Takes one job through its phases.
+class JobSupervisor {
+public:
+    JobSupervisor(const SupervisorContext& launcher, const environment::HostSettings& settings,
+                  const protocol::Assignment& assignment, protocol::JobChannel& channel)
+        : launcher_(launcher),
+          settings_(settings),
+          assignment_(assignment),
+          channel_(channel),
+          folder_(make_job_folder(settings, assignment, launcher.slot)),
+          layout_(folder_.layout()),
+          supplies_(mask_supplies(launcher.supplies(assignment), secrets_)),
+          host_services_(settings, assignment, layout_, allocation_, *supplies_, secrets_),
+          claims_(settings.locks, [this](const std::string& what) { wait_for(what); }) {}
+
+    void supervise() {
+        protocol::JobResult result;
+        try {
+            result = run();
+        } catch (const std::exception& error) {
+            result = {Conclusion::cancelled};
+            if (!log_.is_cancelled()) {
+                log_.error(error.what());
+                result = {Conclusion::failure, log_.masked(error.what())};
+                result.is_agent_fault = !worker_has_started_ && is_machine_at_fault(error, settings_);
+            }
+            os::ProcessTree::kill_descendants();
+        }
+        result.environments = host_services_.conda.finish();
+        for (auto& [key, packages] : result.environments) packages = secrets_.hide_in_name(packages);
+        if (launcher_.settings.space_for_failures > 0) save_if_failed(result);
+        if (!remove_containers(layout_.job_folder, settings_.folders))
+            log_.warn(
+                "the job's containers are not removed, since the engine does not answer; the next run tries again");
+        // The result needs room to be recorded.
+        if (result.conclusion != Conclusion::success && environment::is_disk_low(layout_.job_folder)) remove_files();
+        claims_.release();
+        channel_.send(result);
+        channel_.flush();
+    }
+
+private:
+    protocol::JobResult run() {
+        const workflow::JobBody& body = *assignment_.body;
+        if (body.container.is_set() || body.services.is_set() || !assignment_.image.empty())
+            needs_ = log_.setup().evaluate_containers();
+        layout_.conda_downloads = host_services_.conda.downloads();
+        environment_ = make_environment(context_);
+        if (const protocol::Platform platform = environment_->obtain(); !platform.isolation.empty())
+            channel_.send(platform);
+        allocate();
+        log_.set_waiting(false);
+        environment_->prepare();
+        if (log_.is_cancelled()) return {Conclusion::cancelled};
+        log_.end_setup();
+        has_begun_ = true;
+        return environment_->run();
+    }
+
+    void remove_files() const {
+        environment::remove_supervisor_folder(layout_.job_folder, settings_.folders);
+        std::ranges::for_each(os::list_folder(layout_.job_folder), os::remove_tree_of_any_owner);
+    }
+
+    void save_if_failed(const protocol::JobResult& result) {
+        // A timeout arrives as a cancel, from a clock that started a little before this one.
+        constexpr Timestamp head_start = 1000;
+        const bool has_timed_out = result.conclusion == Conclusion::cancelled && assignment_.timeout > 0 &&
+                                   timestamp_now() - started_at_ + head_start >= assignment_.timeout;
+        if (!has_begun_ || (result.conclusion != Conclusion::failure && !has_timed_out)) {
+            if (assignment_.attempt > 1)  // what an earlier one has left
+                environment::FailedCell::drop(settings_.folders, assignment_.run, assignment_.cell);
+        } else if (const auto kept =
+                       save_failure(context_, *environment_, started_at_, launcher_.settings.space_for_failures);
+                   !kept) {
+            log_.warn("the workspace is not kept for 'ciorch shell': " + kept.error());
+        }
+    }
+
+    void wait_for(const std::string& what) {
+        log_.set_waiting(true);
+        log_.setup().wait_for(what);
+    }
+
+    void allocate() {
+        const Resources& wanted = assignment_.resources;
+        claims_.take_machine(wanted.exclusive);
+        if (!settings_.network_trouble.empty() && !needs_.has_container()) claims_.take_network();
+        if (assignment_.gpus && settings_.owns_gpus) {
+            allocation_.gpus = assignment_.gpus;
+            allocation_.gpus->resize(std::min<std::size_t>(wanted.gpus, allocation_.gpus->size()));
+        } else if (assignment_.gpus) {
+            allocation_.gpus = claims_.take_gpus(*assignment_.gpus, wanted.gpus,
+                                                 [&](int lock) { launcher_.lock_holder.send({}, lock); });
+        }
+        allocation_.pinning = claims_.take_cores(wanted);
+        allocation_.memory = wanted.memory;
+        // A pod has its ports to itself.
+        if (!environment::Pod::own()) claims_.take_ports(needs_.fixed_ports());
+    }
+
+    const SupervisorContext& launcher_;
+    const environment::HostSettings& settings_;
+    const protocol::Assignment& assignment_;
+    protocol::JobChannel& channel_;
+    environment::JobFolder folder_;
+    protocol::JobLayout layout_;
+    environment::Allocation allocation_;
+    JobSecrets secrets_{assignment_};
+    std::unique_ptr<protocol::Supplies> supplies_;
+    SupervisorServices host_services_;
+    environment::Claims claims_;
+    runner::RunnerContext runner_context_{assignment_,     layout_,
+                                          folder_.files(), *supplies_,
+                                          host_services_,  [this](std::string_view value) { secrets_.add(value); }};
+    SupervisorLog log_{runner_context_, secrets_, channel_};
+    environment::ContainerNeeds needs_;
+    bool worker_has_started_ = false;
+    JobContext context_{
+        settings_, assignment_,    layout_, runner_context_, allocation_,           needs_,
+        claims_,   host_services_, log_,    channel_,        launcher_.lock_holder, worker_has_started_};
+    std::unique_ptr<JobEnvironment> environment_;
+    Timestamp started_at_ = timestamp_now();
+    bool has_begun_ = false;
+};
+
+/// For a job from a fork.
+environment::HostSettings confined(environment::HostSettings settings) {
+    if (!settings.uses_sandbox) throw Error("a job from a fork needs a sandbox, and this agent has none");
+    settings.is_confined = true;
+    settings.options.readable.clear();
+    settings.options.writable.clear();
+    settings.options.denies_privileged = settings.options.denies_host_mounts = true;
+    return settings;
+}
+
+}  // namespace
+
+void supervise_job(const SupervisorContext& context, protocol::JobChannel& channel) {
+    const environment::HostSettings& settings = context.settings.host;
+    os::set_nonblocking(context.lock_holder.fd());  // nobody reads it
+    bool is_set_up = false;
+    try {
+        auto assignment = channel.await_assignment();
+        if (!assignment) return;
+        reveal_environments(*assignment);
+        const auto restricted = assignment->is_confined ? std::optional(confined(settings)) : std::nullopt;
+        JobSupervisor supervisor(context, restricted ? *restricted : settings, *assignment, channel);
+        is_set_up = true;
+        supervisor.supervise();
+    } catch (const std::exception& error) {
+        channel.send(protocol::JobResult{.reason = error.what(),
+                                         .is_agent_fault = !is_set_up && is_machine_at_fault(error, settings)});
+        channel.flush();
+    }
+}
+
+}  // namespace ciorch::agent

@@ -1,0 +1,156 @@
+// The root file system of a base, from a tarball or an image.
+
+#include "ciorch/environment/container_engine.hpp"
+#include "ciorch/expr/json.hpp"
+#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/system.hpp"
+#include "ciorch/os/trees.hpp"
+#include "ciorch/protocol/console.hpp"
+
+#include "../../images.hpp"
+#include "draft.hpp"
+
+namespace ciorch::environment {
+namespace {
+
+/// Both are relative to the draft.
+void unpack_tar(const Draft& draft, const Path& archive, const Path& folder) {
+    draft.run("tar",
+              R"(mkdir "$2"; tar --numeric-owner --anchored --exclude='./dev/*' --exclude='dev/*' -C "$2" -xpf "$1")",
+              {archive, folder});
+}
+
+bool is_real_folder(const Path& path) {
+    return std::filesystem::is_directory(std::filesystem::symlink_status(path));
+}
+
+/// A layer's names that start with `.wh.` say what goes from `target`, which is empty for a new folder. It follows no
+/// link, so that no layer reaches outside.
+void apply_removals(const Path& layer, const Path& target) {
+    constexpr std::string_view mark = ".wh.";
+    for (const auto& name : os::list_names(layer)) {
+        if (is_real_folder(layer / name))
+            apply_removals(layer / name, !target.empty() && is_real_folder(target / name) ? target / name : "");
+        if (!name.starts_with(mark)) continue;
+        os::remove_tree(layer / name);
+        for (const auto& old : os::list_names(target)) {
+            if (name == ".wh..wh..opq" || name.substr(mark.size()) == old) os::remove_tree(target / old);
+        }
+    }
+}
+
+void move_layer(const Path& layer, const Path& target) {
+    for (const auto& name : os::list_names(layer)) {
+        if (is_real_folder(layer / name) && is_real_folder(target / name)) {
+            std::filesystem::permissions(
+                target / name, std::filesystem::status(layer / name).permissions() | std::filesystem::perms::owner_all);
+            move_layer(layer / name, target / name);
+        } else {
+            os::remove_tree(target / name);
+            std::filesystem::rename(layer / name, target / name);
+        }
+    }
+}
+
+/// An OCI layout, or what `docker save` writes, unpacked in the draft's `image`.
+class ImageFolder {
+public:
+    explicit ImageFolder(const Draft& draft) : draft_(draft) {}
+
+    StringMap unpack() const {
+        const auto [config, layers] = os::exists(folder_ / "manifest.json") ? list_saved() : list_layout();
+        draft_.run("mkdir", "mkdir root", {});
+        for (const Path& layer : layers) {
+            unpack_tar(draft_, layer.lexically_relative(draft_.folder), "layer");
+            draft_.change([&] {
+                apply_removals(draft_.folder / "layer", draft_.root());
+                move_layer(draft_.folder / "layer", draft_.root());
+                os::remove_tree(draft_.folder / "layer");
+            });
+        }
+        StringMap variables;
+        const expr::Value about = read_json(config);
+        for (const expr::Value& each : about["config"]["Env"].items()) {
+            const std::size_t equals = each.string().find('=');
+            if (equals != std::string::npos)
+                variables[each.string().substr(0, equals)] = each.string().substr(equals + 1);
+        }
+        return variables;
+    }
+
+private:
+    static expr::Value read_json(const Path& file) {
+        const auto value = expr::parse_json(value_or_throw(os::read_file(file)));
+        if (!value) throw Error("the image's {} is not JSON", file.filename().string());
+        return *value;
+    }
+
+    Path member(const std::string& name) const { return os::resolve_in(folder_, name); }
+    Path blob(const expr::Value& descriptor) const {
+        return member("blobs/" + replace_all(descriptor["digest"].string(), ":", "/"));
+    }
+
+    std::pair<Path, std::vector<Path>> list_saved() const {
+        const expr::Value images = read_json(member("manifest.json"));
+        if (images.items().size() != 1)
+            throw Error("it holds {}, and not one", count_of(images.items().size(), "image"));
+        std::vector<Path> layers;
+        for (const expr::Value& layer : images.items()[0]["Layers"].items()) layers.push_back(member(layer.string()));
+        return {member(images.items()[0]["Config"].string()), layers};
+    }
+
+    std::pair<Path, std::vector<Path>> list_layout() const {
+        const std::string own = os::architecture() == "X64" ? "amd64" : os::architecture();
+        const auto suits = [&](const expr::Value& each) {
+            return each["platform"].is_null() || equals_ignoring_case(each["platform"]["architecture"].string(), own);
+        };
+        expr::Value manifest = read_json(member("index.json"));
+        for (int depth = 0; manifest["layers"].is_null(); ++depth) {
+            const auto found = std::ranges::find_if(manifest["manifests"].items(), suits);
+            if (found == manifest["manifests"].items().end() || depth > 3) throw Error("it has no image for {}", own);
+            manifest = read_json(blob(*found));
+        }
+        std::vector<Path> layers;
+        for (const expr::Value& layer : manifest["layers"].items()) layers.push_back(blob(layer));
+        return {blob(manifest["config"]), layers};
+    }
+
+    const Draft& draft_;
+    Path folder_ = draft_.folder / "image";
+};
+
+/// That is the draft's `archive`.
+StringMap import_archive(const Draft& draft) {
+    unpack_tar(draft, "archive", "root");
+    const bool is_image = os::exists(draft.root() / "oci-layout") || os::exists(draft.root() / "manifest.json");
+    if (!is_image) return {};
+    draft.run("mv", "rm archive; mv root image; chmod -R a+rX image", {});
+    return ImageFolder(draft).unpack();
+}
+
+}  // namespace
+
+StringMap import_file(const Draft& draft, const Path& file) {
+    protocol::info("Unpacking " + file.native());
+    if (!os::is_folder(file)) {
+        os::copy_content(value_or_throw(os::open_to_read(file)).get(), os::create_file(draft.folder / "archive").get(),
+                         "the base");
+        return import_archive(draft);
+    }
+    if (!os::exists(file / "oci-layout")) throw Error("it is a folder, and not the layout of an OCI image");
+    os::copy_tree(file, draft.folder / "image");
+    return ImageFolder(draft).unpack();
+}
+
+StringMap import_image(const Draft& draft, const std::string& image) {
+    const ContainerEngine engine = value_or_throw(ContainerEngine::find(draft.settings.options.engine));
+    if (image.starts_with('-')) throw Error("that is not the name of an image");
+    pull_image(engine, image, {}, draft.settings.folders, draft.folder);
+    protocol::info("Unpacking " + image);
+    // By its id, since a name with no tag stands for all of its tags.
+    engine.run(
+        {"save", "--output", draft.folder / "archive", engine.run({"image", "inspect", "--format", "{{.Id}}", image})});
+    return import_archive(draft);
+}
+
+}  // namespace ciorch::environment

@@ -1,0 +1,196 @@
+#include "ciorch/os/files.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <tuple>
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace ciorch::os {
+namespace {
+
+Fd open_to_write(const Path& path, int flags) {
+    Fd fd(open(path.c_str(), flags | O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    if (!fd) throw_system_error(errno, fmt::format("cannot write {}", path.string()));
+    return fd;
+}
+
+bool remove_entry(int parent, const char* name, bool known_folder) noexcept {
+    if (!known_folder) {
+        if (unlinkat(parent, name, 0) == 0 || errno == ENOENT) return true;
+        if (errno != EISDIR && errno != EPERM) return false;
+    }
+    if (unlinkat(parent, name, AT_REMOVEDIR) == 0) return true;
+    struct stat status{};
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(status.st_mode)) return false;
+    if ((status.st_mode & S_IRWXU) != S_IRWXU) fchmodat(parent, name, S_IRWXU, 0);
+    const int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR* folder = fd < 0 ? nullptr : fdopendir(fd);
+    if (folder == nullptr) return false;
+    while (const dirent* entry = readdir(folder)) {
+        const std::string_view child = entry->d_name;
+        if (child != "." && child != "..") remove_entry(fd, entry->d_name, entry->d_type == DT_DIR);
+    }
+    closedir(folder);
+    return unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+}  // namespace
+
+Result<Fd> open_to_read(const Path& path) {
+    Fd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    struct stat status{};
+    if (!fd || fstat(fd.get(), &status) != 0) return failed("cannot read {}: {}", path.string(), last_error());
+    if (S_ISDIR(status.st_mode)) return failed("cannot read {}: it is a folder", path.string());
+    return fd;
+}
+
+Fd create_file(const Path& path) {
+    return open_to_write(path, O_TRUNC);
+}
+
+Result<std::string> read_file(const Path& path, std::size_t limit) {
+    const auto fd = open_to_read(path);
+    if (!fd) return std::unexpected(fd.error());
+    std::string bytes;
+    std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    while (bytes.size() < limit) {
+        const auto count = read_some(fd->get(), buffer).value_or(0);
+        if (count == 0) break;
+        bytes.append(buffer.data(), std::min(count, limit - bytes.size()));
+    }
+    return bytes;
+}
+
+void read_pieces(int fd, const std::function<void(std::string_view)>& consume) {
+    std::array<char, 65536> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    while (const auto count = read_some(fd, buffer).value_or(0)) consume({buffer.data(), count});
+}
+
+void write_file(const Path& path, std::string_view bytes) {
+    write_all(create_file(path).get(), bytes, path.native());
+}
+
+void append_to_file(const Path& path, std::string_view bytes) {
+    write_all(open_to_write(path, O_APPEND).get(), bytes, path.native());
+}
+
+void rewind(int fd) {
+    lseek(fd, 0, SEEK_SET);
+}
+
+void flush_to_disk(int fd, std::string_view what) {
+    if (fdatasync(fd) != 0) throw_system_error(errno, fmt::format("cannot write {}", what));
+}
+
+std::uint64_t size_of(int fd) {
+    struct stat status{};
+    return fstat(fd, &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+}
+
+Timestamp modified_at(const Path& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) return 0;
+    return (Timestamp{status.st_mtim.tv_sec} * 1000) + (status.st_mtim.tv_nsec / 1'000'000);
+}
+
+void touch(const Path& path) {
+    utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+}
+
+std::uint64_t size_of(const Path& path) {
+    struct stat status{};
+    return stat(path.c_str(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+}
+
+bool exists(const Path& path) {
+    return access(path.c_str(), F_OK) == 0;
+}
+
+bool is_folder(const Path& path) {
+    std::error_code ignored;
+    return std::filesystem::is_directory(path, ignored);
+}
+
+std::optional<std::uint64_t> plain_file_size(const std::string& path) {
+    static const uid_t user = geteuid();
+    struct stat status{};
+    constexpr mode_t usable = S_IRUSR | S_IWUSR;
+    const bool is_plain = lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1 &&
+                          status.st_uid == user && (status.st_mode & usable) == usable;
+    return is_plain ? std::optional<std::uint64_t>(status.st_size) : std::nullopt;
+}
+
+bool is_same_file(int fd, const Path& path) {
+    struct stat first{};
+    struct stat second{};
+    return fstat(fd, &first) == 0 && stat(path.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+std::vector<Path> list_folder(const Path& folder) {
+    std::vector<std::string> names = list_names(folder);
+    std::ranges::sort(names);
+    std::vector<Path> entries;
+    entries.reserve(names.size());
+    for (const auto& name : names) entries.push_back(folder / name);
+    return entries;
+}
+
+void make_folders(const Path& path) {
+    if (mkdir(path.c_str(), 0777) == 0) return;
+    std::error_code problem;
+    std::filesystem::create_directories(path, problem);
+    if (problem) throw_system_error(problem.value(), "cannot make the folder " + path.string());
+}
+
+bool make_new_folder(const Path& path) {
+    if (mkdir(path.c_str(), 0777) == 0) return true;
+    if (errno != EEXIST) throw_system_error(errno, fmt::format("cannot make the folder {}", path.string()));
+    return false;
+}
+
+Path make_unique_folder(const Path& parent, std::string_view prefix) {
+    const std::string pattern = (parent / prefix).string() + "XXXXXX";
+    std::string name = pattern;
+    if (mkdtemp(name.data()) != nullptr) return name;
+    make_folders(parent);
+    name = pattern;
+    if (mkdtemp(name.data()) == nullptr)
+        throw_system_error(errno, fmt::format("cannot make a folder in {}", parent.string()));
+    return name;
+}
+
+bool remove_tree(const Path& path) noexcept {
+    return remove_entry(AT_FDCWD, path.c_str(), false);
+}
+
+bool is_within(const Path& path, const Path& folder) {
+    const Path relative = path.lexically_normal().lexically_relative(folder.lexically_normal());
+    return !relative.empty() && *relative.begin() != "..";
+}
+
+bool is_same_file(int first, int second) {
+    struct stat one{};
+    struct stat other{};
+    return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+bool is_regular_file(int fd) {
+    struct stat status{};
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+void set_ownership(const Path& path, const Ownership& ownership) {
+    std::ignore = lchown(path.c_str(), ownership.user, ownership.group);
+    chmod(path.c_str(), ownership.mode);
+}
+
+}  // namespace ciorch::os

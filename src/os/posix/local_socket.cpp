@@ -1,0 +1,45 @@
+#include "ciorch/os/local_socket.hpp"
+
+#include <array>
+#include <csignal>
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "native.hpp"
+
+namespace ciorch::os {
+namespace {
+
+/// An address holds 107 bytes, so the folder is named by a descriptor.
+Fd open_socket(const Path& path, int (*attach)(int, const sockaddr*, socklen_t)) {
+    const Fd folder = open_folder_handle(path.parent_path());
+    sockaddr_un address{.sun_family = AF_UNIX};
+    fmt::format("{}/{}", descriptor_path(folder.get()), path.filename().native())
+        .copy(address.sun_path, sizeof address.sun_path - 1);
+    Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (!folder || !fd || attach(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+        throw Error("cannot use the socket {}: {}", path.string(), last_error());
+    return fd;
+}
+
+}  // namespace
+
+Fd listen_at(const Path& path) {
+    Fd fd = open_socket(path, bind);
+    if (chmod(path.c_str(), 0666) != 0 || listen(fd.get(), SOMAXCONN) != 0)
+        throw Error("cannot listen at {}: {}", path.string(), last_error());
+    return fd;
+}
+
+Fd connect_to(const Path& path) {
+    return open_socket(path, connect);
+}
+
+Fd accept_from(int listener) {
+    return Fd(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+}
+
+}  // namespace ciorch::os

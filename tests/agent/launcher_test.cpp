@@ -1,0 +1,126 @@
+#include "ciorch/agent/launcher.hpp"
+
+#include "ciorch/agent/local_agent.hpp"
+
+#include "support/project.hpp"
+
+using namespace ciorch;
+using namespace ciorch::test;
+
+namespace {
+
+/// An agent in this process, whose jobs have no steps.
+class BareAgent {
+public:
+    explicit BareAgent(const Project& project, const Strings& program = {CIORCH_PROGRAM}, bool uses_sandbox = false)
+        : launcher_(settings_of(project, uses_sandbox), {project.state(), project.state(), "http://127.0.0.1:1"}, 0,
+                    program) {}
+
+    protocol::JobResult run(protocol::Assignment assignment = {}) {
+        assignment.body = std::make_shared<workflow::JobBody>();
+        assignment.reads_event = false;
+        std::optional<protocol::JobResult> result;
+        agent_.on_event([&](protocol::JobId, const protocol::JobEvent& event) {
+            if (const auto* last = std::get_if<protocol::JobResult>(&event)) result = *last;
+        });
+        agent_.send(1, assignment);
+        loop_.run_until([&] { return result.has_value(); });
+        return result.value_or(protocol::JobResult());
+    }
+
+private:
+    static environment::HostSettings settings_of(const Project& project, bool uses_sandbox) {
+        const Path state = project.state();
+        auto settings = environment::HostSettings::of_this_process(
+            {state / "work", state / "tools", state / "environments"}, {.engine = "/bin/false"});
+        settings.locks = state / "locks";
+        settings.uses_sandbox = uses_sandbox;
+        return settings;
+    }
+
+    os::EventLoop loop_;
+    agent::Launcher launcher_;
+    agent::LocalAgent agent_{launcher_, loop_};
+};
+
+}  // namespace
+
+TEST_CASE("a job whose folder cannot be made is the agent's fault") {
+    const Project project;
+    BareAgent agent(project);
+    const Path work = project.state() / "work";
+    // This job waits for nothing but the launcher's first clean-up, and leaves no folder.
+    const protocol::JobResult refused = agent.run({.is_confined = true});
+    CHECK_THAT(refused.reason, has("needs a sandbox"));
+    CHECK(!refused.is_agent_fault);
+    std::filesystem::rename(work, project.state() / "moved");
+    const protocol::JobResult result = agent.run();
+    CHECK(result.conclusion == Conclusion::failure);
+    CHECK(result.is_agent_fault);
+    std::filesystem::rename(project.state() / "moved", work);
+    CHECK(agent.run().conclusion == Conclusion::success);
+}
+
+TEST_CASE("a job whose container cannot be made is not the agent's fault") {
+    const Project project;
+    const protocol::JobResult result = BareAgent(project).run({.image = "no such image"});
+    CHECK(result.conclusion == Conclusion::failure);
+    CHECK(!result.is_agent_fault);
+}
+
+TEST_CASE("a job whose sandbox cannot be made is the agent's fault") {
+    if (!has_back_end(has_sandbox(), "sandbox")) return;
+    const Project project;
+    const std::string script = R"(echo 0 > /proc/sys/user/max_mnt_namespaces && exec "$0" "$@")";
+    const protocol::JobResult result =
+        BareAgent(project, {"unshare", "-Ur", "sh", "-c", script, CIORCH_PROGRAM}, true).run();
+    CHECK_THAT(result.reason, has("namespaces"));
+    CHECK(result.is_agent_fault);
+}
+
+TEST_CASE("a launcher that is gone is the agent's fault, and is started again") {
+    const Project project;
+    const std::string script =
+        fmt::format(R"(test -e {} && exec "$0" "$@")", shell_quoted((project.out() / "works").native()));
+    BareAgent agent(project, {"sh", "-c", script, CIORCH_PROGRAM});
+    const protocol::JobResult result = agent.run();
+    CHECK_THAT(result.reason, has("launcher process is gone"));
+    CHECK(result.is_agent_fault);
+    os::write_file(project.out() / "works", "");
+    CHECK(agent.run().conclusion == Conclusion::success);
+}
+
+TEST_CASE("jobs run when their supervisors are started by exec alone") {
+    const Setting setting = GENERATE(Setting::host, Setting::sandbox);
+    if (!allows(setting)) return;
+    Project project(setting);
+    project.env()["CIORCH_START_JOBS"] = "exec";
+    const Done done = project.run(with_jobs(R"(
+        first:
+          runs-on: self-hosted
+          steps:
+            - run: echo made > file; tr '\0' ' ' < /proc/$PPID/cmdline > "$OUT/parent"
+            - uses: actions/upload-artifact@v4
+              with: {name: made, path: file}
+        second:
+          needs: first
+          runs-on: self-hosted
+          steps:
+            - uses: actions/download-artifact@v4
+              with: {name: made}
+            - run: cp file "$OUT/file"
+    )"));
+    CHECK_EXIT(done, 0);
+    CHECK(project.read("file") == "made");
+    if (setting == Setting::host) CHECK_THAT(project.read("parent"), has("inside supervisor"));
+}
+
+TEST_CASE("a job's processes have neither the command line nor the token of ciorch") {
+    Project project(Setting::host);
+    project.env()["CIORCH_TOKEN"] = "token-of-the-user";
+    const Done done =
+        project.run(with_steps(R"(- run: cat /proc/$PPID/cmdline /proc/$PPID/environ | tr '\0' ' ' > "$OUT/parent")"),
+                    {"--secret", "UNUSED=secret-argument"});
+    CHECK_EXIT(done, 0);
+    CHECK_THAT(project.read("parent"), has("inside launcher") && !has("secret-argument") && !has("token-of-the-user"));
+}
