@@ -30,9 +30,9 @@ bool holds_in_child(const std::function<bool()>& check) {
 TEST_CASE("a ProcessTree reports ended children, and kills descendants that have lost their parent") {
     CHECK(holds_in_child([] {
         os::ProcessTree tree;
+        const os::Pid spared = os::spawn(shell_command("exec sleep 100"), {os::standard_error, os::standard_error});
         os::Pipe output = os::make_pipe();
         const os::Outputs outputs{output.write.get(), output.write.get()};
-        const os::Pid spared = os::spawn(shell_command("exec sleep 100"), {os::standard_error, os::standard_error});
         const os::Pid parent = os::spawn(shell_command("setsid sleep 100 & exit 3"), outputs);
         output.write.close();
         std::map<os::Pid, os::ExitStatus> ended;
@@ -43,7 +43,9 @@ TEST_CASE("a ProcessTree reports ended children, and kills descendants that have
             }
             return ended.at(pid);
         };
-        const auto orphan_is_gone = [&] { return os::wait_readable(std::array{output.read.get()}, Duration(0))[0]; };
+        const auto orphan_is_gone = [&]() -> bool {
+            return os::wait_readable(std::array{output.read.get()}, Duration(0))[0];
+        };
         return await_end(parent).code == 3 && !orphan_is_gone() && os::ProcessTree::kill_descendants({spared}) == 0 &&
                orphan_is_gone() && os::signal_group(spared, os::Signal::terminate) && await_end(spared).signal != 0 &&
                !os::ProcessTree::has_children();
