@@ -27,7 +27,7 @@ private:
         os::TimedExecutor::Handle handle;
     };
 
-    void wind(protocol::JobId job, Timer& timer);
+    void arm(protocol::JobId job, Timer& timer);
 
     os::TimedExecutor& loop_;
     Stop stop_;
