@@ -14,7 +14,7 @@
 
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/net/client.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/protocol/fleet.hpp"
 #include "ciorch/protocol/frames.hpp"
 #include "ciorch/schedule/machine.hpp"
@@ -41,7 +41,7 @@ public:
         for (std::size_t index = 0; index < count; ++index) {
             const auto socket =
                 client.open_socket(fmt::format("{}?protocol={}", protocol::fleet_path, protocol::version));
-            if (!socket) give_up(socket.error().complaint());
+            if (!socket) give_up(socket.error().error_message());
             send(*socket, protocol::Hello{os::random_hex(32), fmt::format("agent-{}", index), json::encode(machine)});
             std::thread([this, its = *socket] { listen(its); }).detach();
         }
@@ -85,7 +85,8 @@ private:
     void listen(const Socket& socket) {
         while (const auto bytes = socket->receive()) {
             const protocol::ServerMessage message = protocol::read_server_message(*bytes);
-            if (const auto* farewell = std::get_if<protocol::Farewell>(&message)) give_up(farewell->reason);
+            if (const auto* disconnect_notice = std::get_if<protocol::DisconnectNotice>(&message))
+                give_up(disconnect_notice->reason);
             if (std::holds_alternative<protocol::Stored>(message)) continue;
             const std::scoped_lock lock(mutex_);
             if (std::holds_alternative<protocol::Welcome>(message)) ++welcomed_;

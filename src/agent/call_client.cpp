@@ -45,7 +45,7 @@ private:
     Path socket_;
 };
 
-class RemoteSupplies : public protocol::Supplies, private CallClient {
+class RemoteStorage : public protocol::JobStorage, private CallClient {
 public:
     using CallClient::CallClient;
 
@@ -54,7 +54,7 @@ public:
     protocol::CurrentSource current_source(const std::string& wanted, const Strings& known) override {
         Reply reply = call_with(-1, "current_source", wanted, known);
         auto current = decode<protocol::CurrentSource>(reply.result);
-        current.shipment = std::move(reply.file);
+        current.transfer = std::move(reply.file);
         return current;
     }
 
@@ -128,8 +128,8 @@ public:
 
 }  // namespace
 
-std::unique_ptr<protocol::Supplies> remote_supplies(const Path& inbox) {
-    return std::make_unique<RemoteSupplies>(inbox);
+std::unique_ptr<protocol::JobStorage> remote_storage(const Path& inbox) {
+    return std::make_unique<RemoteStorage>(inbox);
 }
 
 void send_secret(const Path& inbox, std::string_view value) {

@@ -11,10 +11,10 @@ using json::encode;
 
 class CallHandler {
 public:
-    CallHandler(os::LocalChannel::Message message, protocol::Supplies& supplies, SupervisorServices& host_services)
+    CallHandler(os::LocalChannel::Message message, protocol::JobStorage& storage, SupervisorServices& host_services)
         : request_(value_or_throw(json::parse(message.bytes))),
           given_(std::move(message.fd)),
-          supplies_(supplies),
+          storage_(storage),
           host_services_(host_services) {}
 
     Json answer() {
@@ -56,44 +56,44 @@ private:
     }
 
     std::optional<Json> answer_for_sources(const std::string& method) {
-        if (method == "source") return encode(supplies_.source());
+        if (method == "source") return encode(storage_.source());
         if (method == "current_source") {
-            protocol::CurrentSource current = supplies_.current_source(argument(1), argument<Strings>(2));
-            file = std::move(current.shipment);
+            protocol::CurrentSource current = storage_.current_source(argument(1), argument<Strings>(2));
+            file = std::move(current.transfer);
             return encode(current);
         }
         if (method == "substitute") {
-            const auto folder = supplies_.substitute(argument(1));
+            const auto folder = storage_.substitute(argument(1));
             return folder ? encode(host_services_.put_in_inbox(*folder)) : Json();
         }
         if (method != "fetch") return std::nullopt;
         const auto uses = value_or_throw(workflow::Uses::parse(argument(1) + "@" + argument(2)));
-        protocol::Fetched fetched = supplies_.fetch(uses.repository, uses.ref);
+        protocol::Fetched fetched = storage_.fetch(uses.repository, uses.ref);
         fetched.folder = host_services_.put_in_inbox(fetched.folder);
         return encode(fetched);
     }
 
     std::optional<Json> answer_for_files(const std::string& method) {
-        if (method == "cache_refusal") return supplies_.cache_refusal(argument<protocol::CacheEntry>(1));
-        if (method == "save_cache") return supplies_.save_cache(argument<protocol::CacheEntry>(1), given_.get());
-        if (method == "artifacts") return encode(supplies_.artifacts(argument(1), argument(2)));
-        if (method == "find_baseline") return encode(supplies_.find_baseline(argument<protocol::BaselineQuery>(1)));
+        if (method == "cache_refusal") return storage_.cache_refusal(argument<protocol::CacheEntry>(1));
+        if (method == "save_cache") return storage_.save_cache(argument<protocol::CacheEntry>(1), given_.get());
+        if (method == "artifacts") return encode(storage_.artifacts(argument(1), argument(2)));
+        if (method == "find_baseline") return encode(storage_.find_baseline(argument<protocol::BaselineQuery>(1)));
         if (method == "save_artifact")
-            return encode(supplies_.save_artifact(argument<protocol::Artifact>(1), given_.get(),
-                                                  argument<protocol::IfNameTaken>(2)));
+            return encode(storage_.save_artifact(argument<protocol::Artifact>(1), given_.get(),
+                                                 argument<protocol::IfNameTaken>(2)));
         if (method == "find_cache") {
-            auto hit = supplies_.find_cache(argument<Strings>(1), argument<Strings>(2));
+            auto hit = storage_.find_cache(argument<Strings>(1), argument<Strings>(2));
             if (hit) file = std::move(hit->content);
             return hit ? encode(hit->entry) : Json();
         }
         if (method == "new_file") {
-            file = supplies_.new_file();
+            file = storage_.new_file();
         } else if (method == "open_artifact") {
-            file = supplies_.open_artifact(argument(1), argument<std::uint64_t>(2));
+            file = storage_.open_artifact(argument(1), argument<std::uint64_t>(2));
         } else if (method == "save_report") {
-            supplies_.save_report(argument<protocol::ReportKind>(1), given_.get());
+            storage_.save_report(argument<protocol::ReportKind>(1), given_.get());
         } else if (method == "delete_artifact") {
-            supplies_.delete_artifact(argument<std::uint64_t>(1));
+            storage_.delete_artifact(argument<std::uint64_t>(1));
         } else {
             return std::nullopt;
         }
@@ -102,13 +102,13 @@ private:
 
     Json request_;
     os::Fd given_;
-    protocol::Supplies& supplies_;
+    protocol::JobStorage& storage_;
     SupervisorServices& host_services_;
 };
 
 }  // namespace
 
-void answer_call(const os::LocalChannel& connection, protocol::Supplies& supplies, SupervisorServices& host_services) {
+void answer_call(const os::LocalChannel& connection, protocol::JobStorage& storage, SupervisorServices& host_services) {
     std::vector<int> kept = host_services.descriptors();
     kept.push_back(connection.fd());
     os::fork_process(kept, [&] {
@@ -118,7 +118,7 @@ void answer_call(const os::LocalChannel& connection, protocol::Supplies& supplie
             os::die_with_writer_of(cancel_pipe.get());
             const os::Fd output = connection.expect().fd;
             os::redirect_outputs({output.get(), connection.expect().fd.get()});
-            CallHandler handler(connection.expect(), supplies, host_services);
+            CallHandler handler(connection.expect(), storage, host_services);
             const Json reply{{"result", handler.answer()}};
             connection.send(json::dump(reply), handler.file.get());
         } catch (const std::exception& error) {

@@ -4,7 +4,7 @@
 
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/foreground.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
 
 #include "environments/job_environment.hpp"
@@ -43,7 +43,7 @@ private:
     }
 
     void wait_for(const std::string& what) {
-        if (!std::exchange(has_waited_, true)) request_.tell("Waiting for " + what);
+        if (!std::exchange(has_waited_, true)) request_.notify("Waiting for " + what);
         std::this_thread::sleep_for(gpu_poll);
     }
 
@@ -62,10 +62,11 @@ private:
         for (const auto& [name, value] : request_.given) variables[name] = value;
 
         if (request_.command.empty() && !failure_.scene.step.empty())
-            request_.tell(fmt::format("The variables and the folder are those of the step '{}'.", failure_.scene.step));
+            request_.notify(
+                fmt::format("The variables and the folder are those of the step '{}'.", failure_.scene.step));
         if (!unset.empty())
-            request_.tell(fmt::format("The values of {} were not stored; --env gives them.", join(unset, ", ")));
-        for (const auto& remark : failure_.remarks) request_.tell(remark);
+            request_.notify(fmt::format("The values of {} were not stored; --env gives them.", join(unset, ", ")));
+        for (const auto& remark : failure_.remarks) request_.notify(remark);
     }
 
     /// What this fails to do, remove_stale_work() does later.
@@ -78,7 +79,7 @@ private:
             cell_.seal(failure_.image_size, failure_.sandbox.has_all_ids());
             os::remove_tree(failure_.folder);
         } catch (const std::exception& error) {
-            request_.tell(fmt::format("The cell is no longer kept: {}", error.what()));
+            request_.notify(fmt::format("The cell is no longer kept: {}", error.what()));
         }
     }
 

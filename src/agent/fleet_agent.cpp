@@ -4,7 +4,7 @@
 #include "ciorch/agent/local_agent.hpp"
 #include "ciorch/base/log.hpp"
 #include "ciorch/os/disk.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/protocol/frames.hpp"
 
 #include "job_timers.hpp"
@@ -58,7 +58,7 @@ public:
         for (const auto& [job, events] : std::exchange(jobs_, {})) kill(job);
         has_left_ = true;
         loop_.run_until([this] { return local_.is_idle(); });
-        send(protocol::Farewell{"was stopped"});
+        send(protocol::DisconnectNotice{"was stopped"});
         if (socket_) socket_->close();
         if (refusal_) throw Error("{}", *refusal_);
     }
@@ -73,16 +73,17 @@ private:
     /// A pool's machine costs something, and its server may never come back.
     void await_server() {
         if (!options_.pooled) return;
-        const Duration patience = jobs_.empty() ? options_.pooled->idle_patience : options_.pooled->patience;
-        absence_ = loop_.after(patience, [this, patience] {
+        const Duration offline_limit =
+            jobs_.empty() ? options_.pooled->idle_offline_limit : options_.pooled->offline_limit;
+        absence_ = loop_.after(offline_limit, [this, offline_limit] {
             refusal_ =
-                fmt::format("{} has not been reached for {}", options_.server.base_url, format_duration(patience));
+                fmt::format("{} has not been reached for {}", options_.server.base_url, format_duration(offline_limit));
         });
     }
 
     /// A machine whose jobs all fail at once would else be given most of them.
     void examine_machine() {
-        std::string problem = os::is_disk_full(options_.buffer_folder) ? "has a full disk" : "";
+        std::string problem = os::disk_problem(options_.buffer_folder);
         if (problem.empty()) problem = os::monotonic_now() < fault_until_ ? fault_ : lasting_problem_;
         examiner_ = loop_.after(std::chrono::seconds(2), [this] { examine_machine(); });
         if (problem == std::exchange(options_.hello.problem, problem)) return;
@@ -165,7 +166,7 @@ private:
     }
 
     void handle(const protocol::Drain& /*drain*/) { is_draining_ = gets_no_more_ = true; }
-    void handle(const protocol::Farewell& farewell) { refusal_ = farewell.reason; }
+    void handle(const protocol::DisconnectNotice& disconnect_notice) { refusal_ = disconnect_notice.reason; }
 
     void buffer_event(protocol::JobId job, const protocol::JobEvent& event) {
         timers_.note(job, event);

@@ -3,7 +3,7 @@
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/builtin/services.hpp"
 #include "ciorch/os/local_socket.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/tree_walk.hpp"
 
 #include "calls.hpp"
@@ -35,12 +35,12 @@ int work_in_container(const Path& inbox) {
 
 [[noreturn]] void start_step(const Path& file) {
     auto start = json::read<environment::StepStart>(value_or_throw(os::read_file(file)));
-    const auto supplies = remote_supplies(start.inbox);
-    const builtin::Services services = builtin::start_services(*supplies);
+    const auto storage = remote_storage(start.inbox);
+    const builtin::Services services = builtin::start_services(*storage);
     os::write_all(os::standard_output, "::add-mask::" + services.token + "\n", "the log");
     for (const auto& [name, value] : services.variables) start.env[name] = value;
     start.env.merge(os::environment_variables());
-    os::become({start.argv, start.env});
+    os::replace_process({start.argv, start.env});
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/json_codec.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::agent {
 namespace {

@@ -7,9 +7,9 @@
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/clean_up.hpp"
 #include "ciorch/environment/containers.hpp"
-#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/shared_library.hpp"
-#include "ciorch/os/system.hpp"
 
 #include "supervisor.hpp"
 
@@ -18,7 +18,7 @@ namespace {
 
 class LauncherProcess {
 public:
-    explicit LauncherProcess(const StorageResolver& resolve) : supplies_(resolve(settings_.storage)) {
+    explicit LauncherProcess(const StorageResolver& resolve) : storage_(resolve(settings_.storage)) {
         if (settings_.host.uses_sandbox) os::prepare_for_sandboxes();
     }
 
@@ -85,7 +85,7 @@ private:
     os::Pid fork(os::Fd& socket, std::size_t slot, const os::LocalChannel& lock_holder) const {
         return os::fork_process({socket.get(), lock_holder.fd()}, [&] {
             protocol::JobChannel channel(std::move(socket));
-            supervise_job({settings_, supplies_, slot, lock_holder}, channel);
+            supervise_job({settings_, storage_, slot, lock_holder}, channel);
         });
     }
 
@@ -109,7 +109,7 @@ private:
 
     os::LocalChannel control_ = os::LocalChannel::from_parent();
     LauncherSettings settings_ = json::read<LauncherSettings>(control_.expect().bytes);
-    protocol::SuppliesFactory supplies_;
+    protocol::JobStorageFactory storage_;
     /// A system without fork has no other way. Here it costs each job the start of the program.
     bool uses_exec_ = os::environment_variable("CIORCH_START_JOBS") == "exec";
     os::ProcessTree processes_;

@@ -9,9 +9,9 @@
 
 namespace ciorch::agent {
 
-Relay::Relay(protocol::JobChannel& agent, const Path& inbox, protocol::Supplies& supplies,
+Relay::Relay(protocol::JobChannel& agent, const Path& inbox, protocol::JobStorage& storage,
              SupervisorServices& host_services)
-    : agent_(agent), listener_(os::listen_at(call_socket(inbox))), supplies_(supplies), host_services_(host_services) {}
+    : agent_(agent), listener_(os::listen_at(call_socket(inbox))), storage_(storage), host_services_(host_services) {}
 
 void Relay::watch(Duration interval, std::function<bool()> must_end) {
     interval_ = interval;
@@ -33,7 +33,7 @@ protocol::JobResult Relay::run(protocol::JobChannel& worker) {
         if (ready[0] && !agent_.receive()) return {Conclusion::cancelled};
         if (auto result = ready[1] ? pass_events(worker) : std::nullopt) return std::move(*result);
         if (os::Fd connection = ready[2] ? os::accept_from(listener_.get()) : os::Fd())
-            answer_call(os::LocalChannel(std::move(connection)), supplies_, host_services_);
+            answer_call(os::LocalChannel(std::move(connection)), storage_, host_services_);
         if (ready[3]) process_tree.reap();
     }
 }

@@ -10,7 +10,7 @@ namespace ciorch::agent {
 class Relay {
 public:
     /// Starts to listen in `inbox`.
-    Relay(protocol::JobChannel& agent, const Path& inbox, protocol::Supplies& supplies,
+    Relay(protocol::JobChannel& agent, const Path& inbox, protocol::JobStorage& storage,
           SupervisorServices& host_services);
 
     /// run() asks `must_end` this often, and gives a failure with no reason when it says so.
@@ -23,7 +23,7 @@ private:
 
     protocol::JobChannel& agent_;
     os::Fd listener_;
-    protocol::Supplies& supplies_;
+    protocol::JobStorage& storage_;
     SupervisorServices& host_services_;
     std::optional<Duration> interval_;
     std::function<bool()> must_end_;

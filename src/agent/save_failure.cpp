@@ -4,8 +4,8 @@
 
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/limits.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
 #include "ciorch/os/tree_walk.hpp"
-#include "ciorch/os/user_ids.hpp"
 
 namespace ciorch::agent {
 namespace {

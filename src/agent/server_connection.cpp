@@ -49,7 +49,7 @@ private:
             if (opened) {
                 socket = std::move(*opened);
             } else {
-                problem = opened.error().complaint();
+                problem = opened.error().error_message();
                 // A proxy may say anything while the server is away.
                 is_final = has_connected_ ? opened.error().status == 401 || opened.error().status == 409
                                           : !opened.error().is_outage();

@@ -6,9 +6,9 @@
 #include "ciorch/environment/limits.hpp"
 #include "ciorch/environment/pod.hpp"
 #include "ciorch/os/disk.hpp"
-#include "ciorch/os/user_ids.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
 
-#include "masked_supplies.hpp"
+#include "masked_storage.hpp"
 #include "save_failure.hpp"
 
 namespace ciorch::agent {
@@ -50,8 +50,8 @@ public:
           channel_(channel),
           folder_(make_job_folder(settings, assignment, launcher.slot)),
           layout_(folder_.layout()),
-          supplies_(mask_supplies(launcher.supplies(assignment), secrets_)),
-          host_services_(settings, assignment, layout_, allocation_, *supplies_, secrets_),
+          storage_(mask_storage(launcher.storage(assignment), secrets_)),
+          host_services_(settings, assignment, layout_, allocation_, *storage_, secrets_),
           claims_(settings.locks, [this](const std::string& what) { wait_for(what); }) {}
 
     void supervise() {
@@ -126,7 +126,7 @@ private:
     void allocate() {
         const Resources& wanted = assignment_.resources;
         claims_.take_machine(wanted.exclusive);
-        if (!settings_.network_trouble.empty() && !needs_.has_container()) claims_.take_network();
+        if (!settings_.network_problem.empty() && !needs_.has_container()) claims_.take_network();
         if (assignment_.gpus && settings_.owns_gpus) {
             allocation_.gpus = assignment_.gpus;
             allocation_.gpus->resize(std::min<std::size_t>(wanted.gpus, allocation_.gpus->size()));
@@ -148,11 +148,11 @@ private:
     protocol::JobLayout layout_;
     environment::Allocation allocation_;
     JobSecrets secrets_{assignment_};
-    std::unique_ptr<protocol::Supplies> supplies_;
+    std::unique_ptr<protocol::JobStorage> storage_;
     SupervisorServices host_services_;
     environment::Claims claims_;
     runner::RunnerContext runner_context_{assignment_,     layout_,
-                                          folder_.files(), *supplies_,
+                                          folder_.files(), *storage_,
                                           host_services_,  [this](std::string_view value) { secrets_.add(value); }};
     SupervisorLog log_{runner_context_, secrets_, channel_};
     environment::ContainerNeeds needs_;

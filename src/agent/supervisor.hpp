@@ -10,7 +10,7 @@ namespace ciorch::agent {
 /// What the launcher's process gives a supervisor.
 struct SupervisorContext {
     const LauncherSettings& settings;
-    const protocol::SuppliesFactory& supplies;
+    const protocol::JobStorageFactory& storage;
     /// As in environment::JobFolderRequest.
     std::size_t slot;
     /// Descriptors that are sent here stay open until the job's processes are gone, even if the supervisor is killed.

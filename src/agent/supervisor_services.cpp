@@ -7,7 +7,7 @@
 #include "ciorch/environment/tool_cache.hpp"
 #include "ciorch/environment/tool_catalogue.hpp"
 #include "ciorch/git/checkout.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/tree_walk.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/console.hpp"
@@ -77,7 +77,7 @@ SupervisorServices::MadeCheckout SupervisorServices::make_checkout(const builtin
     if (!os::is_within(request.folder, layout_.folder) || request.ref.starts_with('-') ||
         (!request.commit.empty() && !git::is_commit_id(request.commit)))
         throw Error("the checkout is not one that a job may ask for");
-    const git::Snapshot snapshot = git::Snapshot::open(supplies_.source());
+    const git::Snapshot snapshot = git::Snapshot::open(storage_.source());
     builtin::CheckoutRequest shared = request;
     shared.folder = request.as_view ? request.folder.lexically_normal().lexically_relative(layout_.folder) : "files";
     const std::string key = sha256_hex(snapshot.folder + json::write(shared)).substr(0, 16);
@@ -138,7 +138,7 @@ void SupervisorServices::keep_shared_checkout() const {
 
 Path SupervisorServices::source_files() {
     MadeCheckout made =
-        make_checkout({.folder = layout_.workspace, .commit = git::Snapshot::open(supplies_.source()).commit});
+        make_checkout({.folder = layout_.workspace, .commit = git::Snapshot::open(storage_.source()).commit});
     source_guard_ = std::move(made.guard);
     return made.about.files;
 }

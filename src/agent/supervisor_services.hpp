@@ -4,7 +4,7 @@
 #include "ciorch/environment/bases.hpp"
 #include "ciorch/environment/conda.hpp"
 #include "ciorch/environment/containers.hpp"
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 
 #include "job_secrets.hpp"
 
@@ -21,14 +21,14 @@ public:
     /// All of them must outlive it.
     SupervisorServices(const environment::HostSettings& settings, const protocol::Assignment& assignment,
                        const protocol::JobLayout& layout, const environment::Allocation& allocation,
-                       protocol::Supplies& supplies, JobSecrets& job_secrets)
+                       protocol::JobStorage& storage, JobSecrets& job_secrets)
         : secrets(job_secrets),
           conda(settings, assignment, layout, [&job_secrets] { return job_secrets.all(); }),
           containers(settings, layout, allocation),
           settings_(settings),
           assignment_(assignment),
           layout_(layout),
-          supplies_(supplies) {}
+          storage_(storage) {}
 
     /// For a worker in another process. `lock_holder` is as for supervise_job(). Both must outlive the calls.
     void attach_worker(const os::Sandbox* sandbox, const os::LocalChannel& lock_holder);
@@ -72,7 +72,7 @@ private:
     const environment::HostSettings& settings_;
     const protocol::Assignment& assignment_;
     const protocol::JobLayout& layout_;
-    protocol::Supplies& supplies_;
+    protocol::JobStorage& storage_;
     const os::Sandbox* sandbox_ = nullptr;
     const os::LocalChannel* lock_holder_ = nullptr;
     os::Fd source_guard_;

@@ -1,7 +1,7 @@
 #include "worker.hpp"
 
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
-#include "ciorch/os/system.hpp"
 #include "ciorch/runner/runner.hpp"
 
 #include "calls.hpp"
@@ -46,7 +46,7 @@ void run_worker(const protocol::Assignment& assignment, protocol::JobLayout layo
         const Path inbox = environment::SupervisorFolder(layout.job_folder).inbox();
         const auto add_secret = [&](std::string_view value) { send_secret(inbox, value); };
         result = runner::run_job(
-            {assignment, layout, files, *remote_supplies(inbox), *remote_host_services(inbox), add_secret}, channel);
+            {assignment, layout, files, *remote_storage(inbox), *remote_host_services(inbox), add_secret}, channel);
     } catch (const std::exception& error) {
         result.reason = error.what();
     }

@@ -7,7 +7,7 @@
 
 #include "ciorch/os/fd.hpp"
 #include "ciorch/os/files.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::archive {
 namespace {

@@ -17,7 +17,7 @@ using protocol::ArtifactFormat;
 
 std::string last_successful_run(const Invocation& call) {
     const protocol::Baseline found =
-        call.supplies.find_baseline({.workflow = call.input("workflow"), .branch = call.input("branch")});
+        call.storage.find_baseline({.workflow = call.input("workflow"), .branch = call.input("branch")});
     if (!found.run) throw Error("{} has no successful whole run of a commit yet", found.description);
     info(fmt::format("The last successful run of {} is run {}", found.description, *found.run));
     return fmt::format("{}{}", protocol::exact_run, *found.run);
@@ -112,15 +112,15 @@ void extract(const Artifact& artifact, int file, const Path& folder) {
 
 void download_artifact(const Invocation& call) {
     const std::string run = run_of(call);
-    Artifacts candidates = call.supplies.artifacts(run, call.input("name"));
-    if (candidates.empty()) candidates = call.supplies.artifacts(run, {});  // to suggest a name
+    Artifacts candidates = call.storage.artifacts(run, call.input("name"));
+    if (candidates.empty()) candidates = call.storage.artifacts(run, {});  // to suggest a name
     const Artifacts artifacts = choose(call, std::move(candidates));
     const Path destination = destination_of(call);
     // From v5 on, an artifact that alone matches gets no folder of its own.
     const bool shares_folder =
         !call.input("name").empty() || call.flag("merge-multiple") || (artifacts.size() == 1 && !call.is_at_most(4));
     for (const Artifact& artifact : artifacts) {
-        const os::Fd file = call.supplies.open_artifact(run, artifact.id);
+        const os::Fd file = call.storage.open_artifact(run, artifact.id);
         verify(call, artifact, file.get());
         const Path folder = shares_folder ? destination : destination / artifact.name;
         if (call.flag("skip-decompress") && artifact.format != ArtifactFormat::single_file) {

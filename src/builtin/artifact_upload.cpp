@@ -60,7 +60,7 @@ void publish(const Invocation& call, Artifact artifact, int file, IfNameTaken po
     if (const auto days = std::min(leading_number(call, "retention-days", 0), longest_days); days > 0) {
         artifact.expires_at = timestamp_now() + Duration(std::chrono::days(days)).count();
     }
-    artifact = call.supplies.save_artifact(std::move(artifact), file, policy);
+    artifact = call.storage.save_artifact(std::move(artifact), file, policy);
     info(fmt::format("Uploaded the artifact {} ({})", artifact.name, format_size(artifact.size)));
     set_output("artifact-id", std::to_string(artifact.id));
     set_output("artifact-digest", artifact.digest);
@@ -77,7 +77,7 @@ void upload(const Invocation& call, const Members& members, IfNameTaken policy) 
             R"(as on GitHub, a path in an artifact cannot hold a line end or any of " : < > | * ?, and '{}' does)",
             printable(member.name));
     }
-    const os::Fd file = call.supplies.new_file();
+    const os::Fd file = call.storage.new_file();
     archive::pack(members, archive::Fidelity::content, zstd_level(call), file.get(), without_checkout_token);
     publish(call, {.name = call.input("name")}, file.get(), policy);
 }
@@ -85,7 +85,7 @@ void upload(const Invocation& call, const Members& members, IfNameTaken policy) 
 void upload_as_it_is(const Invocation& call, const Members& members, IfNameTaken policy) {
     if (members.size() > 1) throw Error("with 'archive: false' the path must match one file, not {}", members.size());
     const Path& source = members.front().source;
-    const os::Fd file = call.supplies.new_file();
+    const os::Fd file = call.storage.new_file();
     if (const auto content = without_checkout_token(source)) {
         os::write_all(file.get(), *content, "the artifact");
     } else {
@@ -117,11 +117,11 @@ void upload_artifact(const Invocation& call) {
 }
 
 void merge_artifacts(const Invocation& call) {
-    const Artifacts artifacts = matching(call.supplies.artifacts({}, {}), call.required("pattern"));
+    const Artifacts artifacts = matching(call.storage.artifacts({}, {}), call.required("pattern"));
     if (artifacts.empty()) throw Error("no artifact matches '{}'", call.input("pattern"));
     const os::TemporaryFolder merged(call.temp, "merge-");
     for (const Artifact& artifact : artifacts) {
-        const os::Fd file = call.supplies.open_artifact({}, artifact.id);
+        const os::Fd file = call.storage.open_artifact({}, artifact.id);
         if (!is_intact(artifact, file.get())) throw Error("the artifact '{}' is damaged", artifact.name);
         extract(artifact, file.get(),
                 call.flag("separate-directories") ? merged.path() / artifact.name : merged.path());
@@ -131,7 +131,7 @@ void merge_artifacts(const Invocation& call) {
     if (members.empty()) throw Error("the artifacts hold only hidden files, which need 'include-hidden-files: true'");
     upload(call, members, IfNameTaken::fail);
     if (!call.flag("delete-merged")) return;
-    for (const Artifact& artifact : artifacts) call.supplies.delete_artifact(artifact.id);
+    for (const Artifact& artifact : artifacts) call.storage.delete_artifact(artifact.id);
 }
 
 }  // namespace ciorch::builtin

@@ -2,7 +2,7 @@
 
 #include <pugixml.hpp>
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -39,7 +39,7 @@ os::Fd Blobs::take_upload(const std::string& name, double size) {
     Blob blob = std::move(upload_named(name));
     blobs_.erase(uploads_.extract(name).mapped());
     if (!blob.file) {
-        blob.file = supplies_.new_file();
+        blob.file = storage_.new_file();
         for (const auto& [offset, block] : blob.blocks) {
             if (parse_count(offset) != os::size_of(blob.file.get())) throw Error("the upload is not complete");
             os::copy_content(block.get(), blob.file.get(), "the upload");
@@ -58,7 +58,7 @@ std::string Blobs::offer(os::Fd file, StringMap headers) {
 }
 
 net::Response Blobs::receive(const net::Request& request, unsigned status, std::function<void(os::Fd)> keep) {
-    return net::read_into(supplies_.new_file(), request, std::numeric_limits<std::uint64_t>::max(),
+    return net::read_into(storage_.new_file(), request, std::numeric_limits<std::uint64_t>::max(),
                           [status, keep = std::move(keep)](os::Fd file) {
                               keep(std::move(file));
                               return stored(status);
@@ -68,7 +68,7 @@ net::Response Blobs::receive(const net::Request& request, unsigned status, std::
 os::Fd Blobs::assemble(Blob& blob, const std::string& block_list) {
     pugi::xml_document document;
     if (!document.load_buffer(block_list.data(), block_list.size())) throw Error("the block list is not XML");
-    os::Fd file = supplies_.new_file();
+    os::Fd file = storage_.new_file();
     for (const pugi::xml_node& item : document.child("BlockList").children()) {
         const auto block = blob.blocks.extract(item.child_value());
         if (!block) throw Error("the block '{}' was not uploaded", item.child_value());

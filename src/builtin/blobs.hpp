@@ -5,7 +5,7 @@
 #include <string>
 
 #include "ciorch/net/http.hpp"
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 
 namespace ciorch::builtin {
 
@@ -15,7 +15,7 @@ class Blobs {
 public:
     static constexpr std::string_view path_prefix = "/blobs/job/";
 
-    Blobs(protocol::Supplies& supplies, std::string base_url) : supplies_(supplies), base_url_(std::move(base_url)) {}
+    Blobs(protocol::JobStorage& storage, std::string base_url) : storage_(storage), base_url_(std::move(base_url)) {}
 
     /// Returns the URL to upload to. `name` is the caller's own, for take_upload().
     std::string expect_upload(const std::string& name);
@@ -42,7 +42,7 @@ private:
     net::Response receive(const net::Request& request, unsigned status, std::function<void(os::Fd)> keep);
     os::Fd assemble(Blob& blob, const std::string& block_list);
 
-    protocol::Supplies& supplies_;
+    protocol::JobStorage& storage_;
     std::string base_url_;
     /// By the last segment of the URL.
     std::map<std::string, std::shared_ptr<Blob>> blobs_;

@@ -55,7 +55,7 @@ std::string look_up(const Invocation& call, const Strings& keys, const Strings& 
     try {
         const Versions versions(call, paths);
         const auto hit =
-            call.supplies.find_cache(keys, {versions.plain, versions.gzipped, versions.bound, versions.portable});
+            call.storage.find_cache(keys, {versions.plain, versions.gzipped, versions.bound, versions.portable});
         if (!hit) return {};
         const bool only_looks = call.lenient_flag("lookup-only");
         if (!only_looks) {
@@ -102,27 +102,27 @@ void pack_and_save(const Invocation& call, const std::string& key) {
     check_file_patterns(paths);
     const Versions versions(call, paths);
     protocol::CacheEntry entry{key, versions.plain, true, versions.portable};
-    std::string refusal = call.supplies.cache_refusal(entry);
+    std::string refusal = call.storage.cache_refusal(entry);
     if (refusal.empty()) {
         std::vector<archive::Member> members;
         for (auto& found : os::FilePatterns(paths, call.workspace, call.home()).find({.implies_descendants = false})) {
             members.push_back({found.path, found.path.lexically_relative(call.workspace)});
         }
         if (members.empty()) throw Error("nothing matches {}", join(paths, ", "));
-        const os::Fd file = call.supplies.new_file();
+        const os::Fd file = call.storage.new_file();
         archive::pack(members, archive::Fidelity::exact, compression_level, file.get(), [&](const Path& source) {
             if (marks_environment(source) && os::is_within(source, call.workspace.parent_path()))
                 entry = {key, versions.bound, true};
             return without_checkout_token(source);
         });
-        refusal = call.supplies.save_cache(entry, file.get());
+        refusal = call.storage.save_cache(entry, file.get());
         if (refusal.empty()) {
             info(fmt::format("Saved the cache entry {} ({})", key, format_size(os::size_of(file.get()))));
             return;
         }
     }
     // That another cell was first is no cause for a warning.
-    const bool is_expected = !call.supplies.cache_refusal(entry).empty();
+    const bool is_expected = !call.storage.cache_refusal(entry).empty();
     (is_expected ? info : warn)(fmt::format("The cache entry {} is not saved: {}", key, refusal));
 }
 

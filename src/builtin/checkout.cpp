@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "ciorch/expr/json.hpp"
-#include "ciorch/git/shipment.hpp"
+#include "ciorch/git/transfer.hpp"
 
 #include "checkout_credentials.hpp"
 #include "console.hpp"
@@ -30,7 +30,7 @@ bool is_on_forge(std::string_view url, const std::string& server, const std::str
 
 /// `request` comes with the URL that actions/checkout would use, which stays that of `origin` wherever it is right.
 void use_snapshot(const Invocation& call, const std::string& server, git::Checkout& request) {
-    const git::Snapshot& snapshot = request.snapshot.emplace(git::Snapshot::open(call.supplies.source()));
+    const git::Snapshot& snapshot = request.snapshot.emplace(git::Snapshot::open(call.storage.source()));
     const bool has_token = !call.input("token").empty();
     const bool has_key = !call.input("ssh-key").empty();
     const std::string remote = git::without_credentials(snapshot.remote_url);
@@ -52,16 +52,16 @@ void update_snapshot(const Invocation& call, git::Checkout& request) {
     const std::string wanted = request.commit.empty() ? request.ref : request.commit;
     if (!git::Git(call.temp, call.env).is_installed()) {
         // The supervisor checks it out, and refuses a commit that the run's snapshot lacks.
-        const protocol::CurrentSource current = call.supplies.current_source(wanted, {request.snapshot->commit});
+        const protocol::CurrentSource current = call.storage.current_source(wanted, {request.snapshot->commit});
         request.ref = current.ref;
         request.commit = current.commit;
         return;
     }
-    // A shipment is received with the variables of the process, and a sandbox has left this one none.
+    // A transfer is received with the variables of the process, and a sandbox has left this one none.
     for (const auto& [name, value] : call.env) setenv(name.c_str(), value.c_str(), 1);
-    const git::Dock dock{call.temp / "_sources", "update", Path(request.snapshot->folder) / "objects"};
-    const protocol::CurrentSource current = call.supplies.current_source(wanted, git::known_commits(dock));
-    request.snapshot = git::receive(dock, current.shipment.get(), git::Sender::trusted);
+    const git::Inbox inbox{call.temp / "_sources", "update", Path(request.snapshot->folder) / "objects"};
+    const protocol::CurrentSource current = call.storage.current_source(wanted, git::known_commits(inbox));
+    request.snapshot = git::receive_snapshot(inbox, current.transfer.get(), git::Sender::trusted);
 }
 
 void choose_own_commit(const Invocation& call, git::Checkout& request) {

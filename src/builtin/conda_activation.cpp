@@ -4,8 +4,8 @@
 
 #include "ciorch/builtin/conda.hpp"
 #include "ciorch/expr/json.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
-#include "ciorch/os/system.hpp"
 
 #include "console.hpp"
 

@@ -16,7 +16,7 @@
 namespace ciorch::builtin {
 namespace {
 
-protocol::CondaEnvironment ask_keeper(const Invocation& call, const CondaRequest& request, std::string owner) {
+protocol::CondaEnvironment ask_supervisor(const Invocation& call, const CondaRequest& request, std::string owner) {
     const os::TemporaryFolder staging(call.layout.folder, "_channels-");
     os::open_to_all(staging.path());  // a container's user is seldom the supervisor's
     protocol::CondaSpec spec = with_local_files_copied(request.spec, staging.path());
@@ -58,7 +58,7 @@ protocol::CondaEnvironment provide_environment(const Invocation& call, const pro
 }
 
 protocol::CondaEnvironment obtain_environment(const Invocation& call, const CondaRequest& request, std::string owner) {
-    protocol::CondaEnvironment environment = ask_keeper(call, request, std::move(owner));
+    protocol::CondaEnvironment environment = ask_supervisor(call, request, std::move(owner));
     info(fmt::format("Using {} packages in {}", environment.packages.size(), environment.prefix.native()));
     complete_environment(call, request, environment.prefix);
     return environment;
@@ -75,7 +75,7 @@ void create_environment(const Invocation& call, const CondaRequest& request, con
         os::make_folders(prefix / "conda-meta");
         os::create_file(prefix / "conda-meta/history");
     } else {
-        const protocol::CondaEnvironment cached = ask_keeper(call, request, {});
+        const protocol::CondaEnvironment cached = ask_supervisor(call, request, {});
         info(fmt::format("Using {} packages in {}", cached.packages.size(), prefix.native()));
         copy_environment(cached.prefix, prefix);
     }

@@ -15,7 +15,7 @@ git::RemoteRef obtain_checkout(const Invocation& call, const git::Checkout& requ
     const bool has_old_ways =
         request.detaches || (request.has_old_tag_rules && (request.tags || request.ref.starts_with("refs/tags/")));
     const bool as_view = call.may_share_checkout && is_plain && !has_old_ways &&
-                         request.snapshot->folder == call.supplies.source() && !request.snapshot->is_partial &&
+                         request.snapshot->folder == call.storage.source() && !request.snapshot->is_partial &&
                          request.commit == call.github["sha"].string() && os::list_names(request.folder).empty();
     const auto shared =
         !lacks_git && !as_view

@@ -19,13 +19,13 @@ void provide_repository(const Invocation& call) {
     const Path folder = call.inputs["folder"].string();
     os::remove_tree(folder);
     if (repository.empty()) {
-        const auto snapshot = git::Snapshot::open(call.supplies.source());
+        const auto snapshot = git::Snapshot::open(call.storage.source());
         obtain_checkout(call, {.folder = folder, .snapshot = snapshot, .commit = snapshot.commit});
-    } else if (const auto substitute = call.supplies.substitute(repository)) {
+    } else if (const auto substitute = call.storage.substitute(repository)) {
         copy_files(*substitute, folder);
         info(fmt::format("Using the folder of --action for {}", repository));
     } else {
-        const protocol::Fetched fetched = call.supplies.fetch(repository, call.input("ref"));
+        const protocol::Fetched fetched = call.storage.fetch(repository, call.input("ref"));
         if (!fetched.warning.empty()) warn(fetched.warning);
         copy_files(fetched.folder, folder);
         info(fmt::format("Using {}@{} at {}", repository, call.input("ref"), fetched.commit));

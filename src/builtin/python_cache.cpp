@@ -1,8 +1,8 @@
 #include "python_cache.hpp"
 
 #include "ciorch/builtin/hash_files.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
-#include "ciorch/os/system.hpp"
 
 #include "conda_use.hpp"
 #include "console.hpp"

@@ -53,7 +53,7 @@ std::string ResultsApi::upload_name(const Value& entry) {
 }
 
 Object ResultsApi::create_cache(const Value& request) {
-    if (const std::string refusal = supplies_.cache_refusal(entry_of(request)); !refusal.empty()) {
+    if (const std::string refusal = storage_.cache_refusal(entry_of(request)); !refusal.empty()) {
         return {{"ok", false}, {"message", refusal}};
     }
     return {{"ok", true}, {"signed_upload_url", blobs_.expect_upload(upload_name(request))}};
@@ -61,21 +61,21 @@ Object ResultsApi::create_cache(const Value& request) {
 
 Object ResultsApi::finalize_cache(const Value& request) {
     const os::Fd file = blobs_.take_upload(upload_name(request), field(request, "size_bytes").to_number());
-    const std::string refusal = supplies_.save_cache(entry_of(request), file.get());
+    const std::string refusal = storage_.save_cache(entry_of(request), file.get());
     return {{"ok", refusal.empty()}, {"entry_id", std::to_string(++saved_caches_)}, {"message", refusal}};
 }
 
 Object ResultsApi::find_cache(const Value& request) {
     Strings keys{request["key"].string()};
     for (const Value& key : field(request, "restore_keys").items()) keys.push_back(key.string());
-    auto hit = supplies_.find_cache(keys, {request["version"].string()});
+    auto hit = storage_.find_cache(keys, {request["version"].string()});
     if (!hit) return {{"ok", false}};
     return {
         {"ok", true}, {"matched_key", hit->entry.key}, {"signed_download_url", blobs_.offer(std::move(hit->content))}};
 }
 
 std::vector<Artifact> ResultsApi::artifacts_named(const std::string& name) {
-    auto artifacts = supplies_.artifacts({}, name);
+    auto artifacts = storage_.artifacts({}, name);
     std::erase_if(artifacts, [&](const Artifact& artifact) { return artifact.name != name; });
     return artifacts;
 }
@@ -99,7 +99,7 @@ Object ResultsApi::finalize_artifact(const Value& request) {
     Artifact artifact = announced_.extract(name).mapped();
     artifact.digest = replace_all(request["hash"].string(), "sha256:", "");
     if (!artifact.digest.empty() && !is_intact(artifact, file.get())) throw Error("the upload does not match its hash");
-    artifact = supplies_.save_artifact(std::move(artifact), file.get(), protocol::IfNameTaken::fail);
+    artifact = storage_.save_artifact(std::move(artifact), file.get(), protocol::IfNameTaken::fail);
     return {{"ok", true}, {"artifact_id", std::to_string(artifact.id)}};
 }
 
@@ -107,7 +107,7 @@ Object ResultsApi::list_artifacts(const Value& request) {
     const Value& name = field(request, "name_filter");
     const Value& id = field(request, "id_filter");
     expr::Array listed;
-    for (const Artifact& artifact : supplies_.artifacts({}, name.string())) {
+    for (const Artifact& artifact : storage_.artifacts({}, name.string())) {
         if (!name.is_null() && name.string() != artifact.name) continue;
         if (!id.is_null() && id.to_number() != static_cast<double>(artifact.id)) continue;
         Object entry{
@@ -128,10 +128,10 @@ Object ResultsApi::locate_artifact(const Value& request) {
     if (artifacts.size() > 1)
         throw Error("the artifact '{}' was uploaded in parts, which only actions/download-artifact joins",
                     artifact.name);
-    os::Fd file = supplies_.open_artifact({}, artifact.id);
+    os::Fd file = storage_.open_artifact({}, artifact.id);
     if (!is_intact(artifact, file.get())) throw Error("the artifact '{}' is damaged", artifact.name);
     if (artifact.format == ArtifactFormat::tar_zstd) {
-        os::Fd zip = supplies_.new_file();
+        os::Fd zip = storage_.new_file();
         archive::convert_to_zip(file.get(), zip.get());
         file = std::move(zip);
     }
@@ -146,7 +146,7 @@ Object ResultsApi::locate_artifact(const Value& request) {
 Object ResultsApi::delete_artifact(const Value& request) {
     const auto artifacts = artifacts_named(request["name"].string());
     if (artifacts.empty()) throw Error("there is no artifact '{}'", request["name"].string());
-    for (const Artifact& artifact : artifacts) supplies_.delete_artifact(artifact.id);
+    for (const Artifact& artifact : artifacts) storage_.delete_artifact(artifact.id);
     return {{"ok", true}, {"artifact_id", std::to_string(artifacts.back().id)}};
 }
 

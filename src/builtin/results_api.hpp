@@ -14,7 +14,7 @@ public:
     /// The run and the job, as a token names them.
     static constexpr std::string_view backend_id = "00000000-0000-4000-8000-000000000001";
 
-    ResultsApi(protocol::Supplies& supplies, Blobs& blobs) : supplies_(supplies), blobs_(blobs) {}
+    ResultsApi(protocol::JobStorage& storage, Blobs& blobs) : storage_(storage), blobs_(blobs) {}
 
     /// `method` is `Service/Method`. Empty for one that does not exist.
     std::optional<expr::Object> call(std::string_view method, const expr::Value& request);
@@ -33,7 +33,7 @@ private:
     expr::Object delete_artifact(const expr::Value& request);
     std::vector<protocol::Artifact> artifacts_named(const std::string& name);
 
-    protocol::Supplies& supplies_;
+    protocol::JobStorage& storage_;
     Blobs& blobs_;
     /// Created and not yet finalized, by name.
     std::map<std::string, protocol::Artifact> announced_;

@@ -5,8 +5,8 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/net/server.hpp"
 #include "ciorch/os/event_loop.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
-#include "ciorch/os/system.hpp"
 
 #include "results_api.hpp"
 
@@ -42,8 +42,8 @@ net::Response json_answer(unsigned status, const Object& body) {
 
 class Router {
 public:
-    Router(protocol::Supplies& supplies, const std::string& url, const std::string& token)
-        : authorization_(sha256_hex("Bearer " + token)), blobs_(supplies, url), api_(supplies, blobs_) {}
+    Router(protocol::JobStorage& storage, const std::string& url, const std::string& token)
+        : authorization_(sha256_hex("Bearer " + token)), blobs_(storage, url), api_(storage, blobs_) {}
 
     net::Response handle(const net::Request& request) {
         return guarded([&] {
@@ -123,12 +123,12 @@ private:
 
 }  // namespace
 
-Services start_services(protocol::Supplies& supplies) {
+Services start_services(protocol::JobStorage& storage) {
     const net::Listener listener = net::listen_on_loopback();
     const std::string url = fmt::format("http://127.0.0.1:{}", listener.port);
     const std::string token = make_token();
     os::fork_process({listener.socket.get()}, [&] {
-        Router router(supplies, url, token);
+        Router router(storage, url, token);
         os::EventLoop loop;
         constexpr Duration never = std::chrono::years(1);
         const net::Server server(

@@ -24,7 +24,9 @@ struct ServerOptions {
     std::string url;
     std::string token_file;
     std::string ca_file;
-    Duration patience = std::chrono::seconds(30);
+    Duration timeout = std::chrono::seconds(30);
+    /// Used when there is no token file. When it is empty too, CIORCH_TOKEN is used.
+    std::string token;
 };
 
 struct LintOptions {
@@ -208,13 +210,10 @@ struct AgentOptions {
     AgentFlags flags;
     /// Of this program.
     std::string version;
-    /// The whole command line.
-    Strings arguments;
-    /// These two are ciorch's own: the settings of a server's built-in agent, and what CIORCH_TOKEN held.
+    /// The file with the settings of a server's built-in agent.
     std::string built_in;
-    std::string token_pipe;
 };
-int run_agent(const AgentOptions& options);
+int run_agent(const AgentOptions& given);
 
 struct BackupOptions {
     std::string file;

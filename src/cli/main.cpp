@@ -1,9 +1,9 @@
 #include "ciorch/cli/main.hpp"
 
 #include "ciorch/agent/inside.hpp"
-#include "ciorch/agent/server_supplies.hpp"
-#include "ciorch/coordinator/local_supplies.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/agent/server_storage.hpp"
+#include "ciorch/coordinator/local_storage.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "arguments/arguments.hpp"
 #include "terminal/terminal.hpp"
@@ -51,13 +51,13 @@ void add_execution(CLI::App& command, Execution& execution) {
     command.add_flag("--debug", execution.debug, "Set runner.debug, and print ::debug:: lines");
 }
 
-protocol::SuppliesFactory resolve_storage(const agent::StorageAddress& address) {
+protocol::JobStorageFactory resolve_storage(const agent::StorageAddress& address) {
     const store::Home home{address.state, address.cache};
-    if (address.server_url.empty()) return coordinator::local_supplies(home);
+    if (address.server_url.empty()) return coordinator::local_storage(home);
     const net::ClientOptions server{address.server_url, address.ca_file};
     // This loads the HTTP library once, for all the processes that are forked from this one to make calls.
     const net::Client first_client(server);
-    return agent::server_supplies(server, home.received());
+    return agent::server_storage(server, home.received());
 }
 
 constexpr const char* store_group = "What this machine fetches and keeps";

@@ -10,7 +10,7 @@ namespace ciorch::coordinator {
 /// Throws Error.
 std::optional<report::Table> find_counterpart(store::RunStore& store, store::RunId baseline, const report::Table& own);
 
-/// As Supplies::find_baseline() for a job of the run.
+/// As JobStorage::find_baseline() for a job of the run.
 protocol::Baseline answer_baseline_query(store::RunStore& store, store::RunId run, const Grant& grant,
                                          const protocol::BaselineQuery& query, const protocol::Assignment& assignment);
 

@@ -5,7 +5,7 @@
 
 #include "ciorch/base/glob.hpp"
 #include "ciorch/base/json_codec.hpp"
-#include "ciorch/coordinator/mirror.hpp"
+#include "ciorch/coordinator/action_cache.hpp"
 #include "ciorch/git/snapshot.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/plan/selection.hpp"
@@ -151,7 +151,8 @@ std::string read_remote_workflow(const workflow::Origin& origin, const store::Ho
         std::string& pin = launch.pins[origin.repository + "@" + origin.ref];
         const std::string token = grant.fetch_token(server_url, value_of(launch.secrets, "GITHUB_TOKEN"));
         const protocol::Fetched fetched =
-            Mirror(home.actions(), grant.actions_url, origin.repository, token).fetch(pin.empty() ? origin.ref : pin);
+            ActionCache(home.actions(), grant.actions_url, origin.repository, token, {.lock = std::chrono::seconds(30)})
+                .fetch(pin.empty() ? origin.ref : pin);
         if (!fetched.warning.empty()) warn(fetched.warning);
         pin = fetched.commit;
         folder = fetched.folder;

@@ -3,8 +3,8 @@
 #include "ciorch/environment/conda.hpp"
 #include "ciorch/environment/containers.hpp"
 #include "ciorch/environment/tool_cache.hpp"
-#include "ciorch/os/memory_group.hpp"
-#include "ciorch/os/user_ids.hpp"
+#include "ciorch/os/linux/memory_group.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
 
 #include "conda_store.hpp"
 #include "images.hpp"

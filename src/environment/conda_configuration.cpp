@@ -4,7 +4,7 @@
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/environment/conda.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
 namespace ciorch::environment {

@@ -5,7 +5,7 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/event_loop.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/console.hpp"
 

@@ -7,7 +7,7 @@
 #include "ciorch/environment/sandbox.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/certificates.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
 #include "conda_build_cache.hpp"
@@ -160,8 +160,8 @@ os::Command command_for(const CondaBuild& build, const HostSettings& settings) {
     return command;
 }
 
-/// Writes to `output` when the command succeeds, and else to `complaints`.
-void run_and_report(const os::Command& command, int output, int complaints) {
+/// Writes to `output` when the command succeeds, and else to `errors`.
+void run_and_report(const os::Command& command, int output, int errors) {
     const os::Captured done = os::capture(command);
     if (done.status.ok()) {
         os::write_all(output, done.output, "the output of conda");
@@ -170,7 +170,7 @@ void run_and_report(const os::Command& command, int output, int complaints) {
     const std::string_view message = trim(trim(done.errors).empty() ? done.output : done.errors);
     constexpr std::size_t longest = 8000;
     os::write_all(
-        complaints,
+        errors,
         fmt::format("{} ended with {}:\n{}", Path(command.argv[0]).filename().string(), done.status.describe(),
                     message.substr(message.size() - std::min(message.size(), longest))),
         "a message");
@@ -179,18 +179,17 @@ void run_and_report(const os::Command& command, int output, int complaints) {
 /// Returns its standard output.
 std::string run_tool(const os::Command& command, const CondaBuild& build, const HostSettings& settings) {
     const os::Fd output = os::create_file(build.scratch / "output");
-    const os::Fd complaints = os::create_file(build.scratch / "complaints");
-    const auto run = [&] { run_and_report(command, output.get(), complaints.get()); };
+    const os::Fd errors = os::create_file(build.scratch / "errors");
+    const auto run = [&] { run_and_report(command, output.get(), errors.get()); };
     if (settings.uses_sandbox) {
         os::remove_tree(build.scratch.native() + ".sandbox");
-        const os::Sandbox sandbox(plan_for(build, settings, command.argv[0]), {output.get(), complaints.get()}, run);
+        const os::Sandbox sandbox(plan_for(build, settings, command.argv[0]), {output.get(), errors.get()}, run);
         if (const os::ExitStatus status = os::wait_for(sandbox.pid()); !status.ok())
             throw Error("{} ended with {}", command.argv[0], status.describe());
     } else {
         run();
     }
-    if (os::size_of(complaints.get()) > 0)
-        throw Error("{}", value_or_throw(os::read_file(build.scratch / "complaints")));
+    if (os::size_of(errors.get()) > 0) throw Error("{}", value_or_throw(os::read_file(build.scratch / "errors")));
     return value_or_throw(os::read_file(build.scratch / "output"));
 }
 

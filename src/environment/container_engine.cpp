@@ -1,6 +1,6 @@
 #include "ciorch/environment/container_engine.hpp"
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::environment {
 namespace {

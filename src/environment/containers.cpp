@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "ciorch/environment/gpus.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/protocol/console.hpp"
 
 #include "container_creation.hpp"

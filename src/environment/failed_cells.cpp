@@ -6,7 +6,7 @@
 #include "ciorch/environment/clean_up.hpp"
 #include "ciorch/environment/conda.hpp"
 #include "ciorch/environment/limits.hpp"
-#include "ciorch/os/user_ids.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
 
 #include "container_record.hpp"
 

@@ -8,7 +8,7 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/expr/json.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/console.hpp"
 
@@ -44,11 +44,11 @@ std::optional<std::string> id_of(const ContainerEngine& engine, const std::strin
 }
 
 /// As opposed to an answer about the image or the login, which would be the same the next time.
-bool is_registrys_trouble(std::string_view complaint) {
+bool is_registry_failure(std::string_view error) {
     constexpr std::array signs{"TIMEOUT",         "CONNECTION RESET",    "EOF",
                                "TOOMANYREQUESTS", "TOO MANY REQUESTS",   "INTERNAL SERVER ERROR",
                                "BAD GATEWAY",     "SERVICE UNAVAILABLE", "GATEWAY TIME-OUT"};
-    const std::string folded = fold_case(complaint);
+    const std::string folded = fold_case(error);
     return std::ranges::any_of(signs, [&](const char* sign) { return folded.contains(sign); });
 }
 
@@ -60,7 +60,7 @@ void pull_patiently(const ContainerEngine& engine, const std::string& image) {
             engine.run(arguments);
             return;
         } catch (const Error& error) {
-            if (!is_registrys_trouble(error.what())) throw;
+            if (!is_registry_failure(error.what())) throw;
             protocol::info(fmt::format("{}; trying again", error.what()));
         }
         std::this_thread::sleep_for(std::chrono::seconds(seconds));

@@ -2,8 +2,8 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/environment/clean_up.hpp"
-#include "ciorch/os/system.hpp"
-#include "ciorch/os/user_ids.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::environment {
 

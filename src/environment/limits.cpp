@@ -1,8 +1,8 @@
 #include "ciorch/environment/limits.hpp"
 
 #include "ciorch/os/event_loop.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
 #include "ciorch/os/tree_walk.hpp"
-#include "ciorch/os/user_ids.hpp"
 
 namespace ciorch::environment {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
 
 namespace ciorch::environment {
 

@@ -1,7 +1,7 @@
 #include "ciorch/environment/pod.hpp"
 
 #include "ciorch/base/json_codec.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::environment {
 

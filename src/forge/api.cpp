@@ -7,7 +7,7 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/net/client.hpp"
 #include "ciorch/net/http.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "answers.hpp"
 #include "gitea.hpp"
@@ -50,7 +50,8 @@ net::ClientOptions client_options(Kind kind, const Address& address, const std::
     if (!token.empty()) headers["Authorization"] = (kind == Kind::gitea ? "token " : "Bearer ") + token;
     return {.base_url = std::string(without_trailing_slashes(address.api_url)),
             .ca_file = ca_file,
-            .headers = std::move(headers)};
+            .headers = std::move(headers),
+            .time_limit = std::chrono::minutes(2)};
 }
 
 std::string project_target(Kind kind, const std::string& project) {

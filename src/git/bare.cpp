@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::git {
 namespace {

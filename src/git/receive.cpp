@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <set>
 
-#include "ciorch/git/shipment.hpp"
+#include "ciorch/git/transfer.hpp"
 
 #include "bare.hpp"
 #include "commits.hpp"
-#include "dock.hpp"
 #include "process.hpp"
-#include "shipment_format.hpp"
+#include "shared_objects.hpp"
 #include "snapshot_folder.hpp"
+#include "transfer_format.hpp"
 
 namespace ciorch::git {
 namespace {
@@ -48,13 +48,13 @@ void check_names(const TransferHeader& header, const StringMap& refs) {
 }
 
 [[noreturn]] void refuse_incomplete(std::string_view why) {
-    throw Error("the shipment is incomplete: {}", abbreviate(printable(why), 500));
+    throw Error("the snapshot transfer is incomplete: {}", abbreviate(printable(why), 500));
 }
 
 class TransferUnpacker {
 public:
-    TransferUnpacker(const Dock& dock, int file)
-        : dock_(dock), reader_(file), staging_folder_(make_staging_folder(dock)) {}
+    TransferUnpacker(const Inbox& inbox, int file)
+        : inbox_(inbox), reader_(file), staging_folder_(make_staging_folder(inbox)) {}
 
     StagedSnapshot unpack_all() {
         StagedSnapshot staged = unpack(0);
@@ -64,9 +64,11 @@ public:
 
 private:
     StagedSnapshot unpack(std::size_t depth) {
-        if (++count_ > most_snapshots || depth > deepest_submodule) throw Error("the shipment has too many submodules");
+        if (++count_ > most_snapshots || depth > deepest_submodule)
+            throw Error("the snapshot transfer has too many submodules");
         const TransferHeader header = reader_.read_header();
-        StagedSnapshot staged{header, parse_refs(reader_.read_text()), SharedObjects(dock_, header.commit.size() == 64),
+        StagedSnapshot staged{header, parse_refs(reader_.read_text()),
+                              SharedObjects(inbox_, header.commit.size() == 64),
                               staging_folder_.path() / std::to_string(count_)};
         check_names(header, staged.refs);
 
@@ -85,9 +87,10 @@ private:
         reader_.read_section([&](std::string_view piece) { indexer.write(piece); });
         const os::Captured done = indexer.finish();
         if (done.status.ok()) return;
-        if (is_machine_fault(done)) throw TemporaryError("cannot unpack the shipment: {}", failure_message(done));
+        if (is_machine_fault(done))
+            throw TemporaryError("cannot unpack the snapshot transfer: {}", failure_message(done));
         if (done.errors.contains("unresolved delta")) refuse_incomplete("it builds on objects that are not here");
-        throw Error("cannot unpack the shipment: {}", failure_message(done));
+        throw Error("cannot unpack the snapshot transfer: {}", failure_message(done));
     }
 
     void unpack_large_file(const std::string& id, const Path& path) {
@@ -102,7 +105,7 @@ private:
     }
 
     /// Checks that every object is present, beyond those that the `whole` commits lead to. A shallow snapshot stays
-    /// shallow only if the dock cannot fill in its history, and then adds nothing to what the dock knows.
+    /// shallow only if the inbox cannot fill in its history, and then adds nothing to what the inbox knows.
     static void check_history(StagedSnapshot& staged, const Strings& whole) {
         const Git git = git_at(staged.staging);
         Strings tips{staged.header.commit};
@@ -127,8 +130,8 @@ private:
                               git.run({"rev-list", "--topo-order", "--parents", "--stdin"}, revisions)};
     }
 
-    const Dock& dock_;
-    ShipmentReader reader_;
+    const Inbox& inbox_;
+    TransferReader reader_;
     os::TemporaryFolder staging_folder_;
     std::size_t count_ = 0;
 };
@@ -158,8 +161,8 @@ Snapshot install(const StagedSnapshot& staged, Sender sender, const std::string&
 
 }  // namespace
 
-Snapshot receive(const Dock& dock, int file, Sender sender, const std::string& remote_url) {
-    TransferUnpacker unpacker(dock, file);
+Snapshot receive_snapshot(const Inbox& inbox, int file, Sender sender, const std::string& remote_url) {
+    TransferUnpacker unpacker(inbox, file);
     const StagedSnapshot staged = unpacker.unpack_all();
     std::vector<Path> made;
     try {

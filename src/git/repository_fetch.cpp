@@ -1,7 +1,7 @@
 // The members of Repository that change it.
 
 #include "ciorch/git/repository.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "bare.hpp"
 #include "remote_access.hpp"

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <future>
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "commits.hpp"
 

@@ -3,7 +3,7 @@
 
 namespace ciorch::net {
 
-std::string Answer::complaint() const {
+std::string Answer::error_message() const {
     const Json parsed = json::parse(body).value_or(nullptr);
     if (const Json& error = json::member(parsed, "error"); error.is_string()) return json::text(error);
     const std::string location = value_of(headers, "LOCATION");

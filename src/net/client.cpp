@@ -4,7 +4,7 @@
 
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/file_parts.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "curl_handle.hpp"
 #include "headers.hpp"
@@ -104,7 +104,7 @@ private:
     }
 
     bool has_timed_out() {
-        const Duration limit = handle_.options().patience;
+        const Duration limit = handle_.options().timeout;
         if (sends_ > 0 && os::monotonic_now() - active_at_ > limit)
             cause_ = "timed out after " + format_duration(limit);
         return !cause_.empty();
@@ -179,7 +179,7 @@ Answer Client::request(Call call, Duration outage_time) {
         try {
             Answer answer = send(call);
             if (answer.ok()) return answer;
-            problem = answer.complaint();
+            problem = answer.error_message();
             if (!answer.is_outage()) throw Error("{}", problem);
             // With these two, a proxy says that it has lost the answer.
             if (answer.status == 502 || answer.status == 504) note_lost_answer();

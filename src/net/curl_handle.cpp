@@ -5,7 +5,7 @@
 #include <system_error>
 
 #include "ciorch/os/certificates.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "headers.hpp"
 
@@ -95,7 +95,7 @@ void CurlHandle::prepare(const std::string& target) {
     set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_ERRORBUFFER, problem_.data());
-    set(CURLOPT_CONNECTTIMEOUT_MS, long{options_.patience.count()});
+    set(CURLOPT_CONNECTTIMEOUT_MS, long{options_.timeout.count()});
     set(CURLOPT_TIMEOUT_MS, long{options_.time_limit.count()});
     set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
     curl_blob blob{authorities_.data(), authorities_.size(), CURL_BLOB_NOCOPY};

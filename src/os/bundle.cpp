@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
 #include "ciorch/os/shared_library.hpp"
-#include "ciorch/os/system.hpp"
 #include "ciorch/os/trees.hpp"
 
 namespace ciorch::os {

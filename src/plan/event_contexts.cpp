@@ -5,9 +5,9 @@
 namespace ciorch::plan {
 namespace {
 
-expr::Object github_context(const Occasion& occasion) {
+expr::Object github_context(const TriggerEvent& trigger_event) {
     const auto& [event, payload, repository, clone_url, server_url, api_url, ref, sha, workflow_sha, fallback_actor] =
-        occasion;
+        trigger_event;
     const bool is_github = server_url == "https://github.com";
     const std::string githubs_api = is_github ? "https://api.github.com" : server_url + "/api/v3";
     const bool is_request = event == "pull_request" || event == "pull_request_target";
@@ -51,21 +51,21 @@ std::string short_name(std::string_view ref) {
     return std::string(ref.starts_with("refs/") ? ref.substr(ref.find('/', 5) + 1) : ref);
 }
 
-expr::Object event_contexts(const Occasion& occasion, const workflow::Workflow& workflow, const std::string& path,
-                            const expr::Object& given_inputs, const expr::Object& vars) {
-    expr::Object github = github_context(occasion);
+expr::Object event_contexts(const TriggerEvent& trigger_event, const workflow::Workflow& workflow,
+                            const std::string& path, const expr::Object& given_inputs, const expr::Object& vars) {
+    expr::Object github = github_context(trigger_event);
     github.set("workflow", workflow.name.empty() ? path : workflow.name);
-    github.set("workflow_ref", fmt::format("{}/{}@{}", occasion.repository, path, occasion.ref));
+    github.set("workflow_ref", fmt::format("{}/{}@{}", trigger_event.repository, path, trigger_event.ref));
     expr::Object inputs;
-    if (takes_inputs(occasion.event)) {
-        const workflow::Trigger* trigger = workflow.trigger(occasion.event);
+    if (takes_inputs(trigger_event.event)) {
+        const workflow::Trigger* trigger = workflow.trigger(trigger_event.event);
         inputs = workflow::resolve_inputs(trigger == nullptr ? std::vector<workflow::Parameter>() : trigger->inputs,
                                           given_inputs, {{{"github", github}, {"vars", vars}}});
     }
-    if (occasion.event == "workflow_dispatch" && !inputs.empty()) {
+    if (trigger_event.event == "workflow_dispatch" && !inputs.empty()) {
         expr::Object texts;
         for (const auto& [name, value] : inputs) texts.set(name, value.to_string());
-        expr::Object payload = occasion.payload.members();
+        expr::Object payload = trigger_event.payload.members();
         payload.set("inputs", std::move(texts));
         github.set("event", std::move(payload));
     }

@@ -167,8 +167,8 @@ public:
     }
 
     Result<std::vector<PreviewJob>> finish() {
-        if (std::ranges::none_of(jobs_, &PreviewJob::deferred) && !filter_.complaint().empty())
-            return std::unexpected(filter_.complaint());
+        if (std::ranges::none_of(jobs_, &PreviewJob::deferred) && !filter_.unmatched_term().empty())
+            return std::unexpected(filter_.unmatched_term());
         return std::move(jobs_);
     }
 

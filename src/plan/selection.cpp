@@ -100,7 +100,7 @@ std::vector<bool> MatrixFilter::choose(const std::vector<Combination>& combinati
     return chosen;
 }
 
-std::string MatrixFilter::complaint() const {
+std::string MatrixFilter::unmatched_term() const {
     Strings options;
     Strings choices;
     for (const Term& term : terms_) {

@@ -9,7 +9,7 @@
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/event_loop.hpp"
 
-#include "drivers.hpp"
+#include "backends.hpp"
 
 namespace ciorch::pool {
 namespace {
@@ -63,10 +63,10 @@ bool is_plain_value(std::string_view value) {
     });
 }
 
-class CommandBackend : public Driver {
+class CommandBackend : public PoolBackend {
 public:
     CommandBackend(CommandSettings settings, const Identity& identity)
-        : settings_(std::move(settings)), folder_(identity.folder), tell_(identity.tell) {
+        : settings_(std::move(settings)), folder_(identity.folder), notify_(identity.notify) {
         for (const Path& file : os::list_folder(folder_)) {
             const auto record =
                 file.extension() == ".json" ? json::parse(os::read_file(file).value_or("")) : failed("");
@@ -212,7 +212,8 @@ private:
             if (status && status->ok() && !machine.may_still_start) return true;
             if (!status || machine.stopping->age() < std::min(pause_after_failed_stop, settings_.start_timeout))
                 return false;
-            if (!status->ok()) tell_(fmt::format("{} is not stopped yet: {}", name, failure_of(name, "stop", *status)));
+            if (!status->ok())
+                notify_(fmt::format("{} is not stopped yet: {}", name, failure_of(name, "stop", *status)));
         }
         const MachineRecord& record = machine.record;
         machine.may_still_start = !record.has_returned &&
@@ -224,13 +225,13 @@ private:
 
     CommandSettings settings_;
     Path folder_;
-    std::function<void(const std::string&)> tell_;
+    std::function<void(const std::string&)> notify_;
     std::map<std::string, Machine> machines_;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> make_driver(const CommandSettings& settings, const Identity& identity) {
+std::unique_ptr<PoolBackend> make_backend(const CommandSettings& settings, const Identity& identity) {
     return std::make_unique<CommandBackend>(settings, identity);
 }
 

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "ciorch/expr/json.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
-#include "drivers.hpp"
+#include "backends.hpp"
 #include "kubernetes_manifests.hpp"
 #include "kubernetes_status.hpp"
 
@@ -22,7 +22,7 @@ bool is_stuck_deleting(const expr::Value& pod) {
     return due != 0 && timestamp_now() > due + limit;
 }
 
-class KubernetesBackend : public Driver {
+class KubernetesBackend : public PoolBackend {
 public:
     KubernetesBackend(KubernetesSettings settings, const Identity& identity)
         : settings_(std::move(settings)),
@@ -168,7 +168,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Driver> make_driver(const KubernetesSettings& settings, const Identity& identity) {
+std::unique_ptr<PoolBackend> make_backend(const KubernetesSettings& settings, const Identity& identity) {
     return std::make_unique<KubernetesBackend>(settings, identity);
 }
 

@@ -4,7 +4,7 @@
 
 #include "ciorch/environment/container_keys.hpp"
 #include "ciorch/expr/json.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::pool {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "drivers.hpp"
+#include "backends.hpp"
 #include "kubernetes_manifests.hpp"
 
 namespace ciorch::pool {

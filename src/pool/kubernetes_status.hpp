@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ciorch/pool/driver.hpp"
+#include "ciorch/pool/backend.hpp"
 
 namespace ciorch::pool {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ciorch/os/event_loop.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/write_once.hpp"
 
 namespace ciorch::pool {
@@ -26,11 +26,11 @@ std::string one_line(std::string_view reason) {
 
 }  // namespace
 
-Pool::Pool(const Settings& settings, std::string prefix, std::unique_ptr<Driver> driver, Surroundings surroundings)
+Pool::Pool(const Settings& settings, std::string prefix, std::unique_ptr<PoolBackend> backend, Callbacks callbacks)
     : settings_(settings),
       prefix_(std::move(prefix)),
-      driver_(std::move(driver)),
-      surroundings_(std::move(surroundings)),
+      backend_(std::move(backend)),
+      callbacks_(std::move(callbacks)),
       poll_interval_(std::min(first_poll, settings.poll)) {}
 
 void Pool::open(const std::vector<protocol::JobId>& adopted) {
@@ -51,7 +51,7 @@ void Pool::start(protocol::JobId job, protocol::Assignment assignment) {
     if (task_) task_->wake();
 }
 
-void Pool::note_arrival(protocol::JobId job) {
+void Pool::note_connected(protocol::JobId job) {
     const std::scoped_lock lock(mutex_);
     if (const auto found = held_.find(job); found != held_.end()) found->second.expected_since.reset();
 }
@@ -60,7 +60,7 @@ void Pool::release(protocol::JobId job, bool has_finished) {
     const std::scoped_lock lock(mutex_);
     held_.erase(job);
     if (const auto found = present_.find(name_of(job)); found != present_.end())
-        found->second = os::monotonic_now() + (has_finished ? driver_->time_to_exit() : Duration());
+        found->second = os::monotonic_now() + (has_finished ? backend_->time_to_exit() : Duration());
     poll_soon();
     if (task_) task_->wake();
 }
@@ -129,24 +129,24 @@ void Pool::note_problem(const std::string& problem) {
         if (earlier == problem_) return;
         poll_soon();
     }
-    surroundings_.tell(fmt::format("the pool '{}' {}", settings_.name,
-                                   problem.empty() ? "works again" : "waits: " + one_line(problem)));
+    callbacks_.notify(fmt::format("the pool '{}' {}", settings_.name,
+                                  problem.empty() ? "works again" : "waits: " + one_line(problem)));
 }
 
 void Pool::poll() {
-    const std::vector<Mishap> mishaps = note_statuses(driver_->list());
-    if (!mishaps.empty()) surroundings_.report(mishaps);
+    const std::vector<AgentFailure> failures = note_statuses(backend_->list());
+    if (!failures.empty()) callbacks_.report(failures);
 }
 
-std::optional<Mishap> Pool::mishap_in(const AgentStatus& listed, protocol::JobId job, const Entry& entry) const {
-    if (listed.state == State::lost) return Mishap{job, Mishap::Kind::lost, one_line(listed.reason)};
-    if (listed.state == State::failed) return Mishap{job, Mishap::Kind::failed, one_line(listed.reason)};
-    const auto limit = driver_->time_to_connect();
+std::optional<AgentFailure> Pool::failure_in(const AgentStatus& listed, protocol::JobId job, const Entry& entry) const {
+    if (listed.state == State::lost) return AgentFailure{job, AgentFailure::Kind::lost, one_line(listed.reason)};
+    if (listed.state == State::failed) return AgentFailure{job, AgentFailure::Kind::failed, one_line(listed.reason)};
+    const auto limit = backend_->time_to_connect();
     if (!limit || !entry.expected_since || os::monotonic_now() - *entry.expected_since <= *limit) return std::nullopt;
-    return Mishap{job, Mishap::Kind::lost, "its agent has not connected within " + format_duration(*limit)};
+    return AgentFailure{job, AgentFailure::Kind::lost, "its agent has not connected within " + format_duration(*limit)};
 }
 
-std::vector<Mishap> Pool::note_statuses(const std::vector<AgentStatus>& statuses) {
+std::vector<AgentFailure> Pool::note_statuses(const std::vector<AgentStatus>& statuses) {
     const std::scoped_lock lock(mutex_);
     const Duration now = os::monotonic_now();
     std::map<std::string, Duration> present;
@@ -159,24 +159,25 @@ std::vector<Mishap> Pool::note_statuses(const std::vector<AgentStatus>& statuses
     }
     present_ = std::move(present);
 
-    std::vector<Mishap> mishaps;
+    std::vector<AgentFailure> failures;
     for (auto& [job, entry] : held_) {
         const auto found = by_name.find(name_of(job));
         if (found == by_name.end()) {
             if (!entry.assignment)
-                mishaps.push_back(
-                    {job, entry.is_adopted ? Mishap::Kind::never_started : Mishap::Kind::lost, "it is gone"});
+                failures.push_back({job,
+                                    entry.is_adopted ? AgentFailure::Kind::never_started : AgentFailure::Kind::lost,
+                                    "it is gone"});
             continue;
         }
         const AgentStatus& listed = *found->second;
         entry = {.reason = one_line(listed.reason), .expected_since = entry.expected_since};
         present_[listed.name] = never;
-        if (auto mishap = mishap_in(listed, job, entry)) mishaps.push_back(std::move(*mishap));
+        if (auto failure = failure_in(listed, job, entry)) failures.push_back(std::move(*failure));
     }
     is_listed_ = true;
     if (problem_.empty()) poll_interval_ = std::min(2 * poll_interval_, settings_.poll);
     next_poll_ = held_.empty() && present_.empty() ? never : now + poll_interval_;
-    return mishaps;
+    return failures;
 }
 
 void Pool::stop_unwanted() {
@@ -190,7 +191,7 @@ void Pool::stop_unwanted() {
             due = now + time_to_stop;
         }
     }
-    if (!names.empty()) driver_->stop(names);
+    if (!names.empty()) backend_->stop(names);
 }
 
 void Pool::start_next() {
@@ -208,7 +209,7 @@ void Pool::start_next() {
     lock.unlock();
     std::optional<std::string> refusal;
     try {
-        driver_->start(request);
+        backend_->start(request);
     } catch (const TemporaryError&) {
         lock.lock();
         defers_starts_ = true;
@@ -220,7 +221,7 @@ void Pool::start_next() {
     defers_starts_ = false;
     if (const auto found = held_.find(*job); found != held_.end()) found->second.assignment.reset();
     lock.unlock();
-    if (refusal) surroundings_.report({{*job, Mishap::Kind::failed, *refusal}});
+    if (refusal) callbacks_.report({{*job, AgentFailure::Kind::failed, *refusal}});
 }
 
 Identity identity_in(const Path& folder) {

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "ciorch/os/bundle.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/shared_library.hpp"
-#include "ciorch/os/system.hpp"
 
-#include "drivers.hpp"
+#include "backends.hpp"
 
 namespace ciorch::pool {
 namespace {
@@ -52,7 +52,7 @@ StringMap slurm_variables() {
     return variables;
 }
 
-class SlurmBackend : public Driver {
+class SlurmBackend : public PoolBackend {
 public:
     SlurmBackend(SlurmSettings settings, Identity identity)
         : settings_(std::move(settings)), identity_(std::move(identity)) {
@@ -200,7 +200,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Driver> make_driver(const SlurmSettings& settings, const Identity& identity) {
+std::unique_ptr<PoolBackend> make_backend(const SlurmSettings& settings, const Identity& identity) {
     return std::make_unique<SlurmBackend>(settings, identity);
 }
 

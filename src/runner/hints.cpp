@@ -1,7 +1,7 @@
 #include "hints.hpp"
 
 #include "ciorch/os/disk.hpp"
-#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
 
 namespace ciorch::runner {
 namespace {

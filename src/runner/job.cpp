@@ -25,7 +25,7 @@ Job::Job(const RunnerContext& context, protocol::JobChannel& channel)
     : assignment(context.assignment),
       layout(context.layout),
       files(context.files),
-      supplies(context.supplies),
+      storage(context.storage),
       host_services(context.host_services),
       log(channel, assignment.debug, context.add_secret),
       processes(channel),
@@ -62,7 +62,7 @@ protocol::JobResult Job::result() {
 
 const StringMap& Job::service_variables() {
     if (service_variables_.empty()) {
-        builtin::Services services = builtin::start_services(supplies);
+        builtin::Services services = builtin::start_services(storage);
         log.masker().add(services.token);
         service_variables_ = std::move(services.variables);
         service_variables_["ACTIONS_CACHE_MODE"] = replace_all(name_of(assignment.cache_mode), "_", "-");
@@ -71,7 +71,7 @@ const StringMap& Job::service_variables() {
 }
 
 builtin::Invocation Job::invocation(expr::Value inputs, StringMap env) const {
-    return {.supplies = supplies,
+    return {.storage = storage,
             .host_services = host_services,
             .layout = layout,
             .inputs = std::move(inputs),

@@ -16,7 +16,7 @@ public:
     const protocol::Assignment& assignment;
     const protocol::JobLayout& layout;
     environment::ScratchFiles& files;
-    protocol::Supplies& supplies;
+    protocol::JobStorage& storage;
     builtin::HostServices& host_services;
     JobLog log;
     ProcessMonitor processes;

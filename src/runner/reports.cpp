@@ -105,9 +105,9 @@ private:
     }
 
     void save(ReportKind kind, std::string_view bytes) const {
-        const os::Fd file = job_.supplies.new_file();
+        const os::Fd file = job_.storage.new_file();
         os::write_all(file.get(), bytes, "a report");
-        job_.supplies.save_report(kind, file.get());
+        job_.storage.save_report(kind, file.get());
     }
 
     void collect_tests(const workflow::ReportsSpec& spec) {
@@ -132,7 +132,7 @@ private:
         save(ReportKind::tests, report::pack_tests(tests));
         count(tests);
         summary_.baseline =
-            job_.supplies.find_baseline({BaselineQuery::Purpose::tests, spec.baseline.workflow, spec.baseline.branch})
+            job_.storage.find_baseline({BaselineQuery::Purpose::tests, spec.baseline.workflow, spec.baseline.branch})
                 .run;
     }
 
@@ -164,7 +164,7 @@ private:
         mask(table);
         table.hardware = hardware_of(job_.assignment);
         table.has_last_line_end = decode_text_file(bytes).ends_with('\n');
-        const protocol::Baseline baseline = job_.supplies.find_baseline(
+        const protocol::Baseline baseline = job_.storage.find_baseline(
             {BaselineQuery::Purpose::table, spec.baseline.workflow, spec.baseline.branch, table.spec.name});
         compare(table, baseline);
         table_summaries_.push_back({table.spec.name, baseline.run});
@@ -190,17 +190,17 @@ private:
 
     void compare(const report::Table& table, const protocol::Baseline& baseline) {
         const std::string& name = table.spec.name;
-        const auto tell = [&](const std::string& text) {
+        const auto notify = [&](const std::string& text) {
             if (!table.spec.metrics.empty()) log_.warning(text);
         };
         if (!baseline.run) {
-            tell(fmt::format("the table '{}' has no baseline yet: no successful whole run of {} has it", name,
-                             baseline.description));
+            notify(fmt::format("the table '{}' has no baseline yet: no successful whole run of {} has it", name,
+                               baseline.description));
             return;
         }
         if (baseline.table.is_null()) {
-            tell(fmt::format("the table '{}' has no baseline yet: no successful run of {} has it from this cell", name,
-                             baseline.description));
+            notify(fmt::format("the table '{}' has no baseline yet: no successful run of {} has it from this cell",
+                               name, baseline.description));
             return;
         }
         auto old = json::decode<report::Table>(baseline.table);
@@ -210,10 +210,10 @@ private:
         const report::MergedTable merged =
             report::merge_tables({table}, report::BaselineTables{*baseline.run, {std::move(old)}});
         log_.line(printable(fmt::format("The table '{}' is compared with run {}", name, *baseline.run)));
-        for (const std::string& note : merged.notes) tell(fmt::format("the table '{}': {}", name, note));
+        for (const std::string& note : merged.notes) notify(fmt::format("the table '{}': {}", name, note));
         if (const auto missing = std::ranges::count(merged.rows, report::Change::missing, &report::MergedRow::change);
             missing > 0)
-            tell(
+            notify(
                 fmt::format("the table '{}' lacks {} that its baseline has; if that is intended, take it with 'ciorch "
                             "baseline accept'",
                             name, count_of(static_cast<std::size_t>(missing), "row")));
@@ -223,7 +223,7 @@ private:
             if (had_last_line_end) {
                 complain(doubt + ", though the baseline's has one, so the file seems to be cut off");
             } else {
-                tell(doubt + "; is the file cut off?");
+                notify(doubt + "; is the file cut off?");
             }
         }
         for (const std::string& regression : report::describe_regressions(merged)) complain(regression);

@@ -32,7 +32,7 @@ workflow::Action read_definition(const LoadedAction& action, const std::string& 
 /// Null when the action is not built in, or the user has put a folder in its place.
 const builtin::Builtin* builtin_for(const Uses& uses, Job& job) {
     const builtin::Builtin* found = builtin::find(uses);
-    return found != nullptr && !job.supplies.substitute(uses.repository) ? found : nullptr;
+    return found != nullptr && !job.storage.substitute(uses.repository) ? found : nullptr;
 }
 
 /// Whether the action depends on what earlier steps do.

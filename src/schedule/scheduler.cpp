@@ -4,7 +4,7 @@
 
 namespace ciorch::schedule {
 
-Scheduler::Scheduler(Patience wait_limits) : state_(std::make_unique<State>(wait_limits)) {}
+Scheduler::Scheduler(WaitLimits wait_limits) : state_(std::make_unique<State>(wait_limits)) {}
 Scheduler::~Scheduler() = default;
 
 MachineId Scheduler::add_machine(Machine machine) {

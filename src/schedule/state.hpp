@@ -67,7 +67,7 @@ struct RunState {
 
 class Scheduler::State {
 public:
-    explicit State(Patience wait_limits) : queue(wait_limits.for_machine.has_value()), wait_limits_(wait_limits) {}
+    explicit State(WaitLimits wait_limits) : queue(wait_limits.for_machine.has_value()), wait_limits_(wait_limits) {}
 
     CellQueue queue;
 
@@ -144,7 +144,7 @@ private:
     void admit(RunOrCell member);
     void cancel_member(RunOrCell member, const std::string& reason);
 
-    Patience wait_limits_;
+    WaitLimits wait_limits_;
     std::unordered_map<RunId, RunState> runs_;
     RunId next_run_ = 0;
     ConcurrencyGroups groups_;

@@ -96,7 +96,7 @@ struct Daemon::Parts {
     RepositoryWorkers workers{{settings, catalog, *store, starter}, counters, executors};
     RunEventBroadcaster broadcaster{counters, workers, feed};
     std::unique_ptr<coordinator::Coordinator> coordinator =
-        coordinator::make_coordinator({*store, loop, executors.store, broadcaster, settings.patience});
+        coordinator::make_coordinator({*store, loop, executors.store, broadcaster, settings.wait_limits});
     CoordinatorClient client{loop, *coordinator};
     RunStarter starter{settings, catalog, *store, client, broadcaster};
     Pools pools{loop, *coordinator};

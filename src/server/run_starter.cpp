@@ -35,7 +35,7 @@ void warn_of_withheld_secrets(Catalog& catalog, Launch& launch) {
 
 }  // namespace
 
-plan::Occasion occasion_in(const Repository& repository) {
+plan::TriggerEvent trigger_event_in(const Repository& repository) {
     const forge::Address address = repository.address();
     // With no web address, such as a folder, other repositories are looked for where a local run would.
     return {.repository = repository.name,

@@ -55,6 +55,6 @@ private:
 };
 
 /// With what says where the repository is.
-plan::Occasion occasion_in(const Repository& repository);
+plan::TriggerEvent trigger_event_in(const Repository& repository);
 
 }  // namespace ciorch::server

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ciorch/base/units.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/workflow/plain_yaml.hpp"
 
 namespace ciorch::settings {

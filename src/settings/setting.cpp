@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "ciorch/base/units.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/settings/table.hpp"
 
 namespace ciorch::settings {

@@ -1,6 +1,6 @@
 #include "ciorch/store/home.hpp"
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::store {
 

@@ -1,4 +1,4 @@
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "support/base_project.hpp"
 #include "support/team.hpp"

@@ -1,7 +1,7 @@
 // Bases that need no mirror. tests/bases/check-bases has those of real distributions.
 
 #include "ciorch/environment/tool_catalogue.hpp"
-#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
 
 #include "support/base_project.hpp"
 #include "support/conda_project.hpp"

@@ -1,6 +1,6 @@
-#include "ciorch/os/memory_group.hpp"
-#include "ciorch/os/system.hpp"
-#include "ciorch/os/topology.hpp"
+#include "ciorch/os/linux/memory_group.hpp"
+#include "ciorch/os/linux/topology.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "support/project.hpp"
 

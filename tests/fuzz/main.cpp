@@ -4,7 +4,7 @@
 #include <map>
 
 #include "ciorch/os/files.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "targets.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "ciorch/git/checkout.hpp"
 #include "ciorch/git/repository.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "support/project.hpp"
 

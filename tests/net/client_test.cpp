@@ -143,7 +143,7 @@ TEST_CASE("an early answer is seen while a large file is being sent") {
 TEST_CASE("a server that is silent or gone is unreachable") {
     auto listener = net::listen_on_loopback();
     const std::string url = fmt::format("http://127.0.0.1:{}", listener.port);
-    net::Client client({.base_url = url, .headers = {{"Token", "hunter2"}}, .patience = Duration(100)});
+    net::Client client({.base_url = url, .headers = {{"Token", "hunter2"}}, .timeout = Duration(100)});
     const auto call = [&] { client.send({.target = "/a?key=hunter2"}); };
     CHECK(failure_of(call) == fmt::format("Unreachable: no answer from {}/a: timed out after 0.1s", url));
     listener.socket.close();

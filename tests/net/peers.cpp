@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 
 #include "ciorch/os/local_socket.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::test {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "ciorch/os/file_lock.hpp"
 #include "ciorch/os/local_channel.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
-#include "ciorch/os/system.hpp"
 
 #include "support/project.hpp"
 

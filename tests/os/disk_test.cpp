@@ -3,8 +3,8 @@
 #include <sched.h>
 #include <sys/mount.h>
 
+#include "ciorch/os/linux/sandbox.hpp"
 #include "ciorch/os/process.hpp"
-#include "ciorch/os/sandbox.hpp"
 
 #include "support/project.hpp"
 

@@ -1,7 +1,7 @@
 // Those tagged [kubernetes] run one after another under tests/with-kubernetes.
 
 #include "ciorch/expr/json.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "support/environment_contract.hpp"
 #include "support/team.hpp"

@@ -23,7 +23,7 @@ struct FakeEngine {
     /// So many are put off.
     int deferrals = 0;
     std::atomic<std::size_t> messages = 0;
-    std::atomic<std::size_t> mishaps = 0;
+    std::atomic<std::size_t> failures = 0;
 
     std::size_t size() {
         const std::scoped_lock lock(mutex);
@@ -31,9 +31,9 @@ struct FakeEngine {
     }
 };
 
-class FakeDriver : public pool::Driver {
+class FakeBackend : public pool::PoolBackend {
 public:
-    explicit FakeDriver(FakeEngine& engine) : engine_(engine) {}
+    explicit FakeBackend(FakeEngine& engine) : engine_(engine) {}
 
     void start(const pool::Request& request) override {
         const std::scoped_lock lock(engine_.mutex);
@@ -64,8 +64,8 @@ private:
 pool::Pool pool_on(FakeEngine& engine, const pool::Settings& settings) {
     return {settings,
             "p-",
-            std::make_unique<FakeDriver>(engine),
-            {[&](const auto& all) { engine.mishaps += all.size(); }, [&](const std::string&) { ++engine.messages; }}};
+            std::make_unique<FakeBackend>(engine),
+            {[&](const auto& all) { engine.failures += all.size(); }, [&](const std::string&) { ++engine.messages; }}};
 }
 
 }  // namespace
@@ -95,7 +95,7 @@ TEST_CASE("a submission whose answer is lost is not made twice") {
     eventually([&] { return pool.awaited_by(3).contains("is starting"); });
     pool.close();
     CHECK(engine.jobs == Strings{"p-7", "p-1", "p-2", "p-3"});
-    CHECK(engine.mishaps == 0);
+    CHECK(engine.failures == 0);
 }
 
 TEST_CASE("an engine that puts starts off is not asked at full pace") {

@@ -110,7 +110,7 @@ private:
         std::set<std::size_t> expanded;
     };
 
-    static constexpr Patience wait_limits{5min, 10min};
+    static constexpr WaitLimits wait_limits{5min, 10min};
 
     CellRequest& request_of(CellRef ref) { return runs_.at(ref.job.run).jobs.at(ref.job.job).cells.at(ref.cell); }
 

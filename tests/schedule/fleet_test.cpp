@@ -34,7 +34,7 @@ TEST_CASE("a cell waits for a machine to join until the wait limit") {
 }
 
 TEST_CASE("with no wait limit a queued cell goes with the last machine that would do") {
-    Rig rig(Patience{});
+    Rig rig(WaitLimits{});
     rig.scheduler.close_machine(rig.scheduler.add_machine(agent(1)), "is draining");
     rig.add({asking("a")});
     CHECK(rig.drain().empty());

@@ -97,7 +97,7 @@ TEST_CASE("a run that replaces another stops it only once that is rebuilt") {
 }
 
 TEST_CASE("a restart counts only the wait for a machine, and leaves the agents time to come back") {
-    Rig rig(Patience{.for_machine = 24h});
+    Rig rig(WaitLimits{.for_machine = 24h});
     rig.scheduler.set_rebuilding(true);
     std::vector cells{asking("overdue"), asking("old"), asking("behind")};
     cells[0].waited = cells[2].waited = 30h;

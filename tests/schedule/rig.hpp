@@ -30,7 +30,7 @@ inline CellRequest resumed_on(MachineId machine, CellRequest request, Strings gp
 
 /// Plays the coordinator's part for runs of one job each, whose cells it knows by name.
 struct Rig {
-    explicit Rig(Patience wait_limits = {.for_machine = 1h}) : scheduler(wait_limits) {}
+    explicit Rig(WaitLimits wait_limits = {.for_machine = 1h}) : scheduler(wait_limits) {}
 
     RunId add(std::vector<CellRequest> cells, RunOptions options = {}, std::size_t max_parallel = 1'000'000) {
         const RunId run = scheduler.add_run({{}}, std::move(options));

@@ -1,7 +1,7 @@
 #include "support/clock.hpp"
 
 #include "ciorch/expr/json.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "support/team.hpp"
 

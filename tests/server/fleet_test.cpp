@@ -134,7 +134,7 @@ TEST_CASE("an agent that speaks another version or nonsense is refused and harms
     const auto connect = [&](std::int64_t version) {
         return client.open_socket(fmt::format("{}?protocol={}", protocol::fleet_path, version));
     };
-    CHECK_THAT(connect(protocol::version + 1).error().complaint(), has("upgrade ciorch on the server"));
+    CHECK_THAT(connect(protocol::version + 1).error().error_message(), has("upgrade ciorch on the server"));
 
     const Json machine{{"labels", Json::array({"odd"})}, {"slots", 1}};
     const auto hello = protocol::to_bytes(protocol::Hello{std::string(32, 'k'), "odd", machine});

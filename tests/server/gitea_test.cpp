@@ -1,6 +1,6 @@
 #include "ciorch/expr/json.hpp"
 #include "ciorch/forge/api.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "stand_ins.hpp"
 

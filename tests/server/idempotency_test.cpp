@@ -90,5 +90,5 @@ TEST_CASE("an idempotency key holds for one request of one token, also after a c
     // As a server leaves it that is killed before it has answered.
     team.shell(
         R"(sqlite3 "$CIORCH_HOME/server/registry.db" "UPDATE entries SET record = json_set(record, '$.status', 0) WHERE kind = 'answer'")");
-    CHECK_THAT(post(admin, body).complaint(), has("see whether it took effect"));
+    CHECK_THAT(post(admin, body).error_message(), has("see whether it took effect"));
 }

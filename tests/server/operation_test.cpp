@@ -132,7 +132,7 @@ TEST_CASE("a malformed request gets a refusal that names the cause") {
         const net::Answer answer = team.call(admin, method, target, body);
         INFO(method << " " << target);
         CHECK(answer.status == status);
-        CHECK_THAT(answer.complaint(), has(cause));
+        CHECK_THAT(answer.error_message(), has(cause));
     }
 }
 

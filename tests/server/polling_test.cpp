@@ -1,4 +1,4 @@
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "stand_ins.hpp"
 

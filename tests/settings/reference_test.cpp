@@ -1,4 +1,4 @@
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/settings/table.hpp"
 
 #include "support/project.hpp"

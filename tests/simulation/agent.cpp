@@ -21,7 +21,7 @@ void Agent::die() {
     cut_off({});
     kill_jobs({});
     line_.reset();
-    dialer_.reset();
+    reconnect_timer_.reset();
 }
 
 void Agent::cut_off(Duration duration) {
@@ -44,7 +44,7 @@ void Agent::hang_up(const std::shared_ptr<Line>& line) {
     }
     line_.reset();
     is_welcome_ = false;
-    dialer_ = world_.loop.after(50ms + world_.dice.up_to(500ms), [this] { dial(); });
+    reconnect_timer_ = world_.loop.after(50ms + world_.dice.up_to(500ms), [this] { dial(); });
 }
 
 void Agent::dial() {
@@ -116,7 +116,7 @@ void Agent::go_on(Job& job) {
         if (dice.one_in(6) && !execution.has_uploaded && world_.server)
             execution.has_uploaded = world_.server->upload(job.credential);
         const std::string line = fmt::format("{} {}\n", execution.job, execution.lines++);
-        tell(job, protocol::LogChunk{line});
+        send(job, protocol::LogChunk{line});
         go_on(job);
     });
 }
@@ -133,10 +133,10 @@ void Agent::stop(protocol::JobId id, protocol::Cancel cancel) {
 void Agent::finish(Job& job, Conclusion conclusion) {
     timeline::trace(fmt::format("job {} ends on {} as {}", job.execution.job, name.id, name_of(conclusion)));
     job.execution.conclusion = conclusion;
-    tell(job, protocol::JobResult{conclusion});
+    send(job, protocol::JobResult{conclusion});
 }
 
-void Agent::tell(Job& job, const protocol::JobEvent& event) {
+void Agent::send(Job& job, const protocol::JobEvent& event) {
     timers_.note(job.execution.job, event);
     job.buffer.add(event);
     send_events();

@@ -43,7 +43,7 @@ private:
     void go_on(Job& job);
     void stop(protocol::JobId id, protocol::Cancel cancel);
     void finish(Job& job, Conclusion conclusion);
-    void tell(Job& job, const protocol::JobEvent& event);
+    void send(Job& job, const protocol::JobEvent& event);
     void send_events();
     /// Of all but those that are `kept`.
     void kill_jobs(const std::vector<protocol::Position>& kept);
@@ -52,7 +52,7 @@ private:
     agent::JobTimers timers_;
     std::map<protocol::JobId, Job> jobs_;
     std::shared_ptr<Line> line_;
-    os::TimedExecutor::Handle dialer_;
+    os::TimedExecutor::Handle reconnect_timer_;
     Duration unreachable_until_{};
     bool is_welcome_ = false;
 };

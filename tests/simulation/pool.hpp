@@ -14,7 +14,7 @@ public:
     void join(coordinator::Coordinator& coordinator);
 
     void start(protocol::JobId job, const protocol::Assignment& assignment) override;
-    void note_arrival(protocol::JobId /*job*/) override {}
+    void note_connected(protocol::JobId /*job*/) override {}
     void release(protocol::JobId job, bool has_finished) override;
     std::string awaited_by(protocol::JobId /*job*/) const override { return "the pool"; }
 

@@ -19,10 +19,10 @@ public:
     void send(protocol::JobId job, const protocol::Order& order) override {
         const auto* assignment = std::get_if<protocol::Assignment>(&order);
         if (assignment != nullptr) server_.note_start(line->agent, job, *assignment);
-        tell([job, order](Agent& agent) { agent.obey(job, order); }, assignment == nullptr);
+        send([job, order](Agent& agent) { agent.obey(job, order); }, assignment == nullptr);
     }
 
-    void tell(const std::function<void(Agent&)>& message, bool may_repeat) const {
+    void send(const std::function<void(Agent&)>& message, bool may_repeat) const {
         Dice& dice = server_.world_.dice;
         do {
             line->to_agent.send(dice, [&agent = line->agent, message] { message(agent); });
@@ -112,7 +112,7 @@ void Server::welcome(const std::shared_ptr<Line>& line, const std::set<protocol:
     for (const coordinator::HeldJob& each : coordinator_->agents().jobs_of(agent.name.id)) {
         if (held.contains(each.job)) positions.push_back({each.job, member.counts[each.job] = each.events});
     }
-    member.tell([positions](Agent& hearer) { hearer.welcome(positions); }, false);
+    member.send([positions](Agent& receiver) { receiver.welcome(positions); }, false);
     coordinator_->agents().attach(agent.name, agent.machine, member, held);
     coordinator_->agents().set_closed(agent.name.id, agent.credential.empty() ? "" : "is pooled");
     if (!agent.credential.empty()) coordinator_->pools().hand_over(agent.credential, agent.name.id, "");
@@ -142,7 +142,7 @@ void Server::acknowledge() {
         coordinator_->runs().save([this, id, line = member->line, positions](bool is_saved) {
             if (!members_.contains(id) || members_.at(id)->line != line) return;
             if (is_saved) {
-                members_.at(id)->tell([positions](Agent& agent) { agent.release(positions); }, true);
+                members_.at(id)->send([positions](Agent& agent) { agent.release(positions); }, true);
                 return;
             }
             for (const protocol::Position& each : positions) members_.at(id)->unacknowledged.insert(each.job);

@@ -1,5 +1,5 @@
 #define CATCH_CONFIG_RUNNER
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "support/catch.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/event_loop.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::test {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/expr/json.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::test {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "support/project.hpp"
 

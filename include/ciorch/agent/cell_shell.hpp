@@ -14,7 +14,7 @@ struct ShellRequest {
     /// Gives the settings for the options that the job had.
     std::function<environment::HostSettings(const protocol::EnvironmentOptions&)> prepare_host;
     /// Shows a message to the user.
-    std::function<void(const std::string&)> tell;
+    std::function<void(const std::string&)> notify;
 };
 
 /// Runs a shell or a command in the cell, with this process's input and outputs, and returns its exit code. What it

@@ -15,8 +15,8 @@ struct FleetOptions {
     /// Set for one that a pool has started. An interrupt then ends its job at once, which makes that a lost one.
     struct Pooled {
         /// How long it waits for a server that is away: with no job, and with one.
-        Duration idle_patience = std::chrono::minutes(5);
-        Duration patience = std::chrono::hours(1);
+        Duration idle_offline_limit = std::chrono::minutes(5);
+        Duration offline_limit = std::chrono::hours(1);
     };
     std::optional<Pooled> pooled;
 };

@@ -9,7 +9,7 @@
 #include "ciorch/environment/settings.hpp"
 #include "ciorch/os/process.hpp"
 #include "ciorch/os/shared_library.hpp"
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 
 namespace ciorch::agent {
 
@@ -25,7 +25,7 @@ struct StorageAddress {
 BOOST_DESCRIBE_STRUCT(StorageAddress, (), (state, cache, server_url, ca_file))
 
 /// The program's entry point provides this, since the agent may not link the store.
-using StorageResolver = std::function<protocol::SuppliesFactory(const StorageAddress&)>;
+using StorageResolver = std::function<protocol::JobStorageFactory(const StorageAddress&)>;
 
 /// All that a job's processes get from the agent, besides the assignment and the environment variables.
 struct LauncherSettings {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "ciorch/builtin/host_services.hpp"
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 #include "ciorch/workflow/action.hpp"
 #include "ciorch/workflow/uses.hpp"
 
@@ -24,7 +24,7 @@ struct Release {
 
 /// What one run of an action is given. The accessors throw Error for a value that is missing or malformed.
 struct Invocation {
-    protocol::Supplies& supplies;
+    protocol::JobStorage& storage;
     HostServices& host_services;
     const protocol::JobLayout& layout;
     /// The `@ref` of `uses`, as release_tag() gives it.

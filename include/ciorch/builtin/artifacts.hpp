@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 
 namespace ciorch::builtin {
 

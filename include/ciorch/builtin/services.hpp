@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 
 namespace ciorch::builtin {
 
@@ -15,6 +15,6 @@ struct Services {
 
 /// Serves one job's caches and artifacts on loopback, as GitHub's toolkit expects them, from a child process that lives
 /// until it is killed. Throws Error.
-Services start_services(protocol::Supplies& supplies);
+Services start_services(protocol::JobStorage& storage);
 
 }  // namespace ciorch::builtin

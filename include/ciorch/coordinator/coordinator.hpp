@@ -75,7 +75,7 @@ public:
     virtual ~PoolLink() = default;
     /// Once the job's lease is stored.
     virtual void start(protocol::JobId job, const protocol::Assignment& assignment) = 0;
-    virtual void note_arrival(protocol::JobId job) = 0;
+    virtual void note_connected(protocol::JobId job) = 0;
     /// The job is over, or will run elsewhere. `has_finished` when its agent has sent a result.
     virtual void release(protocol::JobId job, bool has_finished) = 0;
     /// To follow "waits for ".
@@ -167,7 +167,7 @@ struct Context {
     /// that a slow disk slows its jobs and fills no memory.
     os::Executor& store_executor;
     Observer& observer;
-    schedule::Patience patience;
+    schedule::WaitLimits wait_limits;
 };
 
 /// Carries out what the scheduler decides, and records what happens. All of it is for the loop's thread, and none of it

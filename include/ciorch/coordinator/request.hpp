@@ -9,7 +9,7 @@
 
 namespace ciorch::coordinator {
 
-/// What a run's jobs may reach through Supplies.
+/// What a run's jobs may reach through JobStorage.
 struct Grant {
     /// The folder of the snapshot; empty when no step needs one.
     std::string source;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ciorch/environment/job_folder.hpp"
-#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
 #include "ciorch/protocol/messages.hpp"
 
 namespace ciorch::environment {

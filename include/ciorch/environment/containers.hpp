@@ -4,7 +4,7 @@
 #include "ciorch/environment/claims.hpp"
 #include "ciorch/environment/container_engine.hpp"
 #include "ciorch/environment/job_folder.hpp"
-#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
 
 namespace ciorch::environment {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ciorch/environment/settings.hpp"
-#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
 
 namespace ciorch::environment {
 

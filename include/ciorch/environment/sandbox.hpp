@@ -4,7 +4,7 @@
 
 #include "ciorch/base/resources.hpp"
 #include "ciorch/environment/bases.hpp"
-#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
 
 namespace ciorch::environment {
 

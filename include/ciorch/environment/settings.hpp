@@ -32,7 +32,7 @@ struct HostSettings {
     bool uses_sandbox = false;
     bool keeps_changes_in_memory = false;
     /// Why sandboxes cannot have networks of their own here; empty when they can.
-    std::string network_trouble;
+    std::string network_problem;
     /// These settings are for one job from a fork, which must get none of the user's credentials.
     bool is_confined = false;
     /// An engine has given its GPUs to this agent alone, and may call those of others by the same ids.
@@ -45,6 +45,6 @@ struct HostSettings {
 };
 BOOST_DESCRIBE_STRUCT(HostSettings, (),
                       (folders, options, variables, name, architecture, locks, uses_sandbox, keeps_changes_in_memory,
-                       network_trouble, is_confined, owns_gpus))
+                       network_problem, is_confined, owns_gpus))
 
 }  // namespace ciorch::environment

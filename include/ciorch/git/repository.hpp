@@ -80,7 +80,7 @@ public:
     /// `remote_name`. Returns the ref in full too. It changes nothing here, so any thread may call it.
     std::pair<Snapshot, std::string> current_snapshot(const Snapshot& earlier, const std::string& wanted,
                                                       const std::string& remote_name, const Path& folder) const;
-    /// Its objects, for a shipment to build on. The folder may not exist yet.
+    /// Its objects, for a snapshot transfer to build on. The folder may not exist yet.
     Path objects() const { return folder_ / "objects"; }
 
 private:

@@ -27,7 +27,7 @@ struct Snapshot {
     bool can_push = false;
 
     /// A new commit that merges `commit` into `branch`; `commit` itself when there is no such branch, or it is there.
-    /// The snapshot keeps it under a ref, so that a shipment carries it.
+    /// The snapshot keeps it under a ref, so that a snapshot transfer carries it.
     Result<std::string> merged_into(const std::string& branch) const;
     /// Where `ref` is `refs/pull/N/merge`, gives that ref to `merge` and `refs/pull/N/head` to `head`, for steps to
     /// fetch. Throws Error.

@@ -33,7 +33,7 @@ struct ClientOptions {
     StringMap headers;
     /// For connecting, and for each piece in either direction. A WebSocket's peer is pinged, and may be silent this
     /// long.
-    Duration patience = std::chrono::seconds(30);
+    Duration timeout = std::chrono::seconds(30);
     /// For the whole of a call; zero for none.
     Duration time_limit{};
 };
@@ -63,7 +63,7 @@ struct Answer {
     /// As from a proxy whose server is away, or from a server that is too busy.
     bool is_outage() const { return status == 408 || status == 429 || (status >= 502 && status <= 504); }
     /// The `error` of a JSON body, or else the status and the start of the body.
-    std::string complaint() const;
+    std::string error_message() const;
 };
 
 /// Loads libcurl, which a client would else do when it is made. Throws Error.

@@ -73,7 +73,7 @@ Captured capture(const Command& command, std::string_view input = {}, std::optio
 /// The same with this process's outputs.
 ExitStatus run_attached(const Command& command);
 /// Puts the command in this process's place, in the current folder. Throws Error.
-[[noreturn]] void become(const Command& command);
+[[noreturn]] void replace_process(const Command& command);
 void redirect_outputs(Outputs outputs);
 
 /// `probe` does nothing to its target.

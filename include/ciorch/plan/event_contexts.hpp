@@ -13,7 +13,7 @@ inline const Strings& workflow_folders() {
 }
 
 /// The event that starts a run, with the facts that its payload lacks.
-struct Occasion {
+struct TriggerEvent {
     std::string event;
     expr::Value payload;
     /// `owner/name`
@@ -34,8 +34,8 @@ bool takes_inputs(std::string_view event);
 std::string short_name(std::string_view ref);
 
 /// `github`, `inputs` and `vars` for a run of the workflow at `path`. Throws Error for inputs that it does not take.
-expr::Object event_contexts(const Occasion& occasion, const workflow::Workflow& workflow, const std::string& path,
-                            const expr::Object& given_inputs, const expr::Object& vars);
+expr::Object event_contexts(const TriggerEvent& trigger_event, const workflow::Workflow& workflow,
+                            const std::string& path, const expr::Object& given_inputs, const expr::Object& vars);
 
 /// The refs whose caches a run with this `github` context reads, its own first.
 Strings cache_scopes(const expr::Value& github, const std::string& default_branch);

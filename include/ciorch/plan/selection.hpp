@@ -27,7 +27,7 @@ public:
     std::set<std::string> keys_among(const std::vector<Combination>& combinations) const;
 
     /// Names a term that has chosen nothing so far, and the choices; empty when there is none.
-    std::string complaint() const;
+    std::string unmatched_term() const;
 
 private:
     struct Term {

@@ -5,12 +5,12 @@
 #include <optional>
 
 #include "ciorch/os/thread_pool.hpp"
-#include "ciorch/pool/driver.hpp"
+#include "ciorch/pool/backend.hpp"
 
 namespace ciorch::pool {
 
 /// Why a job will get no result from the agent that was meant for it.
-struct Mishap {
+struct AgentFailure {
     enum class Kind : std::uint8_t {
         /// The server was restarted before it had started the agent.
         never_started,
@@ -28,14 +28,14 @@ struct Mishap {
 /// thread.
 class Pool {
 public:
-    struct Surroundings {
+    struct Callbacks {
         /// From the pool's own thread.
-        std::function<void(const std::vector<Mishap>&)> report;
-        std::function<void(const std::string&)> tell;
+        std::function<void(const std::vector<AgentFailure>&)> report;
+        std::function<void(const std::string&)> notify;
     };
 
     /// `settings` must outlive it.
-    Pool(const Settings& settings, std::string prefix, std::unique_ptr<Driver> driver, Surroundings surroundings);
+    Pool(const Settings& settings, std::string prefix, std::unique_ptr<PoolBackend> backend, Callbacks callbacks);
 
     /// Starts its thread. It holds the `adopted` jobs from an earlier server.
     void open(const std::vector<protocol::JobId>& adopted);
@@ -43,7 +43,7 @@ public:
     void close();
 
     void start(protocol::JobId job, protocol::Assignment assignment);
-    void note_arrival(protocol::JobId job);
+    void note_connected(protocol::JobId job);
     /// An agent that `has_finished` gets a moment to end by itself.
     void release(protocol::JobId job, bool has_finished);
     /// Such as "the pool 'gpu': Resources".
@@ -63,8 +63,8 @@ private:
 
     Duration work();
     void poll();
-    std::vector<Mishap> note_statuses(const std::vector<AgentStatus>& statuses);
-    std::optional<Mishap> mishap_in(const AgentStatus& listed, protocol::JobId job, const Entry& entry) const;
+    std::vector<AgentFailure> note_statuses(const std::vector<AgentStatus>& statuses);
+    std::optional<AgentFailure> failure_in(const AgentStatus& listed, protocol::JobId job, const Entry& entry) const;
     void stop_unwanted();
     void start_next();
     void note_problem(const std::string& problem);
@@ -75,8 +75,8 @@ private:
 
     const Settings& settings_;
     std::string prefix_;
-    std::unique_ptr<Driver> driver_;
-    Surroundings surroundings_;
+    std::unique_ptr<PoolBackend> backend_;
+    Callbacks callbacks_;
 
     mutable std::mutex mutex_;
     std::map<protocol::JobId, Entry> held_;

@@ -57,12 +57,12 @@ struct Drain {};
 BOOST_DESCRIBE_STRUCT(Drain, (), ())
 
 /// From an agent: it ends now, and its jobs with it. From the server: it is to do so.
-struct Farewell {
+struct DisconnectNotice {
     std::string reason;
 };
-BOOST_DESCRIBE_STRUCT(Farewell, (), (reason))
+BOOST_DESCRIBE_STRUCT(DisconnectNotice, (), (reason))
 
-using AgentMessage = std::variant<Hello, Events, Drain, Farewell, Condition>;
+using AgentMessage = std::variant<Hello, Events, Drain, DisconnectNotice, Condition>;
 
 struct Position {
     JobId job = 0;
@@ -89,7 +89,7 @@ struct JobOrder {
 };
 BOOST_DESCRIBE_STRUCT(JobOrder, (), (job))
 
-using ServerMessage = std::variant<Welcome, Stored, JobOrder, Drain, Farewell>;
+using ServerMessage = std::variant<Welcome, Stored, JobOrder, Drain, DisconnectNotice>;
 
 std::string to_bytes(const AgentMessage& message);
 std::string to_bytes(const ServerMessage& message);
@@ -97,10 +97,10 @@ std::string to_bytes(const ServerMessage& message);
 AgentMessage read_agent_message(std::string_view bytes);
 ServerMessage read_server_message(std::string_view bytes);
 
-/// A job calls Supplies with `POST PATH/METHOD` and its credential. The arguments are a JSON list, which is the body,
+/// A job calls JobStorage with `POST PATH/METHOD` and its credential. The arguments are a JSON list, which is the body,
 /// or else the query's `arguments` when the body is a file. The result is JSON too: the body, or else the header
 /// below, percent-encoded, when the body is a file.
-constexpr std::string_view supplies_path = "/api/v1/supplies";
+constexpr std::string_view storage_path = "/api/v1/supplies";
 constexpr const char* result_header = "X-CIORCH-RESULT";
 
 }  // namespace ciorch::protocol

@@ -37,7 +37,7 @@ struct Assignment {
     Strings masks;
     /// Globs for the names and `uses` of steps to skip.
     Strings skip_steps;
-    /// What Supplies knows the run and the cell by.
+    /// What JobStorage knows the run and the cell by.
     std::string run;
     std::string cell;
     int attempt = 1;
@@ -68,7 +68,7 @@ struct Assignment {
     /// then until it is killed.
     std::int64_t timeout = 0;
     std::int64_t cancel_timeout = 0;
-    /// These three are for an agent of a server: what its Supplies shows there, a name for the run's snapshot or
+    /// These three are for an agent of a server: what its JobStorage shows there, a name for the run's snapshot or
     /// nothing when it has none, and a name for the snapshots that may share objects with it.
     std::string credential;
     std::string source;
@@ -131,7 +131,7 @@ struct TableSummary {
 };
 BOOST_DESCRIBE_STRUCT(TableSummary, (), (name, baseline))
 
-/// What a job has saved through Supplies::save_report().
+/// What a job has saved through JobStorage::save_report().
 struct ReportSummary {
     std::size_t passed = 0;
     std::size_t failed = 0;

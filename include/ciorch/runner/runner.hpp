@@ -3,7 +3,7 @@
 #include "ciorch/builtin/host_services.hpp"
 #include "ciorch/environment/scratch_files.hpp"
 #include "ciorch/protocol/job_channel.hpp"
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 
 namespace ciorch::runner {
 
@@ -12,7 +12,7 @@ struct RunnerContext {
     const protocol::Assignment& assignment;
     const protocol::JobLayout& layout;
     environment::ScratchFiles& files;
-    protocol::Supplies& supplies;
+    protocol::JobStorage& storage;
     builtin::HostServices& host_services;
     /// Tells the supervisor of a value that a step has masked, before the next step starts.
     std::function<void(std::string_view)> add_secret;

@@ -63,7 +63,7 @@ struct RunOptions {
     std::optional<CellRef> caller;
 };
 
-struct Patience {
+struct WaitLimits {
     /// After this long in the queue a cell is `not_run`. Unset, as in a local run, a cell that no machine can take is
     /// so at once, and others wait for ever.
     std::optional<Duration> for_machine;
@@ -84,7 +84,7 @@ struct Expansion {
 /// the events, then take decisions until there are none.
 class Scheduler {
 public:
-    explicit Scheduler(Patience wait_limits = {});
+    explicit Scheduler(WaitLimits wait_limits = {});
     ~Scheduler();
 
     MachineId add_machine(Machine machine);

@@ -17,7 +17,7 @@ struct Settings {
     Path secret_key_file;
 
     Duration agent_timeout = std::chrono::minutes(1);
-    schedule::Patience patience{.for_machine = std::chrono::hours(24), .for_blocking = std::chrono::minutes(10)};
+    schedule::WaitLimits wait_limits{.for_machine = std::chrono::hours(24), .for_blocking = std::chrono::minutes(10)};
 
     /// For each run, before its repository narrows them. Those of a machine are the agents' own.
     settings::Values runs = settings::defaults();

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ciorch/base/clock.hpp"
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 #include "ciorch/store/blob_store.hpp"
 
 namespace ciorch::store {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 #include "ciorch/report/reference.hpp"
 #include "ciorch/store/blob_store.hpp"
 #include "ciorch/store/records.hpp"

@@ -3,7 +3,7 @@
 // The JSON of `--report`, the history commands and the API. Members may be added, and never renamed or removed.
 
 #include "ciorch/base/json.hpp"
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 #include "ciorch/report/attribution.hpp"
 #include "ciorch/store/records.hpp"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/expiry_clock.hpp"
 #include "ciorch/store/logs.hpp"

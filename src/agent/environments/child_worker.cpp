@@ -1,6 +1,6 @@
 #include "ciorch/environment/limits.hpp"
-#include "ciorch/os/memory_group.hpp"
-#include "ciorch/os/topology.hpp"
+#include "ciorch/os/linux/memory_group.hpp"
+#include "ciorch/os/linux/topology.hpp"
 
 #include "../relay.hpp"
 #include "../worker.hpp"
@@ -35,7 +35,7 @@ protocol::JobResult run_in_child(const JobContext& job, const os::SandboxPlan* p
         protocol::JobChannel channel(std::move(ends.second).into_stream());
         run_worker(job.assignment, job.layout, channel);
     };
-    Relay relay(job.agent, own.inbox(), job.runner_context.supplies, job.host_services);
+    Relay relay(job.agent, own.inbox(), job.runner_context.storage, job.host_services);
     os::Pid worker = 0;
     try {
         worker = plan != nullptr ? sandbox.emplace(*plan, std::vector{ends.second.fd()}, work).pid()

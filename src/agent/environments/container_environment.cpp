@@ -4,7 +4,7 @@
 
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/local_socket.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
 
 #include "../relay.hpp"
@@ -50,7 +50,7 @@ public:
     }
 
     protocol::JobResult run() override {
-        Relay relay(job_.agent, own_.inbox(), job_.runner_context.supplies, job_.host_services);
+        Relay relay(job_.agent, own_.inbox(), job_.runner_context.storage, job_.host_services);
         const os::Fd listener = os::listen_at(worker_socket(own_.inbox()));
         os::Pipe errors = os::make_pipe();
         const os::Pid engine = os::spawn(containers_.attach(), {errors.write.get(), errors.write.get()});

@@ -1,7 +1,7 @@
 // Jobs whose steps run where the agent does: on the machine itself, or in a pod.
 
-#include "ciorch/os/memory_group.hpp"
-#include "ciorch/os/topology.hpp"
+#include "ciorch/os/linux/memory_group.hpp"
+#include "ciorch/os/linux/topology.hpp"
 
 #include "../worker.hpp"
 #include "kinds.hpp"

@@ -10,7 +10,7 @@ namespace {
 
 /// Besides the snapshot itself, its repository's objects, and a remote that is a folder of this machine.
 std::vector<Path> source_folders(const JobContext& job) {
-    const Path source = job.runner_context.supplies.source();
+    const Path source = job.runner_context.storage.source();
     if (source.empty()) return {};
     const git::Snapshot snapshot = git::Snapshot::open(source);
     std::vector<Path> folders = snapshot.all_folders();

@@ -3,8 +3,8 @@
 
 #include "ciorch/base/units.hpp"
 #include "ciorch/environment/tool_catalogue.hpp"
-#include "ciorch/os/system.hpp"
-#include "ciorch/os/user_ids.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "base_commands.hpp"
 
@@ -93,7 +93,7 @@ int emulate_sudo(const Strings& arguments) {
     os::pretend_to_be(id_in(user[2]),
                       id_in(request.group.empty() ? user[3] : account_in("/etc/group", request.group, 3)[2]));
     if (request.shell == 'i' && os::is_folder(user[5])) std::filesystem::current_path(user[5]);
-    os::become(command);
+    os::replace_process(command);
 }
 
 }  // namespace ciorch::agent

@@ -2,7 +2,7 @@
 
 #include "ciorch/base/glob.hpp"
 #include "ciorch/environment/tool_catalogue.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/console.hpp"
 

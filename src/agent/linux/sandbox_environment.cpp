@@ -5,7 +5,7 @@
 
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/tool_cache.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../environments/kinds.hpp"
 
@@ -41,11 +41,11 @@ public:
 
     void prepare() override {
         const environment::HostSettings& settings = job_.settings;
-        if (!settings.network_trouble.empty())
+        if (!settings.network_problem.empty())
             job_.log.warn(
                 fmt::format("jobs run one at a time, since they cannot have networks of their own: {}; with --network "
                             "host they run side by side, and share the machine's ports",
-                            settings.network_trouble));
+                            settings.network_problem));
         set_up_containers(job_);
         sandbox_.mounts = prepare_state_mounts(job_, MountKind::readable);
         for (os::Mount& mount : sandbox_.mounts) mount.path = std::filesystem::weakly_canonical(mount.path);

@@ -7,7 +7,7 @@ namespace {
 class FleetCommands {
 public:
     FleetCommands(CLI::App& app, Chosen& chosen, const Strings& arguments) : app_(app), chosen_(chosen) {
-        agent_.arguments = arguments;
+        arguments_ = arguments;
         agent_.version = replace_all(app.version(), "ciorch ", "");
         add_processes();
         add_control();
@@ -45,7 +45,7 @@ private:
             ->needs("--config");
         add_agent_flags(serve_command, serve_.flags);
         serve_command.parse_complete_callback([this, &serve_command] {
-            serve_.has_agent_flags = has_option_of(serve_command, machine_group, agent_.arguments);
+            serve_.has_agent_flags = has_option_of(serve_command, machine_group, arguments_);
         });
 
         CLI::App& agent_command =
@@ -57,7 +57,6 @@ private:
             ->needs("--config");
         add_agent_flags(agent_command, agent_.flags);
         agent_command.add_option("--built-in", agent_.built_in)->group("");
-        agent_command.add_option("--token-pipe", agent_.token_pipe)->group("");
     }
 
     void add_control() {
@@ -226,6 +225,7 @@ private:
     CLI::App& app_;
     Chosen& chosen_;
     ServeOptions serve_;
+    Strings arguments_;
     AgentOptions agent_;
     ControlOptions control_;
     DispatchOptions dispatch_;

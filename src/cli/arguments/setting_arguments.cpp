@@ -1,6 +1,6 @@
 // The flags and variables of the settings.
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/settings/files.hpp"
 
 #include "arguments.hpp"

@@ -7,8 +7,8 @@
 #include "ciorch/environment/container_engine.hpp"
 #include "ciorch/environment/container_policy.hpp"
 #include "ciorch/environment/tool_catalogue.hpp"
-#include "ciorch/os/sandbox.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::cli {
 namespace {

@@ -3,16 +3,16 @@
 #include <atomic>
 #include <thread>
 
-#include "ciorch/coordinator/mirror.hpp"
+#include "ciorch/coordinator/action_cache.hpp"
 #include "ciorch/git/git.hpp"
 #include "ciorch/net/address.hpp"
 #include "ciorch/net/client.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::cli {
 namespace {
 
-constexpr Duration probe_patience = std::chrono::seconds(8);
+constexpr Duration probe_timeout = std::chrono::seconds(8);
 
 /// `probe` throws for what is not to be had.
 StringMap probe_all(const std::set<std::string>& wanted, const std::function<void(const std::string&)>& probe) {
@@ -45,7 +45,7 @@ StringMap probe_all(const std::set<std::string>& wanted, const std::function<voi
 StringMap probe_hosts(const std::set<std::string>& hosts) {
     return probe_all(hosts, [](const std::string& host) {
         if (value_or_throw(net::parse_base_url(host)).address.is_numeric()) return;
-        net::Client({.base_url = host, .patience = probe_patience}).send({"HEAD", "/"});
+        net::Client({.base_url = host, .timeout = probe_timeout}).send({"HEAD", "/"});
     });
 }
 
@@ -54,9 +54,9 @@ StringMap probe_actions(const std::set<std::string>& actions, const ActionSource
     return probe_all(actions, [&](const std::string& action) {
         const std::string repository = action.substr(0, action.find('@'));
         const std::string ref = action.substr(action.find('@') + 1);
-        if (coordinator::Mirror(home.actions(), source.url, repository, {}).has(ref)) return;
+        if (coordinator::ActionCache(home.actions(), source.url, repository, {}).has(ref)) return;
         const std::string url = fmt::format("{}/{}", source.url, repository);
-        git::Git git = git::Git(home.actions(), variables).with_time_limit(probe_patience);
+        git::Git git = git::Git(home.actions(), variables).with_time_limit(probe_timeout);
         if (!source.token.empty()) {
             const auto [key, value] = git::token_config(url, source.token);
             git = git.with_config(key, value);

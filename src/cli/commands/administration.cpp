@@ -4,7 +4,7 @@
 
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/net/http.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../history/api_client.hpp"
 #include "../settings/settings.hpp"
@@ -129,9 +129,9 @@ int repo_list(const AdminOptions& options) {
 }
 
 int repo_remove(const AdminOptions& options) {
-    ServerOptions patient = options.server;
-    patient.patience = std::chrono::minutes(10);  // it lets a fetch end first
-    ApiClient(patient).call("DELETE", repository_target(options.repository));
+    ServerOptions slow_server = options.server;
+    slow_server.timeout = std::chrono::minutes(10);  // it lets a fetch end first
+    ApiClient(slow_server).call("DELETE", repository_target(options.repository));
     return say(fmt::format("Removed {}, with its secrets. Its runs stay in the history.", options.repository));
 }
 

@@ -19,11 +19,11 @@ int backup(const BackupOptions& options) {
             throw Error("{} holds nothing to back up; is CIORCH_HOME right?", home.state.string());
         server::write_backup(home, server::KeyInBackup::included, file.get());
     } else {
-        ServerOptions patient = options.server;
-        patient.patience = std::chrono::hours(6);  // it packs all before it answers
-        ApiClient(patient).send({.target = "/backup", .consume = [&](std::string_view piece) {
-                                     os::write_all(file.get(), piece, options.file);
-                                 }});
+        ServerOptions slow_server = options.server;
+        slow_server.timeout = std::chrono::hours(6);  // it packs all before it answers
+        ApiClient(slow_server).send({.target = "/backup", .consume = [&](std::string_view piece) {
+                                         os::write_all(file.get(), piece, options.file);
+                                     }});
         server::verify_checksum(file.get());
     }
     os::flush_to_disk(file.get(), options.file);

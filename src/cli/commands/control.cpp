@@ -2,7 +2,7 @@
 
 #include "ciorch/coordinator/run_notes.hpp"
 #include "ciorch/net/http.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../history/api_client.hpp"
 #include "../history/follow.hpp"
@@ -41,10 +41,10 @@ int dispatch(const DispatchOptions& options) {
     const Json request{{"workflow", options.workflow},
                        {"ref", options.ref},
                        {"inputs", Json(parse_assignments(options.inputs, "--input"))}};
-    ServerOptions patient = options.server;
-    patient.patience = std::chrono::minutes(10);  // it fetches first
+    ServerOptions slow_server = options.server;
+    slow_server.timeout = std::chrono::minutes(10);  // it fetches first
     const Json delivery =
-        ApiClient(patient).call("POST", repository_target(options.repository) + "/dispatches", request);
+        ApiClient(slow_server).call("POST", repository_target(options.repository) + "/dispatches", request);
     if (json::member(delivery, "workflows").empty())
         throw Error("delivery {} waits behind earlier ones, and starts its run later; see 'ciorch repo deliveries'",
                     json::text(delivery, "id"));

@@ -3,10 +3,10 @@
 #include "ciorch/environment/container_engine.hpp"
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/environment/sandbox.hpp"
-#include "ciorch/os/memory_group.hpp"
-#include "ciorch/os/system.hpp"
-#include "ciorch/os/topology.hpp"
-#include "ciorch/os/user_ids.hpp"
+#include "ciorch/os/linux/memory_group.hpp"
+#include "ciorch/os/linux/topology.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../commands.hpp"
 #include "../machine/machine.hpp"
@@ -51,9 +51,9 @@ Finding examine_network(const environment::HostSettings& settings) {
     if (!settings.uses_sandbox) return failed("with no sandbox, jobs share this machine's ports");
     if (settings.options.network == "host")
         return failed("jobs share this machine's ports, as the setting 'network' says");
-    if (!settings.network_trouble.empty())
+    if (!settings.network_problem.empty())
         return failed("jobs run one at a time, since they would share this machine's ports: {}",
-                      settings.network_trouble);
+                      settings.network_problem);
     return "each job has its own loopback, and reaches what this machine reaches";
 }
 

@@ -1,6 +1,6 @@
 #include "ciorch/builtin/hash_files.hpp"
 #include "ciorch/expr/expression.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../commands.hpp"
 #include "../settings/settings.hpp"

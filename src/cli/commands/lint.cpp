@@ -1,7 +1,7 @@
 #include <atomic>
 #include <thread>
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/plan/portability.hpp"
 
 #include "../commands.hpp"

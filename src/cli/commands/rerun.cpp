@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "ciorch/base/json_codec.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../history/api_client.hpp"
 #include "../history/follow.hpp"

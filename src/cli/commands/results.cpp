@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ciorch/base/json_codec.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/report/export.hpp"
 
 #include "../history/api_client.hpp"

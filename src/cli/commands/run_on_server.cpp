@@ -2,7 +2,7 @@
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/base/json_codec.hpp"
-#include "ciorch/git/shipment.hpp"
+#include "ciorch/git/transfer.hpp"
 #include "ciorch/net/http.hpp"
 #include "ciorch/settings/files.hpp"
 
@@ -32,9 +32,9 @@ int run_on_server(const RunOptions& options) {
     check_options_against(choices, options);
     if (choices.empty()) return exit_code::success;
 
-    ServerOptions patient = options.server;
-    patient.patience = std::chrono::minutes(10);  // it checks all objects before it answers
-    ApiClient api(patient);
+    ServerOptions slow_server = options.server;
+    slow_server.timeout = std::chrono::minutes(10);  // it checks all objects before it answers
+    ApiClient api(slow_server);
     const std::string target =
         repository_target(options.repository.empty() ? tree.repository_name()
                                                      : choose_repository(options.repository).name) +
@@ -69,7 +69,7 @@ int run_on_server(const RunOptions& options) {
         if (const auto file = repository_file_for(options.selection)) head["settings"] = decode_text_file(file->text);
         const os::Fd body = os::make_unnamed_file(scratch.path());
         os::write_all(body.get(), json::dump(head) + "\n", "the working tree");
-        git::ship(snapshot, known, body.get());
+        git::send_snapshot(snapshot, known, body.get());
         started = value_or_throw(json::parse(api.send({.method = "POST", .target = target, .file = body.get()}).body));
     }
     const auto urls = json::decode<Strings>(json::member(started, "urls"));

@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "ciorch/git/repository.hpp"
 #include "ciorch/server/daemon.hpp"
 
 #include "../machine/agent_setup.hpp"
@@ -39,6 +40,7 @@ int serve(const ServeOptions& options) {
     const store::Home home = store::Home::locate();
     const ServerConfig config = configure_server(options, home);
     start_log(config.log, options.flags.log);
+    git::load_libgit2();
     os::EventLoop loop;
     int interrupts = 0;
     const auto listening = loop.on_interrupt([&] { ++interrupts; });

@@ -1,6 +1,6 @@
 #include "ciorch/agent/cell_shell.hpp"
 #include "ciorch/coordinator/launch.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../history/cell_choice.hpp"
 #include "../history/history_source.hpp"
@@ -53,9 +53,9 @@ int shell(const ShellOptions& options) {
         .command = options.command,
         .given = std::move(env.given),
         .prepare_host = [&](const protocol::EnvironmentOptions& chosen) { return prepare_host(home, chosen); },
-        .tell = [](const std::string& text) { print_error(printable(text) + "\n"); }};
+        .notify = [](const std::string& text) { print_error(printable(text) + "\n"); }};
 
-    const auto [run, cell] = [&] {  // the store must be closed again when the shell starts
+    const auto [run, cell] = [&] {
         const auto opened = store::open_run_store(home);
         store::RunStore& store = *opened;
         const store::RunRecord found = find_run(store, options.run);

@@ -6,7 +6,7 @@
 #include "ciorch/net/http.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/local_socket.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/server/daemon.hpp"
 
 #include "../settings/settings.hpp"
@@ -18,13 +18,13 @@ net::Answer answer_here(const net::Call& call) {
     net::Response response =
         server::administer(store::Home::locate(), net::Request::to(call.method, call.target), call.body);
     net::Answer answer{response.status, {}, std::move(response.body)};
-    if (!answer.ok()) throw Error("{}", answer.complaint());
+    if (!answer.ok()) throw Error("{}", answer.error_message());
     return answer;
 }
 
 /// Whether a server has this state. One that is starting or ending has it with no socket, and is waited for.
-bool await_local_server(const store::Home& home, Duration patience) {
-    for (const Duration deadline = os::monotonic_now() + patience; server::is_served(home);) {
+bool await_local_server(const store::Home& home, Duration timeout) {
+    for (const Duration deadline = os::monotonic_now() + timeout; server::is_served(home);) {
         try {
             os::connect_to(home.socket());
             return true;
@@ -40,8 +40,8 @@ bool await_local_server(const store::Home& home, Duration patience) {
 
 net::ClientOptions client_options(const ServerOptions& options) {
     net::ClientOptions client{options.url, options.ca_file};
-    const std::string token(
-        trim(options.token_file.empty() ? os::environment_variable("CIORCH_TOKEN") : read_text(options.token_file)));
+    const std::string given = options.token.empty() ? os::environment_variable("CIORCH_TOKEN") : options.token;
+    const std::string token(trim(options.token_file.empty() ? given : read_text(options.token_file)));
     if (token.empty() && !options.token_file.empty()) throw Error("the token file {} is empty", options.token_file);
     if (token != printable(token) || token.contains(' '))
         throw Error("the token must be one word, as 'ciorch token create' prints it");
@@ -59,10 +59,10 @@ std::string repository_target(const std::string& repository) {
 ApiClient::ApiClient(const ServerOptions& options) {
     const bool is_remote = !options.url.empty();
     const store::Home home = store::Home::locate();
-    if (!is_remote && !await_local_server(home, options.patience)) return;
+    if (!is_remote && !await_local_server(home, options.timeout)) return;
     net::ClientOptions client =
         is_remote ? client_options(options) : net::ClientOptions{"unix:" + home.socket().native()};
-    client.patience = options.patience;
+    client.timeout = options.timeout;
     client_ = std::make_unique<net::Client>(std::move(client));
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ciorch/coordinator/results.hpp"
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 #include "ciorch/store/run_store.hpp"
 
 #include "../commands.hpp"

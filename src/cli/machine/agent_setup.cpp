@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "ciorch/agent/server_supplies.hpp"
+#include "ciorch/agent/server_storage.hpp"
 #include "ciorch/environment/bases.hpp"
 #include "ciorch/environment/clean_up.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "machine.hpp"
 
@@ -26,7 +26,7 @@ Duration remove_idle_files(const store::Home& home, double days) {
     // A job may use its source for as long as GitHub lets one run.
     constexpr double longest_job_days = 6;
     try {
-        agent::remove_idle_supplies(home.received(), from_minutes(std::max(days, longest_job_days) * 24 * 60));
+        agent::remove_idle_downloads(home.received(), from_minutes(std::max(days, longest_job_days) * 24 * 60));
         environment::remove_idle_environments(folders_of(home), days);
     } catch (const std::exception& error) {
         log::warning("cleaning up has failed: {}", error.what());

@@ -4,12 +4,11 @@
 #include "built_in_agent.hpp"
 
 #include "ciorch/base/hash.hpp"
+#include "ciorch/base/log.hpp"
 #include "ciorch/os/file_parts.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/shared_library.hpp"
-#include "ciorch/os/system.hpp"
 #include "ciorch/store/record_file.hpp"
-
-#include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
 
@@ -23,7 +22,7 @@ BuiltInAgent::BuiltInAgent(store::Home home, const std::optional<AgentSettings>&
     }
     const Strings words = split(os::read_file(file(".pid")).value_or(""), ' ');
     if (is_running() && words.back() != fingerprint_ && words.back() != "draining") {
-        print_log("the built-in agent of the last server has other settings, and drains first");
+        log::info("the built-in agent of the last server has other settings, and drains first");
         signal();
         os::replace_file(file(".pid"), words.front() + " draining");
     }
@@ -59,14 +58,16 @@ void BuiltInAgent::restart_if_ended() {
             return;
         }
         const os::ExitStatus status = os::wait_for(std::exchange(child_, 0));
-        if (status.ok()) fingerprint_.clear();
         const Strings lines = nonblank_lines(os::read_file(file(".log")).value_or(""));
-        print_log(status.ok()
-                      ? "the built-in agent has drained, and comes back with the next start"
-                      : fmt::format("the built-in agent has ended with {}, and is started again; it last said: {}",
-                                    status.describe(), lines.empty() ? "" : lines.back()));
+        if (status.ok()) {
+            fingerprint_.clear();
+            log::info("the built-in agent has drained, and comes back with the next start");
+        } else {
+            log::warning("the built-in agent has ended with {}, and is started again; it last said: {}",
+                         status.describe(), lines.empty() ? "" : lines.back());
+        }
     } catch (const Error& error) {
-        print_log(fmt::format("the built-in agent does not start: {}", error.what()));
+        log::error("the built-in agent does not start: {}", error.what());
     }
 }
 

@@ -6,8 +6,8 @@
 
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/environment/sandbox.hpp"
-#include "ciorch/os/system.hpp"
-#include "ciorch/os/topology.hpp"
+#include "ciorch/os/linux/topology.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../settings/given_settings.hpp"
 #include "../terminal/terminal.hpp"

@@ -1,11 +1,10 @@
 // `ciorch agent` when a pool has started it.
 #include "ciorch/agent/fleet_agent.hpp"
-#include "ciorch/agent/server_supplies.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/environment/pod.hpp"
 #include "ciorch/os/bundle.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/thread_pool.hpp"
 
 #include "../history/api_client.hpp"
@@ -59,8 +58,7 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
     auto settings = json::decode<PoolAgentSettings>(*json);
     start_log({}, options.flags.log);
     ServerOptions server = options.server;
-    if (server.token_file.empty()) server.token_file = options.token_pipe;
-    if (server.url.empty() || server.token_file.empty())
+    if (server.url.empty() || (server.token_file.empty() && server.token.empty()))
         throw Error("a pool's agent needs CIORCH_SERVER and CIORCH_TOKEN too");
     AgentSettings& own = settings.agent;
     own.name = abbreviate(own.name + "@" + os::host_name(), 100);
@@ -96,7 +94,7 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
         server.ca_file = scratch->path() / "ca.pem";
         os::write_file(server.ca_file, settings.certificates);
     }
-    agent::Launcher launcher(host, agent::server_supplies({server.url, server.ca_file}, home.received()));
+    agent::Launcher launcher(host, {home.state, home.cache, server.url, server.ca_file});
     agent::FleetOptions::Pooled pooled;
     if (settings.serves_local_run) pooled = {std::chrono::minutes(1), std::chrono::minutes(2)};
     agent::FleetOptions fleet{.server = client_options(server),

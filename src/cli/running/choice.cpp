@@ -62,7 +62,7 @@ std::vector<Choice> choose_workflows(const git::WorkingTree& tree, const LocalEv
     };
 
     std::vector<Choice> choices;
-    Strings complaints;
+    Strings errors;
     for (const workflow::LoadedWorkflow& loaded : triggered) {
         Choice choice{loaded.path, event.name_for(selection.files.empty() ? nullptr : loaded.workflow.get()),
                       loaded.workflow};
@@ -76,11 +76,11 @@ std::vector<Choice> choose_workflows(const git::WorkingTree& tree, const LocalEv
             choice.preview = std::move(*previewed);
             choices.push_back(std::move(choice));
         } else {
-            complaints.push_back(fmt::format("{}: {}", choice.path, previewed.error()));
+            errors.push_back(fmt::format("{}: {}", choice.path, previewed.error()));
         }
     }
-    if (choices.empty() && !complaints.empty()) throw Error("{}", join(complaints, "\n"));
-    for (const auto& complaint : complaints) print_error(fmt::format("Leaving out {}\n", complaint));
+    if (choices.empty() && !errors.empty()) throw Error("{}", join(errors, "\n"));
+    for (const auto& error : errors) print_error(fmt::format("Leaving out {}\n", error));
     if (choices.empty() && !selection.matrix.empty()) throw Error("--matrix matches nothing: no workflow is triggered");
     if (choices.empty())
         print_error(

@@ -4,10 +4,9 @@
 #include <cstdlib>
 
 #include "ciorch/agent/local_agent.hpp"
-#include "ciorch/coordinator/local_supplies.hpp"
 #include "ciorch/coordinator/run_notes.hpp"
 #include "ciorch/environment/failed_cells.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../machine/machine.hpp"
 #include "../terminal/terminal.hpp"
@@ -57,7 +56,8 @@ Engine::Engine(const store::Home& home, const Execution& execution, const settin
                const std::optional<environment::HostSettings>& host)
     : execution_(execution),
       values_(values),
-      launcher_(host ? std::make_unique<agent::Launcher>(*host, coordinator::local_supplies(home), values.failed_space)
+      launcher_(host ? std::make_unique<agent::Launcher>(*host, agent::StorageAddress{home.state, home.cache},
+                                                         values.failed_space)
                      : nullptr),
       store_(store::open_run_store(home)) {}
 

@@ -1,6 +1,6 @@
 #include "local_event.hpp"
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 
 #include "../settings/settings.hpp"
@@ -159,22 +159,23 @@ Object LocalEvent::payload(const workflow::Workflow& workflow, const std::string
 Object LocalEvent::contexts(const workflow::Workflow& workflow, const std::string& path,
                             const std::string& event) const {
     const Value described = payload(workflow, event);
-    const plan::Occasion occasion{.event = event,
-                                  .payload = described,
-                                  .repository = tree_.repository_name(),
-                                  .clone_url = tree_.remote_url,
-                                  .server_url = server_url_,
-                                  .ref = ref_of(event, described, tree_.ref),
-                                  .sha = event == "pull_request" && !merge_commit_.empty() ? merge_commit_ : commit_,
-                                  .workflow_sha = commit_,
-                                  .actor = os::user_name()};
+    const plan::TriggerEvent trigger_event{
+        .event = event,
+        .payload = described,
+        .repository = tree_.repository_name(),
+        .clone_url = tree_.remote_url,
+        .server_url = server_url_,
+        .ref = ref_of(event, described, tree_.ref),
+        .sha = event == "pull_request" && !merge_commit_.empty() ? merge_commit_ : commit_,
+        .workflow_sha = commit_,
+        .actor = os::user_name()};
     const Object vars(parse_assignments(selection_.vars, "--var"));
     Object given = plan::takes_inputs(event) ? given_payload_["inputs"].members() : Object();
     for (const auto& [name, value] : parse_assignments(selection_.inputs, "--input")) given.set(name, value);
     if (!given.empty() && !plan::takes_inputs(event))
         throw Error("--input is for workflow_dispatch and workflow_call, and {} runs as {}", path, event);
     try {
-        return plan::event_contexts(occasion, workflow, path, given, vars);
+        return plan::event_contexts(trigger_event, workflow, path, given, vars);
     } catch (const Error& error) {
         throw Error("{}: {} (--input NAME=VALUE)", path, error.what());
     }

@@ -1,7 +1,7 @@
 #include "pool_run.hpp"
 
 #include "ciorch/net/address.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../settings/pool_config.hpp"
 

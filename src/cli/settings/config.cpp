@@ -60,9 +60,9 @@ ServerConfig read_server_config(const Path& file) {
     });
     top.read_section("timeouts", [&](ConfigSection& timeouts) {
         timeouts.read("agent", settings.agent_timeout);
-        timeouts.read("queue", *settings.patience.for_machine);
-        timeouts.read("blocking", *settings.patience.for_blocking);
-        timeouts.read("approval", settings.patience.for_approval);
+        timeouts.read("queue", *settings.wait_limits.for_machine);
+        timeouts.read("blocking", *settings.wait_limits.for_blocking);
+        timeouts.read("approval", settings.wait_limits.for_approval);
         timeouts.read("shutdown", config.shutdown_timeout);
         timeouts.read("header", settings.http.header_time);
         timeouts.read("silence", settings.http.socket_silence);

@@ -1,6 +1,6 @@
 #include "config_section.hpp"
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/workflow/plain_yaml.hpp"
 
 #include "settings.hpp"

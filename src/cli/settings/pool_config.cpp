@@ -4,8 +4,8 @@
 
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/pod.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
-#include "ciorch/os/system.hpp"
 
 #include "../machine/machine.hpp"
 #include "kubernetes_config.hpp"

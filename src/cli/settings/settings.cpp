@@ -7,7 +7,7 @@
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/expr/json.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::cli {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "summary.hpp"
 #include "view.hpp"

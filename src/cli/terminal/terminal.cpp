@@ -4,7 +4,7 @@
 #include <cstdio>
 
 #include "ciorch/base/encoding.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "background_writer.hpp"
 
@@ -38,10 +38,6 @@ void print_error(std::string_view text) noexcept {
         return;
     }
     std::ignore = std::fwrite(text.data(), 1, text.size(), stderr);
-}
-
-void print_log(std::string_view message) {
-    print_error(fmt::format("{} {}\n", format_timestamp(timestamp_now()), printable(message)));
 }
 
 std::string json_text(const Json& value) {

@@ -16,8 +16,6 @@ namespace ciorch::cli {
 bool print(std::string_view text);
 void print_error(std::string_view text) noexcept;
 void print_warning(std::string_view message);
-/// One line with the time, for a process that goes on. For any thread.
-void print_log(std::string_view message);
 
 /// Indented, with a line end.
 std::string json_text(const Json& value);

@@ -30,7 +30,7 @@ private:
 
     Context context_;
     Update update_ = [this](const std::function<void()>& change) { update(change); };
-    schedule::Scheduler scheduler_{context_.patience};
+    schedule::Scheduler scheduler_{context_.wait_limits};
     RunSaver saver_{context_};
     JobTable jobs_{scheduler_, context_.store.clock().now()};
     WorkflowTable workflows_{scheduler_, jobs_};

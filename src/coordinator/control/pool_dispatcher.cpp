@@ -39,7 +39,7 @@ void PoolDispatcher::hand_over(const std::string& credential, const std::string&
     Attempt& attempt = jobs_.attempt(job);
     Agent& agent = jobs_.agent(agent_id);
     if (attempt.agent != &agent && attempt.agent != attempt.pool) throw Error("another agent has its job");
-    if (PoolLink* link = attempt.pool->pool) link->note_arrival(job);
+    if (PoolLink* link = attempt.pool->pool) link->note_connected(job);
     if (attempt.agent == &agent) return;
 
     const schedule::CellRef cell = attempt.cell;

@@ -79,7 +79,7 @@ std::string ActiveRun::finish(Conclusion conclusion, const std::string& reason) 
         if (!cells_[serial].continue_on_error) conclusion = combine(conclusion, *cells_[serial].conclusion);
     }
     const bool went_well = conclusion == Conclusion::success || conclusion == Conclusion::skipped;
-    std::string misuse = went_well ? filter_.complaint() : "";
+    std::string misuse = went_well ? filter_.unmatched_term() : "";
     record_.status = Status::completed;
     record_.conclusion = misuse.empty() || launch_.shares_selection ? conclusion : Conclusion::failure;
     if (record_.is_all_left_out()) record_.reason = "nothing has run, since skip-platforms has left it all out";

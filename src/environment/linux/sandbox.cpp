@@ -8,7 +8,7 @@
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/environment/job_folder.hpp"
 #include "ciorch/environment/limits.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "bases/base_sandbox.hpp"
 
@@ -167,7 +167,7 @@ os::SandboxPlan plan_view(const HostSettings& settings, Path folder, const std::
     if (has_base) writer.drop_all_but_grants();
     writer.add(MountKind::writable, "/dev/infiniband");
     os::SandboxPlan plan = writer.finish(gpu_device_files(gpus));
-    plan.has_own_network = settings.options.network != "host" && settings.network_trouble.empty();
+    plan.has_own_network = settings.options.network != "host" && settings.network_problem.empty();
     // The kernel's own limit counts threads. It holds what is too quick for SandboxLimits.
     plan.most_tasks = 8 * process_limit(settings.options);
     return plan;
@@ -250,7 +250,7 @@ Result<void> try_sandbox(HostSettings& settings) {
         if (!first_cause) first_cause = cause;
         settings.uses_sandbox = !cause;
         if (cause && std::exchange(plan.has_own_network, false) && !try_plan(plan)) {
-            settings.network_trouble = *cause;
+            settings.network_problem = *cause;
             settings.uses_sandbox = true;
         }
         if (settings.uses_sandbox) break;

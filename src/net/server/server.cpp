@@ -57,12 +57,12 @@ public:
     ~State() {
         on_thread(threads_.front(), [this] {
             listener_.reset();
-            tell_connections(&Connection::stop);
+            call_each_connection(&Connection::stop);
         });
         std::unique_lock lock(mutex_);
         if (has_changed_.wait_for(lock, time_to_finish, [&] { return pending_ == 0; })) return;
         lock.unlock();
-        tell_connections(&Connection::abort);
+        call_each_connection(&Connection::abort);
         lock.lock();
         has_changed_.wait(lock, [&] { return pending_ == 0; });
     }
@@ -82,7 +82,7 @@ private:
         asio::post(*thread.context, [work = std::move(work), pending = pending_work()]() mutable { work(); });
     }
 
-    void tell_connections(void (Connection::*order)()) {
+    void call_each_connection(void (Connection::*order)()) {
         for (IoThread& thread : threads_) {
             on_thread(thread, [&thread, order] {
                 for (const auto& each : std::list(thread.connections)) {

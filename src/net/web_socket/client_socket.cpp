@@ -50,7 +50,7 @@ public:
         handle_.set(CURLOPT_CONNECT_ONLY, 1L);
         if (const CURLcode code = handle_.perform(); code != CURLE_OK) handle_.fail(target, code, false);
         const auto session =
-            SocketSession::make(std::make_unique<CurlTransport>(context_, handle_), handle_.options().patience);
+            SocketSession::make(std::make_unique<CurlTransport>(context_, handle_), handle_.options().timeout);
         std::optional<std::pair<std::string, Answer>> outcome;
         session->connect(
             handle_.host(), handle_.path_of(target), handle_.headers_with({}),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
 
 namespace ciorch::os {
 

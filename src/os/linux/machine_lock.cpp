@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::os {
 namespace {

@@ -1,9 +1,9 @@
-#include "ciorch/os/memory_group.hpp"
+#include "ciorch/os/linux/memory_group.hpp"
 
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::os {
 namespace {

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "ciorch/base/hash.hpp"
-#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
 
 namespace ciorch::os {
 namespace {

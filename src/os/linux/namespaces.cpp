@@ -9,8 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "ciorch/os/sandbox.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../posix/descriptor_passing.hpp"
 #include "../posix/fork.hpp"

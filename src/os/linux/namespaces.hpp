@@ -2,8 +2,8 @@
 
 // What the kinds of namespaces share. All of it throws Error.
 
-#include "ciorch/os/system.hpp"
-#include "ciorch/os/user_ids.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::os {
 

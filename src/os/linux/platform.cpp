@@ -1,11 +1,12 @@
+#include "ciorch/os/platform.hpp"
+
 #include <algorithm>
 
 #include <sched.h>
 #include <unistd.h>
 
 #include "ciorch/os/cpu_model.hpp"
-#include "ciorch/os/sandbox.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
 
 namespace ciorch::os {
 

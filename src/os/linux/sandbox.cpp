@@ -1,4 +1,4 @@
-#include "ciorch/os/sandbox.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
 
 #include <algorithm>
 #include <array>

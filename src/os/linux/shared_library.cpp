@@ -4,7 +4,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::os {
 namespace {

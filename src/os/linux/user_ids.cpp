@@ -1,4 +1,4 @@
-#include "ciorch/os/user_ids.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
 
 #include <csignal>
 
@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ciorch/os/sandbox.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "call_filters.hpp"
 #include "mounts.hpp"
@@ -107,7 +107,7 @@ ExitStatus run_as_root(const Command& command, bool has_all_ids, const Path& fol
                 } else {
                     fake_changes_of_ids();
                 }
-                become(command);
+                replace_process(command);
             },
             outputs));
         return std::to_string(status.signal == 0 ? status.code : 128 + status.signal);

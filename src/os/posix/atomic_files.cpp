@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "ciorch/os/files.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "native.hpp"
 

@@ -26,7 +26,7 @@ int Foreground::run(const Command& command) const {
         sigprocmask(SIG_SETMASK, &none, nullptr);
         try {
             if (!command.folder.empty()) std::filesystem::current_path(command.folder);
-            become(command);
+            replace_process(command);
         } catch (const std::exception& error) {
             fmt::print(stderr, "ciorch: {}\n", error.what());
         }

@@ -1,3 +1,5 @@
+#include "ciorch/os/platform.hpp"
+
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -12,7 +14,6 @@
 #include <unistd.h>
 
 #include "ciorch/base/hash.hpp"
-#include "ciorch/os/system.hpp"
 
 namespace ciorch::os {
 

@@ -213,7 +213,7 @@ Pid spawn(const std::function<int()>& body, Outputs outputs) {
     });
 }
 
-void become(const Command& command) {
+void replace_process(const Command& command) {
     const auto program = find_program(command.argv.at(0), value_of(command.env, "PATH"));
     if (!program) throw Error("cannot start {}: there is no such program, or it is not executable", command.argv[0]);
     for (const int number : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(number, SIG_DFL);

@@ -3,7 +3,7 @@
 #include "ciorch/base/cipher.hpp"
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/json.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
 
 namespace ciorch::server {

@@ -103,7 +103,7 @@ const auto routes = std::to_array<Route>({
     {"GET", protocol::pool_path, Access::own, connect_pooled_agent, "protocol"},
     {"POST", "/api/v1/agents/{agent}/drain", Access::admin, drain_agent},
     {"POST", "/api/v1/agents/{agent}/revoke", Access::admin, revoke_agent},
-    {"POST", "/api/v1/supplies/{method}", Access::own, supply_job, "arguments again", Work::own},
+    {"POST", "/api/v1/supplies/{method}", Access::own, call_job_storage, "arguments again", Work::own},
     {"GET", "/api/v1/backup", Access::admin, download_backup, "", Work::blobs},
 });
 

@@ -116,9 +116,9 @@ Handler list_tokens, create_token, revoke_token;
 net::Response accept_agent(Fleet& fleet, const Call& call, const Fleet::Credentials& credentials);
 net::Response accept_pooled_agent(const CoordinatorClient& coordinator, Fleet& fleet, const Call& call);
 Handler connect_agent, connect_pooled_agent, list_agents, drain_agent, revoke_agent;
-// supply_routes.cpp
+// storage_routes.cpp
 net::Response answer_job_call(const JobServices& services, const Call& call);
-Handler supply_job;
+Handler call_job_storage;
 // operation_routes.cpp
 Handler show_health, show_metrics, download_backup;
 

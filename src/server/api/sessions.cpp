@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ciorch/base/hash.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::server {
 namespace {

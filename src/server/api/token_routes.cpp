@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "ciorch/base/hash.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/store/run_json.hpp"
 
 #include "routes.hpp"

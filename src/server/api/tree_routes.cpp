@@ -1,7 +1,7 @@
-// `ciorch run --server`. The body is a line of JSON, and behind it the shipment of the working tree.
+// `ciorch run --server`. The body is a line of JSON, and behind it the transfer of the working tree.
 
 #include "ciorch/coordinator/housekeeping.hpp"
-#include "ciorch/git/shipment.hpp"
+#include "ciorch/git/transfer.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/plan/selection.hpp"
 
@@ -11,7 +11,7 @@
 namespace ciorch::server {
 namespace {
 
-git::Dock dock_of(const Api& api, const Repository& repository) {
+git::Inbox inbox_of(const Api& api, const Repository& repository) {
     return {api.store().home().sources(), "trees of " + fold_case(repository.name),
             api.catalog.mirror_of(repository).objects()};
 }
@@ -19,8 +19,8 @@ git::Dock dock_of(const Api& api, const Repository& repository) {
 /// The sender's, but for what says who and where the run is.
 expr::Object own_contexts(const Api& api, const Repository& repository, const expr::Value& given,
                           const std::string& actor) {
-    const plan::Occasion occasion = occasion_in(repository);
-    const expr::Value own = plan::event_contexts(occasion, {}, {}, {}, {});
+    const plan::TriggerEvent trigger_event = trigger_event_in(repository);
+    const expr::Value own = plan::event_contexts(trigger_event, {}, {}, {}, {});
     expr::Object github = given["github"].members();
     for (const char* name : {"repository", "repository_owner", "repositoryUrl", "server_url", "api_url", "graphql_url"})
         github.set(name, own["github"][name]);
@@ -67,7 +67,7 @@ coordinator::Launch prepare_tree_launch(const Api& api, const Repository& reposi
 
 net::Response list_known_commits(const Api& api, const Call& call) {
     const Repository repository = api.catalog.repository(call.repository_name());
-    return json_response(Json{{"commits", json::encode(git::known_commits(dock_of(api, repository)))}});
+    return json_response(Json{{"commits", json::encode(git::known_commits(inbox_of(api, repository)))}});
 }
 
 net::Response run_tree(const Api& api, const Call& call) {
@@ -84,7 +84,8 @@ net::Response run_tree(const Api& api, const Call& call) {
             launches.push_back(prepare_tree_launch(api, repository, call.token->name, fields,
                                                    {each, {"path", "texts", "contexts", "jobs"}}));
         source =
-            git::receive(dock_of(api, repository), call.file->get(), git::Sender::untrusted, repository.url).folder;
+            git::receive_snapshot(inbox_of(api, repository), call.file->get(), git::Sender::untrusted, repository.url)
+                .folder;
     } catch (const net::Refusal&) {
         throw;
     } catch (const Error& error) {

@@ -42,7 +42,7 @@ void Fleet::handle(RemoteAgent& agent, const protocol::AgentMessage& message) {
                               agent.receive(events);
                           },
                           [&](const protocol::Drain&) { drain(id); },
-                          [&](const protocol::Farewell&) {
+                          [&](const protocol::DisconnectNotice&) {
                               lose(id, why_it_left(agent.is_pooled, !coordinator_.agents().jobs_of(id).empty()));
                           },
                           [&](const protocol::Condition& condition) {
@@ -115,7 +115,7 @@ void Fleet::revoke(const Token& token) {
     Strings revoked;
     for (const auto& [id, agent] : agents_) {
         if (agent->token.hash != token.hash) continue;
-        agent->send(protocol::Farewell{"the agent's token was revoked"});
+        agent->send(protocol::DisconnectNotice{"the agent's token was revoked"});
         coordinator_.agents().detach(id);  // or it could be given the jobs of another that goes now
         revoked.push_back(id);
     }

@@ -45,7 +45,7 @@ void Fleet::refuse_on_error(Connection& connection, const std::function<void()>&
         const std::string offence = error.what();
         connection.has_ended = true;
         connection.socket->send(protocol::to_bytes(
-            protocol::ServerMessage(protocol::Farewell{"the server refuses this agent: " + offence})));
+            protocol::ServerMessage(protocol::DisconnectNotice{"the server refuses this agent: " + offence})));
         connection.socket->close();
         if (find(connection.id, connection.socket) != nullptr) lose(connection.id, "was refused: " + offence);
     }

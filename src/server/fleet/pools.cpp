@@ -4,7 +4,7 @@
 
 #include "ciorch/base/log.hpp"
 #include "ciorch/net/address.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/pool/pool.hpp"
 
 namespace ciorch::server {
@@ -21,10 +21,10 @@ schedule::Machine machine_of(const pool::Settings& settings) {
     return machine;
 }
 
-coordinator::PoolFailure failure_of(pool::Mishap::Kind kind) {
+coordinator::PoolFailure failure_of(pool::AgentFailure::Kind kind) {
     switch (kind) {
-        case pool::Mishap::Kind::never_started: return coordinator::PoolFailure::never_started;
-        case pool::Mishap::Kind::lost: return coordinator::PoolFailure::lost;
+        case pool::AgentFailure::Kind::never_started: return coordinator::PoolFailure::never_started;
+        case pool::AgentFailure::Kind::lost: return coordinator::PoolFailure::lost;
         default: return coordinator::PoolFailure::failed;
     }
 }
@@ -37,24 +37,24 @@ public:
         : settings(std::move(given)) {
         if (settings.server_url.empty()) settings.server_url = public_url;
         pool::Identity identity = pool::identity_in(folder);
-        identity.tell = [name = settings.name](const std::string& text) {
+        identity.notify = [name = settings.name](const std::string& text) {
             log::warning("the pool '{}': {}", name, text);
         };
         if (const auto url = net::parse_base_url(settings.server_url); url && url->address.is_loopback())
-            identity.tell(fmt::format("its agents reach {} only on this machine; for others, set its server-url",
-                                      settings.server_url));
-        auto driver = pool::make_driver(settings, identity);
-        const auto report = [&owner](const std::vector<pool::Mishap>& mishaps) {
-            owner.loop_.post([&pools = owner.coordinator_.pools(), mishaps] {
-                for (const auto& [job, kind, reason] : mishaps) pools.report_failure(job, failure_of(kind), reason);
+            identity.notify(fmt::format("its agents reach {} only on this machine; for others, set its server-url",
+                                        settings.server_url));
+        auto driver = pool::make_backend(settings, identity);
+        const auto report = [&owner](const std::vector<pool::AgentFailure>& failures) {
+            owner.loop_.post([&pools = owner.coordinator_.pools(), failures] {
+                for (const auto& [job, kind, reason] : failures) pools.report_failure(job, failure_of(kind), reason);
             });
         };
         pool.emplace(settings, identity.prefix, std::move(driver),
-                     pool::Pool::Surroundings{report, [](const std::string& text) { log::warning("{}", text); }});
+                     pool::Pool::Callbacks{report, [](const std::string& text) { log::warning("{}", text); }});
     }
 
     void start(protocol::JobId job, const protocol::Assignment& assignment) override { pool->start(job, assignment); }
-    void note_arrival(protocol::JobId job) override { pool->note_arrival(job); }
+    void note_connected(protocol::JobId job) override { pool->note_connected(job); }
     void release(protocol::JobId job, bool has_finished) override { pool->release(job, has_finished); }
     std::string awaited_by(protocol::JobId job) const override { return pool->awaited_by(job); }
 

@@ -143,22 +143,22 @@ private:
                           .depth = delivery_.depth,
                           .status_commit = repository_.has_api() && gets_statuses(event()) ? target_.head : "",
                           .approval = target_.approval});
-        plan::Occasion occasion = occasion_in(repository_);
-        occasion.event = event();
-        occasion.payload = target_.event.payload;
-        occasion.ref = target_.ref;
-        occasion.sha = occasion.workflow_sha = target_.commit;
+        plan::TriggerEvent trigger_event = trigger_event_in(repository_);
+        trigger_event.event = event();
+        trigger_event.payload = target_.event.payload;
+        trigger_event.ref = target_.ref;
+        trigger_event.sha = trigger_event.workflow_sha = target_.commit;
         if (delivery_.source == "dispatch") {
-            expr::Object payload = occasion.payload.members();
+            expr::Object payload = trigger_event.payload.members();
             payload.set("ref", target_.ref);
             payload.set("workflow", path);
             payload.set("repository", describe_repository(repository_, mirror_.default_branch()));
-            occasion.payload = std::move(payload);
+            trigger_event.payload = std::move(payload);
         }
         coordinator::RunRequest& request = launch.request;
         coordinator::set_event(
             request, path,
-            plan::event_contexts(occasion, workflow, path, inputs, services_.catalog.variables(repository_.name)),
+            plan::event_contexts(trigger_event, workflow, path, inputs, services_.catalog.variables(repository_.name)),
             mirror_.default_branch());
         request.provenance.actor = request.contexts["github"]["actor"].string();
         if (target_.ref.empty()) request.grant.cache_scopes.front() = "refs/commits/" + target_.commit;

@@ -8,7 +8,7 @@ import {Command} from '../ui/command';
 import {formatDuration, formatSize, plural, shortSha} from '../ui/format';
 import {Card, Scroller} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
-import {Ago, timeOf} from '../ui/time';
+import {Ago} from '../ui/time';
 import {packageDifferences, packagesOf} from './packages';
 
 const describeGpus = (gpus: Gpu[]) =>

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ciorch/environment/bases.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
-#include "ciorch/os/system.hpp"
 
 namespace ciorch::environment {
 namespace {
@@ -61,8 +61,8 @@ Strings components_at(const std::string& mirror, const std::string& suite, const
         for (const auto& line : nonblank_lines(os::read_file(file).value_or(""))) {
             if (line.starts_with("Components:")) return split_words(line.substr(line.find(':') + 1));
         }
-        const Strings complaints = nonblank_lines(done.errors);
-        problem = complaints.empty() ? mirror + " is no mirror of packages" : replace_all(complaints[0], "E: ", "");
+        const Strings errors = nonblank_lines(done.errors);
+        problem = errors.empty() ? mirror + " is no mirror of packages" : replace_all(errors[0], "E: ", "");
         if (!problem.contains("404")) break;
     }
     return {};

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ciorch/environment/bases.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
-#include "ciorch/os/system.hpp"
 #include "ciorch/protocol/console.hpp"
 
 #include "apt_sources.hpp"

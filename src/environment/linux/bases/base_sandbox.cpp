@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ciorch/environment/tool_catalogue.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/shared_library.hpp"
-#include "ciorch/os/system.hpp"
 
 #include "../../mounted_program.hpp"
 #include "machine_files.hpp"

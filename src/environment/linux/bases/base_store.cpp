@@ -8,8 +8,8 @@
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/tool_catalogue.hpp"
 #include "ciorch/os/event_loop.hpp"
-#include "ciorch/os/system.hpp"
-#include "ciorch/os/user_ids.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/protocol/console.hpp"
 
 #include "base_sandbox.hpp"

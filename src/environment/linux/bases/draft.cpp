@@ -1,9 +1,9 @@
 #include "draft.hpp"
 
 #include "ciorch/environment/tool_catalogue.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
-#include "ciorch/os/user_ids.hpp"
 #include "ciorch/protocol/console.hpp"
 
 #include "../../mounted_program.hpp"

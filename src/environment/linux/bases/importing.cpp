@@ -2,8 +2,8 @@
 
 #include "ciorch/environment/container_engine.hpp"
 #include "ciorch/expr/json.hpp"
-#include "ciorch/os/sandbox.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/linux/sandbox.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/console.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/os/certificates.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::environment {
 namespace {

@@ -17,7 +17,7 @@ public:
 
 /// For one agent, which runs one job.
 struct Request {
-    /// Lower-case letters, digits and `-`, at most 40 of them. It starts with the driver's prefix.
+    /// Lower-case letters, digits and `-`, at most 40 of them. It starts with the pool's prefix.
     std::string name;
     /// Its `credential` is the agent's CIORCH_TOKEN, and must show in no command line or listing.
     protocol::Assignment job;
@@ -48,9 +48,9 @@ struct AgentStatus {
 /// An engine that starts agents. One thread calls it, and each call has a time limit. The caller begins with list(),
 /// and lists again after a TemporaryError. It calls stop() for every agent, even one that has ended, until that is no
 /// longer listed.
-class Driver {
+class PoolBackend {
 public:
-    virtual ~Driver() = default;
+    virtual ~PoolBackend() = default;
 
     /// A TemporaryError defers the start. Any other Error fails the job.
     virtual void start(const Request& request) = 0;
@@ -73,9 +73,9 @@ struct Identity {
     /// The pool's own, in the state.
     Path folder;
     /// Takes messages for the operator, from any thread.
-    std::function<void(const std::string&)> tell;
+    std::function<void(const std::string&)> notify;
 };
 
-std::unique_ptr<Driver> make_driver(const Settings& settings, const Identity& identity);
+std::unique_ptr<PoolBackend> make_backend(const Settings& settings, const Identity& identity);
 
 }  // namespace ciorch::pool

@@ -1,4 +1,4 @@
-#include "ciorch/git/shipment.hpp"
+#include "ciorch/git/transfer.hpp"
 
 #include <algorithm>
 #include <future>
@@ -17,7 +17,7 @@ namespace {
 /// Makes a file that no compression shrinks.
 constexpr const char* make_noise = "head -c 200000 /dev/urandom > ";
 constexpr std::uint64_t noise_size = 200000;
-constexpr std::uint64_t small_shipment = 5000;
+constexpr std::uint64_t small_transfer = 5000;
 
 git::Snapshot take(const Origin& origin, const std::string& folder = "project") {
     return git::Snapshot::take(git::WorkingTree::find(origin.beside(folder)), origin.beside("sources"));
@@ -25,15 +25,15 @@ git::Snapshot take(const Origin& origin, const std::string& folder = "project") 
 
 std::string packed(const Origin& origin, const git::Snapshot& snapshot, const Strings& known = {}) {
     const os::TemporaryFolder folder(origin.out(), "");
-    git::ship(snapshot, known, os::create_file(folder.path() / "shipment").get());
-    return os::read_file(folder.path() / "shipment").value();
+    git::send_snapshot(snapshot, known, os::create_file(folder.path() / "transfer").get());
+    return os::read_file(folder.path() / "transfer").value();
 }
 
-git::Snapshot unpacked(const git::Dock& dock, const std::string& bytes, Sender sender = Sender::untrusted,
+git::Snapshot unpacked(const git::Inbox& inbox, const std::string& bytes, Sender sender = Sender::untrusted,
                        const std::string& url = "") {
-    const os::Fd file = os::make_unnamed_file(dock.parent);
-    os::write_all(file.get(), bytes, "a shipment");
-    return git::receive(dock, file.get(), sender, url);
+    const os::Fd file = os::make_unnamed_file(inbox.parent);
+    os::write_all(file.get(), bytes, "a snapshot transfer");
+    return git::receive_snapshot(inbox, file.get(), sender, url);
 }
 
 struct Delivery {
@@ -41,22 +41,22 @@ struct Delivery {
     std::size_t size = 0;
 };
 
-Delivery deliver(const Origin& origin, const git::Snapshot& snapshot, const git::Dock& dock,
+Delivery deliver(const Origin& origin, const git::Snapshot& snapshot, const git::Inbox& inbox,
                  Sender sender = Sender::untrusted) {
-    const std::string bytes = packed(origin, snapshot, git::known_commits(dock));
-    return {unpacked(dock, bytes, sender), bytes.size()};
+    const std::string bytes = packed(origin, snapshot, git::known_commits(inbox));
+    return {unpacked(inbox, bytes, sender), bytes.size()};
 }
 
-/// The same shipment with `from` replaced in it, and with checksums that fit.
-std::string altered(std::string_view shipment, const std::string& from, const std::string& to) {
-    std::string result = std::string(take_line(shipment)) + "\n";
+/// The same transfer with `from` replaced in it, and with checksums that fit.
+std::string altered(std::string_view transfer, const std::string& from, const std::string& to) {
+    std::string result = std::string(take_line(transfer)) + "\n";
     Checksum checksum;
-    while (!shipment.empty()) {
-        const std::size_t size = parse_count(shipment.substr(0, 8)).value();
-        const std::string piece = replace_all(shipment.substr(24, size), from, to);
+    while (!transfer.empty()) {
+        const std::size_t size = parse_count(transfer.substr(0, 8)).value();
+        const std::string piece = replace_all(transfer.substr(24, size), from, to);
         checksum.add(piece);
         result += fmt::format("{:08}{}{}", piece.size(), checksum.hex(), piece);
-        shipment.remove_prefix(24 + size);
+        transfer.remove_prefix(24 + size);
     }
     return result;
 }
@@ -69,18 +69,18 @@ TEST_CASE("an agent gets a mirror's snapshot and then only what is new") {
         fmt::format("{0}a; git add a; git commit -qm a; git tag -am one v1; git checkout -qb stale; {0}b", make_noise));
     const std::string first = origin.change("git checkout -q main; echo 1 > n");
     const git::Repository mirror = origin.mirror();
-    const git::Dock dock{origin.state(), "team/app"};
+    const git::Inbox inbox{origin.state(), "team/app"};
     const auto send = [&](const std::string& commit) {
         mirror.fetch(false);
-        return deliver(origin, mirror.snapshot(commit, "refs/heads/main", origin.beside("sources")), dock,
+        return deliver(origin, mirror.snapshot(commit, "refs/heads/main", origin.beside("sources")), inbox,
                        Sender::trusted);
     };
-    CHECK(git::known_commits(dock).empty());
+    CHECK(git::known_commits(inbox).empty());
     CHECK(send(first).size > 2 * noise_size);
     const Delivery second = send(origin.change("echo 2 > n; echo more >> a"));
-    CHECK(second.size < small_shipment);
-    CHECK(git::known_commits(dock).size() == 4);
-    CHECK(git::known_commits(dock).front() == second.snapshot.commit);
+    CHECK(second.size < small_transfer);
+    CHECK(git::known_commits(inbox).size() == 4);
+    CHECK(git::known_commits(inbox).front() == second.snapshot.commit);
     CHECK(git::known_commits({origin.state(), "other"}).empty());
 
     origin.shell("rm -rf ../mirror ../sources");
@@ -101,15 +101,15 @@ TEST_CASE("a user's working tree builds on the mirror and travels on to an agent
     origin.shell(R"(git clone -q . ../user; cd ../user; git checkout -qb topic HEAD~; echo mine > n)");
     origin.change("touch ahead-of-the-user");
     origin.mirror().fetch(false);
-    const git::Dock dock{origin.beside("daemon"), "app", origin.mirror().objects()};
+    const git::Inbox inbox{origin.beside("daemon"), "app", origin.mirror().objects()};
     git::Snapshot taken = take(origin, "user");
     taken.can_push = true;
     const std::string merge = taken.merged_into("main").value();
     CHECK(origin.in_checkout(taken, {.commit = merge}, "ls") == "a b n");
 
-    const std::string bytes = packed(origin, taken, git::known_commits(dock));
-    CHECK(bytes.size() < small_shipment);
-    const git::Snapshot received = unpacked(dock, bytes, Sender::untrusted, "https://me:secret@forge.invalid/app");
+    const std::string bytes = packed(origin, taken, git::known_commits(inbox));
+    CHECK(bytes.size() < small_transfer);
+    const git::Snapshot received = unpacked(inbox, bytes, Sender::untrusted, "https://me:secret@forge.invalid/app");
     CHECK(received.remote_url == "https://forge.invalid/app");
     const git::Snapshot onward = deliver(origin, received, {origin.state(), "app"}, Sender::trusted).snapshot;
     origin.shell("rm -rf ../user ../sources ../daemon ../mirror");
@@ -121,34 +121,34 @@ TEST_CASE("a user's working tree builds on the mirror and travels on to an agent
     CHECK(origin.in_checkout(onward, {.commit = onward.merged_into("main").value()}, "ls") == "a b n");
 }
 
-TEST_CASE("a folder with no git or no commit is shipped and its files only once") {
+TEST_CASE("a folder with no git or no commit is sent and its files only once") {
     const Origin origin;
     origin.shell(fmt::format("{}; {}a; echo 1 > n", GENERATE("true", "rm -rf .git"), make_noise));
-    const git::Dock dock{origin.state(), "app", origin.beside("no-mirror/objects")};
-    deliver(origin, take(origin), dock);
+    const git::Inbox inbox{origin.state(), "app", origin.beside("no-mirror/objects")};
+    deliver(origin, take(origin), inbox);
     origin.shell("echo 2 > n");
-    const Delivery second = deliver(origin, take(origin), dock);
-    CHECK(second.size < small_shipment);
+    const Delivery second = deliver(origin, take(origin), inbox);
+    CHECK(second.size < small_transfer);
     CHECK(origin.in_checkout(second.snapshot, {.depth = 0}, "ls; cat n") == "a n 2");
 }
 
-TEST_CASE("a shallow sender's commits are known only where the dock has their history") {
+TEST_CASE("a shallow sender's commits are known only where the inbox has their history") {
     const Origin origin;
     for (const char* name : {"a", "b", "c"}) origin.change(fmt::format("touch {}", name));
     origin.shell(R"(git clone -q --depth 1 "file://$PWD" ../user; touch ../user/d)");
     const std::string count = "git rev-list --count HEAD";
-    const git::Dock dock{origin.state(), "app"};
-    const git::Snapshot shallow = deliver(origin, take(origin, "user"), dock).snapshot;
-    CHECK(git::known_commits(dock).empty());
+    const git::Inbox inbox{origin.state(), "app"};
+    const git::Snapshot shallow = deliver(origin, take(origin, "user"), inbox).snapshot;
+    CHECK(git::known_commits(inbox).empty());
     CHECK(origin.in_checkout(shallow, {.depth = 0}, count) == "2");
-    const git::Dock agent{origin.beside("agent"), "app"};
+    const git::Inbox agent{origin.beside("agent"), "app"};
     CHECK(origin.in_checkout(deliver(origin, shallow, agent, Sender::trusted).snapshot, {}, "ls") == "a b c d");
     CHECK(git::known_commits(agent).empty());
 
-    CHECK(origin.in_checkout(deliver(origin, take(origin), dock).snapshot, {.depth = 0}, count) == "3");
-    const git::Snapshot filled = deliver(origin, take(origin, "user"), dock).snapshot;
+    CHECK(origin.in_checkout(deliver(origin, take(origin), inbox).snapshot, {.depth = 0}, count) == "3");
+    const git::Snapshot filled = deliver(origin, take(origin, "user"), inbox).snapshot;
     CHECK(origin.in_checkout(filled, {.depth = 0}, count) == "4");
-    CHECK(contains(git::known_commits(dock), filled.commit));
+    CHECK(contains(git::known_commits(inbox), filled.commit));
 }
 
 TEST_CASE("submodules and large files travel with their uncommitted changes and once") {
@@ -164,13 +164,13 @@ TEST_CASE("submodules and large files travel with their uncommitted changes and 
         tree.config["filter.lfs.process"] = "git-lfs filter-process";  // the machine may not have it set
         return git::Snapshot::take(tree, origin.beside("sources"));
     };
-    const git::Dock dock{origin.beside("daemon"), "app"};
+    const git::Inbox inbox{origin.beside("daemon"), "app"};
     const std::string first = packed(origin, take_with_filter());
-    CHECK_THROWS_WITH(unpacked(dock, altered(first, "new\n", "old\n")), has("has other content"));
-    CHECK_THROWS_WITH(unpacked(dock, altered(first, R"(["sub"])", R"(["../sub"])")), has("no proper path"));
-    unpacked(dock, first);
-    const Delivery second = deliver(origin, take_with_filter(), dock);
-    CHECK(second.size < small_shipment);
+    CHECK_THROWS_WITH(unpacked(inbox, altered(first, "new\n", "old\n")), has("has other content"));
+    CHECK_THROWS_WITH(unpacked(inbox, altered(first, R"(["sub"])", R"(["../sub"])")), has("no proper path"));
+    unpacked(inbox, first);
+    const Delivery second = deliver(origin, take_with_filter(), inbox);
+    CHECK(second.size < small_transfer);
     CHECK(git::Snapshot::open(second.snapshot.submodules.at("sub")).remote_url.empty());
 
     const git::Snapshot onward = deliver(origin, second.snapshot, {origin.state(), "app"}, Sender::trusted).snapshot;
@@ -181,7 +181,7 @@ TEST_CASE("submodules and large files travel with their uncommitted changes and 
     CHECK(std::set(folders.begin(), folders.end()).size() == folders.size());
 }
 
-TEST_CASE("a partial clone is refused unless the dock has what it lacks") {
+TEST_CASE("a partial clone is refused unless the inbox has what it lacks") {
     const Origin origin;
     origin.change("echo 1 > n; git config uploadpack.allowFilter true");
     origin.change("echo 2 > n");
@@ -197,59 +197,59 @@ TEST_CASE("a partial clone is refused unless the dock has what it lacks") {
     CHECK_NOTHROW(packed(origin, partial));
 }
 
-TEST_CASE("nothing remains of a shipment that is not whole") {
+TEST_CASE("nothing remains of a snapshot transfer that is not whole") {
     const Origin origin;
     const std::string first = origin.change("seq 99 > a");
     const std::string second = origin.change("touch b");
     const git::Snapshot snapshot = take(origin);
     const std::string whole = packed(origin, snapshot);
-    const git::Dock dock{origin.state(), "app"};
+    const git::Inbox inbox{origin.state(), "app"};
 
-    CHECK_THROWS_WITH(unpacked(dock, "<html>"), has("not a shipment"));
-    CHECK_THROWS_WITH(unpacked(dock, whole.substr(0, whole.size() - 30)), has("truncated"));
-    CHECK_THROWS_WITH(unpacked(dock, whole + "x"), has("damaged"));
-    CHECK_THROWS_WITH(unpacked(dock, packed(origin, snapshot, {first, "--all"})), has("incomplete"));
-    CHECK_THROWS_WITH(unpacked(dock, packed(origin, snapshot, {second})), has("incomplete"));
-    CHECK_THROWS_WITH(unpacked(dock, altered(whole, "PACK", "JUNK")), has("cannot unpack"));
-    CHECK_THROWS_WITH(unpacked(dock, altered(whole, second, "--all")), has("no proper id"));
-    CHECK_THROWS_WITH(unpacked(dock, altered(whole, second, origin.id("HEAD^{tree}"))), has("not of a commit"));
+    CHECK_THROWS_WITH(unpacked(inbox, "<html>"), has("not a snapshot transfer"));
+    CHECK_THROWS_WITH(unpacked(inbox, whole.substr(0, whole.size() - 30)), has("truncated"));
+    CHECK_THROWS_WITH(unpacked(inbox, whole + "x"), has("damaged"));
+    CHECK_THROWS_WITH(unpacked(inbox, packed(origin, snapshot, {first, "--all"})), has("incomplete"));
+    CHECK_THROWS_WITH(unpacked(inbox, packed(origin, snapshot, {second})), has("incomplete"));
+    CHECK_THROWS_WITH(unpacked(inbox, altered(whole, "PACK", "JUNK")), has("cannot unpack"));
+    CHECK_THROWS_WITH(unpacked(inbox, altered(whole, second, "--all")), has("no proper id"));
+    CHECK_THROWS_WITH(unpacked(inbox, altered(whole, second, origin.id("HEAD^{tree}"))), has("not of a commit"));
     for (const char* name : {" refs/../../x", " refs/replace/x"})
-        CHECK_THROWS_WITH(unpacked(dock, altered(whole, " refs/heads/main", name)), has("no proper ref"));
+        CHECK_THROWS_WITH(unpacked(inbox, altered(whole, " refs/heads/main", name)), has("no proper ref"));
     CHECK(rc::check([&] {
         std::string bytes = whole;
         const std::size_t at = any_below(whole.size());
-        RC_ASSERT_THROWS_AS(unpacked(dock, whole.substr(0, at)), Error);
+        RC_ASSERT_THROWS_AS(unpacked(inbox, whole.substr(0, at)), Error);
         bytes[at] = static_cast<char>(static_cast<std::size_t>(bytes[at]) ^ (1 + any_below(255)));
-        RC_ASSERT_THROWS_AS(unpacked(dock, bytes), Error);
+        RC_ASSERT_THROWS_AS(unpacked(inbox, bytes), Error);
     }));
     CHECK(os::list_names(origin.state()).empty());
-    CHECK(unpacked(dock, whole).commit == second);
+    CHECK(unpacked(inbox, whole).commit == second);
 }
 
-TEST_CASE("many receive into one dock at once and its packs stay few") {
+TEST_CASE("many receive into one inbox at once and its packs stay few") {
     const Origin origin;
     origin.change("touch a");
     origin.change("touch b");
     origin.mirror().fetch(false);
-    const git::Dock dock{origin.state(), "app", origin.mirror().objects()};
+    const git::Inbox inbox{origin.state(), "app", origin.mirror().objects()};
     std::vector<git::Snapshot> taken;
     for (int n = 0; n < 10; ++n) {
-        for (int keeper = 0; keeper < 4; ++keeper) {
-            origin.write("n", fmt::format("{} {}", n, keeper));
+        for (int receiver = 0; receiver < 4; ++receiver) {
+            origin.write("n", fmt::format("{} {}", n, receiver));
             taken.push_back(take(origin));
         }
     }
     std::vector<git::Snapshot> received(taken.size());
-    std::vector<std::future<void>> keepers;
-    keepers.reserve(4);
-    for (std::size_t keeper = 0; keeper < 4; ++keeper) {
-        keepers.push_back(std::async(std::launch::async, [&, keeper] {
-            for (std::size_t i = keeper; i < taken.size(); i += 4)
-                received[i] = deliver(origin, taken[i], dock).snapshot;
+    std::vector<std::future<void>> receivers;
+    receivers.reserve(4);
+    for (std::size_t receiver = 0; receiver < 4; ++receiver) {
+        receivers.push_back(std::async(std::launch::async, [&, receiver] {
+            for (std::size_t i = receiver; i < taken.size(); i += 4)
+                received[i] = deliver(origin, taken[i], inbox).snapshot;
         }));
     }
-    for (auto& keeper : keepers) keeper.get();
-    const Strings known = git::known_commits(dock);
+    for (auto& receiver : receivers) receiver.get();
+    const Strings known = git::known_commits(inbox);
     for (std::size_t i = 0; i < taken.size(); ++i) {
         CHECK(contains(known, taken[i].commit));
         const git::Git git(received[i].folder, os::environment_variables());
@@ -260,5 +260,5 @@ TEST_CASE("many receive into one dock at once and its packs stay few") {
     os::remove_tree(origin.beside("mirror"));
     origin.shell("git reset -q --hard HEAD~");
     origin.mirror().fetch(false);
-    CHECK(git::known_commits(dock) == Strings{origin.id("HEAD")});
+    CHECK(git::known_commits(inbox) == Strings{origin.id("HEAD")});
 }

@@ -1,13 +1,13 @@
 // The folder holds the snapshots in docks/, in sources/ a file for each that names it, and in actions/ the files of
 // other repositories by commit. The times of the last two are those of their last use.
 
-#include "ciorch/agent/server_supplies.hpp"
+#include "ciorch/agent/server_storage.hpp"
 
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/git/git.hpp"
-#include "ciorch/git/shipment.hpp"
+#include "ciorch/git/transfer.hpp"
 #include "ciorch/net/http.hpp"
 #include "ciorch/protocol/fleet.hpp"
 
@@ -17,12 +17,12 @@ namespace {
 /// How long a call waits for a server that is away.
 constexpr Duration longest_outage = std::chrono::hours(1);
 
-class ServerSupplies : public protocol::Supplies {
+class ServerStorage : public protocol::JobStorage {
 public:
-    ServerSupplies(net::ClientOptions server, Path folder, const protocol::Assignment& assignment)
+    ServerStorage(net::ClientOptions server, Path folder, const protocol::Assignment& assignment)
         : server_(std::move(server)), folder_(std::move(folder)), assignment_(assignment) {
         server_.headers["Authorization"] = "Bearer " + assignment.credential;
-        server_.patience = std::chrono::minutes(10);  // it may have a repository to fetch or pack
+        server_.timeout = std::chrono::minutes(10);  // it may have a repository to fetch or pack
     }
 
     Path source() override {
@@ -35,9 +35,9 @@ public:
         os::touch(note);
         if (Path known = os::read_file(note).value_or(""); !known.empty() && os::exists(git::Snapshot::manifest(known)))
             return known;
-        const git::Dock dock{folder_ / "docks", server_.base_url + " " + assignment_.source_family};
-        const git::Snapshot snapshot = git::receive(
-            dock, call("source", {json::encode(git::known_commits(dock))}).file.get(), git::Sender::trusted);
+        const git::Inbox inbox{folder_ / "docks", server_.base_url + " " + assignment_.source_family};
+        const git::Snapshot snapshot = git::receive_snapshot(
+            inbox, call("source", {json::encode(git::known_commits(inbox))}).file.get(), git::Sender::trusted);
         os::write_file(note, snapshot.folder);
         return snapshot.folder;
     }
@@ -45,7 +45,7 @@ public:
     protocol::CurrentSource current_source(const std::string& wanted, const Strings& known) override {
         Reply reply = call("current_source", {wanted, json::encode(known)});
         auto current = json::decode<protocol::CurrentSource>(reply.result);
-        current.shipment = std::move(reply.file);
+        current.transfer = std::move(reply.file);
         return current;
     }
 
@@ -108,7 +108,7 @@ private:
 
     Reply call(std::string_view method, const Json::array_t& arguments, int file = -1) {
         net::Call request{
-            .method = "POST", .target = fmt::format("{}/{}?", protocol::supplies_path, method), .file = file};
+            .method = "POST", .target = fmt::format("{}/{}?", protocol::storage_path, method), .file = file};
         const std::string json = json::dump(arguments);
         if (file < 0) request.body = json;
         if (file >= 0) request.target += "arguments=" + net::percent_encode(json);
@@ -136,13 +136,13 @@ private:
 
 }  // namespace
 
-protocol::SuppliesFactory server_supplies(const net::ClientOptions& server, const Path& folder) {
+protocol::JobStorageFactory server_storage(const net::ClientOptions& server, const Path& folder) {
     return [server, folder](const protocol::Assignment& assignment) {
-        return std::make_unique<ServerSupplies>(server, folder, assignment);
+        return std::make_unique<ServerStorage>(server, folder, assignment);
     };
 }
 
-void remove_idle_supplies(const Path& folder, Duration idle) {
+void remove_idle_downloads(const Path& folder, Duration idle) {
     const os::Fd guard = os::try_lock(folder, os::LockMode::exclusive);
     if (!guard) return;
     for (const char* kind : {"sources", "actions"}) {

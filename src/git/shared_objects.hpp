@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "ciorch/git/shipment.hpp"
+#include "ciorch/git/transfer.hpp"
 
 namespace ciorch::git {
 
-/// What a shipment adds to the commits that are there with all their history.
+/// What a snapshot transfer adds to the commits that are there with all their history.
 struct NewHistory {
     /// The commits of its refs.
     Strings tips;
@@ -14,10 +14,10 @@ struct NewHistory {
     std::string graph;
 };
 
-/// The objects that the snapshots in a dock share. SHA-1 and SHA-256 are kept apart. All of it throws Error.
+/// The objects that the snapshots in an inbox share. SHA-1 and SHA-256 are kept apart. All of it throws Error.
 class SharedObjects {
 public:
-    SharedObjects(const Dock& dock, bool is_sha256);
+    SharedObjects(const Inbox& inbox, bool is_sha256);
 
     const Path& folder() const { return folder_; }
     Strings object_folders() const;
@@ -40,6 +40,6 @@ private:
 };
 
 /// A folder for staging repositories. Snapshot::remove_others() removes one that a crash left.
-os::TemporaryFolder make_staging_folder(const Dock& dock);
+os::TemporaryFolder make_staging_folder(const Inbox& inbox);
 
 }  // namespace ciorch::git

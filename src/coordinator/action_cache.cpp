@@ -1,4 +1,4 @@
-#include "ciorch/coordinator/mirror.hpp"
+#include "ciorch/coordinator/action_cache.hpp"
 
 #include <algorithm>
 #include <thread>
@@ -6,7 +6,7 @@
 #include "ciorch/base/clock.hpp"
 #include "ciorch/base/hash.hpp"
 #include "ciorch/git/checkout.hpp"
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::coordinator {
 namespace {
@@ -34,8 +34,8 @@ git::Git git_for(const Path& folder, const std::string& url, const std::string& 
 
 }  // namespace
 
-Mirror::Mirror(const Path& root, std::string_view base_url, const std::string& repository, std::string token,
-               FetchLimits limits)
+ActionCache::ActionCache(const Path& root, std::string_view base_url, const std::string& repository, std::string token,
+                         FetchLimits limits)
     : url_(fmt::format("{}/{}", base_url, repository)),
       token_(std::move(token)),
       folder_(root / sha256_hex(fold_case(url_)).substr(0, 24)),
@@ -52,7 +52,7 @@ Mirror::Mirror(const Path& root, std::string_view base_url, const std::string& r
 }
 
 template <class Call>
-auto Mirror::unless_unreachable(const Call& call) const {
+auto ActionCache::unless_unreachable(const Call& call) const {
     const Path outage = folder_ / "outage";
     if (const Timestamp seen_at = os::modified_at(outage); created_at_ < seen_at && seen_at <= timestamp_now())
         throw TemporaryError("{}", os::read_file(outage).value_or(""));
@@ -64,19 +64,19 @@ auto Mirror::unless_unreachable(const Call& call) const {
     }
 }
 
-Path Mirror::ref_file(const std::string& ref) const {
+Path ActionCache::ref_file(const std::string& ref) const {
     return folder_ / ("ref-" + sha256_hex(ref).substr(0, 24));
 }
 
-Path Mirror::access_file(const std::string& token) const {
+Path ActionCache::access_file(const std::string& token) const {
     return folder_ / (std::string(access_prefix) + sha256_hex(url_ + "\n" + token).substr(0, 32));
 }
 
-bool Mirror::has_recent_access() const {
+bool ActionCache::has_recent_access() const {
     return age_of(access_file(token_)) < access_life || age_of(access_file({})) < access_life;
 }
 
-void Mirror::record_access() const {
+void ActionCache::record_access() const {
     os::write_file(access_file(token_), "");
     for (const Path& file : os::list_folder(folder_)) {
         if (file.filename().native().starts_with(access_prefix) && age_of(file) > unused_access_life)
@@ -84,13 +84,13 @@ void Mirror::record_access() const {
     }
 }
 
-bool Mirror::has(const std::string& ref) const {
+bool ActionCache::has(const std::string& ref) const {
     const std::string commit = git::is_commit_id(ref) ? ref : os::read_file(ref_file(ref)).value_or("");
     return git::is_commit_id(commit) && os::is_folder(folder_ / commit) &&
            (os::exists(access_file(token_)) || os::exists(access_file({})));
 }
 
-Result<std::optional<git::RemoteRef>> Mirror::ask_remote(const std::string& ref, const std::string& wanted) const {
+Result<std::optional<git::RemoteRef>> ActionCache::ask_remote(const std::string& ref, const std::string& wanted) const {
     const bool has_fallback = has(wanted);
     const Duration limit = has_fallback ? std::min(stall_limit_, stall_limit_with_fallback) : stall_limit_;
     const git::Git git = git_for(folder_, url_, token_).with_stall_limit(limit);
@@ -116,7 +116,7 @@ Result<std::optional<git::RemoteRef>> Mirror::ask_remote(const std::string& ref,
     return found;
 }
 
-protocol::Fetched Mirror::fetch(const std::string& ref) const {
+protocol::Fetched ActionCache::fetch(const std::string& ref) const {
     if (git::is_commit_id(ref)) {
         if (!has_recent_access()) std::ignore = ask_remote("HEAD", ref);
         return {unpack(ref), ref};
@@ -133,7 +133,7 @@ protocol::Fetched Mirror::fetch(const std::string& ref) const {
     return {files, found->commit};
 }
 
-Path Mirror::unpack(const std::string& commit) const {
+Path ActionCache::unpack(const std::string& commit) const {
     Path files = folder_ / commit;
     if (!os::is_folder(files)) {
         const Path draft = folder_ / "draft";

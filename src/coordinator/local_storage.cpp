@@ -1,6 +1,6 @@
-#include "ciorch/coordinator/local_supplies.hpp"
+#include "ciorch/coordinator/local_storage.hpp"
 
-#include "ciorch/coordinator/mirror.hpp"
+#include "ciorch/coordinator/action_cache.hpp"
 #include "ciorch/coordinator/run_notes.hpp"
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/reports.hpp"
@@ -13,9 +13,9 @@ namespace {
 using protocol::Artifact;
 using protocol::CacheEntry;
 
-class LocalSupplies : public protocol::Supplies {
+class LocalStorage : public protocol::JobStorage {
 public:
-    LocalSupplies(store::Home home, store::RunStore* store, const protocol::Assignment& assignment)
+    LocalStorage(store::Home home, store::RunStore* store, const protocol::Assignment& assignment)
         : home_(std::move(home)),
           store_(store),
           assignment_(assignment),
@@ -34,11 +34,11 @@ public:
 
     protocol::Fetched fetch(const std::string& repository, const std::string& ref) override {
         const expr::Value& github = assignment_.contexts["github"];
-        const Mirror mirror(home_.actions(), grant().actions_url, repository,
-                            grant().fetch_token(github["server_url"].string(), github["token"].string()));
+        const ActionCache cache(home_.actions(), grant().actions_url, repository,
+                                grant().fetch_token(github["server_url"].string(), github["token"].string()));
         const std::string name = repository + "@" + ref;
         const std::string pinned = value_of(notes(run_).pins(), name);
-        protocol::Fetched fetched = mirror.fetch(pinned.empty() ? ref : pinned);
+        protocol::Fetched fetched = cache.fetch(pinned.empty() ? ref : pinned);
         if (pinned.empty()) notes(run_).write_pin(name, fetched.commit);
         return fetched;
     }
@@ -126,14 +126,14 @@ private:
 
 }  // namespace
 
-protocol::SuppliesFactory local_supplies(const store::Home& home) {
+protocol::JobStorageFactory local_storage(const store::Home& home) {
     return [home](const protocol::Assignment& assignment) {
-        return std::make_unique<LocalSupplies>(home, nullptr, assignment);
+        return std::make_unique<LocalStorage>(home, nullptr, assignment);
     };
 }
 
-std::unique_ptr<protocol::Supplies> local_supplies(store::RunStore& store, const protocol::Assignment& assignment) {
-    return std::make_unique<LocalSupplies>(store.home(), &store, assignment);
+std::unique_ptr<protocol::JobStorage> local_storage(store::RunStore& store, const protocol::Assignment& assignment) {
+    return std::make_unique<LocalStorage>(store.home(), &store, assignment);
 }
 
 }  // namespace ciorch::coordinator

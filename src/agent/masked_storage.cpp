@@ -1,13 +1,13 @@
-#include "masked_supplies.hpp"
+#include "masked_storage.hpp"
 
 #include <algorithm>
 
 namespace ciorch::agent {
 namespace {
 
-class MaskedSupplies : public protocol::Supplies {
+class MaskedStorage : public protocol::JobStorage {
 public:
-    MaskedSupplies(std::unique_ptr<Supplies> inner, const JobSecrets& secrets)
+    MaskedStorage(std::unique_ptr<JobStorage> inner, const JobSecrets& secrets)
         : inner_(std::move(inner)), secrets_(secrets) {}
 
     std::optional<protocol::CacheHit> find_cache(const Strings& keys, const Strings& versions) override {
@@ -61,15 +61,15 @@ private:
         return entry;
     }
 
-    std::unique_ptr<Supplies> inner_;
+    std::unique_ptr<JobStorage> inner_;
     const JobSecrets& secrets_;
 };
 
 }  // namespace
 
-std::unique_ptr<protocol::Supplies> mask_supplies(std::unique_ptr<protocol::Supplies> supplies,
-                                                  const JobSecrets& secrets) {
-    return std::make_unique<MaskedSupplies>(std::move(supplies), secrets);
+std::unique_ptr<protocol::JobStorage> mask_storage(std::unique_ptr<protocol::JobStorage> storage,
+                                                   const JobSecrets& secrets) {
+    return std::make_unique<MaskedStorage>(std::move(storage), secrets);
 }
 
 }  // namespace ciorch::agent

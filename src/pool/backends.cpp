@@ -1,13 +1,13 @@
-#include "drivers.hpp"
+#include "backends.hpp"
 
 #include <algorithm>
 
-#include "ciorch/os/system.hpp"
+#include "ciorch/os/platform.hpp"
 
 namespace ciorch::pool {
 
-std::unique_ptr<Driver> make_driver(const Settings& settings, const Identity& identity) {
-    return std::visit([&](const auto& own) { return make_driver(own, identity); }, settings.driver);
+std::unique_ptr<PoolBackend> make_backend(const Settings& settings, const Identity& identity) {
+    return std::visit([&](const auto& own) { return make_backend(own, identity); }, settings.driver);
 }
 
 StringMap engine_variables() {

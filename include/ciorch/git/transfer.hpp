@@ -10,20 +10,20 @@
 namespace ciorch::git {
 
 /// Holds the snapshots that this machine has received. Any number of processes may use it at once.
-struct Dock {
+struct Inbox {
     /// As for Snapshot::take(), so that Snapshot::remove_others() cleans up.
     Path parent;
-    /// Shipments with one name share their objects.
+    /// Transfers with one name share their objects.
     std::string name;
     /// A further folder of objects to build on, such as Repository::objects(); may be empty.
     Path borrowed;
 };
 
-/// Commits that the dock has with all their history, newest first, and at most 1,000. Within that number, the ids
-/// of the large files that shipments brought follow, so that ship() leaves those out too.
-Strings known_commits(const Dock& dock);
+/// Commits that the inbox has with all their history, newest first, and at most 1,000. Within that number, the ids
+/// of the large files that transfers brought follow, so that send_snapshot() leaves those out too.
+Strings known_commits(const Inbox& inbox);
 /// Writes the snapshot at the position of `file`, without what the `known` commits hold. Unknown ids are ignored.
-void ship(const Snapshot& snapshot, const Strings& known, int file);
+void send_snapshot(const Snapshot& snapshot, const Strings& known, int file);
 
 enum class Sender : std::uint8_t {
     /// Its URLs and its right to push are kept.
@@ -34,6 +34,6 @@ enum class Sender : std::uint8_t {
 };
 
 /// Reads `file` from its start, and checks that the snapshot is whole. An incomplete one leaves no files.
-Snapshot receive(const Dock& dock, int file, Sender sender, const std::string& remote_url = {});
+Snapshot receive_snapshot(const Inbox& inbox, int file, Sender sender, const std::string& remote_url = {});
 
 }  // namespace ciorch::git

@@ -1,15 +1,15 @@
 #pragma once
 
 #include "ciorch/net/client.hpp"
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 
 namespace ciorch::agent {
 
 /// For the jobs of a server, which each call it with a credential of their own, and wait while it is away. Sources and
 /// actions are kept in `folder`.
-protocol::SuppliesFactory server_supplies(const net::ClientOptions& server, const Path& folder);
+protocol::JobStorageFactory server_storage(const net::ClientOptions& server, const Path& folder);
 
 /// Removes the sources and actions in `folder` that no job has asked for in that long. Throws Error.
-void remove_idle_supplies(const Path& folder, Duration idle);
+void remove_idle_downloads(const Path& folder, Duration idle);
 
 }  // namespace ciorch::agent

@@ -1,9 +1,9 @@
 #pragma once
 
-// A shipment is a line that names its version, and then sections. A section is pieces, ended by an empty one, and each
-// piece starts with its size and with a checksum of all pieces so far. The sections of a snapshot are its header, its
-// refs, its pack, and each large file that the header lists. The snapshots of its submodules follow in the header's
-// order.
+// A snapshot transfer is a line that names its version, and then sections. A section is pieces, ended by an empty one,
+// and each piece starts with its size and with a checksum of all pieces so far. The sections of a snapshot are its
+// header, its refs, its pack, and each large file that the header lists. The snapshots of its submodules follow in the
+// header's order.
 
 #include <functional>
 #include <string>
@@ -29,9 +29,9 @@ struct TransferHeader {
 };
 BOOST_DESCRIBE_STRUCT(TransferHeader, (), (commit, head, remote_url, can_push, shallow, large_files, submodules))
 
-class ShipmentWriter {
+class TransferWriter {
 public:
-    explicit ShipmentWriter(int file);
+    explicit TransferWriter(int file);
 
     void add(std::string_view bytes);
     void end_section() { write_piece({}); }
@@ -47,9 +47,9 @@ private:
 };
 
 /// Throws Error for a piece whose checksum is wrong, before handing it over.
-class ShipmentReader {
+class TransferReader {
 public:
-    explicit ShipmentReader(int file);
+    explicit TransferReader(int file);
 
     void read_section(const std::function<void(std::string_view)>& consume);
     std::string read_text();

@@ -27,8 +27,8 @@ struct CurrentSource {
     /// What was asked for: the ref in full, unless it was a commit, and the commit.
     std::string ref;
     std::string commit;
-    /// For git::receive().
-    os::Fd shipment;
+    /// For git::receive_snapshot().
+    os::Fd transfer;
 };
 BOOST_DESCRIBE_STRUCT(CurrentSource, (), (ref, commit))
 
@@ -87,7 +87,7 @@ BOOST_DESCRIBE_ENUM(IfNameTaken, fail, replace, add)
 enum class ReportKind : std::uint8_t { tests, tables, page };
 BOOST_DESCRIBE_ENUM(ReportKind, tests, tables, page)
 
-/// Of each file for Supplies::save_report().
+/// Of each file for JobStorage::save_report().
 constexpr std::uint64_t largest_report = std::uint64_t{64} << 20U;
 
 /// Asks for the latest whole run of a workflow that serves a purpose.
@@ -119,9 +119,9 @@ constexpr std::string_view exact_run = "=";
 /// The one way in which a job reaches what the coordinator's side keeps: its source, actions, caches, artifacts and
 /// reports. It is called in the job's supervisor and in processes forked from that, by one thread at a time, and throws
 /// Error.
-class Supplies {
+class JobStorage {
 public:
-    virtual ~Supplies() = default;
+    virtual ~JobStorage() = default;
 
     /// A snapshot repository on this machine; empty when no step of the run needs one.
     virtual Path source() = 0;
@@ -159,7 +159,7 @@ public:
     virtual void save_report(ReportKind kind, int file) = 0;
 };
 
-using SuppliesFactory = std::function<std::unique_ptr<Supplies>(const Assignment&)>;
+using JobStorageFactory = std::function<std::unique_ptr<JobStorage>(const Assignment&)>;
 
 /// Throw Error for what GitHub refuses too, which includes any name that is not one plain path segment.
 void check_artifact_name(std::string_view name);

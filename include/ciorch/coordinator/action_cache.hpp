@@ -4,7 +4,7 @@
 #include <string>
 
 #include "ciorch/git/git.hpp"
-#include "ciorch/protocol/supplies.hpp"
+#include "ciorch/protocol/job_storage.hpp"
 
 namespace ciorch::coordinator {
 
@@ -17,11 +17,11 @@ struct FetchLimits {
 /// Caches the files of one remote repository of actions or workflows, at the commits that have been asked for. All runs
 /// share the files, but a run gets them only if the remote has accepted its token, or needs none. It throws Error when
 /// the remote refuses or lacks what is asked for, and TemporaryError when it cannot be reached or a limit is passed.
-class Mirror {
+class ActionCache {
 public:
     /// Locks the repository's folder for as long as it lives. `token` may be empty.
-    Mirror(const Path& root, std::string_view base_url, const std::string& repository, std::string token,
-           FetchLimits limits = {});
+    ActionCache(const Path& root, std::string_view base_url, const std::string& repository, std::string token,
+                FetchLimits limits = {});
 
     /// Asks the remote where a branch or tag points now. If the remote does not answer, the last known commit is used.
     protocol::Fetched fetch(const std::string& ref) const;

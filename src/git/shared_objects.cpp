@@ -1,4 +1,4 @@
-#include "dock.hpp"
+#include "shared_objects.hpp"
 
 #include <algorithm>
 #include <map>
@@ -20,11 +20,11 @@ constexpr std::size_t most_known_large_files = 400;
 constexpr std::size_t most_recorded_tips = 5000;
 constexpr std::size_t most_shared_packs = 24;
 
-/// A mirror that is made anew may lack what earlier shipments built on, so it gets a new folder.
-Path received_objects_folder(const Dock& dock, const Path& borrowed, bool is_sha256) {
+/// A mirror that is made anew may lack what earlier transfers built on, so it gets a new folder.
+Path received_objects_folder(const Inbox& inbox, const Path& borrowed, bool is_sha256) {
     const std::string identity = borrowed.empty() ? "" : os::read_file(identity_file(borrowed)).value_or("");
-    return shared_folder(dock.parent,
-                         fmt::format("dock\n{}\n{}\n{}\n{}", is_sha256, borrowed.native(), identity, dock.name));
+    return shared_folder(inbox.parent,
+                         fmt::format("dock\n{}\n{}\n{}\n{}", is_sha256, borrowed.native(), identity, inbox.name));
 }
 
 void move_file(const Path& from, const Path& to) {
@@ -52,7 +52,7 @@ std::vector<DatedCommit> list_dated(const Git& git, const Strings& tips, bool wi
     return commits;
 }
 
-void add_known(const Dock& dock, const SharedObjects& shared, std::vector<DatedCommit>& tips,
+void add_known(const Inbox& inbox, const SharedObjects& shared, std::vector<DatedCommit>& tips,
                std::vector<DatedCommit>& history) {
     Strings received = shared.received_tips();
     received.resize(std::min(received.size(), most_received_tips));
@@ -62,7 +62,7 @@ void add_known(const Dock& dock, const SharedObjects& shared, std::vector<DatedC
     }
     if (received.empty() && branches.empty()) return;
 
-    const os::TemporaryFolder staging = make_staging_folder(dock);
+    const os::TemporaryFolder staging = make_staging_folder(inbox);
     shared.init_staging(staging.path());
     const Git git = git_at(staging.path());
     std::ranges::move(list_dated(git, received, false, most_received_tips), std::back_inserter(tips));
@@ -73,14 +73,14 @@ void add_known(const Dock& dock, const SharedObjects& shared, std::vector<DatedC
 
 }  // namespace
 
-os::TemporaryFolder make_staging_folder(const Dock& dock) {
-    return {dock.parent, "arriving-"};
+os::TemporaryFolder make_staging_folder(const Inbox& inbox) {
+    return {inbox.parent, "arriving-"};
 }
 
-SharedObjects::SharedObjects(const Dock& dock, bool is_sha256) : is_sha256_(is_sha256) {
-    if (os::is_folder(dock.borrowed) && uses_sha256(dock.borrowed.parent_path()) == is_sha256)
-        borrowed_ = dock.borrowed;
-    folder_ = received_objects_folder(dock, borrowed_, is_sha256);
+SharedObjects::SharedObjects(const Inbox& inbox, bool is_sha256) : is_sha256_(is_sha256) {
+    if (os::is_folder(inbox.borrowed) && uses_sha256(inbox.borrowed.parent_path()) == is_sha256)
+        borrowed_ = inbox.borrowed;
+    folder_ = received_objects_folder(inbox, borrowed_, is_sha256);
 }
 
 Strings SharedObjects::object_folders() const {
@@ -143,13 +143,13 @@ void SharedObjects::record(const NewHistory& history) const {
     os::replace_file(folder_ / "tips", join(tips, "\n") + "\n");
 }
 
-Strings known_commits(const Dock& dock) {
+Strings known_commits(const Inbox& inbox) {
     std::vector<DatedCommit> tips;
     std::vector<DatedCommit> history;
     Strings large_files;
     for (const bool is_sha256 : {false, true}) {
-        const SharedObjects shared(dock, is_sha256);
-        add_known(dock, shared, tips, history);
+        const SharedObjects shared(inbox, is_sha256);
+        add_known(inbox, shared, tips, history);
         append(large_files, list_large_files(shared.folder(), most_known_large_files - large_files.size()));
     }
 

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "ciorch/os/process.hpp"
-#include "ciorch/pool/driver.hpp"
+#include "ciorch/pool/backend.hpp"
 
 namespace ciorch::pool {
 
-std::unique_ptr<Driver> make_driver(const SlurmSettings& settings, const Identity& identity);
-std::unique_ptr<Driver> make_driver(const CommandSettings& settings, const Identity& identity);
-std::unique_ptr<Driver> make_driver(const KubernetesSettings& settings, const Identity& identity);
+std::unique_ptr<PoolBackend> make_backend(const SlurmSettings& settings, const Identity& identity);
+std::unique_ptr<PoolBackend> make_backend(const CommandSettings& settings, const Identity& identity);
+std::unique_ptr<PoolBackend> make_backend(const KubernetesSettings& settings, const Identity& identity);
 
 /// This process's environment, without ciorch's own variables.
 StringMap engine_variables();

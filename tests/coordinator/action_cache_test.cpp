@@ -1,6 +1,6 @@
-#include "ciorch/coordinator/mirror.hpp"
+#include "ciorch/coordinator/action_cache.hpp"
 
-#include "http_forge.hpp"
+#include "git/http_forge.hpp"
 
 using namespace ciorch;
 using namespace ciorch::test;
@@ -13,7 +13,7 @@ TEST_CASE("fetching an action fails for now on a silent host and for good on a r
     const HttpForge forge(origin);
     const auto fetch = [&](const std::string& name, const std::string& ref, const std::string& token, Duration stall) {
         return failure_kind(
-            [&] { coordinator::Mirror(origin.state(), forge.url, name, token, {.stall = stall}).fetch(ref); });
+            [&] { coordinator::ActionCache(origin.state(), forge.url, name, token, {.stall = stall}).fetch(ref); });
     };
     const Duration usual = git::default_stall_limit;
     CHECK(fetch("dead", "main", "job-token", Duration(200)) == "temporary");
@@ -31,9 +31,9 @@ TEST_CASE("fetching an action fails for now on a silent host and for good on a r
 
 TEST_CASE("the wait for another fetch of an action is bounded") {
     const Origin origin;
-    const coordinator::Mirror holder(origin.state(), "file:///none", "app", "");
+    const coordinator::ActionCache holder(origin.state(), "file:///none", "app", "");
     CHECK(failure_kind([&] {
-              const coordinator::Mirror waiter(origin.state(), "file:///none", "app", "", {.lock = Duration(50)});
+              const coordinator::ActionCache waiter(origin.state(), "file:///none", "app", "", {.lock = Duration(50)});
           }) == "temporary");
 }
 

@@ -1,15 +1,15 @@
-#include "ciorch/git/shipment.hpp"
+#include "ciorch/git/transfer.hpp"
 
 #include "bare.hpp"
 #include "commits.hpp"
 #include "large_files.hpp"
 #include "process.hpp"
-#include "shipment_format.hpp"
+#include "transfer_format.hpp"
 
 namespace ciorch::git {
 namespace {
 
-void write_pack(const Snapshot& snapshot, const StringMap& refs, Strings known, ShipmentWriter& writer) {
+void write_pack(const Snapshot& snapshot, const StringMap& refs, Strings known, TransferWriter& writer) {
     const Git git = git_at(snapshot.folder);
     std::erase_if(known, [&](const auto& id) { return !is_object_id(id, snapshot.commit.size() == 64); });
     std::string revisions = snapshot.commit + "\n";
@@ -38,7 +38,7 @@ void write_pack(const Snapshot& snapshot, const StringMap& refs, Strings known, 
     writer.end_section();
 }
 
-void write_snapshot(const Snapshot& snapshot, const Strings& known, ShipmentWriter& writer) {
+void write_snapshot(const Snapshot& snapshot, const Strings& known, TransferWriter& writer) {
     const Path folder = snapshot.folder;
     StringMap large_files = find_large_files(snapshot);
     for (const auto& id : known) large_files.erase(id);
@@ -65,8 +65,8 @@ void write_snapshot(const Snapshot& snapshot, const Strings& known, ShipmentWrit
 
 }  // namespace
 
-void ship(const Snapshot& snapshot, const Strings& known, int file) {
-    ShipmentWriter writer(file);
+void send_snapshot(const Snapshot& snapshot, const Strings& known, int file) {
+    TransferWriter writer(file);
     write_snapshot(snapshot, known, writer);
 }
 

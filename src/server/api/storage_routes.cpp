@@ -1,12 +1,12 @@
-// The server's end of agent::server_supplies().
+// The server's end of agent::server_storage().
 
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/json.hpp"
 #include "ciorch/coordinator/housekeeping.hpp"
-#include "ciorch/coordinator/local_supplies.hpp"
+#include "ciorch/coordinator/local_storage.hpp"
 #include "ciorch/forge/webhook.hpp"
-#include "ciorch/git/shipment.hpp"
+#include "ciorch/git/transfer.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/workflow/uses.hpp"
 
@@ -35,7 +35,7 @@ public:
             return json_response(refusal);
         } else {
             self->arguments_ = parse_body(value_of(self->request_.query, "arguments"));
-            step = net::read_into(self->supplies_->new_file(), self->request_, self->upload_cap(),
+            step = net::read_into(self->storage_->new_file(), self->request_, self->upload_cap(),
                                   [self](os::Fd file) { return self->answer([&] { return self->save(file.get()); }); });
         }
         step.executor = self->is_for_remote() ? &self->services_.git : &self->services_.blobs;
@@ -83,11 +83,11 @@ private:
     protocol::Fetched fetch() const {
         const auto uses = value_or_throw(workflow::Uses::parse(argument(0) + "@" + argument(1)));
         if (uses.kind != workflow::Uses::Kind::remote) throw Error("'{}' is not a repository", printable(argument(0)));
-        return supplies_->fetch(uses.repository, uses.ref);
+        return storage_->fetch(uses.repository, uses.ref);
     }
 
-    Json ship_current_source() {
-        const git::Snapshot earlier = git::Snapshot::open(supplies_->source());
+    Json send_current_source() {
+        const git::Snapshot earlier = git::Snapshot::open(storage_->source());
         if (!earlier.can_push || services_.catalog == nullptr)
             throw Error("the run's source is a working tree, and no copy of the remote");
         const Repository repository =
@@ -102,37 +102,37 @@ private:
             services_.catalog->mirror_of(repository)
                 .current_snapshot(earlier, wanted, number ? forge::head_ref_of(repository.forge, *number) : wanted,
                                   folder.path());
-        file_ = supplies_->new_file();
-        git::ship(current, argument<Strings>(1), file_.get());
+        file_ = storage_->new_file();
+        git::send_snapshot(current, argument<Strings>(1), file_.get());
         return encode(protocol::CurrentSource{ref, current.commit});
     }
 
     Json look_up(const std::string& method) {
-        if (method == "current_source") return ship_current_source();
-        if (method == "cache_refusal") return supplies_->cache_refusal(argument<protocol::CacheEntry>(0));
+        if (method == "current_source") return send_current_source();
+        if (method == "cache_refusal") return storage_->cache_refusal(argument<protocol::CacheEntry>(0));
         if (method == "artifacts")
-            return encode(supplies_->artifacts(argument(0), arguments_.size() > 1 ? argument(1) : ""));
-        if (method == "find_baseline") return encode(supplies_->find_baseline(argument<protocol::BaselineQuery>(0)));
+            return encode(storage_->artifacts(argument(0), arguments_.size() > 1 ? argument(1) : ""));
+        if (method == "find_baseline") return encode(storage_->find_baseline(argument<protocol::BaselineQuery>(0)));
         if (method == "resolve") {
             protocol::Fetched fetched = fetch();
             fetched.folder.clear();
             return encode(fetched);
         }
         if (method == "find_cache") {
-            auto hit = supplies_->find_cache(argument<Strings>(0), argument<Strings>(1));
+            auto hit = storage_->find_cache(argument<Strings>(0), argument<Strings>(1));
             if (hit) file_ = std::move(hit->content);
             return hit ? encode(hit->entry) : Json();
         }
         if (method == "source") {
-            file_ = supplies_->new_file();
-            git::ship(git::Snapshot::open(supplies_->source()), argument<Strings>(0), file_.get());
+            file_ = storage_->new_file();
+            git::send_snapshot(git::Snapshot::open(storage_->source()), argument<Strings>(0), file_.get());
         } else if (method == "fetch") {
-            file_ = supplies_->new_file();
+            file_ = storage_->new_file();
             archive::pack({{fetch().folder, "files"}}, archive::Fidelity::exact, 1, file_.get());
         } else if (method == "open_artifact") {
-            file_ = supplies_->open_artifact(argument(0), argument<std::uint64_t>(1));
+            file_ = storage_->open_artifact(argument(0), argument<std::uint64_t>(1));
         } else if (method == "delete_artifact") {
-            supplies_->delete_artifact(argument<std::uint64_t>(0));
+            storage_->delete_artifact(argument<std::uint64_t>(0));
         } else {
             throw net::Refusal(404, "there is no method '{}'", printable(method));
         }
@@ -162,22 +162,22 @@ private:
 
     Json save(int file) {
         held_job();  // it may have been given to another agent meanwhile
-        if (method_ == "save_cache") return supplies_->save_cache(argument<protocol::CacheEntry>(0), file);
+        if (method_ == "save_cache") return storage_->save_cache(argument<protocol::CacheEntry>(0), file);
         if (method_ == "save_report") {
-            supplies_->save_report(argument<protocol::ReportKind>(0), file);
+            storage_->save_report(argument<protocol::ReportKind>(0), file);
             return {};
         }
         const auto artifact = argument<protocol::Artifact>(0);
         if (const auto saved = request_.query.contains("again") ? saved_already(artifact.name, file) : std::nullopt)
             return encode(*saved);
-        return encode(supplies_->save_artifact(artifact, file, argument<protocol::IfNameTaken>(1)));
+        return encode(storage_->save_artifact(artifact, file, argument<protocol::IfNameTaken>(1)));
     }
 
     /// By a try whose answer was lost.
     std::optional<protocol::Artifact> saved_already(const std::string& name, int file) const {
         os::rewind(file);
         const std::string digest = to_hex(os::sha256_of(file));
-        for (const protocol::Artifact& each : supplies_->artifacts({}, name)) {
+        for (const protocol::Artifact& each : storage_->artifacts({}, name)) {
             if (each.name == name && each.cell == assignment_.cell && each.digest == digest) return each;
         }
         return std::nullopt;
@@ -188,14 +188,14 @@ private:
     std::string method_;
     std::string credential_;
     protocol::Assignment assignment_ = held_job();
-    std::unique_ptr<protocol::Supplies> supplies_ = coordinator::local_supplies(services_.store, assignment_);
+    std::unique_ptr<protocol::JobStorage> storage_ = coordinator::local_storage(services_.store, assignment_);
     Json arguments_;
     os::Fd file_;
 };
 
 }  // namespace
 
-net::Response supply_job(const Api& api, const Call& call) {
+net::Response call_job_storage(const Api& api, const Call& call) {
     const DaemonServices& daemon = api.daemon();
     return answer_job_call(
         {daemon.settings, daemon.store, daemon.coordinator, &api.catalog, daemon.executors.blobs, daemon.executors.git},
