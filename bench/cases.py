@@ -58,14 +58,14 @@ def workflow_cases() -> list[Case]:
             {"only": _job("echo hello", strategy={"max-parallel": 4, "matrix": {"a": axis, "b": axis}})},
             {"step": "echo hello"},
             "seq 256 | xargs -P 4 -n 1 bash -e step",
-            2,
+            1.5,
         ),
         Case(
             "a chain of 50 jobs",
             {f"j{index}": _job("echo hello", **_after(f"j{index - 1}", not index)) for index in range(50)},
             {"step": "echo hello"},
             "for _ in {1..50}; do bash -e step; done",
-            1.8,
+            1.5,
         ),
         _single("2 million log lines, a secret set", f"yes '{line}' | head -n 2000000", 3, rounds=5, megabytes=64),
         _single(

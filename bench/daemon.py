@@ -1,12 +1,15 @@
 """A daemon with one repository, and what the scale cases do to it."""
 
+import contextlib
 import hashlib
 import hmac
 import json
 import ssl
 import subprocess
+import tempfile
 import time
 import urllib.request
+from collections.abc import Iterator
 from http.client import HTTPResponse
 from pathlib import Path
 from typing import Any
@@ -94,3 +97,9 @@ class Daemon:
         head = ["POST /hooks/b/b HTTP/1.1", "Host: bench", "X-GitHub-Event: push", "Content-Type: application/json"]
         head += [f"X-Hub-Signature-256: sha256={signature}", f"Content-Length: {len(body)}", "", ""]
         return "\r\n".join(head).encode() + body
+
+
+@contextlib.contextmanager
+def running_daemon(env: dict[str, str], program: str, workflows: dict[str, dict[str, object]]) -> Iterator[Daemon]:
+    with tempfile.TemporaryDirectory(prefix="ciorch-bench-") as folder, contextlib.ExitStack() as stack:
+        yield Daemon(Ground(Path(folder), {**env, "CIORCH_HOME": f"{folder}/state"}, stack), program, workflows)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import bases
 import fleet
+import growth
 import pages
 import pods
 import results
@@ -239,9 +240,10 @@ class Bench:
             yield from self.server()
         if only in "web":
             yield from self.web()
-        for case in scale.CASES:
-            if only in f"scale {case.__name__}":
-                yield from case(self.env, self.ciorch)
+        for group in (scale, growth):
+            for case in group.CASES:
+                if only in f"{group.__name__} {case.__name__}":
+                    yield from case(self.env, self.ciorch)
 
 
 def main() -> int:

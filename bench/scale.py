@@ -12,23 +12,16 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from daemon import Daemon, matrix_workflow, megabytes
-from fleet import Ground
+from daemon import matrix_workflow, megabytes, running_daemon
 from row import Row
 
 AGENTS = 5000
 
 
-@contextlib.contextmanager
-def _daemon(env: dict[str, str], program: str, workflows: dict[str, dict[str, object]]) -> Iterator[Daemon]:
-    with tempfile.TemporaryDirectory(prefix="ciorch-bench-") as folder, contextlib.ExitStack() as stack:
-        yield Daemon(Ground(Path(folder), {**env, "CIORCH_HOME": f"{folder}/state"}, stack), program, workflows)
-
-
 def large_fleet(env: dict[str, str], program: str) -> Iterator[Row]:
     batch, rounds = 1000, 7
     simulator = Path(program).parent / "bench" / "simulated_agents"
-    with _daemon(env, program, {"w.yml": matrix_workflow("workflow_dispatch", batch, "simulated")}) as daemon:
+    with running_daemon(env, program, {"w.yml": matrix_workflow("workflow_dispatch", batch, "simulated")}) as daemon:
         argv = [str(simulator), daemon.url, "certificate.pem", "token", str(AGENTS)]
         with subprocess.Popen(argv, cwd=daemon.ground.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as agents:
 
@@ -55,7 +48,7 @@ def large_fleet(env: dict[str, str], program: str) -> Iterator[Row]:
 
 def webhooks(env: dict[str, str], program: str) -> Iterator[Row]:
     count = 1000
-    with _daemon(env, program, {"w.yml": matrix_workflow("push", 1, "absent")}) as daemon:
+    with running_daemon(env, program, {"w.yml": matrix_workflow("push", 1, "absent")}) as daemon:
         commit = daemon.ground.run(*daemon.git, "rev-parse", "HEAD")
         branches = [f"refs/heads/branch-{index}" for index in range(count)]
         for branch in branches:
@@ -93,7 +86,9 @@ def slow_readers(env: dict[str, str], program: str) -> Iterator[Row]:
         os.mkfifo(marks)
         os.mkfifo(go)
         script = f"MARKS={marks} GO={go}; {script}"
-        with _daemon(env, program, {"w.yml": matrix_workflow("workflow_dispatch", 1, "linux", script)}) as daemon:
+        with running_daemon(
+            env, program, {"w.yml": matrix_workflow("workflow_dispatch", 1, "linux", script)}
+        ) as daemon:
             daemon.start_agent()
 
             def seconds_with(count: int) -> float:
@@ -135,7 +130,7 @@ def _repeat_first_run(state: Path, runs: int) -> None:
 
 def long_history(env: dict[str, str], program: str) -> Iterator[Row]:
     rounds = 15
-    with _daemon(env, program, {"w.yml": matrix_workflow("workflow_dispatch", 10, "linux")}) as daemon:
+    with running_daemon(env, program, {"w.yml": matrix_workflow("workflow_dispatch", 10, "linux")}) as daemon:
         agent = daemon.start_agent()
         daemon.dispatch("w.yml")
         daemon.await_runs()
@@ -174,7 +169,7 @@ def long_history(env: dict[str, str], program: str) -> Iterator[Row]:
 
 def steady_memory(env: dict[str, str], program: str) -> Iterator[Row]:
     batch = 100
-    with _daemon(env, program, {"w.yml": matrix_workflow("workflow_dispatch", batch, "linux")}) as daemon:
+    with running_daemon(env, program, {"w.yml": matrix_workflow("workflow_dispatch", batch, "linux")}) as daemon:
         agent = daemon.start_agent()
 
         def megabytes_after(jobs: int) -> list[float]:

@@ -13,7 +13,9 @@ struct Libcurl {
     static const Libcurl& get();
 
     os::SharedLibrary library{"libcurl.so.4"};
-#define CIORCH_CURL_FUNCTION(name) decltype(curl_##name)*(name) = library.find<decltype(curl_##name)>("curl_" #name)
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member of that name
+#define CIORCH_CURL_FUNCTION(name) \
+    std::add_pointer_t<decltype(curl_##name)> name = library.find<decltype(curl_##name)>("curl_" #name)
     CIORCH_CURL_FUNCTION(version_info);
     CIORCH_CURL_FUNCTION(global_init);
     CIORCH_CURL_FUNCTION(easy_init);

@@ -101,7 +101,11 @@ void EventLoop::run_during(const Callback& work) {
         work();
         post([&] { is_done = true; });
     });
-    run_until([&] { return is_done; });
+    try {
+        run_until([&] { return is_done; });
+    } catch (const std::exception&) {
+        std::terminate();  // the other thread may be waiting for the loop, and could never be joined
+    }
 }
 
 void EventLoop::run_until(const std::function<bool()>& done) {

@@ -12,7 +12,7 @@ void RepositoryWorkers::refresh(const std::string& repository) {
     if (!is_wanted || workers_.contains(repository)) return;
     workers_.emplace(repository, new RepositoryWorker{{services_.settings, services_.catalog, services_.store,
                                                        counters_, executors_.forge, repository},
-                                                      {services_, executors_.git, repository}});
+                                                      {services_, executors_.deliveries, repository}});
 }
 
 void RepositoryWorkers::clear() {

@@ -30,7 +30,7 @@ void warn_of_withheld_secrets(Catalog& catalog, Launch& launch) {
         "{}{}. {}", opening, list_choices(names),
         launch.is_dependabots
             ? "Dependabot's runs get only those of 'ciorch secret set --dependabot', and none on pull_request_target"
-            : "Credentials your own with --secret, or have an administrator run 'ciorch repo set --tree-secrets'"));
+            : "Pass your own with --secret, or have an administrator run 'ciorch repo set --tree-secrets'"));
 }
 
 }  // namespace

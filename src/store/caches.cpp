@@ -191,6 +191,10 @@ std::uint64_t Caches::sweep(const CacheLimits& limits) const {
         usage.newest = std::max(usage.newest, label.created_at);
         index += line_start(label.key) + "\t" + stem;
     }
+    if (index.empty()) {
+        for (const char* name : {"index", "usage"}) blobs_.remove(key_of(name, ""));
+        return total;
+    }
     try {
         blobs_.write(key_of("index", ""), index);
         blobs_.write(key_of("usage", ""), json::write(usage));

@@ -182,3 +182,19 @@ TEST_CASE("a kept page is chosen as a log is") {
     CHECK_EXIT(both, 2);
     CHECK_THAT(both.errors, has("job/n=1, job/n=2"));
 }
+
+TEST_CASE("a rerun is cancelled when the files of a cell that it keeps cannot be copied") {
+    const Project project;
+    CHECK_EXIT(project.run(with_jobs(R"(
+        first: {runs-on: ubuntu-latest, steps: [run: echo made]}
+        second: {needs: first, runs-on: ubuntu-latest, steps: [run: 'echo ran >> "$OUT/second"; false']}
+    )")),
+               1);
+    const Path log = project.state() / "runs/1/0.log";
+    os::remove_tree(log);
+    os::make_folders(log);
+    const Done again = project.rerun({"last", "--failed"});
+    CHECK(again.report["conclusion"].string() == "cancelled");
+    CHECK_THAT(again.cell("second")["reason"].string(), has("the files of first cannot be taken over from run 1"));
+    CHECK(project.read("second") == "ran");
+}

@@ -52,6 +52,7 @@ TEST_CASE("each step of an answer runs on the executor that the one before has c
         {.queue_time = Duration(1000)});
     CHECK(net::Client(local.client_options).send({}).status == 200);
     CHECK(net::Client(local.client_options).send({.target = "/busy"}).status == 503);
+    CHECK(net::Client(local.client_options).send({"POST", "/busy"}).status == 200);
 }
 
 TEST_CASE("requests are understood however their bytes are split") {
@@ -166,4 +167,16 @@ TEST_CASE("a file is sent whole or in the range asked for") {
     CHECK(get("bytes=10-") == "416 bytes */10 ");
     CHECK(get("lines=1-2") == "200  0123456789");
     CHECK(client.send({.method = "HEAD"}).headers.at("CONTENT-LENGTH") == "10");
+}
+
+TEST_CASE("a head that comes field by field has the same limit") {
+    const LocalServer local(echo_body);
+    const auto peer = RawPeer::connect(local.port);
+    peer.send("GET / HTTP/1.1\r\nA");
+    for (int field = 0; field < 40; ++field) {
+        peer.send(": " + std::string(900, 'b') + "\r\nA");
+        std::this_thread::sleep_for(Duration(2));
+    }
+    peer.send(": b\r\nConnection: close\r\n\r\n");
+    CHECK_THAT(peer.read_all(), has("HTTP/1.1 431 "));
 }

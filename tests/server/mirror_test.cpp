@@ -5,14 +5,14 @@ using namespace ciorch::test;
 
 namespace {
 
-/// Its server's `git merge-tree` fails with what $OUT/complaint holds, while there is such a file.
+/// Its server's `git merge-tree` fails with what $OUT/error-text holds, while there is such a file.
 class TeamWithFailingMerges : public Team {
 public:
     TeamWithFailingMerges() {
         shell(R"sh(
             mkdir ~/bin
             printf '#!/bin/sh\n[ "$1" != merge-tree ] || ! cat "%s" >&2 || exit 128\nexec %s "$@"\n' \
-                "$OUT/complaint" "$(command -v git)" > ~/bin/git
+                "$OUT/error-text" "$(command -v git)" > ~/bin/git
             chmod +x ~/bin/git
         )sh");
         env()["PATH"] = (home() / "bin").native() + ":" + env()["PATH"];
@@ -27,16 +27,16 @@ public:
 
 TEST_CASE("a pull request waits out a full disk that stops its merge") {
     const TeamWithFailingMerges team;
-    os::write_file(team.out() / "complaint", "error: unable to create temporary file: No space left on device\n");
+    os::write_file(team.out() / "error-text", "error: unable to create temporary file: No space left on device\n");
     const Running mender = team.start_program({"sh", "-c", R"(
-        until "$CIORCH" repo list | grep -q 'No space left'; do sleep 0.1; done; rm "$OUT/complaint"
+        until "$CIORCH" repo list | grep -q 'No space left'; do sleep 0.1; done; rm "$OUT/error-text"
     )"});
     CHECK_EXIT(team.await_run(run_of(team.propose(1))), 0);
 }
 
 TEST_CASE("a git that is too old to merge is named") {
     const TeamWithFailingMerges team;
-    os::write_file(team.out() / "complaint", "fatal: unknown rev --write-tree\n");
+    os::write_file(team.out() / "error-text", "fatal: unknown rev --write-tree\n");
     CHECK_THAT(reasons_of(team.propose(1)), has("needs git 2.38"));
 }
 

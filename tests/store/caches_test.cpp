@@ -21,6 +21,11 @@ struct SomeCaches {
         return hit ? hit->entry.key : "";
     }
 
+    /// Runs it in the folder of the entries.
+    std::string shell(const std::string& script) const {
+        return project.shell(fmt::format("cd '{}'/caches/* && {}", project.state().native(), script));
+    }
+
     test::Project project;
     std::unique_ptr<store::BlobStore> blobs = store::open_blob_store({project.state(), project.state()});
     store::Caches caches = store::Caches::of_repository(*blobs, system_clock(), "r");
@@ -52,16 +57,16 @@ TEST_CASE("eviction takes the idle and then the least recently used") {
     CHECK(some.find({"b"}).empty());
     CHECK(some.find({"a"}) + some.find({"c"}) == "ac");
 
-    some.project.shell("touch -d '8 days ago' *.json");
+    some.shell("touch -d '8 days ago' *.json");
     CHECK(some.caches.evict({}) == 200);
-    CHECK(os::list_folder(some.project.root()).empty());
+    CHECK(some.shell("ls").empty());
 }
 
 TEST_CASE("a damaged entry is a miss and can be saved again") {
     const SomeCaches some;
     some.add("main", "key");
-    some.project.shell(GENERATE("truncate -s 50 *.data", "printf y | dd of=$(echo *.data) conv=notrunc status=none",
-                                "rm *.data", "truncate -s 9 *.json", "rm *.json"));
+    some.shell(GENERATE("truncate -s 50 *.data", "printf y | dd of=$(echo *.data) conv=notrunc status=none",
+                        "rm *.data", "truncate -s 9 *.json", "rm *.json"));
     CHECK(some.find({"key"}).empty());
     CHECK(some.add("main", "key"));
     CHECK(some.find({"key"}) == "key");

@@ -39,6 +39,7 @@ public:
     Running& operator=(const Running&) = delete;
     ~Running();
 
+    os::Pid pid() const { return pid_; }
     void signal(os::Signal signal) const { os::signal_process(pid_, signal); }
     std::string output() const;
     os::ExitStatus wait();

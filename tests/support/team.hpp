@@ -27,6 +27,7 @@ public:
     void start_server(const Strings& arguments = {}, std::string_view config = {});
     /// Returns how it ended.
     os::ExitStatus stop_server(os::Signal signal);
+    os::Pid server_pid() const { return server_->pid(); }
     std::string server_output() const { return server_->output(); }
     /// With a state of its own, and a token of its name. It returns once it has connected.
     Running& start_agent(const std::string& name, const Strings& arguments = {}, const std::string& server_url = {});

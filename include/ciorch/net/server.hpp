@@ -22,7 +22,7 @@ struct ServerOptions {
     Duration idle_time = std::chrono::seconds(60);
     /// A WebSocket's peer is pinged, and is gone when it has been silent for this long.
     Duration socket_silence = std::chrono::seconds(30);
-    /// For a request that waits for a thread. It then gets a 503.
+    /// For a GET that waits for a thread. It then gets a 503.
     Duration queue_time = std::chrono::seconds(30);
     /// That move the bytes of all connections.
     std::size_t threads = 2;

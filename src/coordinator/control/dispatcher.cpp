@@ -54,7 +54,9 @@ void Dispatcher::attach(const AgentName& name, schedule::Machine machine, protoc
 }
 
 void Dispatcher::set_closed(const std::string& agent_id, const std::string& why_closed) {
-    update_([&] { scheduler_.close_machine(jobs_.agent(agent_id).machine_id, why_closed); });
+    Agent& agent = jobs_.agent(agent_id);
+    agent.why_closed = why_closed;
+    update_([&] { scheduler_.close_machine(agent.machine_id, why_closed); });
 }
 
 void Dispatcher::limit_to_one_job(const std::string& agent_id) {
@@ -187,6 +189,9 @@ void Dispatcher::stop(const schedule::StopCell& stop) {
     if (const PoolLink* pool = attempt.agent->pool; pool != nullptr && stop.waited)
         result = {Conclusion::not_run,
                   fmt::format("waited {} for {}", format_duration(*stop.waited), pool->awaited_by(*job))};
+    // An agent that was never sent its one job takes another.
+    if (attempt.agent->takes_one_job && attempt.pool == nullptr)
+        scheduler_.close_machine(attempt.agent->machine_id, attempt.agent->why_closed);
     workflows_.finish_cell(jobs_.remove(*job).cell, std::move(result));
 }
 
@@ -214,7 +219,8 @@ void Dispatcher::take_result(const Attempt& attempt, protocol::JobResult result)
         scheduler_.requeue(cell);
         return;
     }
-    false_starts_.erase(cell);
+    std::erase_if(false_starts_,
+                  [&](const auto& each) { return each.first == cell || !workflows_.all().contains(each.first.run); });
     if (result.conclusion == Conclusion::cancelled) result.reason = attempt.stop_reason;
     // No deadline fires while this process is suspended or away. The job goes on meanwhile, or its agent stops it.
     const Duration timeout = instance.cell(cell).timeout;

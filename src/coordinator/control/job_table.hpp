@@ -15,6 +15,8 @@ struct Agent {
     protocol::AgentLink* link = nullptr;
     std::set<protocol::JobId> jobs;
     bool takes_one_job = false;
+    /// As it was last set from outside.
+    std::string why_closed;
     /// Set for a pool, which has no `link`, and whose `jobs` are those that wait for their agents.
     PoolLink* pool = nullptr;
 };

@@ -6,9 +6,11 @@
 namespace ciorch::coordinator {
 
 void RunManager::submit(OpenedRun opened) {
+    const store::RunId id = opened.record.id;
     const auto owner = std::make_shared<ActiveRun>(
         context_, std::move(opened),
-        [this](std::shared_ptr<ActiveRun> changed) { saver_.note_change(std::move(changed)); });
+        [this](std::shared_ptr<ActiveRun> changed) { saver_.note_change(std::move(changed)); },
+        [this, id](const std::string& reason) { cancel(id, true, reason); });
     ActiveRun& run = *owner;
     runs_[run.id()].records = owner;
     run.begin();

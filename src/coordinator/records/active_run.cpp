@@ -7,8 +7,10 @@
 namespace ciorch::coordinator {
 
 ActiveRun::ActiveRun(const Context& context, OpenedRun run,
-                     const std::function<void(std::shared_ptr<ActiveRun>)>& on_change)
+                     const std::function<void(std::shared_ptr<ActiveRun>)>& on_change,
+                     std::function<void(const std::string&)> cancel)
     : context_(context),
+      cancel_(std::move(cancel)),
       journal_(context, run, [this, on_change] { on_change(shared_from_this()); }),
       launch_(std::move(run.launch)),
       record_(std::move(run.record)),
@@ -118,6 +120,7 @@ std::vector<store::CellHistory> ActiveRun::cell_histories() const {
 }
 
 void ActiveRun::note_saved(const SaveResult& result) {
+    if (!result.lost_files.empty()) cancel_(result.lost_files);
     journal_.note_result(result);
     if (!result.run) return;
     record_.actions = result.run->actions;

@@ -9,8 +9,10 @@ namespace ciorch::coordinator {
 /// not stop it.
 class ActiveRun : public std::enable_shared_from_this<ActiveRun> {
 public:
-    /// `on_change` is as for RunJournal. Call begin() once it is owned by a shared_ptr.
-    ActiveRun(const Context& context, OpenedRun run, const std::function<void(std::shared_ptr<ActiveRun>)>& on_change);
+    /// `on_change` is as for RunJournal, and `cancel` ends the run for a reason. Call begin() once it is owned by a
+    /// shared_ptr.
+    ActiveRun(const Context& context, OpenedRun run, const std::function<void(std::shared_ptr<ActiveRun>)>& on_change,
+              std::function<void(const std::string&)> cancel);
     void begin();
 
     const Launch& launch() const { return launch_; }
@@ -52,6 +54,7 @@ private:
     std::vector<store::CellHistory> cell_histories() const;
 
     const Context& context_;
+    std::function<void(const std::string&)> cancel_;
     RunJournal journal_;
     Launch launch_;
     store::RunRecord record_;

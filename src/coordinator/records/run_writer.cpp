@@ -78,6 +78,7 @@ SaveResult RunWriter::save(RunChanges changes) {
         attempt("its replaced artifacts are not removed", [&] { store_.artifacts(id_).settle(); });
     }
     result.has_files = unsaved_.kept.empty() && unsaved_.withdrawals.empty();
+    result.lost_files = std::exchange(lost_files_, {});
     result.warnings.assign(warnings_.begin(), warnings_.end());
     warnings_.clear();
     return result;
@@ -93,9 +94,16 @@ void RunWriter::write_files() {
     const store::RunId earlier = unsaved_.run.earlier_id;
     for (; !unsaved_.kept.empty(); unsaved_.kept.erase(unsaved_.kept.begin())) {
         const auto& [serial, cell] = *unsaved_.kept.begin();
-        store_.log(earlier, cell.serial).copy_to(store_.log(id_, serial));
-        store_.artifacts(id_).inherit(store_.artifacts(earlier), cell.cell);
-        store_.reports(id_).inherit(store_.reports(earlier), cell);
+        try {
+            store_.log(earlier, cell.serial).copy_to(store_.log(id_, serial));
+            store_.artifacts(id_).inherit(store_.artifacts(earlier), cell.cell);
+            store_.reports(id_).inherit(store_.reports(earlier), cell);
+        } catch (const TemporaryError&) {
+            throw;
+        } catch (const Error& error) {
+            lost_files_ =
+                fmt::format("the files of {} cannot be taken over from run {}: {}", cell.cell, earlier, error.what());
+        }
     }
 }
 

@@ -40,6 +40,8 @@ struct SaveResult {
     std::optional<store::RunRecord> run;
     /// Whether the files of all kept and withdrawn cells are in order.
     bool has_files = false;
+    /// Why the run cannot go on, when a kept cell's files will never be there.
+    std::string lost_files;
     Strings warnings;
 };
 
@@ -74,6 +76,7 @@ private:
     std::deque<LogPiece> unwritten_;
     RunChanges unsaved_;
     std::map<std::size_t, store::CellRecord> unsaved_cells_;
+    std::string lost_files_;
     std::set<std::string> warnings_;
 };
 

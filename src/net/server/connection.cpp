@@ -32,6 +32,8 @@ constexpr std::uint32_t largest_head = 32768;
 constexpr std::size_t largest_read = 65536;
 /// Of a body or a file, for each turn on another thread.
 constexpr std::size_t piece_size = 262144;
+/// A body's pieces start this small and double, so that a head alone reserves little memory.
+constexpr std::size_t first_piece_size = 16384;
 /// Closing while a client still sends would reset the connection before it has read the answer, so this much is
 /// dropped first.
 constexpr Duration linger_time = std::chrono::seconds(2);
@@ -88,6 +90,7 @@ private:
         executor_ = &service_.executor;
         request_ = {};
         is_body_broken_ = false;
+        piece_limit_ = first_piece_size;
         Response response;
         try {
             const bool has_request = co_await read_head();
@@ -108,6 +111,22 @@ private:
         co_return is_whole&& keeps_alive && !is_stopping_;
     }
 
+    /// Counts the head's bytes itself, since Beast's limit starts anew with each piece that it is given.
+    awaitable<error_code> parse_head() {
+        error_code problem;
+        for (std::size_t size = 0; !problem;) {
+            const std::size_t used = parser_->put(buffer_.data(), problem);
+            buffer_.consume(used);
+            size += used;
+            if (problem == http::error::need_more && size + buffer_.size() > largest_head)
+                problem = http::error::header_limit;
+            if (problem != http::error::need_more) break;
+            const asio::mutable_buffer room = buffer_.prepare(4096);
+            buffer_.commit(co_await transport_->async_read_some(room, asio::redirect_error(use_awaitable, problem)));
+        }
+        co_return problem;
+    }
+
     /// False when the client has left, or sent nothing in time. Throws Refusal.
     awaitable<bool> read_head() {
         parser_.emplace();
@@ -124,7 +143,7 @@ private:
             if (problem) co_return false;
         }
         if (!is_first_) transport_->expires_after(options().header_time);
-        co_await http::async_read_header(*transport_, buffer_, *parser_, asio::redirect_error(use_awaitable, problem));
+        problem = co_await parse_head();
         is_idle_ = false;
         const auto& head = parser_->get();
         // A proxy in front might see the message end elsewhere.
@@ -165,7 +184,9 @@ private:
             if (step.consume) last_piece = co_await read_body(step.consume);
             const Duration deadline = os::monotonic_now() + options().queue_time;
             const std::function<void()> work = [&] {
-                if (os::monotonic_now() > deadline) throw Refusal(503, "the server is too busy; try again later");
+                // Only a read is turned away. A forge does not send a webhook again.
+                if (request_.method == "GET" && os::monotonic_now() > deadline)
+                    throw Refusal(503, "the server is too busy; try again later");
                 if (!last_piece.empty()) step.consume(last_piece);
                 response = step.then();
             };
@@ -184,7 +205,8 @@ private:
     /// Throws Refusal.
     awaitable<std::string> read_piece() {
         const auto declared = parser_->content_length_remaining();
-        std::string piece(std::min<std::uint64_t>(declared.value_or(largest_read), piece_size), '\0');
+        std::string piece(std::min<std::uint64_t>(declared.value_or(largest_read), piece_limit_), '\0');
+        piece_limit_ = std::min(2 * piece_limit_, piece_size);
         buffer_.reserve(std::min(piece.size(), largest_read));
         auto& body = parser_->get().body();
         body.data = piece.data();
@@ -372,6 +394,7 @@ private:
     bool is_woken_ = false;
     bool is_stopping_ = false;
     bool owes_continue_ = false;
+    std::size_t piece_limit_ = first_piece_size;
     bool is_body_broken_ = false;
 };
 

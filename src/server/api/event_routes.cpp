@@ -1,8 +1,5 @@
 // Server-sent events.
 
-#include <thread>
-
-#include "ciorch/base/hash.hpp"
 #include "ciorch/base/json.hpp"
 #include "ciorch/store/run_json.hpp"
 

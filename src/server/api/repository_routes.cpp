@@ -20,7 +20,7 @@ void check_repository_name(const std::string& name) {
     };
     const Strings words = split(name, '/');
     if (words.size() != 2 || !std::ranges::all_of(words, is_word))
-        throw net::Refusal(400, "'{}' is not of the form OWNER/NAME, with entries, digits, '-', '_' and '.'",
+        throw net::Refusal(400, "'{}' is not of the form OWNER/NAME, with letters, digits, '-', '_' and '.'",
                            printable(name));
 }
 

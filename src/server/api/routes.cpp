@@ -30,7 +30,7 @@ enum class Work : std::uint8_t {
     report,
     blobs,
     git,
-    /// `blobs`, with the body in Call::file.
+    /// `blobs` puts the body into Call::file, and `git` runs the handler.
     upload,
     /// The handler reads the body and chooses.
     own,
@@ -63,8 +63,9 @@ const auto routes = std::to_array<Route>({
     {"GET", "/api/v1/runs/{run}/jobs/{serial}", Access::reader, show_job},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/circumstances", Access::reader, show_circumstances, "", Work::report},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/log", Access::reader, show_log, "offset limit"},
-    {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/outline", Access::reader, show_log_outline, "from_byte to_byte"},
-    {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/lines", Access::reader, list_log_lines, "first limit"},
+    {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/outline", Access::reader, show_log_outline, "from_byte to_byte",
+     Work::blobs},
+    {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/lines", Access::reader, list_log_lines, "first limit", Work::blobs},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/search", Access::reader, search_log, "text first end", Work::blobs},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/page", Access::reader, show_kept_page},
     {"GET", "/api/v1/runs/{run}/results", Access::reader, show_results, "tests against", Work::report},
@@ -78,7 +79,7 @@ const auto routes = std::to_array<Route>({
     {"POST", "/api/v1/repos", Access::admin, add_repository},
     {"GET", "/api/v1/repos/{owner}/{name}", Access::viewer, show_repository},
     {"PATCH", "/api/v1/repos/{owner}/{name}", Access::admin, change_repository},
-    {"DELETE", "/api/v1/repos/{owner}/{name}", Access::admin, remove_repository},
+    {"DELETE", "/api/v1/repos/{owner}/{name}", Access::admin, remove_repository, "", Work::git},
     {"GET", "/api/v1/repos/{owner}/{name}/deliveries", Access::viewer, list_deliveries, "limit before"},
     {"GET", "/api/v1/repos/{owner}/{name}/workflows", Access::viewer, list_workflows, "ref"},
     {"GET", "/api/v1/repos/{owner}/{name}/badge.svg", Access::reader, show_badge, "workflow branch"},
@@ -193,6 +194,9 @@ net::Response dispatch(const Api& api, const Route& route, Call admitted) {
     net::Response step{.then = handle};
     if (route.work == Work::upload) {
         step.consume = upload_reader(api, call);
+        step.then = [handle, git = &api.daemon().executors.git] {
+            return net::Response{.then = handle, .executor = git};
+        };
     } else if (route.method != "GET") {
         step = net::read_text(call->request, largest_body, [call, handle](const std::string& body) {
             call->body = body;

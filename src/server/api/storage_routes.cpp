@@ -43,7 +43,7 @@ public:
     }
 
 private:
-    bool is_for_remote() const { return method_ == "resolve" || method_ == "fetch"; }
+    bool is_for_remote() const { return method_ == "resolve" || method_ == "fetch" || method_ == "current_source"; }
 
     /// A job waits for this server's own disk and database, but not for another host, and not to save a cache.
     bool is_worth_waiting() const { return !is_for_remote() && method_ != "save_cache"; }

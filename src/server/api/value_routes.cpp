@@ -20,7 +20,7 @@ NamedValue value_named_by(const Call& call, bool is_secret) {
     NamedValue value{fold_case(call.parameter("key")), call.query("environment"), is_secret};
     const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
     if (!std::ranges::all_of(value.name, is_plain) || std::isdigit(static_cast<unsigned char>(value.name.front())) != 0)
-        throw net::Refusal(400, "the name '{}' must be entries, digits and '_', and not start with a digit",
+        throw net::Refusal(400, "the name '{}' must be letters, digits and '_', and not start with a digit",
                            printable(call.parameter("key")));
     check_environment_name(value.environment);
     if (!contains({"", "true", "false"}, call.query("dependabot")))

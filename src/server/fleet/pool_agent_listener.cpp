@@ -1,7 +1,5 @@
 #include "ciorch/server/pool_agent_listener.hpp"
 
-#include <thread>
-
 #include "ciorch/net/address.hpp"
 #include "ciorch/net/certificate.hpp"
 

@@ -59,25 +59,28 @@ constexpr std::array migrations{R"(
     ALTER TABLE runs ADD event TEXT NOT NULL DEFAULT '';
     ALTER TABLE runs ADD result TEXT NOT NULL DEFAULT '';
     ALTER TABLE runs ADD is_tree INTEGER NOT NULL DEFAULT 0;
-    UPDATE runs SET workflow = record ->> '$.workflow', path = record ->> '$.path', ref = record ->> '$.ref',
-        event = record ->> '$.event', result = coalesce(record ->> '$.conclusion', record ->> '$.status'),
-        is_tree = coalesce(record ->> '$.provenance.trust' = 'tree', 0);
     CREATE INDEX runs_by_workflow ON runs (repository, workflow);
     CREATE INDEX runs_by_ref ON runs (repository, ref);
     CREATE INDEX runs_by_event ON runs (repository, event);
     CREATE INDEX runs_by_result ON runs (repository, result);
     CREATE TABLE workflows (repository TEXT, workflow TEXT, path TEXT, PRIMARY KEY (repository, workflow, path))
         WITHOUT ROWID;
-    INSERT INTO workflows SELECT DISTINCT repository, workflow, path FROM runs;
+    -- A trigger, since a process of an earlier release may still be writing records.
+    CREATE TRIGGER columns_follow_record AFTER UPDATE OF record ON runs
+    WHEN json_valid(new.record) AND new.result != coalesce(new.record ->> '$.conclusion', new.record ->> '$.status')
+    BEGIN
+        UPDATE runs SET workflow = coalesce(record ->> '$.workflow', ''), path = coalesce(record ->> '$.path', ''),
+            ref = coalesce(record ->> '$.ref', ''), event = coalesce(record ->> '$.event', ''),
+            result = coalesce(record ->> '$.conclusion', record ->> '$.status'),
+            is_tree = coalesce(record ->> '$.provenance.trust' = 'tree', 0) WHERE id = new.id;
+        INSERT OR IGNORE INTO workflows SELECT repository, workflow, path FROM runs WHERE id = new.id;
+    END;
+    UPDATE runs SET record = record;
 )"};
 
 Path database_in(const Home& home) {
     home.create();
     return home.database();
-}
-
-std::string_view result_of(const RunRecord& run) {
-    return run.conclusion ? name_of(*run.conclusion) : name_of(run.status);
 }
 
 }  // namespace
@@ -100,12 +103,9 @@ BlobStore::Lock SqliteRunStore::add_run(RunRecord& run, const Json& request) {
         }
         const Provenance& from = run.provenance;
         run.id = database_.number(
-            "INSERT INTO runs (directory, record, repository, delivery, status_commit, is_open, workflow, path, ref, "
-            "event, "
-            "result, is_tree) VALUES (?, '', ?, ?, ?, 1, ?, ?, ?, ?, ?, ?) RETURNING id",
-            {run.directory, from.repository, from.delivery, from.status_commit, run.workflow, run.path, run.ref,
-             run.event, result_of(run), std::int64_t{from.trust == Trust::tree}});
-        database_.query("INSERT OR IGNORE INTO workflows VALUES (?, ?, ?)", {from.repository, run.workflow, run.path});
+            "INSERT INTO runs (directory, record, repository, delivery, status_commit, is_open) VALUES (?, '', ?, ?, "
+            "?, 1) RETURNING id",
+            {run.directory, from.repository, from.delivery, from.status_commit});
         const auto add_follow_up = [&](FollowUp follow_up) {
             database_.query("INSERT INTO duties VALUES (?, ?, ?, '[]')", {run.id, name_of(follow_up), from.repository});
         };
@@ -124,9 +124,7 @@ void SqliteRunStore::save(RunRecord& run, const std::vector<const CellRecord*>& 
     ++run.revision;
     database_.transaction([&] {
         database_.query("UPDATE runs SET record = ? WHERE id = ?", {json::write(run), run.id});
-        // Apart, so that the indexes are written only when these change.
-        database_.query("UPDATE runs SET result = ?1, is_open = ?2 WHERE id = ?3 AND (result != ?1 OR is_open != ?2)",
-                        {result_of(run), std::int64_t{run.status != Status::completed}, run.id});
+        if (run.status == Status::completed) database_.query("UPDATE runs SET is_open = 0 WHERE id = ?", {run.id});
         for (const CellRecord* cell : cells) {
             const bool has_tables = cell->reports && !cell->reports->tables.empty();
             database_.query("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?, ?)",
