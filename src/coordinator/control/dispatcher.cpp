@@ -219,8 +219,9 @@ void Dispatcher::take_result(const Attempt& attempt, protocol::JobResult result)
         scheduler_.requeue(cell);
         return;
     }
-    std::erase_if(false_starts_,
-                  [&](const auto& each) { return each.first == cell || !workflows_.all().contains(each.first.run); });
+    std::erase_if(false_starts_, [&](const auto& each) {
+        return each.first == cell || !workflows_.all().contains(each.first.job.run);
+    });
     if (result.conclusion == Conclusion::cancelled) result.reason = attempt.stop_reason;
     // No deadline fires while this process is suspended or away. The job goes on meanwhile, or its agent stops it.
     const Duration timeout = instance.cell(cell).timeout;
