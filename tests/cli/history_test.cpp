@@ -186,13 +186,15 @@ TEST_CASE("a kept page is chosen as a log is") {
 TEST_CASE("a rerun is cancelled when the files of a cell that it keeps cannot be copied") {
     const Project project;
     CHECK_EXIT(project.run(with_jobs(R"(
-        first: {runs-on: ubuntu-latest, steps: [run: echo made]}
+        first:
+          runs-on: ubuntu-latest
+          reports: {junit: j.xml}
+          steps: [run: 'echo "<testsuite><testcase name=\"a\"/></testsuite>" > j.xml']
         second: {needs: first, runs-on: ubuntu-latest, steps: [run: 'echo ran >> "$OUT/second"; false']}
     )")),
                1);
-    const Path log = project.state() / "runs/1/0.log";
-    os::remove_tree(log);
-    os::make_folders(log);
+    // No report may be this large.
+    project.shell(R"(find "$CIORCH_HOME/runs/1" -name '*.tests' -exec truncate -s 8G {} +)");
     const Done again = project.rerun({"last", "--failed"});
     CHECK(again.report["conclusion"].string() == "cancelled");
     CHECK_THAT(again.cell("second")["reason"].string(), has("the files of first cannot be taken over from run 1"));
