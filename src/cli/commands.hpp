@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "ciorch/coordinator/housekeeping.hpp"
+#include "ciorch/coordinator/retention.hpp"
 
 #include "settings/given_settings.hpp"
 

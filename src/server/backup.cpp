@@ -4,8 +4,8 @@
 
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/hash.hpp"
-#include "ciorch/coordinator/housekeeping.hpp"
 #include "ciorch/coordinator/restoration.hpp"
+#include "ciorch/coordinator/retention.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/server/backup_checksum.hpp"
 #include "ciorch/store/artifacts.hpp"

@@ -8,7 +8,7 @@
 #include "ciorch/git/repository.hpp"
 #include "ciorch/store/registry.hpp"
 
-#include "entries.hpp"
+#include "registry_records.hpp"
 
 namespace ciorch::server {
 

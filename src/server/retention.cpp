@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ciorch/base/log.hpp"
-#include "ciorch/coordinator/housekeeping.hpp"
+#include "ciorch/coordinator/retention.hpp"
 
 #include "api/idempotency.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ciorch/base/log.hpp"
-#include "ciorch/coordinator/housekeeping.hpp"
+#include "ciorch/coordinator/retention.hpp"
 #include "ciorch/plan/selection.hpp"
 #include "ciorch/settings/files.hpp"
 

@@ -48,7 +48,6 @@ Fd duplicate(int fd);
 Pipe make_pipe();
 std::pair<Fd, Fd> make_socket_pair();
 void set_nonblocking(int fd);
-void keep_open_on_exec(int fd);
 /// Fewer wake-ups for a pipe that carries much. Has no effect where the system refuses.
 void enlarge_pipe(int fd);
 

@@ -10,6 +10,9 @@
 
 namespace ciorch::cli {
 
+/// Runs the command that `arguments` name, and returns its exit code. Throws Error.
+int run_command_line(Strings arguments, const std::string& version);
+
 /// The command that the arguments have chosen.
 using Chosen = std::function<int()>;
 

@@ -1,7 +1,5 @@
 #include "administration.hpp"
 
-#include <unistd.h>
-
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/net/http.hpp"
 #include "ciorch/os/platform.hpp"
@@ -161,7 +159,7 @@ int repo_deliveries(const AdminOptions& options) {
 int value_set(const AdminOptions& options) {
     const std::string target = value_target(options);
     const bool reads_input = !options.value && options.value_file.empty();
-    if (reads_input && os::terminal_size(STDIN_FILENO)) print_error("Type the value, then Ctrl-D:\n");
+    if (reads_input && os::terminal_size(os::standard_input)) print_error("Type the value, then Ctrl-D:\n");
     const std::string value =
         options.value ? *options.value : read_value(reads_input ? "/dev/stdin" : options.value_file);
     return say(fmt::format("Set the {} {}{}{}.", options.sort,

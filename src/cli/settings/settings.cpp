@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include <unistd.h>
-
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/platform.hpp"
@@ -65,7 +63,7 @@ std::string read_text(const Path& file) {
     };
     // Under `sudo -u`, the standard input is another user's, and cannot be opened anew.
     if (file == "/dev/stdin") {
-        os::read_pieces(STDIN_FILENO, take);
+        os::read_pieces(os::standard_input, take);
     } else {
         take(value_or_throw(os::read_file(file, largest_file + 1)));
     }

@@ -3,8 +3,6 @@
 #include <ranges>
 #include <set>
 
-#include <unistd.h>
-
 #include "ciorch/os/platform.hpp"
 
 #include "summary.hpp"
@@ -81,7 +79,7 @@ private:
     }
 
     void draw() {
-        const auto size = os::terminal_size(STDOUT_FILENO).value_or(os::TerminalSize{24, 80});
+        const auto size = os::terminal_size(os::standard_output).value_or(os::TerminalSize{24, 80});
         const std::size_t shown = std::min(running_.size(), std::max<std::size_t>(size.rows, 4) - 3);
         // Without wrapping, so that wide characters cannot add lines that erase() does not know of.
         std::string frame = erase() + std::exchange(finished_, {}) + "\x1b[?7l";

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <unistd.h>
-
 #include "ciorch/store/run_json.hpp"
 
 #include "results_text.hpp"
@@ -59,7 +57,7 @@ bool Watcher::interrupt() {
 int Watcher::conclude() {
     view_->make_way();
     for (const auto& [id, summary] : summaries_) print("\n" + summary);
-    if (!report_.empty() && os::is_same_file(STDOUT_FILENO, report_file_)) {
+    if (!report_.empty() && os::is_same_file(os::standard_output, report_file_)) {
         print(report_);
     } else if (!report_.empty()) {
         os::write_file(report_file_, report_);

@@ -52,10 +52,6 @@ void set_nonblocking(int fd) {
     fcntl(fd, F_SETFL, O_NONBLOCK);
 }
 
-void keep_open_on_exec(int fd) {
-    fcntl(fd, F_SETFD, 0);
-}
-
 std::optional<std::size_t> read_some(int fd, std::span<char> buffer) {
     while (true) {
         const ssize_t count = read(fd, buffer.data(), buffer.size());

@@ -3,7 +3,7 @@
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/net/http.hpp"
 
-#include "../entries.hpp"
+#include "../registry_records.hpp"
 
 namespace ciorch::server {
 

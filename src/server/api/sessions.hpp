@@ -6,7 +6,7 @@
 #include "ciorch/store/registry.hpp"
 
 #include "../catalog.hpp"
-#include "../entries.hpp"
+#include "../registry_records.hpp"
 
 namespace ciorch::server {
 

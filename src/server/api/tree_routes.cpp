@@ -1,6 +1,6 @@
 // `ciorch run --server`. The body is a line of JSON, and behind it the transfer of the working tree.
 
-#include "ciorch/coordinator/housekeeping.hpp"
+#include "ciorch/coordinator/retention.hpp"
 #include "ciorch/git/transfer.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/plan/selection.hpp"

@@ -4,7 +4,7 @@
 #include "ciorch/net/web_socket.hpp"
 #include "ciorch/protocol/fleet.hpp"
 
-#include "../entries.hpp"
+#include "../registry_records.hpp"
 
 namespace ciorch::server {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ciorch/coordinator/housekeeping.hpp"
+#include "ciorch/coordinator/retention.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 
 #include "targets.hpp"

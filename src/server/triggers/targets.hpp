@@ -3,7 +3,7 @@
 #include "ciorch/git/repository.hpp"
 #include "ciorch/workflow/triggers.hpp"
 
-#include "../entries.hpp"
+#include "../registry_records.hpp"
 
 namespace ciorch::server {
 

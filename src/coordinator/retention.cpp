@@ -1,4 +1,4 @@
-#include "ciorch/coordinator/housekeeping.hpp"
+#include "ciorch/coordinator/retention.hpp"
 
 #include <algorithm>
 #include <map>
