@@ -40,6 +40,9 @@ public:
         history.cancellations = run.cancellations;
         for (const store::CellRecord* cell : cells)
             history.cells[cell->cell] = {cell->conclusion, !cell->approved_by.empty()};
+    }
+
+    void note_write() {
         if (saves_to_crash_ > 0 && --saves_to_crash_ == 0) throw Crash();
     }
 
@@ -63,9 +66,10 @@ public:
     WitnessedStore(const store::Home& home, const Clock& clock, Witness& witness)
         : SqliteRunStore(home, clock, store::usual_busy_time), witness_(witness) {}
 
-    void save(store::RunRecord& run, const std::vector<const store::CellRecord*>& cells) override {
-        SqliteRunStore::save(run, cells);
-        witness_.note_stored(run, cells);
+    void save_all(const std::vector<store::RunUpdate>& updates) override {
+        SqliteRunStore::save_all(updates);
+        for (const auto& [run, cells] : updates) witness_.note_stored(*run, cells);
+        witness_.note_write();
     }
 
 private:

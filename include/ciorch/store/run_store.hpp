@@ -52,6 +52,12 @@ struct CellPage {
     std::size_t total = 0;
 };
 
+/// A run's record, with the cells that have changed since it was last saved.
+struct RunUpdate {
+    RunRecord* run;
+    std::vector<const CellRecord*> cells;
+};
+
 /// Runs that may be each other's baselines.
 struct Lineage {
     /// As in coordinator::Grant.
@@ -80,8 +86,9 @@ public:
     /// Gives `run` its id, and a number unless it has one. A local run counts as alive while the returned
     /// lock is held; after that, readers complete what it left unfinished as cancelled.
     virtual BlobStore::Lock add_run(RunRecord& run, const Json& request) = 0;
-    /// All or nothing. It raises the run's revision.
-    virtual void save(RunRecord& run, const std::vector<const CellRecord*>& cells) = 0;
+    /// All or nothing. It raises each run's revision.
+    virtual void save_all(const std::vector<RunUpdate>& updates) = 0;
+    void save(RunRecord& run, std::vector<const CellRecord*> cells) { save_all({{&run, std::move(cells)}}); }
     /// Completes a run that nobody drives, and cancels its unfinished cells.
     void abandon(RunRecord& run, Conclusion conclusion, const std::string& reason, Timestamp time);
     virtual void remove_run(RunId id) = 0;

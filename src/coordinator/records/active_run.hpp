@@ -46,7 +46,7 @@ public:
 
     /// As in RunJournal.
     bool lacks_files() const { return journal_.lacks_files(); }
-    std::function<SaveResult()> take_changes() { return journal_.take_changes(record_, cells_.all()); }
+    RunWriter::Save take_changes() { return journal_.take_changes(record_, cells_.all()); }
     void note_saved(const SaveResult& result);
 
 private:

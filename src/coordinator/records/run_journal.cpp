@@ -45,15 +45,13 @@ void RunJournal::warn_once(const std::string& message) {
     if (warnings_.insert(message).second) context_.observer.warn(message);
 }
 
-std::function<SaveResult()> RunJournal::take_changes(const store::RunRecord& run, const Cells& cells) {
+RunWriter::Save RunJournal::take_changes(const store::RunRecord& run, const Cells& cells) {
     has_changed_ = false;
     files_taken_ = files_asked_;
     changes_.run = run;
     changes_.cells.reserve(changed_cells_.size());
     for (const std::size_t serial : std::exchange(changed_cells_, {})) changes_.cells.push_back(cells[serial]);
-    return [writer = writer_, changes = std::exchange(changes_, {})]() mutable {
-        return writer->save(std::move(changes));
-    };
+    return {writer_, std::exchange(changes_, {})};
 }
 
 void RunJournal::note_result(const SaveResult& result) {

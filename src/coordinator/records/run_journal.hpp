@@ -27,8 +27,8 @@ public:
     /// Whether a job that started now could miss a kept cell's artifacts, or see a withdrawn attempt's.
     bool lacks_files() const { return files_done_ < files_asked_; }
 
-    /// The work of saving all so far, for the store's executor. Its result must come to note_result() before the next.
-    std::function<SaveResult()> take_changes(const store::RunRecord& run, const Cells& cells);
+    /// All that is not yet saved, for the store's executor. Its result must come to note_result() before the next.
+    RunWriter::Save take_changes(const store::RunRecord& run, const Cells& cells);
     void note_result(const SaveResult& result);
 
 private:

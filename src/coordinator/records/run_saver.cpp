@@ -3,7 +3,7 @@
 namespace ciorch::coordinator {
 
 struct RunSaver::Batch {
-    std::vector<std::function<SaveResult()>> saves;
+    std::vector<RunWriter::Save> saves;
     std::vector<SaveResult> results;
 };
 
@@ -36,8 +36,8 @@ void RunSaver::start_batch() {
         batch->saves.push_back(run->take_changes());
         saving_.push_back(run);
     }
-    context_.store_executor.post([batch, &loop = context_.loop, saver = std::weak_ptr(self_)] {
-        for (const auto& save : std::exchange(batch->saves, {})) batch->results.push_back(save());
+    context_.store_executor.post([batch, &store = context_.store, &loop = context_.loop, saver = std::weak_ptr(self_)] {
+        batch->results = RunWriter::save_all(store, std::move(batch->saves));
         loop.post([batch, saver] {
             if (const auto alive = saver.lock()) (*alive)->end_batch(*batch);
         });

@@ -53,20 +53,49 @@ void RunWriter::append_log(LogPiece piece) {
     if (is_served_) unwritten_.push_back(std::move(piece));
 }
 
-SaveResult RunWriter::save(RunChanges changes) {
+std::vector<SaveResult> RunWriter::save_all(store::RunStore& store, std::vector<Save> saves) {
+    std::vector<store::RunUpdate> updates;
+    for (auto& [writer, changes] : saves) {
+        writer->merge(std::move(changes));
+        try {
+            writer->write_files();
+            updates.push_back(writer->prepare_record());
+        } catch (const std::exception& error) {
+            writer->warn_of_lag(error);
+        }
+    }
+    bool is_saved = updates.size() == saves.size();
+    try {
+        if (is_saved && !updates.empty()) store.save_all(updates);
+    } catch (const std::exception& error) {
+        is_saved = false;
+        for (const Save& each : saves) each.writer->warn_of_lag(error);
+    }
+    std::vector<SaveResult> results;
+    results.reserve(saves.size());
+    for (const Save& each : saves) results.push_back(each.writer->finish_save(is_saved));
+    return results;
+}
+
+void RunWriter::warn_of_lag(const std::exception& error) {
+    warnings_.insert(fmt::format("the record of run {} is behind: {}", id_, error.what()));
+}
+
+void RunWriter::merge(RunChanges changes) {
     unsaved_.run = std::move(changes.run);
     for (store::CellRecord& cell : changes.cells) unsaved_cells_[cell.serial] = std::move(cell);
     unsaved_.kept.merge(changes.kept);
     std::ranges::move(changes.withdrawals, std::back_inserter(unsaved_.withdrawals));
     std::ranges::move(changes.histories, std::back_inserter(unsaved_.histories));
     if (changes.baseline_reports) unsaved_.baseline_reports = std::move(changes.baseline_reports);
+}
+
+SaveResult RunWriter::finish_save(bool is_saved) {
     SaveResult result;
-    try {
-        write_files();
-        write_record();
+    if (is_saved) {
         result.run = unsaved_.run;
-    } catch (const std::exception& error) {
-        warnings_.insert(fmt::format("the record of run {} is behind: {}", id_, error.what()));
+        revision_ = unsaved_.run.revision;
+        unsaved_cells_.clear();
     }
     // No other process goes on with a local run.
     if (result.run || !is_served_) withdraw_cells();
@@ -107,7 +136,7 @@ void RunWriter::write_files() {
     }
 }
 
-void RunWriter::write_record() {
+store::RunUpdate RunWriter::prepare_record() {
     store::RunRecord& run = unsaved_.run;
     if (const auto& reports = unsaved_.baseline_reports) store_.offer_baseline(run, grant_.repository, *reports);
     std::vector<const store::CellRecord*> cells;
@@ -115,9 +144,7 @@ void RunWriter::write_record() {
     for (const auto& [serial, cell] : unsaved_cells_) cells.push_back(&cell);
     run.actions = RunNotes(store_.blobs(), id_).pins();
     run.revision = revision_;
-    store_.save(run, cells);
-    revision_ = run.revision;
-    unsaved_cells_.clear();
+    return {&run, std::move(cells)};
 }
 
 void RunWriter::withdraw_cells() {

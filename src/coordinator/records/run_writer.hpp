@@ -52,13 +52,24 @@ public:
 
     void append_log(LogPiece piece);
     void close_log(std::size_t serial) { logs_.erase(serial); }
-    SaveResult save(RunChanges changes);
+
+    struct Save {
+        std::shared_ptr<RunWriter> writer;
+        RunChanges changes;
+    };
+    /// Saves the records of all or of none. Otherwise a crash could leave one run holding a concurrency group or a
+    /// GPU that another has not yet given up. The results are in the same order.
+    static std::vector<SaveResult> save_all(store::RunStore& store, std::vector<Save> saves);
 
 private:
+    void merge(RunChanges changes);
+    void warn_of_lag(const std::exception& error);
+    SaveResult finish_save(bool is_saved);
+
     /// These throw Error.
     void write_log(const LogPiece& piece);
     void write_files();
-    void write_record();
+    store::RunUpdate prepare_record();
 
     void withdraw_cells();
     /// Makes a failure a warning.

@@ -120,16 +120,19 @@ BlobStore::Lock SqliteRunStore::add_run(RunRecord& run, const Json& request) {
     return claim;
 }
 
-void SqliteRunStore::save(RunRecord& run, const std::vector<const CellRecord*>& cells) {
-    ++run.revision;
+void SqliteRunStore::save_all(const std::vector<RunUpdate>& updates) {
     database_.transaction([&] {
-        database_.query("UPDATE runs SET record = ? WHERE id = ?", {json::write(run), run.id});
-        if (run.status == Status::completed) database_.query("UPDATE runs SET is_open = 0 WHERE id = ?", {run.id});
-        for (const CellRecord* cell : cells) {
-            const bool has_tables = cell->reports && !cell->reports->tables.empty();
-            database_.query("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?, ?)",
-                            {run.id, static_cast<std::int64_t>(cell->serial), json::write(*cell), run.revision,
-                             has_tables ? axes_text(cell->axes) : ""});
+        for (const auto& [run, cells] : updates) {
+            ++run->revision;
+            database_.query("UPDATE runs SET record = ? WHERE id = ?", {json::write(*run), run->id});
+            if (run->status == Status::completed)
+                database_.query("UPDATE runs SET is_open = 0 WHERE id = ?", {run->id});
+            for (const CellRecord* cell : cells) {
+                const bool has_tables = cell->reports && !cell->reports->tables.empty();
+                database_.query("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?, ?)",
+                                {run->id, static_cast<std::int64_t>(cell->serial), json::write(*cell), run->revision,
+                                 has_tables ? axes_text(cell->axes) : ""});
+            }
         }
     });
 }

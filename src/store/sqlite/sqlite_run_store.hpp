@@ -11,7 +11,7 @@ public:
     SqliteRunStore(const Home& home, const Clock& clock, Duration busy_time);
 
     BlobStore::Lock add_run(RunRecord& run, const Json& request) override;
-    void save(RunRecord& run, const std::vector<const CellRecord*>& cells) override;
+    void save_all(const std::vector<RunUpdate>& updates) override;
     void remove_run(RunId id) override;
     void flush_to_disk() override;
     std::vector<RunRecord> runs(const RunFilter& filter) override;
