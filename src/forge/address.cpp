@@ -41,7 +41,9 @@ std::optional<Site> parse_clone_url(std::string url) {
         if (at < host || at > url.find('/', host)) return std::nullopt;
         url.erase(host, at + 1 - host);
     }
-    const std::string escaped = boost::urls::encode(url, boost::urls::pchars + "/?#[]%");
+    Strings between_escapes = split(url, '%');
+    for (std::string& each : between_escapes) each = boost::urls::encode(each, boost::urls::pchars + "/?#[]");
+    const std::string escaped = join(between_escapes, "%");
     const auto parsed = boost::urls::parse_uri(escaped);
     if (!parsed || parsed->scheme_id() == boost::urls::scheme::file || parsed->host().empty()) return std::nullopt;
 

@@ -27,8 +27,9 @@ Request Request::to(std::string method, std::string_view target) {
     namespace urls = boost::urls;
     if (!target.starts_with('/')) throw Refusal(400, "the path of a request must start with '/'");
     // Browsers and curl leave some characters as they are that a URL may not hold, such as `|`, `[` and `{`.
-    constexpr auto allowed = urls::pchars + urls::grammar::lut_chars("/?%");
-    const std::string encoded = "http://host" + urls::encode(target, allowed);
+    Strings between_escapes = split(target, '%');
+    for (std::string& each : between_escapes) each = urls::encode(each, urls::pchars + "/?");
+    const std::string encoded = "http://host" + join(between_escapes, "%");
     const auto url = urls::parse_uri(encoded);
     if (!url) throw Refusal(400, "the path or the query is not validly encoded");
     Request request{.method = std::move(method), .path = url->path(), .raw_path = std::string(url->encoded_path())};
