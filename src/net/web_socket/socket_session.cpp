@@ -26,6 +26,7 @@ namespace {
 namespace websocket = boost::beast::websocket;
 
 constexpr std::size_t largest_message = std::size_t{64} << 20U;
+/// For each message that is still to be sent, and then for the closing handshake.
 constexpr Duration closing_time = std::chrono::seconds(3);
 /// In the time that the peer may be silent.
 constexpr int pings_in_silence = 3;
@@ -156,7 +157,9 @@ private:
             is_writing_ = true;
             stream_.async_write(asio::buffer(*outgoing_), [self = shared_from_this()](error_code problem, std::size_t) {
                 self->is_writing_ = false;
-                if (!problem) self->write();
+                if (problem) return;
+                if (!self->ending_.empty()) self->transport_->expires_after(closing_time);
+                self->write();
             });
         } else if (is_closed) {
             is_writing_ = true;
