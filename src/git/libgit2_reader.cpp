@@ -19,6 +19,7 @@ constexpr const char* libgit2_name = "libgit2.so." LIBGIT2_SOVERSION;
 /// The functions that are used, without their prefix. Linking the library would slow every start of ciorch.
 struct Libgit2 {
     os::SharedLibrary library{libgit2_name};
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member of that name
 #define CIORCH_LOAD(name) decltype(git_##name)* name = library.find<decltype(git_##name)>("git_" #name)
     CIORCH_LOAD(commit_free);
     CIORCH_LOAD(commit_lookup);

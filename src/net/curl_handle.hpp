@@ -37,7 +37,7 @@ public:
         Libcurl::get().easy_getinfo(get(), kind, &value);
         return value;
     }
-    CURLcode perform() { return Libcurl::get().easy_perform(get()); }
+    CURLcode perform() const { return Libcurl::get().easy_perform(get()); }
 
     /// Throws what a failure of perform() means for the caller.
     [[noreturn]] void fail(const std::string& target, CURLcode code, bool has_gone_out) const;

@@ -13,7 +13,7 @@ struct Libcurl {
     static const Libcurl& get();
 
     os::SharedLibrary library{"libcurl.so.4"};
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member of that name
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member of that name
 #define CIORCH_CURL_FUNCTION(name) \
     std::add_pointer_t<decltype(curl_##name)> name = library.find<decltype(curl_##name)>("curl_" #name)
     CIORCH_CURL_FUNCTION(version_info);
@@ -28,6 +28,7 @@ struct Libcurl {
     CIORCH_CURL_FUNCTION(easy_recv);
     CIORCH_CURL_FUNCTION(easy_send);
 #undef CIORCH_CURL_FUNCTION
+    // NOLINTEND(bugprone-macro-parentheses)
 };
 
 }  // namespace ciorch::net

@@ -32,27 +32,28 @@ std::string short_form_of(const std::string& option) {
     return letters.contains(name) ? letters.at(name) + option.substr(std::min(option.size(), name.size() + 1)) : option;
 }
 
+void apply_sudo_flag(SudoRequest& request, char letter) {
+    if (letter == 'E') request.keeps_variables = true;
+    if (letter == 'H') request.sets_home = true;
+    if (letter == 's' || letter == 'i') request.shell = letter;
+    if (letter == 'v' || letter == 'k') request.only_checks = true;
+}
+
 SudoRequest parse_sudo(const Strings& arguments) {
     SudoRequest request;
     auto next = arguments.begin();
     while (next != arguments.end() && next->starts_with('-')) {
         const std::string option = short_form_of(*next++);
         if (option == "--") break;
-        for (std::size_t at = 1; at < option.size(); ++at) {
-            const char letter = option[at];
-            if (letter == 'u' || letter == 'g') {
-                const bool is_attached = at + 1 < option.size();
-                if (!is_attached && next == arguments.end()) throw Error("sudo's option -{} needs a value", letter);
-                (letter == 'u' ? request.user : request.group) = is_attached ? option.substr(at + 1) : *next++;
-                break;
-            }
-            if (!std::string_view("EHnSisvk").contains(letter))
-                throw Error("this base has one user only, and its sudo lacks the option {}", option);
-            if (letter == 'E') request.keeps_variables = true;
-            if (letter == 'H') request.sets_home = true;
-            if (letter == 's' || letter == 'i') request.shell = letter;
-            if (letter == 'v' || letter == 'k') request.only_checks = true;
-        }
+        const std::size_t end = std::min(option.find_first_not_of("EHnSisvk", 1), option.size());
+        for (const char letter : option.substr(1, end - 1)) apply_sudo_flag(request, letter);
+        if (end == option.size()) continue;
+        const char letter = option[end];
+        if (letter != 'u' && letter != 'g')
+            throw Error("this base has one user only, and its sudo lacks the option {}", option);
+        const bool is_attached = end + 1 < option.size();
+        if (!is_attached && next == arguments.end()) throw Error("sudo's option -{} needs a value", letter);
+        (letter == 'u' ? request.user : request.group) = is_attached ? option.substr(end + 1) : *next++;
     }
     request.command.assign(next, arguments.end());
     return request;

@@ -40,6 +40,16 @@ Strings shell_hint(const store::Home& home, const store::RunRecord& run, const c
     return {};
 }
 
+report::Results results_to_show(store::RunStore& store, const store::RunRecord& run, const coordinator::Cells& cells) {
+    try {
+        auto results = coordinator::results_of(store, run, std::vector(cells.begin(), cells.end()));
+        append(results.notes, shell_hint(store.home(), run, cells));
+        return results;
+    } catch (const Error& error) {
+        return {.notes = {fmt::format("The results cannot be read: {}", error.what())}};
+    }
+}
+
 }  // namespace
 
 std::optional<environment::HostSettings> settle_machine(const store::Home& home, const Strings& secret_files,
@@ -65,17 +75,11 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
     std::optional<UnblockedOutput> output(std::in_place, store_->home().cache);
     os::EventLoop loop;
     bool pool_lacks_sandbox = false;
-    Watcher watcher(
-        loop, execution_, launches.size(), [&](const store::RunRecord& run, const coordinator::Cells& cells) {
-            pool_lacks_sandbox = pool_lacks_sandbox || std::ranges::any_of(cells, has_found_no_sandbox);
-            try {
-                auto results = coordinator::results_of(*store_, run, std::vector(cells.begin(), cells.end()));
-                append(results.notes, shell_hint(store_->home(), run, cells));
-                return results;
-            } catch (const Error& error) {
-                return report::Results{.notes = {fmt::format("The results cannot be read: {}", error.what())}};
-            }
-        });
+    Watcher watcher(loop, execution_, launches.size(),
+                    [&](const store::RunRecord& run, const coordinator::Cells& cells) {
+                        pool_lacks_sandbox = pool_lacks_sandbox || std::ranges::any_of(cells, has_found_no_sandbox);
+                        return results_to_show(*store_, run, cells);
+                    });
     std::optional<agent::LocalAgent> agent;
     os::InlineExecutor store_executor;
     const auto coordinator = coordinator::make_coordinator({*store_, loop, store_executor, watcher});

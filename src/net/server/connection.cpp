@@ -179,7 +179,7 @@ private:
     awaitable<Response> respond() {
         Response response{.then = [this] { return service_.handler(request_); }};
         while (response.then) {
-            const Response step = std::move(response);
+            const Response step = std::exchange(response, {});
             std::string last_piece;
             if (step.consume) last_piece = co_await read_body(step.consume);
             const Duration deadline = os::monotonic_now() + options().queue_time;

@@ -54,6 +54,7 @@ public:
         on_thread(threads_.front(), [this] { await_clients(); });
     }
 
+    // NOLINTNEXTLINE(bugprone-exception-escape): its threads still use it, so a failure must end the process
     ~State() {
         on_thread(threads_.front(), [this] {
             listener_.reset();
@@ -113,14 +114,14 @@ private:
         IoThread& thread = threads_[++accepted_ % threads_.size()];
         std::atomic<std::size_t>& count = has_room ? served_ : refused_;
         ++count;
-        on_thread(thread, [this, &thread, has_room, slot = token([&count] { --count; }),
-                           socket = std::move(socket)]() mutable {
-            try {
-                serve(thread, std::move(socket), has_room ? slot : nullptr, has_room ? nullptr : slot);
-            } catch (
-                const std::exception&) {  // NOLINT(bugprone-empty-catch): out of memory, which costs only this client
-            }
-        });
+        on_thread(thread,
+                  [this, &thread, has_room, slot = token([&count] { --count; }), socket = std::move(socket)]() mutable {
+                      try {
+                          serve(thread, std::move(socket), has_room ? slot : nullptr, has_room ? nullptr : slot);
+                      } catch (const std::exception&) {
+                          return;  // out of memory, which costs only this client
+                      }
+                  });
     }
 
     void serve(IoThread& thread, os::Fd fd, std::shared_ptr<void> slot, std::shared_ptr<void> refusal) {
@@ -162,8 +163,7 @@ Listener listen_on(std::string_view address) {
         const auto found =
             tcp::resolver(context).resolve(wanted.host, std::to_string(wanted.port), tcp::resolver::numeric_service);
         // IPv4 when the host has both kinds, as `localhost` does.
-        const auto v4 = std::find_if(found.begin(), found.end(),
-                                     [](const auto& each) { return each.endpoint().address().is_v4(); });
+        const auto v4 = std::ranges::find_if(found, [](const auto& each) { return each.endpoint().address().is_v4(); });
         tcp::acceptor acceptor(context, (v4 == found.end() ? found.begin() : v4)->endpoint());
         return {os::duplicate(acceptor.native_handle()), acceptor.local_endpoint().port()};
     } catch (const boost::system::system_error& error) {

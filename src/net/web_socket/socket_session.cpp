@@ -16,6 +16,7 @@ void beast_close_socket(Transport& transport) {  // NOLINT(misc-use-internal-lin
 }
 
 template <class Handler>
+// NOLINTNEXTLINE(misc-use-internal-linkage)
 void async_teardown(boost::beast::role_type /*role*/, Transport& transport, Handler&& handler) {
     transport.end_writing();
     asio::post(transport.get_executor(), [done = std::forward<Handler>(handler)]() mutable { done(error_code()); });

@@ -96,6 +96,15 @@ Pid start(const Command& command, int input, Outputs outputs, int grouping) {
     return pid;
 }
 
+/// Closed for no input.
+Fd file_to_read(std::string_view input) {
+    if (input.empty()) return {};
+    Fd file = make_memory_file();
+    write_all(file.get(), input, "a command's input");
+    lseek(file.get(), 0, SEEK_SET);
+    return file;
+}
+
 }  // namespace
 
 std::string ExitStatus::describe() const {
@@ -120,12 +129,7 @@ ExitStatus wait_for(Pid pid) {
 
 Captured capture(const Command& command, std::string_view input, std::optional<Duration> time_limit,
                  std::size_t size_limit) {
-    Fd source;
-    if (!input.empty()) {
-        source = make_memory_file();
-        write_all(source.get(), input, "a command's input");
-        lseek(source.get(), 0, SEEK_SET);
-    }
+    const Fd source = file_to_read(input);
     std::array pipes{make_pipe(), make_pipe()};
     const Pid pid = start(command, source.get(), {pipes[0].write.get(), pipes[1].write.get()},
                           time_limit ? POSIX_SPAWN_SETPGROUP : 0);

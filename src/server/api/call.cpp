@@ -7,7 +7,8 @@ namespace {
 
 std::string type_of(const Json& value) {
     if (value.is_null()) return "null";
-    return value.is_structured() ? (value.is_array() ? "a list" : "a mapping") : fmt::format("a {}", value.type_name());
+    if (value.is_array()) return "a list";
+    return value.is_object() ? "a mapping" : fmt::format("a {}", value.type_name());
 }
 
 }  // namespace

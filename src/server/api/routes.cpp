@@ -4,6 +4,7 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/log.hpp"
+#include "ciorch/server/daemon.hpp"
 
 #include "idempotency.hpp"
 #include "pages.hpp"
