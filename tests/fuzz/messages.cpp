@@ -49,7 +49,7 @@ void try_messages(std::string_view input) {
 Strings sample_messages() {
     const auto body = std::make_shared<workflow::JobBody>();
     body->steps = {{.condition = {"always()"}, .run = {"true"}, .parallel = {{.uses = "a/b@v1"}}}};
-    Strings samples{to_bytes(AgentMessage(Hello{"key", "name", expr::Object{{"slots", 1}}, {1, 2}})),
+    Strings samples{to_bytes(AgentMessage(Hello{"key", "name", Json{{"slots", 1}}, {1, 2}})),
                     to_bytes(AgentMessage(Condition{"is full"})), to_bytes(AgentMessage(DisconnectNotice{"why"})),
                     to_bytes(ServerMessage(Welcome{{{1, 2}}})), to_bytes(ServerMessage(Stored{{{1, 2}}}))};
     for (const JobEvent& event : std::array<JobEvent, 6>{

@@ -119,12 +119,13 @@ Database::~Database() = default;
 
 std::shared_ptr<Database::Connection> Database::take_connection() {
     std::unique_ptr<Connection> connection;
-    if (const std::scoped_lock lock(mutex_); writing_thread_ == std::this_thread::get_id() && writer_) {
-        return writer_;
-    } else if (!idle_.empty()) {
+    std::unique_lock guard(mutex_);
+    if (writing_thread_ == std::this_thread::get_id() && writer_) return writer_;
+    if (!idle_.empty()) {
         connection = std::move(idle_.back());
         idle_.pop_back();
     }
+    guard.unlock();
     if (!connection) connection = std::make_unique<Connection>(file_, options_);
     return {connection.release(), [this](Connection* used) {
                 const std::scoped_lock lock(mutex_);
