@@ -119,7 +119,7 @@ TEST_CASE("a secret is found wherever the parts of a text are cut") {
     };
     const std::string padding(50, '.');
     for (std::size_t cut = 0; cut <= 2 * padding.size(); ++cut) {
-        CHECK(occurs(padding + "open-sesame" + padding, cut));
-        CHECK(!occurs(padding + "open-sesam" + padding, cut));
+        CHECK(occurs(fmt::format("{0}open-sesame{0}", padding), cut));
+        CHECK(!occurs(fmt::format("{0}open-sesam{0}", padding), cut));
     }
 }
