@@ -16,28 +16,36 @@ from daemon import matrix_workflow, megabytes, running_daemon
 from row import Row
 
 AGENTS = 5000
+# Each agent takes several descriptors, and a process may have only so many.
+SIMULATORS = 4
 
 
 def large_fleet(env: dict[str, str], program: str) -> Iterator[Row]:
     batch, rounds = 1000, 7
     simulator = Path(program).parent / "bench" / "simulated_agents"
     with running_daemon(env, program, {"w.yml": matrix_workflow("workflow_dispatch", batch, "simulated")}) as daemon:
-        argv = [str(simulator), daemon.url, "certificate.pem", "token", str(AGENTS)]
-        with subprocess.Popen(argv, cwd=daemon.ground.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as agents:
+        argv = [str(simulator), daemon.url, "certificate.pem", "token", str(AGENTS // SIMULATORS)]
+        with contextlib.ExitStack() as stack:
+            pipe = subprocess.PIPE
+            simulators = [
+                stack.enter_context(subprocess.Popen(argv, cwd=daemon.ground.folder, stdin=pipe, stdout=pipe))
+                for _ in range(SIMULATORS)
+            ]
 
             def order(line: str) -> None:
-                assert agents.stdin is not None and agents.stdout is not None
-                os.write(agents.stdin.fileno(), line.encode())
-                if not agents.stdout.readline():
+                for each in simulators:
+                    assert each.stdin is not None
+                    os.write(each.stdin.fileno(), line.encode())
+                if not all(each.stdout and each.stdout.readline() for each in simulators):
                     raise SystemExit("the simulated agents have ended")
 
             def seconds_with(queued: int) -> float:
                 while daemon.gauge("jobs_queued") < queued:
                     daemon.dispatch("w.yml")
-                order(f"hold {AGENTS}\n")
+                order(f"hold {AGENTS // SIMULATORS}\n")
                 time.sleep(0.5)  # for the store to catch up
                 began = time.perf_counter()
-                order(f"finish {batch}\n")
+                order(f"finish {batch // SIMULATORS}\n")
                 return time.perf_counter() - began
 
             order("")

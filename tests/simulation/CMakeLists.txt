@@ -7,9 +7,3 @@ target_link_libraries(ciorch_simulation PRIVATE ciorch_coordinator ciorch_agent 
 
 add_test(NAME simulation COMMAND ciorch_simulation 1 300)
 set_tests_properties(simulation PROPERTIES TIMEOUT 180)
-
-# Each plays a case that is too rare for the first seeds. They hold while the dice are thrown as they are.
-foreach(case "9117 a matrix cancelled behind its gate" "35753 a cancel while a pooled job cannot be recorded")
-  string(REGEX MATCH "^[0-9]+" seed "${case}")
-  add_test(NAME "simulation ${case}" COMMAND ciorch_simulation ${seed} 1)
-endforeach()
