@@ -62,16 +62,34 @@ void Launcher::prepare_supervisor() {
     }
 }
 
+/// Forgets those that have ended, and passes over those that are still cleaning up.
+std::optional<Launcher::Handle> Launcher::take_finished() {
+    for (auto each = finished_.begin(); each != finished_.end();) {
+        bool is_open = true;
+        while (is_open && is_readable(each->channel.fd())) is_open = each->channel.receive();
+        const auto event = each->channel.next_event();
+        if (is_open && event && std::holds_alternative<protocol::Waiting>(*event)) {
+            Handle waiting = std::move(*each);
+            finished_.erase(each);
+            return waiting;
+        }
+        each = is_open ? std::next(each) : finished_.erase(each);
+    }
+    return std::nullopt;
+}
+
 Launcher::Handle Launcher::take_supervisor() {
     if (!is_running()) {
         // Its spare may live, but could not be killed or cleaned up after.
         spare_.close();
+        finished_.clear();
         stop();
         start();
     }
+    if (auto waiting = take_finished()) return std::move(*waiting);
     // One that is readable before it has an assignment has died, or has failed to start.
     if (!spare_ || is_readable(spare_.get())) request_supervisor();
-    return {requested_, std::move(spare_)};
+    return {requested_, protocol::JobChannel(std::move(spare_))};
 }
 
 void Launcher::kill(std::int64_t number) {

@@ -85,7 +85,7 @@ private:
     os::Pid fork(os::Fd& socket, std::size_t slot, const os::LocalChannel& lock_holder) const {
         return os::fork_process({socket.get(), lock_holder.fd()}, [&] {
             protocol::JobChannel channel(std::move(socket));
-            supervise_job({settings_, storage_, slot, lock_holder}, channel);
+            supervise_jobs({settings_, storage_, slot, lock_holder}, channel);
         });
     }
 
@@ -141,7 +141,7 @@ void run_supervisor(const StorageResolver& resolve) {
     const auto settings = json::read<LauncherSettings>(launcher.expect().bytes);
     auto [slot, socket] = launcher.expect();
     protocol::JobChannel channel(std::move(socket));
-    supervise_job({settings, resolve(settings.storage), value_or_throw(parse_count(slot)), launcher}, channel);
+    supervise_jobs({settings, resolve(settings.storage), value_or_throw(parse_count(slot)), launcher}, channel);
 }
 
 }  // namespace ciorch::agent

@@ -38,7 +38,7 @@ void LocalAgent::start(protocol::JobId job, const protocol::Order& assignment) {
     try {
         Launcher::Handle handle = launcher_.take_supervisor();
         has_supervisor = true;
-        protocol::JobChannel channel(std::move(handle.socket));
+        protocol::JobChannel& channel = handle.channel;
         channel.send(assignment);
         channel.flush();
         launcher_.prepare_supervisor();
@@ -56,6 +56,8 @@ void LocalAgent::receive(protocol::JobId job) {
     const bool is_open = running.channel.receive();
     while (const auto event = running.channel.next_event()) {
         if (const auto* result = std::get_if<protocol::JobResult>(&*event)) {
+            running.watch.reset();
+            if (!running.is_killed) launcher_.take_back({running.number, std::move(running.channel)});
             end(job, *result);
             return;
         }

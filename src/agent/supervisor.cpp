@@ -7,6 +7,7 @@
 #include "ciorch/environment/pod.hpp"
 #include "ciorch/os/disk.hpp"
 #include "ciorch/os/linux/user_ids.hpp"
+#include "ciorch/os/process_state.hpp"
 
 #include "masked_storage.hpp"
 #include "save_failure.hpp"
@@ -54,7 +55,8 @@ public:
           host_services_(settings, assignment, layout_, allocation_, *storage_, secrets_),
           claims_(settings.locks, [this](const std::string& what) { wait_for(what); }) {}
 
-    void supervise() {
+    /// Returns whether this process may take another job.
+    bool supervise() {
         protocol::JobResult result;
         try {
             result = run();
@@ -78,6 +80,10 @@ public:
         claims_.release();
         channel_.send(result);
         channel_.flush();
+        // A longer job gains nothing from the millisecond that a new process costs, and may have used much memory.
+        constexpr Timestamp short_job = 1000;
+        return result.conclusion == Conclusion::success && environment_->leaves_supervisor_unchanged() &&
+               timestamp_now() - started_at_ < short_job;
     }
 
 private:
@@ -175,23 +181,33 @@ environment::HostSettings confined(environment::HostSettings settings) {
     return settings;
 }
 
-}  // namespace
-
-void supervise_job(const SupervisorContext& context, protocol::JobChannel& channel) {
+/// As JobSupervisor::supervise().
+bool supervise_next_job(const SupervisorContext& context, protocol::JobChannel& channel) {
     const environment::HostSettings& settings = context.settings.host;
-    os::set_nonblocking(context.lock_holder.fd());  // nobody reads it
     bool is_set_up = false;
     try {
         auto assignment = channel.await_assignment();
-        if (!assignment) return;
+        if (!assignment) return false;
         reveal_environments(*assignment);
         const auto restricted = assignment->is_confined ? std::optional(confined(settings)) : std::nullopt;
         JobSupervisor supervisor(context, restricted ? *restricted : settings, *assignment, channel);
         is_set_up = true;
-        supervisor.supervise();
+        return supervisor.supervise();
     } catch (const std::exception& error) {
         channel.send(protocol::JobResult{.reason = error.what(),
                                          .is_agent_fault = !is_set_up && is_machine_at_fault(error, settings)});
+        channel.flush();
+        return false;
+    }
+}
+
+}  // namespace
+
+void supervise_jobs(const SupervisorContext& context, protocol::JobChannel& channel) {
+    os::set_nonblocking(context.lock_holder.fd());  // nobody reads it
+    const std::string fresh = context.settings.host.uses_sandbox ? "" : os::process_state();
+    while (supervise_next_job(context, channel) && !os::ProcessTree::has_children() && os::process_state() == fresh) {
+        channel.send(protocol::Waiting{true});
         channel.flush();
     }
 }

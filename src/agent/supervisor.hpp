@@ -19,6 +19,9 @@ struct SupervisorContext {
 
 /// Takes one assignment from `channel`, allocates the job's resources, makes its environment, runs it, and sends the
 /// result once its processes and containers are gone. It needs a process of its own, with one thread.
-void supervise_job(const SupervisorContext& context, protocol::JobChannel& channel);
+///
+/// After a short job that has run directly on the machine and left this process as it was, it sends Waiting and takes
+/// another assignment.
+void supervise_jobs(const SupervisorContext& context, protocol::JobChannel& channel);
 
 }  // namespace ciorch::agent

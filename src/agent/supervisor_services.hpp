@@ -30,7 +30,7 @@ public:
           layout_(layout),
           storage_(storage) {}
 
-    /// For a worker in another process. `lock_holder` is as for supervise_job(). Both must outlive the calls.
+    /// For a worker in another process. `lock_holder` is as for supervise_jobs(). Both must outlive the calls.
     void attach_worker(const os::Sandbox* sandbox, const os::LocalChannel& lock_holder);
     /// What a forked copy must keep.
     std::vector<int> descriptors() const;

@@ -72,7 +72,9 @@ std::optional<JobEvent> JobChannel::next_event() {
 
 std::optional<Assignment> JobChannel::await_assignment() {
     while (receive()) {
-        if (auto order = next_order()) return std::get<Assignment>(std::move(*order));
+        while (auto order = next_order()) {
+            if (auto* assignment = std::get_if<Assignment>(&*order)) return std::move(*assignment);
+        }
     }
     return std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <string>
 
 #include <boost/describe/class.hpp>
@@ -9,6 +10,7 @@
 #include "ciorch/environment/settings.hpp"
 #include "ciorch/os/process.hpp"
 #include "ciorch/os/shared_library.hpp"
+#include "ciorch/protocol/job_channel.hpp"
 #include "ciorch/protocol/job_storage.hpp"
 
 namespace ciorch::agent {
@@ -52,11 +54,13 @@ public:
     struct Handle {
         std::int64_t number = 0;
         /// Ends only once the job's processes are gone.
-        os::Fd socket;
+        protocol::JobChannel channel{os::Fd()};
     };
 
     /// A supervisor that waits for its assignment. Throws Error.
     Handle take_supervisor();
+    /// For one that has sent its result. It either ends, or says that it waits for another job.
+    void take_back(Handle supervisor) { finished_.push_back(std::move(supervisor)); }
     /// Lets the next supervisor start before it is needed. A failure is left for take_supervisor() to report.
     void prepare_supervisor();
     void kill(std::int64_t number);
@@ -66,6 +70,7 @@ private:
     void start();
     void stop() noexcept;
     void request_supervisor();
+    std::optional<Handle> take_finished();
 
     Strings program_;
     std::string settings_;
@@ -73,6 +78,7 @@ private:
     os::Pid process_ = 0;
     std::int64_t requested_ = 0;
     os::Fd spare_;
+    std::list<Handle> finished_;
 };
 
 }  // namespace ciorch::agent

@@ -28,7 +28,7 @@ public:
     /// The next whole message among those read. Throws Error for one that is malformed or of another version.
     std::optional<Order> next_order();
     std::optional<JobEvent> next_event();
-    /// Waits for the first order. Empty when the peer is gone.
+    /// Drops the cancels that came too late for an earlier job. Empty when the peer is gone.
     std::optional<Assignment> await_assignment();
 
 private:

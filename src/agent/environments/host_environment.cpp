@@ -28,6 +28,11 @@ public:
 
     void save(SavedFailure& /*failure*/, const environment::FailedCell& /*cell*/, std::uint64_t /*room*/) override {}
 
+    /// The locks of GPUs, and those of a worker in another process, stay with the launcher until the supervisor ends.
+    bool leaves_supervisor_unchanged() const override {
+        return !job_.worker_has_started && job_.allocation.pinning.cpus.empty() && job_.assignment.resources.gpus == 0;
+    }
+
 protected:
     const JobContext& job() const { return job_; }
 

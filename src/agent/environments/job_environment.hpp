@@ -23,7 +23,7 @@ struct JobContext {
     SupervisorServices& host_services;
     SupervisorLog& log;
     protocol::JobChannel& agent;
-    /// As for supervise_job().
+    /// As for supervise_jobs().
     const os::LocalChannel& lock_holder;
     /// Set once a worker in another process may run steps. No failure is the agent's fault from then on.
     bool& worker_has_started;
@@ -50,6 +50,8 @@ public:
     virtual protocol::JobResult run() = 0;
     /// Adds what it takes to make the environment again. It saves no image that is larger than `room`.
     virtual void save(SavedFailure& failure, const environment::FailedCell& cell, std::uint64_t room) = 0;
+    /// Whether the supervisor's own process is fit for another job afterwards.
+    virtual bool leaves_supervisor_unchanged() const { return false; }
 };
 
 /// The one that the job and the machine's settings call for. The context must outlive it.
