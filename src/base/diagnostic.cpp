@@ -45,9 +45,7 @@ std::string Diagnostics::render(std::string_view file, std::string_view source) 
     std::string text;
     int line = 1;
     for (const auto& [position, severity, message] : found_) {
-        for (; line < position.line && !source.empty(); ++line) {
-            source.remove_prefix(std::min(source.find('\n'), source.size() - 1) + 1);
-        }
+        for (; line < position.line && !source.empty(); ++line) take_line(source);
         text += fmt::format("{}:{}:{}: {}: {}\n", file, position.line, position.column,
                             severity == Severity::error ? "error" : "warning", printable(message));
         if (!source.empty()) text += excerpt(source.substr(0, source.find('\n')), position);

@@ -1,6 +1,9 @@
 #include "ciorch/base/encoding.hpp"
 
+#include <iterator>
+
 #include <boost/beast/core/detail/base64.hpp>
+#include <boost/nowide/utf/utf.hpp>
 
 #include "ciorch/base/text.hpp"
 
@@ -8,10 +11,7 @@ namespace ciorch {
 namespace {
 
 using namespace std::string_view_literals;
-
-bool is_continuation(char byte) {
-    return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80;
-}
+using Utf8 = boost::nowide::utf::utf_traits<char>;
 
 char32_t code_unit(std::string_view bytes, std::size_t width, bool big_endian) {
     char32_t unit = 0;
@@ -51,29 +51,14 @@ std::string to_utf8(std::string_view bytes) {
 }  // namespace
 
 Utf8Character first_character(std::string_view text) {
-    const auto lead = static_cast<unsigned char>(text.front());
-    if (lead < 0x80) return {lead, 1, true};
-    const Utf8Character invalid{lead, 1, false};
-    const std::size_t size = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-    if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return invalid;
-    char32_t code = lead & (0x7FU >> size);
-    for (std::size_t i = 1; i < size; ++i) {
-        if (!is_continuation(text[i])) return invalid;
-        code = code << 6U | (static_cast<unsigned char>(text[i]) & 0x3FU);
-    }
-    const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-    if (overlong || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return invalid;
-    return {code, size, true};
+    const char* end = text.data();
+    const char32_t code = Utf8::decode(end, text.data() + text.size());
+    if (!boost::nowide::utf::is_valid_codepoint(code)) return {static_cast<unsigned char>(text.front()), 1, false};
+    return {code, static_cast<std::size_t>(end - text.data()), true};
 }
 
 void append_utf8(std::string& text, char32_t code) {
-    if (code < 0x80) {
-        text += static_cast<char>(code);
-        return;
-    }
-    unsigned following = 1U + (code >= 0x800 ? 1U : 0U) + (code >= 0x10000 ? 1U : 0U);
-    text += static_cast<char>((0xFF80U >> following) | (code >> (6 * following)));
-    while (following-- > 0) text += static_cast<char>(0x80U | ((code >> (6 * following)) & 0x3FU));
+    Utf8::encode(code, std::back_inserter(text));
 }
 
 std::size_t count_characters(std::string_view text) {

@@ -1,5 +1,6 @@
 #include "ciorch/base/hash.hpp"
 
+#include <boost/algorithm/hex.hpp>
 #include <openssl/evp.h>
 #include <xxhash.h>
 
@@ -48,9 +49,7 @@ std::string Checksum::hex() const {
 }
 
 std::string to_hex(std::string_view bytes) {
-    std::string text;
-    for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-    return text;
+    return boost::algorithm::hex_lower(std::string(bytes));
 }
 
 std::string sha256_hex(std::string_view bytes) {

@@ -5,6 +5,7 @@
 #include <cwctype>
 #include <utility>
 
+#include <boost/algorithm/string/join.hpp>
 #include <fmt/core.h>
 
 #include "ciorch/base/encoding.hpp"
@@ -128,12 +129,7 @@ void append(Strings& list, const Strings& more) {
 }
 
 std::string join(const Strings& pieces, std::string_view separator) {
-    std::string text;
-    for (const auto& piece : pieces) {
-        if (&piece != &pieces.front()) text += separator;
-        text += piece;
-    }
-    return text;
+    return boost::algorithm::join(pieces, separator);
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
