@@ -1,4 +1,5 @@
 #include <cmath>
+#include <span>
 
 #include "functions.hpp"
 #include "syntax.hpp"

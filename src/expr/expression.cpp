@@ -56,14 +56,6 @@ bool Mentions::has_status_function() const {
     return std::ranges::any_of(calls, [](const Call& call) { return call.function != "hashFiles"; });
 }
 
-Result<Expression> Expression::parse(std::string_view text) {
-    try {
-        return Expression(std::make_shared<const Node>(parse_tree(text)));
-    } catch (const Error& error) {
-        return failed("{}", error.what());
-    }
-}
-
 Value Expression::evaluate(const Scope& scope) const {
     return evaluate_tree(*root_, scope);
 }

@@ -129,8 +129,13 @@ constexpr std::array<Function, 13> function_table{{
 
 }  // namespace
 
-std::span<const Function> all_functions() {
-    return function_table;
+const Function& function_named(std::string_view name) {
+    Strings names;
+    for (const auto& function : function_table) {
+        if (equals_ignoring_case(function.name, name)) return function;
+        names.emplace_back(function.name);
+    }
+    throw Error("unknown function '{}'{}", name, suggest(name, names));
 }
 
 }  // namespace ciorch::expr

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string_view>
 
 #include "syntax.hpp"
@@ -31,6 +30,7 @@ struct Function {
     bool passes_text;
 };
 
-std::span<const Function> all_functions();
+/// Throws Error.
+const Function& function_named(std::string_view name);
 
 }  // namespace ciorch::expr

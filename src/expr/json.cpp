@@ -18,8 +18,7 @@ public:
             case Value::Kind::boolean: text += value.to_string(); break;
             case Value::Kind::number: write_number(value); break;
             case Value::Kind::string: write_string(value.string()); break;
-            case Value::Kind::array: write_array(value.items(), depth); break;
-            case Value::Kind::object: write_object(value.members(), depth); break;
+            default: write_container(value, depth);
         }
     }
 
@@ -61,31 +60,25 @@ private:
         text += '"';
     }
 
-    void write_array(const Array& items, std::size_t depth) {
-        text += '[';
-        for (const auto& item : items) {
-            start_entry(&item == &items.front(), depth + 1);
+    void write_container(const Value& value, std::size_t depth) {
+        text += value.is_array() ? '[' : '{';
+        for (const Value& item : value.items()) {
+            start_line(depth + 1);
             write(item, depth + 1);
+            text += ',';
         }
-        if (!items.empty()) start_line(depth);
-        text += ']';
-    }
-
-    void write_object(const Object& members, std::size_t depth) {
-        text += '{';
-        for (const auto& member : members) {
-            start_entry(&member == &*members.begin(), depth + 1);
-            write_string(member.first);
+        for (const auto& [name, member] : value.members()) {
+            start_line(depth + 1);
+            write_string(name);
             text += style_ == JsonStyle::compact ? ":" : ": ";
-            write(member.second, depth + 1);
+            write(member, depth + 1);
+            text += ',';
         }
-        if (!members.empty()) start_line(depth);
-        text += '}';
-    }
-
-    void start_entry(bool first, std::size_t depth) {
-        if (!first) text += ',';
-        start_line(depth);
+        if (text.ends_with(',')) {
+            text.pop_back();
+            start_line(depth);
+        }
+        text += value.is_array() ? ']' : '}';
     }
 
     void start_line(std::size_t depth) {

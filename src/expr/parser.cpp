@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <optional>
 
 #include "ciorch/base/encoding.hpp"
@@ -26,18 +25,8 @@ bool is_name(std::string_view word) {
 std::optional<Value> keyword(std::string_view word) {
     if (word == "null") return Value();
     if (word == "true" || word == "false") return Value(word == "true");
-    if (word == "NaN") return Value(std::numeric_limits<double>::quiet_NaN());
-    if (word == "Infinity") return Value(std::numeric_limits<double>::infinity());
+    if (word == "NaN" || word == "Infinity") return Value(parse_number(word));
     return std::nullopt;
-}
-
-const Function& function_named(std::string_view name) {
-    Strings names;
-    for (const auto& function : all_functions()) {
-        if (equals_ignoring_case(function.name, name)) return function;
-        names.emplace_back(function.name);
-    }
-    throw Error("unknown function '{}'{}", name, suggest(name, names));
 }
 
 void check_argument_count(const Function& function, std::size_t given) {
@@ -161,9 +150,7 @@ private:
         }
         if (rest_.starts_with('\'')) return parse_string();
         if (rest_.find_first_of("0123456789+-.") == 0) return parse_numeral();
-        const std::string_view name = word(false);
-        if (!is_name(name)) unexpected("a value");
-        advance(name.size());
+        const std::string_view name = parse_name("a value");
         if (auto literal = keyword(name)) return {Kind::literal, std::move(*literal)};
         return parse_accesses(accept("(") ? parse_call(name) : Node{Kind::context, name});
     }
@@ -202,18 +189,19 @@ private:
             if (accept("*")) {
                 node = make_node(Kind::wildcard, std::move(node));
             } else {
-                node = make_node(Kind::index, std::move(node), dotted ? parse_property() : parse_or());
+                node = make_node(Kind::index, std::move(node),
+                                 dotted ? Node{Kind::literal, parse_name("a property name")} : parse_or());
             }
             if (!dotted) expect("]");
         }
         return node;
     }
 
-    Node parse_property() {
+    std::string_view parse_name(std::string_view wanted) {
         const std::string_view name = word(false);
-        if (!is_name(name)) unexpected("a property name");
+        if (!is_name(name)) unexpected(wanted);
         advance(name.size());
-        return {Kind::literal, name};
+        return name;
     }
 
     std::string_view rest_;
@@ -222,11 +210,14 @@ private:
 
 }  // namespace
 
-Node parse_tree(std::string_view text) {
-    if (count_characters(text) > longest_expression) {
-        throw Error("longer than the limit of {} characters", longest_expression);
+Result<Expression> Expression::parse(std::string_view text) {
+    if (count_characters(text) > longest_expression)
+        return failed("longer than the limit of {} characters", longest_expression);
+    try {
+        return Expression(std::make_shared<const Node>(Parser(text).parse()));
+    } catch (const Error& error) {
+        return failed("{}", error.what());
     }
-    return Parser(text).parse();
 }
 
 }  // namespace ciorch::expr

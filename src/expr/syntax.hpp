@@ -39,7 +39,6 @@ struct Node {
 };
 
 /// Throws Error.
-Node parse_tree(std::string_view text);
 Value evaluate_tree(const Node& node, const Scope& scope);
 
 }  // namespace ciorch::expr
