@@ -56,7 +56,7 @@ void enter_cell(expr::Scope& scope, const JobPlan& plan, const Cell& cell) {
                                                 {"max-parallel", plan.max_parallel}});
 }
 
-void evaluate_cell(const workflow::Job& job, const expr::Scope& scope, Cell& cell) {
+void evaluate_cell(const workflow::Job& job, const expr::Scope& scope, const Strings& skip_platforms, Cell& cell) {
     try {
         if (!job.name.is_constant()) {
             if (const std::string name = job.name.text(scope); !trim(name).empty()) cell.name = trim(name);
@@ -74,11 +74,8 @@ void evaluate_cell(const workflow::Job& job, const expr::Scope& scope, Cell& cel
         cell.continue_on_error = job.continue_on_error.boolean(scope).value_or(false);
     } catch (const Error& error) {
         cell.verdict = {Conclusion::failure, error.what()};
+        return;
     }
-}
-
-void leave_out(const Strings& skip_platforms, Cell& cell) {
-    if (cell.verdict) return;
     for (const std::string& glob : skip_platforms) {
         for (const std::string& label : cell.runs_on) {
             if (!matches_wildcard(fold_case(glob), fold_case(label))) continue;

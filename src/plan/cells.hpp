@@ -10,9 +10,8 @@ std::string fixed_name(const workflow::Job& job);
 std::vector<Cell> name_cells(const workflow::Job& job, const std::vector<Combination>& combinations);
 /// Adds `strategy` and `matrix`.
 void enter_cell(expr::Scope& scope, const JobPlan& plan, const Cell& cell);
-/// Evaluates the keys that may differ from cell to cell. An error becomes the cell's verdict.
-void evaluate_cell(const workflow::Job& job, const expr::Scope& scope, Cell& cell);
-/// Gives an evaluated cell its verdict if one of its labels matches one of the globs.
-void leave_out(const Strings& skip_platforms, Cell& cell);
+/// Evaluates the keys that may differ from cell to cell. An error becomes the cell's verdict, and so does a label that
+/// matches one of the globs in `skip_platforms`.
+void evaluate_cell(const workflow::Job& job, const expr::Scope& scope, const Strings& skip_platforms, Cell& cell);
 
 }  // namespace ciorch::plan

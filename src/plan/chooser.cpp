@@ -34,13 +34,6 @@ bool mentions_need(const expr::Mentions& mentions, std::string_view id) {
     });
 }
 
-expr::Mentions strategy_mentions(const workflow::Job& job) {
-    expr::Mentions mentions;
-    job.strategy.collect(mentions);
-    job.where.collect(mentions);
-    return mentions;
-}
-
 std::function<bool(const expr::Value&)> Planner::Chooser::required_by(const DependentRequests& requests) {
     return [unmet = requests.matched, open = requests.open](const expr::Value& values) mutable {
         std::size_t met = 0;
@@ -107,7 +100,7 @@ const std::optional<Planner::Chooser::Choice>& Planner::Chooser::look_ahead(std:
     const auto [found, is_new] = ahead_.try_emplace(job);
     if (!is_new) return found->second;
     const auto& jobs = planner_.workflow().jobs;
-    const expr::Mentions mentions = strategy_mentions(jobs[job]);
+    const expr::Mentions mentions = mentions_of(jobs[job].strategy, jobs[job].where);
     const auto is_unknown = [&](std::size_t need) {
         const bool has_ended = std::ranges::count(planner_.needs()[root_], need) > 0 && !planner_.overlaps(root_, need);
         return !has_ended && mentions_need(mentions, jobs[need].id.text);

@@ -19,12 +19,11 @@ public:
         std::set<std::string> filter_keys;
     };
 
-    Chooser(const Planner& planner, std::size_t job) : planner_(planner), root_(job) {}
+    /// `root` is the job that is being planned.
+    Chooser(const Planner& planner, std::size_t root) : planner_(planner), root_(root) {}
 
     /// Throws Error.
-    Choice choose(const workflow::Job& variant, const expr::Scope& scope, MatrixFilter& filter) {
-        return choose(root_, variant, scope, filter);
-    }
+    Choice choose(std::size_t job, const workflow::Job& variant, const expr::Scope& scope, MatrixFilter& filter);
 
 private:
     /// The counterparts that one job asks for, as project() gives them.
@@ -42,7 +41,6 @@ private:
         std::set<std::string> filter_keys;
     };
 
-    Choice choose(std::size_t job, const workflow::Job& variant, const expr::Scope& scope, MatrixFilter& filter);
     DependentRequests requests_for(std::size_t job);
     const std::optional<Choice>& look_ahead(std::size_t job);
     /// For MatrixReduction::is_required.
@@ -58,7 +56,11 @@ private:
 /// Whether an expression may read `needs.ID`.
 bool mentions_need(const expr::Mentions& mentions, std::string_view id);
 
-/// Those of `strategy`, with its `where`.
-expr::Mentions strategy_mentions(const workflow::Job& job);
+template <class... Sources>
+expr::Mentions mentions_of(const Sources&... sources) {
+    expr::Mentions mentions;
+    (sources.collect(mentions), ...);
+    return mentions;
+}
 
 }  // namespace ciorch::plan

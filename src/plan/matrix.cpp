@@ -72,17 +72,6 @@ private:
     std::vector<std::pair<const Axis*, std::vector<bool>>> tests_;
 };
 
-std::vector<Row> read_rows(const Value& rows, const std::vector<Axis>& axes) {
-    std::vector<Row> result;
-    for (const Value& row : rows.items()) result.emplace_back(row, axes);
-    return result;
-}
-
-void check_cell_count(std::size_t count) {
-    if (count > workflow::most_cells)
-        throw Error("the matrix has more cells than the limit of {} a run", workflow::most_cells);
-}
-
 void add_leaves(const std::string& path, const Value& value, std::vector<std::pair<std::string, std::string>>& leaves) {
     if (value.is_scalar()) leaves.emplace_back(path, value.to_string());
     for (std::size_t i = 0; i < value.items().size(); ++i)
@@ -99,8 +88,8 @@ public:
         }
         total_ = axes_.empty() ? 0 : 1;
         for (Axis& axis : std::views::reverse(axes_)) axis.stride = std::exchange(total_, total_ * axis.values->size());
-        excludes_ = read_rows(matrix["exclude"], axes_);
-        includes_ = read_rows(matrix["include"], axes_);
+        for (const Value& row : matrix["exclude"].items()) excludes_.emplace_back(row, axes_);
+        for (const Value& row : matrix["include"].items()) includes_.emplace_back(row, axes_);
     }
 
     ExpandedMatrix expand() const {
@@ -120,7 +109,8 @@ public:
         }
         ExpandedMatrix expanded{.allowed = kept.size() + added.size()};
         if (reduction_.is_pairwise) kept = sample(kept, added);
-        check_cell_count(kept.size() + added.size());
+        if (kept.size() + added.size() > workflow::most_cells)
+            throw Error("the matrix has more cells than the limit of {} a run", workflow::most_cells);
         expanded.combinations.reserve(kept.size() + added.size());
         for (const std::size_t number : kept) expanded.combinations.push_back({values_of(number), axes_.size()});
         std::ranges::move(added, std::back_inserter(expanded.combinations));

@@ -1,6 +1,7 @@
 #include "ciorch/plan/outcomes.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_map>
 
 #include "ciorch/plan/matrix.hpp"
@@ -18,12 +19,6 @@ std::string_view result_name(Conclusion conclusion) {
 
 bool is_worse_than_skip(const std::optional<OutcomeSummary::Blocker>& blocker) {
     return blocker && blocker->conclusion != Conclusion::skipped;
-}
-
-std::vector<std::size_t> all_below(std::size_t end) {
-    std::vector<std::size_t> numbers(end);
-    for (std::size_t number = 0; number < end; ++number) numbers[number] = number;
-    return numbers;
 }
 
 }  // namespace
@@ -123,7 +118,9 @@ void Outcomes::settle(Group& group) {
 Conclusion Outcomes::record_job(std::size_t job, Conclusion conclusion) {
     const bool is_left_out = conclusion == Conclusion::skipped && has_left_out(job);
     if (is_left_out) conclusion = Conclusion::success;
-    OutcomeSummary& summary = jobs_[job].summary = summarise(job, all_below(jobs_[job].cells.size()), conclusion);
+    std::vector<std::size_t> cells(jobs_[job].cells.size());
+    std::iota(cells.begin(), cells.end(), 0);
+    OutcomeSummary& summary = jobs_[job].summary = summarise(job, cells, conclusion);
     if (!summary.blocker && conclusion != Conclusion::success)
         summary.blocker = {workflow_.jobs[job].id.text, conclusion};
     return is_left_out ? Conclusion::skipped : conclusion;

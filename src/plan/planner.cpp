@@ -21,12 +21,6 @@ Verdict skipped_by(const OutcomeSummary::Blocker& blocker) {
     return {Conclusion::skipped, fmt::format("'{}' {}", blocker.name, past_tense(blocker.conclusion))};
 }
 
-expr::Mentions mentions_of(const workflow::Condition& condition) {
-    expr::Mentions mentions;
-    condition.collect(mentions);
-    return mentions;
-}
-
 Verdict lack_of_counterpart(const Cell& cell, const std::string& need, const Strings& axes) {
     Strings settings;
     for (const std::string& axis : axes) {
@@ -60,8 +54,9 @@ Planner::Planner(std::shared_ptr<const workflow::Workflow> workflow, expr::Objec
 }
 
 bool Planner::overlaps(std::size_t job, std::size_t need) const {
+    const auto& jobs = workflow_->jobs;
     return outcomes_.is_matched(job, need) &&
-           !mentions_need(strategy_mentions(workflow_->jobs[job]), workflow_->jobs[need].id.text);
+           !mentions_need(mentions_of(jobs[job].strategy, jobs[job].where), jobs[need].id.text);
 }
 
 const OutcomeSummary* Planner::summary_of(std::size_t job, OwnCell cell, std::size_t need) const {
@@ -173,7 +168,7 @@ JobPlan Planner::plan_as(std::size_t job, const workflow::Job& variant) {
 }
 
 JobPlan Planner::expand(std::size_t job, const workflow::Job& variant, expr::Scope scope) {
-    const auto [strategy, matrix, chosen, filter_keys] = Chooser(*this, job).choose(variant, scope, filter_);
+    const auto [strategy, matrix, chosen, filter_keys] = Chooser(*this, job).choose(job, variant, scope, filter_);
     if (chosen.empty())
         return conclude(job, {Conclusion::skipped,
                               fmt::format("'where' leaves no cell: {}", abbreviate(trim(variant.where.source), 200))});
@@ -191,8 +186,7 @@ JobPlan Planner::expand(std::size_t job, const workflow::Job& variant, expr::Sco
     if (outcomes_.is_matched(job)) return plan;
     for (Cell& cell : plan.cells) {
         enter_cell(scope, plan, cell);
-        evaluate_cell(variant, scope, cell);
-        leave_out(skip_platforms_, cell);
+        evaluate_cell(variant, scope, skip_platforms_, cell);
     }
     return plan;
 }
@@ -221,8 +215,7 @@ void Planner::open(CellIndex index, const workflow::Job& variant, JobPlan& plan,
     try {
         const expr::Scope scope = cell_scope(index, plan);
         if (has_started || variant.condition.holds(scope)) {
-            evaluate_cell(variant, scope, cell);
-            leave_out(skip_platforms_, cell);
+            evaluate_cell(variant, scope, skip_platforms_, cell);
         } else {
             cell.verdict = skip_verdict(index.job, index.cell, variant.condition);
         }

@@ -6,16 +6,14 @@
 #include "ciorch/plan/call.hpp"
 #include "ciorch/workflow/matrix_rules.hpp"
 
-#include "cells.hpp"
+#include "chooser.hpp"
 
 namespace ciorch::plan {
 namespace {
 
 template <class Source>
 bool awaits_outputs(const Source& source) {
-    expr::Mentions mentions;
-    source.collect(mentions);
-    return std::ranges::any_of(mentions.references, [](const expr::Reference& reference) {
+    return std::ranges::any_of(mentions_of(source).references, [](const expr::Reference& reference) {
         const Strings& path = reference.path;
         return equals_ignoring_case(path[0], "needs") && (path.size() < 3 || !equals_ignoring_case(path[2], "result"));
     });
@@ -27,19 +25,15 @@ bool has_open_cells(const workflow::Job& job) {
 
 /// The job with all that awaits outputs taken out.
 workflow::Job known_part(workflow::Job job) {
-    if (has_open_cells(job)) {
-        job.name = {fixed_name(job)};
-        job.where = {};
-        job.runs_on = {"unknown"};
-        job.strategy = job.concurrency = job.environment = job.resources = job.priority = job.retry = {};
-        job.timeout_minutes = job.cancel_timeout_minutes = job.continue_on_error = {};
-    }
+    const bool is_open = has_open_cells(job);
+    if (is_open) job.where = {};
     if (awaits_outputs(job.condition)) job.condition = {};
-    if (awaits_outputs(job.runs_on)) job.runs_on = {"unknown"};
+    if (is_open || awaits_outputs(job.runs_on)) job.runs_on = {"unknown"};
+    if (is_open ? !job.name.is_constant() : awaits_outputs(job.name)) job.name = {};
     for (workflow::Template* value :
-         {&job.name, &job.concurrency, &job.environment, &job.resources, &job.priority, &job.retry,
+         {&job.strategy, &job.concurrency, &job.environment, &job.resources, &job.priority, &job.retry,
           &job.timeout_minutes, &job.cancel_timeout_minutes, &job.continue_on_error}) {
-        if (awaits_outputs(*value)) *value = {};
+        if (is_open || awaits_outputs(*value)) *value = {};
     }
     return job;
 }
@@ -159,7 +153,7 @@ public:
                     entry.needed_cells[cell].push_back(
                         keys[need].of(planner.outcomes().counterparts({index, cell}, need)));
             }
-            places[index] = is_call ? add_call({planner, index, plan, origin, nesting}, std::move(entry), keys[index])
+            places[index] = is_call ? add_call(planner, index, plan, origin, nesting, std::move(entry), keys[index])
                                     : Places{keep(std::move(entry), nesting, keys[index])};
             all.insert(all.end(), places[index].begin(), places[index].end());
         }
@@ -173,16 +167,8 @@ public:
     }
 
 private:
-    struct Caller {
-        const Planner& planner;
-        std::size_t index;
-        const JobPlan& plan;
-        const workflow::Origin& origin;
-        const Nesting& nesting;
-    };
-
-    Places add_call(const Caller& caller, PreviewJob entry, Keys& keys) {
-        const auto& [planner, index, plan, origin, nesting] = caller;
+    Places add_call(const Planner& planner, std::size_t index, const JobPlan& plan, const workflow::Origin& origin,
+                    const Nesting& nesting, PreviewJob entry, Keys& keys) {
         const workflow::Job& job = planner.workflow().jobs[index];
         const auto is_decided = [](const Cell& cell) { return cell.verdict.has_value(); };
         if (std::ranges::all_of(plan.cells, is_decided)) return {keep(std::move(entry), nesting, keys)};
