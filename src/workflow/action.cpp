@@ -24,9 +24,7 @@ Shape action_shape() {
     for_steps.emplace_back("hashFiles");
     const Strings for_defaults{"github", "strategy", "matrix", "job", "runner", "hashFiles"};
 
-    std::vector<Field> step = common_step_fields(for_steps);
-    step.push_back({"if", condition(for_steps)});
-    step.push_back({"shell", with_expressions(for_steps, nonempty())});
+    std::vector<Field> step{{"if", condition(for_steps)}, {"shell", with_expressions(for_steps, nonempty())}};
     for (const char* key : {"timeout-minutes", "background", "wait", "wait-all", "cancel", "parallel"}) {
         step.push_back({key, refused(fmt::format("'{}' is not allowed in a composite action", key))});
     }
@@ -35,7 +33,7 @@ Shape action_shape() {
         {"outputs", nothing() | map_of(loose({{"value", with_expressions(for_outputs, text())}}))},
         {"runs",
          loose({{"using", nonempty(), true},
-                {"steps", list_of(record(std::move(step)))},
+                {"steps", list_of(common_step_shape(for_steps) | record(std::move(step)))},
                 {"main", nonempty()},
                 {"pre", nonempty()},
                 {"post", nonempty()},
@@ -51,30 +49,23 @@ Shape action_shape() {
     });
 }
 
-void read_kind(const YamlDocument& document, Action& action, Diagnostics& diagnostics) {
-    const YamlNode& runs = (*document.root())["runs"];
+void read_kind(const YamlNode& runs, Action& action, Diagnostics& diagnostics) {
     const std::string kind = fold_case(runs["using"].text);
     const auto require = [&](const YamlNode& holder, std::string_view key, std::string_view what) {
-        if (holder.entry(key) == nullptr)
-            diagnostics.error(document.position(holder), fmt::format("{} needs '{}'", what, key));
+        if (holder.entry(key) == nullptr) diagnostics.error(holder.position(), fmt::format("{} needs '{}'", what, key));
     };
     if (kind == "COMPOSITE") {
         require(runs, "steps", "a composite action");
-        for (const char* key : {"pre", "post"}) {
-            if (const YamlEntry* script = runs.entry(key))
-                diagnostics.error(document.position(*script->key),
-                                  fmt::format("'{}' is not allowed in a composite action", key));
-        }
+        forbid(runs, {"pre", "post"}, "a composite action", diagnostics);
         for (const YamlNode* step : runs["steps"].items) {
             if (step->entry("run") != nullptr) require(*step, "shell", "a 'run' step of a composite action");
         }
     } else if (kind == "DOCKER") {
         action.kind = Action::Kind::container;
         require(runs, "image", "a container action");
-        const ModelReader reader(document);
         action.image = runs["image"].text;
-        action.arguments = reader.read_template(runs["args"]);
-        action.env = reader.read_template(runs["env"]);
+        action.arguments = read_template(runs["args"]);
+        action.env = read_template(runs["env"]);
         action.pre = runs["pre-entrypoint"].text;
         action.main = runs["entrypoint"].text;
         action.post = runs["post-entrypoint"].text;
@@ -84,30 +75,27 @@ void read_kind(const YamlDocument& document, Action& action, Diagnostics& diagno
         require(runs, "main", "a JavaScript action");
     } else {
         diagnostics.error(
-            document.position(runs),
+            runs.position(),
             fmt::format("'runs.using' is '{}'; expected composite, docker, node20 or node24", runs["using"].text));
     }
 }
 
-Action read_action(const YamlDocument& document, Diagnostics& diagnostics) {
+Action read_action(const YamlNode& root, Diagnostics& diagnostics) {
     static const Shape shape = action_shape();
-    check_shape(document, shape, diagnostics, [](const ExpressionSite&) {});
-    const YamlNode& root = *document.root();
+    check_shape(root, shape, diagnostics, [](const ExpressionSite&) {});
     const YamlNode& runs = root["runs"];
-    check_steps(document, runs["steps"], diagnostics);
+    check_steps(runs["steps"], diagnostics);
 
-    const ModelReader reader(document);
-    Action action{.steps = reader.read_steps(runs["steps"]),
-                  .outputs = reader.read_outputs(root["outputs"]),
+    Action action{.steps = read_steps(runs["steps"]),
+                  .outputs = read_outputs(root["outputs"]),
                   .pre = runs["pre"].text,
                   .main = runs["main"].text,
                   .post = runs["post"].text};
-    if (!diagnostics.has_errors()) read_kind(document, action, diagnostics);
-    if (runs.entry("pre-if") != nullptr) action.pre_condition = reader.read_condition(runs["pre-if"]);
-    if (runs.entry("post-if") != nullptr) action.post_condition = reader.read_condition(runs["post-if"]);
+    if (!diagnostics.has_errors()) read_kind(runs, action, diagnostics);
+    if (runs.entry("pre-if") != nullptr) action.pre_condition = read_condition(runs["pre-if"]);
+    if (runs.entry("post-if") != nullptr) action.post_condition = read_condition(runs["post-if"]);
     for (const auto& [name, input] : root["inputs"].entries) {
-        action.inputs.push_back(
-            {name->text, reader.read_template((*input)["default"]), (*input)["deprecationMessage"].text});
+        action.inputs.push_back({name->text, read_template((*input)["default"]), (*input)["deprecationMessage"].text});
     }
     return action;
 }
@@ -119,7 +107,7 @@ Result<Action> load_action(std::string_view name, std::string_view bytes) {
         return failed("{} is larger than the limit of {}", name, format_size(largest_file));
     Diagnostics diagnostics;
     const YamlDocument document(decode_text_file(bytes), diagnostics);
-    Action action = document.root() == nullptr ? Action() : read_action(document, diagnostics);
+    Action action = document.root() == nullptr ? Action() : read_action(*document.root(), diagnostics);
     Strings errors;
     for (const auto& [position, severity, message] : diagnostics.all()) {
         if (severity == Severity::error)

@@ -26,8 +26,7 @@ void check_arguments(const WorkflowCall& call, const Template& given, const std:
         }
     }
     for (const auto& member : given.source.members()) {
-        const auto is_it = [&](const std::string& name) { return equals_ignoring_case(name, member.first); };
-        if (std::ranges::any_of(names, is_it)) continue;
+        if (contains_ignoring_case(names, member.first)) continue;
         diagnostics.error(given.position, fmt::format("'{}' has no {} '{}'{}", call.uses.text, what, member.first,
                                                       suggest(member.first, names)));
     }
@@ -71,19 +70,6 @@ void note_use_of_cells(Workflow& workflow, const ExpressionSite& site) {
     }
 }
 
-Workflow read_and_check(const YamlDocument& document, const RepositoryReader& reader, Diagnostics& diagnostics) {
-    Workflow workflow = ModelReader(document).read_workflow();
-    check_shape(document, workflow_shape(), diagnostics, [&](const ExpressionSite& site) {
-        check_references(workflow, site, diagnostics);
-        note_use_of_cells(workflow, site);
-    });
-    check_triggers(document, diagnostics);
-    check_jobs(document, diagnostics);
-    check_needs(workflow, diagnostics);
-    check_calls(workflow, reader, diagnostics);
-    return workflow;
-}
-
 }  // namespace
 
 void check_call(const WorkflowCall& call, const Workflow& callee, Diagnostics& diagnostics) {
@@ -104,13 +90,21 @@ LoadedWorkflow load_workflow(std::string path, std::string_view bytes, const Rep
     }
     loaded.text = decode_text_file(bytes);
     const YamlDocument document(loaded.text, loaded.diagnostics);
-    if (document.root() != nullptr) {
-        Workflow workflow = read_and_check(document, reader, loaded.diagnostics);
-        if (!loaded.diagnostics.has_errors()) loaded.workflow = std::make_shared<const Workflow>(std::move(workflow));
+    if (const YamlNode* root = document.root()) {
+        Diagnostics& diagnostics = loaded.diagnostics;
+        Workflow workflow = read_workflow(*root);
+        check_shape(*root, workflow_shape(), diagnostics, [&](const ExpressionSite& site) {
+            check_references(workflow, site, diagnostics);
+            note_use_of_cells(workflow, site);
+        });
+        check_triggers((*root)["on"], diagnostics);
+        check_jobs(*root, diagnostics);
+        check_needs(workflow, diagnostics);
+        check_calls(workflow, reader, diagnostics);
+        if (!diagnostics.has_errors()) loaded.workflow = std::make_shared<const Workflow>(std::move(workflow));
+        const bool looks_like_workflow = root->entry("on") != nullptr && !(*root)["jobs"].entries.empty();
+        if (loaded.workflow || looks_like_workflow) return loaded;
     }
-    const bool looks_like_workflow = document.root() != nullptr && document.root()->entry("on") != nullptr &&
-                                     !(*document.root())["jobs"].entries.empty();
-    if (loaded.workflow || looks_like_workflow) return loaded;
     if (auto diagnosis = recognise_other_file(loaded.path, loaded.text)) {
         loaded.diagnostics = {};
         loaded.diagnostics.error(diagnosis->position, std::move(diagnosis->message));

@@ -37,29 +37,11 @@ StepKind kind_of_step(const YamlNode& step) {
     return StepKind::run;
 }
 
-}  // namespace
-
-LocatedText ModelReader::read_located(const YamlNode& node) const {
-    return {node.text, document_.position(node)};
+LocatedText read_located(const YamlNode& node) {
+    return {node.text, node.position()};
 }
 
-Template ModelReader::read_template(const YamlNode& node) const {
-    if (node.kind == Kind::null) return {};
-    return {node.to_value(), document_.position(node)};
-}
-
-Condition ModelReader::read_condition(const YamlNode& node) const {
-    if (node.kind == Kind::null || !node.is_scalar()) return {};
-    return {node.to_value().to_string(), document_.position(node)};
-}
-
-Template ModelReader::read_outputs(const YamlNode& mapping) const {
-    expr::Object values;
-    for (const auto& [name, output] : mapping.entries) values.set(name->text, (*output)["value"].to_value());
-    return {std::move(values), document_.position(mapping)};
-}
-
-std::vector<Parameter> ModelReader::read_parameters(const YamlNode& mapping) const {
+std::vector<Parameter> read_parameters(const YamlNode& mapping) {
     std::vector<Parameter> parameters;
     for (const auto& [name, value] : mapping.entries) {
         const YamlNode& node = *value;
@@ -74,7 +56,7 @@ std::vector<Parameter> ModelReader::read_parameters(const YamlNode& mapping) con
     return parameters;
 }
 
-Trigger ModelReader::read_trigger(const std::string& event, const YamlNode& node) const {
+Trigger read_trigger(const std::string& event, const YamlNode& node) {
     Trigger trigger{
         .event = event,
         .types = texts_of(node["types"]),
@@ -93,11 +75,11 @@ Trigger ModelReader::read_trigger(const std::string& event, const YamlNode& node
     return trigger;
 }
 
-Step ModelReader::read_step(const YamlNode& node) const {
+Step read_step(const YamlNode& node) {
     const StepKind kind = kind_of_step(node);
     return {
         .kind = kind,
-        .position = document_.position(node),
+        .position = node.position(),
         .id = node["id"].text,
         .name = read_template(node["name"]),
         .condition = read_condition(node["if"]),
@@ -115,14 +97,7 @@ Step ModelReader::read_step(const YamlNode& node) const {
     };
 }
 
-std::vector<Step> ModelReader::read_steps(const YamlNode& list) const {
-    std::vector<Step> steps;
-    steps.reserve(list.items.size());
-    for (const YamlNode* item : list.items) steps.push_back(read_step(*item));
-    return steps;
-}
-
-Job ModelReader::read_job(const YamlEntry& entry) const {
+Job read_job(const YamlEntry& entry) {
     const YamlNode& node = *entry.value;
     const YamlNode& environment = node["environment"];
     Job job{
@@ -165,8 +140,32 @@ Job ModelReader::read_job(const YamlEntry& entry) const {
     return job;
 }
 
-Workflow ModelReader::read_workflow() const {
-    const YamlNode& root = *document_.root();
+}  // namespace
+
+Template read_template(const YamlNode& node) {
+    if (node.kind == Kind::null) return {};
+    return {node.to_value(), node.position()};
+}
+
+Condition read_condition(const YamlNode& node) {
+    if (node.kind == Kind::null || !node.is_scalar()) return {};
+    return {node.to_value().to_string(), node.position()};
+}
+
+Template read_outputs(const YamlNode& mapping) {
+    expr::Object values;
+    for (const auto& [name, output] : mapping.entries) values.set(name->text, (*output)["value"].to_value());
+    return {std::move(values), mapping.position()};
+}
+
+std::vector<Step> read_steps(const YamlNode& list) {
+    std::vector<Step> steps;
+    steps.reserve(list.items.size());
+    for (const YamlNode* item : list.items) steps.push_back(read_step(*item));
+    return steps;
+}
+
+Workflow read_workflow(const YamlNode& root) {
     Workflow workflow{
         .name = root["name"].text,
         .run_name = read_template(root["run-name"]),

@@ -5,10 +5,6 @@
 namespace ciorch::workflow {
 namespace {
 
-Diagnostic diagnosis(std::size_t line_index, std::string message) {
-    return {{static_cast<int>(line_index) + 1, 1}, Severity::error, std::move(message)};
-}
-
 bool starts_workflow(std::string_view line) {
     return std::ranges::any_of(
         std::initializer_list<std::string_view>{"name:", "on:", "'on':", "\"on\":", "jobs:", "env:"},
@@ -34,17 +30,18 @@ bool is_table_row(std::string_view line) {
 std::optional<Diagnostic> recognise_other_file(std::string_view path, std::string_view text) {
     constexpr std::size_t inspected = std::size_t{64} << 10U;
     const Strings lines = split(text.substr(0, inspected), '\n');
-    const auto first_line = [&](auto test) {
-        return static_cast<std::size_t>(std::ranges::find_if(lines, test) - lines.begin());
+    const auto first_line = [&](auto test) { return std::ranges::find_if(lines, test); };
+    const auto has_line = [&](auto test) { return first_line(test) != lines.end(); };
+    const auto diagnosis = [&](Strings::const_iterator line, std::string message) {
+        return Diagnostic{{static_cast<int>(line - lines.begin()) + 1, 1}, Severity::error, std::move(message)};
     };
-    const auto has_line = [&](auto test) { return first_line(test) < lines.size(); };
     const auto has_key = [&](std::string_view key) {
         return has_line([&](std::string_view line) { return line.starts_with(key); });
     };
 
-    const std::size_t start = first_line(is_text_line);
-    if (start == lines.size())
-        return text.size() > inspected ? std::nullopt : std::optional(diagnosis(0, "the file is empty"));
+    const auto start = first_line(is_text_line);
+    if (start == lines.end())
+        return text.size() > inspected ? std::nullopt : std::optional(diagnosis(lines.begin(), "the file is empty"));
     if (has_line(is_table_row)) {
         return diagnosis(first_line(is_table_row),
                          "this is a table pasted from a web page: its lines are wrapped in '|' and have lost their "
@@ -55,7 +52,7 @@ std::optional<Diagnostic> recognise_other_file(std::string_view path, std::strin
             return diagnosis(start,
                              "this is a Jenkinsfile (Groovy); ciorch runs GitHub Actions workflows, which are YAML");
         }
-        if (fold_case(lines[start]).starts_with("<!DOCTYPE") || lines[start].starts_with("<html")) {
+        if (fold_case(*start).starts_with("<!DOCTYPE") || start->starts_with("<html")) {
             return diagnosis(start, "this is a web page, not a workflow; download the raw file instead");
         }
         if (has_key("runs:")) return diagnosis(start, "this is an action, not a workflow; name it in a step's 'uses'");
@@ -68,7 +65,7 @@ std::optional<Diagnostic> recognise_other_file(std::string_view path, std::strin
             first_line(has_hard_space),
             "this line is indented with no-break spaces, as from a web page; replace them with plain spaces");
     }
-    const std::string_view top = lines[start];
+    const std::string_view top = *start;
     if (!top.contains(": ") && !trim(top).ends_with(':') && !top.starts_with('{') && has_line(starts_workflow) &&
         first_line(starts_workflow) > start) {
         return diagnosis(

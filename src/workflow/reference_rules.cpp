@@ -47,8 +47,7 @@ void check_member(const Workflow& workflow, const Strings& path, const Expressio
     const auto index = site.keys.size() > 1 && site.keys[0] == "jobs" ? workflow.job_index(site.keys[1]) : std::nullopt;
     if (!index) return;
     const auto members = known_members(workflow.jobs[*index], context);
-    const auto is_it = [&](const std::string& member) { return equals_ignoring_case(member, path[1]); };
-    if (!members || std::ranges::any_of(*members, is_it)) return;
+    if (!members || contains_ignoring_case(*members, path[1])) return;
     diagnostics.warning(site.position, fmt::format("'{}.{}' does not exist in job '{}', so it is empty{}", path[0],
                                                    path[1], site.keys[1], suggest(path[1], *members)));
 }

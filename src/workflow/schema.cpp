@@ -7,7 +7,7 @@ using namespace shapes;
 
 Strings before_run(const Strings& more = {}) {
     Strings available{"github", "inputs", "vars"};
-    available.insert(available.end(), more.begin(), more.end());
+    append(available, more);
     return available;
 }
 
@@ -72,39 +72,36 @@ Shape reports_shape() {
         {{"junit", one_or_list_of(text())}, {"html", text()}, {"tables", list_of(table)}, {"baseline", baseline}});
 }
 
-Shape container_shape(const std::vector<Field>& more) {
-    std::vector<Field> fields{
+Shape container_shape() {
+    return record({
         {"options", text()},
         {"env", map_of(with_expressions(on_runner({"secrets"}), text()))},
         {"ports", list_of(nonempty())},
         {"volumes", list_of(nonempty())},
         {"credentials",
          with_expressions(in_cell({"secrets", "env"}), record({{"username", nonempty()}, {"password", nonempty()}}))},
-    };
-    fields.insert(fields.end(), more.begin(), more.end());
-    return record(std::move(fields));
+    });
 }
 
-Shape step_shape(std::vector<Field> more) {
+Shape step_shape(const Shape& parallel) {
     const Strings available = on_runner({"secrets", "hashFiles"});
-    std::vector<Field> fields = common_step_fields(available);
-    more.insert(more.end(), {
-                                {"if", condition(on_runner({"hashFiles"}))},
-                                {"shell", nonempty()},
-                                {"timeout-minutes", with_expressions(available, number())},
-                                {"background", boolean()},
-                                {"wait", one_or_list_of(nonempty())},
-                                {"wait-all", nothing() | boolean()},
-                                {"cancel", nonempty()},
-                            });
-    fields.insert(fields.end(), more.begin(), more.end());
-    return record(std::move(fields));
+    return common_step_shape(available) | record({
+                                              {"parallel", parallel},
+                                              {"if", condition(on_runner({"hashFiles"}))},
+                                              {"shell", nonempty()},
+                                              {"timeout-minutes", with_expressions(available, number())},
+                                              {"background", boolean()},
+                                              {"wait", one_or_list_of(nonempty())},
+                                              {"wait-all", nothing() | boolean()},
+                                              {"cancel", nonempty()},
+                                          });
 }
 
 Shape job_shape() {
     const auto per_cell = [](Shape shape) { return with_expressions(in_cell(), std::move(shape)); };
     const Shape labels = one_or_list_of(nonempty());
-    const Shape service = container_shape({{"image", nonempty(), true}, {"entrypoint", text()}, {"command", text()}});
+    const Shape service =
+        container_shape() | record({{"image", nonempty(), true}, {"entrypoint", text()}, {"command", text()}});
     const Shape build =
         record({{"context", nonempty()}, {"file", nonempty()}, {"target", text()}, {"args", map_of(text())}});
     const Shape conda = record({{"packages", list_of(text())}, {"channels", list_of(text())}, {"file", nonempty()}});
@@ -118,7 +115,7 @@ Shape job_shape() {
         record({{"name", text(), true}, {"url", with_expressions(on_runner(), text())}, {"deployment", boolean()}});
     const Shape snapshot =
         record({{"image-name", nonempty(), true}, {"version", nonempty()}, {"if", condition(in_cell())}});
-    const Shape inner_step = step_shape({{"parallel", refused("'parallel' cannot be nested")}});
+    const Shape inner_step = step_shape(refused("'parallel' cannot be nested"));
     return record({
         {"name", per_cell(text())},
         {"needs",
@@ -126,7 +123,7 @@ Shape job_shape() {
         {"if", condition(before_run({"needs"}))},
         {"strategy", with_expressions(before_run({"needs"}), strategy_shape())},
         {"runs-on", per_cell(labels | record({{"group", nonempty()}, {"labels", labels}}))},
-        {"steps", list_of(step_shape({{"parallel", list_of(inner_step)}}))},
+        {"steps", list_of(step_shape(list_of(inner_step)))},
         {"env", with_expressions(in_cell({"secrets"}), map_of(text()))},
         {"defaults", record({{"run", with_expressions(in_cell({"env"}), run_defaults_shape())}})},
         {"outputs", map_of(with_expressions(on_runner({"secrets"}), text()))},
@@ -134,7 +131,7 @@ Shape job_shape() {
         {"cancel-timeout-minutes", per_cell(number())},
         {"continue-on-error", per_cell(boolean())},
         {"concurrency", per_cell(concurrency_shape())},
-        {"container", per_cell(text() | container_shape({{"image", nonempty()}, {"build", build}}))},
+        {"container", per_cell(text() | container_shape() | record({{"image", nonempty()}, {"build", build}}))},
         {"services", per_cell(map_of(nonempty() | service))},
         {"environment", per_cell(text() | environment)},
         {"permissions", permissions_shape()},
@@ -153,10 +150,10 @@ Shape job_shape() {
 
 }  // namespace
 
-std::vector<Field> common_step_fields(const Strings& available) {
+Shape common_step_shape(const Strings& available) {
     Shape script = with_expressions(available, text());
     script.is_script = true;
-    return {
+    return record({
         {"name", with_expressions(available, text())},
         {"id", nonempty()},
         {"run", script},
@@ -165,7 +162,7 @@ std::vector<Field> common_step_fields(const Strings& available) {
         {"env", with_expressions(available, map_of(text()))},
         {"working-directory", with_expressions(available, text())},
         {"continue-on-error", with_expressions(available, boolean())},
-    };
+    });
 }
 
 const Shape& workflow_shape() {

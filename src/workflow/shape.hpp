@@ -70,7 +70,7 @@ Shape refused(std::string message);
 
 }  // namespace shapes
 
-/// Takes what either takes. They must not both take lists, or both mappings.
+/// Takes what either takes. Two records give one with the fields of both. They must not both take lists.
 Shape operator|(Shape a, const Shape& b);
 
 /// A valid expression that check_shape() came across.
@@ -83,7 +83,7 @@ struct ExpressionSite {
 };
 
 /// Reports every mismatch and invalid expression.
-void check_shape(const YamlDocument& document, const Shape& shape, Diagnostics& diagnostics,
+void check_shape(const YamlNode& root, const Shape& shape, Diagnostics& diagnostics,
                  const std::function<void(const ExpressionSite&)>& on_expression);
 
 }  // namespace ciorch::workflow

@@ -19,9 +19,8 @@ std::string describe_shape(const Shape& shape) {
 
 class ShapeChecker {
 public:
-    ShapeChecker(const YamlDocument& document, Diagnostics& diagnostics,
-                 const std::function<void(const ExpressionSite&)>& on_expression)
-        : document_(document), diagnostics_(diagnostics), on_expression_(on_expression) {}
+    ShapeChecker(Diagnostics& diagnostics, const std::function<void(const ExpressionSite&)>& on_expression)
+        : diagnostics_(diagnostics), on_expression_(on_expression) {}
 
     /// `owner` is where a missing key is reported: at the key that holds the node.
     void check(const YamlNode& node, const Shape& shape, const Strings* available, const YamlNode& owner) {
@@ -37,7 +36,7 @@ public:
             check_mapping(node, shape, available, owner);
         } else if (node.is_scalar() && shape.is_condition && available != nullptr) {
             if (node.kind == Kind::string && !trim(node.text).empty()) {
-                check_expression(node.text, document_.position(node), shape, *available);
+                check_expression(node.text, node.position(), shape, *available);
             }
         } else if (!shape.takes_anything) {
             check_plain(node, shape);
@@ -45,9 +44,7 @@ public:
     }
 
 private:
-    void error(const YamlNode& node, std::string message) {
-        diagnostics_.error(document_.position(node), std::move(message));
-    }
+    void error(const YamlNode& node, std::string message) { diagnostics_.error(node.position(), std::move(message)); }
 
     std::string subject() const { return keys_.empty() ? "the file" : "'" + keys_.back() + "'"; }
 
@@ -122,9 +119,9 @@ private:
     void check_text_with_expressions(const YamlNode& node, const Shape& shape, const Strings* available) {
         std::size_t offset = node.offset;
         const auto next_opening = [&] {
-            const auto at = document_.text().find("${{", offset);
+            const auto at = node.document->text().find("${{", offset);
             if (at != std::string_view::npos) offset = at + 1;
-            return document_.position(at == std::string_view::npos ? node.offset : at);
+            return node.document->position(at == std::string_view::npos ? node.offset : at);
         };
         if (available == nullptr) {
             diagnostics_.error(next_opening(), fmt::format("expressions are not allowed in {}", subject()));
@@ -140,7 +137,7 @@ private:
         }
         if (shape.is_condition && segments->size() > 1) {
             diagnostics_.warning(
-                document_.position(node),
+                node.position(),
                 "text or a line end outside ${{ }} makes this condition a string, which is always true");
         }
     }
@@ -167,9 +164,8 @@ private:
     void check_context(const std::string& name, Position position, const Strings& available) {
         static const Strings contexts{"github",  "inputs", "vars",   "needs", "strategy", "matrix",
                                       "secrets", "steps",  "runner", "job",   "env",      "jobs"};
-        const auto is_name = [&](const std::string& known) { return equals_ignoring_case(known, name); };
-        const bool exists = std::ranges::any_of(contexts, is_name);
-        if (exists && std::ranges::any_of(available, is_name)) return;
+        const bool exists = contains_ignoring_case(contexts, name);
+        if (exists && contains_ignoring_case(available, name)) return;
         Strings usable;
         std::ranges::copy_if(contexts, std::back_inserter(usable),
                              [&](const auto& each) { return contains(available, each); });
@@ -182,7 +178,6 @@ private:
                           : fmt::format("unknown context '{}'{}", name, suggest(name, usable)));
     }
 
-    const YamlDocument& document_;
     Diagnostics& diagnostics_;
     const std::function<void(const ExpressionSite&)>& on_expression_;
     const Shape anything_ = shapes::anything();
@@ -191,9 +186,9 @@ private:
 
 }  // namespace
 
-void check_shape(const YamlDocument& document, const Shape& shape, Diagnostics& diagnostics,
+void check_shape(const YamlNode& root, const Shape& shape, Diagnostics& diagnostics,
                  const std::function<void(const ExpressionSite&)>& on_expression) {
-    ShapeChecker(document, diagnostics, on_expression).check(*document.root(), shape, nullptr, *document.root());
+    ShapeChecker(diagnostics, on_expression).check(root, shape, nullptr, root);
 }
 
 }  // namespace ciorch::workflow

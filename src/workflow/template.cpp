@@ -89,6 +89,16 @@ void collect_text(std::string_view text, expr::Mentions& mentions) {
                 found.is_scalar() ? fmt::format("'{}'", found.to_string()) : std::string(describe(found.kind())));
 }
 
+/// Puts the line before the message of an Error.
+template <class Evaluate>
+Value at_line(Position position, const Evaluate& evaluate) {
+    try {
+        return evaluate();
+    } catch (const Error& error) {
+        throw Error("line {}: {}", position.line, error.what());
+    }
+}
+
 bool is_nothing(const Value& value) {
     return value.is_scalar() && value.to_string().empty();
 }
@@ -114,11 +124,7 @@ void Template::collect(expr::Mentions& mentions) const {
 }
 
 Value Template::evaluate(const expr::Scope& scope) const {
-    try {
-        return evaluate_value(source, scope);
-    } catch (const Error& error) {
-        throw Error("line {}: {}", position.line, error.what());
-    }
+    return at_line(position, [&] { return evaluate_value(source, scope); });
 }
 
 std::string Template::text(const expr::Scope& scope) const {
@@ -172,11 +178,8 @@ bool Condition::holds(const expr::Scope& scope) const {
     collect(mentions);
     if (!mentions.has_status_function() && !scope.call("success", {}).truthy()) return false;
     if (trim(source).empty()) return true;
-    try {
-        return (has_expression(source) ? evaluate_string(source, scope) : evaluate_expression(source, scope)).truthy();
-    } catch (const Error& error) {
-        throw Error("line {}: {}", position.line, error.what());
-    }
+    const auto evaluate = has_expression(source) ? evaluate_string : evaluate_expression;
+    return at_line(position, [&] { return evaluate(source, scope); }).truthy();
 }
 
 std::function<bool(const expr::Scope&)> Condition::compile() const {
@@ -184,11 +187,8 @@ std::function<bool(const expr::Scope&)> Condition::compile() const {
     std::optional<expr::Expression> whole;
     if (segments.size() == 1) whole = value_or_throw(expr::Expression::parse(segments.front().text));
     return [this, whole](const expr::Scope& scope) {
-        try {
-            return (whole ? whole->evaluate(scope) : evaluate_string(source, scope)).truthy();
-        } catch (const Error& error) {
-            throw Error("line {}: {}", position.line, error.what());
-        }
+        return at_line(position, [&] { return whole ? whole->evaluate(scope) : evaluate_string(source, scope); })
+            .truthy();
     };
 }
 

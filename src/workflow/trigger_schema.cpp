@@ -67,10 +67,7 @@ constexpr EventSyntax filtered_events[] = {
 Shape event_shape(const EventSyntax& event) {
     std::vector<Field> fields;
     if (!event.types.empty()) fields.push_back({"types", one_or_list_of(one_of(split(event.types, ' ')))});
-    if (!event.filters.empty()) {
-        for (auto& filter : split(event.filters, ' '))
-            fields.push_back({std::move(filter), one_or_list_of(nonempty())});
-    }
+    for (auto& filter : split_words(event.filters)) fields.push_back({std::move(filter), one_or_list_of(nonempty())});
     return nothing() | record(std::move(fields));
 }
 

@@ -6,7 +6,6 @@
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/workflow/template.hpp"
 
-#include "yaml_builder.hpp"
 #include "yaml_repair.hpp"
 
 namespace ciorch::workflow {
@@ -18,6 +17,10 @@ double yaml_number(std::string_view spelling) {
 }
 
 }  // namespace
+
+Position YamlNode::position() const {
+    return document == nullptr ? Position() : document->position(offset);
+}
 
 bool YamlNode::is_expression() const {
     return kind == Kind::string && has_expression(text);
@@ -67,9 +70,7 @@ YamlDocument::YamlDocument(std::string_view text, Diagnostics& diagnostics)
     for (auto at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1)) {
         line_starts_.push_back(at + 1);
     }
-    root_ = build_yaml_tree(text_, nodes_, [&](std::size_t offset, std::string message) {
-        diagnostics.error(position(offset), std::move(message));
-    });
+    build_tree(diagnostics);
 }
 
 Position YamlDocument::position(std::size_t offset) const {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +14,7 @@ namespace ciorch::workflow {
 
 using Kind = expr::Value::Kind;
 
+class YamlDocument;
 struct YamlNode;
 
 struct YamlEntry {
@@ -25,12 +26,14 @@ struct YamlEntry {
 struct YamlNode {
     Kind kind = Kind::null;
     /// Where it starts in YamlDocument::text(), in bytes.
-    std::size_t offset = 0;
+    std::uint32_t offset = 0;
+    const YamlDocument* document = nullptr;
     /// A scalar as it was spelled.
     std::string text;
     std::vector<const YamlNode*> items;
     std::vector<YamlEntry> entries;
 
+    Position position() const;
     bool is_scalar() const { return kind != Kind::array && kind != Kind::object; }
     bool is_expression() const;
     const YamlEntry* entry(std::string_view key) const;
@@ -52,9 +55,11 @@ public:
     const YamlNode* root() const { return root_; }
     std::string_view text() const { return text_; }
     Position position(std::size_t offset) const;
-    Position position(const YamlNode& node) const { return position(node.offset); }
 
 private:
+    /// From yaml-cpp's events, refusing the broken input that yaml-cpp lets through.
+    void build_tree(Diagnostics& diagnostics);
+
     std::string text_;
     std::vector<std::size_t> line_starts_;
     std::deque<YamlNode> nodes_;

@@ -1,5 +1,3 @@
-#include "yaml_builder.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -14,6 +12,7 @@
 #include "ciorch/base/units.hpp"
 #include "ciorch/workflow/template.hpp"
 
+#include "yaml.hpp"
 #include "yaml_repair.hpp"
 
 namespace ciorch::workflow {
@@ -24,7 +23,7 @@ constexpr std::size_t most_nodes = 1'000'000;
 constexpr std::size_t most_expanded_bytes = std::size_t{32} << 20U;
 constexpr auto npos = std::string_view::npos;
 
-/// Ends the parse; build_yaml_tree() catches it.
+/// Ends the parse; YamlDocument::build_tree() catches it.
 struct InvalidYaml : std::runtime_error {
     InvalidYaml(std::size_t at, const std::string& message) : std::runtime_error(message), offset(at) {}
     std::size_t offset;
@@ -89,8 +88,8 @@ std::string_view line_around(std::string_view text, std::size_t offset) {
 
 class TreeBuilder final : public YAML::EventHandler {
 public:
-    TreeBuilder(std::string_view text, std::deque<YamlNode>& nodes, const YamlProblem& report)
-        : text_(text), nodes_(nodes), report_(report) {}
+    TreeBuilder(const YamlDocument& document, std::deque<YamlNode>& nodes, Diagnostics& diagnostics)
+        : document_(document), text_(document.text()), nodes_(nodes), diagnostics_(diagnostics) {}
 
     const YamlNode* root() const { return root_; }
 
@@ -107,19 +106,19 @@ public:
     void OnDocumentEnd() override {}
 
     void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-        const std::size_t offset = offset_of(mark);
+        const std::uint32_t offset = offset_of(mark);
         const std::string_view rest = text_.substr(past_properties(offset), 5);
         const std::string_view word = rest.substr(0, rest.find_first_of(" \t\n:,]}"));
         const Open* parent = open_.empty() ? nullptr : &open_.back();
         if (parent != nullptr && parent->key != nullptr) {
             // An empty value is marked at the next token, which may be lines away.
-            finish_scalar({Kind::null, parent->key->offset}, anchor, offset);
+            finish_scalar({Kind::null, parent->key->offset, &document_}, anchor, offset);
             return;
         }
         if (parent != nullptr && parent->flow && !is_null_word(word) && anchor == 0) {
             throw InvalidYaml(offset, "an item is missing before this comma");
         }
-        finish_scalar({Kind::null, offset, std::string(is_null_word(word) ? word : "")}, anchor, offset);
+        finish_scalar({Kind::null, offset, &document_, std::string(is_null_word(word) ? word : "")}, anchor, offset);
     }
 
     void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -133,7 +132,7 @@ public:
 
     void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   const std::string& value) override {
-        const std::size_t offset = offset_of(mark);
+        const std::uint32_t offset = offset_of(mark);
         check_tag(tag, offset);
         const std::size_t start = past_properties(offset);
         const bool quoted = tag != "?" && text_.substr(start, 1).find_first_of("'\"") == 0;
@@ -141,7 +140,7 @@ public:
         if (quoted) long_quote_ = text_.substr(start, end - start).contains('\n') ? start : npos;
         if (expects_key() && !open_.back().flow) check_colon(offset, end);
 
-        YamlNode node{Kind::string, offset, restore_scalar(value)};
+        YamlNode node{Kind::string, offset, &document_, restore_scalar(value)};
         if (tag != "!" && !tag.ends_with(":str")) node.kind = kind_of_plain(node.text);
         if (tag.size() > 1 && tagged_kind(tag) != node.kind) {
             throw InvalidYaml(offset, fmt::format("'{}' does not fit its tag", node.text));
@@ -164,7 +163,7 @@ public:
 
     /// yaml-cpp's own messages name its parser's state, so the usual causes are recognised in the text.
     InvalidYaml explain(const YAML::Exception& error) const {
-        const std::size_t offset = offset_of(error.mark);
+        const std::uint32_t offset = offset_of(error.mark);
         const std::string_view line = line_around(text_, offset);
         if (long_quote_ != npos && past_closing_quote(long_quote_) + line.size() >= offset) {
             return {long_quote_, "this quote is not closed on its line, and swallows the lines after it"};
@@ -211,8 +210,8 @@ private:
         std::unordered_set<std::string> seen_keys;
     };
 
-    std::size_t offset_of(const YAML::Mark& mark) const {
-        return std::min(static_cast<std::size_t>(std::max(mark.pos, 0)), text_.size());
+    std::uint32_t offset_of(const YAML::Mark& mark) const {
+        return static_cast<std::uint32_t>(std::min<std::size_t>(std::max(mark.pos, 0), text_.size()));
     }
 
     bool expects_key() const {
@@ -279,12 +278,12 @@ private:
         attach(node, 0, offset);
     }
 
-    void open(Kind kind, std::size_t offset, const std::string& tag, YAML::anchor_t anchor,
+    void open(Kind kind, std::uint32_t offset, const std::string& tag, YAML::anchor_t anchor,
               YAML::EmitterStyle::value style) {
         check_tag(tag, offset);
         if (open_.size() >= deepest_yaml) refuse_depth(offset);
         const bool flow = style == YAML::EmitterStyle::Flow;
-        open_.push_back({&nodes_.emplace_back(YamlNode{kind, offset}), anchor, flow, total_});
+        open_.push_back({&nodes_.emplace_back(YamlNode{kind, offset, &document_}), anchor, flow, total_});
         count(offset, {1, 0});
     }
 
@@ -323,17 +322,20 @@ private:
                               "expression starts with '${{'");
         }
         if (key.text == "<<") {
-            report_(offset, "merge keys ('<<') are not supported; an alias can stand for a whole value");
+            diagnostics_.error(document_.position(offset),
+                               "merge keys ('<<') are not supported; an alias can stand for a whole value");
             return false;
         }
         if (is_insert_key(key.text) || mapping.seen_keys.insert(fold_case(key.text)).second) return true;
-        report_(offset, fmt::format("'{}' is already defined (keys ignore case)", key.text));
+        diagnostics_.error(document_.position(offset),
+                           fmt::format("'{}' is already defined (keys ignore case)", key.text));
         return false;
     }
 
+    const YamlDocument& document_;
     std::string_view text_;
     std::deque<YamlNode>& nodes_;
-    const YamlProblem& report_;
+    Diagnostics& diagnostics_;
     const YamlNode* root_ = nullptr;
     std::vector<Open> open_;
     std::map<YAML::anchor_t, Anchored> anchors_;
@@ -344,23 +346,22 @@ private:
 
 }  // namespace
 
-const YamlNode* build_yaml_tree(std::string_view text, std::deque<YamlNode>& nodes, const YamlProblem& report) {
-    TreeBuilder builder(text, nodes, report);
+void YamlDocument::build_tree(Diagnostics& diagnostics) {
+    TreeBuilder builder(*this, nodes_, diagnostics);
     try {
-        check_characters(text);
+        check_characters(text_);
         // Without a last line end, yaml-cpp fails on some unclosed quotes before they can be told from other errors.
-        std::istringstream input(hide_question_marks(text) + (text.ends_with('\n') ? "" : "\n"));
+        std::istringstream input(hide_question_marks(text_) + (text_.ends_with('\n') ? "" : "\n"));
         YAML::Parser parser(input);
         // Some input yields empty documents without end, so the second one is the last to be looked at.
         if (parser.HandleNextDocument(builder)) parser.HandleNextDocument(builder);
-        return builder.root() == nullptr ? &nodes.emplace_back() : builder.root();
+        root_ = builder.root() == nullptr ? &nodes_.emplace_back() : builder.root();
     } catch (const InvalidYaml& invalid) {
-        report(invalid.offset, invalid.what());
+        diagnostics.error(position(invalid.offset), invalid.what());
     } catch (const YAML::Exception& error) {
         const InvalidYaml invalid = builder.explain(error);
-        report(invalid.offset, invalid.what());
+        diagnostics.error(position(invalid.offset), invalid.what());
     }
-    return nullptr;
 }
 
 }  // namespace ciorch::workflow
