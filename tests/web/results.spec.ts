@@ -51,7 +51,7 @@ test('tests and tables against their baseline, on pages that suit everybody', as
     await expectAccessible(page);
     await page.setViewportSize({width: 375, height: 700});
     await page.emulateMedia({colorScheme: 'dark'});
-    await expect(page.locator('html')).toHaveAttribute('data-theme', 'dark');
+    await expect(page.locator('html')).toHaveCSS('color-scheme', 'dark');
     await expectAccessible(page);
     await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth), path).toBeLessThanOrEqual(375);
   }

@@ -1,20 +1,17 @@
-import {RotateCw} from 'lucide-preact';
-
 import {get} from '../api/client';
 import {useResource} from '../api/resource';
 import type {Job, LogOutline, Run, RunAndJob} from '../api/types';
 import {LogView} from '../log/log-view';
 import {ReportFrame} from '../results/reports';
-import {CancelButton, mayRerun, rerun} from '../run/controls';
+import {CancelButton, RerunButton} from '../run/controls';
 import {Annotations, Summaries} from '../run/notes';
 import {crumbsOf} from '../run/run-page';
 import {numberOf, Ref, Sha} from '../runs/describe';
 import {cellLink, parameter, runLink, withQuery} from '../shell/location';
-import {ActionButton} from '../ui/actions';
 import {plural} from '../ui/format';
 import {Crumbs, Notice, Tabs} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
-import {StateIcon, StateLabel, stateOf} from '../ui/state';
+import {type State, StateIcon, StateLabel, stateOf} from '../ui/state';
 import {Elapsed} from '../ui/time';
 import {useTitle} from '../ui/title';
 import {Details} from './details';
@@ -36,16 +33,15 @@ async function loadCell(run: string, serial: number, attempt: number): Promise<C
   return {...found, outline: await get<LogOutline>(`${logPath(run, serial)}/outline`, range)};
 }
 
+const stateOfEarlier = ({is_lost}: {is_lost: boolean}): State => (is_lost ? 'cancelled' : 'failure');
+
 function Attempts({run, job, chosen}: {run: number; job: Job; chosen: number}) {
   const all = [
-    ...job.attempts.map(({attempt, is_lost}) => ({
-      attempt,
-      state: is_lost ? ('cancelled' as const) : ('failure' as const),
-    })),
+    ...job.attempts.map((each) => ({attempt: each.attempt, state: stateOfEarlier(each)})),
     {attempt: job.attempt, state: stateOf({...job, flaky: false})},
   ];
   return (
-    <nav class="attempts" aria-label="Attempts">
+    <nav class="attempts cluster" aria-label="Attempts">
       {all.map(({attempt, state}) => (
         <a
           key={attempt}
@@ -64,7 +60,7 @@ function CellView({model: {run, job, outline}, attempt}: {model: CellModel; atte
   useTitle(`${job.name} · ${numberOf(run)}`);
   const earlier = job.attempts.find((each) => each.attempt === attempt);
   const shown = earlier ?? job;
-  const state = earlier ? (earlier.is_lost ? 'cancelled' : 'failure') : stateOf(job);
+  const state = earlier ? stateOfEarlier(earlier) : stateOf(job);
   const view = parameter('view');
   const hasNotes = job.annotations.length > 0 || job.steps.some(({summary}) => summary);
   const tab = (id: string, text: string) => ({id, text, href: cellLink(run.id, job.serial, {view: id})});
@@ -77,7 +73,7 @@ function CellView({model: {run, job, outline}, attempt}: {model: CellModel; atte
   const failedTests = job.reports?.failed ?? 0;
   return (
     <div class="cell-page">
-      <div class="heading">
+      <div class="heading cluster">
         <div class="heading-text">
           <Crumbs links={[...crumbsOf(run), [`Run #${run.number}`, runLink(run.id)]]} />
           <h1>
@@ -103,15 +99,11 @@ function CellView({model: {run, job, outline}, attempt}: {model: CellModel; atte
         </div>
         <div class="controls">
           <CancelButton run={run} />
-          {mayRerun(run) && (
-            <ActionButton act={() => rerun(run, {cells: [job.cell]})}>
-              <RotateCw /> Rerun this cell
-            </ActionButton>
-          )}
+          <RerunButton run={run} text="Rerun this cell" cells={[job.cell]} />
         </div>
       </div>
       {shown.reason && <Notice tone={state === 'failure' ? 'failure' : 'info'}>{shown.reason}</Notice>}
-      <div class="tab-row">
+      <div class="tab-row cluster">
         <Tabs tabs={tabs} current={view} />
         {job.attempts.length > 0 && view === '' && <Attempts run={run.id} job={job} chosen={shown.attempt} />}
       </div>

@@ -6,7 +6,7 @@ import {numberOf, Sha} from '../runs/describe';
 import {cellLink} from '../shell/location';
 import {Command} from '../ui/command';
 import {formatDuration, formatSize, plural, shortSha} from '../ui/format';
-import {Card, Scroller} from '../ui/layout';
+import {Card, DataTable, Scroller} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
 import {Ago} from '../ui/time';
 import {packageDifferences, packagesOf} from './packages';
@@ -51,30 +51,21 @@ function SinceLastPass({run, job, facts: {last_pass: pass}}: Props & {facts: Cir
       {differences.length === 0 ? (
         <p class="padded muted">The commit, the machine and the packages are the same.</p>
       ) : (
-        <Scroller>
-          <table class="data">
-            <thead>
-              <tr>
-                <th>Changed</th>
-                <th>Then</th>
-                <th>Now</th>
+        <DataTable columns={['Changed', 'Then', 'Now']}>
+          <tbody>
+            {differences.map(({name, before, after}) => (
+              <tr key={name}>
+                <th scope="row">{name}</th>
+                <td class="mono muted">{before || '–'}</td>
+                <td class="mono">{after || '–'}</td>
               </tr>
-            </thead>
-            <tbody>
-              {differences.map(({name, before, after}) => (
-                <tr key={name}>
-                  <th scope="row">{name}</th>
-                  <td class="mono muted">{before || '–'}</td>
-                  <td class="mono">{after || '–'}</td>
-                </tr>
-              ))}
-            </tbody>
-          </table>
-        </Scroller>
+            ))}
+          </tbody>
+        </DataTable>
       )}
       <ul class="rows" aria-label="Commits">
         {pass.commits.map(({sha, subject, author}) => (
-          <li key={sha} class="cell-row">
+          <li key={sha} class="cell-row row">
             <Sha sha={sha} />
             <span class="grow">{subject}</span>
             <span class="muted">{author}</span>
@@ -135,9 +126,7 @@ export const Details = ({run, job}: Props) => (
     {(facts) => (
       <>
         <Card title="Reproduce it locally">
-          <div class="padded">
-            <Command text={facts.command} />
-          </div>
+          <Command text={facts.command} />
         </Card>
         <SinceLastPass run={run} job={job} facts={facts} />
         <Machine job={job} />

@@ -16,7 +16,7 @@ interface GaugeProps {
 
 const Gauge = ({name, used, total, show = String}: GaugeProps) => (
   <label class="gauge">
-    <span class="muted">{name}</span>
+    <span class="caption">{name}</span>
     <span>
       {show(used)} of {show(total)}
     </span>
@@ -65,7 +65,7 @@ export function AgentCard({agent}: {agent: Agent}) {
             })}
           </ul>
         )}
-        <p class="tags">
+        <p class="tags cluster">
           {[...agent.labels, `isolation: ${agent.isolation}`, `version: ${agent.version ?? 'unknown'}`].map((label) => (
             <span key={label} class="tag">
               {label}
@@ -75,9 +75,9 @@ export function AgentCard({agent}: {agent: Agent}) {
       </div>
       <ul class="rows" aria-label="Jobs">
         {shownJobs.map(({run, serial, cell}) => (
-          <li key={`${run} ${serial}`} class="cell-row">
+          <li key={`${run} ${serial}`} class="cell-row row">
             <StateIcon state="in_progress" />
-            <a class="stretched" href={cellLink(run, serial)}>
+            <a class="stretched grow" href={cellLink(run, serial)}>
               {cell}
             </a>
             <span class="muted">run {run}</span>

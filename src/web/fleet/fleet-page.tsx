@@ -17,7 +17,7 @@ export function FleetPage() {
     <Loaded resource={fleet}>
       {({agents}) => (
         <>
-          <div class="heading">
+          <div class="heading cluster">
             <h1>Fleet</h1>
             <p class="facts">
               <span>{plural(agents.length, 'agent')}</span>

@@ -1,8 +1,10 @@
+import type {VNode} from 'preact';
+
 import type {Queue} from '../api/types';
 import {numberOf, originOf} from '../runs/describe';
 import {cellLink, runLink} from '../shell/location';
 import {formatCount, plural, sentence} from '../ui/format';
-import {Card, Scroller} from '../ui/layout';
+import {Card, DataTable} from '../ui/layout';
 import {Elapsed} from '../ui/time';
 
 function RunRows({entry: {run, jobs, total}}: {entry: Queue['runs'][number]}) {
@@ -11,30 +13,22 @@ function RunRows({entry: {run, jobs, total}}: {entry: Queue['runs'][number]}) {
       {originOf(run)} · {numberOf(run)}
     </a>
   );
+  const row = (key: number | string, what: VNode, reason: string | null, since: string | null) => (
+    <tr key={key}>
+      <td>{link}</td>
+      <td>{what}</td>
+      <td class="wraps">{reason && sentence(reason)}</td>
+      <td class="number">
+        <Elapsed from={since} to={null} />
+      </td>
+    </tr>
+  );
   return (
     <tbody>
-      {run.reason && (
-        <tr>
-          <td>{link}</td>
-          <td class="muted">the whole run</td>
-          <td class="wraps">{sentence(run.reason)}</td>
-          <td class="number">
-            <Elapsed from={run.started_at} to={null} />
-          </td>
-        </tr>
+      {run.reason && row('run', <span class="muted">the whole run</span>, run.reason, run.started_at)}
+      {jobs.map((job) =>
+        row(job.serial, <a href={cellLink(run.id, job.serial)}>{job.name}</a>, job.reason, job.queued_at),
       )}
-      {jobs.map(({serial, name, reason, queued_at}) => (
-        <tr key={serial}>
-          <td>{link}</td>
-          <td>
-            <a href={cellLink(run.id, serial)}>{name}</a>
-          </td>
-          <td class="wraps">{reason && sentence(reason)}</td>
-          <td class="number">
-            <Elapsed from={queued_at} to={null} />
-          </td>
-        </tr>
-      ))}
       {total > jobs.length && (
         <tr>
           <td>{link}</td>
@@ -52,21 +46,11 @@ export const QueueCard = ({queue}: {queue: Queue}) => (
     {queue.runs.length === 0 ? (
       <p class="padded muted">Nothing is waiting.</p>
     ) : (
-      <Scroller>
-        <table class="data queue">
-          <thead>
-            <tr>
-              <th>Run</th>
-              <th>Job</th>
-              <th>Reason</th>
-              <th class="number">Waiting</th>
-            </tr>
-          </thead>
-          {queue.runs.map((entry) => (
-            <RunRows key={entry.run.id} entry={entry} />
-          ))}
-        </table>
-      </Scroller>
+      <DataTable class="queue" columns={['Run', 'Job', 'Reason', 'Waiting']} numeric="Waiting">
+        {queue.runs.map((entry) => (
+          <RunRows key={entry.run.id} entry={entry} />
+        ))}
+      </DataTable>
     )}
   </Card>
 );

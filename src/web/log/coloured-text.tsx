@@ -6,10 +6,8 @@ const notColour = /\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?|\x1b\[[0-?]*[ -/]*[@-ln-~]
 /* eslint-enable no-control-regex */
 
 function paletteColour(index: number): string {
-  if (index >= 232)
-    return `rgb(${Array<number>(3)
-      .fill(8 + (index - 232) * 10)
-      .join()})`;
+  const grey = 8 + (index - 232) * 10;
+  if (index >= 232) return `rgb(${grey},${grey},${grey})`;
   const levels = [36, 6, 1].map((unit) => Math.floor((index - 16) / unit) % 6);
   return `rgb(${levels.map((level) => (level === 0 ? 0 : 55 + level * 40)).join()})`;
 }

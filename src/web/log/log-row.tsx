@@ -48,8 +48,8 @@ interface HeadingProps extends Place {
 
 export const HeadingRow = ({section, step, isOpen, onToggle, ...place}: HeadingProps) => (
   <Row {...place} kind={`log-${section.kind}`}>
-    <button class="log-fold" aria-expanded={isOpen} onClick={onToggle}>
-      {isOpen ? <ChevronDown /> : <ChevronRight />}
+    <button class="log-fold bare" aria-expanded={isOpen} onClick={onToggle}>
+      {isOpen ? <ChevronDown class="muted" /> : <ChevronRight class="muted" />}
       {step && <StateIcon state={stateOf(step)} />}
       <span>
         <ColouredText text={section.text} sought={place.sought} />

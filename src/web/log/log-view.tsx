@@ -1,9 +1,10 @@
-import {ArrowDownToLine, ArrowUpToLine, ChevronsUpDown, Download, type LucideIcon} from 'lucide-preact';
+import {ArrowDownToLine, ArrowUpToLine, ChevronsUpDown, Download} from 'lucide-preact';
 import {useEffect, useMemo, useState} from 'preact/hooks';
 
 import {apiUrl} from '../api/client';
 import type {LogOutline, Step} from '../api/types';
 import {fragment, parameter} from '../shell/location';
+import {IconButton} from '../ui/actions';
 import {formatSize, plural} from '../ui/format';
 import {useRedraw} from '../ui/redraw';
 import {Rows, type Section, sectionsOf} from './folding';
@@ -37,12 +38,6 @@ function linkedLine(): Focus | undefined {
   const [, number] = /^L(\d+)$/.exec(fragment()) ?? [];
   return number ? {line: Number(number) - 1, depth: 0.3, isMarked: true} : undefined;
 }
-
-const Tool = ({label, Icon, onClick}: {label: string; Icon: LucideIcon; onClick: () => void}) => (
-  <button class="quiet" aria-label={label} title={label} onClick={onClick}>
-    <Icon />
-  </button>
-);
 
 interface Props {
   /** Of the log in the API. */
@@ -130,8 +125,8 @@ export function LogView({path, fileName, outline, steps, placeholder}: Props) {
           show(stepOf.get(section)?.conclusion === 'failure' ? failure(section) : {line: section.line, depth: 0});
         }}
       />
-      <div class="log">
-        <div class="log-tools">
+      <div class="log grow">
+        <div class="log-tools row">
           <Search
             path={path}
             outline={outline}
@@ -143,15 +138,15 @@ export function LogView({path, fileName, outline, steps, placeholder}: Props) {
           <span class="muted log-size">
             {plural(outline.end - outline.first, 'line')}, {formatSize(outline.size)}
           </span>
-          <Tool label="Fold or unfold all" Icon={ChevronsUpDown} onClick={toggleAll} />
-          <Tool
+          <IconButton label="Fold or unfold all" Icon={ChevronsUpDown} onClick={toggleAll} />
+          <IconButton
             label="Go to the start"
             Icon={ArrowUpToLine}
             onClick={() => {
               setFocus({line: outline.first, depth: 0});
             }}
           />
-          <Tool
+          <IconButton
             label="Follow the end"
             Icon={ArrowDownToLine}
             onClick={() => {
@@ -168,7 +163,7 @@ export function LogView({path, fileName, outline, steps, placeholder}: Props) {
             <Download />
           </a>
         </div>
-        {rows.count === 0 && <p class="log-placeholder">{placeholder}</p>}
+        {rows.count === 0 && <p class="log-placeholder muted">{placeholder}</p>}
         <VirtualRows count={rows.count} goal={goal} label="Log">
           {drawRow}
         </VirtualRows>

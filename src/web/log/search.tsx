@@ -4,6 +4,7 @@ import {useEffect, useRef, useState} from 'preact/hooks';
 import {get} from '../api/client';
 import type {LogMatches, LogOutline} from '../api/types';
 import {changedQuery, navigate} from '../shell/location';
+import {IconButton} from '../ui/actions';
 import {formatCount} from '../ui/format';
 
 const typingMilliseconds = 250;
@@ -63,18 +64,11 @@ export function Search({path, outline, sought, onFind}: Props) {
     };
   }, []);
 
-  const stepper = (by: number, label: string) => {
-    const press = () => {
-      step(by);
-    };
-    return (
-      <button class="quiet" aria-label={label} title={label} onClick={press}>
-        {by < 0 ? <ChevronUp /> : <ChevronDown />}
-      </button>
-    );
-  };
+  const stepper = (by: number, label: string) => (
+    <IconButton label={label} Icon={by < 0 ? ChevronUp : ChevronDown} onClick={() => step(by)} />
+  );
   return (
-    <div class="log-search" role="search">
+    <div class="log-search row grow" role="search">
       <input
         ref={field}
         type="search"

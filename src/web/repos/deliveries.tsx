@@ -15,7 +15,7 @@ const Row = ({delivery}: {delivery: Delivery}) => (
     <p class="facts">
       <strong>{delivery.event}</strong>
       <span class="tag">{delivery.source}</span>
-      {delivery.status === 'pending' && <span class="tag mark-flaky">pending</span>}
+      {delivery.status === 'pending' && <span class="tag warning">pending</span>}
       <span class="grow">{delivery.subject}</span>
       <Ago time={delivery.received_at} />
     </p>
@@ -50,9 +50,7 @@ export function Deliveries({repository}: {repository: Repository}) {
           <Paging next={next} />
           {repository.has_webhook_secret && (
             <Card title="Webhook">
-              <div class="padded">
-                <Command text={repository.webhook_url} />
-              </div>
+              <Command text={repository.webhook_url} />
             </Card>
           )}
         </>

@@ -17,7 +17,7 @@ function Field({input, environments}: {input: Input; environments: string[]}) {
   const help = input.description && <small class="muted">{input.description}</small>;
   if (input.type === 'boolean') {
     return (
-      <label class="check">
+      <label class="check cluster">
         <input type="checkbox" name={name} defaultChecked={input.default === 'true'} /> {input.name} {help}
       </label>
     );
@@ -57,15 +57,11 @@ function Form({repository, list}: {repository: string; list: WorkflowList}) {
   const workflow = chosenWorkflow(workflows);
   const inputs = workflow?.inputs ?? [];
   const dispatch = async (field: FieldReader) => {
-    const given = inputs
-      .filter((input) => input.type !== 'number' || field(fieldName(input)) !== '')
-      .map(
-        (input) =>
-          [
-            input.name,
-            input.type === 'boolean' ? String(field(fieldName(input)) !== '') : field(fieldName(input)),
-          ] as const,
-      );
+    const given = inputs.flatMap((input): [string, string][] => {
+      const text = field(fieldName(input));
+      if (input.type === 'number' && text === '') return [];
+      return [[input.name, input.type === 'boolean' ? String(text !== '') : text]];
+    });
     const body = {workflow: workflow?.path, ref: list.ref, inputs: Object.fromEntries(given)};
     const run = (await send<Delivery>('POST', `/repos/${repository}/dispatches`, body)).workflows[0]?.run;
     navigate(run ? runLink(run) : repositoryLink(repository));

@@ -14,16 +14,16 @@ const Row = ({repository}: {repository: Repository}) => (
   <li class="run-row">
     <FolderGit2 class="muted" />
     <div class="run-name">
-      <a class="stretched" href={repositoryLink(repository.name)}>
+      <a class="stretched clipped" href={repositoryLink(repository.name)}>
         {repository.name}
       </a>
-      <p class="muted">{repository.url}</p>
+      <p class="muted clipped">{repository.url}</p>
     </div>
-    <p class="tags">
+    <p class="tags cluster">
       <span class="tag">{repository.forge}</span>
       {repository.public && <span class="tag">public</span>}
-      {repository.fetch_problem && <span class="tag mark-new">cannot be fetched</span>}
-      {repository.status_problem && <span class="tag mark-new">statuses fail</span>}
+      {repository.fetch_problem && <span class="tag failure">cannot be fetched</span>}
+      {repository.status_problem && <span class="tag failure">statuses fail</span>}
     </p>
     <div class="run-times muted">
       {repository.fetched_at && (
@@ -41,7 +41,7 @@ export function RepositoriesPage() {
     <Loaded resource={useApi<RepositoryList>('/repos', {}, {polls: always})}>
       {({repositories}) => (
         <>
-          <div class="heading">
+          <div class="heading cluster">
             <h1>Repositories</h1>
           </div>
           <div class="card">
@@ -54,9 +54,7 @@ export function RepositoriesPage() {
           </div>
           {(hasRole('admin') || repositories.length === 0) && (
             <Card title="Add a repository">
-              <div class="padded">
-                <AddRepository />
-              </div>
+              <AddRepository />
             </Card>
           )}
         </>

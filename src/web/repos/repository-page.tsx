@@ -24,7 +24,7 @@ function RepositoryView({repository, view}: {repository: Repository; view: strin
   const View = allowed.find(({id}) => id === view)?.View;
   return (
     <>
-      <div class="heading">
+      <div class="heading cluster">
         <div class="heading-text">
           <Crumbs links={[['Repositories', withQuery('/repos')]]} />
           <h1>{name}</h1>

@@ -57,7 +57,7 @@ function SecretForm({path}: {path: string}) {
 export function Secrets({repository}: {repository: Repository}) {
   const path = `/repos/${repository.name}/secrets`;
   const row = ({name, environment, dependabot, updated_at}: Secret) => (
-    <li key={`${name} ${environment ?? ''} ${String(dependabot)}`} class="cell-row">
+    <li key={`${name} ${environment ?? ''} ${String(dependabot)}`} class="cell-row row">
       <Lock class="muted" />
       <span class="grow">
         <code>{name}</code> {environment && <span class="tag">{environment}</span>}

@@ -2,8 +2,9 @@
 
 import {useApi} from '../api/resource';
 import type {Workflow, WorkflowList} from '../api/types';
-import {changedQuery, navigate, parameter} from '../shell/location';
+import {parameter} from '../shell/location';
 import {fileName, shortRef} from '../ui/format';
+import {QuerySelect} from '../ui/query-select';
 
 export const useWorkflows = (repository: string) =>
   useApi<WorkflowList>(`/repos/${repository}/workflows`, {ref: parameter('ref')});
@@ -12,31 +13,23 @@ export const chosenWorkflow = (workflows: Workflow[]) =>
   workflows.find(({path}) => fileName(path) === parameter('workflow')) ?? workflows[0];
 
 export function WorkflowChoice({workflows, list}: {workflows: Workflow[]; list: WorkflowList}) {
-  const choose = (name: string) => (event: {currentTarget: HTMLSelectElement}) => {
-    navigate(changedQuery({[name]: event.currentTarget.value}));
-  };
+  const files = workflows.map(({path, name}) => ({
+    value: fileName(path),
+    text: name ? `${name} (${fileName(path)})` : fileName(path),
+  }));
+  const refs = list.refs.map((ref) => ({
+    value: ref,
+    text: shortRef(ref) + (ref.startsWith('refs/tags/') ? ' (tag)' : ''),
+  }));
   return (
     <div class="field-row">
       <label class="field">
         Workflow
-        <select value={fileName(chosenWorkflow(workflows)?.path ?? '')} onChange={choose('workflow')}>
-          {workflows.map(({path, name}) => (
-            <option key={path} value={fileName(path)}>
-              {name ? `${name} (${fileName(path)})` : fileName(path)}
-            </option>
-          ))}
-        </select>
+        <QuerySelect name="workflow" value={fileName(chosenWorkflow(workflows)?.path ?? '')} options={files} />
       </label>
       <label class="field">
         Branch or tag
-        <select value={list.ref} onChange={choose('ref')}>
-          {list.refs.map((ref) => (
-            <option key={ref} value={ref}>
-              {shortRef(ref)}
-              {ref.startsWith('refs/tags/') && ' (tag)'}
-            </option>
-          ))}
-        </select>
+        <QuerySelect name="ref" value={list.ref} options={refs} />
       </label>
     </div>
   );

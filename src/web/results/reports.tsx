@@ -6,10 +6,11 @@ import {apiUrl} from '../api/client';
 import {useApi} from '../api/resource';
 import type {Job, JobList} from '../api/types';
 import type {RunModel} from '../run/model';
-import {changedQuery, navigate, parameter} from '../shell/location';
+import {parameter} from '../shell/location';
 import {formatCount} from '../ui/format';
 import {Card, Empty} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
+import {QuerySelect} from '../ui/query-select';
 import {stateOf, wordFor} from '../ui/state';
 
 /** The sandbox gives the report an origin of its own, so its scripts have neither the cookie nor this page. */
@@ -39,22 +40,11 @@ function Choice({run, list: {jobs, total}}: {run: number; list: JobList}) {
       </Empty>
     );
   }
+  const options = jobs.map((each) => ({value: each.serial, text: `${each.name}: ${wordFor(stateOf(each))}`}));
   return (
     <>
-      <div class="toolbar">
-        <select
-          aria-label="Cell"
-          value={job.serial}
-          onChange={(event) => {
-            navigate(changedQuery({cell: event.currentTarget.value}));
-          }}
-        >
-          {jobs.map((each) => (
-            <option key={each.serial} value={each.serial}>
-              {each.name}: {wordFor(stateOf(each))}
-            </option>
-          ))}
-        </select>
+      <div class="toolbar cluster">
+        <QuerySelect name="cell" aria-label="Cell" value={job.serial} options={options} />
         {total > jobs.length && (
           <span class="muted">The other {formatCount(total - jobs.length)} are on their cells' pages.</span>
         )}

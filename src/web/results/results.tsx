@@ -27,7 +27,7 @@ export const Baseline = ({run}: {run: number | undefined}) => (
 /** Keeps a count of passed tests from reading as all there is to say. */
 export const Caveats = ({results}: {results: Results | undefined}) =>
   results?.caveats.length ? (
-    <p class="caveats warning">
+    <p class="caveats warning row">
       <TriangleAlert />
       <span>{sentence(results.caveats.join('; '))}</span>
     </p>

@@ -11,11 +11,13 @@ import {Baseline, BaselineControls, Caveats, useResults} from './results';
 const formatQuantity = (quantity: Quantity | undefined) =>
   quantity ? `${formatNumber(quantity.number)} ${quantity.unit}`.trim() : '–';
 
+const tones = {better: 'success', worse: 'failure', missing: 'failure', same: 'muted', added: 'muted', uncompared: ''};
+
 function Change({measurement: {change, percent}}: {measurement: Measurement}) {
   const amount =
     percent === undefined ? '' : `${percent > 0 ? '+' : percent < 0 ? '−' : ''}${Math.abs(percent).toFixed(1)}%`;
   const word = change === 'same' || change === 'uncompared' ? '' : change;
-  return <span class={`change change-${change}`}>{`${amount} ${word}`.trim()}</span>;
+  return <span class={`change ${tones[change]}`}>{`${amount} ${word}`.trim()}</span>;
 }
 
 const seriesKey = (cell: string, keys: string[], metric: string) => JSON.stringify([cell, keys, metric]);
@@ -132,7 +134,7 @@ export function Tables({model: {run}}: {model: RunModel}) {
   }
   return (
     <>
-      <div class="toolbar">
+      <div class="toolbar cluster">
         <span class="muted">{results.data?.notes.join(' ')}</span>
         <BaselineControls run={run} />
       </div>

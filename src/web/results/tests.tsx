@@ -22,7 +22,7 @@ const outcomes: Partial<Record<string, {state: State; word: string}>> = {
   K: {state: 'failure', word: 'failed, as in the baseline'},
 };
 
-const marks = {N: 'new', K: 'known', R: 'flaky'};
+const marks = {N: {word: 'new', tone: 'failure'}, K: {word: 'known', tone: ''}, R: {word: 'flaky', tone: 'warning'}};
 
 interface Column {
   /** In TestGrid.cells. */
@@ -41,27 +41,27 @@ function Test({test, columns, all}: {test: TestRow; columns: Column[]; all: Colu
     <>
       <tr>
         <th scope="row">
-          <button class="test-name" aria-expanded={isOpen} disabled={test.messages.length === 0} onClick={toggle}>
+          <button class="test-name bare" aria-expanded={isOpen} disabled={test.messages.length === 0} onClick={toggle}>
             {isOpen ? <ChevronDown /> : <ChevronRight />}
             <span>{test.name}</span>
             {Object.entries(marks).map(
-              ([letter, mark]) =>
+              ([letter, {word, tone}]) =>
                 test.outcomes.includes(letter) && (
-                  <span key={mark} class={`tag mark-${mark}`}>
-                    {mark}
+                  <span key={word} class={`tag ${tone}`}>
+                    {word}
                   </span>
                 ),
             )}
           </button>
-          {summary && !isOpen && <p class="test-note clipped mono">{summary}</p>}
-          {test.attribution && <p class="test-note">{sentence(test.attribution)}</p>}
+          {summary && !isOpen && <p class="test-note caption clipped mono">{summary}</p>}
+          {test.attribution && <p class="test-note caption">{sentence(test.attribution)}</p>}
         </th>
         {columns.map(({place, label, link}) => {
           const outcome = outcomes[test.outcomes.charAt(place)];
           const text = `${label}: ${outcome?.word ?? 'not reported'}`;
           return (
             <td key={place}>
-              <a class={`tile ${outcome?.state ?? 'absent'}`} href={link} title={text} aria-label={text}>
+              <a class={`tile row ${outcome?.state ?? 'absent'}`} href={link} title={text} aria-label={text}>
                 {outcome && <StateGlyph state={outcome.state} />}
               </a>
             </td>
@@ -123,7 +123,7 @@ function Grid({run, grid, cells}: {run: number; grid: TestGrid; cells: Map<strin
                 <th scope="col">Test</th>
                 {columns.map(({place, label}) => (
                   <th key={place} scope="col" class="upright" title={label}>
-                    <span>{label}</span>
+                    <span class="clipped">{label}</span>
                   </th>
                 ))}
               </tr>
@@ -163,7 +163,7 @@ export function Tests({model: {run, cells}}: {model: RunModel}) {
   }
   return (
     <>
-      <div class="toolbar">
+      <div class="toolbar cluster">
         <input
           type="search"
           placeholder="Filter tests"

@@ -4,7 +4,7 @@ import {apiUrl} from '../api/client';
 import {useApi} from '../api/resource';
 import type {Artifact, ArtifactList} from '../api/types';
 import {formatSize} from '../ui/format';
-import {Card, Empty, Scroller, useFirst} from '../ui/layout';
+import {Card, DataTable, Empty, useFirst} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
 import type {RunModel} from './model';
 
@@ -14,32 +14,22 @@ function ArtifactTable({run, artifacts}: {run: number; artifacts: Artifact[]}) {
     return <Empty title="No artifacts">This run has uploaded none, or they have expired.</Empty>;
   return (
     <Card title="Artifacts">
-      <Scroller>
-        <table class="data">
-          <thead>
-            <tr>
-              <th>Name</th>
-              <th>From</th>
-              <th class="number">Size</th>
-              <th>Expires</th>
+      <DataTable columns={['Name', 'From', 'Size', 'Expires']} numeric="Size">
+        <tbody>
+          {shown.map(({id, name, cell, size, expires_at}) => (
+            <tr key={id}>
+              <td>
+                <a href={apiUrl(`/runs/${run}/artifacts/${id}`)} download>
+                  <Download /> {name}
+                </a>
+              </td>
+              <td class="muted">{cell}</td>
+              <td class="number">{formatSize(size)}</td>
+              <td class="muted">{expires_at?.slice(0, 10)}</td>
             </tr>
-          </thead>
-          <tbody>
-            {shown.map(({id, name, cell, size, expires_at}) => (
-              <tr key={id}>
-                <td>
-                  <a href={apiUrl(`/runs/${run}/artifacts/${id}`)} download>
-                    <Download /> {name}
-                  </a>
-                </td>
-                <td class="muted">{cell}</td>
-                <td class="number">{formatSize(size)}</td>
-                <td class="muted">{expires_at?.slice(0, 10)}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      </Scroller>
+          ))}
+        </tbody>
+      </DataTable>
       {more}
     </Card>
   );

@@ -8,10 +8,14 @@ import {ActionButton} from '../ui/actions';
 import type {RunModel} from './model';
 
 /** A local run is repeated on its own machine. */
-export const mayRerun = (run: Run) => hasRole('developer') && run.status === 'completed' && run.repository !== null;
-
-export async function rerun(run: Run, choice: {failed?: true; cells?: string[]}): Promise<void> {
-  navigate(runLink((await send<Run>('POST', `/runs/${run.id}/rerun`, choice)).id));
+export function RerunButton({run, text, ...choice}: {run: Run; text: string; failed?: true; cells?: string[]}) {
+  if (!hasRole('developer') || run.status !== 'completed' || run.repository === null) return null;
+  const rerun = async () => navigate(runLink((await send<Run>('POST', `/runs/${run.id}/rerun`, choice)).id));
+  return (
+    <ActionButton class={choice.failed && 'primary'} act={rerun}>
+      <RotateCw /> {text}
+    </ActionButton>
+  );
 }
 
 export const CancelButton = ({run}: {run: Run}) =>
@@ -24,15 +28,9 @@ export const CancelButton = ({run}: {run: Run}) =>
 export const RunControls = ({model: {run}}: {model: RunModel}) => (
   <div class="controls">
     <CancelButton run={run} />
-    {mayRerun(run) && (
-      <ActionButton act={() => rerun(run, {})}>
-        <RotateCw /> Rerun all
-      </ActionButton>
-    )}
-    {mayRerun(run) && run.conclusion !== 'success' && run.conclusion !== 'skipped' && (
-      <ActionButton class="primary" act={() => rerun(run, {failed: true})}>
-        <RotateCw /> Rerun failed
-      </ActionButton>
+    <RerunButton run={run} text="Rerun all" />
+    {run.conclusion !== 'success' && run.conclusion !== 'skipped' && (
+      <RerunButton run={run} text="Rerun failed" failed />
     )}
   </div>
 );

@@ -1,10 +1,10 @@
+import {greatest} from 'd3-array';
+
 import type {Run} from '../api/types';
 import {type Cell, topJobOf} from './model';
 
 const endOf = (cell: Cell) => cell.finishedAt || Infinity;
-
-const latest = (cells: Cell[]) =>
-  cells.reduce<Cell | undefined>((best, cell) => (best && endOf(best) >= endOf(cell) ? best : cell), undefined);
+const latest = (cells: Cell[]) => greatest(cells, endOf);
 
 /**
  * The chain that decided how long the run took: the cell that ended last, the needed cell that ended last before that

@@ -8,7 +8,7 @@ import {Card, Scroller} from '../ui/layout';
 import {presentStates, StateIcon, stateOf, wordFor} from '../ui/state';
 import {Elapsed} from '../ui/time';
 import {sectionId} from './matrix';
-import {type Cell, countStates, groupBy, type RunModel, topJobOf, worstState} from './model';
+import {type Cell, countStates, type RunModel, topJobOf} from './model';
 
 interface Point {
   x: number;
@@ -45,7 +45,7 @@ function layOut(outline: Run['outline']) {
 function JobNode({run, job, cells, centre}: {run: Run; job: Run['outline'][number]; cells: Cell[]; centre: Point}) {
   const counts = countStates(cells);
   const [first] = cells;
-  const worst = worstState(counts);
+  const [worst] = presentStates(counts);
   const unreached = run.conclusion === 'cancelled' ? 'cancelled' : 'skipped';
   const ending =
     job.conclusion &&
@@ -60,8 +60,10 @@ function JobNode({run, job, cells, centre}: {run: Run; job: Run['outline'][numbe
       style={{left: centre.x - size.width / 2, top: centre.y - size.height / 2, ...size}}
     >
       <StateIcon state={state} />
-      <strong title={job.id}>{job.id}</strong>
-      <span class="muted">
+      <strong class="clipped" title={job.id}>
+        {job.id}
+      </strong>
+      <span class="caption clipped">
         {section && worst && `${formatCount(counts[worst] ?? 0)} of ${plural(cells.length, 'cell')} ${wordFor(worst)}`}
         {!section && (first?.startedAt ? <Elapsed from={first.startedAt} to={first.finishedAt} /> : wordFor(state))}
       </span>
@@ -78,7 +80,7 @@ function JobNode({run, job, cells, centre}: {run: Run; job: Run['outline'][numbe
 
 export function JobGraph({model: {run, cells}}: {model: RunModel}) {
   const {width, height, centreOf, edges} = useMemo(() => layOut(run.outline), [run.outline.length]);
-  const byJob = useMemo(() => groupBy(cells, (cell) => topJobOf(cell.job)), [cells]);
+  const byJob = useMemo(() => Map.groupBy(cells, (cell) => topJobOf(cell.job)), [cells]);
   return (
     <Card title="Jobs">
       <Scroller>

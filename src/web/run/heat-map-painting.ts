@@ -1,7 +1,7 @@
 // Where a large matrix's cells go on a canvas, and how each looks.
 
 import {type State, states} from '../ui/state';
-import {type Cell, groupBy} from './model';
+import type {Cell} from './model';
 import {type Pivot, type Side, spansOf} from './pivot';
 
 export interface Plan {
@@ -29,6 +29,11 @@ const labelWidth = (side: Side, level: number) =>
     14 + 6.5 * (side.axes[level]?.values ?? []).reduce((most, text) => Math.max(most, text?.length ?? 1), 0),
   );
 
+function withSize(plan: Omit<Plan, 'width' | 'height'>): Plan {
+  const {columns, cellAt, pitch, left, top} = plan;
+  return {...plan, width: left + columns * pitch, height: top + Math.ceil(cellAt.length / columns) * pitch};
+}
+
 export function planHeatMap(pivot: Pivot, cellCount: number, room: number): Plan {
   const {rows, columns} = pivot;
   const [across, down] = [columns.lines.length, rows.lines.length];
@@ -43,23 +48,13 @@ export function planHeatMap(pivot: Pivot, cellCount: number, room: number): Plan
       const left = rows.axes.reduce((sum, _, level) => sum + labelWidth(rows, level), 0);
       const top = columns.axes.length * labelHeight;
       const pitch = clamp(Math.min((room - left) / across, 1000 / down));
-      return {
-        pivot,
-        columns: across,
-        cellAt,
-        pitch,
-        left,
-        top,
-        width: left + across * pitch,
-        height: top + down * pitch,
-      };
+      return withSize({pivot, columns: across, cellAt, pitch, left, top});
     }
   }
   const pitch = clamp(Math.sqrt((room * 600) / cellCount));
   const perRow = Math.max(1, Math.floor(room / pitch));
   const cellAt = Int32Array.from(order.sort((a, b) => placeOf(a) - placeOf(b)));
-  const height = Math.ceil(cellCount / perRow) * pitch;
-  return {pivot: null, columns: perRow, cellAt, pitch, left: 0, top: 0, width: perRow * pitch, height};
+  return withSize({pivot: null, columns: perRow, cellAt, pitch, left: 0, top: 0});
 }
 
 export const cornerOf = ({columns, pitch, left, top}: Plan, place: number) => ({
@@ -138,7 +133,7 @@ export function paintHeatMap(canvas: HTMLCanvasElement, plan: Plan, cells: Cell[
   if (plan.pivot) paintLabels(context, plan, plan.pivot);
 
   const side = plan.pitch - (plan.pitch > 12 ? 2 : 1);
-  const places = groupBy(plan.cellAt.keys(), (place) => cells[plan.cellAt[place] ?? -1]?.state ?? '');
+  const places = Map.groupBy(plan.cellAt.keys(), (place) => cells[plan.cellAt[place] ?? -1]?.state ?? '');
   context.lineWidth = Math.max(1.2, side / 8);
   for (const state of states) {
     // The style sheet gives the canvas each state's two colours.

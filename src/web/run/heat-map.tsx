@@ -44,7 +44,7 @@ export function HeatMap({run, cells, pivot}: {run: number; cells: Cell[]; pivot:
   const chosen = cellAt(place);
   return (
     <div class="heat-map">
-      <p class="heat-map-choice" aria-live="polite">
+      <p class="heat-map-choice row" aria-live="polite">
         {chosen ? (
           <>
             <StateIcon state={chosen.state} /> <strong>{describeAxes(chosen)}</strong> {wordFor(chosen.state)}{' '}

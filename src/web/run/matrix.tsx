@@ -6,7 +6,7 @@ import {Card, Scroller, useFirst} from '../ui/layout';
 import {StateGlyph, StateIcon, Tally, wordFor} from '../ui/state';
 import {Elapsed} from '../ui/time';
 import {HeatMap} from './heat-map';
-import {type Cell, groupBy, isRed, type JobCells, type RunModel} from './model';
+import {type Cell, isRed, type JobCells, type RunModel} from './model';
 import {axesOf, defaultColumns, describeAxes, type Pivot, pivotOf, type Side, spansOf} from './pivot';
 
 /** With more places than this, a grid is painted and not a table. */
@@ -20,7 +20,7 @@ export const sectionId = (job: string) => `job-${job.replaceAll('/', '.')}`;
 
 const Tile = ({run, cell}: {run: number; cell: Cell}) => (
   <a
-    class={`tile ${cell.state}`}
+    class={`tile row ${cell.state}`}
     href={cellLink(run, cell.serial)}
     title={`${describeAxes(cell)}: ${wordFor(cell.state)}`}
     aria-label={`${describeAxes(cell)}: ${wordFor(cell.state)}`}
@@ -31,7 +31,7 @@ const Tile = ({run, cell}: {run: number; cell: Cell}) => (
 );
 
 function GridTable({run, cells, pivot: {rows, columns}}: {run: number; cells: Cell[]; pivot: Pivot}) {
-  const places = groupBy(cells.entries(), ([index]) => [rows.lineOfCell[index], columns.lineOfCell[index]].join());
+  const places = Map.groupBy(cells.entries(), ([index]) => [rows.lineOfCell[index], columns.lineOfCell[index]].join());
   const rowSpans = rows.axes.map((_, level) => new Map(spansOf(rows, level).map((span) => [span.start, span])));
   return (
     <table class={`grid ${columns.lines.length > widestRoomyTable ? 'tight' : ''}`}>
@@ -75,7 +75,7 @@ function GridTable({run, cells, pivot: {rows, columns}}: {run: number; cells: Ce
                 {places
                   .get([row, column].join())
                   ?.map(([, cell]) => <Tile key={cell.serial} run={run} cell={cell} />) ?? (
-                  <span class="tile absent" title="not in the matrix" />
+                  <span class="tile row absent" title="not in the matrix" />
                 )}
               </td>
             ))}
@@ -92,9 +92,9 @@ function CellList({run, cells, label, step}: {run: number; cells: Cell[]; label:
     <>
       <ul class="rows" aria-label={label}>
         {shown.map((cell) => (
-          <li key={cell.serial} class="cell-row">
+          <li key={cell.serial} class="cell-row row">
             <StateIcon state={cell.state} />
-            <a class="stretched" href={cellLink(run, cell.serial)}>
+            <a class="stretched grow" href={cellLink(run, cell.serial)}>
               {cell.name}
             </a>
             <Elapsed from={cell.startedAt} to={cell.finishedAt} />
@@ -120,7 +120,7 @@ function Matrix({run, job: {id, cells, counts}}: {run: number; job: JobCells}) {
     navigate(changedQuery({[setting]: names.join(',') || none}));
   };
   const chips = (title: string, side: Side, other: string) => (
-    <span class="axis-choice" role="group" aria-label={title}>
+    <span class="axis-choice cluster" role="group" aria-label={title}>
       <span class="muted">{title}</span>
       {side.axes.length === 0 && <span class="muted">–</span>}
       {side.axes.map(({name}) => (
@@ -132,7 +132,7 @@ function Matrix({run, job: {id, cells, counts}}: {run: number; job: JobCells}) {
             move(name);
           }}
         >
-          {name} <ArrowLeftRight />
+          {name} <ArrowLeftRight class="muted" />
         </button>
       ))}
     </span>
@@ -140,7 +140,7 @@ function Matrix({run, job: {id, cells, counts}}: {run: number; job: JobCells}) {
   const choice = (
     <>
       <Tally counts={counts} />
-      <span class="axis-choices">
+      <span class="axis-choices cluster">
         {chips('Rows', pivot.rows, 'columns')}
         {chips('Columns', pivot.columns, 'rows')}
       </span>

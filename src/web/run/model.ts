@@ -3,7 +3,7 @@
 import {get} from '../api/client';
 import {type Resource, useResource} from '../api/resource';
 import type {Attribution, CellRow, Overview} from '../api/types';
-import {type Counts, presentStates, type State} from '../ui/state';
+import type {Counts, State} from '../ui/state';
 
 export interface Cell {
   serial: number;
@@ -54,24 +54,12 @@ function toCell(row: CellRow): Cell {
   };
 }
 
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
 export function countStates(cells: Cell[]): Counts {
   const counts: Counts = {};
   for (const {state} of cells) counts[state] = (counts[state] ?? 0) + 1;
   return counts;
 }
 
-export const worstState = (counts: Counts) => presentStates(counts)[0];
 export const isRed = ({state}: Cell) => state === 'failure' || state === 'not_run';
 /** The job of the run's own workflow that it belongs to. */
 export const topJobOf = (id: string) => id.split('/', 1)[0] ?? id;
@@ -83,7 +71,8 @@ async function loadRun(name: string, earlier?: RunModel): Promise<RunModel> {
     return {...overview, attribution, cells: earlier.cells, jobs: earlier.jobs};
   const cells = [...(earlier?.cells ?? [])];
   for (const row of overview.cells) cells[row[0]] = toCell(row);
-  const jobs = [...groupBy(cells, (cell) => cell.job)].map(([id, own]) => ({id, cells: own, counts: countStates(own)}));
+  const byJob = Map.groupBy(cells, (cell) => cell.job);
+  const jobs = [...byJob].map(([id, own]) => ({id, cells: own, counts: countStates(own)}));
   return {...overview, attribution, cells, jobs};
 }
 

@@ -1,28 +1,24 @@
 // Annotations and step summaries.
 
-import {CircleAlert, Info, TriangleAlert} from 'lucide-preact';
 import {useState} from 'preact/hooks';
 
 import {useApi} from '../api/resource';
 import type {Job, JobList, Run} from '../api/types';
 import {cellLink} from '../shell/location';
 import {formatCount, plural} from '../ui/format';
-import {Card, useFirst} from '../ui/layout';
+import {Card, toneIcons, useFirst} from '../ui/layout';
 import {Markdown} from '../ui/markdown';
-import {groupBy} from './model';
 
-const levels = [
-  {level: 'error', Icon: CircleAlert},
-  {level: 'warning', Icon: TriangleAlert},
-  {level: 'notice', Icon: Info},
-];
+const toneOfLevel = {error: 'failure', warning: 'warning', notice: 'info'} as const;
 
 /** Cells that say the same share an entry. */
 export function Annotations({run, jobs}: {run: number; jobs: Job[]}) {
-  const all = levels.flatMap(({level, Icon}) =>
-    jobs.flatMap((job) => job.annotations.filter((each) => each.level === level).map((each) => ({...each, Icon, job}))),
+  const all = Object.entries(toneOfLevel).flatMap(([level, tone]) =>
+    jobs.flatMap((job) => job.annotations.filter((each) => each.level === level).map((each) => ({...each, tone, job}))),
   );
-  const groups = groupBy(all, ({level, title, file, line, message}) => [level, title, file, line, message].join('\n'));
+  const groups = Map.groupBy(all, ({level, title, file, line, message}) =>
+    [level, title, file, line, message].join('\n'),
+  );
   const [shown, more] = useFirst([...groups], 10);
   if (all.length === 0) return null;
   return (
@@ -30,22 +26,22 @@ export function Annotations({run, jobs}: {run: number; jobs: Job[]}) {
       <ul class="rows">
         {shown.map(([key, group]) => {
           const [first] = group;
+          if (!first) return null;
           const others = new Set(group.map(({job}) => job)).size - 1;
+          const Icon = toneIcons[first.tone];
           return (
-            first && (
-              <li key={key} class={`annotation level-${first.level}`}>
-                <first.Icon aria-label={first.level} role="img" />
-                <div>
-                  {first.title && <strong>{first.title}</strong>}
-                  <pre>{first.message}</pre>
-                  <p class="muted">
-                    {first.file && <code>{first.file + (first.line ? `:${first.line}` : '')} · </code>}
-                    <a href={cellLink(run, first.job.serial)}>{first.job.name}</a>
-                    {others > 0 && ` and ${plural(others, 'other cell')}`}
-                  </p>
-                </div>
-              </li>
-            )
+            <li key={key} class={`annotation ${first.tone}`}>
+              <Icon aria-label={first.level} role="img" />
+              <div>
+                {first.title && <strong>{first.title}</strong>}
+                <pre>{first.message}</pre>
+                <p class="muted">
+                  {first.file && <code>{first.file + (first.line ? `:${first.line}` : '')} · </code>}
+                  <a href={cellLink(run, first.job.serial)}>{first.job.name}</a>
+                  {others > 0 && ` and ${plural(others, 'other cell')}`}
+                </p>
+              </div>
+            </li>
           );
         })}
       </ul>

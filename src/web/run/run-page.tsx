@@ -18,7 +18,7 @@ import {Artifacts} from './artifacts';
 import {RunControls} from './controls';
 import {JobGraph} from './graph';
 import {Matrices} from './matrix';
-import {groupBy, isRed, type RunModel, useRun} from './model';
+import {isRed, type RunModel, useRun} from './model';
 import {Notes} from './notes';
 import {Timeline} from './timeline';
 
@@ -57,7 +57,7 @@ function Attributions({model: {run, jobs, attribution}}: {model: RunModel}) {
       {attribution.map(({job, text}) => {
         const first = jobs.find(({id}) => id === job)?.cells.find(isRed);
         return (
-          <li key={job}>
+          <li key={job} class="cluster">
             <SearchCheck />
             <p>
               <strong>{job}</strong> {text}
@@ -74,7 +74,7 @@ const needsApproval = (reason: string) => reason.startsWith('waits for approval'
 
 function Notices({model: {run, waits, approvals, cells: all}}: {model: RunModel}) {
   const hasEnded = run.status === 'completed';
-  const standIns = groupBy(
+  const standIns = Map.groupBy(
     all.filter(({standIn}) => standIn),
     ({standIn}) => standIn,
   );
@@ -127,7 +127,7 @@ function RunView({model, view}: {model: RunModel; view: string}) {
   const View = views.find(({id}) => id === view)?.View;
   return (
     <>
-      <div class="heading">
+      <div class="heading cluster">
         <div class="heading-text">
           <Crumbs links={crumbsOf(run)} />
           <h1>

@@ -4,9 +4,10 @@ import {useMemo} from 'preact/hooks';
 
 import {useApi} from '../api/resource';
 import type {Job, JobList} from '../api/types';
-import {cellLink, changedQuery, parameter} from '../shell/location';
+import {cellLink, parameter} from '../shell/location';
 import {formatCount, formatDuration, formatRoundDuration} from '../ui/format';
 import {Card, Empty, Scroller} from '../ui/layout';
+import {PageLink} from '../ui/paging';
 import {StateIcon, stateOf, wordFor} from '../ui/state';
 import {Elapsed, now, timeOf} from '../ui/time';
 import {criticalPath} from './critical-path';
@@ -67,7 +68,7 @@ export function Timeline({model: {run, cells}}: {model: RunModel}) {
   const end = timeOf(run.finished_at) || Math.max(now.value, Date.now());
   const share = (milliseconds: number) => `${(100 * milliseconds) / Math.max(end - begin, 1)}%`;
   const legend = (
-    <span class="legend muted">
+    <span class="legend caption">
       <span>
         <i class="stretch queueing" /> queueing
       </span>
@@ -99,7 +100,7 @@ export function Timeline({model: {run, cells}}: {model: RunModel}) {
             </li>
             {shown.map((cell) => (
               <li key={cell.serial} class={critical.has(cell) ? 'critical' : ''}>
-                <span class="timeline-name">
+                <span class="timeline-name row">
                   <StateIcon state={cell.state} />
                   <a href={cellLink(run.id, cell.serial)} title={cell.name}>
                     {cell.name}
@@ -129,16 +130,8 @@ export function Timeline({model: {run, cells}}: {model: RunModel}) {
         <nav class="paging muted" aria-label="Pages">
           Cells {formatCount(offset + 1)} to {formatCount(Math.min(offset + rowsAtOnce, started.length))} of{' '}
           {formatCount(started.length)}, and the critical path
-          {offset > 0 && (
-            <a class="button" href={changedQuery({from: Math.max(offset - rowsAtOnce, 0) || null})}>
-              Earlier
-            </a>
-          )}
-          {offset + rowsAtOnce < started.length && (
-            <a class="button" href={changedQuery({from: offset + rowsAtOnce})}>
-              Later
-            </a>
-          )}
+          {offset > 0 && <PageLink text="Earlier" query={{from: Math.max(offset - rowsAtOnce, 0) || null}} />}
+          {offset + rowsAtOnce < started.length && <PageLink text="Later" query={{from: offset + rowsAtOnce}} />}
         </nav>
       )}
     </>

@@ -12,7 +12,7 @@ export function Ref({name}: {name: string}) {
   return name ? (
     <span class="ref" title={name}>
       <Icon />
-      <span>{shortRef(name)}</span>
+      <span class="clipped">{shortRef(name)}</span>
     </span>
   ) : null;
 }

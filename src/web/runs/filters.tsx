@@ -3,8 +3,9 @@ import {useRef} from 'preact/hooks';
 import {useApi} from '../api/resource';
 import {hasRole} from '../api/session';
 import type {RepositoryList, Run, RunList} from '../api/types';
-import {changedQuery, navigate, parameter} from '../shell/location';
+import {parameter} from '../shell/location';
 import {sentence, shortRef} from '../ui/format';
+import {QuerySelect} from '../ui/query-select';
 import {type State, states, wordFor} from '../ui/state';
 
 const names = ['repository', 'workflow', 'branch', 'event', 'result'] as const;
@@ -15,35 +16,20 @@ const sampleSize = 300;
 
 export const chosenFilters = () => Object.fromEntries(names.map((name) => [name, parameter(name)]));
 
-function Filter({
-  name,
-  values,
-  show = (value) => value,
-}: {
-  name: Name;
-  values: string[];
-  show?: (value: string) => string;
-}) {
+function Filter({name, values, show = String}: {name: Name; values: string[]; show?: (value: string) => string}) {
   const chosen = parameter(name);
-  const choose = (value: string) => {
-    navigate(changedQuery({[name]: value, before: null}));
-  };
+  const options = [...new Set(['', ...values, chosen])].map((value) => ({
+    value,
+    text: value ? show(value) : `Any ${name}`,
+  }));
   return (
-    <select
+    <QuerySelect
+      name={name}
       aria-label={sentence(name)}
       class={chosen ? 'chosen' : ''}
       value={chosen}
-      onChange={(event) => {
-        choose(event.currentTarget.value);
-      }}
-    >
-      <option value="">Any {name}</option>
-      {[...new Set([...values, chosen])].filter(Boolean).map((value) => (
-        <option key={value} value={value}>
-          {show(value)}
-        </option>
-      ))}
-    </select>
+      options={options}
+    />
   );
 }
 
@@ -57,7 +43,7 @@ export function Filters({shown}: {shown: Run[]}) {
   const valuesOf = (read: (run: Run) => string) => runs.map(read).sort();
   const results: string[] = states.filter((state) => !['flaky', 'tolerated', 'left_out'].includes(state));
   return (
-    <div class="filters">
+    <div class="filters cluster">
       <Filter name="repository" values={[...known.map(({name}) => name), ...valuesOf((run) => run.repository ?? '')]} />
       <Filter name="workflow" values={valuesOf((run) => run.workflow)} />
       <Filter name="branch" values={valuesOf((run) => run.ref.replace(/^refs\/heads\//, ''))} show={shortRef} />

@@ -18,16 +18,16 @@ const RunRow = ({run}: {run: Run}) => (
   <li class="run-row">
     <StateIcon state={stateOf(run)} />
     <div class="run-name">
-      <a class="stretched" href={runLink(run.id)}>
+      <a class="stretched clipped" href={runLink(run.id)}>
         {titleOf(run)}
       </a>
-      <p class="muted">
+      <p class="muted clipped">
         {[originOf(run), numberOf(run), run.event + (run.actor ? ` by ${run.actor}` : '')].join(' · ')}{' '}
         <Source run={run} /> <UnpassedCells run={run} />
       </p>
-      {run.status === 'queued' && run.reason && <p class="waiting">{run.reason}</p>}
+      {run.status === 'queued' && run.reason && <p class="waiting clipped">{run.reason}</p>}
     </div>
-    <div class="run-code">
+    <div class="run-code row">
       <Ref name={run.ref} />
       <Sha sha={run.sha} />
     </div>
@@ -48,7 +48,7 @@ export function RunsPage() {
   return (
     <>
       {list.error?.status !== 401 && (
-        <div class="heading">
+        <div class="heading cluster">
           <h1>Runs</h1>
           <Filters shown={list.data?.runs ?? []} />
         </div>

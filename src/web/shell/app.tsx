@@ -39,8 +39,8 @@ function Header() {
   );
   const user = session.value;
   return (
-    <header class="top">
-      <a class="brand" href={withQuery('/')} aria-label="ciorch">
+    <header class="top row">
+      <a class="brand row" href={withQuery('/')} aria-label="ciorch">
         <Logo />
         <span>ciorch</span>
       </a>
@@ -50,7 +50,7 @@ function Header() {
         {hasRole('viewer') && link('repos', '/repos', 'Repositories')}
       </nav>
       {user?.name && (
-        <span class="user">
+        <span class="user clipped muted">
           {user.name} <span class="tag">{user.role}</span>
         </span>
       )}

@@ -10,7 +10,7 @@ export const isDark = signal(wantsDark());
 export function applyTheme(): void {
   system.addEventListener('change', () => (isDark.value = wantsDark()));
   effect(() => {
-    document.documentElement.dataset.theme = isDark.value ? 'dark' : 'light';
+    document.documentElement.style.colorScheme = isDark.value ? 'dark' : 'light';
   });
 }
 

@@ -1,5 +1,6 @@
 // Requests that a person makes, and what they are told when one fails.
 
+import type {LucideIcon} from 'lucide-preact';
 import type {ComponentChildren, TargetedSubmitEvent} from 'preact';
 import {useState} from 'preact/hooks';
 
@@ -47,6 +48,12 @@ export const onSubmit =
     const values = new FormData(form);
     action.run(() => work((name) => (values.get(name) as string | null) ?? '', form));
   };
+
+export const IconButton = ({label, Icon, onClick}: {label: string; Icon: LucideIcon; onClick: () => void}) => (
+  <button type="button" class="quiet" aria-label={label} title={label} onClick={onClick}>
+    <Icon />
+  </button>
+);
 
 interface ButtonProps {
   act: () => Promise<unknown>;

@@ -1,6 +1,8 @@
 import {Check, Copy} from 'lucide-preact';
 import {useRef, useState} from 'preact/hooks';
 
+import {IconButton} from './actions';
+
 /** Text to copy. */
 export function Command({text}: {text: string}) {
   const code = useRef<HTMLElement>(null);
@@ -14,10 +16,10 @@ export function Command({text}: {text: string}) {
   };
   return (
     <div class="command">
-      <code ref={code}>{text}</code>
-      <button type="button" class="quiet" aria-label="Copy" title="Copy" onClick={() => void copy()}>
-        {copied === text ? <Check /> : <Copy />}
-      </button>
+      <code class="grow" ref={code}>
+        {text}
+      </code>
+      <IconButton label="Copy" Icon={copied === text ? Check : Copy} onClick={() => void copy()} />
     </div>
   );
 }

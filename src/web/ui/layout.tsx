@@ -15,7 +15,7 @@ export const Card = ({
   id,
 }: Parent & {title: string; aside?: ComponentChildren; id?: string}) => (
   <section class="card" aria-label={title} id={id}>
-    <header>
+    <header class="cluster">
       <h2>{title}</h2>
       {aside}
     </header>
@@ -30,14 +30,14 @@ export const Empty = ({title, children}: Parent & {title: string}) => (
   </div>
 );
 
-const toneIcons = {failure: CircleAlert, warning: TriangleAlert, info: Info};
+export const toneIcons = {failure: CircleAlert, warning: TriangleAlert, info: Info};
 
 export function Notice({tone, action, children}: Parent & {tone: keyof typeof toneIcons; action?: ComponentChildren}) {
   const Icon = toneIcons[tone];
   return (
-    <div class={`notice ${tone}`}>
+    <div class={`notice row ${tone}`}>
       <Icon />
-      <div class="notice-text">{children}</div>
+      <div class="notice-text grow">{children}</div>
       {action}
     </div>
   );
@@ -56,7 +56,7 @@ export const Tabs = ({tabs, current}: {tabs: {id: string; text: string; href: st
 export const Crumbs = ({links}: {links: [text: string, href: string][]}) => (
   <nav class="crumbs" aria-label="Breadcrumb">
     {links.map(([text, href]) => (
-      <a key={href} href={href}>
+      <a key={href} class="muted" href={href}>
         {text}
       </a>
     ))}
@@ -68,6 +68,24 @@ export const Scroller = ({children}: Parent) => (
   <div class="scroller" tabIndex={0}>
     {children}
   </div>
+);
+
+/** The children are its bodies, and `numeric` is the column that holds numbers. */
+export const DataTable = (props: Parent & {columns: string[]; numeric?: string; class?: string}) => (
+  <Scroller>
+    <table class={`data ${props.class ?? ''}`}>
+      <thead>
+        <tr>
+          {props.columns.map((name) => (
+            <th key={name} class={name === props.numeric ? 'number' : ''}>
+              {name}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      {props.children}
+    </table>
+  </Scroller>
 );
 
 /** The first of many items, and a button for more. */

@@ -1,17 +1,15 @@
-import {changedQuery, parameter} from '../shell/location';
+import {changedQuery, parameter, type Query} from '../shell/location';
+
+export const PageLink = ({text, query}: {text: string; query: Query}) => (
+  <a class="button" href={changedQuery(query)}>
+    {text}
+  </a>
+);
 
 /** For a list that comes newest first, with `before` in the address. */
 export const Paging = ({next}: {next: number | null}) => (
   <nav class="paging" aria-label="Pages">
-    {parameter('before') && (
-      <a class="button" href={changedQuery({before: null})}>
-        Newest
-      </a>
-    )}
-    {next !== null && (
-      <a class="button" href={changedQuery({before: next})}>
-        Older
-      </a>
-    )}
+    {parameter('before') && <PageLink text="Newest" query={{before: null}} />}
+    {next !== null && <PageLink text="Older" query={{before: next}} />}
   </nav>
 );

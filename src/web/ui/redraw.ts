@@ -1,9 +1,7 @@
-import {useCallback, useState} from 'preact/hooks';
+import {useReducer} from 'preact/hooks';
 
 /** For a component whose state is in an object that changes in place. */
 export function useRedraw(): () => void {
-  const [, setCount] = useState(0);
-  return useCallback(() => {
-    setCount((count) => count + 1);
-  }, []);
+  const [, redraw] = useReducer((count: number) => count + 1, 0);
+  return redraw as () => void;
 }

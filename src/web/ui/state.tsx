@@ -62,9 +62,10 @@ export function StateGlyph({state}: {state: State}) {
   return <Icon />;
 }
 
-export const StateLabel = ({state}: {state: State}) => (
+export const StateLabel = ({state, count}: {state: State; count?: number}) => (
   <span class={`state-label ${state}`}>
     <StateGlyph state={state} />
+    {count !== undefined && `${formatCount(count)} `}
     {wordFor(state)}
   </span>
 );
@@ -74,12 +75,9 @@ export type Counts = Partial<Record<State, number>>;
 export const presentStates = (counts: Counts) => states.filter((state) => counts[state]);
 
 export const Tally = ({counts}: {counts: Counts}) => (
-  <span class="tally">
+  <span class="tally cluster">
     {presentStates(counts).map((state) => (
-      <span key={state} class={`state-label ${state}`}>
-        <StateGlyph state={state} />
-        {formatCount(counts[state] ?? 0)} {wordFor(state)}
-      </span>
+      <StateLabel key={state} state={state} count={counts[state]} />
     ))}
   </span>
 );
