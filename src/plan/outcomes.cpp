@@ -1,7 +1,6 @@
 #include "ciorch/plan/outcomes.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_map>
 
 #include "ciorch/plan/matrix.hpp"
@@ -119,7 +118,7 @@ Conclusion Outcomes::record_job(std::size_t job, Conclusion conclusion) {
     const bool is_left_out = conclusion == Conclusion::skipped && has_left_out(job);
     if (is_left_out) conclusion = Conclusion::success;
     std::vector<std::size_t> cells(jobs_[job].cells.size());
-    std::iota(cells.begin(), cells.end(), 0);
+    for (std::size_t cell = 0; cell < cells.size(); ++cell) cells[cell] = cell;
     OutcomeSummary& summary = jobs_[job].summary = summarise(job, cells, conclusion);
     if (!summary.blocker && conclusion != Conclusion::success)
         summary.blocker = {workflow_.jobs[job].id.text, conclusion};
