@@ -247,3 +247,20 @@ TEST_CASE("administration waits for a server that has the state and no socket") 
     )");
     CHECK_THAT(tokens, has("first"));
 }
+
+TEST_CASE("the flags that name a server go over its variables") {
+    Project project;
+    project.env()["CIORCH_SERVER"] = "of-the-variable";
+    for (const char* words : {"runs", "show 1", "cancel 1", "export 1", "token list", "agents", "agents drain a"}) {
+        INFO(words);
+        Strings command = split(words, ' ');
+        CHECK_THAT(project.ciorch(command).errors, has("'of-the-variable'"));
+        append(command, {"--server", "of-the-flag"});
+        CHECK_THAT(project.ciorch(command).errors, has("'of-the-flag'"));
+    }
+    CHECK_THAT(project.ciorch({"agents", "--server", "of-the-flag", "drain", "a"}).errors, has("'of-the-flag'"));
+
+    project.env()["CIORCH_CA_FILE"] = "of-the-variable.pem";
+    CHECK_THAT(project.ciorch({"agents", "--server", "https://127.0.0.1:1", "--ca-file", "of-the-flag.pem"}).errors,
+               has("of-the-flag.pem"));
+}

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ciorch/os/platform.hpp"
+
 namespace ciorch::cli {
 
 CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& values, const std::string& form,
@@ -22,16 +24,19 @@ bool has_option_of(const CLI::App& command, const std::string& group, const Stri
 }
 
 CLI::Option* add_server(CLI::App& command, ServerOptions& server) {
+    const auto add = [&](const char* name, std::string& value, const char* variable, const char* help) {
+        // CLI11 gives a variable to every command that shares `server`, and none of them may undo a flag of another.
+        const auto take = [&value, variable](const std::string& text) {
+            if (value.empty() || text != os::environment_variable(variable)) value = text;
+        };
+        return command.add_option_function<std::string>(name, take, help)->envname(variable);
+    };
     CLI::Option* url =
-        command.add_option("--server", server.url, "The server to ask, in place of this machine's state")
-            ->type_name("URL")
-            ->envname("CIORCH_SERVER");
+        add("--server", server.url, "CIORCH_SERVER", "The server to ask, in place of this machine's state");
     command.add_option("--token-file", server.token_file, "Holds the token for it; by default that is CIORCH_TOKEN")
         ->type_name("FILE");
-    command.add_option("--ca-file", server.ca_file, "Certificates to trust for it")
-        ->type_name("FILE")
-        ->envname("CIORCH_CA_FILE");
-    return url;
+    add("--ca-file", server.ca_file, "CIORCH_CA_FILE", "Certificates to trust for it")->type_name("FILE");
+    return url->type_name("URL");
 }
 
 }  // namespace ciorch::cli
