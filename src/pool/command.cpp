@@ -101,17 +101,16 @@ public:
         write(request.name, machine.record);
     }
 
-    std::vector<AgentStatus> list() override {
-        std::vector<AgentStatus> statuses;
+    AgentStatuses list() override {
+        AgentStatuses statuses;
         Strings gone;
         for (auto& [name, machine] : machines_) {
             note_start(name, machine);
             if (machine.is_unwanted && stop_machine(name, machine)) {
                 gone.push_back(name);
             } else {
-                statuses.push_back(machine.ending.value_or(AgentStatus{
-                    name, AgentStatus::State::waiting,
-                    machine.starting ? "its start program is running" : "its agent has not connected yet"}));
+                statuses[name] = machine.ending.value_or(AgentStatus{
+                    .reason = machine.starting ? "its start program is running" : "its agent has not connected yet"});
             }
         }
         for (const std::string& name : gone) forget(name);
@@ -157,7 +156,7 @@ private:
     }
 
     static os::Command command_of(const Strings& argv, StringMap variables) {
-        variables.merge(engine_variables());
+        variables.merge(backend_variables());
         return {argv, std::move(variables)};
     }
 
@@ -195,10 +194,9 @@ private:
         const auto status = machine.starting ? machine.starting->status(settings_.start_timeout) : std::nullopt;
         if (!status) return;
         machine.starting.reset();
+        const bool may_work_later = status->code == try_again || status->signal != 0;
         if (!status->ok())
-            machine.ending = {name,
-                              status->code == try_again || status->signal != 0 ? AgentStatus::State::lost
-                                                                               : AgentStatus::State::failed,
+            machine.ending = {may_work_later ? AgentStatus::State::lost : AgentStatus::State::failed,
                               failure_of(name, "start", *status)};
         machine.record.has_returned = true;
         write(name, machine.record);

@@ -38,16 +38,14 @@ public:
         send_secret(request.name, create("/apis/batch/v1", "jobs", manifests.job));
     }
 
-    std::vector<AgentStatus> list() override {
+    AgentStatuses list() override {
         std::map<std::string, Workload> workloads = fetch_workloads();
         std::erase_if(secrets_, [&](const auto& each) { return !workloads.contains(each.first); });
         add_warnings(workloads);
-        std::vector<AgentStatus> statuses;
-        statuses.reserve(workloads.size());
+        AgentStatuses statuses;
         for (auto& [name, workload] : workloads) {
             workload.is_own = secrets_.contains(name);
-            statuses.push_back(send_missing_secret(name, workload.job).value_or(workload.judge()));
-            statuses.back().name = name;
+            statuses[name] = send_missing_secret(name, workload.job).value_or(workload.judge());
         }
         return statuses;
     }
@@ -68,15 +66,15 @@ private:
         if (!settings_.kubeconfig.empty()) argv.push_back("--kubeconfig=" + settings_.kubeconfig.native());
         if (!settings_.context.empty()) argv.push_back("--context=" + settings_.context);
         append(argv, arguments);
-        StringMap variables = engine_variables();
+        StringMap variables = backend_variables();
         variables["KUBERC"] = "off";  // the user's preferences may have it ask before it deletes
-        return run_engine_command({argv, variables}, input);
+        return run_backend_command({argv, variables}, input);
     }
 
     static std::string error_message(const os::Captured& done) {
         Strings lines = nonblank_lines(done.errors);
         std::erase_if(lines, [](const std::string& line) { return line.contains("\"Unhandled Error\""); });
-        return lines.empty() ? "kubectl has ended with " + done.status.describe() : join(lines, " ");
+        return describe_failure("kubectl", done.status, join(lines, " "));
     }
 
     std::string run(const Strings& arguments) const {
@@ -115,9 +113,9 @@ private:
             send_secret(name, job);
             return std::nullopt;
         } catch (const TemporaryError& outage) {
-            return AgentStatus{name, AgentStatus::State::waiting, outage.what()};
+            return AgentStatus{AgentStatus::State::waiting, outage.what()};
         } catch (const Error& error) {
-            return AgentStatus{name, AgentStatus::State::failed, error.what()};
+            return AgentStatus{AgentStatus::State::failed, error.what()};
         }
     }
 

@@ -9,18 +9,7 @@ namespace ciorch::pool {
 namespace {
 
 using MaybeStatus = std::optional<AgentStatus>;
-
-AgentStatus waiting_status(std::string reason) {
-    return {{}, AgentStatus::State::waiting, std::move(reason)};
-}
-
-AgentStatus lost_status(std::string reason) {
-    return {{}, AgentStatus::State::lost, std::move(reason)};
-}
-
-AgentStatus failed_status(std::string reason) {
-    return {{}, AgentStatus::State::failed, std::move(reason)};
-}
+using State = AgentStatus::State;
 
 /// Of a condition, an event, or the state of a container.
 std::string reason_and_message(const expr::Value& about) {
@@ -55,16 +44,16 @@ std::string describe_end(const expr::Value& ended) {
 /// It comes before the containers' own ends, which it causes.
 MaybeStatus judge_removal(const expr::Value& pod) {
     const expr::Value& status = pod["status"];
-    if (status["reason"].string() == "DeadlineExceeded") return failed_status(reason_and_message(status));
+    if (status["reason"].string() == "DeadlineExceeded") return AgentStatus{State::failed, reason_and_message(status)};
     if (const expr::Value disruption = find_condition(pod, "DisruptionTarget", "True"); disruption.is_object())
-        return lost_status(reason_and_message(disruption));
-    if (status["reason"].truthy()) return lost_status(reason_and_message(status));
-    if (pod["metadata"]["deletionTimestamp"].truthy()) return lost_status("its pod was deleted");
+        return AgentStatus{State::lost, reason_and_message(disruption)};
+    if (status["reason"].truthy()) return AgentStatus{State::lost, reason_and_message(status)};
+    if (pod["metadata"]["deletionTimestamp"].truthy()) return AgentStatus{State::lost, "its pod was deleted"};
     return std::nullopt;
 }
 
 MaybeStatus judge_agent(const expr::Value& container) {
-    if (container["state"]["running"].is_object()) return AgentStatus{{}, AgentStatus::State::running};
+    if (container["state"]["running"].is_object()) return AgentStatus{State::running};
     const expr::Value& ended = container["state"]["terminated"];
     if (ended.is_null()) return std::nullopt;
     std::string reason = "its container has ended: " + describe_end(ended);
@@ -72,7 +61,7 @@ MaybeStatus judge_agent(const expr::Value& container) {
     const bool would_again = contains({"OOMKilled", "StartError", "ContainerCannotRun"}, ended["reason"].string()) ||
                              ended["message"].string().starts_with("exec ") ||
                              contains({"126", "127"}, ended["exitCode"].to_string());
-    return would_again ? failed_status(std::move(reason)) : lost_status(std::move(reason));
+    return AgentStatus{would_again ? State::failed : State::lost, std::move(reason)};
 }
 
 /// For one that holds up the job's start.
@@ -84,31 +73,33 @@ MaybeStatus judge_obstacle(const expr::Value& container, bool may_await_secret, 
     for (const char* when : {"state", "lastState"}) {
         const expr::Value& ended = container[when]["terminated"];
         if (ended.is_null() || (!is_service && !ended["exitCode"].truthy())) continue;
-        return failed_status(fmt::format("{} has {}: {}", subject, is_service ? "ended or is unhealthy" : "failed",
-                                         describe_end(ended)));
+        return AgentStatus{State::failed,
+                           fmt::format("{} has {}: {}", subject, is_service ? "ended or is unhealthy" : "failed",
+                                       describe_end(ended))};
     }
     if (container["state"]["running"].is_object() && !container["started"].truthy())
-        return waiting_status(subject + " is starting");
+        return AgentStatus{State::waiting, subject + " is starting"};
     const expr::Value& waiting = container["state"]["waiting"];
     if (waiting.is_null() || is_being_set_up(container)) return std::nullopt;
     std::string reason = reason_and_message(waiting);
     if (reason.contains(fmt::format("secret \"{}\" not found", secret)))
-        return may_await_secret ? waiting_status(std::move(reason)) : lost_status("it was only half started");
+        return may_await_secret ? AgentStatus{State::waiting, reason}
+                                : AgentStatus{State::lost, "it was only half started"};
     // A pull that fails may work later, and so may the runtime.
     const bool is_final =
         contains({"InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"}, waiting["reason"].string()) &&
         !reason.contains("failed to sync");
-    return is_final ? failed_status(std::move(reason)) : waiting_status(std::move(reason));
+    return AgentStatus{is_final ? State::failed : State::waiting, std::move(reason)};
 }
 
 AgentStatus judge_without_pod(const expr::Value& job, const expr::Value& warning) {
     for (const char* end : {"Failed", "FailureTarget", "Complete"}) {
-        if (find_condition(job, end, "True").is_object()) return lost_status("its pod is gone");
+        if (find_condition(job, end, "True").is_object()) return {State::lost, "its pod is gone"};
     }
     if (const expr::Value pause = find_condition(job, "Suspended", "True"); pause.is_object())
-        return waiting_status(reason_and_message(pause));
+        return {State::waiting, reason_and_message(pause)};
     const std::string reason = reason_and_message(warning);
-    return is_refusal(reason) ? failed_status(reason) : waiting_status(reason);
+    return {is_refusal(reason) ? State::failed : State::waiting, reason};
 }
 
 }  // namespace
@@ -131,7 +122,7 @@ bool Workload::waits_without_reason() const {
 AgentStatus Workload::judge() const {
     if (pod.is_null()) return judge_without_pod(job, warning);
     if (MaybeStatus verdict = judge_removal(pod)) return *verdict;
-    if (job.is_null()) return lost_status("its Job was deleted");
+    if (job.is_null()) return {State::lost, "its Job was deleted"};
     const expr::Array containers = container_statuses(pod);
     for (const expr::Value& container : containers) {
         if (MaybeStatus verdict = container["name"].string() == job_container ? judge_agent(container) : std::nullopt)
@@ -141,12 +132,12 @@ AgentStatus Workload::judge() const {
         if (MaybeStatus verdict = judge_obstacle(container, is_own, job["metadata"]["name"].string())) return *verdict;
     }
     const std::string& phase = pod["status"]["phase"].string();
-    if (phase == "Failed" || phase == "Succeeded") return lost_status("its pod has ended: " + phase);
+    if (phase == "Failed" || phase == "Succeeded") return {State::lost, "its pod has ended: " + phase};
     if (const expr::Value unplaced = find_condition(pod, "PodScheduled", "False"); unplaced.is_object())
-        return waiting_status(reason_and_message(unplaced));
+        return {State::waiting, reason_and_message(unplaced)};
     if (warning.is_object() && warning["reason"].string() != "FailedScheduling")
-        return waiting_status(reason_and_message(warning));
-    return waiting_status(containers.empty() ? phase : "ContainerCreating");
+        return {State::waiting, reason_and_message(warning)};
+    return {State::waiting, containers.empty() ? phase : "ContainerCreating"};
 }
 
 }  // namespace ciorch::pool

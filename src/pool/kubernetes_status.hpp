@@ -18,7 +18,6 @@ struct Workload {
 
     /// Whether it is waiting, and only events have the reason.
     bool waits_without_reason() const;
-    /// With no name.
     AgentStatus judge() const;
 };
 

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 using State = AgentStatus::State;
 
 constexpr Duration never = Duration::max();
-/// The engine is polled this soon after a change, and then at growing intervals.
+/// The backend is polled this soon after a change, and then at growing intervals.
 constexpr Duration first_poll = 500ms;
 
 /// The wait before an agent that is still listed is stopped again.
@@ -101,7 +101,7 @@ Duration Pool::work() {
     lock.unlock();
     try {
         if (is_time_to_poll) {
-            poll();
+            if (const auto failures = note_statuses(backend_->list()); !failures.empty()) callbacks_.report(failures);
             stop_unwanted();
         }
         start_next();
@@ -133,11 +133,6 @@ void Pool::note_problem(const std::string& problem) {
                                   problem.empty() ? "works again" : "waits: " + one_line(problem)));
 }
 
-void Pool::poll() {
-    const std::vector<AgentFailure> failures = note_statuses(backend_->list());
-    if (!failures.empty()) callbacks_.report(failures);
-}
-
 std::optional<AgentFailure> Pool::failure_in(const AgentStatus& listed, protocol::JobId job, const Entry& entry) const {
     if (listed.state == State::lost) return AgentFailure{job, AgentFailure::Kind::lost, one_line(listed.reason)};
     if (listed.state == State::failed) return AgentFailure{job, AgentFailure::Kind::failed, one_line(listed.reason)};
@@ -146,32 +141,30 @@ std::optional<AgentFailure> Pool::failure_in(const AgentStatus& listed, protocol
     return AgentFailure{job, AgentFailure::Kind::lost, "its agent has not connected within " + format_duration(*limit)};
 }
 
-std::vector<AgentFailure> Pool::note_statuses(const std::vector<AgentStatus>& statuses) {
+std::vector<AgentFailure> Pool::note_statuses(const AgentStatuses& statuses) {
     const std::scoped_lock lock(mutex_);
     const Duration now = os::monotonic_now();
     std::map<std::string, Duration> present;
-    std::map<std::string_view, const AgentStatus*> by_name;
-    for (const AgentStatus& each : statuses) {
-        const auto known = present_.find(each.name);
+    for (const auto& [name, each] : statuses) {
+        const auto known = present_.find(name);
         const bool has_ended = each.state == State::lost || each.state == State::failed;
-        present[each.name] = known == present_.end() || has_ended ? now : known->second;
-        by_name[each.name] = &each;
+        present[name] = known == present_.end() || has_ended ? now : known->second;
     }
     present_ = std::move(present);
 
     std::vector<AgentFailure> failures;
     for (auto& [job, entry] : held_) {
-        const auto found = by_name.find(name_of(job));
-        if (found == by_name.end()) {
+        const auto found = statuses.find(name_of(job));
+        if (found == statuses.end()) {
             if (!entry.assignment)
                 failures.push_back({job,
                                     entry.is_adopted ? AgentFailure::Kind::never_started : AgentFailure::Kind::lost,
                                     "it is gone"});
             continue;
         }
-        const AgentStatus& listed = *found->second;
+        const auto& [name, listed] = *found;
         entry = {.reason = one_line(listed.reason), .expected_since = entry.expected_since};
-        present_[listed.name] = never;
+        present_[name] = never;
         if (auto failure = failure_in(listed, job, entry)) failures.push_back(std::move(*failure));
     }
     is_listed_ = true;

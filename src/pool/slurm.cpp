@@ -40,7 +40,7 @@ bool is_temporary(std::string_view message) {
 /// Without those of the user's defaults that would hide jobs, ask before cancelling, make several jobs of one, or wait
 /// for its end. All three commands are to mean the same cluster.
 StringMap slurm_variables() {
-    StringMap variables = engine_variables();
+    StringMap variables = backend_variables();
     if (variables.contains("SBATCH_CLUSTERS")) variables.emplace("SLURM_CLUSTERS", variables.at("SBATCH_CLUSTERS"));
     // An id could be that of another job on the other cluster, which scancel would end too.
     if (const std::string names = value_of(variables, "SLURM_CLUSTERS"); names.contains(',') || names == "all")
@@ -67,18 +67,18 @@ public:
     }
 
     void start(const Request& request) override {
-        const os::Captured done = run_engine_command({arguments_for(request), variables_}, script_for(request));
+        const os::Captured done = run_backend_command({arguments_for(request), variables_}, script_for(request));
         if (done.status.ok()) return;
         const std::string message = replace_all(done.errors, "sbatch: error: ", "");
         if (is_temporary(message)) throw Outage("{}", message);
-        throw Error("{}", trim(message).empty() ? "sbatch has ended with " + done.status.describe() : message);
+        throw Error("{}", describe_failure("sbatch", done.status, message));
     }
 
-    std::vector<AgentStatus> list() override {
+    AgentStatuses list() override {
         // In a federation, a job that a sibling runs is REVOKED here.
         const std::string lines =
             run({"squeue", "--federation", "--all", "--noheader", "--states=all", "--me", "--format=%i|%j|%T|%r"});
-        std::map<std::string, AgentStatus> statuses;
+        AgentStatuses statuses;
         std::set<std::string> still_listed;
         live_ids_.clear();
         for (const std::string& line : nonblank_lines(lines)) {
@@ -88,23 +88,18 @@ public:
             const AgentStatus::State state = state_in_slurm(fields[2]);
             if (state == AgentStatus::State::waiting || state == AgentStatus::State::running) {
                 live_ids_[name].push_back(fields[0]);
-                statuses[name] = {name, state,
-                                  state == AgentStatus::State::waiting ? waiting_reason(fields[2], fields[3])
-                                                                       : connection_problem(name)};
+                statuses[name] = {state, state == AgentStatus::State::waiting ? waiting_reason(fields[2], fields[3])
+                                                                              : connection_problem(name)};
             } else if (stopped_.contains(name)) {
                 still_listed.insert(name);
             } else {
-                statuses.try_emplace(name, AgentStatus{name, state,
-                                                       fmt::format("Slurm's job {} is {}{}", fields[0], fields[2],
-                                                                   last_log_line(name))});
+                statuses.try_emplace(name, AgentStatus{state, fmt::format("Slurm's job {} is {}{}", fields[0],
+                                                                          fields[2], last_log_line(name))});
             }
         }
         stopped_ = std::move(still_listed);
         remove_other_logs(statuses);
-        std::vector<AgentStatus> all;
-        all.reserve(statuses.size());
-        for (auto& [name, listed] : statuses) all.push_back(std::move(listed));
-        return all;
+        return statuses;
     }
 
     void stop(const Strings& names) override {
@@ -121,10 +116,8 @@ public:
 
 private:
     std::string run(const Strings& argv) const {
-        const os::Captured done = run_engine_command({argv, variables_});
-        if (!done.status.ok())
-            throw Outage(
-                "{}", trim(done.errors).empty() ? argv[0] + " has ended with " + done.status.describe() : done.errors);
+        const os::Captured done = run_backend_command({argv, variables_});
+        if (!done.status.ok()) throw Outage("{}", describe_failure(argv[0], done.status, done.errors));
         return done.output;
     }
 
@@ -146,7 +139,7 @@ private:
         return words.ends_with("trying again") ? "the agent does not reach the server" + words : "";
     }
 
-    void remove_other_logs(const std::map<std::string, AgentStatus>& statuses) const {
+    void remove_other_logs(const AgentStatuses& statuses) const {
         for (const Path& file : os::list_folder(identity_.folder)) {
             if (file.extension() == ".log" && !statuses.contains(file.stem())) os::remove_tree(file);
         }

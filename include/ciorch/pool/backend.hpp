@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -9,7 +10,7 @@
 
 namespace ciorch::pool {
 
-/// The engine is unreachable or busy. The request may still have taken effect.
+/// The backend is unreachable or busy. The request may still have taken effect.
 class Outage : public TemporaryError {
 public:
     using TemporaryError::TemporaryError;
@@ -24,11 +25,11 @@ struct Request {
     /// All else that `ciorch agent` needs in its environment; none is secret.
     StringMap variables;
 
-    /// For the engine: longer than ciorch lets the job run.
+    /// For the backend: longer than ciorch lets the job run.
     Duration time_limit() const { return Duration(job.timeout + job.cancel_timeout) + std::chrono::minutes(2); }
 };
 
-/// An agent that was started, as the engine reports it.
+/// An agent that was started, as the backend reports it.
 struct AgentStatus {
     enum class State : std::uint8_t {
         waiting,
@@ -39,34 +40,35 @@ struct AgentStatus {
         failed,
     };
 
-    std::string name;
     State state = State::waiting;
-    /// In the engine's own words, such as "Resources". For one that is running, why its agent may not have connected.
+    /// In the backend's own words, such as "Resources". For one that is running, why its agent may not have connected.
     std::string reason;
 };
+/// By their names.
+using AgentStatuses = std::map<std::string, AgentStatus>;
 
-/// An engine that starts agents. One thread calls it, and each call has a time limit. The caller begins with list(),
-/// and lists again after a TemporaryError. It calls stop() for every agent, even one that has ended, until that is no
-/// longer listed.
+/// A system that starts agents, such as Slurm. One thread calls it, and each call has a time limit. The caller begins
+/// with list(), and lists again after a TemporaryError. It calls stop() for every agent, even one that has ended, until
+/// that is no longer listed.
 class PoolBackend {
 public:
     virtual ~PoolBackend() = default;
 
     /// A TemporaryError defers the start. Any other Error fails the job.
     virtual void start(const Request& request) = 0;
-    /// Every agent with the prefix, whichever process started it, in a fixed number of calls to the engine. Throws
+    /// Every agent with the prefix, whichever process started it, in a fixed number of calls to the backend. Throws
     /// Error.
-    virtual std::vector<AgentStatus> list() = 0;
+    virtual AgentStatuses list() = 0;
     /// Ends them and removes all that they have left. Some may be gone already. Throws Error.
     virtual void stop(const Strings& names) = 0;
 
     /// How long an agent whose job has ended may take to end by itself.
     virtual Duration time_to_exit() const { return std::chrono::seconds(15); }
-    /// From start() until the agent has connected; unset for an engine that has a queue of its own.
+    /// From start() until the agent has connected; unset for a backend that has a queue of its own.
     virtual std::optional<Duration> time_to_connect() const { return std::nullopt; }
 };
 
-/// Distinguishes one pool of one server from all others that use the engine.
+/// Distinguishes one pool of one server from all others that use the backend.
 struct Identity {
     /// Such as "ciorch-1a2b3c4d-".
     std::string prefix;

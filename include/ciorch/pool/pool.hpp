@@ -23,8 +23,8 @@ struct AgentFailure {
     std::string reason;
 };
 
-/// Keeps an engine in step with the jobs that a pool holds: it starts an agent for each, reports when one is gone, and
-/// removes all others. It stores nothing of them, since their names in the engine say which job each is for. For any
+/// Keeps a backend in step with the jobs that a pool holds: it starts an agent for each, reports when one is gone, and
+/// removes all others. It stores nothing of them, since their names in the backend say which job each is for. For any
 /// thread.
 class Pool {
 public:
@@ -48,12 +48,12 @@ public:
     void release(protocol::JobId job, bool has_finished);
     /// Such as "the pool 'gpu': Resources".
     std::string awaited_by(protocol::JobId job) const;
-    /// The names of this pool's agents that the engine may still have.
+    /// The names of this pool's agents that the backend may still have.
     Strings remains() const;
 
 private:
     struct Entry {
-        /// Until the engine has taken it.
+        /// Until the backend has taken it.
         std::optional<protocol::Assignment> assignment;
         bool is_adopted = false;
         std::string reason;
@@ -62,8 +62,7 @@ private:
     };
 
     Duration work();
-    void poll();
-    std::vector<AgentFailure> note_statuses(const std::vector<AgentStatus>& statuses);
+    std::vector<AgentFailure> note_statuses(const AgentStatuses& statuses);
     std::optional<AgentFailure> failure_in(const AgentStatus& listed, protocol::JobId job, const Entry& entry) const;
     void stop_unwanted();
     void start_next();
@@ -80,13 +79,13 @@ private:
 
     mutable std::mutex mutex_;
     std::map<protocol::JobId, Entry> held_;
-    /// What the engine may have, by name, with the time from which it is to be stopped once it is held no more.
+    /// What the backend may have, by name, with the time from which it is to be stopped once it is held no more.
     std::map<std::string, Duration> present_;
-    /// Why the engine cannot be used; empty when it can.
+    /// Why the backend cannot be used; empty when it can.
     std::string problem_;
-    /// Whether `present_` has all that the engine has.
+    /// Whether `present_` has all that the backend has.
     bool is_listed_ = false;
-    /// The engine can be listed but defers starts, which counts as a problem until a start succeeds.
+    /// The backend can be listed but defers starts, which counts as a problem until a start succeeds.
     bool defers_starts_ = false;
     Duration next_poll_{};
     Duration poll_interval_{};

@@ -55,7 +55,7 @@ struct Settings {
     Strings labels;
     /// From a glob for further labels to the image that stands for them, or to nothing.
     std::vector<std::pair<std::string, std::string>> platforms;
-    /// Jobs at once, waiting in the engine or running.
+    /// Jobs at once, waiting in the backend or running.
     std::uint64_t max = 10;
     /// The most that one job may ask for.
     Resources limits{.gpus = unlimited, .cpus = unlimited, .memory = unlimited};
@@ -66,7 +66,7 @@ struct Settings {
     Json agent;
     /// The least time from one start to the next.
     Duration pace{200};
-    /// The longest time between two polls of the engine, while it has any of the pool's jobs.
+    /// The longest time between two polls of the backend, while it has any of the pool's jobs.
     Duration poll = std::chrono::seconds(10);
     std::variant<SlurmSettings, CommandSettings, KubernetesSettings> driver;
 };
