@@ -1,3 +1,5 @@
+#include "ciorch/net/address.hpp"
+
 #include <algorithm>
 #include <optional>
 #include <ranges>
@@ -8,7 +10,6 @@
 #include <boost/url/url.hpp>
 
 #include "ciorch/forge/api.hpp"
-#include "ciorch/net/http.hpp"
 
 namespace ciorch::forge {
 namespace {

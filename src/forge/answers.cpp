@@ -1,6 +1,7 @@
 #include "answers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <optional>
 
@@ -106,17 +107,9 @@ Posted::Outcome outcome_of(Kind kind, State state, const net::Answer& answer) {
     if (answer.ok()) return answer.status == 201 || expr::parse_json(answer.body) ? done : try_later;
     if (kind == Kind::gitlab && is_in_state_already(state, answer)) return done;
     if (is_unknown_commit(kind, answer)) return refused;
-    switch (answer.status) {
-        case 401:
-        case 403:
-        case 404:
-        case 405:  // from GitLab, for a project that has moved
-        case 407:
-        case 408:
-        case 409:
-        case 429: return try_later;
-        default: return answer.status / 100 == 4 ? refused : try_later;
-    }
+    // GitLab gives 405 for a project that has moved.
+    constexpr std::array<unsigned, 8> temporary{401, 403, 404, 405, 407, 408, 409, 429};
+    return answer.status / 100 == 4 && std::ranges::count(temporary, answer.status) == 0 ? refused : try_later;
 }
 
 }  // namespace ciorch::forge

@@ -5,8 +5,8 @@
 
 #include "ciorch/base/clock.hpp"
 #include "ciorch/expr/json.hpp"
+#include "ciorch/net/address.hpp"
 #include "ciorch/net/client.hpp"
-#include "ciorch/net/http.hpp"
 #include "ciorch/os/platform.hpp"
 
 #include "answers.hpp"

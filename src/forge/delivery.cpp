@@ -1,6 +1,6 @@
 #include "delivery.hpp"
 
-#include "ciorch/net/http.hpp"
+#include "ciorch/net/address.hpp"
 
 namespace ciorch::forge {
 

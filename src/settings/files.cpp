@@ -33,12 +33,6 @@ void read_keys(Values& values, const std::string& name, std::string_view text, c
     }
 }
 
-std::vector<Path> machine_files() {
-    const Path given = os::environment_variable("XDG_CONFIG_HOME");
-    const Path users = given.is_absolute() ? given : os::home_folder() / ".config";
-    return {"/etc/ciorch/config.yml", users / "ciorch/config.yml"};
-}
-
 /// Returns the limit that stays, if the file's is not within it.
 std::optional<std::uint64_t> lower(const Setting& setting, const expr::Value& value) {
     std::uint64_t& limit = *std::get<std::uint64_t*>(setting.target);
@@ -66,7 +60,9 @@ void refuse_grant(const Setting& setting, const expr::Value& value) {
 
 Values read_machine_files() {
     Values values = defaults();
-    for (const Path& file : machine_files()) {
+    const Path given = os::environment_variable("XDG_CONFIG_HOME");
+    const Path users = given.is_absolute() ? given : os::home_folder() / ".config";
+    for (const Path& file : {Path("/etc/ciorch/config.yml"), users / "ciorch/config.yml"}) {
         if (!os::exists(file)) continue;
         read_keys(values, file, value_or_throw(os::read_file(file, largest_settings_file + 1)),
                   [&](const Setting& setting, const expr::Value& value) { setting.set(value, file.parent_path()); });

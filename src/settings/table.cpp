@@ -3,11 +3,13 @@
 #include <algorithm>
 
 namespace ciorch::settings {
-namespace {
 
-// clang-format off
-std::vector<Setting> settings_of_machine(settings::MachineOptions& machine) {
+std::vector<Setting> table(Values& values) {
+    MachineOptions& machine = values.machine;
+    protocol::EnvironmentOptions& options = machine.environments;
+    // clang-format off
     return {
+        // The machine
         {.name = "parallel", .type = Type::count, .form = "N", .target = &machine.parallel,
          .help = "Cells at once; by default one for each processor",
          .variable = "CIORCH_PARALLEL", .scope = Scope::machine, .narrowing = Narrowing::lower},
@@ -17,11 +19,8 @@ std::vector<Setting> settings_of_machine(settings::MachineOptions& machine) {
         {.name = "platform", .type = Type::list, .form = "LABELGLOB=host|IMAGE", .target = &machine.platforms,
          .help = "Run jobs with this label on this machine or in that image, whatever it names",
          .other_key = "platforms"},
-    };
-}
 
-std::vector<Setting> settings_of_sandboxes(protocol::EnvironmentOptions& options) {
-    return {
+        // Sandboxes
         {.name = "isolation", .type = Type::choice, .form = "auto|sandbox|host", .target = &options.isolation,
          .help = "Whether jobs get a sandbox; where none can be made, auto asks on a terminal",
          .default_value = "auto", .variable = "CIORCH_ISOLATION",
@@ -43,11 +42,8 @@ std::vector<Setting> settings_of_sandboxes(protocol::EnvironmentOptions& options
          .help = "Cap on the processes of each job in a sandbox; 0 stands for the default",
          .default_value = "4096", .variable = "CIORCH_MAX_PROCESSES", .takes_zero = true,
          .narrowing = Narrowing::lower},
-    };
-}
 
-std::vector<Setting> settings_of_software(protocol::EnvironmentOptions& options) {
-    return {
+        // Software
         {.name = "base", .type = Type::base, .form = "BASE", .target = &options.base,
          .help = "What ubuntu-* jobs run in: ubuntu, local, host, a tarball or an OCI image; by default the release "
                  "that the label names",
@@ -76,11 +72,8 @@ std::vector<Setting> settings_of_software(protocol::EnvironmentOptions& options)
         {.name = "solve-days", .type = Type::days, .form = "DAYS", .target = &options.solve_days,
          .help = "Solve a conda specification again after this long",
          .default_value = "7", .variable = "CIORCH_SOLVE_DAYS", .other_key = "solve-after"},
-    };
-}
 
-std::vector<Setting> settings_of_runs(Values& values) {
-    return {
+        // Runs
         {.name = "skip-platform", .type = Type::globs, .form = "GLOB", .target = &values.skip_platforms,
          .help = "Leave out the cells that have a label like this",
          .other_key = "skip-platforms", .scope = Scope::run, .narrowing = Narrowing::add},
@@ -107,17 +100,7 @@ std::vector<Setting> settings_of_runs(Values& values) {
          .help = "Cap on the workspaces of failed cells, which 'shell' opens; 0 keeps none",
          .default_value = "5G", .variable = "CIORCH_MAX_FAILED", .scope = Scope::run, .takes_zero = true},
     };
-}
-// clang-format on
-
-}  // namespace
-
-std::vector<Setting> table(Values& values) {
-    std::vector<Setting> all;
-    for (const auto& part : {settings_of_machine(values.machine), settings_of_sandboxes(values.machine.environments),
-                             settings_of_software(values.machine.environments), settings_of_runs(values)})
-        all.insert(all.end(), part.begin(), part.end());
-    return all;
+    // clang-format on
 }
 
 Setting find(Values& values, std::string_view name) {
