@@ -1,9 +1,7 @@
 #include "config.hpp"
 
-#include "ciorch/base/json_codec.hpp"
 #include "ciorch/settings/files.hpp"
 
-#include "config_section.hpp"
 #include "pool_config.hpp"
 
 namespace ciorch::cli {
@@ -18,8 +16,7 @@ void read_agent(ConfigSection& section, AgentSettings& agent) {
 
 template <class Enum>
 void read_choice(ConfigSection& section, const std::string& key, const Strings& choices, Enum& choice) {
-    std::string word;
-    section.read(key, word);
+    const std::string word = section.scalar(key).value_or("");
     if (word.empty() || boost::describe::enum_from_string(word.c_str(), choice)) return;
     section.refuse(key, fmt::format("unknown value '{}'{}", printable(word), suggest(word, choices)));
 }
@@ -51,10 +48,10 @@ ServerConfig read_server_config(const Path& file) {
     top.read("listen", settings.listen);
     top.read_url("public-url", settings.public_url);
     top.read_url("actions-url", settings.runs.actions_url);
-    top.read("secret-key-file", settings.secret_key_file);
+    settings.secret_key_file = top.path("secret-key-file");
     top.read_section("tls", [&](ConfigSection& tls) {
-        tls.read("certificate", settings.http.certificate);
-        tls.read("key", settings.http.key);
+        settings.http.certificate = tls.path("certificate");
+        settings.http.key = tls.path("key");
         if (settings.http.certificate.empty() != settings.http.key.empty())
             tls.refuse("certificate", "it and tls.key go together");
     });
@@ -95,12 +92,8 @@ AgentConfig read_agent_config(const Path& file) {
     AgentConfig config;
     ConfigSection top(file);
     top.read_url("server", config.server.url);
-    for (const auto& [key, text] :
-         {std::pair{"token-file", &config.server.token_file}, {"ca-file", &config.server.ca_file}}) {
-        Path path;
-        top.read(key, path);
-        *text = path;
-    }
+    config.server.token_file = top.path("token-file");
+    config.server.ca_file = top.path("ca-file");
     read_log(top, config.log);
     config.agent.machine = settings::read_machine_files().machine;
     read_agent(top, config.agent);

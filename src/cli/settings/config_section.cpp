@@ -43,43 +43,12 @@ void ConfigSection::read(const std::string& key, std::string& text) {
     text = scalar(key).value_or(text);
 }
 
-void ConfigSection::read(const std::string& key, Strings& texts) {
-    const expr::Value& value = take(key);
-    if (value.is_null()) return;
-    for (const expr::Value& item : value.is_array() ? value.items() : expr::Array(1, value)) {
-        if (!item.is_string()) refuse(key, fmt::format("expected a list of texts, not of {}", describe(item.kind())));
-        texts.push_back(item.string());
-    }
-}
-
-void ConfigSection::read(const std::string& key, bool& flag) {
-    const auto text = scalar(key);
-    if (!text) return;
-    flag = equals_ignoring_case(*text, "true");
-    if (!flag && !equals_ignoring_case(*text, "false"))
-        refuse(key, fmt::format("expected true or false, not '{}'", *text));
-}
-
 void ConfigSection::read(const std::string& key, Duration& duration) {
     const auto text = scalar(key);
     const auto parsed = text ? parse_duration(*text) : duration;
     if (!parsed) refuse(key, parsed.error());
     if (*parsed <= Duration::zero()) refuse(key, "it must be above 0");
     duration = *parsed;
-}
-
-void ConfigSection::read_count(const std::string& key, std::uint64_t& count) {
-    const auto text = scalar(key);
-    if (!text) return;
-    count = parse_count(*text).value_or(0);
-    if (count == 0) refuse(key, fmt::format("'{}' is not a whole number above 0", *text));
-}
-
-void ConfigSection::read_size(const std::string& key, std::uint64_t& bytes) {
-    const auto text = scalar(key);
-    if (!text) return;
-    bytes = parse_size(*text).value_or(0);
-    if (bytes == 0) refuse(key, fmt::format("'{}' is not a size, such as 500M or 10G", *text));
 }
 
 void ConfigSection::read_days(const std::string& key, double& days) {
@@ -95,19 +64,23 @@ void ConfigSection::read_url(const std::string& key, std::string& url) {
     if (!url.empty() && !url.contains("://")) refuse(key, fmt::format("'{}' is not a URL", url));
 }
 
-void ConfigSection::read(const std::string& key, Path& path) {
-    if (const auto text = scalar(key)) path = resolve(*text);
+Path ConfigSection::path(const std::string& key) {
+    const auto text = scalar(key);
+    return text ? resolve(*text) : Path();
+}
+
+void ConfigSection::read(const settings::Setting& setting) {
+    try {
+        setting.set(take(setting.key()), file_.parent_path());
+    } catch (const Error& error) {
+        refuse(setting.key(), error.what());
+    }
 }
 
 void ConfigSection::read_settings(settings::Scope scope, settings::MachineOptions& machine) {
     settings::Values values{machine};
     for (const settings::Setting& setting : settings::table(values)) {
-        if (setting.scope != scope) continue;
-        try {
-            setting.set(take(setting.key()), file_.parent_path());
-        } catch (const Error& error) {
-            refuse(setting.key(), error.what());
-        }
+        if (setting.scope == scope) read(setting);
     }
     machine = values.machine;
 }

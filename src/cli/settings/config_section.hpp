@@ -15,17 +15,18 @@ public:
 
     void read(const std::string& key, std::string& text);
     /// One text stands for a list of it.
-    void read(const std::string& key, Strings& texts);
-    void read(const std::string& key, bool& flag);
+    void read(const std::string& key, Strings& texts) { read({key, settings::Type::list, {}, &texts}); }
     /// Above zero.
     void read(const std::string& key, Duration& duration);
-    void read_count(const std::string& key, std::uint64_t& count);
-    void read_size(const std::string& key, std::uint64_t& bytes);
+    void read_count(const std::string& key, std::uint64_t& count) { read({key, settings::Type::count, {}, &count}); }
+    void read_size(const std::string& key, std::uint64_t& bytes) { read({key, settings::Type::size, {}, &bytes}); }
     void read_days(const std::string& key, double& days);
     /// With no `/` at its end.
     void read_url(const std::string& key, std::string& url);
-    /// From the file's folder.
-    void read(const std::string& key, Path& path);
+    /// From the file's folder. Empty when the key is absent.
+    Path path(const std::string& key);
+    /// Unset when the key is absent.
+    std::optional<std::string> scalar(const std::string& key);
     /// The keys of all settings of that scope.
     void read_settings(settings::Scope scope, settings::MachineOptions& machine);
 
@@ -42,7 +43,7 @@ public:
 private:
     ConfigSection(Path file, std::string prefix, expr::Value members);
     const expr::Value& take(const std::string& key);
-    std::optional<std::string> scalar(const std::string& key);
+    void read(const settings::Setting& setting);
     Path file_;
     std::string prefix_;
     expr::Value members_;

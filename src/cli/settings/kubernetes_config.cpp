@@ -1,7 +1,6 @@
-#include "kubernetes_config.hpp"
-
 #include "ciorch/workflow/plain_yaml.hpp"
 
+#include "pool_config.hpp"
 #include "settings.hpp"
 
 namespace ciorch::cli {
@@ -69,7 +68,7 @@ pool::KubernetesSettings read_kubernetes(ConfigSection& section) {
     if (settings.name_space.empty() ||
         settings.name_space.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos)
         section.refuse("namespace", "a Kubernetes pool needs one, of lower-case letters, digits and -");
-    section.read("kubeconfig", settings.kubeconfig);
+    settings.kubeconfig = section.path("kubeconfig");
     section.read("context", settings.context);
     section.read("gpu-resource", settings.gpu_resource);
     section.read_section("node-selector", [&](ConfigSection& labels) {
@@ -82,8 +81,7 @@ pool::KubernetesSettings read_kubernetes(ConfigSection& section) {
             section.refuse("tolerations",
                            fmt::format("'{}' is not KEY[=VALUE][:EFFECT], such as nvidia.com/gpu:NoSchedule", taint));
     }
-    Path file;
-    section.read("pod-template", file);
+    const Path file = section.path("pod-template");
     if (file.empty()) return settings;
     try {
         settings.pod_template = value_or_throw(workflow::read_typed_yaml(file.native(), read_text(file)));

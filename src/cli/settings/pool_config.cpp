@@ -8,7 +8,6 @@
 #include "ciorch/os/process.hpp"
 
 #include "../machine/machine.hpp"
-#include "kubernetes_config.hpp"
 #include "settings.hpp"
 
 namespace ciorch::cli {
@@ -35,7 +34,7 @@ pool::SlurmSettings read_slurm(ConfigSection& section) {
                      name))
             section.refuse("options", fmt::format("{} is for ciorch to decide", name));
     }
-    section.read("program", slurm.program);
+    slurm.program = section.path("program");
     return slurm;
 }
 
@@ -64,8 +63,7 @@ pool::CommandSettings read_command(ConfigSection& section) {
 }
 
 void read_limits(ConfigSection& section, Resources& limits) {
-    std::string gpus;
-    section.read("gpus", gpus);
+    const std::string gpus = section.scalar("gpus").value_or("");
     if (!gpus.empty() && !parse_count(gpus)) section.refuse("gpus", fmt::format("'{}' is not a whole number", gpus));
     limits.gpus = parse_count(gpus).value_or(limits.gpus);
     section.read_count("cpus", limits.cpus);
@@ -95,8 +93,7 @@ pool::Settings read_pool(const std::string& name, ConfigSection& section) {
     pool::Settings settings{name};
     PoolAgentSettings own;
     const Strings drivers{"slurm", "kubernetes", "command"};
-    std::string driver;
-    section.read("driver", driver);
+    const std::string driver = section.scalar("driver").value_or("");
     if (!contains(drivers, driver))
         section.refuse("driver", driver.empty()
                                      ? "it is required: " + list_choices(drivers)
@@ -115,9 +112,7 @@ pool::Settings read_pool(const std::string& name, ConfigSection& section) {
     section.read("pace", settings.pace);
     section.read("poll", settings.poll);
     section.read_url("server-url", settings.server_url);
-    Path ca_file;
-    section.read("ca-file", ca_file);
-    if (!ca_file.empty()) own.certificates = read_text(ca_file);
+    if (const Path ca_file = section.path("ca-file"); !ca_file.empty()) own.certificates = read_text(ca_file);
     section.read("home", own.home);
     if (!own.home.empty() && !own.home.starts_with('/'))
         section.refuse("home", "it is a folder of the agent's machine, and must be absolute");
@@ -159,12 +154,9 @@ std::vector<pool::Settings> read_pools(ConfigSection& top) {
 
 void hide_from_jobs(pool::Settings& settings, const store::Home& home, const Strings& private_files) {
     auto own = json::decode<PoolAgentSettings>(settings.agent);
-    Strings& hidden = own.agent.machine.environments.hidden;
     home.create();
-    for (const Path& folder : folders_of(home).state) hidden.push_back(folder);
-    for (const std::string& file : private_files) {
-        if (std::filesystem::is_regular_file(file)) hidden.push_back(std::filesystem::canonical(file));
-    }
+    for (const Path& folder : folders_of(home).state) own.agent.machine.environments.hidden.push_back(folder);
+    hide_files(private_files, own.agent.machine.environments);
     settings.agent = json::encode(own);
 }
 
@@ -179,7 +171,7 @@ settings::MachineOptions options_of_pool(const PoolChoice& choice) {
 }
 
 pool::Settings pool_for_run(const settings::MachineOptions& options, const Strings& secret_files) {
-    if (!options.gpu_ids.empty()) throw Error("--gpu-ids does not apply to a pool, whose engine hands out the GPUs");
+    if (!options.gpu_ids.empty()) throw Error("--gpu-ids does not apply to a pool, whose backend hands out the GPUs");
     pool::Settings settings = find_pool(options.pool, options.pool_file);
     settings.max = options.parallel;
     auto own = json::decode<PoolAgentSettings>(settings.agent);

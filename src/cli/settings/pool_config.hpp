@@ -19,6 +19,8 @@ BOOST_DESCRIBE_STRUCT(PoolAgentSettings, (), (agent, home, certificates, serves_
 
 /// The key `pools`. Throws Error.
 std::vector<pool::Settings> read_pools(ConfigSection& top);
+/// The keys that only a pool with that driver has. Throws Error.
+pool::KubernetesSettings read_kubernetes(ConfigSection& section);
 
 /// Its nodes may share this machine's disks, and then their jobs must see neither its state nor these files.
 void hide_from_jobs(pool::Settings& settings, const store::Home& home, const Strings& private_files);
