@@ -1,6 +1,7 @@
 #pragma once
 
-// One function for each command. Each returns the exit code, and throws Error for what ends in exit code 2.
+// One function for each command. Each throws Error for what ends in exit code 2. It returns any other exit code, or
+// nothing if that is always 0.
 
 #include <optional>
 #include <string>
@@ -24,7 +25,6 @@ struct ServerOptions {
     std::string url;
     std::string token_file;
     std::string ca_file;
-    Duration timeout = std::chrono::seconds(30);
     /// Used when there is no token file. When it is empty too, CIORCH_TOKEN is used.
     std::string token;
 };
@@ -40,7 +40,7 @@ struct EvalOptions {
     std::string context_file;
     std::string expression;
 };
-int eval(const EvalOptions& options);
+void eval(const EvalOptions& options);
 
 /// What `plan` and `run` share.
 struct Selection {
@@ -59,7 +59,7 @@ struct PlanOptions {
     bool json = false;
     bool mermaid = false;
 };
-int show_plan(const PlanOptions& options);
+void show_plan(const PlanOptions& options);
 
 /// `--pool`, `--config` and `--listen`.
 struct PoolChoice {
@@ -91,7 +91,7 @@ struct CheckOptions {
     bool writes = false;
     bool is_offline = false;
 };
-int check_repository(const CheckOptions& options);
+void check_repository(const CheckOptions& options);
 
 struct RunOptions {
     Selection selection;
@@ -124,10 +124,27 @@ struct HistoryOptions {
     std::string repository;
     ServerOptions server;
 };
-int runs(const HistoryOptions& options);
-int show(const HistoryOptions& options);
-int logs(const HistoryOptions& options);
-int artifacts(const HistoryOptions& options);
+void runs(const HistoryOptions& options);
+void show(const HistoryOptions& options);
+void logs(const HistoryOptions& options);
+void artifacts(const HistoryOptions& options);
+
+struct ExportOptions {
+    std::string run;
+    /// In place of its baselines.
+    std::string against;
+    /// Empty for that of `file`, or else for the terminal's.
+    std::string format;
+    std::string file;
+    std::string table;
+    /// The cell whose HTML report is wanted, in place of the results.
+    std::string page;
+    bool all = false;
+    ServerOptions server;
+};
+void export_results(const ExportOptions& options);
+/// Fails when a metric is worse or a failure is new.
+int compare(const ExportOptions& options);
 
 struct ShellOptions {
     std::string run;
@@ -143,15 +160,27 @@ struct GcOptions {
     coordinator::Retention retention;
     double environment_days = 30;
 };
-int gc(const GcOptions& options);
+void gc(const GcOptions& options);
 
-int bundle(const std::string& folder);
+struct BaseOptions {
+    /// As for `--base`, or what `base list` shows.
+    Strings names;
+    bool json = false;
+    bool all = false;
+    settings::Values settings;
+};
+
+void list_bases(const BaseOptions& options);
+void build_bases(const BaseOptions& options);
+void remove_bases(const BaseOptions& options);
+
+void bundle(const std::string& folder);
 
 struct DoctorOptions {
     settings::Values settings;
     bool json = false;
 };
-int doctor(const DoctorOptions& options);
+void doctor(const DoctorOptions& options);
 
 struct ControlOptions {
     std::string run;
@@ -162,8 +191,9 @@ struct ControlOptions {
     std::string job;
     ServerOptions server;
 };
-int cancel(const ControlOptions& options);
-int approve(const ControlOptions& options);
+void cancel(const ControlOptions& options);
+void approve(const ControlOptions& options);
+void accept_baseline(const ControlOptions& options);
 
 struct DispatchOptions {
     std::string repository;
@@ -200,7 +230,7 @@ struct ServeOptions {
     AgentFlags flags;
     bool has_agent_flags = false;
 };
-int serve(const ServeOptions& options);
+void serve(const ServeOptions& options);
 
 struct AgentOptions {
     ServerOptions server;
@@ -213,13 +243,13 @@ struct AgentOptions {
     /// The file with the settings of a server's built-in agent.
     std::string built_in;
 };
-int run_agent(const AgentOptions& given);
+void run_agent(const AgentOptions& given);
 
 struct BackupOptions {
     std::string file;
     ServerOptions server;
 };
-int backup(const BackupOptions& options);
-int restore(const BackupOptions& options);
+void backup(const BackupOptions& options);
+void restore(const std::string& file);
 
 }  // namespace ciorch::cli

@@ -6,21 +6,31 @@
 
 namespace ciorch::cli {
 
-CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& values, const std::string& form,
-                      const std::string& help) {
-    return command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+CLI::App& CommandLine::add(std::string_view path, const std::string& help, std::function<int()> action) {
+    const Strings names = split(path, ' ');
+    CLI::App* parent = names.size() == 1 ? &app : app.get_subcommand(names.front());
+    CLI::App* command = parent->add_subcommand(names.back(), help);
+    if (!action) return *command->require_subcommand(1);
+    return *command->callback([this, action = std::move(action)] {
+        if (!chosen) chosen = action;  // an inner command comes first
+    });
 }
 
-void add_run(CLI::App& command, std::string& run) {
-    command.add_option("RUN", run, "An id, or last")->required();
-}
-
-bool has_option_of(const CLI::App& command, const std::string& group, const Strings& arguments) {
+bool CommandLine::has_option_of(const CLI::App& command, const std::string& group) const {
     return std::ranges::any_of(arguments, [&](const std::string& argument) {
         const CLI::Option* option =
             argument.starts_with("--") ? command.get_option_no_throw(argument.substr(0, argument.find('='))) : nullptr;
         return option != nullptr && option->get_group() == group;
     });
+}
+
+CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& values, const std::string& form,
+                      const std::string& help) {
+    return add_value(command, name, values, form, help)->allow_extra_args(false);
+}
+
+void add_run(CLI::App& command, std::string& run) {
+    command.add_option("RUN", run, "An id, or last")->required();
 }
 
 CLI::Option* add_server(CLI::App& command, ServerOptions& server) {
@@ -33,8 +43,8 @@ CLI::Option* add_server(CLI::App& command, ServerOptions& server) {
     };
     CLI::Option* url =
         add("--server", server.url, "CIORCH_SERVER", "The server to ask, in place of this machine's state");
-    command.add_option("--token-file", server.token_file, "Holds the token for it; by default that is CIORCH_TOKEN")
-        ->type_name("FILE");
+    add_value(command, "--token-file", server.token_file, "FILE",
+              "Holds the token for it; by default that is CIORCH_TOKEN");
     add("--ca-file", server.ca_file, "CIORCH_CA_FILE", "Certificates to trust for it")->type_name("FILE");
     return url->type_name("URL");
 }

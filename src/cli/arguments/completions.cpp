@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "command_tree.hpp"
+#include "command_list.hpp"
 
 namespace ciorch::cli {
 namespace {
@@ -44,9 +44,9 @@ end
 complete -c ciorch -f
 )sh";
 
-std::string quoted_paths(const CommandTree& root, std::string_view separator) {
+std::string quoted_paths(const CommandList& commands, std::string_view separator) {
     Strings paths;
-    for (const CommandTree* command : root.all()) paths.push_back("'" + command->path + "'");
+    for (const Command& command : commands) paths.push_back("'" + command.path + "'");
     return join(paths, separator);
 }
 
@@ -56,7 +56,7 @@ std::string bash_files_for(const Argument& argument) {
     return argument.takes_file() ? "-f" : "";
 }
 
-std::string bash_case_of(const CommandTree& command) {
+std::string bash_case_of(const Command& command) {
     Strings options;
     std::string values;
     for (const Argument& option : command.options) {
@@ -66,7 +66,7 @@ std::string bash_case_of(const CommandTree& command) {
                                   join(option.choices(), " "), bash_files_for(option));
     }
     Strings words;
-    for (const CommandTree& inner : command.commands) words.push_back(inner.name());
+    for (const auto& [inner, help] : command.commands) words.push_back(inner);
     std::string files;
     for (const Argument& each : command.positionals) files = std::max(files, bash_files_for(each));
     std::string text = fmt::format("        '{}')\n            options='{}' words='{}' files='{}'\n", command.path,
@@ -103,7 +103,7 @@ std::string zsh_value_of(const Argument& argument) {
     return fmt::format(":{}:{}", zsh_escaped(argument.form), action);
 }
 
-Strings zsh_specifications_of(const CommandTree& command) {
+Strings zsh_specifications_of(const Command& command) {
     Strings all;
     for (const Argument& option : command.options) {
         for (const std::string& name : option.names) {
@@ -117,15 +117,14 @@ Strings zsh_specifications_of(const CommandTree& command) {
     return all;
 }
 
-std::string zsh_function_of(const CommandTree& command) {
+std::string zsh_function_of(const Command& command) {
     const std::string name = "_" + replace_all(command.path, " ", "_");
     std::string text =
         name + "() {\n    local context state state_descr line\n    local -A opt_args\n    _arguments -S";
     for (const std::string& each : zsh_specifications_of(command)) text += " \\\n        " + shell_quoted(each);
     if (command.commands.empty()) return text + "\n}\n\n";
     text += " && return\n    local -a commands=(\n";
-    for (const CommandTree& inner : command.commands)
-        text += "        " + shell_quoted(inner.name() + ":" + inner.help) + "\n";
+    for (const auto& [inner, help] : command.commands) text += "        " + shell_quoted(inner + ":" + help) + "\n";
     return text + fmt::format(R"sh(    )
     case $state in
         command) _describe command commands ;;
@@ -139,22 +138,22 @@ std::string zsh_function_of(const CommandTree& command) {
 
 }  // namespace
 
-std::string bash_completions(const CommandTree& root) {
+std::string bash_completions(const CommandList& commands) {
     std::string cases;
-    for (const CommandTree* command : root.all()) cases += bash_case_of(*command);
-    return replace_all(replace_all(bash_frame, "@PATHS@", quoted_paths(root, " | ")), "@COMMANDS@", cases);
+    for (const Command& command : commands) cases += bash_case_of(command);
+    return replace_all(replace_all(bash_frame, "@PATHS@", quoted_paths(commands, " | ")), "@COMMANDS@", cases);
 }
 
-std::string fish_completions(const CommandTree& root) {
-    std::string text = replace_all(fish_frame, "@PATHS@", quoted_paths(root, " "));
-    for (const CommandTree* command : root.all()) {
-        const std::string start = fmt::format("complete -c ciorch -n '__ciorch_is_at {}'", command->path);
-        for (const CommandTree& inner : command->commands)
-            text += fmt::format("{} -a {} -d {}\n", start, inner.name(), fish_quoted(inner.help));
-        for (const Argument& each : command->positionals) {
+std::string fish_completions(const CommandList& commands) {
+    std::string text = replace_all(fish_frame, "@PATHS@", quoted_paths(commands, " "));
+    for (const Command& command : commands) {
+        const std::string start = fmt::format("complete -c ciorch -n '__ciorch_is_at {}'", command.path);
+        for (const auto& [inner, help] : command.commands)
+            text += fmt::format("{} -a {} -d {}\n", start, inner, fish_quoted(help));
+        for (const Argument& each : command.positionals) {
             if (!fish_values_of(each).empty()) text += start + fish_values_of(each) + "\n";
         }
-        for (const Argument& option : command->options) {
+        for (const Argument& option : command.options) {
             text += start;
             for (const std::string& name : option.names)
                 text += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
@@ -165,9 +164,9 @@ std::string fish_completions(const CommandTree& root) {
     return text;
 }
 
-std::string zsh_completions(const CommandTree& root) {
+std::string zsh_completions(const CommandList& commands) {
     std::string text = "#compdef ciorch\n# Completions for zsh, from `ciorch completions zsh`.\n\n";
-    for (const CommandTree* command : root.all()) text += zsh_function_of(*command);
+    for (const Command& command : commands) text += zsh_function_of(command);
     return text + R"sh(if [[ $funcstack[1] == _ciorch ]]; then _ciorch "$@"; else compdef _ciorch ciorch; fi)sh" + "\n";
 }
 

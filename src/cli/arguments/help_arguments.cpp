@@ -2,7 +2,7 @@
 
 #include "../terminal/terminal.hpp"
 #include "arguments.hpp"
-#include "command_tree.hpp"
+#include "command_list.hpp"
 
 namespace ciorch::cli {
 namespace {
@@ -20,36 +20,38 @@ Argument argument_of(const CLI::Option& option) {
     return argument;
 }
 
-CommandTree tree_of(const CLI::App& app, const std::string& path) {
-    CommandTree tree{
-        .path = path, .help = app.get_description(), .needs_command = app.get_require_subcommand_min() > 0};
+void describe_commands(const CLI::App& app, const std::string& path, CommandList& all) {
+    Command& command = all.emplace_back(
+        Command{.path = path, .help = app.get_description(), .needs_command = app.get_require_subcommand_min() > 0});
     for (const CLI::Option* option : app.get_options()) {
         const bool is_hidden = option->get_group().empty();
-        if (!is_hidden) (option->nonpositional() ? tree.options : tree.positionals).push_back(argument_of(*option));
+        if (!is_hidden)
+            (option->nonpositional() ? command.options : command.positionals).push_back(argument_of(*option));
     }
-    for (const CLI::App* command : app.get_subcommands({}))
-        tree.commands.push_back(tree_of(*command, path + " " + command->get_name()));
-    return tree;
+    for (const CLI::App* inner : app.get_subcommands({}))
+        command.commands.emplace_back(inner->get_name(), inner->get_description());
+    for (const CLI::App* inner : app.get_subcommands({}))
+        describe_commands(*inner, path + " " + inner->get_name(), all);
 }
 
 }  // namespace
 
-void add_help_commands(CLI::App& app, Chosen& chosen) {
-    using Writer = std::function<std::string(const CommandTree&)>;
-    const auto add = [&](CLI::App& parent, const std::string& name, const std::string& help, const Writer& write) {
-        parent.add_subcommand(name, help)->callback([&app, &chosen, write] {
-            chosen = [&app, write] {
-                print(write(tree_of(app, app.get_name())));
-                return exit_code::success;
-            };
+void add_help_commands(CommandLine& line) {
+    const auto add = [&line](const char* path, const char* help,
+                             const std::function<std::string(const CommandList&)>& write) {
+        line.add(path, help, [&line, write] {
+            CommandList all;
+            describe_commands(line.app, line.app.get_name(), all);
+            print(write(all));
+            return exit_code::success;
         });
     };
-    add(app, "manual", "Print the man page, for 'man -l -'",
-        [&app](const CommandTree& root) { return manual_page(root, app.version()); });
-    CLI::App& shells = *app.add_subcommand("completions", "Print the completions for a shell")->require_subcommand(1);
-    add(shells, "bash", "For bash", bash_completions);
-    add(shells, "fish", "For fish", fish_completions);
-    add(shells, "zsh", "For zsh", zsh_completions);
+    add("manual", "Print the man page, for 'man -l -'",
+        [&line](const CommandList& all) { return manual_page(all, line.app.version()); });
+    line.add("completions", "Print the completions for a shell");
+    add("completions bash", "For bash", bash_completions);
+    add("completions fish", "For fish", fish_completions);
+    add("completions zsh", "For zsh", zsh_completions);
 }
 
 }  // namespace ciorch::cli

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "command_tree.hpp"
+#include "command_list.hpp"
 
 namespace ciorch::cli {
 namespace {
@@ -92,7 +92,7 @@ std::string entry_of(const Argument& argument) {
     return text;
 }
 
-std::string synopsis_of(const CommandTree& command) {
+std::string synopsis_of(const Command& command) {
     std::string text = in_font('B', command.path);
     if (!command.commands.empty()) text += command.needs_command ? " \\fICOMMAND\\fR" : " [\\fICOMMAND\\fR]";
     for (const Argument& each : command.positionals) {
@@ -107,13 +107,13 @@ std::string synopsis_of(const CommandTree& command) {
 
 }  // namespace
 
-std::string manual_page(const CommandTree& root, std::string_view version) {
+std::string manual_page(const CommandList& commands, std::string_view version) {
     std::string page = fmt::format(".TH CIORCH 1 \"\" \"{}\" \"User Commands\"\n{}", version, introduction);
-    for (const CommandTree* command : root.all()) {
-        if (command == &root) continue;
-        page += fmt::format(".SS {}\n{}\n.PP\n{}.\n", command->path, synopsis_of(*command), roff_text(command->help));
-        for (const Argument& each : command->positionals) page += entry_of(each);
-        for (const Argument& each : command->options) {
+    for (const Command& command : commands) {
+        if (&command == &commands.front()) continue;
+        page += fmt::format(".SS {}\n{}\n.PP\n{}.\n", command.path, synopsis_of(command), roff_text(command.help));
+        for (const Argument& each : command.positionals) page += entry_of(each);
+        for (const Argument& each : command.options) {
             if (!contains(each.names, "--help")) page += entry_of(each);
         }
     }

@@ -1,7 +1,5 @@
 #include "assessment.hpp"
 
-#include <algorithm>
-
 #include "ciorch/base/json_codec.hpp"
 
 #include "../terminal/terminal.hpp"

@@ -121,15 +121,13 @@ private:
         for (const auto& [name, value] : mapping.source.members()) add_hosts(known_text(value));
     }
 
-    static void add(Needed& needed, const std::string& name, bool is_certain) { needed[name] |= is_certain; }
-
     void add_program(const std::string& name, bool is_certain) {
         const bool is_plain = std::ranges::all_of(name, [](char c) {
             return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("+-._").contains(c);
         });
         if (!name.empty() && std::isalnum(static_cast<unsigned char>(name[0])) != 0 && is_plain &&
             !installed_.contains(name))
-            add(needs_.programs, name, is_certain && (!may_have_installed_ || name == "sudo"));
+            needs_.programs[name] |= is_certain && (!may_have_installed_ || name == "sudo");
     }
 
     void add_command(const ShellCommand& command, bool is_certain) {
@@ -168,8 +166,8 @@ private:
     void add_action(const workflow::Step& step, bool is_certain) {
         const auto uses = workflow::Uses::parse(step.uses);
         if (!uses) return;
-        add(needs_.actions, step.uses,
-            is_certain && (uses->kind != workflow::Uses::Kind::local || !may_have_added_files_));
+        needs_.actions[step.uses] |=
+            is_certain && (uses->kind != workflow::Uses::Kind::local || !may_have_added_files_);
         for (const std::string& program : programs_of_action(*uses)) installed_.insert(program);
         may_have_installed_ = may_have_installed_ || !installs_nothing(*uses);
 

@@ -1,7 +1,7 @@
 #include "administration.hpp"
 
 #include "ciorch/base/json_codec.hpp"
-#include "ciorch/net/http.hpp"
+#include "ciorch/net/address.hpp"
 #include "ciorch/os/platform.hpp"
 
 #include "../history/api_client.hpp"
@@ -48,28 +48,15 @@ std::string read_value(const std::string& file) {
 }
 
 Json settings_to_json(const AdminOptions& options) {
-    const RepositorySettings& given = options.settings;
-    Json json = Json::object();
-    for (const auto& [name, text] : {std::pair{"url", &given.url},
-                                     {"forge", &given.forge},
-                                     {"server_url", &given.server_url},
-                                     {"api_url", &given.api_url},
-                                     {"poll", &given.poll},
-                                     {"ca_file", &given.ca_file}}) {
-        if (!*text) continue;
-        const bool is_local_path =
-            options.server.url.empty() && (text == &given.url || text == &given.ca_file) && os::exists(**text);
-        json[name] = is_local_path ? std::filesystem::canonical(**text).native() : **text;
+    Json json = options.settings;
+    for (const char* name : {"url", "ca_file"}) {
+        if (const std::string path = json::text(json, name); options.server.url.empty() && os::exists(path))
+            json[name] = std::filesystem::canonical(path).native();
     }
-    for (const auto& [name, file] : {std::pair{"webhook_secret", &given.webhook_secret_file},
-                                     {"token", &given.token_file},
-                                     {"ssh_key", &given.ssh_key_file},
-                                     {"known_hosts", &given.known_hosts_file}}) {
-        if (*file) json[name] = (*file)->empty() ? "" : std::string(trim(read_value(**file)));
+    for (const char* name : {"webhook_secret", "token", "ssh_key", "known_hosts"}) {
+        if (const std::string file = json::text(json, name); !file.empty())
+            json[name] = std::string(trim(read_value(file)));
     }
-    if (given.is_public) json["public"] = *given.is_public;
-    if (given.pull_request_target) json["pull_request_target"] = *given.pull_request_target;
-    if (given.tree_secrets) json["tree_secrets"] = *given.tree_secrets;
     return json;
 }
 
@@ -127,9 +114,8 @@ int repo_list(const AdminOptions& options) {
 }
 
 int repo_remove(const AdminOptions& options) {
-    ServerOptions slow_server = options.server;
-    slow_server.timeout = std::chrono::minutes(10);  // it lets a fetch end first
-    ApiClient(slow_server).call("DELETE", repository_target(options.repository));
+    // The server lets a fetch end first.
+    ApiClient(options.server, std::chrono::minutes(10)).call("DELETE", repository_target(options.repository));
     return say(fmt::format("Removed {}, with its secrets. Its runs stay in the history.", options.repository));
 }
 
@@ -169,13 +155,10 @@ int value_set(const AdminOptions& options) {
 }
 
 int value_list(const AdminOptions& options) {
-    Strings members{"name", "environment", "updated_at"};
-    members.emplace_back(options.sort == "variable" ? "value" : "dependabot");
+    const Strings members{"name", "environment", "updated_at", options.sort == "variable" ? "value" : "dependabot"};
+    const std::string plural = options.sort + "s";
     return print_list(
-        options,
-        ApiClient(options.server)
-            .get(fmt::format("{}/{}s", repository_target(options.repository), options.sort))[options.sort + "s"],
-        members);
+        options, ApiClient(options.server).get(repository_target(options.repository) + "/" + plural)[plural], members);
 }
 
 int value_remove(const AdminOptions& options) {

@@ -2,32 +2,19 @@
 
 // The commands that are one call of the API each. They are as in commands.hpp.
 
+#include "ciorch/base/json.hpp"
+
 #include "../commands.hpp"
 
 namespace ciorch::cli {
-
-struct RepositorySettings {
-    std::optional<std::string> url;
-    std::optional<std::string> forge;
-    std::optional<std::string> server_url;
-    std::optional<std::string> api_url;
-    std::optional<std::string> poll;
-    /// An empty name removes what was set.
-    std::optional<std::string> webhook_secret_file;
-    std::optional<std::string> token_file;
-    std::optional<std::string> ssh_key_file;
-    std::optional<std::string> known_hosts_file;
-    std::optional<std::string> ca_file;
-    std::optional<bool> is_public;
-    std::optional<bool> pull_request_target;
-    std::optional<bool> tree_secrets;
-};
 
 struct AdminOptions {
     ServerOptions server;
     bool json = false;
     std::string repository;
-    RepositorySettings settings;
+    /// The given members of a repository, as the API has them. In place of a secret is the name of its file, or an
+    /// empty text that removes it.
+    Json settings = Json::object();
     std::size_t limit = 20;
     /// `secret` or `variable`
     std::string sort;

@@ -1,12 +1,8 @@
-#include "ciorch/agent/fleet_agent.hpp"
-#include "ciorch/base/json_codec.hpp"
+#include "ciorch/net/client.hpp"
 #include "ciorch/os/platform.hpp"
-#include "ciorch/os/thread_pool.hpp"
 #include "ciorch/store/record_file.hpp"
 
-#include "../history/api_client.hpp"
 #include "../machine/agent_setup.hpp"
-#include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
 namespace {
@@ -34,34 +30,24 @@ AgentConfig configure(const AgentOptions& options, const store::Home& home) {
 
 }  // namespace
 
-int run_agent(const AgentOptions& given) {
+void run_agent(const AgentOptions& given) {
     AgentOptions options = given;
     if (options.only_checks) {
         read_agent_config(options.config_file);
-        return exit_code::success;
+        return;
     }
     // No job inherits the token, or finds it in this process's list of variables.
     options.server.token = os::take_environment_variable("CIORCH_TOKEN").value_or("");
-    if (const std::string pooled = os::environment_variable("CIORCH_POOL_AGENT"); !pooled.empty())
-        return run_pool_agent(options, pooled);
+    if (const std::string pooled = os::environment_variable("CIORCH_POOL_AGENT"); !pooled.empty()) {
+        run_pool_agent(options, pooled);
+        return;
+    }
     const store::Home home = store::Home::locate();
     const AgentConfig config = configure(options, home);
     start_log(config.log, options.flags.log);
     const net::Client checked({config.server.url, config.server.ca_file});
-    environment::HostSettings host = prepare_agent_host(home, config.agent);
-    host.name = config.agent.name;
-    agent::Launcher launcher(host, {home.state, home.cache, config.server.url, config.server.ca_file});
-
-    agent::FleetOptions fleet{.server = client_options(config.server),
-                              .hello = {.name = config.agent.name,
-                                        .machine = json::encode(describe_offer(config.agent, host)),
-                                        .runs_once = options.once,
-                                        .version = options.version},
-                              .buffer_folder = home.received()};
-    os::ThreadPool background(1);
-    const os::RecurringTask cleaner(background, [&] { return remove_idle_files(home, config.agent.keep_days); });
-    agent::work_for_server(launcher, std::move(fleet));
-    return exit_code::success;
+    join_fleet(home, prepare_agent_host(home, config.agent), config.agent, config.server,
+               {.hello = {.runs_once = options.once, .version = options.version}});
 }
 
 }  // namespace ciorch::cli

@@ -7,7 +7,7 @@
 
 namespace ciorch::cli {
 
-int artifacts(const HistoryOptions& options) {
+void artifacts(const HistoryOptions& options) {
     const auto history = open_history(options.server);
     const store::RunId run = history->look_up(options.run).id;
     Json list = Json::array();
@@ -25,7 +25,6 @@ int artifacts(const HistoryOptions& options) {
             {{artifact.name, format_size(artifact.size), expiry.substr(0, expiry.find('T')), artifact.cell}});
     }
     print(options.json ? json_text(list) : format_table(rows));
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

@@ -7,7 +7,7 @@
 
 namespace ciorch::cli {
 
-int backup(const BackupOptions& options) {
+void backup(const BackupOptions& options) {
     const Path path = std::filesystem::absolute(options.file);
     if (os::exists(path)) throw Error("{} exists already", options.file);
     if (!os::is_folder(path.parent_path())) throw Error("there is no folder {}", path.parent_path().string());
@@ -19,11 +19,10 @@ int backup(const BackupOptions& options) {
             throw Error("{} holds nothing to back up; is CIORCH_HOME right?", home.state.string());
         server::write_backup(home, server::KeyInBackup::included, file.get());
     } else {
-        ServerOptions slow_server = options.server;
-        slow_server.timeout = std::chrono::hours(6);  // it packs all before it answers
-        ApiClient(slow_server).send({.target = "/backup", .consume = [&](std::string_view piece) {
-                                         os::write_all(file.get(), piece, options.file);
-                                     }});
+        // The server packs all before it answers.
+        ApiClient(options.server, std::chrono::hours(6))
+            .send({.target = "/backup",
+                   .consume = [&](std::string_view piece) { os::write_all(file.get(), piece, options.file); }});
         server::verify_checksum(file.get());
     }
     os::flush_to_disk(file.get(), options.file);
@@ -31,21 +30,18 @@ int backup(const BackupOptions& options) {
     print(fmt::format("Wrote {} ({}). {}\n", options.file, format_size(os::size_of(file.get())),
                       is_local ? "It holds the secret key, unless that is kept outside the state."
                                : "It does not hold the secret key; keep a copy of that."));
-    return exit_code::success;
 }
 
-int restore(const BackupOptions& options) {
+void restore(const std::string& file) {
     const store::Home home = store::Home::locate();
-    const server::Restored restored =
-        server::restore_backup(home, value_or_throw(os::open_to_read(options.file)).get());
-    print(fmt::format("Restored {} to {}.\n", options.file, home.state.string()));
+    const server::Restored restored = server::restore_backup(home, value_or_throw(os::open_to_read(file)).get());
+    print(fmt::format("Restored {} to {}.\n", file, home.state.string()));
     if (!restored.is_verified)
         print_warning(
             "this backup is from ciorch 0.1.0 and has no checksum, so damage to its logs or sources would not show");
     if (restored.lacks_key)
         print(fmt::format("It did not hold the secret key. Put that at {}, or where secret-key-file says.\n",
                           home.secret_key().string()));
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

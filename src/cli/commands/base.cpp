@@ -1,10 +1,9 @@
-#include "base.hpp"
-
 #include <algorithm>
 
 #include "ciorch/environment/bases.hpp"
 #include "ciorch/environment/limits.hpp"
 
+#include "../commands.hpp"
 #include "../machine/machine.hpp"
 #include "../terminal/terminal.hpp"
 
@@ -43,7 +42,7 @@ void build_first_of(const std::vector<BaseSource>& sources, const environment::H
 
 }  // namespace
 
-int list_bases(const BaseOptions& options) {
+void list_bases(const BaseOptions& options) {
     const environment::HostSettings settings = settings_for_bases(options);
     expr::Array entries;
     std::vector<TableRow> rows{{{"NAME", "SYSTEM", "SIZE", "SUDO", "BUILT", "ADDED"}, Colour::plain}};
@@ -59,28 +58,23 @@ int list_bases(const BaseOptions& options) {
         rows.push_back({{base.name, base.distribution, format_size(size), base.has_all_ids ? "real" : "pretended",
                          format_timestamp(base.built_at), list_choices(base.added)}});
     }
-    if (options.json) {
-        print(json_text(expr::Value(entries).json()));
-    } else {
-        print(
-            entries.empty()
-                ? "There is no base yet. The first job for ubuntu-latest builds one, and so does 'ciorch base build'.\n"
-                : format_table(rows));
-    }
-    return exit_code::success;
+    const std::string text =
+        entries.empty()
+            ? "There is no base yet. The first job for ubuntu-latest builds one, and so does 'ciorch base build'.\n"
+            : format_table(rows);
+    print(options.json ? json_text(expr::Value(entries).json()) : text);
 }
 
-int build_bases(const BaseOptions& options) {
+void build_bases(const BaseOptions& options) {
     const environment::HostSettings settings = settings_for_bases(options);
     for (const auto& name : options.names) build_first_of({source_named(name)}, settings);
-    if (!options.names.empty()) return exit_code::success;
+    if (!options.names.empty()) return;
     if (settings.options.base == "host")
         throw Error("the setting 'base' is host, so no job has one; name the base to build");
     build_first_of(environment::base_sources(settings, "ubuntu-latest"), settings);
-    return exit_code::success;
 }
 
-int remove_bases(const BaseOptions& options) {
+void remove_bases(const BaseOptions& options) {
     if (options.names.empty() == !options.all) throw Error("name the bases to remove, or give --all");
     const environment::HostSettings settings = settings_for_bases(options);
     std::vector<Base> bases = BaseStore(settings).list();
@@ -98,7 +92,6 @@ int remove_bases(const BaseOptions& options) {
     }
     // With what is unfinished, and what is remembered of failures.
     BaseStore(settings).remove_idle(0);
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

@@ -7,10 +7,9 @@
 
 namespace ciorch::cli {
 
-int bundle(const std::string& folder) {
+void bundle(const std::string& folder) {
     net::load_libcurl();  // a bundle holds the libraries that are loaded, and its agent needs these
     print(os::Bundle::write(folder).launcher().string() + "\n");
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

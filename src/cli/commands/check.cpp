@@ -110,7 +110,7 @@ bool save_skipped_platforms(const Path& root, const Strings& globs) {
 
 }  // namespace
 
-int check_repository(const CheckOptions& options) {
+void check_repository(const CheckOptions& options) {
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
     settings::Values values = resolve_settings(options.selection, options.execution.settings);
     const auto read_workflows = [&] {
@@ -145,7 +145,6 @@ int check_repository(const CheckOptions& options) {
     } else {
         print(assessment_text(workflows) + advice);
     }
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

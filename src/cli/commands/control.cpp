@@ -1,7 +1,7 @@
 // The commands that act on a run of another process.
 
 #include "ciorch/coordinator/run_notes.hpp"
-#include "ciorch/net/http.hpp"
+#include "ciorch/net/address.hpp"
 #include "ciorch/os/platform.hpp"
 
 #include "../history/api_client.hpp"
@@ -12,7 +12,7 @@
 
 namespace ciorch::cli {
 
-int cancel(const ControlOptions& options) {
+void cancel(const ControlOptions& options) {
     const store::RunRecord run = open_history(options.server)->look_up(options.run);
     if (run.status == Status::completed) throw Error("run {} has ended already", run.id);
     if (options.server.url.empty() && !run.provenance.is_served()) {
@@ -22,10 +22,9 @@ int cancel(const ControlOptions& options) {
         ApiClient(options.server).call("POST", fmt::format("/runs/{}/cancel", run.id), Json{{"force", options.force}});
     }
     print(fmt::format("Cancelling run {}.\n", run.id));
-    return exit_code::success;
 }
 
-int approve(const ControlOptions& options) {
+void approve(const ControlOptions& options) {
     Json name = Json::object();
     for (const auto& [member, text] :
          {std::pair{"commit", options.commit}, {"environment", options.environment}, {"job", options.job}}) {
@@ -34,17 +33,15 @@ int approve(const ControlOptions& options) {
     const Json run =
         ApiClient(options.server).call("POST", fmt::format("/runs/{}/approve", net::percent_encode(options.run)), name);
     print(fmt::format("Approved run {}.\n", json::text(run, "id")));
-    return exit_code::success;
 }
 
 int dispatch(const DispatchOptions& options) {
     const Json request{{"workflow", options.workflow},
                        {"ref", options.ref},
                        {"inputs", Json(parse_assignments(options.inputs, "--input"))}};
-    ServerOptions slow_server = options.server;
-    slow_server.timeout = std::chrono::minutes(10);  // it fetches first
-    const Json delivery =
-        ApiClient(slow_server).call("POST", repository_target(options.repository) + "/dispatches", request);
+    // The server fetches first.
+    const Json delivery = ApiClient(options.server, std::chrono::minutes(10))
+                              .call("POST", repository_target(options.repository) + "/dispatches", request);
     if (json::member(delivery, "workflows").empty())
         throw Error("delivery {} waits behind earlier ones, and starts its run later; see 'ciorch repo deliveries'",
                     json::text(delivery, "id"));

@@ -132,7 +132,7 @@ Finding examine_memory(const schedule::Machine& machine) {
 
 }  // namespace
 
-int doctor(const DoctorOptions& options) {
+void doctor(const DoctorOptions& options) {
     const store::Home home = store::Home::locate();
     home.create();
     os::make_folders(home.work());
@@ -161,7 +161,6 @@ int doctor(const DoctorOptions& options) {
                              replace_all(detail, "\n", "\n" + std::string(17, ' ')));
     }
     print(options.json ? json_text(expr::Value(entries).json()) : table);
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

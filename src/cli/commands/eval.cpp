@@ -8,7 +8,7 @@
 
 namespace ciorch::cli {
 
-int eval(const EvalOptions& options) {
+void eval(const EvalOptions& options) {
     std::string_view text = trim(options.expression);
     if (text.starts_with("${{") && text.ends_with("}}")) text = text.substr(3, text.size() - 5);
     const expr::Expression expression = value_or_throw(expr::Expression::parse(text));
@@ -30,7 +30,6 @@ int eval(const EvalOptions& options) {
                     scope.contexts.empty() ? "; give it with --context" : suggest(name, scope.contexts.keys()));
     }
     print(json_text(expression.evaluate(scope).json()));
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

@@ -21,7 +21,7 @@ store::ExpiryClock read_expiry_clock(const store::Home& home) {
 
 }  // namespace
 
-int gc(const GcOptions& options) {
+void gc(const GcOptions& options) {
     const store::Home home = store::Home::locate();
     home.create();
     const environment::Folders folders = folders_of(home);
@@ -54,7 +54,6 @@ int gc(const GcOptions& options) {
         print(fmt::format(
             "From {} to {}, ciorch was not used or the clock jumped. That time adds to no age for a week.\n",
             format_timestamp(jump.from), format_timestamp(jump.to)));
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

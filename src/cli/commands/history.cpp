@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <limits>
 
 #include "ciorch/server/daemon.hpp"
@@ -35,7 +34,7 @@ std::string brief_caveats(const store::RunRecord& run) {
 
 }  // namespace
 
-int runs(const HistoryOptions& options) {
+void runs(const HistoryOptions& options) {
     constexpr std::size_t one_screen = 20;
     const std::size_t limit =
         options.limit.value_or(options.json ? std::numeric_limits<std::size_t>::max() : one_screen);
@@ -54,10 +53,9 @@ int runs(const HistoryOptions& options) {
                         caveats.empty() ? colour_of(run.conclusion) : Colour::yellow});
     }
     print(options.json ? json_text(list) : format_table(rows));
-    return exit_code::success;
 }
 
-int show(const HistoryOptions& options) {
+void show(const HistoryOptions& options) {
     auto history = open_history(options.server);
     const store::RunRecord found = history->look_up(options.run);
     // Only the daemon knows what its jobs wait for.
@@ -66,7 +64,7 @@ int show(const HistoryOptions& options) {
         history = served_history({});
     if (options.json) {
         print(json_text(history->json(found.id)));
-        return exit_code::success;
+        return;
     }
     const RunState state = history->read(std::to_string(found.id));
     const store::RunRecord& run = state.run;
@@ -80,7 +78,6 @@ int show(const HistoryOptions& options) {
         format_table(facts) + "\n" +
         summarise(run, {state.cells.begin(), state.cells.end()}, results, options.all ? Detail::full : Detail::usual) +
         describe_unplanned(state));
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

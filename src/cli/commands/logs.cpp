@@ -19,7 +19,7 @@ std::string prefix_of(const store::CellRecord& cell, const std::string& job) {
 
 }  // namespace
 
-int logs(const HistoryOptions& options) {
+void logs(const HistoryOptions& options) {
     const auto history = open_history(options.server);
     RunState state = history->read(options.run);
     LogPrinter printer;
@@ -47,7 +47,6 @@ int logs(const HistoryOptions& options) {
         std::this_thread::sleep_for(follow_interval);
     }
     printer.finish();
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

@@ -115,7 +115,7 @@ bool has_error(const Choice& choice) {
 
 }  // namespace
 
-int show_plan(const PlanOptions& options) {
+void show_plan(const PlanOptions& options) {
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
     const settings::Values values = resolve_settings(options.selection, options.settings);
     const LocalEvent event(tree, options.selection, values.github_url);
@@ -133,7 +133,6 @@ int show_plan(const PlanOptions& options) {
     }
     if (options.json) print(has_no_entry ? "]\n}\n" : "\n  ]\n}\n");
     if (std::ranges::any_of(choices, has_error)) throw Error("some jobs cannot be planned, and would fail");
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

@@ -1,5 +1,3 @@
-#include "results.hpp"
-
 #include <algorithm>
 
 #include "ciorch/base/json_codec.hpp"
@@ -103,7 +101,7 @@ bool has_regression(const report::Results& results) {
 
 }  // namespace
 
-int export_results(const ExportOptions& options) {
+void export_results(const ExportOptions& options) {
     if (options.page.empty()) {
         const std::string format = format_for(options);
         report::Results results = read_results(options);
@@ -111,7 +109,6 @@ int export_results(const ExportOptions& options) {
     } else {
         write_page(options);
     }
-    return exit_code::success;
 }
 
 int compare(const ExportOptions& options) {
@@ -127,7 +124,7 @@ int compare(const ExportOptions& options) {
     return is_worse ? exit_code::failure : exit_code::success;
 }
 
-int accept_baseline(const ControlOptions& options) {
+void accept_baseline(const ControlOptions& options) {
     store::RunRecord run = open_history(options.server)->look_up(options.run);
     if (options.server.url.empty()) {
         coordinator::accept_baseline(*store::open_run_store(store::Home::locate()), run, os::user_name());
@@ -136,7 +133,6 @@ int accept_baseline(const ControlOptions& options) {
     }
     print(fmt::format("Run {} is now the baseline for what is compared with {} on {}.\n", run.id, printable(run.path),
                       printable(run.ref)));
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

@@ -3,7 +3,6 @@
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/git/transfer.hpp"
-#include "ciorch/net/http.hpp"
 #include "ciorch/settings/files.hpp"
 
 #include "../history/api_client.hpp"
@@ -12,7 +11,6 @@
 #include "../running/execution.hpp"
 #include "../running/run_checks.hpp"
 #include "../settings/run_settings.hpp"
-#include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
 
@@ -32,9 +30,8 @@ int run_on_server(const RunOptions& options) {
     check_options_against(choices, options);
     if (choices.empty()) return exit_code::success;
 
-    ServerOptions slow_server = options.server;
-    slow_server.timeout = std::chrono::minutes(10);  // it checks all objects before it answers
-    ApiClient api(slow_server);
+    // The server checks all objects before it answers.
+    ApiClient api(options.server, std::chrono::minutes(10));
     const std::string target =
         repository_target(options.repository.empty() ? tree.repository_name()
                                                      : choose_repository(options.repository).name) +
@@ -63,9 +60,8 @@ int run_on_server(const RunOptions& options) {
                   {"env", json::encode(given.request.env)},
                   {"secret_env", json::encode(given.passed_env)},
                   {"secrets", json::encode(given.secrets)},
+                  {"skip_platforms", json::encode(values.skip_platforms)},
                   {"debug", given.request.debug}};
-        // Only when there are any, since a server of ciorch 0.1.0 refuses them.
-        if (!values.skip_platforms.empty()) head["skip_platforms"] = json::encode(values.skip_platforms);
         if (const auto file = repository_file_for(options.selection)) head["settings"] = decode_text_file(file->text);
         const os::Fd body = os::make_unnamed_file(scratch.path());
         os::write_all(body.get(), json::dump(head) + "\n", "the working tree");

@@ -32,10 +32,10 @@ ServerConfig configure_server(const ServeOptions& options, const store::Home& ho
 
 }  // namespace
 
-int serve(const ServeOptions& options) {
+void serve(const ServeOptions& options) {
     if (options.only_checks) {
         read_server_config(options.config_file);
-        return exit_code::success;
+        return;
     }
     const store::Home home = store::Home::locate();
     const ServerConfig config = configure_server(options, home);
@@ -68,7 +68,6 @@ int serve(const ServeOptions& options) {
         std::this_thread::sleep_for(10s);
         std::_Exit(exit_code::success);
     }).detach();
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

@@ -56,13 +56,13 @@ std::string repository_target(const std::string& repository) {
     return fmt::format("/repos/{}/{}", net::percent_encode(words[0]), net::percent_encode(words[1]));
 }
 
-ApiClient::ApiClient(const ServerOptions& options) {
+ApiClient::ApiClient(const ServerOptions& options, Duration timeout) {
     const bool is_remote = !options.url.empty();
     const store::Home home = store::Home::locate();
-    if (!is_remote && !await_local_server(home, options.timeout)) return;
+    if (!is_remote && !await_local_server(home, timeout)) return;
     net::ClientOptions client =
         is_remote ? client_options(options) : net::ClientOptions{"unix:" + home.socket().native()};
-    client.timeout = options.timeout;
+    client.timeout = timeout;
     client_ = std::make_unique<net::Client>(std::move(client));
 }
 

@@ -2,7 +2,6 @@
 
 #include "ciorch/base/json.hpp"
 #include "ciorch/net/client.hpp"
-#include "ciorch/store/home.hpp"
 
 #include "../commands.hpp"
 
@@ -12,7 +11,7 @@ namespace ciorch::cli {
 /// running. All of it throws Error, with the server's message for a refusal.
 class ApiClient {
 public:
-    explicit ApiClient(const ServerOptions& options);
+    explicit ApiClient(const ServerOptions& options, Duration timeout = std::chrono::seconds(30));
 
     /// Targets are behind /api/v1.
     net::Answer send(net::Call call);

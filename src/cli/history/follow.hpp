@@ -1,7 +1,5 @@
 #pragma once
 
-#include "ciorch/base/json.hpp"
-
 #include "../commands.hpp"
 
 namespace ciorch::cli {

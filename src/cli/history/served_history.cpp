@@ -1,5 +1,5 @@
 #include "ciorch/base/json_codec.hpp"
-#include "ciorch/net/http.hpp"
+#include "ciorch/net/address.hpp"
 #include "ciorch/store/run_json.hpp"
 
 #include "api_client.hpp"

@@ -3,13 +3,17 @@
 #include <algorithm>
 
 #include "ciorch/agent/server_storage.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/bases.hpp"
 #include "ciorch/environment/clean_up.hpp"
 #include "ciorch/os/platform.hpp"
+#include "ciorch/os/thread_pool.hpp"
 
+#include "../history/api_client.hpp"
 #include "machine.hpp"
 
 namespace ciorch::cli {
+namespace {
 
 schedule::Machine describe_offer(const AgentSettings& settings, const environment::HostSettings& host) {
     schedule::Machine machine = describe_machine(settings.machine, true);
@@ -22,6 +26,7 @@ schedule::Machine describe_offer(const AgentSettings& settings, const environmen
     return machine;
 }
 
+/// Returns when to do so again.
 Duration remove_idle_files(const store::Home& home, double days) {
     // A job may use its source for as long as GitHub lets one run.
     constexpr double longest_job_days = 6;
@@ -33,6 +38,8 @@ Duration remove_idle_files(const store::Home& home, double days) {
     }
     return std::chrono::hours(6);
 }
+
+}  // namespace
 
 void complete_agent_settings(AgentSettings& settings, const AgentFlags& flags, const Strings& private_files) {
     if (!flags.name.empty()) settings.name = flags.name;
@@ -58,6 +65,18 @@ environment::HostSettings prepare_agent_host(const store::Home& home, const Agen
     // Not with the other idle files, since it takes a process with one thread.
     environment::BaseStore(host).remove_idle(timestamp_now() - from_minutes(settings.keep_days * 24 * 60).count());
     return host;
+}
+
+void join_fleet(const store::Home& home, environment::HostSettings host, const AgentSettings& settings,
+                const ServerOptions& server, agent::FleetOptions fleet) {
+    host.name = fleet.hello.name = settings.name;
+    agent::Launcher launcher(host, {home.state, home.cache, server.url, server.ca_file});
+    fleet.server = client_options(server);
+    fleet.hello.machine = json::encode(describe_offer(settings, host));
+    fleet.buffer_folder = home.received();
+    os::ThreadPool background(1);
+    const os::RecurringTask cleaner(background, [&] { return remove_idle_files(home, settings.keep_days); });
+    agent::work_for_server(launcher, std::move(fleet));
 }
 
 }  // namespace ciorch::cli

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ciorch/agent/fleet_agent.hpp"
 #include "ciorch/environment/settings.hpp"
-#include "ciorch/schedule/machine.hpp"
 
 #include "../settings/config.hpp"
 
@@ -14,11 +14,12 @@ void complete_agent_settings(AgentSettings& settings, const AgentFlags& flags, c
 /// As prepare_host(), but it never asks.
 environment::HostSettings prepare_agent_host(const store::Home& home, const AgentSettings& settings);
 
-schedule::Machine describe_offer(const AgentSettings& settings, const environment::HostSettings& host);
-/// Returns when to do so again.
-Duration remove_idle_files(const store::Home& home, double days);
+/// Runs the server's jobs until the agent ends, and removes idle files meanwhile. It fills in those members of `fleet`
+/// that the other arguments tell.
+void join_fleet(const store::Home& home, environment::HostSettings host, const AgentSettings& settings,
+                const ServerOptions& server, agent::FleetOptions fleet);
 
 /// `description` is what CIORCH_POOL_AGENT holds.
-int run_pool_agent(const AgentOptions& options, const std::string& description);
+void run_pool_agent(const AgentOptions& options, const std::string& description);
 
 }  // namespace ciorch::cli

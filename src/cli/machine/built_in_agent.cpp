@@ -5,7 +5,6 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/log.hpp"
-#include "ciorch/os/file_parts.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/shared_library.hpp"
 #include "ciorch/store/record_file.hpp"

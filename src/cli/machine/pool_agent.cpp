@@ -1,17 +1,12 @@
 // `ciorch agent` when a pool has started it.
-#include "ciorch/agent/fleet_agent.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/environment/pod.hpp"
 #include "ciorch/os/bundle.hpp"
 #include "ciorch/os/platform.hpp"
-#include "ciorch/os/thread_pool.hpp"
 
-#include "../history/api_client.hpp"
 #include "../settings/pool_config.hpp"
-#include "../terminal/terminal.hpp"
 #include "agent_setup.hpp"
-#include "machine.hpp"
 #include "scratch_folder.hpp"
 
 namespace ciorch::cli {
@@ -30,7 +25,7 @@ store::Home node_home(const PoolAgentSettings& settings) {
     return home;
 }
 
-/// The engine's word counts, also for devices that NVML does not know.
+/// The backend's word counts, also for devices that NVML does not know.
 void take_granted_gpus(settings::MachineOptions& machine) {
     if (!machine.gpu_ids.empty()) return;
     // A pod has no other devices than its own, and numbers them from 0.
@@ -52,7 +47,7 @@ void pass_on_pods_variables(environment::HostSettings& host) {
 
 }  // namespace
 
-int run_pool_agent(const AgentOptions& options, const std::string& description) {
+void run_pool_agent(const AgentOptions& options, const std::string& description) {
     const auto json = json::parse(description);
     if (!json || !json->is_object()) throw Error("CIORCH_POOL_AGENT is not as the pool has set it");
     auto settings = json::decode<PoolAgentSettings>(*json);
@@ -81,9 +76,8 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
         own.machine = {.environments = {.isolation = "host"}};
         host = prepare_agent_host(home, own);
     }
-    host.name = own.name;
     host.owns_gpus = true;
-    // Unlike /dev/shm, it is the same for all of the node's jobs whatever the engine makes private.
+    // Unlike /dev/shm, it is the same for all of the node's jobs whatever the backend makes private.
     host.locks = home.cache / "locks";
     if (environment::Pod::own()) pass_on_pods_variables(host);
     if (const auto bundle = os::Bundle::own()) {
@@ -94,22 +88,11 @@ int run_pool_agent(const AgentOptions& options, const std::string& description) 
         server.ca_file = scratch->path() / "ca.pem";
         os::write_file(server.ca_file, settings.certificates);
     }
-    agent::Launcher launcher(host, {home.state, home.cache, server.url, server.ca_file});
     agent::FleetOptions::Pooled pooled;
     if (settings.serves_local_run) pooled = {std::chrono::minutes(1), std::chrono::minutes(2)};
-    agent::FleetOptions fleet{.server = client_options(server),
-                              .hello = {.name = own.name,
-                                        .machine = json::encode(describe_offer(own, host)),
-                                        .runs_once = true,
-                                        .problem = problem,
-                                        .version = options.version},
-                              .buffer_folder = home.received(),
-                              .pooled = pooled};
-    os::ThreadPool background(1);
-    const os::RecurringTask cleaner(background, [&] { return remove_idle_files(home, own.keep_days); });
-    agent::work_for_server(launcher, std::move(fleet));
+    join_fleet(home, std::move(host), own, server,
+               {.hello = {.runs_once = true, .problem = problem, .version = options.version}, .pooled = pooled});
     if (!problem.empty()) throw Error("{}", problem);
-    return exit_code::success;
 }
 
 }  // namespace ciorch::cli

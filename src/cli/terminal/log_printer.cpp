@@ -3,7 +3,6 @@
 #include <array>
 
 #include "ciorch/base/encoding.hpp"
-#include "ciorch/base/error.hpp"
 
 #include "terminal.hpp"
 

@@ -29,33 +29,25 @@ struct Argument {
     }
 };
 
-struct CommandTree {
+struct Command {
     /// Such as "ciorch repo add".
     std::string path;
     std::string help;
     std::vector<Argument> options;
     std::vector<Argument> positionals;
-    std::vector<CommandTree> commands;
+    /// The name and the help of each command directly below it.
+    std::vector<std::pair<std::string, std::string>> commands;
     bool needs_command = false;
-
-    std::string name() const { return path.substr(path.rfind(' ') + 1); }
-    /// Adds itself and all below it, each before its own commands.
-    void list_in(std::vector<const CommandTree*>& all) const {
-        all.push_back(this);
-        for (const CommandTree& command : commands) command.list_in(all);
-    }
-    std::vector<const CommandTree*> all() const {
-        std::vector<const CommandTree*> found;
-        list_in(found);
-        return found;
-    }
 };
 
-/// As roff, for section 1.
-std::string manual_page(const CommandTree& root, std::string_view version);
+/// Each comes before those below it, so the first is the program itself.
+using CommandList = std::vector<Command>;
 
-std::string bash_completions(const CommandTree& root);
-std::string fish_completions(const CommandTree& root);
-std::string zsh_completions(const CommandTree& root);
+/// As roff, for section 1.
+std::string manual_page(const CommandList& commands, std::string_view version);
+
+std::string bash_completions(const CommandList& commands);
+std::string fish_completions(const CommandList& commands);
+std::string zsh_completions(const CommandList& commands);
 
 }  // namespace ciorch::cli
