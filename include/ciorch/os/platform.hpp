@@ -51,6 +51,8 @@ std::string distribution(const Path& root = "/");
 /// The number of CPUs that this process may run on.
 unsigned cpu_count();
 std::uint64_t memory_bytes();
+/// Whether AppArmor keeps user namespaces from programs that have no profile.
+bool apparmor_restricts_namespaces();
 /// A folder in memory that all users and services of the machine share.
 Path shared_memory_folder();
 
@@ -64,5 +66,7 @@ struct TerminalSize {
 
 /// Empty when `fd` is not a terminal.
 std::optional<TerminalSize> terminal_size(int fd);
+/// Whether standard input and error are terminals, and this process is in the foreground.
+bool can_ask_user();
 
 }  // namespace ciorch::os

@@ -34,13 +34,12 @@ Finding examine_program(const std::string& name, std::string_view otherwise) {
 
 Finding examine_sandbox(environment::HostSettings& settings) {
     if (const auto trial = environment::try_sandbox(settings); !trial) {
-        const bool is_apparmor =
-            os::read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").value_or("").starts_with('1');
         return failed("{}; {}", trial.error(),
-                      is_apparmor ? "AppArmor restricts user namespaces; load the profile in share/ciorch/apparmor, as "
-                                    "the manual's page Environments shows"
-                                  : "it needs Linux 5.12, user namespaces ('sysctl user.max_user_namespaces=15000') "
-                                    "and, in a container, --privileged");
+                      os::apparmor_restricts_namespaces()
+                          ? "AppArmor restricts user namespaces; load the profile in share/ciorch/apparmor, as "
+                            "the manual's page Environments shows"
+                          : "it needs Linux 5.12, user namespaces ('sysctl user.max_user_namespaces=15000') "
+                            "and, in a container, --privileged");
     }
     if (settings.keeps_changes_in_memory)
         return "what jobs write outside their folders takes memory; put CIORCH_HOME on a local disk to avoid that";

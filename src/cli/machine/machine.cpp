@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <unistd.h>
-
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/environment/sandbox.hpp"
 #include "ciorch/os/linux/topology.hpp"
@@ -26,10 +24,10 @@ std::uint64_t cpus_of_largest_node() {
 
 /// Whether the user is at a terminal, and says yes.
 bool agrees(const std::string& question) {
-    if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0 || tcgetpgrp(STDIN_FILENO) != getpgrp()) return false;
+    if (!os::can_ask_user()) return false;
     print_error(question + " [y/N] ");
     std::string answer;
-    for (char c = 0; read(STDIN_FILENO, &c, 1) == 1 && c != '\n';) answer += c;
+    for (char c = 0; os::read_some(os::standard_input, {&c, 1}) == 1U && c != '\n';) answer += c;
     return contains_ignoring_case({"y", "yes"}, trim(answer));
 }
 

@@ -45,6 +45,10 @@ std::string_view print_environment_command() {
     return "cat /proc/self/environ";  // not every `env` has -0
 }
 
+bool apparmor_restricts_namespaces() {
+    return read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").value_or("").starts_with('1');
+}
+
 Path shared_memory_folder() {
     // Unlike /tmp it is the same for services, and unlike /run/lock it is open to all on every distribution.
     return "/dev/shm";

@@ -109,4 +109,8 @@ std::optional<TerminalSize> terminal_size(int fd) {
     return TerminalSize{size.ws_row == 0 ? 24U : size.ws_row, size.ws_col == 0 ? 80U : size.ws_col};
 }
 
+bool can_ask_user() {
+    return isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0 && tcgetpgrp(STDIN_FILENO) == getpgrp();
+}
+
 }  // namespace ciorch::os
