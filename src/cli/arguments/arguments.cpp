@@ -2,18 +2,21 @@
 
 #include <algorithm>
 
+#include "ciorch/os/platform.hpp"
+
 namespace ciorch::cli {
 
-CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& values, const std::string& form,
-                      const std::string& help) {
-    return command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+CLI::App& CommandLine::add(std::string_view path, const std::string& help, std::function<int()> action) {
+    const Strings names = split(path, ' ');
+    CLI::App* parent = names.size() == 1 ? &app : app.get_subcommand(names.front());
+    CLI::App* command = parent->add_subcommand(names.back(), help);
+    if (!action) return *command->require_subcommand(1);
+    return *command->callback([this, action = std::move(action)] {
+        if (!chosen) chosen = action;  // an inner command comes first
+    });
 }
 
-void add_run(CLI::App& command, std::string& run) {
-    command.add_option("RUN", run, "An id, or last")->required();
-}
-
-bool has_option_of(const CLI::App& command, const std::string& group, const Strings& arguments) {
+bool CommandLine::has_option_of(const CLI::App& command, const std::string& group) const {
     return std::ranges::any_of(arguments, [&](const std::string& argument) {
         const CLI::Option* option =
             argument.starts_with("--") ? command.get_option_no_throw(argument.substr(0, argument.find('='))) : nullptr;
@@ -21,17 +24,29 @@ bool has_option_of(const CLI::App& command, const std::string& group, const Stri
     });
 }
 
+CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& values, const std::string& form,
+                      const std::string& help) {
+    return add_value(command, name, values, form, help)->allow_extra_args(false);
+}
+
+void add_run(CLI::App& command, std::string& run) {
+    command.add_option("RUN", run, "An id, or last")->required();
+}
+
 CLI::Option* add_server(CLI::App& command, ServerOptions& server) {
+    const auto add = [&](const char* name, std::string& value, const char* variable, const char* help) {
+        // CLI11 gives a variable to every command that shares `server`, and none of them may undo a flag of another.
+        const auto take = [&value, variable](const std::string& text) {
+            if (value.empty() || text != os::environment_variable(variable)) value = text;
+        };
+        return command.add_option_function<std::string>(name, take, help)->envname(variable);
+    };
     CLI::Option* url =
-        command.add_option("--server", server.url, "The server to ask, in place of this machine's state")
-            ->type_name("URL")
-            ->envname("CIORCH_SERVER");
-    command.add_option("--token-file", server.token_file, "Holds the token for it; by default that is CIORCH_TOKEN")
-        ->type_name("FILE");
-    command.add_option("--ca-file", server.ca_file, "Certificates to trust for it")
-        ->type_name("FILE")
-        ->envname("CIORCH_CA_FILE");
-    return url;
+        add("--server", server.url, "CIORCH_SERVER", "The server to ask, in place of this machine's state");
+    add_value(command, "--token-file", server.token_file, "FILE",
+              "Holds the token for it; by default that is CIORCH_TOKEN");
+    add("--ca-file", server.ca_file, "CIORCH_CA_FILE", "Certificates to trust for it")->type_name("FILE");
+    return url->type_name("URL");
 }
 
 }  // namespace ciorch::cli
