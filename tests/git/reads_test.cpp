@@ -1,5 +1,8 @@
+#include <algorithm>
 #include <future>
 #include <iostream>
+#include <random>
+#include <set>
 
 #include "origin.hpp"
 #include "support/property.hpp"
@@ -160,7 +163,58 @@ TEST_CASE("a mirror reads a history with a malformed commit in it") {
     mirror.fetch(false);
     CHECK(mirror.read(malformed, {}, 0).value().commit.message == "change");
     CHECK(mirror.commits({}, tip, 9).size() == 2);
+    // With no help from the command, which refuses this configuration.
+    os::append_to_file(origin.beside("mirror/config"), "[broken\n");
     CHECK(mirror.merge_base(tip, malformed) == malformed);
+    CHECK(mirror.commits({malformed}, tip, 9).size() == 1);
+}
+
+TEST_CASE("a mirror walks histories whose commits have one time, or wrong times") {
+    const bool has_one_time = GENERATE(true, false);
+    constexpr std::size_t count = 40;
+    std::mt19937 random(1);
+    std::string script;
+    // For each commit, its ancestors and itself.
+    std::vector<std::set<std::size_t>> history(count);
+    for (std::size_t n = 0; n < count; ++n) {
+        const std::size_t time = has_one_time ? 1000 : 1 + (random() % 1000);
+        script += fmt::format("commit refs/heads/c{0}\nmark :{1}\ncommitter C <c@d> {2} +0000\ndata 2\n{0:02}\n", n,
+                              n + 1, time);
+        history[n] = {n};
+        for (const std::string_view kind : {"from", "merge"}) {
+            if (n == 0 || (kind == "merge" && random() % 3 > 0)) break;
+            const std::size_t parent = n - 1 - (random() % std::min<std::size_t>(n, 5));
+            script += fmt::format("{} :{}\n", kind, parent + 1);
+            history[n].insert(history[parent].begin(), history[parent].end());
+        }
+    }
+    const Origin origin;
+    git::Git(origin.root(), os::environment_variables()).run({"fast-import", "--quiet"}, script);
+    const git::Repository mirror = origin.mirror();
+    mirror.fetch(false);
+
+    for (std::size_t round = 0; round < 400; ++round) {
+        const std::size_t a = random() % count;
+        const std::size_t b = random() % count;
+        CAPTURE(has_one_time, a, b);
+        const std::string first = fmt::format("refs/heads/c{}", a);
+        const std::string second = fmt::format("refs/heads/c{}", b);
+        std::set<std::size_t> common;
+        std::ranges::set_intersection(history[a], history[b], std::inserter(common, common.end()));
+        const std::size_t base =
+            std::stoul(mirror.read(mirror.merge_base(first, second).value(), {}, 0)->commit.message);
+        REQUIRE(common.contains(base));
+        REQUIRE(std::ranges::count_if(common, [&](std::size_t each) { return history[each].contains(base); }) == 1);
+
+        // Each comes after its ancestors. As with git, wrong times may let some of the known commits in.
+        std::set<std::size_t> seen = common;
+        for (const git::Commit& commit : mirror.commits({second}, first, count)) {
+            const std::size_t n = std::stoul(commit.message);
+            REQUIRE((seen.insert(n).second || !has_one_time));
+            REQUIRE(std::ranges::includes(seen, history[n]));
+        }
+        REQUIRE(seen == history[a]);
+    }
 }
 
 TEST_CASE("a mirror bounds what a small commit can make it read") {
