@@ -3,6 +3,7 @@
 #include <boost/url/pct_string_view.hpp>
 
 #include "ciorch/base/encoding.hpp"
+#include "ciorch/os/file_status.hpp"
 
 #include "bare.hpp"
 
@@ -67,7 +68,7 @@ void RemoteAccess::use_ssh(const Path& mirror, const Remote& remote) {
         const int file = ssh_files_.emplace_back(os::make_unnamed_file(mirror)).get();
         // ssh refuses a key with CRLF, or with no last line end.
         os::write_all(file, join(nonblank_lines(text), "\n") + "\n", "a file for ssh");
-        return std::filesystem::canonical("/proc/self") / "fd" / std::to_string(file);
+        return os::path_for_other_processes(file);
     };
     Strings options{"BatchMode=yes", "ControlPath=none"};
     if (!remote.ssh_key.empty())

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "ciorch/os/certificates.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
 #include "ciorch/os/shared_library.hpp"
@@ -83,10 +84,7 @@ void fill_from_machine(const Bundle& bundle) {
     put_copy(*git, lib / "git");
     put_script(git_script, tools / "git");
     put_script(upload_pack_script, tools / "git-upload-pack");
-    for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}) {
-        if (os::exists(file))
-            std::filesystem::copy_file(file, bundle.certificates(), std::filesystem::copy_options::skip_existing);
-    }
+    if (const auto file = system_certificates()) std::filesystem::copy_file(*file, bundle.certificates());
     put_script(launcher_script, bundle.launcher());
 }
 

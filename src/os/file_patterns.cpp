@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <sys/stat.h>
-#include <unistd.h>
+#include "ciorch/os/file_status.hpp"
 
 namespace ciorch::os {
 namespace {
@@ -33,12 +32,8 @@ public:
     Search(const std::vector<Pattern>& patterns, SearchOptions options) : patterns_(patterns), options_(options) {}
 
     void start_at(const Path& root) {
-        std::vector<Progress> progress;
-        progress.reserve(patterns_.size());
-        for (const Pattern& pattern : patterns_) {
-            Progress& each = progress.emplace_back();
-            reach(pattern, 0, each.positions);
-        }
+        std::vector<Progress> progress(patterns_.size());
+        for (std::size_t i = 0; i < progress.size(); ++i) reach(patterns_[i], 0, progress[i].positions);
         for (const Path& name : root.relative_path()) progress = descend(progress, name.native());
         visit(root, progress);
     }
@@ -105,26 +100,27 @@ private:
         const bool goes_on = may_match_below(progress);
         if (!goes_on && !matches(progress, true) && !matches(progress, false)) return;
         if (!options_.includes_hidden && path.filename().native().starts_with('.')) return;
-        struct stat status{};
-        const bool is_followed = options_.follows_links && stat(path.c_str(), &status) == 0;
-        if (!is_followed && lstat(path.c_str(), &status) != 0) return;
-        const bool is_folder = S_ISDIR(status.st_mode);
-        const bool is_plain = S_ISREG(status.st_mode) || (S_ISLNK(status.st_mode) && !options_.follows_links);
+        using Type = std::filesystem::file_type;
+        auto status = file_status(path, options_.follows_links);
+        if (!status && options_.follows_links) status = file_status(path, false);
+        if (!status) return;
+        const bool is_folder = status->type == Type::directory;
+        const bool is_plain =
+            status->type == Type::regular || (status->type == Type::symlink && !options_.follows_links);
         if (!is_folder && !is_plain && !options_.includes_oddities) return;
-        const std::pair identity(status.st_dev, status.st_ino);
-        if (is_folder && ancestors_.contains(identity)) return;
+        if (is_folder && ancestors_.contains(status->identity)) return;
         if (matches(progress, is_folder)) found_.push_back({path, is_folder});
         if (!is_folder || !goes_on) return;
-        if (access(path.c_str(), R_OK | X_OK) != 0) throw Error("cannot read {}: {}", path.string(), last_error());
-        ancestors_.insert(identity);
+        check_listable(path);
+        ancestors_.insert(status->identity);
         for (const Path& child : list_folder(path)) visit(child, descend(progress, child.filename().native()));
-        ancestors_.erase(identity);
+        ancestors_.erase(status->identity);
     }
 
     const std::vector<Pattern>& patterns_;
     SearchOptions options_;
     /// To stop at a link that leads back up.
-    std::set<std::pair<dev_t, ino_t>> ancestors_;
+    std::set<decltype(FileStatus::identity)> ancestors_;
     std::vector<FoundPath> found_;
 };
 

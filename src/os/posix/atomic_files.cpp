@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "ciorch/os/file_status.hpp"
 #include "ciorch/os/files.hpp"
 #include "ciorch/os/platform.hpp"
 
@@ -13,30 +14,26 @@ namespace ciorch::os {
 namespace {
 
 /// A hidden file whose name goes with this object.
-class Draft {
-public:
-    explicit Draft(const Path& folder) : path_(folder / (".draft-" + random_hex(8))) {
-        fd_ = Fd(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-        if (!fd_) throw_system_error(errno, fmt::format("cannot write in {}", folder.string()));
+struct Draft {
+    explicit Draft(const Path& folder)
+        : path(folder / (".draft-" + random_hex(8))),
+          fd(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) {
+        if (!fd) throw_system_error(errno, fmt::format("cannot write in {}", folder.string()));
     }
     Draft(const Draft&) = delete;
     Draft& operator=(const Draft&) = delete;
-    ~Draft() { unlink(path_.c_str()); }
+    ~Draft() { unlink(path.c_str()); }
 
-    const Path& path() const { return path_; }
-    Fd& fd() { return fd_; }
-
-private:
-    Path path_;
-    Fd fd_;
+    Path path;
+    Fd fd;
 };
 
 }  // namespace
 
 void replace_file(const Path& path, std::string_view bytes) {
-    Draft draft(path.parent_path());
-    write_all(draft.fd().get(), bytes, path.native());
-    if (rename(draft.path().c_str(), path.c_str()) != 0)
+    const Draft draft(path.parent_path());
+    write_all(draft.fd.get(), bytes, path.native());
+    if (rename(draft.path.c_str(), path.c_str()) != 0)
         throw_system_error(errno, fmt::format("cannot write {}", path.string()));
 }
 
@@ -44,7 +41,12 @@ Fd make_unnamed_file(const Path& folder) {
     make_folders(folder);
     if (Fd fd = open_unnamed_file(folder)) return fd;
     Draft draft(folder);  // as on NFS
-    return std::move(draft.fd());
+    return std::move(draft.fd);
+}
+
+Path path_for_other_processes(int fd) {
+    const Path own = descriptor_path(fd);
+    return std::filesystem::canonical(own.parent_path()) / own.filename();
 }
 
 bool publish_file(int fd, const Path& path) {
@@ -52,9 +54,9 @@ bool publish_file(int fd, const Path& path) {
     const std::string handle = descriptor_path(fd);
     if (linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
     if (errno == EEXIST) return false;
-    Draft draft(path.parent_path());
-    copy_content(fd, draft.fd().get(), path.native());
-    if (link(draft.path().c_str(), path.c_str()) == 0) return true;
+    const Draft draft(path.parent_path());
+    copy_content(fd, draft.fd.get(), path.native());
+    if (link(draft.path.c_str(), path.c_str()) == 0) return true;
     if (errno == EEXIST) return false;
     throw_system_error(errno, fmt::format("cannot write {}", path.string()));
 }

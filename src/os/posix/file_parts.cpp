@@ -2,16 +2,9 @@
 
 #include <cerrno>
 
-#include <fcntl.h>
 #include <unistd.h>
 
 namespace ciorch::os {
-
-Fd open_to_append(const Path& path) {
-    Fd fd(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-    if (!fd) throw_system_error(errno, fmt::format("cannot write {}", path.string()));
-    return fd;
-}
 
 std::string read_at(int fd, std::uint64_t offset, std::size_t size) {
     std::string bytes(size, '\0');

@@ -12,6 +12,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ciorch/os/file_parts.hpp"
+#include "ciorch/os/file_status.hpp"
+
 namespace ciorch::os {
 namespace {
 
@@ -19,6 +22,20 @@ Fd open_to_write(const Path& path, int flags) {
     Fd fd(open(path.c_str(), flags | O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
     if (!fd) throw_system_error(errno, fmt::format("cannot write {}", path.string()));
     return fd;
+}
+
+std::expected<FileStatus, int> to_file_status(int result, const struct stat& status) {
+    using Type = std::filesystem::file_type;
+    if (result != 0) return std::unexpected(errno);
+    auto type = S_ISREG(status.st_mode) ? Type::regular : Type::unknown;
+    if (S_ISDIR(status.st_mode)) type = Type::directory;
+    if (S_ISLNK(status.st_mode)) type = Type::symlink;
+    return FileStatus{type,
+                      status.st_mode & 07777U,
+                      static_cast<std::uint64_t>(status.st_size),
+                      status.st_nlink,
+                      {status.st_dev, status.st_ino},
+                      status.st_mtim};
 }
 
 bool remove_entry(int parent, const char* name, bool known_folder) noexcept {
@@ -43,6 +60,20 @@ bool remove_entry(int parent, const char* name, bool known_folder) noexcept {
 
 }  // namespace
 
+std::expected<FileStatus, int> file_status(const Path& path, bool follows_links) {
+    struct stat status{};
+    return to_file_status(fstatat(AT_FDCWD, path.c_str(), &status, follows_links ? 0 : AT_SYMLINK_NOFOLLOW), status);
+}
+
+std::expected<FileStatus, int> file_status(int fd) {
+    struct stat status{};
+    return to_file_status(fstat(fd, &status), status);
+}
+
+void check_listable(const std::string& folder) {
+    if (access(folder.c_str(), R_OK | X_OK) != 0) throw_system_error(errno, fmt::format("cannot read {}", folder));
+}
+
 Result<Fd> open_to_read(const Path& path) {
     Fd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     struct stat status{};
@@ -53,6 +84,10 @@ Result<Fd> open_to_read(const Path& path) {
 
 Fd create_file(const Path& path) {
     return open_to_write(path, O_TRUNC);
+}
+
+Fd open_to_append(const Path& path) {
+    return open_to_write(path, O_APPEND);
 }
 
 Result<std::string> read_file(const Path& path, std::size_t limit) {
@@ -78,7 +113,7 @@ void write_file(const Path& path, std::string_view bytes) {
 }
 
 void append_to_file(const Path& path, std::string_view bytes) {
-    write_all(open_to_write(path, O_APPEND).get(), bytes, path.native());
+    write_all(open_to_append(path).get(), bytes, path.native());
 }
 
 void rewind(int fd) {
@@ -128,10 +163,9 @@ std::optional<std::uint64_t> plain_file_size(const std::string& path) {
 }
 
 bool is_same_file(int fd, const Path& path) {
-    struct stat first{};
-    struct stat second{};
-    return fstat(fd, &first) == 0 && stat(path.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    const auto one = file_status(fd);
+    const auto other = file_status(path, true);
+    return one && other && one->identity == other->identity;
 }
 
 std::vector<Path> list_folder(const Path& folder) {
@@ -177,10 +211,9 @@ bool is_within(const Path& path, const Path& folder) {
 }
 
 bool is_same_file(int first, int second) {
-    struct stat one{};
-    struct stat other{};
-    return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
+    const auto one = file_status(first);
+    const auto other = file_status(second);
+    return one && other && one->identity == other->identity;
 }
 
 bool is_regular_file(int fd) {

@@ -10,6 +10,7 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/text.hpp"
+#include "ciorch/os/file_status.hpp"
 
 namespace ciorch::os {
 namespace {
@@ -20,7 +21,7 @@ public:
         : old_root_(from), new_root_(options.relocated_to), options_(options) {}
 
     void copy_folder(const std::string& from, const std::string& to) const {
-        if (access(from.c_str(), R_OK | X_OK) != 0) throw Error("cannot read {}: {}", from, last_error());
+        check_listable(from);
         make_folders(to);
         if (options_.open_to_all) open_to_all(to);
         for (const auto& name : list_names(from)) {
