@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
-#include <system_error>
 
 #include "ciorch/os/fd.hpp"
 #include "ciorch/os/files.hpp"
@@ -54,58 +52,43 @@ archive_entry* Reader::next() {
     const int status = archive_read_next_header(archive_.get(), &entry);
     if (status == ARCHIVE_EOF) return nullptr;
     if ((status != ARCHIVE_OK && status != ARCHIVE_WARN) || archive_entry_pathname(entry) == nullptr) fail();
-    position_ = hole_ = 0;
-    block_ = {};
     return entry;
 }
 
-std::string_view Reader::read() {
+void Reader::read(const std::function<void(std::string_view)>& consume) {
     static const std::array<char, 4096> zeros{};
-    while (hole_ == 0 && block_.empty()) {
+    la_int64_t position = 0;
+    for (int status = ARCHIVE_OK; status == ARCHIVE_OK;) {
         const void* data = nullptr;
         std::size_t size = 0;
         la_int64_t offset = 0;
-        const int status = archive_read_data_block(archive_.get(), &data, &size, &offset);
+        status = archive_read_data_block(archive_.get(), &data, &size, &offset);
         if (status != ARCHIVE_OK && status != ARCHIVE_EOF) fail();
-        hole_ = std::max<la_int64_t>(offset - position_, 0);
-        if (status == ARCHIVE_EOF && hole_ == 0) return {};
-        if (status == ARCHIVE_OK) block_ = {static_cast<const char*>(data), size};
-        position_ += hole_ + static_cast<la_int64_t>(block_.size());
+        // A sparse file has holes before its blocks, and before its end.
+        for (la_int64_t hole = offset - position; hole > 0; hole -= std::ssize(zeros))
+            consume({zeros.data(), std::min<std::size_t>(hole, zeros.size())});
+        if (status == ARCHIVE_OK && size > 0) consume({static_cast<const char*>(data), size});
+        position = std::max(position, offset) + static_cast<la_int64_t>(size);
     }
-    if (hole_ == 0) return std::exchange(block_, {});
-    const auto size = std::min<la_int64_t>(hole_, zeros.size());
-    hole_ -= size;
-    return {zeros.data(), static_cast<std::size_t>(size)};
 }
 
-Writer::Writer() : archive_(archive_write_new(), archive_write_free) {}
-
-Writer Writer::tar_zstd(int fd, int level) {
-    Writer writer;
-    ::archive* handle = writer.archive_.get();
-    writer.check(archive_write_set_format_pax(handle));
-
-    writer.check(archive_write_add_filter_zstd(handle));
-    writer.check(archive_write_set_filter_option(handle, "zstd", "compression-level", std::to_string(level).c_str()));
-    const unsigned threads = std::min(os::cpu_count(), most_threads);
-    writer.check(archive_write_set_filter_option(handle, "zstd", "threads", std::to_string(threads).c_str()));
-    writer.open(fd);
-    return writer;
-}
-
-Writer Writer::zip(int fd) {
-    Writer writer;
-    writer.check(archive_write_set_format_zip(writer.archive_.get()));
-    // Deflate at level 0 rather than "store": streaming readers need the format's own end marks.
-    writer.check(archive_write_set_format_option(writer.archive_.get(), "zip", "compression-level", "0"));
-    writer.check(archive_write_zip_set_compression_deflate(writer.archive_.get()));
-    writer.open(fd);
-    return writer;
-}
-
-void Writer::open(int fd) {
-    check(archive_write_set_bytes_per_block(archive_.get(), 0));
-    check(archive_write_open_fd(archive_.get(), fd));
+Writer::Writer(int fd, std::optional<int> zstd_level) : archive_(archive_write_new(), archive_write_free) {
+    ::archive* handle = archive_.get();
+    if (zstd_level) {
+        check(archive_write_set_format_pax(handle));
+        check(archive_write_add_filter_zstd(handle));
+        check(
+            archive_write_set_filter_option(handle, "zstd", "compression-level", std::to_string(*zstd_level).c_str()));
+        const unsigned threads = std::min(os::cpu_count(), most_threads);
+        check(archive_write_set_filter_option(handle, "zstd", "threads", std::to_string(threads).c_str()));
+    } else {
+        check(archive_write_set_format_zip(handle));
+        // Deflate at level 0 rather than "store": streaming readers need the format's own end marks.
+        check(archive_write_set_format_option(handle, "zip", "compression-level", "0"));
+        check(archive_write_zip_set_compression_deflate(handle));
+    }
+    check(archive_write_set_bytes_per_block(handle, 0));
+    check(archive_write_open_fd(handle, fd));
 }
 
 void Writer::check(la_ssize_t status) const {

@@ -3,7 +3,9 @@
 // libarchive behind two small classes.
 
 #include <clocale>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -32,32 +34,26 @@ public:
 
     /// Null at the end.
     archive_entry* next();
-    /// The next piece of the entry's content, valid until the next call; empty at its end.
-    std::string_view read();
+    /// Hands over the entry's content piece by piece.
+    void read(const std::function<void(std::string_view)>& consume);
 
 private:
     [[noreturn]] void fail() const;
 
     std::unique_ptr<::archive, decltype(&archive_read_free)> archive_;
     bool is_zip_ = false;
-    la_int64_t position_ = 0;
-    /// What is left to hand out of the last block, and of the hole before it.
-    std::string_view block_;
-    la_int64_t hole_ = 0;
 };
 
 class Writer {
 public:
-    static Writer tar_zstd(int fd, int level);
-    static Writer zip(int fd);
+    /// Writes pax compressed with zstd, or with no level a zip without compression.
+    Writer(int fd, std::optional<int> zstd_level);
 
     void begin(archive_entry* entry);
     void write(std::string_view bytes);
     void finish();
 
 private:
-    Writer();
-    void open(int fd);
     void check(la_ssize_t status) const;
 
     std::unique_ptr<::archive, decltype(&archive_write_free)> archive_;

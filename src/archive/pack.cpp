@@ -13,7 +13,7 @@ namespace {
 class Packer {
 public:
     Packer(Fidelity fidelity, int level, int to, const EntryFilter& filter)
-        : filter_(filter), exact_(fidelity == Fidelity::exact), writer_(Writer::tar_zstd(to, level)) {}
+        : filter_(filter), exact_(fidelity == Fidelity::exact), writer_(to, level) {}
 
     void add(const Path& source, const std::string& name) {
         using Type = std::filesystem::file_type;
@@ -102,7 +102,7 @@ void pack(const std::vector<Member>& members, Fidelity fidelity, int level, int 
 
 void convert_to_zip(int from, int to) {
     Reader reader(from);
-    Writer writer = Writer::zip(to);
+    Writer writer(to, std::nullopt);
     while (archive_entry* entry = reader.next()) {
         const Entry copy = make_entry(archive_entry_pathname(entry));
         archive_entry_set_mode(copy.get(), archive_entry_mode(entry));
@@ -112,7 +112,7 @@ void convert_to_zip(int from, int to) {
             const Utf8Locale locale;
             writer.begin(copy.get());
         }
-        for (auto piece = reader.read(); !piece.empty(); piece = reader.read()) writer.write(piece);
+        reader.read([&](std::string_view piece) { writer.write(piece); });
     }
     writer.finish();
 }

@@ -134,8 +134,7 @@ private:
         const bool keeps_mode = !exact_ && lstat(path.c_str(), &replaced) == 0 && S_ISREG(replaced.st_mode);
         const os::Fd file = create_in_place_of(path);
         if (keeps_mode) fchmod(file.get(), replaced.st_mode & ACCESSPERMS);
-        for (auto piece = reader_.read(); !piece.empty(); piece = reader_.read())
-            os::write_all(file.get(), piece, path);
+        reader_.read([&](std::string_view piece) { os::write_all(file.get(), piece, path); });
         if (!exact_) return;
         fchmod(file.get(), archive_entry_perm(entry) & ACCESSPERMS);
         futimens(file.get(), times_of(entry).data());
@@ -176,8 +175,7 @@ void check(int from, const Destination& destination) {
     while (archive_entry* entry = reader.next()) {
         bounds.place(archive_entry_pathname(entry));
         if (const char* original = archive_entry_hardlink(entry)) bounds.place(original);
-        while (!reader.read().empty()) {
-        }
+        reader.read([](std::string_view) {});
     }
 }
 
