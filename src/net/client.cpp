@@ -2,13 +2,13 @@
 
 #include <thread>
 
+#include "ciorch/base/json.hpp"
 #include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/file_parts.hpp"
 #include "ciorch/os/platform.hpp"
 
 #include "curl_handle.hpp"
 #include "headers.hpp"
-#include "web_socket/client_socket.hpp"
 
 namespace ciorch::net {
 namespace {
@@ -31,8 +31,8 @@ public:
     Answer run() {
         handle_.prepare(call_.target);
         describe_request();
-        on<&Transfer::take_header, char*, std::size_t, std::size_t>(CURLOPT_HEADERFUNCTION, CURLOPT_HEADERDATA);
-        on<&Transfer::take_body, char*, std::size_t, std::size_t>(CURLOPT_WRITEFUNCTION, CURLOPT_WRITEDATA);
+        on<&Transfer::take_header>(CURLOPT_HEADERFUNCTION, CURLOPT_HEADERDATA);
+        on<&Transfer::take_body>(CURLOPT_WRITEFUNCTION, CURLOPT_WRITEDATA);
         watch_progress();
         const CURLcode code = handle_.perform();
         if (failure_) std::rethrow_exception(failure_);
@@ -44,14 +44,14 @@ public:
 
 private:
     /// An exception from `Method` ends the call.
-    template <auto Method, class... Arguments>
+    template <auto Method>
     void on(CURLoption function, CURLoption data) {
         handle_.set(data, this);
         handle_.set(
-            function, +[](Arguments... arguments, void* self) -> std::size_t {
+            function, +[](char* bytes, std::size_t /*one*/, std::size_t size, void* self) -> std::size_t {
                 Transfer& transfer = *static_cast<Transfer*>(self);
                 try {
-                    const std::size_t count = (transfer.*Method)(arguments...);
+                    const std::size_t count = (transfer.*Method)(bytes, size);
                     transfer.active_at_ = os::monotonic_now();
                     return count;
                 } catch (...) {
@@ -71,7 +71,7 @@ private:
         handle_.set(CURLOPT_UPLOAD, 1L);
         handle_.set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(size));
         handle_.set(CURLOPT_UPLOAD_BUFFERSIZE, transfer_buffer);
-        on<&Transfer::give_body, char*, std::size_t, std::size_t>(CURLOPT_READFUNCTION, CURLOPT_READDATA);
+        on<&Transfer::give_body>(CURLOPT_READFUNCTION, CURLOPT_READDATA);
         handle_.set(CURLOPT_SEEKDATA, this);
         handle_.set(
             CURLOPT_SEEKFUNCTION, +[](void* self, curl_off_t offset, int /*origin*/) {
@@ -110,14 +110,14 @@ private:
         return !cause_.empty();
     }
 
-    std::size_t give_body(char* buffer, std::size_t /*one*/, std::size_t size) {
+    std::size_t give_body(char* buffer, std::size_t size) {
         const std::size_t count = call_.file < 0 ? call_.body.copy(buffer, size, sent_)
                                                  : os::read_at(call_.file, sent_, size).copy(buffer, size);
         sent_ += count;
         return count;
     }
 
-    std::size_t take_header(const char* bytes, std::size_t /*one*/, std::size_t size) {
+    std::size_t take_header(const char* bytes, std::size_t size) {
         const std::string_view line = trim({bytes, size});
         const std::size_t colon = line.find(':');
         if (line.empty()) {
@@ -130,7 +130,7 @@ private:
         return size;
     }
 
-    std::size_t take_body(const char* bytes, std::size_t /*one*/, std::size_t size) {
+    std::size_t take_body(const char* bytes, std::size_t size) {
         if (call_.consume && answer_.ok()) {
             call_.consume({bytes, size});
         } else if (answer_.body.append(bytes, size).size() > largest_answer) {
@@ -155,6 +155,14 @@ private:
 };
 
 }  // namespace
+
+std::string Answer::error_message() const {
+    const Json parsed = json::parse(body).value_or(nullptr);
+    if (const Json& error = json::member(parsed, "error"); error.is_string()) return json::text(error);
+    const std::string location = value_of(headers, "LOCATION");
+    return fmt::format("the server answers with status {}: {}", status,
+                       abbreviate(printable(location.empty() ? trim(body) : "it has moved to " + location), 200));
+}
 
 Client::Client(ClientOptions options) : handle_(std::make_unique<CurlHandle>(std::move(options))) {}
 
@@ -196,10 +204,6 @@ Answer Client::request(Call call, Duration outage_time) {
         if (call.prepare_repeat) call.prepare_repeat(call);
         std::this_thread::sleep_for(pause);
     }
-}
-
-std::expected<std::shared_ptr<WebSocket>, Answer> Client::open_socket(const std::string& target) {
-    return open_client_socket(handle_->options(), target);
 }
 
 }  // namespace ciorch::net

@@ -9,8 +9,12 @@ namespace {
 
 class TlsTransport final : public Transport {
 public:
-    TlsTransport(asio::io_context& context, Socket socket, TlsSession session)
-        : Transport(context, std::move(socket)), session_(std::move(session)) {}
+    /// Its first read does the handshake.
+    TlsTransport(asio::io_context& context, os::Fd socket, SSL_CTX& tls)
+        : Transport(context, std::move(socket)), session_(SSL_new(&tls), SSL_free) {
+        if (!session_ || SSL_set_fd(session_.get(), fd()) != 1) throw Error("cannot set up TLS: {}", take_tls_error());
+        SSL_set_accept_state(session_.get());
+    }
 
     void end_writing() override {
         if (SSL_is_init_finished(session_.get()) == 1) SSL_shutdown(session_.get());
@@ -42,14 +46,14 @@ private:
         }
     }
 
-    TlsSession session_;
+    std::unique_ptr<SSL, decltype(&SSL_free)> session_;
 };
 
 }  // namespace
 
-Transport::Transport(asio::io_context& context, Socket socket)
+Transport::Transport(asio::io_context& context, os::Fd socket)
     : executor_(context.get_executor()),
-      socket_(std::move(socket)),
+      socket_(context, asio::generic::stream_protocol(AF_UNSPEC, 0), socket.release()),
       timer_(context, asio::steady_timer::time_point::max()) {
     socket_.non_blocking(true);
     error_code not_tcp;
@@ -128,9 +132,9 @@ void Transport::write(std::string bytes, Completion done) {
     });
 }
 
-std::unique_ptr<Transport> make_tls_transport(asio::io_context& context, Socket socket, const TlsContext& tls) {
-    TlsSession session = tls.accept(socket.native_handle());
-    return std::make_unique<TlsTransport>(context, std::move(socket), std::move(session));
+std::unique_ptr<Transport> make_transport(asio::io_context& context, os::Fd socket, SSL_CTX* tls) {
+    if (tls == nullptr) return std::make_unique<Transport>(context, std::move(socket));
+    return std::make_unique<TlsTransport>(context, std::move(socket), *tls);
 }
 
 }  // namespace ciorch::net

@@ -27,7 +27,7 @@ class Transport {
 public:
     using executor_type = asio::io_context::executor_type;  // NOLINT(readability-identifier-naming)
 
-    Transport(asio::io_context& context, Socket socket);
+    Transport(asio::io_context& context, os::Fd socket);
     virtual ~Transport() = default;
 
     executor_type get_executor() const { return executor_; }
@@ -74,6 +74,7 @@ protected:
         Socket::wait_type awaits = Socket::wait_read;
     };
 
+    int fd() { return socket_.native_handle(); }
     virtual Attempt try_read(std::span<char> buffer);
     virtual Attempt try_write(std::string_view bytes);
 
@@ -97,6 +98,7 @@ private:
     std::uint64_t bytes_written_ = 0;
 };
 
-std::unique_ptr<Transport> make_tls_transport(asio::io_context& context, Socket socket, const TlsContext& tls);
+/// A server's end, which is plain when `tls` is null. Throws Error.
+std::unique_ptr<Transport> make_transport(asio::io_context& context, os::Fd socket, SSL_CTX* tls);
 
 }  // namespace ciorch::net

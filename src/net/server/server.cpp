@@ -47,7 +47,8 @@ class Server::State {
 public:
     State(os::Fd listener, Connection::Service service) : service_(std::move(service)) {
         const ServerOptions& options = service_.options;
-        if (!options.certificate.empty() || !options.key.empty()) tls_.emplace(options.certificate, options.key);
+        if (!options.certificate.empty() || !options.key.empty())
+            tls_ = make_tls_context(options.certificate, options.key);
         threads_.resize(options.threads);
         listener_.emplace(*threads_.front().context, asio::generic::stream_protocol(AF_UNSPEC, 0), listener.release());
         listener_->non_blocking(true);
@@ -125,10 +126,7 @@ private:
     }
 
     void serve(IoThread& thread, os::Fd fd, std::shared_ptr<void> slot, std::shared_ptr<void> refusal) {
-        asio::io_context& context = *thread.context;
-        Socket socket(context, asio::generic::stream_protocol(AF_UNSPEC, 0), fd.release());
-        auto transport = tls_ ? make_tls_transport(context, std::move(socket), *tls_)
-                              : std::make_unique<Transport>(context, std::move(socket));
+        auto transport = make_transport(*thread.context, std::move(fd), tls_.get());
         const auto place = thread.connections.emplace(thread.connections.end());
         auto presence = token([this, &thread, place, pending = pending_work(), refusal = std::move(refusal)] {
             on_thread(thread, [&thread, place] { thread.connections.erase(place); });
@@ -138,7 +136,7 @@ private:
     }
 
     Connection::Service service_;
-    std::optional<TlsContext> tls_;
+    std::shared_ptr<SSL_CTX> tls_;
     std::atomic<std::size_t> served_ = 0;
     std::atomic<std::size_t> refused_ = 0;
     std::size_t accepted_ = 0;

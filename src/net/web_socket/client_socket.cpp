@@ -1,4 +1,4 @@
-#include "client_socket.hpp"
+// A client's WebSocket. libcurl makes the connection, through any proxy and with TLS, and Beast speaks on it.
 
 #include "../curl_handle.hpp"
 #include "socket_session.hpp"
@@ -10,9 +10,7 @@ class CurlTransport final : public Transport {
 public:
     /// Asio and libcurl each close their own descriptor.
     CurlTransport(asio::io_context& context, CurlHandle& handle)
-        : Transport(context, {context, asio::generic::stream_protocol(AF_UNSPEC, 0),
-                              os::duplicate(handle.info<curl_socket_t>(CURLINFO_ACTIVESOCKET)).release()}),
-          handle_(handle) {}
+        : Transport(context, os::duplicate(handle.info<curl_socket_t>(CURLINFO_ACTIVESOCKET))), handle_(handle) {}
 
 private:
     Attempt try_read(std::span<char> buffer) override {
@@ -91,9 +89,8 @@ private:
 
 }  // namespace
 
-std::expected<std::shared_ptr<WebSocket>, Answer> open_client_socket(const ClientOptions& options,
-                                                                     const std::string& target) {
-    auto socket = std::make_shared<ClientSocket>(options);
+std::expected<std::shared_ptr<WebSocket>, Answer> Client::open_socket(const std::string& target) {
+    auto socket = std::make_shared<ClientSocket>(handle_->options());
     if (auto refusal = socket->open(target)) return std::unexpected(std::move(*refusal));
     return socket;
 }
