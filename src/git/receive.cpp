@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/git/transfer.hpp"
 
 #include "bare.hpp"
@@ -56,17 +57,13 @@ public:
     TransferUnpacker(const Inbox& inbox, int file)
         : inbox_(inbox), reader_(file), staging_folder_(make_staging_folder(inbox)) {}
 
-    StagedSnapshot unpack_all() {
-        StagedSnapshot staged = unpack(0);
-        reader_.expect_end();
-        return staged;
-    }
-
-private:
+    /// The snapshot of depth 0 is the whole transfer.
     StagedSnapshot unpack(std::size_t depth) {
         if (++count_ > most_snapshots || depth > deepest_submodule)
             throw Error("the snapshot transfer has too many submodules");
-        const TransferHeader header = reader_.read_header();
+        const auto described = json::parse(reader_.read_text());
+        if (!described) refuse_damaged("its header is not JSON");
+        const auto header = json::decode<TransferHeader>(*described);
         StagedSnapshot staged{header, parse_refs(reader_.read_text()),
                               SharedObjects(inbox_, header.commit.size() == 64),
                               staging_folder_.path() / std::to_string(count_)};
@@ -79,9 +76,11 @@ private:
         check_history(staged, whole);
         for (const auto& id : header.large_files) unpack_large_file(id, staged.staging / id);
         while (staged.submodules.size() < header.submodules.size()) staged.submodules.push_back(unpack(depth + 1));
+        if (depth == 0) reader_.expect_end();
         return staged;
     }
 
+private:
     void unpack_objects(const Path& staging) {
         Process indexer(git_at(staging), {"index-pack", "--stdin", "--fix-thin"});
         reader_.read_section([&](std::string_view piece) { indexer.write(piece); });
@@ -163,7 +162,7 @@ Snapshot install(const StagedSnapshot& staged, Sender sender, const std::string&
 
 Snapshot receive_snapshot(const Inbox& inbox, int file, Sender sender, const std::string& remote_url) {
     TransferUnpacker unpacker(inbox, file);
-    const StagedSnapshot staged = unpacker.unpack_all();
+    const StagedSnapshot staged = unpacker.unpack(0);
     std::vector<Path> made;
     try {
         return install(staged, sender, remote_url, made);

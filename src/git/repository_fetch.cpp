@@ -13,11 +13,6 @@ namespace {
 constexpr std::size_t most_packs_when_idle = 24;
 constexpr std::size_t most_packs = 200;
 
-/// Holds the URL that the default branch was learnt from.
-Path source_file(const Path& mirror) {
-    return mirror / "source";
-}
-
 bool remove_stale_refs(const Path& folder) {
     bool removed = false;
     for (const Path& entry : os::list_folder(folder)) {
@@ -110,7 +105,8 @@ void Repository::fetch(bool learn_default_branch) const try {
     const RemoteAccess access(folder_, remote_);
     const std::string url = without_credentials(remote_.url);
     const auto lacks_default_branch = [&] { return !read_ref(folder_, read_head_ref(folder_)); };
-    const bool is_new = os::read_file(source_file(folder_)) != url || lacks_default_branch();
+    const Path source_file = folder_ / "source";  // the URL that the default branch was learnt from
+    const bool is_new = os::read_file(source_file) != url || lacks_default_branch();
     if (is_new) remove_leftovers(folder_);
     if (is_new || learn_default_branch) learn_layout(folder_, access);
 
@@ -119,7 +115,7 @@ void Repository::fetch(bool learn_default_branch) const try {
         access.fail(done.error());
     if (is_new) {
         git_at(folder_).run({"pack-refs", "--all"});
-        os::replace_file(source_file(folder_), url);
+        os::replace_file(source_file, url);
     } else if (lacks_default_branch()) {
         learn_layout(folder_, access);
     }

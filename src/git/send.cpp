@@ -1,3 +1,4 @@
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/git/transfer.hpp"
 
 #include "bare.hpp"
@@ -50,7 +51,7 @@ void write_snapshot(const Snapshot& snapshot, const Strings& known, TransferWrit
                           .shallow = nonblank_lines(os::read_file(folder / "shallow").value_or(""))};
     for (const auto& [id, file] : large_files) header.large_files.push_back(id);
     for (const auto& [path, inner] : snapshot.submodules) header.submodules.push_back(path);
-    writer.add_header(header);
+    writer.add_section(json::write(header));
 
     const StringMap refs = read_refs(folder);
     writer.add_section(format_refs(refs));

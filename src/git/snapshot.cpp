@@ -115,11 +115,8 @@ private:
                                         ? ""
                                         : tree_.git().run({"for-each-ref", "--format=%(objectname) %(refname)",
                                                            "refs/heads", "refs/remotes/origin", "refs/tags"});
-        for (const auto& line : nonblank_lines(listing)) {
-            const Strings fields = split(line, ' ');
-            const std::string& name = fields.at(1);
-            refs[name.starts_with(remote) ? "refs/heads/" + name.substr(remote.size()) : name] = fields[0];
-        }
+        for (const auto& [name, id] : parse_refs(listing))
+            refs[name.starts_with(remote) ? "refs/heads/" + name.substr(remote.size()) : name] = id;
         if (tree_.ref.starts_with("refs/heads/")) refs[tree_.ref] = snapshot_.commit;
         refs.erase("refs/heads/HEAD");
         return refs;

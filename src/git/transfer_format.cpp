@@ -1,7 +1,6 @@
 #include "transfer_format.hpp"
 
-#include "ciorch/base/json_codec.hpp"
-#include "ciorch/os/files.hpp"
+#include "ciorch/os/file_parts.hpp"
 
 namespace ciorch::git {
 namespace {
@@ -44,31 +43,20 @@ void TransferWriter::add_section(std::string_view bytes) {
     end_section();
 }
 
-void TransferWriter::add_header(const TransferHeader& header) {
-    add_section(json::write(header));
-}
-
 TransferReader::TransferReader(int file) : file_(file) {
-    os::rewind(file);
     if (!transfer_magic.starts_with(read_up_to(transfer_magic.size())))
         throw Error("what arrived is not a snapshot transfer");
     if (read_exactly(transfer_version.size()) != transfer_version)
         throw Error("the snapshot transfer is from another version of ciorch");
 }
 
-std::string TransferReader::read_up_to(std::size_t size) const {
-    std::string bytes(size, '\0');
-    std::size_t filled = 0;
-    while (filled < size) {
-        const auto count = os::read_some(file_, std::span(bytes).subspan(filled)).value_or(0);
-        if (count == 0) break;
-        filled += count;
-    }
-    bytes.resize(filled);
+std::string TransferReader::read_up_to(std::size_t size) {
+    std::string bytes = os::read_at(file_, position_, size);
+    position_ += bytes.size();
     return bytes;
 }
 
-std::string TransferReader::read_exactly(std::size_t size) const {
+std::string TransferReader::read_exactly(std::size_t size) {
     std::string bytes = read_up_to(size);
     if (bytes.size() < size) throw Error("the snapshot transfer is truncated");
     return bytes;
@@ -97,13 +85,7 @@ std::string TransferReader::read_text() {
     return text;
 }
 
-TransferHeader TransferReader::read_header() {
-    const auto value = json::parse(read_text());
-    if (!value) refuse_damaged("its header is not JSON");
-    return json::decode<TransferHeader>(*value);
-}
-
-void TransferReader::expect_end() const {
+void TransferReader::expect_end() {
     if (!read_up_to(1).empty()) refuse_damaged("something follows its end");
 }
 

@@ -36,7 +36,6 @@ public:
     void add(std::string_view bytes);
     void end_section() { write_piece({}); }
     void add_section(std::string_view bytes);
-    void add_header(const TransferHeader& header);
 
 private:
     void write_piece(std::string_view bytes);
@@ -53,14 +52,14 @@ public:
 
     void read_section(const std::function<void(std::string_view)>& consume);
     std::string read_text();
-    TransferHeader read_header();
-    void expect_end() const;
+    void expect_end();
 
 private:
-    std::string read_up_to(std::size_t size) const;
-    std::string read_exactly(std::size_t size) const;
+    std::string read_up_to(std::size_t size);
+    std::string read_exactly(std::size_t size);
 
     int file_;
+    std::uint64_t position_ = 0;
     Checksum checksum_;
 };
 

@@ -17,7 +17,7 @@ std::string as_repository_name(std::string name) {
     return name;
 }
 
-WorkingTree read_config(WorkingTree tree) {
+void read_config(WorkingTree& tree) {
     const auto listing = tree.git().ask(
         {"config", "-z", "--get-regexp",
          R"(^(remote\..*\.(url|promisor)|core\.(filemode|autocrlf|symlinks)|extensions\.objectformat)$)"});
@@ -33,11 +33,10 @@ WorkingTree read_config(WorkingTree tree) {
             tree.remote_url = without_credentials(value);
         }
     }
-    return tree;
 }
 
 /// One call gives the commit and the refs that point at it.
-WorkingTree read_head(WorkingTree tree) {
+void read_head(WorkingTree& tree) {
     const Git git = tree.git();
     Strings arguments = log_arguments("%x00%D");
     append(arguments, {"-1", "--decorate=full", "--decorate-refs=HEAD", "--decorate-refs=refs/heads/",
@@ -46,13 +45,12 @@ WorkingTree read_head(WorkingTree tree) {
     const Strings fields = split(shown.value_or(""), '\0');
     if (fields.size() != commit_fields + 1) {
         tree.ref = git.ask({"symbolic-ref", "HEAD"}).value_or(tree.ref);
-        return tree;
+        return;
     }
     tree.head = to_commit(fields);
     const Strings labels = split(replace_all(fields.back(), ", ", " "), ' ');
     const auto marker = std::ranges::find_if(labels, [](const auto& word) { return word == "->" || word == "tag:"; });
     tree.ref = marker == labels.end() ? "refs/heads/HEAD" : *(marker + 1);
-    return tree;
 }
 
 std::string find_default_branch(const WorkingTree& tree) {
@@ -88,20 +86,17 @@ WorkingTree WorkingTree::find(const Path& folder) {
     WorkingTree tree{folder};
     const Git git = tree.git();
     if (!git.is_installed()) return tree;
-    // In parallel, since these three commands would be a third of a short run's time.
-    auto with_config = std::async(std::launch::async, read_config, tree);
-    auto with_head = std::async(std::launch::async, read_head, tree);
+    // In parallel, since these three commands would be a third of a short run's time. Each sets other members.
+    auto with_config = std::async(std::launch::async, read_config, std::ref(tree));
+    auto with_head = std::async(std::launch::async, read_head, std::ref(tree));
     const os::Captured found = git.attempt({"rev-parse", "--show-toplevel", "--git-common-dir"});
     if (!found.status.ok()) {
-        if (found.errors.contains("not a git repository (or any")) return tree;
+        if (found.errors.contains("not a git repository (or any")) return {folder};
         throw Error("git cannot read the repository at {}: {}", folder.string(), failure_message(found));
     }
     const Strings lines = split(found.output, '\n');
-    WorkingTree configured = with_config.get();
-    tree = with_head.get();
-    tree.is_partial = configured.is_partial;
-    tree.config = std::move(configured.config);
-    tree.remote_url = std::move(configured.remote_url);
+    with_config.get();
+    with_head.get();
     tree.root = lines.at(0);
     tree.common_dir = std::filesystem::weakly_canonical(folder / lines.at(1));
 
