@@ -170,7 +170,7 @@ void JobConda::share_downloads() const {
     for (const Path& package : packages_in(own)) {
         // What a container's root wrote, gc could not remove.
         if (os::ownership_of(package)->user != os::ownership_of(downloads())->user) continue;
-        if (has_secret_in_url(read_record(package), secrets())) continue;
+        if (const auto record = read_record(package); without_secrets_in_urls(record, secrets()) != record) continue;
         const Path place = downloads() / package.lexically_relative(own);
         std::error_code ignored;
         std::filesystem::create_directories(place.parent_path(), ignored);

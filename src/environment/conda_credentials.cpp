@@ -27,8 +27,7 @@ std::string conceal_words_from(std::string_view start, std::string_view text, co
     return result.append(text);
 }
 
-}  // namespace
-
+/// The `USER:PASSWORD@` and `/t/TOKEN` of a URL.
 Strings credentials_in(std::string_view url) {
     if (!url.contains("://") || protocol::local_path_of(url)) return {};
     url.remove_prefix(url.find("://") + 3);
@@ -39,6 +38,8 @@ Strings credentials_in(std::string_view url) {
     if (url.starts_with("/t/")) found.emplace_back(url.substr(0, url.find('/', 3)));
     return found;
 }
+
+}  // namespace
 
 std::string without_credentials(std::string url) {
     for (const auto& piece : credentials_in(url)) url.erase(url.find(piece, url.find("://") + 3), piece.size());
@@ -52,10 +53,6 @@ std::string without_secrets_in_urls(std::string_view text, const Strings& secret
 std::string without_secrets_in_record(std::string_view text, const Strings& secrets) {
     // Micromamba names the folders of its package cache after the URLs.
     return conceal_words_from("/packages/", without_secrets_in_urls(text, secrets), secrets);
-}
-
-bool has_secret_in_url(std::string_view text, const Strings& secrets) {
-    return without_secrets_in_urls(text, secrets) != text;
 }
 
 SpecCredentials::SpecCredentials(const protocol::CondaSpec& spec, const Strings& secrets) {

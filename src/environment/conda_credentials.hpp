@@ -4,15 +4,13 @@
 
 namespace ciorch::environment {
 
-/// The `USER:PASSWORD@` and `/t/TOKEN` of a URL.
-Strings credentials_in(std::string_view url);
+/// Drops the `USER:PASSWORD@` and `/t/TOKEN` of a URL.
 std::string without_credentials(std::string url);
 
 /// For any text. Its URLs lose their credentials, and get `***` for the `secrets`.
 std::string without_secrets_in_urls(std::string_view text, const Strings& secrets);
 /// The same for a file of `conda-meta`.
 std::string without_secrets_in_record(std::string_view text, const Strings& secrets);
-bool has_secret_in_url(std::string_view text, const Strings& secrets);
 
 /// The secrets in the URLs of a specification. Lists of packages are recorded and shown without them.
 class SpecCredentials {

@@ -3,6 +3,7 @@
 // The calls to an engine whose answers need more than passing on. They throw Error, and write to the job's log.
 
 #include "ciorch/environment/container_engine.hpp"
+#include "ciorch/expr/value.hpp"
 
 namespace ciorch::environment {
 
@@ -14,5 +15,8 @@ void check_takes_gpus(const ContainerEngine& engine);
 void create_network(const ContainerEngine& engine, const std::string& name);
 /// `arguments` start with `create`. Returns the container's id.
 std::string create_container(const ContainerEngine& engine, const Strings& arguments);
+/// Waits until the service's health check passes, if it has one. Returns the host's port for each that it publishes.
+/// It prints the log of a service that fails.
+expr::Object await_service(const ContainerEngine& engine, const std::string& name, const std::string& id);
 
 }  // namespace ciorch::environment

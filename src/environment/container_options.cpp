@@ -1,9 +1,10 @@
-#include "container_options.hpp"
-
 #include <algorithm>
 #include <cctype>
+#include <functional>
 
+#include "ciorch/environment/container_keys.hpp"
 #include "ciorch/environment/container_policy.hpp"
+#include "ciorch/protocol/console.hpp"
 
 namespace ciorch::environment {
 namespace {
@@ -126,26 +127,33 @@ std::vector<ContainerOption> list_options(const expr::Value& container) {
     return options;
 }
 
-ContainerOptions ContainerOptions::read(const expr::Value& container, const protocol::EnvironmentOptions& policy,
-                                        const std::string& job) {
-    ContainerOptions options;
+void check_container_options(const expr::Value& container, const protocol::EnvironmentOptions& policy) {
     for (const ContainerOption& option : list_options(container)) {
-        if (option.asks_for_gpus()) {
-            options.asks_for_gpus = true;
-            continue;
-        }
-        check_option(option.name, option.value, policy);
-        options.sets_network = options.sets_network || option.name == "--network" || option.name == "--net";
-        // The engine's other volumes hold its owner's data or another job's, and may stand for any folder of the
-        // machine.
-        const bool is_kept_apart = policy.denies_host_mounts && is_volume(option.name) && option.value.contains(':');
-        append(options.words, is_kept_apart ? Strings{"--volume", job + "-" + option.value} : option.words);
+        if (!option.asks_for_gpus()) check_option(option.name, option.value, policy);
     }
-    return options;
 }
 
-void check_container_options(const expr::Value& container, const protocol::EnvironmentOptions& policy) {
-    ContainerOptions::read(container, policy);
+/// ciorch's own come last, and so win. They alone give it GPUs.
+Strings JobContainers::options_of(const expr::Value& container, bool takes_allocation) const {
+    check_container_options(container, settings_.options);
+    std::vector<ContainerOption> options = list_options(container);
+    const bool asks_for_gpus = std::erase_if(options, std::mem_fn(&ContainerOption::asks_for_gpus)) > 0;
+    if (asks_for_gpus && (!allocation_.gpus || allocation_.gpus->empty()))
+        protocol::warn(
+            "the container gets no GPU, whatever its options say; ask for one with 'resources: {gpus: 1}' or the label "
+            "'gpu=1'");
+    Strings words;
+    bool sets_network = false;
+    for (const auto& [name, value, as_written] : options) {
+        sets_network = sets_network || name == "--network" || name == "--net";
+        // The engine's other volumes hold its owner's data or another job's, and may stand for any folder of the
+        // machine.
+        const bool is_kept_apart = settings_.options.denies_host_mounts && is_volume(name) && value.contains(':');
+        append(words, is_kept_apart ? Strings{"--volume", name_ + "-" + value} : as_written);
+    }
+    if (!sets_network) append(words, {"--network", name_});
+    append(words, allocation_options(takes_allocation || asks_for_gpus, takes_allocation));
+    return words;
 }
 
 PublishedPort::PublishedPort(const std::string& text) : container(text.substr(text.rfind(':') + 1)) {

@@ -45,7 +45,7 @@ bool remove_all_of(const ContainerRecord& record) {
 
 /// What root wrote in a container, only root can remove or give away.
 void run_as_root_on(const Path& folder, const ContainerRecord& record, const std::string& task) {
-    Strings arguments{"run", "--rm", "--network=none", "--user=0", "--label", record.label()};
+    Strings arguments{"run", "--rm", "--network=none", "--user=0", "--no-healthcheck", "--label", record.label()};
     append(arguments,
            mounted_program_arguments({{os::Mount::Kind::writable, cleanup_folder, folder}}, record.image, {task}));
     record.engine.ask(arguments);
@@ -90,8 +90,7 @@ void ContainerRecord::write(const Path& file) const {
 }
 
 std::optional<ContainerRecord> ContainerRecord::read(const Path& file) {
-    const auto stored = json::parse(os::read_file(file).value_or(""));
-    return stored ? std::optional(json::decode<ContainerRecord>(*stored)) : std::nullopt;
+    return json::try_read<ContainerRecord>(os::read_file(file).value_or(""));
 }
 
 bool remove_containers(const Path& job_folder, const Folders& folders) {

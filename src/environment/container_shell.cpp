@@ -38,7 +38,7 @@ os::Command JobContainers::prepare_shell(const SavedContainer& saved, const std:
     append(arguments, options_of(expr::Object{{"options", saved.options},
                                               {"volumes", expr::Array(saved.volumes.begin(), saved.volumes.end())}},
                                  true));
-    arguments.emplace_back(has_terminal ? "--tty=true" : "--tty=false");
+    append(arguments, {has_terminal ? "--tty=true" : "--tty=false", "--no-healthcheck"});
     append(arguments, mounted_program_arguments(mounts, saved.image, {"shell", start_file}));
     return saved.engine.command(arguments);
 }

@@ -73,23 +73,16 @@ int JobContainers::run_step(const protocol::ContainerStep& step) const {
     os::write_file(message.path() / "start.json", json::write(start));
     os::open_to_all(message.path() / "start.json");
 
-    const MountedProgram program({"step", message.path() / "start.json"});
-    const std::string name = fmt::format("{}-step{}", name_, step.name);
-    Strings arguments{"run",
-                      "--name",
-                      name,
-                      "--workdir",
-                      places.front().second,
-                      bind_option(checked_path(layout_, layout_.folder), layout_.folder, true),
-                      bind_option(own.inbox(), own.inbox(), false)};
+    std::vector<os::Mount> mounts{{os::Mount::Kind::writable, layout_.folder, checked_path(layout_, layout_.folder)},
+                                  {os::Mount::Kind::readable, own.inbox()}};
     for (const auto& [outside, inside] : places)
-        arguments.push_back(bind_option(checked_path(layout_, outside), inside, true));
+        mounts.push_back({os::Mount::Kind::writable, inside, checked_path(layout_, outside)});
+    const std::string name = fmt::format("{}-step{}", name_, step.name);
+    Strings arguments{"run", "--name", name, "--workdir", places.front().second};
     if (allocation_.memory == 0) arguments.emplace_back("--rm");
     if (layout_.containers.is_object()) append(arguments, {"--network", name_});
     append(arguments, allocation_options(true, true));
-    append(arguments, program.options);
-    arguments.push_back(image);
-    append(arguments, program.command);
+    append(arguments, mounted_program_arguments(mounts, image, {"step", message.path() / "start.json"}));
     const os::ExitStatus status = os::run_attached(engine.command(arguments));
     if (allocation_.memory > 0) {
         if (engine.has_killed_for_memory(name)) os::create_file(own.memory_kill_mark());

@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
+#include "ciorch/environment/container_keys.hpp"
+#include "ciorch/environment/container_policy.hpp"
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/protocol/console.hpp"
 
 #include "container_creation.hpp"
-#include "container_options.hpp"
 #include "container_record.hpp"
 #include "images.hpp"
 #include "mounted_program.hpp"
-#include "services.hpp"
 
 namespace ciorch::environment {
 namespace {
@@ -60,8 +60,8 @@ ContainerEngine JobContainers::engine_for(const std::string& image_with_folder) 
 
 expr::Value JobContainers::set_up(const ContainerNeeds& needs, const std::vector<os::Mount>& mounts,
                                   const std::function<Path()>& source) const {
-    ContainerOptions::read(needs.container, settings_.options);
-    for (const auto& [name, service] : needs.services.members()) ContainerOptions::read(service, settings_.options);
+    check_container_options(needs.container, settings_.options);
+    for (const auto& [name, service] : needs.services.members()) check_container_options(service, settings_.options);
     const ContainerEngine engine = engine_for();
     create_network(engine, name_);
 
@@ -127,24 +127,13 @@ Strings JobContainers::allocation_options(bool has_gpus, bool is_limited) const 
     return options;
 }
 
-/// ciorch's own come last, and so win.
-Strings JobContainers::options_of(const expr::Value& container, bool takes_allocation) const {
-    ContainerOptions options = ContainerOptions::read(container, settings_.options, name_);
-    if (options.asks_for_gpus && (!allocation_.gpus || allocation_.gpus->empty()))
-        protocol::warn(
-            "the container gets no GPU, whatever its options say; ask for one with 'resources: {gpus: 1}' or the label "
-            "'gpu=1'");
-    if (!options.sets_network) append(options.words, {"--network", name_});
-    append(options.words, allocation_options(takes_allocation || options.asks_for_gpus, takes_allocation));
-    return std::move(options.words);
-}
-
 std::string JobContainers::create_job_container(const expr::Value& container, const std::vector<os::Mount>& mounts,
                                                 const std::function<Path()>& source) const {
     const std::string image = obtain_image(container, source);
     Strings arguments{"create", "--name", name_};
     append(arguments, options_of(container, true));
     for (const expr::Value& port : container["ports"].items()) append(arguments, {"--publish", port.to_string()});
+    arguments.emplace_back("--no-healthcheck");
     append(arguments, mounted_program_arguments(mounts, image, {"job", SupervisorFolder(layout_.job_folder).inbox()}));
     protocol::info("Running in " + image);
     return create_container(engine_for(image), arguments);

@@ -149,11 +149,11 @@ std::size_t remove_idle_images(const Folders& folders, Timestamp since) {
     std::size_t removed = 0;
     for (const Path& record : os::list_folder(folders.environments / "images")) {
         const os::FileLock turn = os::try_lock(record, os::LockMode::exclusive);
-        const auto stored = json::parse(os::read_file(record / "engine").value_or(""));
-        if (!turn || !stored || os::modified_at(record / "engine") > since) continue;
-        const auto engine = json::decode<ContainerEngine>(*stored);
+        const auto engine = json::try_read<ContainerEngine>(os::read_file(record / "engine").value_or(""));
+        if (!turn || !engine || os::modified_at(record / "engine") > since) continue;
         // The engine refuses for an image that a container has.
-        if (!os::exists(engine.program) || !engine.ask({"rmi", std::string(built_prefix) + record.filename().native()}))
+        if (!os::exists(engine->program) ||
+            !engine->ask({"rmi", std::string(built_prefix) + record.filename().native()}))
             continue;
         os::remove_tree(record / "engine");
         ++removed;

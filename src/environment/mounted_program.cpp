@@ -10,15 +10,15 @@ namespace {
 
 constexpr std::string_view program_folder = "/__ciorch";
 
-}  // namespace
-
-std::string bind_option(const Path& source, const Path& target, bool is_writable) {
+std::string bind_option(const os::Mount& mount) {
     const auto field = [](std::string_view name, const Path& path) {  // of CSV
         return fmt::format(R"("{}={}")", name, replace_all(path.native(), "\"", "\"\""));
     };
-    return fmt::format("--mount=type=bind,{},{}{}", field("source", source), field("target", target),
-                       is_writable ? "" : ",readonly");
+    return fmt::format("--mount=type=bind,{},{}{}", field("source", mount.source.empty() ? mount.path : mount.source),
+                       field("target", mount.path), mount.kind == os::Mount::Kind::writable ? "" : ",readonly");
 }
+
+}  // namespace
 
 std::vector<os::Mount> program_mounts() {
     const Path folder(program_folder);
@@ -43,24 +43,16 @@ Strings mounted_program_command() {
     return command;
 }
 
-MountedProgram::MountedProgram(const Strings& arguments) : command(mounted_program_command()) {
-    options = {"--entrypoint", command.front()};
-    for (const os::Mount& mount : program_mounts()) options.push_back(bind_option(mount.source, mount.path, false));
-    command.erase(command.begin());
-    command.emplace_back("inside");
-    append(command, arguments);
-}
-
 Strings mounted_program_arguments(const std::vector<os::Mount>& mounts, const std::string& image,
                                   const Strings& arguments) {
-    const MountedProgram program(arguments);
-    Strings words;
-    for (const os::Mount& mount : mounts)
-        words.push_back(bind_option(mount.source.empty() ? mount.path : mount.source, mount.path,
-                                    mount.kind == os::Mount::Kind::writable));
-    append(words, program.options);
-    append(words, {"--no-healthcheck", image});
-    append(words, program.command);
+    const Strings command = mounted_program_command();
+    Strings words{"--entrypoint", command.front()};
+    for (const os::Mount& mount : mounts) words.push_back(bind_option(mount));
+    for (const os::Mount& mount : program_mounts()) words.push_back(bind_option(mount));
+    words.push_back(image);
+    words.insert(words.end(), command.begin() + 1, command.end());
+    words.emplace_back("inside");
+    append(words, arguments);
     return words;
 }
 

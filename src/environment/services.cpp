@@ -1,15 +1,12 @@
-#include "services.hpp"
-
 #include <algorithm>
 #include <thread>
 
-#include "ciorch/environment/containers.hpp"
+#include "ciorch/environment/container_keys.hpp"
 #include "ciorch/environment/pod.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/protocol/console.hpp"
 
 #include "container_creation.hpp"
-#include "container_options.hpp"
 
 namespace ciorch::environment {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ciorch/os/certificates.hpp"
 #include "ciorch/os/platform.hpp"
 
 namespace ciorch::environment {
@@ -10,19 +11,11 @@ namespace {
 
 /// docs/workflows.md lists these.
 bool is_inherited(std::string_view name) {
-    constexpr auto names = std::to_array<std::string_view>({
-        "PATH",           "LANG",
-        "LANGUAGE",       "TZ",
-        "HTTP_PROXY",     "HTTPS_PROXY",
-        "ALL_PROXY",      "NO_PROXY",
-        "http_proxy",     "https_proxy",
-        "all_proxy",      "no_proxy",
-        "SSL_CERT_FILE",  "SSL_CERT_DIR",
-        "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
-        "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
-        "PIP_CERT",       "CUDA_VISIBLE_DEVICES",
-    });
-    return name.starts_with("LC_") || std::ranges::find(names, name) != names.end();
+    constexpr std::array names{
+        "PATH",     "LANG",       "LANGUAGE",    "TZ",        "HTTP_PROXY", "HTTPS_PROXY",  "ALL_PROXY",
+        "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",   "SSL_CERT_DIR", "CUDA_VISIBLE_DEVICES"};
+    return name.starts_with("LC_") || std::ranges::count(names, name) > 0 ||
+           std::ranges::count(os::certificate_variables, name) > 0;
 }
 
 }  // namespace

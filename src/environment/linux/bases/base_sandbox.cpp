@@ -94,7 +94,7 @@ void put_base_in(os::SandboxPlan& plan, const Base& base, const HostSettings& se
     // The program's mount points are made much sooner in memory than in the overlay.
     plan.mounts.push_back({os::Mount::Kind::hidden, Path(mounted_program_command().front()).parent_path()});
     std::ranges::move(program_mounts(), std::back_inserter(plan.mounts));
-    plan.prepare = writer_of(NetworkFiles::of_this_machine(settings).in_base(), plan.mounts);
+    plan.prepare = writer_of(network_files(settings), plan.mounts);
 }
 
 void equip_base_for_job(os::SandboxPlan& plan, const Base& base, const HostSettings& settings, const Path& inbox,

@@ -22,10 +22,8 @@ namespace {
 constexpr Timestamp one_day = Timestamp{24} * 3600 * 1000;
 
 std::optional<Base> read_base(const Path& folder) {
-    const auto about = json::parse(os::read_file(folder / "about.json").value_or(""));
-    if (!about) return std::nullopt;
-    auto base = json::decode<Base>(*about);
-    base.folder = folder;
+    auto base = json::try_read<Base>(os::read_file(folder / "about.json").value_or(""));
+    if (base) base->folder = folder;
     return base;
 }
 

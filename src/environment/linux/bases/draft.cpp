@@ -108,23 +108,12 @@ void Draft::run(std::string_view what, const std::string& script, const Strings&
                     cause_in_log(os::read_file(folder / "log").value_or("")));
 }
 
-void Draft::change(const std::function<void()>& work) const {
-    if (!has_all_ids) {
-        work();
-        return;
-    }
-    os::with_subordinate_ids([&] {
-        work();
-        return "";
-    });
-}
-
 Base build_base(const BaseSource& source, const Draft& draft) {
     os::open_to_all(draft.folder);
-    const NetworkFiles network = NetworkFiles::of_this_machine(draft.settings);
-    give(draft, "hosts", network.hosts);
-    give(draft, "resolv.conf", network.resolver);
-    give(draft, "certificates", network.certificates);
+    const auto network = network_files(draft.settings);
+    give(draft, "hosts", network.at("/etc/hosts"));
+    give(draft, "resolv.conf", network.at("/etc/resolv.conf"));
+    give(draft, "certificates", network.at(bundle_in_base));
     give(draft, "apt.conf", apt_network_settings() + (draft.has_all_ids ? "" : "APT::Sandbox::User \"root\";\n"));
     Base base;
     switch (source.kind) {

@@ -10,8 +10,6 @@ struct Draft {
     /// tells why `what` has failed.
     void run(std::string_view what, const std::string& script, const Strings& arguments,
              StringMap variables = {}) const;
-    /// Runs `work` with the right to change all of its files.
-    void change(const std::function<void()>& work) const;
 
     Path root() const { return folder / "root"; }
 

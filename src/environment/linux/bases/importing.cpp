@@ -3,6 +3,7 @@
 #include "ciorch/environment/container_engine.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/linux/sandbox.hpp"
+#include "ciorch/os/linux/user_ids.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/console.hpp"
@@ -52,72 +53,69 @@ void move_layer(const Path& layer, const Path& target) {
     }
 }
 
-/// An OCI layout, or what `docker save` writes, unpacked in the draft's `image`.
-class ImageFolder {
-public:
-    explicit ImageFolder(const Draft& draft) : draft_(draft) {}
+expr::Value read_image_json(const Path& file) {
+    const auto value = expr::parse_json(value_or_throw(os::read_file(file)));
+    if (!value) throw Error("the image's {} is not JSON", file.filename().string());
+    return *value;
+}
 
-    StringMap unpack() const {
-        const auto [config, layers] = os::exists(folder_ / "manifest.json") ? list_saved() : list_layout();
-        draft_.run("mkdir", "mkdir root", {});
-        for (const Path& layer : layers) {
-            unpack_tar(draft_, layer.lexically_relative(draft_.folder), "layer");
-            draft_.change([&] {
-                apply_removals(draft_.folder / "layer", draft_.root());
-                move_layer(draft_.folder / "layer", draft_.root());
-                os::remove_tree(draft_.folder / "layer");
-            });
-        }
-        StringMap variables;
-        const expr::Value about = read_json(config);
-        for (const expr::Value& each : about["config"]["Env"].items()) {
-            const std::size_t equals = each.string().find('=');
-            if (equals != std::string::npos)
-                variables[each.string().substr(0, equals)] = each.string().substr(equals + 1);
-        }
-        return variables;
-    }
-
-private:
-    static expr::Value read_json(const Path& file) {
-        const auto value = expr::parse_json(value_or_throw(os::read_file(file)));
-        if (!value) throw Error("the image's {} is not JSON", file.filename().string());
-        return *value;
-    }
-
-    Path member(const std::string& name) const { return os::resolve_in(folder_, name); }
-    Path blob(const expr::Value& descriptor) const {
-        return member("blobs/" + replace_all(descriptor["digest"].string(), ":", "/"));
-    }
-
-    std::pair<Path, std::vector<Path>> list_saved() const {
-        const expr::Value images = read_json(member("manifest.json"));
-        if (images.items().size() != 1)
-            throw Error("it holds {}, and not one", count_of(images.items().size(), "image"));
-        std::vector<Path> layers;
-        for (const expr::Value& layer : images.items()[0]["Layers"].items()) layers.push_back(member(layer.string()));
-        return {member(images.items()[0]["Config"].string()), layers};
-    }
-
-    std::pair<Path, std::vector<Path>> list_layout() const {
-        const std::string own = os::architecture() == "X64" ? "amd64" : os::architecture();
-        const auto suits = [&](const expr::Value& each) {
-            return each["platform"].is_null() || equals_ignoring_case(each["platform"]["architecture"].string(), own);
-        };
-        expr::Value manifest = read_json(member("index.json"));
-        for (int depth = 0; manifest["layers"].is_null(); ++depth) {
-            const auto found = std::ranges::find_if(manifest["manifests"].items(), suits);
-            if (found == manifest["manifests"].items().end() || depth > 3) throw Error("it has no image for {}", own);
-            manifest = read_json(blob(*found));
-        }
-        std::vector<Path> layers;
-        for (const expr::Value& layer : manifest["layers"].items()) layers.push_back(blob(layer));
-        return {blob(manifest["config"]), layers};
-    }
-
-    const Draft& draft_;
-    Path folder_ = draft_.folder / "image";
+struct ImageFiles {
+    Path config;
+    std::vector<Path> layers;
 };
+
+/// Of what `docker save` writes.
+ImageFiles list_saved_image(const Path& folder) {
+    const expr::Value images = read_image_json(os::resolve_in(folder, "manifest.json"));
+    if (images.items().size() != 1) throw Error("it holds {}, and not one", count_of(images.items().size(), "image"));
+    std::vector<Path> layers;
+    for (const expr::Value& layer : images.items()[0]["Layers"].items())
+        layers.push_back(os::resolve_in(folder, layer.string()));
+    return {os::resolve_in(folder, images.items()[0]["Config"].string()), layers};
+}
+
+ImageFiles list_oci_layout(const Path& folder) {
+    const auto blob = [&](const expr::Value& descriptor) {
+        return os::resolve_in(folder, "blobs/" + replace_all(descriptor["digest"].string(), ":", "/"));
+    };
+    const std::string own = os::architecture() == "X64" ? "amd64" : os::architecture();
+    const auto suits = [&](const expr::Value& each) {
+        return each["platform"].is_null() || equals_ignoring_case(each["platform"]["architecture"].string(), own);
+    };
+    expr::Value manifest = read_image_json(os::resolve_in(folder, "index.json"));
+    for (int depth = 0; manifest["layers"].is_null(); ++depth) {
+        const auto found = std::ranges::find_if(manifest["manifests"].items(), suits);
+        if (found == manifest["manifests"].items().end() || depth > 3) throw Error("it has no image for {}", own);
+        manifest = read_image_json(blob(*found));
+    }
+    std::vector<Path> layers;
+    for (const expr::Value& layer : manifest["layers"].items()) layers.push_back(blob(layer));
+    return {blob(manifest["config"]), layers};
+}
+
+/// That is the draft's folder `image`. Returns its variables.
+StringMap unpack_image(const Draft& draft) {
+    const Path folder = draft.folder / "image";
+    const ImageFiles files = os::exists(folder / "manifest.json") ? list_saved_image(folder) : list_oci_layout(folder);
+    draft.run("mkdir", "mkdir root", {});
+    const auto apply_layer = [&] {
+        apply_removals(draft.folder / "layer", draft.root());
+        move_layer(draft.folder / "layer", draft.root());
+        os::remove_tree(draft.folder / "layer");
+        return std::string();
+    };
+    for (const Path& layer : files.layers) {
+        unpack_tar(draft, layer.lexically_relative(draft.folder), "layer");
+        draft.has_all_ids ? os::with_subordinate_ids(apply_layer) : apply_layer();
+    }
+    StringMap variables;
+    const expr::Value about = read_image_json(files.config);
+    for (const expr::Value& each : about["config"]["Env"].items()) {
+        const std::size_t equals = each.string().find('=');
+        if (equals != std::string::npos) variables[each.string().substr(0, equals)] = each.string().substr(equals + 1);
+    }
+    return variables;
+}
 
 /// That is the draft's `archive`.
 StringMap import_archive(const Draft& draft) {
@@ -125,7 +123,7 @@ StringMap import_archive(const Draft& draft) {
     const bool is_image = os::exists(draft.root() / "oci-layout") || os::exists(draft.root() / "manifest.json");
     if (!is_image) return {};
     draft.run("mv", "rm archive; mv root image; chmod -R a+rX image", {});
-    return ImageFolder(draft).unpack();
+    return unpack_image(draft);
 }
 
 }  // namespace
@@ -139,7 +137,7 @@ StringMap import_file(const Draft& draft, const Path& file) {
     }
     if (!os::exists(file / "oci-layout")) throw Error("it is a folder, and not the layout of an OCI image");
     os::copy_tree(file, draft.folder / "image");
-    return ImageFolder(draft).unpack();
+    return unpack_image(draft);
 }
 
 StringMap import_image(const Draft& draft, const std::string& image) {

@@ -10,7 +10,6 @@
 namespace ciorch::environment {
 namespace {
 
-constexpr const char* bundle_in_base = "/etc/ssl/certs/ca-certificates.crt";
 constexpr std::array mirror_variables{
     "PIP_INDEX_URL",       "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_INDEX_URL",       "UV_DEFAULT_INDEX",
     "npm_config_registry", "NPM_CONFIG_REGISTRY", "GOPROXY",          "RUSTUP_DIST_SERVER", "RUSTUP_UPDATE_ROOT"};
@@ -68,17 +67,13 @@ bool may_have(const HostSettings& settings, std::string_view text) {
 
 }  // namespace
 
-NetworkFiles NetworkFiles::of_this_machine(const HostSettings& settings) {
-    NetworkFiles files{os::read_file("/etc/hosts").value_or("127.0.0.1 localhost\n"),
-                       os::read_file("/etc/resolv.conf").value_or(""), os::trusted_certificates(settings.variables)};
-    if (!has_word(files.hosts, os::host_name())) files.hosts += fmt::format("\n127.0.1.1 {}\n", os::host_name());
-    return files;
-}
-
-std::map<Path, std::string> NetworkFiles::in_base() const {
+std::map<Path, std::string> network_files(const HostSettings& settings) {
+    std::string hosts = os::read_file("/etc/hosts").value_or("127.0.0.1 localhost\n");
+    if (!has_word(hosts, os::host_name())) hosts += fmt::format("\n127.0.1.1 {}\n", os::host_name());
+    const std::string certificates = os::trusted_certificates(settings.variables);
     // The last is what update-ca-certificates makes the bundle from.
     return {{"/etc/hosts", hosts},
-            {"/etc/resolv.conf", resolver},
+            {"/etc/resolv.conf", os::read_file("/etc/resolv.conf").value_or("")},
             {bundle_in_base, certificates},
             {"/usr/local/share/ca-certificates/machine.crt", certificates}};
 }

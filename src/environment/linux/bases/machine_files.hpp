@@ -6,20 +6,14 @@
 
 namespace ciorch::environment {
 
-struct NetworkFiles {
-    static NetworkFiles of_this_machine(const HostSettings& settings);
+/// It has the system's certificates, and those that the variables name.
+inline constexpr const char* bundle_in_base = "/etc/ssl/certs/ca-certificates.crt";
 
-    /// By their paths there.
-    std::map<Path, std::string> in_base() const;
-
-    std::string hosts;
-    std::string resolver;
-    /// The system's, and those that the variables name.
-    std::string certificates;
-};
+/// The machine's hosts, resolver and certificates, by their paths in a base.
+std::map<Path, std::string> network_files(const HostSettings& settings);
 
 StringMap proxy_variables(const HostSettings& settings);
-/// With those, the variables that choose mirrors, and that lead programs to NetworkFiles::certificates.
+/// With those, the variables that choose mirrors, and that lead programs to bundle_in_base.
 StringMap network_variables(const HostSettings& settings);
 
 /// The user's choice of mirrors for pip, npm, Cargo and conda, as files for a home folder. Tokens are left out.
