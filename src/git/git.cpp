@@ -152,8 +152,9 @@ bool is_commit_id(std::string_view text) {
 
 std::string without_credentials(const std::string& url) {
     const auto host = url.find("://");
+    if (!url.starts_with("http") || host == std::string::npos) return url;
     const auto at = url.rfind('@', url.find('/', host + 3));
-    return url.starts_with("http") && at != std::string::npos ? url.substr(0, host + 3) + url.substr(at + 1) : url;
+    return at != std::string::npos ? url.substr(0, host + 3) + url.substr(at + 1) : url;
 }
 
 std::pair<std::string, std::string> token_config(std::string_view url, std::string_view token) {

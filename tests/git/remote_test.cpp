@@ -134,3 +134,9 @@ TEST_CASE("an SSH key is a private file with no name") {
     CHECK_THROWS_WITH(mirror().fetch(false), has("no answer within"));
     CHECK(origin.shell("grep -rl sesame ../mirror || true").empty());
 }
+
+TEST_CASE("only an HTTP URL loses what comes before its @") {
+    CHECK(git::without_credentials("https://ann:s@cret@host/a@b.git") == "https://host/a@b.git");
+    CHECK(git::without_credentials("ssh://git@host/app.git") == "ssh://git@host/app.git");
+    CHECK(git::without_credentials("httpd@host:app.git") == "httpd@host:app.git");
+}
