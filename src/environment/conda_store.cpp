@@ -164,9 +164,7 @@ std::pair<Path, os::Fd> CondaStore::take_channel(const Path& folder, const Path&
 }
 
 void CondaStore::remove_unfinished() const {
-    // ciorch 0.1.0 has this to itself while it builds.
-    const os::FileLock guard = os::try_lock(root_, os::LockMode::shared);
-    if (!guard || !os::exists(root_ / "workshops")) return;
+    if (!os::exists(root_ / "workshops")) return;
     const os::FileLock no_new_build = os::lock(root_ / "workshops", os::LockMode::exclusive);
     Strings running;
     for (const Path& build_root : os::list_folder(root_ / "workshops")) {

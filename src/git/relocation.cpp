@@ -2,8 +2,6 @@
 
 #include "ciorch/base/json_codec.hpp"
 
-#include "snapshot_folder.hpp"
-
 namespace ciorch::git {
 
 std::string Relocation::of(const std::string& path) const {

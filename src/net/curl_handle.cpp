@@ -12,16 +12,6 @@
 namespace ciorch::net {
 namespace {
 
-Libcurl load() {
-    constexpr unsigned oldest_version = 0x075000;
-    Libcurl curl;
-    if (!curl.library) throw Error("calling a server needs libcurl.so.4; install the package libcurl4 or libcurl");
-    if (const auto* about = curl.version_info(CURLVERSION_NOW); about->version_num < oldest_version)
-        throw Error("calling a server needs libcurl 7.80 or later, and this machine has {}", about->version);
-    if (curl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) throw Error("libcurl cannot start");
-    return curl;
-}
-
 curl_socket_t open_private_socket(void* /*unused*/, curlsocktype /*purpose*/, curl_sockaddr* address) {
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
@@ -29,8 +19,16 @@ curl_socket_t open_private_socket(void* /*unused*/, curlsocktype /*purpose*/, cu
 }  // namespace
 
 const Libcurl& Libcurl::get() {
-    static const Libcurl curl = load();
-    return curl;
+    static const Libcurl loaded = [] {
+        constexpr unsigned oldest_version = 0x075000;
+        Libcurl curl;
+        if (!curl.library) throw Error("calling a server needs libcurl.so.4; install the package libcurl4 or libcurl");
+        if (const auto* about = curl.version_info(CURLVERSION_NOW); about->version_num < oldest_version)
+            throw Error("calling a server needs libcurl 7.80 or later, and this machine has {}", about->version);
+        if (curl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) throw Error("libcurl cannot start");
+        return curl;
+    }();
+    return loaded;
 }
 
 void load_libcurl() {

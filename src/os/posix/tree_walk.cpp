@@ -15,7 +15,7 @@ bool walk_statuses(const std::string& path, const StatusVisitor& visit) {
     struct stat status{};
     if (lstat(path.c_str(), &status) != 0) {
         if (errno == ENOENT || errno == EACCES) return true;
-        throw Error("cannot look at {}: {}", path, last_error());
+        throw_system_error(errno, "cannot look at " + path);
     }
     if (!visit(path, status)) return false;
     if (!S_ISDIR(status.st_mode)) return true;

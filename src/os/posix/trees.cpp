@@ -1,6 +1,7 @@
 #include "ciorch/os/trees.hpp"
 
 #include <array>
+#include <cerrno>
 #include <cstring>
 
 #include <fcntl.h>
@@ -33,7 +34,7 @@ public:
 private:
     void copy_entry(const std::string& from, const std::string& to) const {
         struct stat status{};
-        if (lstat(from.c_str(), &status) != 0) throw Error("cannot read {}: {}", from, last_error());
+        if (lstat(from.c_str(), &status) != 0) throw_system_error(errno, "cannot read " + from);
         if (S_ISDIR(status.st_mode)) {
             copy_folder(from, to);
         } else if (S_ISLNK(status.st_mode)) {
@@ -46,7 +47,7 @@ private:
 
     void copy_file(const std::string& from, const std::string& to, const struct stat& status) const {
         const Fd copy(open(to.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-        if (!copy) throw Error("cannot write {}: {}", to, last_error());
+        if (!copy) throw_system_error(errno, "cannot write " + to);
         copy_content(value_or_throw(open_to_read(from)).get(), copy.get(), to);
         if (!new_root_.empty() && status.st_nlink == 1 && status.st_size > 0) relocate(copy.get(), status.st_size, to);
         const mode_t for_all = (status.st_mode & S_IXUSR) != 0 ? 0777 : 0666;
@@ -56,7 +57,7 @@ private:
 
     void relocate(int fd, std::size_t size, const std::string& name) const {
         void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (memory == MAP_FAILED) throw Error("cannot change {}: {}", name, last_error());
+        if (memory == MAP_FAILED) throw_system_error(errno, "cannot change " + name);
         char* const end = static_cast<char*>(memory) + size;
         for (char* at = static_cast<char*>(memory);
              (at = static_cast<char*>(memmem(at, end - at, old_root_.data(), old_root_.size()))) != nullptr;) {
