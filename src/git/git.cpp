@@ -1,7 +1,6 @@
 #include "ciorch/git/git.hpp"
 
 #include <algorithm>
-#include <csignal>
 
 #include "ciorch/base/encoding.hpp"
 
@@ -127,7 +126,7 @@ std::string failure_message(const os::Captured& done) {
 bool is_machine_fault(const os::Captured& done) {
     // With the line end, since a path in the message could hold the same words.
     return !done.status.ok() &&
-           (done.status.signal == SIGKILL || done.status.signal == SIGTERM ||
+           (done.status.was_killed() ||
             mentions_any(done.errors + "\n",
                          {": No space left on device\n", ": Disk quota exceeded\n", ": Input/output error\n",
                           ": Too many open files\n", ": Cannot allocate memory\n", ": Read-only file system\n",

@@ -51,7 +51,7 @@ std::string sandbox_hint(const protocol::JobLayout& layout, const StringMap& var
 std::string failure_hint(const protocol::JobLayout& layout, const StringMap& variables, std::string_view script,
                          std::string_view output) {
     // Many programs do not name this cause: dash says "I/O error".
-    if (os::is_disk_full(layout.folder)) return "the job's disk is full";
+    if (os::disk_problem(layout.folder) == os::full_disk) return "the job's disk is full";
     return sandbox_hint(layout, variables, script, output);
 }
 

@@ -170,7 +170,7 @@ TEST_CASE("a job that Slurm takes away runs again") {
     CHECK(done.conclusions() == "t/n=1:success");
     const Value first = done.cell("t/n=1")["attempts"].items().at(0);
     CHECK(first["is_lost"].truthy());
-    if (!is_killed) CHECK_THAT(first["reason"].string(), has("pool's engine") || has("CANCELLED"));
+    if (!is_killed) CHECK_THAT(first["reason"].string(), has("pool's backend") || has("CANCELLED"));
     eventually([&] { return cluster.queue("%i").empty(); });
 }
 

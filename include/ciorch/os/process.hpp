@@ -30,6 +30,8 @@ struct ExitStatus {
     int signal = 0;
 
     bool ok() const { return code == 0 && signal == 0; }
+    /// By Signal::terminate or Signal::kill, as opposed to a crash.
+    bool was_killed() const;
     /// "exit code 3", or "signal 9 (Killed)".
     std::string describe() const;
 };

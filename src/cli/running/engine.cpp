@@ -138,7 +138,7 @@ int Engine::run(std::vector<coordinator::Launch> launches, const std::function<v
     }
     if (remains.empty()) return code;
     output.reset();
-    std::_Exit(code);  // the pool's thread may be waiting for its engine
+    std::_Exit(code);  // the pool's thread may be waiting for its backend
 }
 
 }  // namespace ciorch::cli

@@ -42,8 +42,8 @@ void PoolRun::warn_of_waits(store::RunId run) {
     if (os::monotonic_now() < next) return;
     next = os::monotonic_now() + interval;
     for (const auto& [serial, awaited] : coordinator_.runs().waits(run, std::nullopt).cells) {
-        const bool is_engines = awaited.starts_with("the pool") && !awaited.contains(": its ");
-        if (is_engines) observer_.warn("jobs wait for " + awaited);
+        const bool is_backends = awaited.starts_with("the pool") && !awaited.contains(": its ");
+        if (is_backends) observer_.warn("jobs wait for " + awaited);
     }
 }
 

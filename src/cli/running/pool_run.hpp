@@ -15,9 +15,9 @@ public:
     PoolRun(const settings::Values& values, const Strings& secret_files, store::RunStore& store, os::EventLoop& loop,
             coordinator::Coordinator& coordinator, coordinator::Observer& observer);
 
-    /// Now and then it warns of what the engine keeps the run's jobs waiting for.
+    /// Now and then it warns of what the backend keeps the run's jobs waiting for.
     void warn_of_waits(store::RunId run);
-    /// The names of what the engine may still have of the run.
+    /// The names of what the backend may still have of the run.
     Strings remains() const { return listener_.remains(); }
 
 private:

@@ -34,7 +34,7 @@ public:
     void carry_over(std::size_t serial);
     void ask_for_approval(std::size_t serial) { unapproved_.insert(serial); }
     void approve(std::size_t serial, const std::string& approver);
-    /// It stays queued, in a pool's engine.
+    /// It stays queued, in a pool's backend.
     void lease(std::size_t serial, store::Lease lease);
     void start(std::size_t serial, const schedule::Machine& machine, std::string agent, store::Lease lease);
     /// Any event but the result.

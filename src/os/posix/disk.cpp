@@ -6,12 +6,6 @@
 #include <sys/statvfs.h>
 
 namespace ciorch::os {
-namespace {
-
-constexpr const char* full_disk = "has a full disk";
-
-}  // namespace
-
 std::string disk_problem(const std::filesystem::path& folder) {
     constexpr std::uint64_t least_bytes = std::uint64_t{16} << 20U;
     constexpr std::uint64_t least_inodes = 64;
@@ -21,10 +15,6 @@ std::string disk_problem(const std::filesystem::path& folder) {
     // A file system with no limit reports a total of 0, as ramfs does for blocks and Btrfs for inodes.
     if (disk.f_blocks > 0 && std::uint64_t{disk.f_bavail} * disk.f_frsize < least_bytes) return full_disk;
     return disk.f_files > 0 && disk.f_favail < least_inodes ? "has a disk with no inodes left" : "";
-}
-
-bool is_disk_full(const std::filesystem::path& path) {
-    return disk_problem(path) == full_disk;
 }
 
 }  // namespace ciorch::os

@@ -107,6 +107,10 @@ Fd file_to_read(std::string_view input) {
 
 }  // namespace
 
+bool ExitStatus::was_killed() const {
+    return signal == SIGKILL || signal == SIGTERM;
+}
+
 std::string ExitStatus::describe() const {
     return signal == 0 ? fmt::format("exit code {}", code) : fmt::format("signal {} ({})", signal, strsignal(signal));
 }

@@ -13,7 +13,7 @@ constexpr Duration acknowledgement_delay{50};
 
 const char* why_it_left(bool is_pooled, bool has_jobs) {
     if (!is_pooled) return "was stopped";
-    return has_jobs ? "was stopped by its pool's engine, which has cancelled, preempted or evicted it" : "has gone";
+    return has_jobs ? "was stopped by its pool's backend, which has cancelled, preempted or evicted it" : "has gone";
 }
 
 }  // namespace
