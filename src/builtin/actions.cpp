@@ -1,14 +1,24 @@
 #include <algorithm>
 
-#include "cache_step.hpp"
 #include "console.hpp"
-#include "declarations.hpp"
 #include "entries.hpp"
 
 namespace ciorch::builtin {
 namespace {
 
-std::vector<Builtin> file_actions() {
+using Inputs = std::vector<workflow::ActionInput>;
+
+/// Each is `name` or `name=default`.
+Inputs declare(std::initializer_list<std::string_view> inputs) {
+    Inputs declared;
+    for (const std::string_view input : inputs) {
+        const auto equals = std::min(input.find('='), input.size());
+        declared.push_back({std::string(input.substr(0, equals)), {input.substr(std::min(equals + 1, input.size()))}});
+    }
+    return declared;
+}
+
+std::vector<Builtin> known_actions() {
     const Inputs restoring = declare(
         {"path", "key", "restore-keys", "enableCrossOsArchive=false", "fail-on-cache-miss=false", "lookup-only=false"});
     Inputs caching = restoring;
@@ -55,28 +65,63 @@ std::vector<Builtin> file_actions() {
                   "repository=${{ github.repository }}", "run-id=${{ github.run_id }}", "skip-decompress=false",
                   "digest-mismatch=error", "workflow", "branch"}),
          download_artifact},
+        {"actions/setup-python",
+         declare({"python-version", "python-version-file", "cache", "architecture", "check-latest=false", "token",
+                  "cache-dependency-path", "update-environment=true", "allow-prereleases=false", "freethreaded=false",
+                  "pip-version", "pip-install"}),
+         setup_python, setup_python_post, setup_python_precondition},
+        {"actions/setup-node",
+         declare({"node-version", "node-version-file", "version", "architecture", "check-latest=false", "registry-url",
+                  "scope", "always-auth", "token", "cache", "package-manager-cache=true", "cache-dependency-path",
+                  "mirror", "mirror-token"}),
+         setup_node, setup_node_post, setup_node_precondition},
+        {"conda-incubator/setup-miniconda",
+         declare({"installer-url",
+                  "installation-dir",
+                  "miniconda-version",
+                  "miniforge-variant",
+                  "miniforge-version",
+                  "conda-version",
+                  "conda-build-version",
+                  "environment-file",
+                  "activate-environment=test",
+                  "python-version",
+                  "add-anaconda-token",
+                  "add-pip-as-python-dependency",
+                  "allow-softlinks",
+                  "auto-activate=true",
+                  "auto-activate-base",
+                  "auto-update-conda=false",
+                  "condarc-file",
+                  "channel-alias",
+                  "channel-priority",
+                  "channels",
+                  "conda-remove-defaults",
+                  "show-channel-urls",
+                  "pkgs-dirs",
+                  "use-only-tar-bz2",
+                  "remove-profiles",
+                  "run-init=true",
+                  "mamba-version",
+                  "use-mamba",
+                  "conda-solver",
+                  "architecture",
+                  "clean-patched-environment-file",
+                  "run-post"}),
+         setup_miniconda, nullptr, setup_miniconda_precondition},
+        {"mamba-org/setup-micromamba",
+         declare({"condarc-file", "condarc", "environment-file", "environment-name", "create-args", "log-level",
+                  "micromamba-version", "micromamba-url", "download-micromamba", "init-shell=bash",
+                  "generate-run-shell", "cache-downloads", "cache-downloads-key", "cache-environment",
+                  "cache-environment-key", "post-cleanup", "micromamba-root-path", "micromamba-binary-path"}),
+         setup_micromamba, setup_micromamba_post, setup_micromamba_precondition, true},
     };
-}
-
-std::vector<Builtin> all_builtins() {
-    std::vector<Builtin> builtins = file_actions();
-    std::ranges::move(setup_actions(), std::back_inserter(builtins));
-    return builtins;
 }
 
 }  // namespace
 
-Inputs declare(std::initializer_list<std::string_view> inputs) {
-    Inputs declared;
-    for (const std::string_view input : inputs) {
-        const auto equals = std::min(input.find('='), input.size());
-        declared.push_back({std::string(input.substr(0, equals)), {input.substr(std::min(equals + 1, input.size()))}});
-    }
-    return declared;
-}
-
 const Builtin* find(const workflow::Uses& uses) {
-    static const std::vector<Builtin> builtins = all_builtins();
+    static const std::vector<Builtin> builtins = known_actions();
     const auto found = std::ranges::find_if(builtins, [&](const Builtin& builtin) { return uses.names(builtin.name); });
     return found == builtins.end() ? nullptr : &*found;
 }

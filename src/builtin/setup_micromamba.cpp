@@ -6,7 +6,7 @@
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
-#include "setup_entries.hpp"
+#include "entries.hpp"
 #include "setup_micromamba_create.hpp"
 
 namespace ciorch::builtin {

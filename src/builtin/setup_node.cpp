@@ -8,11 +8,11 @@
 #include "conda_copy.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
+#include "entries.hpp"
 #include "node_cache.hpp"
 #include "node_matchers.hpp"
 #include "node_version.hpp"
 #include "setup_cache.hpp"
-#include "setup_entries.hpp"
 #include "setup_tool_folder.hpp"
 
 namespace ciorch::builtin {

@@ -5,11 +5,11 @@
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
+#include "entries.hpp"
 #include "python_cache.hpp"
 #include "python_folder.hpp"
 #include "python_version.hpp"
 #include "setup_cache.hpp"
-#include "setup_entries.hpp"
 
 namespace ciorch::builtin {
 namespace {
