@@ -2,7 +2,6 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/os/file_patterns.hpp"
 
-#include "cache_step.hpp"
 #include "checkout_credentials.hpp"
 #include "console.hpp"
 #include "entries.hpp"
@@ -78,24 +77,6 @@ bool reports_miss(const Invocation& call) {
     return (!call.is_at_most(1) && call.is_before({3, 0, 5})) || (!call.is_before({4, 1}) && call.is_before({4, 1, 1}));
 }
 
-/// Returns the key that matched, or nothing.
-std::string restore(const Invocation& call) {
-    Strings keys = nonblank_lines(call.input("restore-keys"));
-    keys.insert(keys.begin(), call.required("key"));
-    if (keys.size() > most_keys) throw Error("a cache takes at most {} keys, the restore keys included", most_keys);
-    for (const auto& key : keys) protocol::check_cache_key(key);
-
-    std::string matched = look_up(call, keys, paths_of(call));
-    if (matched.empty()) {
-        if (call.lenient_flag("fail-on-cache-miss"))
-            throw Error("no cache entry matches '{}', and fail-on-cache-miss is set", keys.front());
-        info("No cache entry matches: " + join(keys, ", "));
-    }
-    if (!matched.empty() || reports_miss(call))
-        set_output("cache-hit", equals_ignoring_case(matched, keys.front()) ? "true" : "false");
-    return matched;
-}
-
 void pack_and_save(const Invocation& call, const std::string& key) {
     protocol::check_cache_key(key);
     const Strings paths = paths_of(call);
@@ -135,30 +116,28 @@ void save(const Invocation& call, const std::string& key) {
     }
 }
 
-Invocation with_inputs(Invocation call, expr::Object inputs) {
-    call.inputs = std::move(inputs);
-    call.ref.clear();  // it names a release of another action
-    return call;
-}
-
 }  // namespace
 
-std::string restore_dependencies(const Invocation& call, const std::string& paths, const std::string& key,
-                                 const std::string& restore_key) {
-    std::string matched = restore(with_inputs(call, {{"path", paths}, {"key", key}, {"restore-keys", restore_key}}));
-    save_state("path", paths);
-    save_state("key", key);
-    save_state("matched", matched);
-    return matched;
-}
+std::string restore_cache(const Invocation& call) {
+    Strings keys = nonblank_lines(call.input("restore-keys"));
+    keys.insert(keys.begin(), call.required("key"));
+    if (keys.size() > most_keys) throw Error("a cache takes at most {} keys, the restore keys included", most_keys);
+    for (const auto& key : keys) protocol::check_cache_key(key);
 
-void save_dependencies(const Invocation& call) {
-    cache_post(with_inputs(call, {{"path", value_of(call.state, "path")}}));
+    std::string matched = look_up(call, keys, paths_of(call));
+    if (matched.empty()) {
+        if (call.lenient_flag("fail-on-cache-miss"))
+            throw Error("no cache entry matches '{}', and fail-on-cache-miss is set", keys.front());
+        info("No cache entry matches: " + join(keys, ", "));
+    }
+    if (!matched.empty() || reports_miss(call))
+        set_output("cache-hit", equals_ignoring_case(matched, keys.front()) ? "true" : "false");
+    return matched;
 }
 
 void cache(const Invocation& call) {
     save_state("key", call.input("key"));
-    save_state("matched", restore(call));
+    save_state("matched", restore_cache(call));
 }
 
 void cache_post(const Invocation& call) {
@@ -173,7 +152,7 @@ void cache_post(const Invocation& call) {
 
 void cache_restore(const Invocation& call) {
     set_output("cache-primary-key", call.input("key"));
-    if (const std::string matched = restore(call); !matched.empty()) set_output("cache-matched-key", matched);
+    if (const std::string matched = restore_cache(call); !matched.empty()) set_output("cache-matched-key", matched);
 }
 
 void cache_save(const Invocation& call) {

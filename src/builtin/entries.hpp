@@ -7,6 +7,8 @@ namespace ciorch::builtin {
 void checkout(const Invocation& call);
 void checkout_post(const Invocation& call);
 
+/// What cache() and cache_restore() share. Returns the key that matched, or nothing.
+std::string restore_cache(const Invocation& call);
 void cache(const Invocation& call);
 void cache_post(const Invocation& call);
 void cache_restore(const Invocation& call);

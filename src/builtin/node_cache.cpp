@@ -1,5 +1,3 @@
-#include "node_cache.hpp"
-
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "ciorch/base/encoding.hpp"

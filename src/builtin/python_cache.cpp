@@ -1,5 +1,3 @@
-#include "python_cache.hpp"
-
 #include "ciorch/builtin/hash_files.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"

@@ -6,10 +6,19 @@
 #include "ciorch/os/file_patterns.hpp"
 #include "ciorch/os/process.hpp"
 
-#include "cache_step.hpp"
 #include "console.hpp"
+#include "entries.hpp"
 
 namespace ciorch::builtin {
+namespace {
+
+Invocation with_inputs(Invocation call, expr::Object inputs) {
+    call.inputs = std::move(inputs);
+    call.ref.clear();  // it names a release of another action
+    return call;
+}
+
+}  // namespace
 
 std::string ask_package_manager(const Invocation& call, const Strings& argv, const Path& folder) {
     if (!os::find_program(argv[0], value_of(call.env, "PATH")))
@@ -30,18 +39,24 @@ std::vector<Path> folders_of_lock_files(const Invocation& call, const Strings& p
 
 std::string restore_cached_folders(const Invocation& call, const Strings& folders, const std::string& key,
                                    const std::string& restore_key) {
-    std::string matched = restore_dependencies(call, join(folders, "\n"), key, restore_key);
-    if (matched.empty()) save_state("folders_to_fill", join(folders, "\n"));
+    const std::string paths = join(folders, "\n");
+    std::string matched =
+        restore_cache(with_inputs(call, {{"path", paths}, {"key", key}, {"restore-keys", restore_key}}));
+    save_state("path", paths);
+    save_state("key", key);
+    save_state("matched", matched);
     return matched;
 }
 
-void check_cached_folders(const Invocation& call) {
-    const Strings folders = nonblank_lines(value_of(call.state, "folders_to_fill"));
+void save_cached_folders(const Invocation& call, bool needs_one) {
+    const Strings folders = nonblank_lines(value_of(call.state, "path"));
     const auto is_there = [&](const std::string& folder) { return os::exists(call.workspace / folder); };
-    if (!folders.empty() && std::ranges::none_of(folders, is_there))
+    if (needs_one && value_of(call.state, "matched").empty() && !folders.empty() &&
+        std::ranges::none_of(folders, is_there))
         throw Error(
             "there is nothing to cache, since no step has made {}; as on GitHub that fails, so turn the cache off",
             join(folders, " or "));
+    cache_post(with_inputs(call, {{"path", value_of(call.state, "path")}}));
 }
 
 }  // namespace ciorch::builtin

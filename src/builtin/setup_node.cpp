@@ -3,13 +3,11 @@
 #include "ciorch/os/certificates.hpp"
 #include "ciorch/os/process.hpp"
 
-#include "cache_step.hpp"
 #include "conda_activation.hpp"
 #include "conda_copy.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
 #include "entries.hpp"
-#include "node_cache.hpp"
 #include "node_matchers.hpp"
 #include "node_version.hpp"
 #include "setup_cache.hpp"
@@ -128,8 +126,7 @@ void setup_node(const Invocation& given) {
 }
 
 void setup_node_post(const Invocation& call) {
-    check_cached_folders(call);
-    save_dependencies(call);
+    save_cached_folders(call, true);
 }
 
 }  // namespace ciorch::builtin

@@ -1,12 +1,10 @@
 #include "ciorch/os/process.hpp"
 
-#include "cache_step.hpp"
 #include "conda_activation.hpp"
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
 #include "entries.hpp"
-#include "python_cache.hpp"
 #include "python_folder.hpp"
 #include "python_version.hpp"
 #include "setup_cache.hpp"
@@ -117,8 +115,7 @@ void setup_python(const Invocation& given) {
 }
 
 void setup_python_post(const Invocation& call) {
-    if (call.is_before({6})) check_cached_folders(call);
-    save_dependencies(call);
+    save_cached_folders(call, call.is_before({6}));
 }
 
 }  // namespace ciorch::builtin
