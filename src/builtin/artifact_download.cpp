@@ -5,15 +5,16 @@
 #include "ciorch/builtin/artifacts.hpp"
 #include "ciorch/os/trees.hpp"
 
-#include "artifact_choice.hpp"
 #include "console.hpp"
 #include "entries.hpp"
+#include "name_pattern.hpp"
 
 namespace ciorch::builtin {
 namespace {
 
 using protocol::Artifact;
 using protocol::ArtifactFormat;
+using Artifacts = std::vector<Artifact>;
 
 std::string last_successful_run(const Invocation& call) {
     const protocol::Baseline found =
@@ -27,11 +28,11 @@ std::string last_successful_run(const Invocation& call) {
 std::string run_of(const Invocation& call) {
     const bool is_own_repository = equals_ignoring_case(call.input("repository"), call.github["repository"].string());
     const bool is_own_run = call.input("run-id") == call.github["run_id"].string();
-    const bool names_workflow = !call.input("workflow").empty() || !call.input("branch").empty();
-    if (is_own_repository && (is_own_run || call.input("run-id").empty()))
+    const bool names_workflow = call.has("workflow") || call.has("branch");
+    if (is_own_repository && (is_own_run || !call.has("run-id")))
         return names_workflow ? last_successful_run(call) : "";
 
-    if (!is_own_repository && call.input("github-token").empty() && !names_workflow) {
+    if (!is_own_repository && !call.has("github-token") && !names_workflow) {
         warn("as on GitHub, the inputs 'repository' and 'run-id' have no effect without 'github-token'");
         return {};
     }
@@ -46,25 +47,28 @@ Artifacts choose(const Invocation& call, Artifacts artifacts) {
     Strings ids = comma_list(call.input("artifact-ids"));
     if (!name.empty() && !ids.empty()) throw Error("the inputs 'name' and 'artifact-ids' cannot go together");
     if (!name.empty()) {
-        const Strings names = names_of(artifacts);
+        Strings names;
+        for (const Artifact& artifact : artifacts) {
+            if (!contains(names, artifact.name)) names.push_back(artifact.name);
+        }
         std::erase_if(artifacts, [&](const Artifact& artifact) { return artifact.name != name; });
-        if (artifacts.empty())
-            throw Error("there is no artifact '{}'{}", name, names.empty() ? "" : suggest(name, names));
-    } else if (!call.input("artifact-ids").empty()) {
+        if (artifacts.empty()) throw Error("there is no artifact '{}'{}", name, suggest(name, names));
+    } else if (call.has("artifact-ids")) {
         if (ids.empty() || !std::ranges::all_of(ids, [](const auto& id) { return parse_count(id).has_value(); }))
             throw Error("the input 'artifact-ids' must be a list of numbers, not '{}'", call.input("artifact-ids"));
         std::erase_if(artifacts,
                       [&](const Artifact& artifact) { return std::erase(ids, std::to_string(artifact.id)) == 0; });
         if (artifacts.empty()) throw Error("there is no artifact with the id {}", join(ids, " or "));
         if (!ids.empty()) warn("there is no artifact with the id " + join(ids, " or "));
-    } else if (!call.input("pattern").empty()) {
-        artifacts = matching(std::move(artifacts), call.input("pattern"));
+    } else if (call.has("pattern")) {
+        NamePattern pattern(call.input("pattern"));
+        std::erase_if(artifacts, [&](const Artifact& artifact) { return !pattern.matches(artifact.name); });
     }
     return artifacts;
 }
 
 Path destination_of(const Invocation& call) {
-    const std::string path = call.input("path").empty() && call.is_at_most(1) ? call.input("name") : call.input("path");
+    const std::string path = !call.has("path") && call.is_at_most(1) ? call.input("name") : call.input("path");
     const Path folder =
         (call.workspace / (path.starts_with('~') ? call.home().native() + path.substr(1) : path)).lexically_normal();
     return folder.has_filename() ? folder : folder.parent_path();
@@ -83,15 +87,6 @@ os::Fd create_in(const Path& folder, const std::string& name) {
     os::make_folders(folder);
     std::filesystem::remove(folder / name);
     return os::create_file(folder / name);
-}
-
-void write_zip(const Artifact& artifact, int file, const Path& folder) {
-    const os::Fd zip = create_in(folder, artifact.name + ".zip");
-    if (artifact.format == ArtifactFormat::zip) {
-        os::copy_content(file, zip.get(), artifact.name);
-    } else {
-        archive::convert_to_zip(file, zip.get());
-    }
 }
 
 }  // namespace
@@ -118,15 +113,17 @@ void download_artifact(const Invocation& call) {
     const Path destination = destination_of(call);
     // From v5 on, an artifact that alone matches gets no folder of its own.
     const bool shares_folder =
-        !call.input("name").empty() || call.flag("merge-multiple") || (artifacts.size() == 1 && !call.is_at_most(4));
+        call.has("name") || call.flag("merge-multiple") || (artifacts.size() == 1 && !call.is_at_most(4));
     for (const Artifact& artifact : artifacts) {
         const os::Fd file = call.storage.open_artifact(run, artifact.id);
         verify(call, artifact, file.get());
         const Path folder = shares_folder ? destination : destination / artifact.name;
-        if (call.flag("skip-decompress") && artifact.format != ArtifactFormat::single_file) {
-            write_zip(artifact, file.get(), folder);
-        } else {
+        if (!call.flag("skip-decompress") || artifact.format == ArtifactFormat::single_file) {
             extract(artifact, file.get(), folder);
+        } else if (artifact.format == ArtifactFormat::zip) {
+            os::copy_content(file.get(), create_in(folder, artifact.name + ".zip").get(), artifact.name);
+        } else {
+            archive::convert_to_zip(file.get(), create_in(folder, artifact.name + ".zip").get());
         }
         info(fmt::format("Downloaded the artifact {} ({}) to {}", artifact.name, format_size(artifact.size),
                          folder.string()));

@@ -5,10 +5,10 @@
 #include "ciorch/builtin/artifacts.hpp"
 #include "ciorch/os/file_patterns.hpp"
 
-#include "artifact_choice.hpp"
 #include "checkout_credentials.hpp"
 #include "console.hpp"
 #include "entries.hpp"
+#include "name_pattern.hpp"
 #include "toolkit_patterns.hpp"
 
 namespace ciorch::builtin {
@@ -117,7 +117,9 @@ void upload_artifact(const Invocation& call) {
 }
 
 void merge_artifacts(const Invocation& call) {
-    const Artifacts artifacts = matching(call.storage.artifacts({}, {}), call.required("pattern"));
+    NamePattern pattern(call.required("pattern"));
+    std::vector<Artifact> artifacts = call.storage.artifacts({}, {});
+    std::erase_if(artifacts, [&](const Artifact& artifact) { return !pattern.matches(artifact.name); });
     if (artifacts.empty()) throw Error("no artifact matches '{}'", call.input("pattern"));
     const os::TemporaryFolder merged(call.temp, "merge-");
     for (const Artifact& artifact : artifacts) {

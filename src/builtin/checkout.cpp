@@ -31,8 +31,8 @@ bool is_on_forge(std::string_view url, const std::string& server, const std::str
 /// `request` comes with the URL that actions/checkout would use, which stays that of `origin` wherever it is right.
 void use_snapshot(const Invocation& call, const std::string& server, git::Checkout& request) {
     const git::Snapshot& snapshot = request.snapshot.emplace(git::Snapshot::open(call.storage.source()));
-    const bool has_token = !call.input("token").empty();
-    const bool has_key = !call.input("ssh-key").empty();
+    const bool has_token = call.has("token");
+    const bool has_key = call.has("ssh-key");
     const std::string remote = git::without_credentials(snapshot.remote_url);
     const bool is_the_same = is_on_forge(remote, server, call.github["repository"].string());
     if (!has_key && !(is_the_same && has_token)) request.url = snapshot.remote_url;
@@ -85,29 +85,25 @@ void choose_own_commit(const Invocation& call, git::Checkout& request) {
 
 void choose_source(const Invocation& call, git::Checkout& request) {
     const std::string own = call.github["repository"].string();
-    const std::string repository = call.input("repository").empty() ? own : call.input("repository");
+    const std::string repository = call.input("repository", own);
     if (const Strings parts = split(repository, '/'); parts.size() != 2 || contains(parts, ""))
         throw Error("the repository '{}' is not of the form owner/name", repository);
     const std::string own_server(without_trailing_slashes(call.github["server_url"].string()));
     std::string server(without_trailing_slashes(call.input("github-server-url")));
     if (server.empty()) server = own_server;
     const bool is_own_name = equals_ignoring_case(repository, own);
-    if ((!is_own_name || !call.input("ref").empty()) && !call.lenient_flag("allow-unsafe-pr-checkout")) {
-        refuse_fork_checkout(expr::Object{{"event_name", call.github["event_name"]}, {"event", read_event(call)}},
-                             call.input("repository"), call.input("ref"));
-    }
+    if ((!is_own_name || call.has("ref")) && !call.lenient_flag("allow-unsafe-pr-checkout"))
+        refuse_fork_checkout(call, read_event(call));
 
-    request.origin = request.url =
-        call.input("ssh-key").empty()
-            ? server + "/" + repository
-            : fmt::format("{}@{}:{}.git", call.input("ssh-user").empty() ? "git" : call.input("ssh-user"),
-                          host_in_git_url(server), repository);
+    request.origin = request.url = call.has("ssh-key") ? fmt::format("{}@{}:{}.git", call.input("ssh-user", "git"),
+                                                                     host_in_git_url(server), repository)
+                                                       : server + "/" + repository;
     request.ref = call.input("ref");
     if (git::is_commit_id(request.ref)) request.commit = std::exchange(request.ref, {});
     if (is_own_name && equals_ignoring_case(server, own_server)) {
         use_snapshot(call, server, request);
         choose_own_commit(call, request);
-    } else if (is_own_name && call.input("ref").empty()) {
+    } else if (is_own_name && !call.has("ref")) {
         request.ref = call.github["ref"].string();
         request.commit = call.github["sha"].string();
     }
@@ -138,7 +134,7 @@ std::uint64_t depth_of(const Invocation& call) {
 }  // namespace
 
 void checkout(const Invocation& call) {
-    if (call.is_at_most(1) && !call.input("path").empty())
+    if (call.is_at_most(1) && call.has("path"))
         throw Error("in actions/checkout@v1, 'path' moves the workspace, which ciorch cannot do; use v2 or later");
     git::Checkout request{
         .folder = (call.workspace / call.input("path") / "").lexically_normal().parent_path(),
@@ -161,7 +157,7 @@ void checkout(const Invocation& call) {
     const git::RemoteRef done = obtain_checkout(call, request);
     info(fmt::format("Checked out {} at {}", done.name.empty() ? "the commit" : done.name, done.commit));
     if (call.is_before({4, 2})) return;
-    set_output("ref", done.name.empty() || call.input("ref").empty() ? done.name : call.input("ref"));
+    set_output("ref", done.name.empty() ? "" : call.input("ref", done.name));
     set_output("commit", done.commit);
 }
 

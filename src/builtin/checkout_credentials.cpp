@@ -56,7 +56,7 @@ void add_credentials(const Invocation& call, const std::string& server, git::Che
         if (request.snapshot && request.snapshot->can_push && request.url.starts_with("http"))
             request.credentials.insert(git::token_config(request.url, token));
     }
-    if (!call.input("ssh-key").empty()) {
+    if (call.has("ssh-key")) {
         request.ssh_command = ssh_command(call);
     } else if (server.starts_with("http") && (!token.empty() || !has_own_ssh_key(call))) {
         request.submodule_urls[fmt::format("url.{}/.insteadOf", server)] =

@@ -28,7 +28,12 @@ std::string activation_script(const Path& prefix) {
     return script;
 }
 
-StringMap after_activation_scripts(const Path& prefix, StringMap env) {
+}  // namespace
+
+StringMap activated(StringMap env, const Path& prefix, const StringMap& variables) {
+    env["PATH"] = fmt::format("{}:{}", (prefix / "bin").native(), env["PATH"]);
+    env["CONDA_PREFIX"] = env["CONDA_DEFAULT_ENV"] = prefix;
+    for (const auto& [name, value] : variables) env[name] = value;
     add_declared_variables(prefix, env);
     const std::string script = activation_script(prefix);
     if (script.empty()) return env;
@@ -45,15 +50,6 @@ StringMap after_activation_scripts(const Path& prefix, StringMap env) {
             after[name] = entry.substr(name.size() + 1);
     }
     return after;
-}
-
-}  // namespace
-
-StringMap activated(StringMap env, const Path& prefix, const StringMap& variables) {
-    env["PATH"] = fmt::format("{}:{}", (prefix / "bin").native(), env["PATH"]);
-    env["CONDA_PREFIX"] = env["CONDA_DEFAULT_ENV"] = prefix;
-    for (const auto& [name, value] : variables) env[name] = value;
-    return after_activation_scripts(prefix, std::move(env));
 }
 
 void activate(const Invocation& call, const Path& prefix, const StringMap& variables) {

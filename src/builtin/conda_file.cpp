@@ -19,11 +19,10 @@ void read_spec_lines(std::string_view text, CondaRequest& request) {
     }
 }
 
-Strings categories_of(const Value& package) {
-    Strings categories;
-    for (const Value& category : package["categories"].items()) categories.push_back(category.string());
-    if (categories.empty()) categories.push_back(package["category"].truthy() ? package["category"].string() : "main");
-    return categories;
+bool is_in_main(const Value& package) {
+    const expr::Array& categories = package["categories"].items();
+    if (categories.empty()) return !package["category"].truthy() || package["category"].string() == "main";
+    return std::ranges::count(categories, "main", &Value::string) > 0;
 }
 
 void read_locked_package(const Value& package, CondaRequest& request) {
@@ -48,7 +47,7 @@ void read_lock(const Value& document, std::string_view architecture, CondaReques
     Strings others;
     for (const Value& package : document["package"].items()) {
         if (package["platform"].string() != platform) continue;
-        const bool is_main = contains(categories_of(package), "main");
+        const bool is_main = is_in_main(package);
         Strings& names = is_main ? main : others;
         if (!contains(names, package["name"].string())) names.push_back(package["name"].string());
         if (is_main) read_locked_package(package, request);

@@ -56,13 +56,10 @@ Path copy_with_subdir(const Path& file, const Path& folder) {
 
 }  // namespace
 
-protocol::CondaSpec with_variables_expanded(const Invocation& call, const protocol::CondaSpec& spec) {
-    return protocol::change_locations(spec, [&](const std::string& text) { return expand_variables(text, call.env); });
-}
-
-protocol::CondaSpec with_absolute_paths(const Invocation& call, const protocol::CondaSpec& spec,
-                                        const std::vector<Path>& folders) {
-    return protocol::change_locations(spec, [&](const std::string& location) {
+protocol::CondaSpec with_locations_resolved(const Invocation& call, const protocol::CondaSpec& spec,
+                                            const std::vector<Path>& folders) {
+    const auto expand = [&](const std::string& location) { return expand_variables(location, call.env); };
+    return protocol::change_locations(protocol::change_locations(spec, expand), [&](const std::string& location) {
         const auto path = protocol::local_path_of(location);
         if (!path) return location;
         for (const Path& folder : folders) {

@@ -38,6 +38,11 @@ void complete_environment(const Invocation& call, const CondaRequest& request, c
 
 }  // namespace
 
+CondaRequest read_environment_file(const Invocation& call) {
+    const std::string file = call.input("environment-file");
+    return file.empty() ? CondaRequest() : CondaRequest::read(input_path(call, file), call.layout.architecture);
+}
+
 protocol::CondaSpec resolve_spec(const Invocation& call, const CondaRequest& request, const Path& folder) {
     protocol::CondaSpec spec = request.spec;
     for (const auto& channel : comma_list(value_of(call.env, "CONDA_CHANNELS"))) {
@@ -46,8 +51,7 @@ protocol::CondaSpec resolve_spec(const Invocation& call, const CondaRequest& req
     for (const auto& [name, value] : call.env) {
         if (protocol::steers_solver(name)) spec.variables[name] = value;
     }
-    return with_absolute_paths(call, with_variables_expanded(call, spec),
-                               {folder, request.folder.empty() ? folder : request.folder});
+    return with_locations_resolved(call, spec, {folder, request.folder.empty() ? folder : request.folder});
 }
 
 protocol::CondaEnvironment provide_environment(const Invocation& call, const protocol::CondaSpec& spec,

@@ -12,6 +12,8 @@ namespace ciorch::builtin {
 /// The owner of $CONDA. As on GitHub, setup-miniconda takes the one that is there.
 inline constexpr const char* base_owner = "base";
 
+/// That of the input `environment-file`; empty for none.
+CondaRequest read_environment_file(const Invocation& call);
 /// With the step's variables in its channels, and its paths made absolute from `folder` or the request's own.
 protocol::CondaSpec resolve_spec(const Invocation& call, const CondaRequest& request, const Path& folder);
 

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "ciorch/base/error.hpp"
-#include "ciorch/base/text.hpp"
-
 namespace ciorch::builtin {
 namespace {
 
@@ -17,17 +14,15 @@ struct ProposedCode {
     Strings commits;
 };
 
-std::optional<ProposedCode> proposed_code_of(const expr::Value& github) {
-    const std::string& event = github["event_name"].string();
-    if (const expr::Value& request = github["event"]["pull_request"];
-        event == "pull_request_target" && request.is_object()) {
+std::optional<ProposedCode> proposed_code_of(const std::string& event, const expr::Value& payload) {
+    if (const expr::Value& request = payload["pull_request"]; event == "pull_request_target" && request.is_object()) {
         // Once it is merged, the merge commit is the repository's own.
         return {{request["head"]["repo"]["full_name"].string(),
                  request["base"]["repo"]["full_name"].string(),
                  {request["head"]["sha"].string(),
                   request["merged"].truthy() ? "" : request["merge_commit_sha"].string()}}};
     }
-    const expr::Value& run = github["event"]["workflow_run"];
+    const expr::Value& run = payload["workflow_run"];
     if (event != "workflow_run" || !run["event"].string().starts_with("pull_request")) return std::nullopt;
     return {{run["head_repository"]["full_name"].string(),
              run["repository"]["full_name"].string(),
@@ -42,19 +37,22 @@ bool is_pull_request_ref(std::string_view ref) {
 
 }  // namespace
 
-void refuse_fork_checkout(const expr::Value& github, const std::string& repository, const std::string& ref) {
-    const auto code = proposed_code_of(github);
+void refuse_fork_checkout(const Invocation& call, const expr::Value& payload) {
+    const std::string& event = call.github["event_name"].string();
+    const std::string ref = call.input("ref");
+    const auto code = proposed_code_of(event, payload);
     if (!code || (!code->head_repository.empty() && code->head_repository == code->base_repository)) return;
     constexpr std::size_t shortest_id = 7;
     const auto is_named = [&](const std::string& commit) {
         return ref.size() >= shortest_id && fold_case(commit).starts_with(fold_case(ref));
     };
-    const bool names_fork = !repository.empty() && equals_ignoring_case(repository, code->head_repository);
+    const bool names_fork =
+        call.has("repository") && equals_ignoring_case(call.input("repository"), code->head_repository);
     if (!names_fork && !is_pull_request_ref(ref) && std::ranges::none_of(code->commits, is_named)) return;
     throw Error(
         "this would check out a fork's pull request in a '{}' job, where its code could take the repository's secrets; "
         "build it on 'pull_request', or set 'allow-unsafe-pr-checkout: true' if no step runs it",
-        github["event_name"].string());
+        event);
 }
 
 }  // namespace ciorch::builtin

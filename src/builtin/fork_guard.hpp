@@ -1,13 +1,11 @@
 #pragma once
 
-#include <string>
-
-#include "ciorch/expr/value.hpp"
+#include "ciorch/builtin/actions.hpp"
 
 namespace ciorch::builtin {
 
 /// Throws Error when a checkout would bring a fork's code into a `pull_request_target` or `workflow_run` job, which has
-/// the repository's secrets. `repository` and `ref` are the step's inputs, and may be empty.
-void refuse_fork_checkout(const expr::Value& github, const std::string& repository, const std::string& ref);
+/// the repository's secrets. `payload` is that of the event.
+void refuse_fork_checkout(const Invocation& call, const expr::Value& payload);
 
 }  // namespace ciorch::builtin

@@ -4,8 +4,9 @@
 
 namespace ciorch::builtin {
 
-std::string Invocation::input(std::string_view name) const {
-    return std::string(trim(inputs[name].string()));
+std::string Invocation::input(std::string_view name, std::string_view if_empty) const {
+    const std::string_view value = trim(inputs[name].string());
+    return std::string(value.empty() ? if_empty : value);
 }
 
 std::string Invocation::required(std::string_view name) const {
@@ -15,7 +16,7 @@ std::string Invocation::required(std::string_view name) const {
 }
 
 bool Invocation::flag(std::string_view name) const {
-    return !input(name).empty() && choice(name, {"true", "false"}) == "true";
+    return has(name) && choice(name, {"true", "false"}) == "true";
 }
 
 bool Invocation::lenient_flag(std::string_view name, bool if_empty) const {
@@ -23,12 +24,6 @@ bool Invocation::lenient_flag(std::string_view name, bool if_empty) const {
     if (!contains_ignoring_case({"", "true", "false"}, value))
         warn(fmt::format("the input '{}' is '{}', which counts as false, as on GitHub", name, value));
     return value.empty() ? if_empty : equals_ignoring_case(value, "true");
-}
-
-std::uint64_t Invocation::count(std::string_view name) const {
-    const auto number = input(name).empty() ? 0 : parse_count(input(name));
-    if (!number) throw Error("the input '{}' must be a whole number, not '{}'", name, input(name));
-    return *number;
 }
 
 std::string Invocation::choice(std::string_view name, const Strings& choices) const {

@@ -47,15 +47,6 @@ struct CacheFolders {
     bool are_pruned = false;
 };
 
-CacheFolders npm_folders(const Invocation& call) {
-    std::string folder = ask_package_manager(call, {"npm", "config", "get", "cache"}, call.workspace);
-    // What the user has in theirs is neither packed nor needed.
-    if (folder == call.home() / ".npm" && os::exists(Path(folder) / "_cacache"))
-        set_variable("npm_config_cache", folder = call.temp / "npm-cache");
-    os::make_folders(folder);  // on GitHub, npm has made it for the log of that question
-    return {{folder}};
-}
-
 /// Each project may have a yarn and a folder of its own.
 CacheFolders yarn_folders(const Invocation& call, const Strings& locks) {
     CacheFolders folders{.are_pruned = true};
@@ -72,16 +63,21 @@ CacheFolders yarn_folders(const Invocation& call, const Strings& locks) {
 }
 
 CacheFolders cache_folders(const Invocation& call, const std::string& manager, const Strings& locks) {
-    if (manager == "npm") return npm_folders(call);
     if (manager == "yarn") return yarn_folders(call, locks);
-    return {{ask_package_manager(call, {"pnpm", "store", "path", "--silent"}, call.workspace)}};
+    if (manager == "pnpm") return {{ask_package_manager(call, {"pnpm", "store", "path", "--silent"}, call.workspace)}};
+    std::string folder = ask_package_manager(call, {"npm", "config", "get", "cache"}, call.workspace);
+    // What the user has in theirs is neither packed nor needed.
+    if (folder == call.home() / ".npm" && os::exists(Path(folder) / "_cacache"))
+        set_variable("npm_config_cache", folder = call.temp / "npm-cache");
+    os::make_folders(folder);  // on GitHub, npm has made it for the log of that question
+    return {{folder}};
 }
 
 }  // namespace
 
 void restore_node_downloads(const Invocation& call) {
     const std::string manager =
-        call.input("cache").empty() ? manager_in_manifest(call) : call.choice("cache", {"npm", "yarn", "pnpm"});
+        call.has("cache") ? call.choice("cache", {"npm", "yarn", "pnpm"}) : manager_in_manifest(call);
     if (manager.empty()) return;
     const Strings locks = lock_files(call, manager);
     const std::string hash = hash_files({locks.begin(), locks.end()}, call.workspace, call.home());

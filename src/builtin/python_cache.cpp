@@ -2,9 +2,9 @@
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
 
-#include "conda_use.hpp"
 #include "console.hpp"
 #include "setup_cache.hpp"
+#include "setup_step.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -21,14 +21,6 @@ Strings poetry_folders(const Invocation& call, const std::vector<Path>& projects
     return folders;
 }
 
-/// Poetry would otherwise make its environments with the Python that it was installed for.
-void choose_python_in_poetry(const Invocation& call, const std::vector<Path>& projects, const Path& python) {
-    for (const Path& project : projects) {
-        const os::Captured done = os::capture({{"poetry", "env", "use", python}, call.env, project});
-        if (!done.status.ok()) warn(fmt::format("'poetry env use' has failed: {}", trim(done.errors)));
-    }
-}
-
 }  // namespace
 
 void restore_python_downloads(Invocation& call, const std::string& version, const Path& python) {
@@ -36,8 +28,7 @@ void restore_python_downloads(Invocation& call, const std::string& version, cons
     const StringMap variables{{"pip", "PIP_CACHE_DIR"}, {"pipenv", "WORKON_HOME"}, {"poetry", "POETRY_CACHE_DIR"}};
     const StringMap lock_files{
         {"pip", "**/requirements.txt"}, {"pipenv", "**/Pipfile.lock"}, {"poetry", "**/poetry.lock"}};
-    const Strings patterns = nonblank_lines(
-        call.input("cache-dependency-path").empty() ? lock_files.at(tool) : call.input("cache-dependency-path"));
+    const Strings patterns = nonblank_lines(call.input("cache-dependency-path", lock_files.at(tool)));
     std::string hash = hash_files({patterns.begin(), patterns.end()}, call.workspace, call.home());
     if (hash.empty() && tool == "pip" && !call.is_before({4, 6}))
         hash = hash_files({"**/pyproject.toml"}, call.workspace, call.home());
@@ -53,7 +44,11 @@ void restore_python_downloads(Invocation& call, const std::string& version, cons
     const std::string family =
         fmt::format("setup-python-{}-{}-{}-{}-", call.layout.architecture, os::distribution(), version, tool);
     const std::string matched = restore_cached_folders(call, folders, family + hash, tool == "pip" ? family : "");
-    choose_python_in_poetry(call, projects, python);
+    // Poetry would otherwise make its environments with the Python that it was installed for.
+    for (const Path& project : projects) {
+        const os::Captured done = os::capture({{"poetry", "env", "use", python}, call.env, project});
+        if (!done.status.ok()) warn(fmt::format("'poetry env use' has failed: {}", trim(done.errors)));
+    }
     set_output("cache-hit", equals_ignoring_case(matched, family + hash) ? "true" : "false");
 }
 

@@ -86,7 +86,7 @@ PythonFolder PythonFolder::install(const Invocation& call, const protocol::Conda
     const ToolFolder folder = ToolFolder::claim(call, environment.prefix, is_pypy ? "PyPy" : "Python", version,
                                                 is_freethreaded ? "-freethreaded" : "");
     if (folder.is_new) fill_python_folder(folder, environment.prefix, numbers, is_pypy);
-    if (!folder.is_new && !call.input("pip-version").empty()) replace_pip(folder.path, environment.prefix);
+    if (!folder.is_new && call.has("pip-version")) replace_pip(folder.path, environment.prefix);
     return {folder.path, version + (is_freethreaded ? "t" : ""), pypy_version};
 }
 

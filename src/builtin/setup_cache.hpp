@@ -1,5 +1,6 @@
-// The `cache` input of the setup actions.
 #pragma once
+
+// The `cache` input of the setup actions.
 
 #include "ciorch/builtin/actions.hpp"
 

@@ -13,32 +13,33 @@ namespace ciorch::builtin {
 namespace {
 
 bool is_turned_off(const Invocation& call, std::string_view name) {
-    return !call.input(name).empty() && !call.flag(name);
+    return call.has(name) && !call.flag(name);
 }
 
 /// Those that the original refuses.
 void check_micromamba_inputs(const Invocation& call) {
-    const auto has = [&](const std::string& name) { return !call.input(name).empty(); };
-    if (has("condarc") && has("condarc-file")) throw Error("'condarc' cannot go with 'condarc-file'");
-    if (has("micromamba-version") && is_turned_off(call, "download-micromamba"))
+    if (call.has("condarc") && call.has("condarc-file")) throw Error("'condarc' cannot go with 'condarc-file'");
+    if (call.has("micromamba-version") && is_turned_off(call, "download-micromamba"))
         throw Error("'micromamba-version' cannot go with 'download-micromamba: false'");
     if (const std::string version = call.input("micromamba-version");
         !version.empty() && version != "latest" && !version.contains('-'))
         throw Error("'micromamba-version' must be 'latest' or a release such as 2.0.5-0, not '{}'", version);
     for (const std::string name : {"cache-environment", "cache-downloads"}) {
-        if (is_turned_off(call, name) && has(name + "-key")) throw Error("'{0}-key' cannot go with '{0}: false'", name);
+        if (is_turned_off(call, name) && call.has(name + "-key"))
+            throw Error("'{0}-key' cannot go with '{0}: false'", name);
     }
-    if (has("log-level")) call.choice("log-level", {"off", "critical", "error", "warning", "info", "debug", "trace"});
-    if (has("post-cleanup")) call.choice("post-cleanup", {"none", "shell-init", "environment", "all"});
-    if (!has("environment-name") && !has("environment-file") &&
-        (has("create-args") || has("cache-environment-key") || call.flag("cache-environment") ||
+    if (call.has("log-level"))
+        call.choice("log-level", {"off", "critical", "error", "warning", "info", "debug", "trace"});
+    if (call.has("post-cleanup")) call.choice("post-cleanup", {"none", "shell-init", "environment", "all"});
+    if (!call.has("environment-name") && !call.has("environment-file") &&
+        (call.has("create-args") || call.has("cache-environment-key") || call.flag("cache-environment") ||
          call.flag("generate-run-shell") || call.input("post-cleanup") == "environment"))
         throw Error("the inputs are about an environment, so they need 'environment-name' or 'environment-file'");
 }
 
 Strings shells_to_initialise(const Invocation& call) {
     const Strings known{"none", "bash", "cmd.exe", "fish", "powershell", "tcsh", "xonsh", "zsh"};
-    Strings shells = split_words(call.input("init-shell").empty() ? "bash" : call.input("init-shell"));
+    Strings shells = split_words(call.input("init-shell", "bash"));
     for (const auto& shell : shells) {
         if (!contains(known, shell)) throw Error("'init-shell' has no shell '{}'{}", shell, suggest(shell, known));
     }
@@ -48,9 +49,8 @@ Strings shells_to_initialise(const Invocation& call) {
 
 /// Empty when the step creates no environment.
 std::string environment_name(const Invocation& call) {
-    const std::string file = call.input("environment-file");
-    if (!call.input("environment-name").empty() || file.empty()) return call.input("environment-name");
-    std::string name = CondaRequest::read(input_path(call, file), call.layout.architecture).name;
+    if (call.has("environment-name") || !call.has("environment-file")) return call.input("environment-name");
+    std::string name = read_environment_file(call).name;
     if (name.empty()) throw Error("the environment needs a name, in 'environment-name' or in its file");
     return name;
 }
@@ -150,7 +150,7 @@ esac
 }  // namespace
 
 void setup_micromamba_precondition(const Invocation& call) {
-    if (!call.input("micromamba-url").empty()) throw Error("the step names a 'micromamba-url'");
+    if (call.has("micromamba-url")) throw Error("the step names a 'micromamba-url'");
 }
 
 void setup_micromamba(const Invocation& given) {

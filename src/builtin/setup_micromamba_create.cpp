@@ -1,7 +1,5 @@
 #include "setup_micromamba_create.hpp"
 
-#include <algorithm>
-
 #include "ciorch/protocol/conda_spec.hpp"
 
 #include "conda_use.hpp"
@@ -51,32 +49,26 @@ std::string apply_create_arguments(const Strings& words, CondaRequest& request) 
     return {};
 }
 
-void run_micromamba_create(const Invocation& call) {
-    Strings argv{value_of(call.env, "MAMBA_EXE"), "create", "-y", "-r", value_of(call.env, "MAMBA_ROOT_PREFIX")};
-    if (!call.input("environment-file").empty()) append(argv, {"-f", call.input("environment-file")});
-    if (!call.input("environment-name").empty()) append(argv, {"-n", call.input("environment-name")});
-    append(argv, create_arguments(call));
-    append(argv, {"--log-level", call.input("log-level").empty() ? "warning" : call.input("log-level")});
-    run_or_throw({argv, call.env, call.workspace}, "micromamba");
-}
-
 }  // namespace
 
 void create_with_micromamba(const Invocation& call, const std::string& settings, const Path& prefix) {
-    const std::string file = call.input("environment-file");
-    CondaRequest request =
-        file.empty() ? CondaRequest() : CondaRequest::read(input_path(call, file), call.layout.architecture);
+    CondaRequest request = read_environment_file(call);
     request.spec.settings = settings;
     const std::string reason =
         prefix.filename() == "base" ? "base" : apply_create_arguments(create_arguments(call), request);
-    if (!reason.empty()) {
-        info(fmt::format("Because of '{}', the job's micromamba creates the environment, which is not cached",
-                         printable(reason)));
-        run_micromamba_create(call);
+    if (reason.empty()) {
+        request.spec = resolve_spec(call, request, call.workspace);
+        create_environment(call, request, prefix);
         return;
     }
-    request.spec = resolve_spec(call, request, call.workspace);
-    create_environment(call, request, prefix);
+    info(fmt::format("Because of '{}', the job's micromamba creates the environment, which is not cached",
+                     printable(reason)));
+    Strings argv{value_of(call.env, "MAMBA_EXE"), "create", "-y", "-r", value_of(call.env, "MAMBA_ROOT_PREFIX")};
+    if (call.has("environment-file")) append(argv, {"-f", call.input("environment-file")});
+    if (call.has("environment-name")) append(argv, {"-n", call.input("environment-name")});
+    append(argv, create_arguments(call));
+    append(argv, {"--log-level", call.input("log-level", "warning")});
+    run_or_throw({argv, call.env, call.workspace}, "micromamba");
 }
 
 }  // namespace ciorch::builtin

@@ -21,11 +21,10 @@ void configure_conda(Invocation& call, const protocol::CondaEnvironment& base, c
     own.set("always_yes", "true");
     own.set("changeps1", "false");
     for (const char* name : {"allow-softlinks", "auto-update-conda"}) {
-        if (!call.input(name).empty()) own.set(replace_all(name, "-", "_"), call.input(name));
+        if (call.has(name)) own.set(replace_all(name, "-", "_"), call.input(name));
     }
-    if (!call.input("conda-solver").empty()) own.set("solver", call.choice("conda-solver", {"classic", "libmamba"}));
-    if (!call.input("pkgs-dirs").empty())
-        export_variable(call, "CONDA_PKGS_DIRS", join(comma_list(call.input("pkgs-dirs")), ","));
+    if (call.has("conda-solver")) own.set("solver", call.choice("conda-solver", {"classic", "libmamba"}));
+    if (call.has("pkgs-dirs")) export_variable(call, "CONDA_PKGS_DIRS", join(comma_list(call.input("pkgs-dirs")), ","));
     if (!base.has_own_condarc) {
         const Path file = base.prefix / "condarc.yml";
         std::vector<Path> others = protocol::condarc_files(call.home(), call.env, base.prefix);
@@ -49,7 +48,7 @@ void configure_conda(Invocation& call, const protocol::CondaEnvironment& base, c
 /// Where the original runs its installer to. Empty for the place of $CONDA.
 Path installation_folder(const Invocation& call, bool has_own_home) {
     if (!chooses_installer(call)) return {};
-    if (!call.input("installation-dir").empty()) return input_path(call, call.input("installation-dir"));
+    if (call.has("installation-dir")) return input_path(call, call.input("installation-dir"));
     return has_own_home ? call.home() / "miniconda3" : Path();
 }
 
@@ -125,7 +124,7 @@ void initialise_conda_shells(const Invocation& call, const protocol::CondaEnviro
 
 void setup_miniconda_precondition(const Invocation& call) {
     // The real action deletes the profiles in the home folder.
-    if (!call.input("installer-url").empty() && conda_configuration(call).has_own_condarc)
+    if (call.has("installer-url") && conda_configuration(call).has_own_condarc)
         throw Error("the step names an 'installer-url'");
 }
 
@@ -135,7 +134,7 @@ void setup_miniconda(const Invocation& given) {
     const std::string name = call.input("activate-environment");
     const bool is_base = contains({"", "base", "root"}, name);
     const bool takes_file = !is_base || (!name.empty() && call.is_before({3, 3}));
-    if (!takes_file && !call.input("environment-file").empty())
+    if (!takes_file && call.has("environment-file"))
         warn(
             fmt::format("as on GitHub, 'environment-file' is not installed when 'activate-environment' is '{}'", name));
     const CondaRequest request = miniconda_request(call, takes_file);

@@ -1,7 +1,5 @@
 #include "setup_miniconda_inputs.hpp"
 
-#include <algorithm>
-
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
@@ -17,11 +15,11 @@ std::string at_version(const std::string& package, const std::string& version) {
 }
 
 bool chooses_miniforge(const Invocation& call) {
-    return !call.input("miniforge-version").empty() || !call.input("miniforge-variant").empty();
+    return call.has("miniforge-version") || call.has("miniforge-variant");
 }
 
 bool solves_with_mamba(const Invocation& call) {
-    return chooses_miniforge(call) || !call.input("mamba-version").empty();
+    return chooses_miniforge(call) || call.has("mamba-version");
 }
 
 /// Conda warns of any other, and the original fails on that warning.
@@ -47,7 +45,7 @@ expr::Object miniconda_settings(const Invocation& call) {
         protocol::read_condarc(file, file.empty() ? "" : value_or_throw(os::read_file(input_path(call, file))));
     for (const char* name : {"add-anaconda-token", "add-pip-as-python-dependency", "channel-alias", "channel-priority",
                              "show-channel-urls", "use-only-tar-bz2"}) {
-        if (!call.input(name).empty()) settings.set(replace_all(name, "-", "_"), call.input(name));
+        if (call.has(name)) settings.set(replace_all(name, "-", "_"), call.input(name));
     }
     return settings;
 }
@@ -56,7 +54,7 @@ expr::Object miniconda_settings(const Invocation& call) {
 /// solved with the file's first, and with nothing else if the file has `nodefaults`.
 void choose_channels(const Invocation& call, CondaRequest& request) {
     expr::Object settings = miniconda_settings(call);
-    Strings configured = call.input("channels").empty() ? request.spec.channels : comma_list(call.input("channels"));
+    Strings configured = call.has("channels") ? comma_list(call.input("channels")) : request.spec.channels;
     const bool drops_defaults = (std::erase(configured, "nodefaults") > 0 || call.flag("conda-remove-defaults")) &&
                                 !contains(configured, "defaults");
     const expr::Value from_condarc = settings;
@@ -83,23 +81,22 @@ std::string with_python_version(const Path& file, std::string_view text, const s
 }  // namespace
 
 void check_miniconda_inputs(const Invocation& call) {
-    const auto has = [&](const char* name) { return !call.input(name).empty(); };
-    if (has("installer-url"))
+    if (call.has("installer-url"))
         throw Error(
             "'installer-url' needs the real action, which would delete the profiles in this machine's home folder; "
             "run the job in a sandbox or container");
-    if (has("conda-version") && call.input("auto-update-conda") == "true")
+    if (call.has("conda-version") && call.input("auto-update-conda") == "true")
         throw Error("'conda-version' cannot go with 'auto-update-conda'");
-    if (has("miniconda-version") && has("miniforge-version"))
+    if (call.has("miniconda-version") && call.has("miniforge-version"))
         throw Error("'miniconda-version' cannot go with 'miniforge-version'");
     const bool means_base = call.input("auto-activate-base") == "true" && !call.is_before({3, 3});
-    if (has("python-version") && !has("activate-environment") && !means_base)
+    if (call.has("python-version") && !call.has("activate-environment") && !means_base)
         throw Error("'python-version' needs a name in 'activate-environment'");
     check_architecture(call, replace_all(replace_all(call.input("architecture"), "x86_64", "x64"), "aarch64", "arm64"));
 }
 
 bool chooses_installer(const Invocation& call) {
-    return chooses_miniforge(call) || !call.input("miniconda-version").empty();
+    return chooses_miniforge(call) || call.has("miniconda-version");
 }
 
 Strings installer_packages(const Invocation& call, bool has_own_python) {
@@ -109,7 +106,7 @@ Strings installer_packages(const Invocation& call, bool has_own_python) {
     const Strings parts = split(call.input(chooses_miniforge(call) ? "miniforge-version" : "miniconda-version"), '_');
     if (parts.size() == 2 && parts[0].starts_with("py3") && !has_own_python)
         packages.push_back("python=3." + parts[0].substr(3));
-    if (const Strings numbers = split(parts.back(), '.'); numbers.size() > 2 && call.input("conda-version").empty())
+    if (const Strings numbers = split(parts.back(), '.'); numbers.size() > 2 && !call.has("conda-version"))
         packages.front() = fmt::format("conda={}.{}", numbers[0], numbers[1]);
     return packages;
 }
@@ -124,9 +121,7 @@ Strings base_tools(const Invocation& call) {
 }
 
 CondaRequest miniconda_request(const Invocation& call, bool takes_file) {
-    const std::string file = call.input("environment-file");
-    CondaRequest request =
-        file.empty() ? CondaRequest() : CondaRequest::read(input_path(call, file), call.layout.architecture);
+    CondaRequest request = read_environment_file(call);
     if (!takes_file) request = {.spec = {.channels = request.spec.channels}, .folder = request.folder};
     if (const std::string python = call.input("python-version"); !python.empty()) {
         if (request.is_exact()) throw Error("'python-version' cannot go with an environment file of exact packages");
@@ -139,11 +134,11 @@ CondaRequest miniconda_request(const Invocation& call, bool takes_file) {
 }
 
 Path publish_environment_file(const Invocation& call) {
-    if (call.input("environment-file").empty()) return {};
+    if (!call.has("environment-file")) return {};
     Path file = input_path(call, call.input("environment-file"));
     std::string text = decode_text_file(value_or_throw(os::read_file(file)));
     if (is_yaml_file(file) && !solves_with_mamba(call)) check_sections(file, text);
-    const bool is_patched = !call.input("python-version").empty() && is_yaml_file(file);
+    const bool is_patched = call.has("python-version") && is_yaml_file(file);
     if (is_patched) {
         text = with_python_version(file, text, at_version("python", call.input("python-version")));
         file.replace_filename("setup-miniconda-patched-" + file.filename().native());

@@ -8,7 +8,6 @@
 #include "conda_use.hpp"
 #include "console.hpp"
 #include "entries.hpp"
-#include "node_matchers.hpp"
 #include "node_version.hpp"
 #include "setup_cache.hpp"
 #include "setup_tool_folder.hpp"
@@ -16,10 +15,24 @@
 namespace ciorch::builtin {
 namespace {
 
+/// For the messages of tsc and ESLint. A workflow that removes one knows it by its owner.
+constexpr std::string_view node_matchers = R"json({"problemMatcher": [
+  {"owner": "tsc", "pattern": [
+    {"regexp": "^(\\S.*)[(:](\\d+)[,:](\\d+)(?:\\):|\\s+-)\\s+(error|warning|info)\\s+TS(\\d+)\\s*:\\s*(.*)",
+     "file": 1, "line": 2, "column": 3, "severity": 4, "code": 5, "message": 6}]},
+  {"owner": "eslint-stylish", "pattern": [
+    {"regexp": "^\\s*(\\S.*)", "file": 1},
+    {"regexp": "^\\s+(\\d+):(\\d+)\\s+(error|warning|info)\\s+(.*\\S)\\s{2,}(\\S*)$",
+     "line": 1, "column": 2, "severity": 3, "message": 4, "code": 5, "loop": true}]},
+  {"owner": "eslint-compact", "pattern": [
+    {"regexp": "^(.+): line (\\d+), col (\\d+), ((?i)error|warning|info) - (.+) \\((.+)\\)$",
+     "file": 1, "line": 2, "column": 3, "severity": 4, "message": 5, "code": 6}]}
+]})json";
+
 /// Empty for the Node on the PATH.
 std::string wanted_node(const Invocation& call) {
-    if (!call.input("node-version").empty()) return call.input("node-version");
-    if (call.is_before({3}) && !call.input("version").empty()) return call.input("version");
+    if (call.has("node-version")) return call.input("node-version");
+    if (call.is_before({3}) && call.has("version")) return call.input("version");
     const std::string file = call.input("node-version-file");
     if (file.empty()) return call.is_before({2}) ? "10.x" : "";
     // The real action takes an absolute path as one in the workspace.
@@ -91,7 +104,7 @@ void setup_node_precondition(const Invocation& call) {
         return;  // the step reports it
     }
     if (version.empty()) return;
-    if (!call.input("mirror").empty()) throw Error("the step names a 'mirror'");
+    if (call.has("mirror")) throw Error("the step names a 'mirror'");
     check_architecture(call, call.input("architecture"));
     const bool wants_latest = means_latest_node(version) || equals_ignoring_case(call.input("check-latest"), "true");
     if (version_of_node(call, obtain_node(call, version, wants_latest).prefix / "bin").empty())
@@ -104,7 +117,7 @@ void setup_node(const Invocation& given) {
     warn_if_removed(call, "always-auth", {6, 1});
     const std::string version = wanted_node(call);
     if (const std::string file = call.input("node-version-file"); !file.empty()) {
-        if (!call.input("node-version").empty()) warn("'node-version' is used, and not 'node-version-file'");
+        if (call.has("node-version")) warn("'node-version' is used, and not 'node-version-file'");
         if (version.empty()) warn(file + " names no version of Node, so the one on the PATH is used");
     }
     if (!version.empty()) {
@@ -112,7 +125,7 @@ void setup_node(const Invocation& given) {
         export_path(call, install_node(call, obtain_node(call, version, false)) / "bin");
         run_in_login_shells(call);
         trust_machine_in_node(call);
-    } else if (!call.input("architecture").empty()) {
+    } else if (call.has("architecture")) {
         warn("'architecture' has no effect without a version");
     }
     const std::string found = version_of_node(call, call.env["PATH"]);
@@ -120,7 +133,7 @@ void setup_node(const Invocation& given) {
     info(found.empty() ? "There is no Node on the PATH" : "Using Node " + found);
     set_output("node-version", found);
 
-    if (!call.input("registry-url").empty()) configure_registry(call, call.input("registry-url"));
+    if (call.has("registry-url")) configure_registry(call, call.input("registry-url"));
     restore_node_downloads(call);
     add_matchers(call, "node", node_matchers);
 }

@@ -29,7 +29,7 @@ protocol::CondaEnvironment obtain_python(const Invocation& call, const std::stri
     const auto request = PythonRequest::parse(
         version, call.flag("freethreaded") || call.input("architecture").ends_with("-freethreaded"));
     CondaRequest conda{{.packages = request.packages, .owner = "setup-python"}};
-    if (!call.input("pip-version").empty()) conda.override_with({"pip ==" + call.input("pip-version")});
+    if (call.has("pip-version")) conda.override_with({"pip ==" + call.input("pip-version")});
     try {
         return provide_environment(call, conda.spec, wants_latest);
     } catch (const Error&) {
@@ -76,7 +76,7 @@ void provide_pythons(Invocation& call, const Strings& versions) {
         set_output("python-path", python.program().native());
     }
     if (updates_environment) run_in_login_shells(call);
-    if (!call.input("cache").empty()) restore_python_downloads(call, version_output(call, python), python.program());
+    if (call.has("cache")) restore_python_downloads(call, version_output(call, python), python.program());
 }
 
 }  // namespace
@@ -91,14 +91,16 @@ void setup_python_precondition(const Invocation& call) {
     if (!versions.empty()) check_architecture(call, replace_all(call.input("architecture"), "-freethreaded", ""));
     for (const auto& version : versions) {
         const Path program = obtain_python(call, version, call.flag("check-latest")).prefix / "bin/python";
-        if (!runs_here(call, program)) throw Error("conda's Python {} does not run here", version);
+        // It needs a C library that suits it.
+        if (!os::capture({{program, "--version"}, call.env, call.layout.folder}).status.ok())
+            throw Error("conda's Python {} does not run here", version);
     }
 }
 
 void setup_python(const Invocation& given) {
     Invocation call = given;
     const Strings versions = wanted_versions(call);
-    if (!call.input("python-version").empty() && !call.input("python-version-file").empty())
+    if (call.has("python-version") && call.has("python-version-file"))
         warn("'python-version' is used, and not 'python-version-file'");
     if (versions.empty()) {
         warn("no version is given, so the Python on the PATH is used");
@@ -106,7 +108,7 @@ void setup_python(const Invocation& given) {
         call.env = without_users_packages(call).env;
         provide_pythons(call, versions);
     }
-    if (!warn_if_removed(call, "pip-install", {7}) && !call.input("pip-install").empty()) {
+    if (!warn_if_removed(call, "pip-install", {7}) && call.has("pip-install")) {
         Strings pip{"python", "-m", "pip", "install"};
         append(pip, split_words(call.input("pip-install")));
         run_or_throw({pip, call.env, call.workspace}, "pip");

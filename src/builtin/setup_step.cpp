@@ -24,12 +24,8 @@ void run_or_throw(const os::Command& command, std::string_view name) {
         throw Error("{} ended with {}", name, status.describe());
 }
 
-bool runs_here(const Invocation& call, const Path& program) {
-    return os::capture({{program, "--version"}, call.env, call.layout.folder}).status.ok();
-}
-
 bool warn_if_removed(const Invocation& call, std::string_view input, Release since) {
-    if (call.input(input).empty() || call.is_before(since) || !call.ref.starts_with('v')) return false;
+    if (!call.has(input) || call.is_before(since) || !call.ref.starts_with('v')) return false;
     warn(fmt::format("the input '{}' has no effect, since {} of the action no longer has it", input, call.ref));
     return true;
 }

@@ -16,8 +16,6 @@ void add_matchers(const Invocation& call, std::string_view name, std::string_vie
 
 /// With this step's outputs. `name` is for the error.
 void run_or_throw(const os::Command& command, std::string_view name);
-/// Whether `program --version` succeeds, which needs a C library that suits it.
-bool runs_here(const Invocation& call, const Path& program);
 
 /// Warns when the step gives an input that the action has dropped by its release, and returns whether it did. A branch
 /// or an unknown commit may be of any age, and so keeps the input.

@@ -10,11 +10,6 @@ Path environment_link_of(const Path& folder) {
     return folder.native() + ".conda";
 }
 
-bool try_to_make_folder(const Path& folder) {
-    std::error_code refused;
-    return std::filesystem::create_directories(folder, refused);
-}
-
 }  // namespace
 
 ToolFolder ToolFolder::claim(const Invocation& call, const Path& environment, std::string_view tool,
@@ -25,7 +20,8 @@ ToolFolder ToolFolder::claim(const Invocation& call, const Path& environment, st
 
     // It gets no mark of being complete, so neither the real action nor a later job takes it.
     Path path = call.layout.tool_cache / entry;
-    if (call.layout.isolation == protocol::Isolation::host || !try_to_make_folder(path)) {
+    std::error_code refused;
+    if (call.layout.isolation == protocol::Isolation::host || !std::filesystem::create_directories(path, refused)) {
         path = call.layout.folder / "_own-tools" / entry;
         os::make_folders(path);
     }

@@ -38,12 +38,12 @@ struct Invocation {
     /// Whether a checkout may be a view of one that other cells share.
     bool may_share_checkout = false;
 
-    std::string input(std::string_view name) const;
+    std::string input(std::string_view name, std::string_view if_empty = {}) const;
+    bool has(std::string_view name) const { return !input(name).empty(); }
     std::string required(std::string_view name) const;
     bool flag(std::string_view name) const;
     /// For an original that takes anything but `true` for false. Other words than those two get a warning.
     bool lenient_flag(std::string_view name, bool if_empty = false) const;
-    std::uint64_t count(std::string_view name) const;
     std::string choice(std::string_view name, const Strings& choices) const;
     /// Whether `ref` names this major version or an earlier one. A commit or branch stands for the latest.
     bool is_at_most(unsigned major) const;
