@@ -5,14 +5,12 @@
 namespace ciorch::report {
 namespace {
 
-std::string axis_value_text(const std::string& value) {
-    const bool is_one_word = !value.empty() && value.find_first_of(" ,;") == std::string::npos;
-    return is_one_word ? printable(value) : fmt::format("'{}'", printable(value));
-}
-
 std::string axis_test_text(const AxisTest& test) {
     Strings values;
-    for (const auto& value : test.values) values.push_back(axis_value_text(value));
+    for (const auto& value : test.values) {
+        const bool is_one_word = !value.empty() && value.find_first_of(" ,;") == std::string::npos;
+        values.push_back(is_one_word ? printable(value) : fmt::format("'{}'", printable(value)));
+    }
     if (values.size() == 1) return fmt::format("{}={}", printable(test.axis), values.front());
     return fmt::format("{} in {{{}}}", printable(test.axis), join(values, ", "));
 }

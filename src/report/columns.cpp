@@ -1,6 +1,7 @@
 #include "columns.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
 
 #include "readable.hpp"
@@ -37,10 +38,23 @@ Strings key_columns(const Table& table) {
     return keys;
 }
 
-std::string key_of(const Row& row, const std::vector<std::size_t>& places) {
+Places places_of(const Table& table, const Strings& columns) {
+    Places places;
+    for (const auto& column : columns) places.push_back(find_column(table.columns, column));
+    return places;
+}
+
+Strings texts_at(const Row& row, const Places& places) {
+    Strings texts;
+    texts.reserve(places.size());
+    for (const auto& place : places) texts.push_back(place ? row.texts[*place] : "");
+    return texts;
+}
+
+std::string key_of(const Row& row, const Places& places) {
     std::string key;
     // No table has a zero byte.
-    for (const auto place : places) key.append(row.texts[place]).push_back('\0');
+    for (const auto& place : places) key.append(row.texts[*place]).push_back('\0');
     return key;
 }
 
@@ -50,15 +64,10 @@ std::optional<std::size_t> find_value(const Table& table, const std::string& met
 }
 
 std::optional<Places> match_rows(const Table& table, const Table& old) {
-    std::vector<std::size_t> places;
-    std::vector<std::size_t> old_places;
-    for (const auto& key : key_columns(table)) {
-        const auto place = find_column(table.columns, key);
-        const auto old_place = find_column(old.columns, key);
-        if (!place || !old_place) return {};
-        places.push_back(*place);
-        old_places.push_back(*old_place);
-    }
+    const Places places = places_of(table, key_columns(table));
+    const Places old_places = places_of(old, key_columns(table));
+    if (std::ranges::any_of(places, std::logical_not()) || std::ranges::any_of(old_places, std::logical_not()))
+        return {};
     std::unordered_map<std::string, std::size_t> old_rows;
     for (std::size_t i = 0; i < old.rows.size(); ++i) {
         if (!old_rows.try_emplace(key_of(old.rows[i], old_places), i).second) return {};

@@ -17,8 +17,12 @@ std::optional<std::size_t> find_metric(const std::vector<workflow::Metric>& metr
 /// Those of the specification, or else all columns that are no metrics.
 Strings key_columns(const Table& table);
 
-/// Equal for two rows when their texts in those places are.
-std::string key_of(const Row& row, const std::vector<std::size_t>& places);
+/// As find_column() finds each.
+Places places_of(const Table& table, const Strings& columns);
+/// Empty for a place that is unset.
+Strings texts_at(const Row& row, const Places& places);
+/// Equal for two rows when their texts in those places are. All must be set.
+std::string key_of(const Row& row, const Places& places);
 
 /// The metric's place in Row::values, though the table's specification may spell its name otherwise.
 std::optional<std::size_t> find_value(const Table& table, const std::string& metric);

@@ -3,21 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
 namespace ciorch::report {
 namespace {
-
-std::optional<long double> nanoseconds_in(std::string_view unit) {
-    constexpr std::pair<std::string_view, long double> units[] = {
-        {"ns", 1},        {"us", 1e3},       {"\u00B5s", 1e3}, {"\u03BCs", 1e3}, {"ms", 1e6},       {"msec", 1e6},
-        {"s", 1e9},       {"sec", 1e9},      {"secs", 1e9},    {"second", 1e9},  {"seconds", 1e9},  {"min", 60e9},
-        {"minute", 60e9}, {"minutes", 60e9}, {"h", 3600e9},    {"hour", 3600e9}, {"hours", 3600e9},
-    };
-    for (const auto& [name, nanoseconds] : units) {
-        if (name == unit) return nanoseconds;
-    }
-    return {};
-}
 
 std::string describe_worsening(const Measurement& measurement, const workflow::Metric& metric) {
     std::string before = format_quantity(measurement.baseline);
@@ -37,10 +26,13 @@ std::string describe_worsening(const Measurement& measurement, const workflow::M
 
 std::optional<long double> in_unit(const Quantity& quantity, std::string_view unit) {
     if (quantity.unit == unit) return quantity.number;
-    const auto from = nanoseconds_in(quantity.unit);
-    const auto to = nanoseconds_in(unit);
-    if (!from || !to) return {};
-    return quantity.number * *from / *to;
+    static const std::map<std::string_view, long double> nanoseconds{
+        {"ns", 1},        {"us", 1e3},       {"\u00B5s", 1e3}, {"\u03BCs", 1e3}, {"ms", 1e6},       {"msec", 1e6},
+        {"s", 1e9},       {"sec", 1e9},      {"secs", 1e9},    {"second", 1e9},  {"seconds", 1e9},  {"min", 60e9},
+        {"minute", 60e9}, {"minutes", 60e9}, {"h", 3600e9},    {"hour", 3600e9}, {"hours", 3600e9},
+    };
+    if (!nanoseconds.contains(quantity.unit) || !nanoseconds.contains(unit)) return {};
+    return quantity.number * nanoseconds.at(quantity.unit) / nanoseconds.at(unit);
 }
 
 Measurement compare_values(const std::optional<Quantity>& value, const std::optional<Quantity>& baseline,

@@ -12,10 +12,6 @@ bool starts_as_formula(std::string_view text) {
     return !trimmed.empty() && std::string_view("=+-@").contains(trimmed.front());
 }
 
-bool may_be_formula(std::string_view text) {
-    return text.starts_with('\t') || text.starts_with('\r') || (starts_as_formula(text) && !is_plain_number(text));
-}
-
 std::string csv_field(std::string text) {
     // A spreadsheet that splits at semicolons or tabs does not see the quotes in the middle of a line.
     for (std::size_t place = text.size(); place-- > 1;) {
@@ -23,7 +19,8 @@ std::string csv_field(std::string text) {
             starts_as_formula(std::string_view(text).substr(place, 100)))
             text.insert(place, 1, '\'');
     }
-    if (may_be_formula(text)) text.insert(0, 1, '\'');
+    if (text.starts_with('\t') || text.starts_with('\r') || (starts_as_formula(text) && !is_plain_number(text)))
+        text.insert(0, 1, '\'');
     if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
     return '"' + replace_all(text, "\"", "\"\"") + '"';
 }

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <iterator>
 #include <set>
+#include <span>
 
 #include "ciorch/report/counterparts.hpp"
 #include "ciorch/report/table.hpp"
@@ -27,62 +29,34 @@ Change worst_change(const std::vector<Measurement>& measurements) {
     return Change::same;
 }
 
-/// Puts the rows of one table into the columns of the merged one.
-class RowMaker {
-public:
-    RowMaker(const MergedTable& merged, const Table& table) : blank_{.cell = table.cell} {
-        for (const auto& axis : merged.axes) {
-            const auto found = std::ranges::find(table.axes, axis, &workflow::Pairs::value_type::first);
-            blank_.axes.push_back(found == table.axes.end() ? "" : found->second);
-        }
-        blank_.metrics.resize(merged.metrics.size());
-        for (const auto& key : merged.keys) keys_.push_back(find_column(table.columns, key));
-        for (const auto& other : merged.others) others_.push_back(find_column(table.columns, other));
+/// The result puts a row of `table` into the columns of the merged one, without measurements.
+auto row_maker(const MergedTable& merged, const Table& table, Change change) {
+    MergedRow blank{.cell = table.cell, .metrics = std::vector<Measurement>(merged.metrics.size()), .change = change};
+    for (const auto& axis : merged.axes) {
+        const auto found = std::ranges::find(table.axes, axis, &workflow::Pairs::value_type::first);
+        blank.axes.push_back(found == table.axes.end() ? "" : found->second);
     }
-
-    /// Without measurements.
-    MergedRow make(const Row& row, Change change) const {
-        MergedRow merged = blank_;
-        merged.keys = texts_at(row, keys_);
-        merged.others = texts_at(row, others_);
-        merged.change = change;
-        return merged;
-    }
-
-private:
-    static Strings texts_at(const Row& row, const Places& places) {
-        Strings texts;
-        texts.reserve(places.size());
-        for (const auto& place : places) texts.push_back(place ? row.texts[*place] : "");
-        return texts;
-    }
-
-    MergedRow blank_;
-    Places keys_;
-    Places others_;
-};
+    return [blank, keys = places_of(table, merged.keys), others = places_of(table, merged.others)](const Row& row) {
+        return MergedRow{blank.cell,    blank.axes,  texts_at(row, keys), texts_at(row, others),
+                         blank.metrics, blank.change};
+    };
+}
 
 class TableMerger {
 public:
-    TableMerger(const std::vector<Table>& tables, const std::optional<BaselineTables>& baseline) {
+    MergedTable merge(const std::vector<Table>& tables, const std::optional<BaselineTables>& baseline) {
+        const auto old_tables = baseline ? std::span(baseline->tables) : std::span<const Table>();
+        if (baseline) merged_.baseline = baseline->run;
         Counterparts<Table, &Table::job> counterparts;
-        if (baseline) {
-            merged_.baseline = baseline->run;
-            for (const auto& old : baseline->tables) counterparts.add(old);
-        }
+        for (const auto& old : old_tables) counterparts.add(old);
         std::set<const Table*> paired;
         for (const auto& table : tables) {
-            pair_up(table, counterparts.of(table, !table.spec.baseline.workflow.empty()));
+            add_table(table, counterparts.of(table, !table.spec.baseline.workflow.empty()));
             paired.insert(pairs_.back().old);
         }
-        if (!baseline) return;
-        for (const auto& old : baseline->tables) {
+        for (const auto& old : old_tables) {
             if (!paired.contains(&old)) gone_.push_back(&old);
         }
-    }
-
-    MergedTable merge() {
-        gather_rules();
         gather_columns();
         std::size_t rows = 0;
         for (const auto& pair : pairs_) rows += pair.table->rows.size();
@@ -108,7 +82,12 @@ private:
         if (noted_.insert(sentence).second) merged_.notes.push_back(printable(sentence));
     }
 
-    void pair_up(const Table& table, const Table* old) {
+    void add_table(const Table& table, const Table* old) {
+        // Cells may have tolerances of their own, and each measurement is listed under the one that applied to it.
+        for (const auto& metric : table.spec.metrics) {
+            if (std::ranges::none_of(merged_.metrics, [&](const auto& m) { return is_same_rule(m, metric); }))
+                merged_.metrics.push_back(metric);
+        }
         auto& pair = pairs_.emplace_back(TablePair{&table, old, Places(table.rows.size())});
         if (old == nullptr) return;
         if (table.hardware != old->hardware && !table.hardware.empty() && !old->hardware.empty())
@@ -126,16 +105,6 @@ private:
                 fmt::format("In at least one cell, no row has the same [{}] as a row of the baseline, so nothing is "
                             "compared there.",
                             join(key_columns(table), ", ")));
-    }
-
-    /// Cells may have tolerances of their own, and each measurement is listed under the tolerance that applied to it.
-    void gather_rules() {
-        for (const auto& pair : pairs_) {
-            for (const auto& metric : pair.table->spec.metrics) {
-                if (std::ranges::none_of(merged_.metrics, [&](const auto& m) { return is_same_rule(m, metric); }))
-                    merged_.metrics.push_back(metric);
-            }
-        }
     }
 
     void gather_columns() {
@@ -177,10 +146,9 @@ private:
 
     void add_rows(const TablePair& pair) {
         const Table& table = *pair.table;
-        const RowMaker maker(merged_, table);
         const Change unmatched = merged_.baseline ? Change::added : Change::uncompared;
         const std::size_t first = merged_.rows.size();
-        for (const auto& row : table.rows) merged_.rows.push_back(maker.make(row, unmatched));
+        std::ranges::transform(table.rows, std::back_inserter(merged_.rows), row_maker(merged_, table, unmatched));
         for (std::size_t m = 0; m < table.spec.metrics.size(); ++m) {
             const auto& metric = table.spec.metrics[m];
             const auto place = merged_metric(metric);
@@ -214,10 +182,10 @@ private:
         for (const auto& metric : owner.spec.metrics) {
             if (const auto place = find_value(old, metric.name)) places.emplace_back(*place, merged_metric(metric));
         }
-        const RowMaker maker(merged_, old);
+        const auto make_row = row_maker(merged_, old, Change::missing);
         for (std::size_t i = 0; i < old.rows.size(); ++i) {
             if (is_matched[i]) continue;
-            MergedRow& row = merged_.rows.emplace_back(maker.make(old.rows[i], Change::missing));
+            MergedRow& row = merged_.rows.emplace_back(make_row(old.rows[i]));
             row.cell = owner.cell;
             for (const auto& [from, to] : places)
                 row.metrics[to] = {.baseline = old.rows[i].values[from],
@@ -235,8 +203,16 @@ private:
 
 }  // namespace
 
+const Table* counterpart_of(const Table& table, const std::vector<Table>& baseline) {
+    Counterparts<Table, &Table::job> counterparts;
+    for (const auto& other : baseline) {
+        if (std::ranges::is_permutation(table.axes, other.axes)) counterparts.add(other);
+    }
+    return counterparts.of(table, !table.spec.baseline.workflow.empty());
+}
+
 MergedTable merge_tables(const std::vector<Table>& tables, const std::optional<BaselineTables>& baseline) {
-    return TableMerger(tables, baseline).merge();
+    return TableMerger().merge(tables, baseline);
 }
 
 }  // namespace ciorch::report

@@ -261,16 +261,15 @@ private:
     }
 
     void check_keys() const {
-        std::vector<std::size_t> places;
-        for (const auto& key : key_columns(table_)) places.push_back(*find_column(table_.columns, key));
+        const Places places = places_of(table_, key_columns(table_));
         std::unordered_map<std::string, std::size_t> line_of_key;
         for (std::size_t row = 0; row < table_.rows.size(); ++row) {
             const auto [first, is_new] = line_of_key.try_emplace(key_of(table_.rows[row], places), lines_[row]);
             if (is_new) continue;
             Strings keys;
-            for (const auto place : places)
+            for (const auto& place : places)
                 keys.push_back(
-                    fmt::format("{}={}", table_.columns[place], quoted_field(table_.rows[row].texts[place])));
+                    fmt::format("{}={}", table_.columns[*place], quoted_field(table_.rows[row].texts[*place])));
             fail(lines_[row], fmt::format("this row has the same keys as line {} ({}); add a column that tells them "
                                           "apart to `keys`, or write the row once",
                                           first->second, keys.empty() ? "none" : list_choices(keys)));

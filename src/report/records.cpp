@@ -1,28 +1,10 @@
 #include "records.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "readable.hpp"
 
 namespace ciorch::report {
-namespace {
-
-/// `text` starts after the opening quote.
-Result<std::string> take_quoted(std::string_view& text) {
-    std::string field;
-    for (;;) {
-        const auto quote = text.find('"');
-        if (quote == std::string_view::npos) return failed("a quote is never closed; is the file cut off?");
-        field += text.substr(0, quote);
-        text.remove_prefix(quote + 1);
-        if (!text.starts_with('"')) return field;
-        field += '"';
-        text.remove_prefix(1);
-    }
-}
-
-}  // namespace
 
 Result<Strings> take_record(std::string_view& text, char separator) {
     const std::array ends{separator, '\n'};
@@ -31,11 +13,14 @@ Result<Strings> take_record(std::string_view& text, char separator) {
     for (;;) {
         if (trim_blanks(until_end()).starts_with('"')) {
             text.remove_prefix(text.find('"') + 1);
-            const auto field = take_quoted(text);
-            if (!field) return std::unexpected(field.error());
+            std::size_t close = text.find('"');
+            while (close != std::string_view::npos && text.substr(close).starts_with(R"("")"))
+                close = text.find('"', close + 2);
+            if (close == std::string_view::npos) return failed("a quote is never closed; is the file cut off?");
+            fields.push_back(replace_all(trim_blanks(text.substr(0, close)), R"("")", R"(")"));
+            text.remove_prefix(close + 1);
             if (!trim_blanks(until_end()).empty())
                 return failed("text follows a closing quote; quote the whole field, and double the quotes inside it");
-            fields.emplace_back(trim_blanks(*field));
         } else {
             fields.emplace_back(trim_blanks(until_end()));
         }

@@ -3,18 +3,13 @@
 #include <algorithm>
 #include <charconv>
 
+#include "ciorch/base/conclusion.hpp"
+
 namespace ciorch::report {
 
 std::string_view word_for(Change change) {
-    switch (change) {
-        case Change::uncompared: return "";
-        case Change::same: return "same";
-        case Change::better: return "better";
-        case Change::worse: return "worse";
-        case Change::added: return "new";
-        case Change::missing: return "missing";
-    }
-    return {};
+    if (change == Change::uncompared) return "";
+    return change == Change::added ? "new" : name_of(change);
 }
 
 const OutcomeMark& mark_for(char letter) {
