@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "ciorch/base/encoding.hpp"
+#include "ciorch/base/json.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/net/http.hpp"
 
@@ -56,34 +57,18 @@ Strings inner_base64_forms(std::string_view secret) {
     return forms;
 }
 
-/// As Python writes JSON.
-std::string with_ascii_escapes(std::string_view json) {
-    std::string ascii;
-    while (!json.empty()) {
-        const auto [code, size, valid] = first_character(json);
-        if (code < 0x80) {
-            ascii += json.front();
-        } else if (code < 0x10000) {
-            ascii += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
-        } else {
-            ascii += fmt::format("\\u{:04x}\\u{:04x}", 0xD7C0 + (code >> 10U), 0xDC00 + (code & 0x3FFU));
-        }
-        json.remove_prefix(size);
-    }
-    return ascii;
-}
-
 Strings escaped_forms(std::string_view secret) {
     const std::string json = expr::to_json(secret);
+    // As Python writes JSON.
+    const std::string ascii_json = Json(secret).dump(-1, ' ', true, Json::error_handler_t::replace);
     std::string xml(secret);
     for (const auto& [from, to] :
          {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&apos;"}}) {
         xml = replace_all(xml, from, to);
     }
-    const std::string in_json = json.substr(1, json.size() - 2);
     const std::string in_uri = net::percent_encode(secret);
-    return {in_json,
-            with_ascii_escapes(in_json),
+    return {json.substr(1, json.size() - 2),
+            ascii_json.substr(1, ascii_json.size() - 2),
             in_uri,
             replace_all(in_uri, "%2F", "/"),
             replace_all(in_uri, "%20", "+"),

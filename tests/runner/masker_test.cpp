@@ -123,3 +123,9 @@ TEST_CASE("a secret is found wherever the parts of a text are cut") {
         CHECK(!occurs(fmt::format("{0}open-sesam{0}", padding), cut));
     }
 }
+
+TEST_CASE("a secret is masked as Python writes it in JSON") {
+    Masker masker;
+    masker.add("p\u00E4ss\x7F\U0001F511word");
+    CHECK(masker.mask(R"({"key": "p\u00e4ss\u007f\ud83d\udd11word"})") == R"({"key": "***"})");
+}
