@@ -14,20 +14,13 @@ namespace {
 /// GitHub's limit.
 constexpr std::size_t most_subjects = 500;
 
-/// Removes the URI scheme from the line, and returns it in upper case.
-std::string take_scheme(std::string& line) {
-    Regex scheme(R"(^([A-Za-z][A-Za-z0-9+.-]*)://)");
-    if (!value_or_throw(scheme.search(line))) return {};
-    std::string name = fold_case(scheme.group(line, 1));
-    line.erase(0, scheme.group(line, 0).size());
-    return name;
-}
-
 }  // namespace
 
 std::pair<std::string, ArtifactSubjects::Subject> ArtifactSubjects::parse(std::string line) const {
     if (line.contains('=')) throw Error("'{}' holds a '=', which is reserved", line);
-    const std::string scheme = take_scheme(line);
+    Regex prefix(R"(^([A-Za-z][A-Za-z0-9+.-]*)://)");
+    const std::string scheme = value_or_throw(prefix.search(line)) ? fold_case(prefix.group(line, 1)) : "";
+    if (!scheme.empty()) line.erase(0, prefix.group(line, 0).size());
     if (!contains({"", "FILE", "OCI"}, scheme)) throw Error("an entry may start only with file:// or oci://");
 
     Regex image(R"(^(.+)@(sha256:[[:xdigit:]]{64}|sha384:[[:xdigit:]]{96}|sha512:[[:xdigit:]]{128})$)");

@@ -18,8 +18,12 @@ std::string engine_hint(const protocol::JobLayout& layout, const StringMap& vari
     return "the sandbox hides the engine. Use 'container' or 'services', or grant it with " + join(options, " ");
 }
 
-std::string sandbox_hint(const protocol::JobLayout& layout, const StringMap& variables, std::string_view script,
+}  // namespace
+
+std::string failure_hint(const protocol::JobLayout& layout, const StringMap& variables, std::string_view script,
                          std::string_view output) {
+    // Many programs do not name this cause: dash says "I/O error".
+    if (os::is_disk_full(layout.folder)) return "the job's disk is full";
     if (!layout.has_sandbox()) return {};
     if (layout.isolation == protocol::Isolation::sandbox && !os::is_real_root() && output.contains("sudo: ")) {
         return "sudo cannot work in the sandbox of an ordinary user. Leave the step out with --skip-step, give the job "
@@ -29,8 +33,7 @@ std::string sandbox_hint(const protocol::JobLayout& layout, const StringMap& var
     if (has_word(script, "sudo") &&
         (output.contains("not permitted") || output.contains("superuser") || output.contains("swapon: "))) {
         return "in the sandbox sudo can change files, but not the kernel's swap, mounts or settings. Leave the step "
-               "out "
-               "with --skip-step, or let the job change this machine with --isolation host";
+               "out with --skip-step, or let the job change this machine with --isolation host";
     }
     if (output.contains("docker.sock") || output.contains("Cannot connect to the Docker daemon"))
         return engine_hint(layout, variables);
@@ -44,15 +47,6 @@ std::string sandbox_hint(const protocol::JobLayout& layout, const StringMap& var
     if (output.contains("Read-only file system"))
         return "the sandbox lets a job read this machine; grant a folder with --allow-write";
     return {};
-}
-
-}  // namespace
-
-std::string failure_hint(const protocol::JobLayout& layout, const StringMap& variables, std::string_view script,
-                         std::string_view output) {
-    // Many programs do not name this cause: dash says "I/O error".
-    if (os::is_disk_full(layout.folder)) return "the job's disk is full";
-    return sandbox_hint(layout, variables, script, output);
 }
 
 }  // namespace ciorch::runner

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ciorch/base/json_codec.hpp"
 #include "ciorch/builtin/conda.hpp"
 #include "ciorch/environment/tool_cache.hpp"
 #include "ciorch/os/trees.hpp"
@@ -20,10 +19,10 @@ Effects run_entry(const StepContext& context, builtin::Entry entry, expr::Object
 }
 
 /// Without those that are empty, which is how an expression leaves one out.
-expr::Array texts_of(const expr::Value& conda, std::string_view key) {
+Strings texts_of(const expr::Value& conda, std::string_view key) {
     const expr::Value& list = conda[key];
     if (list.truthy() && !list.is_array()) throw Error("'{}' must be a list, not {}", key, describe(list.kind()));
-    expr::Array texts;
+    Strings texts;
     for (const expr::Value& item : list.items()) {
         if (!item.is_scalar()) throw Error("an entry of '{}' is {}", key, describe(item.kind()));
         if (const std::string text = item.to_string(); !trim(text).empty()) texts.emplace_back(trim(text));
@@ -46,11 +45,11 @@ void provide_job_conda(const StepContext& context, StopToken& stop_token) {
         for (const auto& name : conda.members().keys()) {
             if (!contains(known, name)) throw Error("unknown key '{}'{}", name, suggest(name, known));
         }
-        expr::Object inputs{{"packages", texts_of(conda, "packages")},
-                            {"channels", texts_of(conda, "channels")},
+        const protocol::CondaSpec spec{texts_of(conda, "packages"), texts_of(conda, "channels")};
+        expr::Object inputs{{"packages", expr::Array(spec.packages.begin(), spec.packages.end())},
+                            {"channels", expr::Array(spec.channels.begin(), spec.channels.end())},
                             {"file", conda["file"].to_string()}};
-        const Strings locations = protocol::locations_in({json::decode<Strings>(inputs.find("packages")->json()),
-                                                          json::decode<Strings>(inputs.find("channels")->json())});
+        const Strings locations = protocol::locations_in(spec);
         const auto is_relative = [](const std::string& each) {
             return protocol::local_path_of(each).value_or("/").is_relative();
         };

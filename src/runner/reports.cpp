@@ -35,7 +35,7 @@ public:
 
     void collect(const Result<workflow::ReportsSpec>& spec) {
         if (!spec) {
-            complain("'reports': " + spec.error());
+            report_problem("'reports': " + spec.error());
             return;
         }
         if (!spec->junit.empty()) guard([&] { collect_tests(*spec); });
@@ -61,12 +61,12 @@ private:
         try {
             work();
         } catch (const std::exception& error) {
-            complain(error.what());
+            report_problem(error.what());
         }
     }
 
     /// What a cancel has cut short is nobody's fault.
-    void complain(const std::string& problem) {
+    void report_problem(const std::string& problem) {
         if (job_.is_cancelled()) return;
         log_.error(printable(log_.masker().mask(problem)));
         if (++problems_ <= most_problems)
@@ -114,7 +114,7 @@ private:
         const std::size_t earlier_problems = problems_;
         for (const std::string& pattern : spec.junit) {
             if (!pattern.starts_with('!') && !pattern.starts_with('#') && find_files({pattern}).empty())
-                complain("the JUnit report is missing: there is no file " + pattern);
+                report_problem("the JUnit report is missing: there is no file " + pattern);
         }
         std::vector<report::TestResult> tests;
         for (const Path& file : find_files(spec.junit)) {
@@ -124,7 +124,8 @@ private:
                     std::back_inserter(tests));
             });
         }
-        if (tests.empty() && problems_ == earlier_problems) complain("there is no test in " + join(spec.junit, " or "));
+        if (tests.empty() && problems_ == earlier_problems)
+            report_problem("there is no test in " + join(spec.junit, " or "));
         if (tests.empty()) return;
         for (report::TestResult& test : tests) {
             for (std::string* text : {&test.name, &test.message, &test.details}) *text = log_.masker().mask(*text);
@@ -138,16 +139,11 @@ private:
 
     void count(const std::vector<report::TestResult>& tests) {
         using report::TestOutcome;
-        const auto number = [&](TestOutcome outcome) {
-            return static_cast<std::size_t>(std::ranges::count(tests, outcome, &report::TestResult::outcome));
-        };
-        summary_.passed = number(TestOutcome::passed);
-        summary_.failed = number(TestOutcome::failed);
-        summary_.skipped = number(TestOutcome::skipped);
-        summary_.flaky = number(TestOutcome::flaky);
-        std::size_t shown = 0;
         for (const report::TestResult& test : tests) {
-            if (test.outcome == TestOutcome::failed && ++shown <= most_problems)
+            if (test.outcome == TestOutcome::passed) ++summary_.passed;
+            if (test.outcome == TestOutcome::skipped) ++summary_.skipped;
+            if (test.outcome == TestOutcome::flaky) ++summary_.flaky;
+            if (test.outcome == TestOutcome::failed && ++summary_.failed <= most_problems)
                 log_.line(abbreviate(
                     printable(fmt::format("failed: {}{}{}", test.name, test.message.empty() ? "" : ": ", test.message)),
                     longest_problem));
@@ -221,12 +217,12 @@ private:
         if (!table.has_last_line_end && merged.rows.at(table.rows.size() - 1).change == report::Change::better) {
             const std::string doubt = fmt::format("the last row of the table '{}' is better and has no line end", name);
             if (had_last_line_end) {
-                complain(doubt + ", though the baseline's has one, so the file seems to be cut off");
+                report_problem(doubt + ", though the baseline's has one, so the file seems to be cut off");
             } else {
                 notify(doubt + "; is the file cut off?");
             }
         }
-        for (const std::string& regression : report::describe_regressions(merged)) complain(regression);
+        for (const std::string& regression : report::describe_regressions(merged)) report_problem(regression);
     }
 
     void save_tables() {

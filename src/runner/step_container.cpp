@@ -1,4 +1,3 @@
-#include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/container_action_mounts.hpp"
 
 #include "step_run.hpp"
