@@ -22,8 +22,7 @@ public:
                 buffer_event(job, event);
                 return;
             }
-            // An engine signals all processes of a job that it takes away, and a step may end before this one hears of
-            // it.
+            // A backend signals all processes of a job that it takes away, and a step may end before this one hears.
             held_result_ = loop_.after(Duration(200), [this, job, event] { buffer_event(job, event); });
         });
     }

@@ -6,7 +6,7 @@
 #include "../history/api_client.hpp"
 #include "../history/follow.hpp"
 #include "../history/history_source.hpp"
-#include "../running/engine.hpp"
+#include "../running/local_run.hpp"
 #include "../running/execution.hpp"
 #include "../settings/run_settings.hpp"
 #include "../terminal/terminal.hpp"
@@ -52,14 +52,14 @@ int rerun(const RerunOptions& options) {
     coordinator::Launch launch = coordinator::repeat_launch(*store, earlier, options.only_failed, options.cells);
     settings::Values values = resolve_settings(launch.request, options.execution);
     const auto host = settle_machine(home, options.execution.secret_files, values.machine);
-    Engine engine(home, options.execution, values, host);
+    LocalRun local_run(home, options.execution, values, host);
     coordinator::apply_settings(launch.request, values);
     apply(options.execution, launch);
     recover_values(launch.request.secret_names, launch.secrets, "--secret");
     recover_values(launch.request.passed_env_names, launch.passed_env, "--env");
     std::vector<coordinator::Launch> launches;
     launches.push_back(std::move(launch));
-    return engine.run(std::move(launches), [&] { source_guard.close(); });
+    return local_run.run(std::move(launches), [&] { source_guard.close(); });
 }
 
 }  // namespace ciorch::cli

@@ -2,7 +2,7 @@
 
 #include "ciorch/git/snapshot.hpp"
 
-#include "../running/engine.hpp"
+#include "../running/local_run.hpp"
 #include "../running/execution.hpp"
 #include "../running/run_checks.hpp"
 #include "../settings/run_settings.hpp"
@@ -52,7 +52,7 @@ int run(const RunOptions& options) {
     const store::Home home = store::Home::locate();
     settings::Values values = resolve_settings(options.selection, options.execution.settings, options.execution.pool);
     const auto host = settle_machine(home, options.execution.secret_files, values.machine);
-    Engine engine(home, options.execution, values, host);
+    LocalRun local_run(home, options.execution, values, host);
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
     LocalEvent event(tree, options.selection, values.github_url);
     Launch common = common_launch(options, values, tree);
@@ -94,7 +94,7 @@ int run(const RunOptions& options) {
             snapshot.name_pull_request(github["ref"].string(), github["sha"].string(), snapshot.commit);
         }
     }
-    return engine.run(std::move(launches), [&] { source_guard.close(); });
+    return local_run.run(std::move(launches), [&] { source_guard.close(); });
 }
 
 }  // namespace ciorch::cli

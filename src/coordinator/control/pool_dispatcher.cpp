@@ -5,7 +5,7 @@
 namespace ciorch::coordinator {
 namespace {
 
-/// The engine has seen to the rest, and has the job's neighbours in mind.
+/// The backend has seen to the rest, and has the job's neighbours in mind.
 Resources left_to_agent(const Resources& wanted) {
     return {.gpus = wanted.gpus,
             .gpu_memory = wanted.gpu_memory,

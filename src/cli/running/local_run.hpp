@@ -15,10 +15,10 @@ std::optional<environment::HostSettings> settle_machine(const store::Home& home,
                                                         settings::MachineOptions& machine);
 
 /// A coordinator and one agent in this process, or a pool's agents. All of it throws Error.
-class Engine {
+class LocalRun {
 public:
     /// `execution` and `values` must outlive it.
-    Engine(const store::Home& home, const Execution& execution, const settings::Values& values,
+    LocalRun(const store::Home& home, const Execution& execution, const settings::Values& values,
            const std::optional<environment::HostSettings>& host);
 
     /// Runs them side by side, and returns the exit code. `on_recorded` is

@@ -1,4 +1,4 @@
-#include "engine.hpp"
+#include "local_run.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -62,7 +62,7 @@ std::optional<environment::HostSettings> settle_machine(const store::Home& home,
     return host;
 }
 
-Engine::Engine(const store::Home& home, const Execution& execution, const settings::Values& values,
+LocalRun::LocalRun(const store::Home& home, const Execution& execution, const settings::Values& values,
                const std::optional<environment::HostSettings>& host)
     : execution_(execution),
       values_(values),
@@ -71,7 +71,7 @@ Engine::Engine(const store::Home& home, const Execution& execution, const settin
                      : nullptr),
       store_(store::open_run_store(home)) {}
 
-int Engine::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
+int LocalRun::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
     std::optional<UnblockedOutput> output(std::in_place, store_->home().cache);
     os::EventLoop loop;
     bool pool_lacks_sandbox = false;
