@@ -37,11 +37,7 @@ void LineSplitter::feed(std::string_view piece, const std::function<void(std::st
         held_.clear();
         piece.remove_prefix(end + 1);
     }
-    hold(piece);
-}
-
-void LineSplitter::hold(std::string_view part) {
-    held_ += part;
+    held_ += piece;
     held_ = std::string(last_state(held_)) + (held_.ends_with('\r') ? "\r" : "");
 }
 

@@ -1,7 +1,5 @@
 #include "ciorch/store/run_json.hpp"
 
-#include "ciorch/base/json_codec.hpp"
-
 namespace ciorch::store {
 namespace {
 
@@ -134,8 +132,6 @@ CellRecord cell_from_json(const Json& json) {
 }
 
 Json run_to_json(const RunRecord& run) {
-    Json actions = Json::object();
-    for (const auto& [name, commit] : run.actions) actions[name] = commit;
     Json outline = Json::array();
     for (const JobOutline& job : run.jobs)
         outline.push_back({{"id", job.id}, {"needs", encode(job.needs)}, {"conclusion", encode(job.conclusion)}});
@@ -168,7 +164,7 @@ Json run_to_json(const RunRecord& run) {
             {"attempt", run.attempt},
             {"started_at", time_to_json(run.started_at)},
             {"finished_at", time_to_json(run.finished_at)},
-            {"actions", std::move(actions)},
+            {"actions", Json(run.actions)},
             {"outline", std::move(outline)},
             {"revision", run.revision}};
 }
@@ -179,10 +175,6 @@ RunRecord run_from_json(const Json& json) {
     run.actions = strings_of(json::member(json, "actions"));
     run.jobs = decode<std::vector<JobOutline>>(json::member(json, "outline"));
     return run;
-}
-
-Json attribution_to_json(const std::vector<report::Attribution>& attribution) {
-    return encode(attribution);
 }
 
 Json artifact_to_json(const protocol::Artifact& artifact) {

@@ -24,8 +24,6 @@ public:
     std::optional<std::string_view> rest() const;
 
 private:
-    void hold(std::string_view part);
-
     std::string held_;
 };
 

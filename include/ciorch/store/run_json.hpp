@@ -2,7 +2,7 @@
 
 // The JSON of `--report`, the history commands and the API. Members may be added, and never renamed or removed.
 
-#include "ciorch/base/json.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/protocol/job_storage.hpp"
 #include "ciorch/report/attribution.hpp"
 #include "ciorch/store/records.hpp"
@@ -14,15 +14,13 @@ Json cell_to_json(const CellRecord& cell);
 Json gpus_to_json(const std::vector<Gpu>& gpus);
 Json artifact_to_json(const protocol::Artifact& artifact);
 
-Json attribution_to_json(const std::vector<report::Attribution>& attribution);
-
 /// With `attribution` and `jobs`.
 template <class Cells>
 Json run_to_json(const RunRecord& run, const Cells& cells, const std::vector<report::Attribution>& attribution) {
     Json jobs = Json::array();
     for (const CellRecord& cell : cells) jobs.emplace_back(cell_to_json(cell));
     Json whole = run_to_json(run);
-    whole["attribution"] = attribution_to_json(attribution);
+    whole["attribution"] = json::encode(attribution);
     whole["jobs"] = std::move(jobs);
     return whole;
 }

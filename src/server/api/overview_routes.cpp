@@ -79,8 +79,7 @@ net::Response show_overview(const Api& api, const Call& call) {
         Json{{"run", describe_waiting_run(run, waits)},
              {"waits", count_reasons(waits)},
              {"approvals", describe_awaited_approvals(api, run)},
-             {"attribution",
-              since && !has_results ? Json() : store::attribution_to_json(coordinator::attribute_jobs(cells))},
+             {"attribution", since && !has_results ? Json() : json::encode(coordinator::attribute_jobs(cells))},
              {"cells", std::move(rows)}});
 }
 

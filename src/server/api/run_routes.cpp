@@ -118,7 +118,7 @@ Json describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t
     Json jobs = Json::array();
     for (const store::CellRecord& cell : cells) jobs.emplace_back(describe_waiting_cell(cell, waits));
     Json whole = describe_waiting_run(run, waits);
-    if (since < 0) whole["attribution"] = store::attribution_to_json(coordinator::attribution_of(store, run, cells));
+    if (since < 0) whole["attribution"] = json::encode(coordinator::attribution_of(store, run, cells));
     whole["jobs"] = std::move(jobs);
     return whole;
 }

@@ -2,7 +2,6 @@
 // not bring it to the front, and no clock matters. An accepted run ranks just before `accepted_after`, the newest run
 // of that moment, and `acceptance` orders those that share it; it is 0 for the others.
 
-#include "record_text.hpp"
 #include "sqlite_run_store.hpp"
 
 namespace ciorch::store {
@@ -29,7 +28,7 @@ bool SqliteRunStore::accept_baseline(RunRecord& run, const std::string& acceptor
 
 std::vector<RunId> SqliteRunStore::find_baselines(const Lineage& lineage, const protocol::BaselineQuery& query,
                                                   RunId asker) {
-    return from_texts<RunId>(database_.query(
+    return database_.records<RunId>(
         R"(
         SELECT run FROM baselines
         WHERE repository = ?1 AND ref = ?2 AND ?3 IN (path, file, name) AND (first_id != ?4 OR acceptance != 0)
@@ -37,20 +36,25 @@ std::vector<RunId> SqliteRunStore::find_baselines(const Lineage& lineage, const 
             AND (?5 = 'artifacts' OR ?6 IN (SELECT value FROM json_each(reports)))
         ORDER BY max(first_id, iif(?5 = 'artifacts', 0, accepted_after)) DESC,
             iif(?5 = 'artifacts', 0, acceptance) DESC, run DESC)",
-        {lineage.repository, lineage.ref, lineage.workflow, asker, name_of(query.purpose), query.table}));
+        {lineage.repository, lineage.ref, lineage.workflow, asker, name_of(query.purpose), query.table});
 }
 
 std::vector<RunId> SqliteRunStore::current_baselines() {
-    return from_texts<RunId>(database_.query(R"(
+    return database_.records<RunId>(R"(
         SELECT DISTINCT first_value(run) OVER (PARTITION BY repository, ref, baselines.path, report.value
                                                ORDER BY max(first_id, accepted_after) DESC, acceptance DESC, run DESC)
-        FROM baselines, json_each(reports) AS report WHERE report.value != '' AND (has_succeeded OR acceptance != 0))"));
+        FROM baselines, json_each(reports) AS report WHERE report.value != '' AND (has_succeeded OR acceptance != 0))");
+}
+
+std::string SqliteRunStore::axes_text(workflow::Pairs axes) {
+    std::ranges::sort(axes);
+    return json::write(axes);
 }
 
 std::vector<CellRecord> SqliteRunStore::cells_with_tables(RunId id, const workflow::Pairs& axes) {
-    return from_texts<CellRecord>(database_.query(
+    return database_.records<CellRecord>(
         "SELECT record FROM cells WHERE run = ? AND table_axes = ? AND table_axes != '' ORDER BY serial",
-        {id, axes_text(axes)}));
+        {id, axes_text(axes)});
 }
 
 }  // namespace ciorch::store

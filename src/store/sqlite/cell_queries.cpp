@@ -1,6 +1,5 @@
 // Picks from the cells of a run, of which there may be too many to decode for each question.
 
-#include "record_text.hpp"
 #include "sqlite_run_store.hpp"
 
 namespace ciorch::store {

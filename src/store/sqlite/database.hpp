@@ -1,10 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
-#include <map>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -13,7 +14,7 @@
 #include <variant>
 #include <vector>
 
-#include "ciorch/base/text.hpp"
+#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/files.hpp"
 
 namespace ciorch::store {
@@ -38,6 +39,24 @@ public:
     /// Runs one statement, and returns the first column of each row. It counts as a write unless it starts with SELECT.
     Strings query(std::string_view sql, std::initializer_list<Argument> arguments = {});
     std::int64_t number(std::string_view sql, std::initializer_list<Argument> arguments = {});
+
+    /// For a column that holds JSON.
+    template <class Record>
+    std::vector<Record> records(std::string_view sql, std::initializer_list<Argument> arguments = {}) {
+        const Strings texts = query(sql, arguments);
+        std::vector<Record> found;
+        found.reserve(texts.size());
+        for (const auto& text : texts) found.push_back(json::read<Record>(text));
+        return found;
+    }
+
+    /// The same for at most one row.
+    template <class Record>
+    std::optional<Record> record(std::string_view sql, std::initializer_list<Argument> arguments = {}) {
+        const Strings texts = query(sql, arguments);
+        return texts.empty() ? std::nullopt : std::optional(json::read<Record>(texts.front()));
+    }
+
     /// Waits for other writers first. An exception undoes it. One inside another lasts only if that does.
     void transaction(const std::function<void()>& body);
 
@@ -63,5 +82,10 @@ private:
     std::thread::id writing_thread_;
     std::shared_ptr<Connection> writer_;
 };
+
+/// For a LIMIT.
+inline std::int64_t sql_count(std::size_t count) {
+    return static_cast<std::int64_t>(std::min<std::size_t>(count, std::numeric_limits<std::int64_t>::max()));
+}
 
 }  // namespace ciorch::store

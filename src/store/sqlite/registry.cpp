@@ -5,7 +5,6 @@
 #include "ciorch/expr/json.hpp"
 
 #include "database.hpp"
-#include "record_text.hpp"
 
 namespace ciorch::store {
 namespace {
@@ -41,14 +40,13 @@ Registry::Registry(const Home& home, Duration busy_time) {
 Registry::~Registry() = default;
 
 Json Registry::find_value(std::string_view kind, std::string_view key) {
-    return from_first_text<Json>(database_->query("SELECT record FROM entries WHERE kind = ? AND key = ?", {kind, key}))
+    return database_->record<Json>("SELECT record FROM entries WHERE kind = ? AND key = ?", {kind, key})
         .value_or(Json());
 }
 
 Json Registry::list_values(std::string_view kind, std::string_view prefix) {
-    return from_texts<Json>(
-        database_->query("SELECT record FROM entries WHERE kind = ? AND key >= ? AND key < ? ORDER BY key",
-                         {kind, prefix, end_of(prefix)}));
+    return database_->records<Json>("SELECT record FROM entries WHERE kind = ? AND key >= ? AND key < ? ORDER BY key",
+                                    {kind, prefix, end_of(prefix)});
 }
 
 void Registry::put_value(std::string_view kind, std::string_view key, const Json& value) {
@@ -93,10 +91,10 @@ void Registry::update_delivery(const Delivery& delivery) {
 }
 
 std::optional<Delivery> Registry::next_pending(std::string_view repository, DeliveryId after) {
-    return from_first_text<Delivery>(
-        database_->query("SELECT record FROM deliveries INDEXED BY pending_deliveries WHERE repository = ? AND "
-                         "is_pending AND id > ? ORDER BY id LIMIT 1",
-                         {repository, after}));
+    return database_->record<Delivery>(
+        "SELECT record FROM deliveries INDEXED BY pending_deliveries WHERE repository = ? AND "
+        "is_pending AND id > ? ORDER BY id LIMIT 1",
+        {repository, after});
 }
 
 std::size_t Registry::count_pending() {
@@ -104,15 +102,14 @@ std::size_t Registry::count_pending() {
 }
 
 expr::Value Registry::payload_of(DeliveryId id) {
-    return from_first_text<expr::Value>(
-               database_->query("SELECT payload FROM deliveries WHERE id = ? AND is_pending", {id}))
+    return database_->record<expr::Value>("SELECT payload FROM deliveries WHERE id = ? AND is_pending", {id})
         .value_or(expr::Value());
 }
 
 std::vector<Delivery> Registry::deliveries(std::string_view repository, DeliveryId before, std::size_t limit) {
-    return from_texts<Delivery>(
-        database_->query("SELECT record FROM deliveries WHERE repository = ? AND id < ? ORDER BY id DESC LIMIT ?",
-                         {repository, before, sql_count(limit)}));
+    return database_->records<Delivery>(
+        "SELECT record FROM deliveries WHERE repository = ? AND id < ? ORDER BY id DESC LIMIT ?",
+        {repository, before, sql_count(limit)});
 }
 
 void Registry::remove_deliveries(Timestamp received_before) {

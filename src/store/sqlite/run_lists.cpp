@@ -1,6 +1,5 @@
 // Lists runs by a filter, without reading those that it leaves out.
 
-#include "record_text.hpp"
 #include "sqlite_run_store.hpp"
 
 namespace ciorch::store {
@@ -39,10 +38,10 @@ std::string query_for(const RunFilter& filter) {
 std::vector<RunRecord> SqliteRunStore::runs(const RunFilter& filter) {
     Strings refs;
     for (const auto& ref : filter.refs) append(refs, {ref, "refs/heads/" + ref, "refs/tags/" + ref});
-    auto found = from_texts<RunRecord>(database_.query(
+    auto found = database_.records<RunRecord>(
         fmt::format("SELECT record FROM runs WHERE id IN ({}) ORDER BY id DESC", query_for(filter)),
         {json::write(filter.repositories), filter.before, std::int64_t{filter.shows_trees}, filter.directory,
-         filter.workflow, json::write(refs), filter.event, json::write(filter.results), sql_count(filter.limit)}));
+         filter.workflow, json::write(refs), filter.event, json::write(filter.results), sql_count(filter.limit)});
     for (RunRecord& run : found) run = settle(std::move(run));
     return found;
 }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 
-#include "record_text.hpp"
 #include "sqlite_run_store.hpp"
 
 namespace ciorch::store {
@@ -143,11 +142,11 @@ void SqliteRunStore::remove_run(RunId id) {
 }
 
 std::vector<RunId> SqliteRunStore::run_ids(RunId after) {
-    return from_texts<RunId>(database_.query("SELECT id FROM runs WHERE id > ? ORDER BY id", {after}));
+    return database_.records<RunId>("SELECT id FROM runs WHERE id > ? ORDER BY id", {after});
 }
 
 std::optional<RunRecord> SqliteRunStore::read_run(RunId id) {
-    return from_first_text<RunRecord>(database_.query("SELECT record FROM runs WHERE id = ?", {id}));
+    return database_.record<RunRecord>("SELECT record FROM runs WHERE id = ?", {id});
 }
 
 std::optional<RunRecord> SqliteRunStore::find_run(RunId id) {
@@ -162,13 +161,13 @@ std::optional<RunRecord> SqliteRunStore::last_run(const Path& folder) {
 }
 
 std::vector<CellRecord> SqliteRunStore::cells_since(RunId id, std::int64_t since) {
-    return from_texts<CellRecord>(
-        database_.query("SELECT record FROM cells WHERE run = ? AND revision > ? ORDER BY serial", {id, since}));
+    return database_.records<CellRecord>("SELECT record FROM cells WHERE run = ? AND revision > ? ORDER BY serial",
+                                         {id, since});
 }
 
 std::optional<CellRecord> SqliteRunStore::find_cell(RunId id, std::size_t serial) {
-    return from_first_text<CellRecord>(
-        database_.query("SELECT record FROM cells WHERE run = ? AND serial = ?", {id, sql_count(serial)}));
+    return database_.record<CellRecord>("SELECT record FROM cells WHERE run = ? AND serial = ?",
+                                        {id, sql_count(serial)});
 }
 
 Json SqliteRunStore::request(RunId id) {
@@ -199,7 +198,7 @@ void SqliteRunStore::flush_to_disk() {
 
 ExpiryClock SqliteRunStore::expiry_clock() {
     constexpr Timestamp precision = Duration(std::chrono::minutes(10)).count();
-    auto known = from_first_text<ExpiryClock>(database_.query("SELECT record FROM clock")).value_or(ExpiryClock());
+    auto known = database_.record<ExpiryClock>("SELECT record FROM clock").value_or(ExpiryClock());
     const Timestamp last = known.now;
     known.observe(clock().now());
     if (std::abs(known.now - last) < precision) return known;

@@ -1,6 +1,5 @@
 // What the store keeps for a server alone.
 
-#include "record_text.hpp"
 #include "sqlite_run_store.hpp"
 
 namespace ciorch::store {
@@ -10,29 +9,27 @@ Strings SqliteRunStore::repositories() {
 }
 
 std::vector<RunRecord> SqliteRunStore::unfinished_runs() {
-    return from_texts<RunRecord>(
-        database_.query("SELECT record FROM runs WHERE is_open AND repository != '' ORDER BY id"));
+    return database_.records<RunRecord>("SELECT record FROM runs WHERE is_open AND repository != '' ORDER BY id");
 }
 
 std::vector<RunRecord> SqliteRunStore::runs_of_delivery(std::int64_t delivery) {
-    return from_texts<RunRecord>(
-        database_.query("SELECT record FROM runs WHERE delivery = ? AND delivery != 0 ORDER BY id", {delivery}));
+    return database_.records<RunRecord>("SELECT record FROM runs WHERE delivery = ? AND delivery != 0 ORDER BY id",
+                                        {delivery});
 }
 
 std::vector<RunRecord> SqliteRunStore::runs_of_commit(const std::string& repository, const std::string& commit) {
-    return from_texts<RunRecord>(database_.query(
+    return database_.records<RunRecord>(
         "SELECT record FROM runs WHERE status_commit = ? AND status_commit != '' AND +repository = ? ORDER BY id",
-        {commit, repository}));
+        {commit, repository});
 }
 
 std::vector<RunId> SqliteRunStore::runs_with(FollowUp follow_up, const std::string& repository) {
-    return from_texts<RunId>(database_.query("SELECT run FROM duties WHERE duty = ? AND repository = ? ORDER BY run",
-                                             {name_of(follow_up), repository}));
+    return database_.records<RunId>("SELECT run FROM duties WHERE duty = ? AND repository = ? ORDER BY run",
+                                    {name_of(follow_up), repository});
 }
 
 StringMap SqliteRunStore::follow_up_state(RunId id, FollowUp follow_up) {
-    return from_first_text<StringMap>(
-               database_.query("SELECT state FROM duties WHERE run = ? AND duty = ?", {id, name_of(follow_up)}))
+    return database_.record<StringMap>("SELECT state FROM duties WHERE run = ? AND duty = ?", {id, name_of(follow_up)})
         .value_or(StringMap());
 }
 
@@ -46,13 +43,12 @@ void SqliteRunStore::end_follow_up(RunId id, FollowUp follow_up) {
 }
 
 std::vector<CellHistory> SqliteRunStore::histories(const std::string& repository, const std::string& path) {
-    return from_texts<CellHistory>(
-        database_.query("SELECT record FROM habits WHERE repository = ? AND path = ?", {repository, path}));
+    return database_.records<CellHistory>("SELECT record FROM habits WHERE repository = ? AND path = ?",
+                                          {repository, path});
 }
 
 std::vector<CellHistory> SqliteRunStore::histories_on(const std::string& agent) {
-    return from_texts<CellHistory>(
-        database_.query("SELECT record FROM habits WHERE agent = ? AND agent != ''", {agent}));
+    return database_.records<CellHistory>("SELECT record FROM habits WHERE agent = ? AND agent != ''", {agent});
 }
 
 void SqliteRunStore::save_histories(const std::string& repository, const std::string& path,

@@ -47,6 +47,9 @@ public:
     void copy_to(const Path& file) override;
 
 private:
+    /// The same for any order, and never empty.
+    static std::string axes_text(workflow::Pairs axes);
+
     std::optional<RunRecord> read_run(RunId id);
     /// Completes a local run whose process is gone.
     RunRecord settle(RunRecord run);
