@@ -133,8 +133,12 @@ bool Caches::add(const std::string& scope, const protocol::CacheEntry& entry, in
     const BlobStore::Lock guard = blobs_.lock(prefix_);
     if (has(scope, entry)) return false;
     const std::string usage_key = key_of("usage", "");
-    if (!blobs_.read_record<CacheUsage>(usage_key) || !blobs_.find(key_of("index", ""))) sweep(limits);
-    CacheUsage usage = blobs_.read_record<CacheUsage>(usage_key).value_or(CacheUsage());
+    auto stored = blobs_.read_record<CacheUsage>(usage_key);
+    if (!stored || !blobs_.find(key_of("index", ""))) {
+        sweep(limits);
+        stored = blobs_.read_record<CacheUsage>(usage_key);
+    }
+    CacheUsage usage = stored.value_or(CacheUsage());
     // The newest entry must sort as the newest, even after the clock was set back.
     label.created_at = usage.newest = std::max(clock_.now(), usage.newest + 1);
     usage.size += os::size_of(file);
