@@ -21,10 +21,7 @@ void Scheduler::State::review_soon() {
 
 std::string Scheduler::State::group_blocked_by(CellRef ref) const {
     for (std::optional<RunOrCell> member = ref; member; member = parent_of(*member)) {
-        const auto* cell = std::get_if<CellRef>(&*member);
-        const auto& held = cell != nullptr
-                               ? runs_.at(cell->job.run).jobs[cell->job.job].cells[cell->cell].request.concurrency
-                               : runs_.at(std::get<RunId>(*member)).options.concurrency;
+        const auto& held = concurrency_of(*member);
         if (held && !groups_.waiting_behind(scope_of(*member), *held, *member).empty()) return held->group;
     }
     return {};

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "wait_cause.hpp"
-
 namespace ciorch::schedule {
 
 MachineId CellQueue::add_machine(Machine machine) {
@@ -84,14 +82,6 @@ void CellQueue::requeue(EntryId entry_id) {
     Entry& entry = entries_.at(entry_id);
     vacate(entry);
     enqueue(entry);
-}
-
-const std::string& CellQueue::awaited_by(EntryId entry_id) const {
-    const Entry& entry = entries_.at(entry_id);
-    const DemandQueue& queue = *entry.queue;
-    if (std::exchange(queue.explained_at, version_) != version_)
-        queue.cause = wait_cause(*entry.request->demand, hosts_, queue.suitable);
-    return queue.cause;
 }
 
 Host& CellQueue::host_at(MachineId id) {

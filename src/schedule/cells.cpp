@@ -11,7 +11,7 @@ bool Scheduler::State::approve(CellRef ref) {
     if (cell.phase == Phase::unapproved) {
         cell.phase = Phase::grouped;
         set_deadline(cell.deadline, ref, std::nullopt);
-        enter_group(cell.request.concurrency, ref);
+        enter_group(ref);
     }
     return true;
 }
@@ -50,7 +50,7 @@ void Scheduler::State::finish_cell(CellRef ref, Conclusion conclusion) {
     if (cell.entry_id) queue.remove(*cell.entry_id);
     if (phase > Phase::held) {
         --job.active;
-        leave_group(request.concurrency, ref);
+        leave_group(ref);
     }
     if (conclusion == Conclusion::failure && request.continue_on_error) conclusion = Conclusion::success;
     if (conclusion == Conclusion::failure && std::exchange(job.fail_fast, false)) {
@@ -120,7 +120,7 @@ void Scheduler::State::release_cell(CellRef ref) {
     ++job_at(ref.job).active;
     if (cell.request.approval.empty()) {
         cell.phase = Phase::grouped;
-        enter_group(cell.request.concurrency, ref);
+        enter_group(ref);
     } else {
         cell.phase = Phase::unapproved;
         set_deadline(cell.deadline, ref, time_left(wait_limits_.for_approval, cell.request.waited));
@@ -140,19 +140,14 @@ void Scheduler::State::admit_cell(CellRef ref) {
 void Scheduler::State::wait_in_queue(CellRef ref) {
     CellState& cell = cell_at(ref);
     cell.phase = Phase::queued;
-    set_deadline(cell.deadline, ref, wait_left(cell.request));
     cell.is_adopted = rebuilt_at_ == now_;
+    // What a cell waited before a restart counts only if it is in the queue at once: else it waited for something other
+    // than a machine.
+    const auto& limit = wait_limits_.for_machine;
+    set_deadline(cell.deadline, ref, limit && cell.is_adopted ? time_left(*limit, cell.request.waited) : limit);
     refused_since_.erase(ref);
     review_soon();
     drop_if_refused(ref);
-}
-
-/// What a cell waited before a restart counts only if it is in the queue at once: else it waited for something other
-/// than a machine.
-std::optional<Duration> Scheduler::State::wait_left(const CellRequest& request) const {
-    const auto& limit = wait_limits_.for_machine;
-    if (!limit || rebuilt_at_ != now_) return limit;
-    return time_left(*limit, request.waited);
 }
 
 void Scheduler::State::resume_cell(CellRef ref) {
@@ -160,7 +155,7 @@ void Scheduler::State::resume_cell(CellRef ref) {
     const Resumed& resumed = *cell.request.resumed;
     if (cell.request.demand) cell.entry_id = queue.add(ref, cell.request, runs_.at(ref.job.run).options.owner);
     ++job_at(ref.job).active;
-    force_enter_group(cell.request.concurrency, ref);
+    force_enter_group(ref);
     start_cell(cell.entry_id ? StartCell{ref, resumed.machine, resumed.gpu_ids} : StartCell{ref}, resumed.elapsed);
 }
 

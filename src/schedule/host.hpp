@@ -37,8 +37,7 @@ public:
     const Machine& machine() const { return machine_; }
     void set_machine(Machine machine);
     std::uint64_t cells() const { return cells_; }
-    bool has_free_slot() const { return cells_ < machine_.slots && exclusive_cells_ == 0; }
-    bool takes_cells() const { return has_free_slot() && why_closed.empty(); }
+    bool takes_cells() const { return cells_ < machine_.slots && exclusive_cells_ == 0 && why_closed.empty(); }
 
     Resources resources_for(const plan::Demand& demand) const { return machine_.resources_for(demand); }
     Shortfall shortfall(const Resources& wanted) const;

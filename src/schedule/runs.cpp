@@ -21,10 +21,10 @@ RunId Scheduler::State::add_run(const std::vector<std::vector<std::size_t>>& nee
     }
     if (run.options.resumed) {
         run.options.approval.clear();
-        force_enter_group(run.options.concurrency, id);
+        force_enter_group(id);
         admit_run(id);
     } else if (run.options.approval.empty()) {
-        enter_group(run.options.concurrency, id);
+        enter_group(id);
     } else {
         set_deadline(run.deadline, id, time_left(wait_limits_.for_approval, run.options.waited));
     }
@@ -37,7 +37,7 @@ bool Scheduler::State::approve(RunId id) {
     RunState& run = found->second;
     run.options.approval.clear();
     set_deadline(run.deadline, id, std::nullopt);
-    enter_group(run.options.concurrency, id);
+    enter_group(id);
     return true;
 }
 
@@ -69,7 +69,7 @@ void Scheduler::State::cancel_run(RunId id, const std::set<std::size_t>& spared,
     run.options.approval.clear();
     if (!std::exchange(run.is_cancelled, true)) set_deadline(run.deadline, id, run_cancel_timeout);
     if (!run.is_admitted) {
-        leave_group(run.options.concurrency, id);
+        leave_group(id);
         admit_run(id);
     }
     for (std::size_t job = 0; job < run.jobs.size(); ++job) {
@@ -138,7 +138,7 @@ void Scheduler::State::finish_job(JobRef ref) {
     if (--run.unfinished > 0) return;
     decisions_.emplace_back(RunFinished{ref.run, run.conclusion});
     set_deadline(run.deadline, ref.run, std::nullopt);
-    leave_group(run.options.concurrency, ref.run);
+    leave_group(ref.run);
     runs_.erase(ref.run);
 }
 

@@ -69,6 +69,12 @@ const std::string& Scheduler::State::scope_of(RunOrCell member) const {
     return runs_.at(run_of(member)).options.scope;
 }
 
+const std::optional<plan::Concurrency>& Scheduler::State::concurrency_of(RunOrCell member) const {
+    const RunState& run = runs_.at(run_of(member));
+    const auto* cell = std::get_if<CellRef>(&member);
+    return cell != nullptr ? run.jobs[cell->job.job].cells[cell->cell].request.concurrency : run.options.concurrency;
+}
+
 std::optional<RunOrCell> Scheduler::State::parent_of(RunOrCell member) const {
     if (std::holds_alternative<CellRef>(member)) return run_of(member);
     return runs_.at(run_of(member)).options.caller;
@@ -91,19 +97,18 @@ std::optional<std::string> Scheduler::State::deadlock(RunOrCell member, const pl
         const auto blocked = parent_of(waiting.back());
         waiting.pop_back();
         if (!blocked || !seen.insert(*blocked).second) continue;
-        const RunState& run = runs_.at(run_of(*blocked));
-        const auto* cell = std::get_if<CellRef>(&*blocked);
-        if (cell == nullptr && run.is_cancelled) continue;  // it ends by its deadline
+        const auto* run = std::get_if<RunId>(&*blocked);
+        if (run != nullptr && runs_.at(*run).is_cancelled) continue;  // it ends by its deadline
         if (blocked == holder) return held_by("a run that waits for this one");
         waiting.push_back(*blocked);
-        const auto& held =
-            cell != nullptr ? run.jobs[cell->job.job].cells[cell->cell].request.concurrency : run.options.concurrency;
+        const auto& held = concurrency_of(*blocked);
         if (held) std::ranges::copy(groups_.waiting_behind(scope, *held, *blocked), std::back_inserter(waiting));
     }
     return std::nullopt;
 }
 
-void Scheduler::State::enter_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member) {
+void Scheduler::State::enter_group(RunOrCell member) {
+    const auto& concurrency = concurrency_of(member);
     if (!concurrency) {
         admit(member);
         return;
@@ -127,7 +132,8 @@ void Scheduler::State::enter_group(const std::optional<plan::Concurrency>& concu
     }
 }
 
-void Scheduler::State::force_enter_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member) {
+void Scheduler::State::force_enter_group(RunOrCell member) {
+    const auto& concurrency = concurrency_of(member);
     if (!concurrency) return;
     const std::string& scope = scope_of(member);
     const auto holder = groups_.holder(scope, *concurrency);
@@ -140,7 +146,8 @@ void Scheduler::State::force_enter_group(const std::optional<plan::Concurrency>&
     }
 }
 
-void Scheduler::State::leave_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member) {
+void Scheduler::State::leave_group(RunOrCell member) {
+    const auto& concurrency = concurrency_of(member);
     if (const auto next = concurrency ? groups_.leave(scope_of(member), *concurrency, member) : std::nullopt)
         admit(*next);
 }

@@ -120,7 +120,6 @@ private:
     void release_cell(CellRef ref);
     void admit_cell(CellRef ref);
     void wait_in_queue(CellRef ref);
-    std::optional<Duration> wait_left(const CellRequest& request) const;
     void resume_cell(CellRef ref);
     void start_cell(StartCell start, Duration elapsed = {});
     void expire_cell(CellRef ref);
@@ -134,13 +133,14 @@ private:
     // state.cpp
     void set_deadline(std::optional<Duration>& deadline, RunOrCell member, std::optional<Duration> delay);
     const std::string& scope_of(RunOrCell member) const;
+    const std::optional<plan::Concurrency>& concurrency_of(RunOrCell member) const;
     /// What cannot end before it: a cell's run, or a run's caller.
     std::optional<RunOrCell> parent_of(RunOrCell member) const;
     /// Why the member would wait for ever for the group; empty when it would not.
     std::optional<std::string> deadlock(RunOrCell member, const plan::Concurrency& concurrency) const;
-    void enter_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member);
-    void force_enter_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member);
-    void leave_group(const std::optional<plan::Concurrency>& concurrency, RunOrCell member);
+    void enter_group(RunOrCell member);
+    void force_enter_group(RunOrCell member);
+    void leave_group(RunOrCell member);
     void admit(RunOrCell member);
     void cancel_member(RunOrCell member, const std::string& reason);
 

@@ -1,8 +1,10 @@
-#include "wait_cause.hpp"
+// Says what a queued cell waits for, to follow "waits for ".
 
 #include <algorithm>
 
 #include "ciorch/base/units.hpp"
+
+#include "cell_queue.hpp"
 
 namespace ciorch::schedule {
 namespace {
@@ -88,8 +90,7 @@ std::string busy_resources(const Resources& wanted, const Host& host) {
                                             : "its turn";
 }
 
-}  // namespace
-
+/// `suitable` are those of `hosts` that do not refuse the demand.
 std::string wait_cause(const plan::Demand& demand, const Hosts& hosts, const std::vector<Host*>& suitable) {
     if (suitable.empty()) return missing_agent(demand, hosts);
     if (std::ranges::none_of(suitable, [](const Host* host) { return host->why_closed.empty(); }))
@@ -99,6 +100,16 @@ std::string wait_cause(const plan::Demand& demand, const Hosts& hosts, const std
     });
     if (closest->takes_cells()) return busy_resources(closest->resources_for(demand), *closest);
     return closest->machine().pool_limits ? "a free slot: the pool has its 'max' of jobs" : "a free slot";
+}
+
+}  // namespace
+
+const std::string& CellQueue::awaited_by(EntryId entry_id) const {
+    const Entry& entry = entries_.at(entry_id);
+    const DemandQueue& queue = *entry.queue;
+    if (std::exchange(queue.explained_at, version_) != version_)
+        queue.cause = wait_cause(*entry.request->demand, hosts_, queue.suitable);
+    return queue.cause;
 }
 
 }  // namespace ciorch::schedule
