@@ -4,44 +4,44 @@
 
 namespace ciorch::schedule {
 
-MachineId CellQueue::add_machine(Machine machine) {
+MachineId CellQueue::add_machine(Machine spec) {
     const MachineId id = next_machine_++;
-    add_to_queues(hosts_.emplace(id, Host(id, std::move(machine))).first->second);
+    add_to_queues(machines_.emplace(id, MachineState(id, std::move(spec))).first->second);
     return id;
 }
 
-void CellQueue::update_machine(MachineId id, Machine machine) {
-    Host& host = host_at(id);
-    remove_from_queues(host);
-    host.set_machine(std::move(machine));
-    add_to_queues(host);
+void CellQueue::update_machine(MachineId id, Machine spec) {
+    MachineState& machine = machine_at(id);
+    remove_from_queues(machine);
+    machine.set_spec(std::move(spec));
+    add_to_queues(machine);
 }
 
 void CellQueue::close_machine(MachineId id, std::string why_closed) {
-    Host& host = host_at(id);
-    host.why_closed = std::move(why_closed);
-    note_room(host);
+    MachineState& machine = machine_at(id);
+    machine.why_closed = std::move(why_closed);
+    note_room(machine);
 }
 
 void CellQueue::remove_machine(MachineId id) {
-    Host& host = host_at(id);
-    if (host.cells() > 0) throw Error("machine {} cannot be removed while it holds a cell", id);
-    remove_from_queues(host);
+    MachineState& machine = machine_at(id);
+    if (machine.cells() > 0) throw Error("machine {} cannot be removed while it holds a cell", id);
+    remove_from_queues(machine);
     with_room_.erase(id);
-    reserved_.erase(&host);
-    hosts_.erase(id);
+    reserved_.erase(&machine);
+    machines_.erase(id);
 }
 
 void CellQueue::note_environments(MachineId id, const Strings& environments) {
-    host_at(id).environments.insert(environments.begin(), environments.end());
+    machine_at(id).environments.insert(environments.begin(), environments.end());
 }
 
 std::optional<std::string> CellQueue::refusal(const plan::Demand& demand) const {
     if (const auto queue = queues_.find(demand); queue != queues_.end() && !queue->second.suitable.empty())
         return std::nullopt;
     std::optional<std::string> reason = "there is no machine";
-    for (const auto& [id, host] : hosts_) {
-        reason = host.machine().refusal(demand);
+    for (const auto& [id, machine] : machines_) {
+        reason = machine.spec().refusal(demand);
         if (!reason) break;
     }
     return reason;
@@ -57,12 +57,12 @@ std::vector<CellRef> CellQueue::refused_cells() const {
 }
 
 CellQueue::EntryId CellQueue::add(CellRef cell, const CellRequest& request, const std::string& owner) {
-    Host* const host = request.resumed ? &host_at(request.resumed->machine) : nullptr;
+    MachineState* const machine = request.resumed ? &machine_at(request.resumed->machine) : nullptr;
     const EntryId entry_id = next_entry_id_++;
     const Rank rank{-std::int64_t{request.priority}, -request.remaining_path.count(), entry_id};
     Entry& entry = entries_[entry_id] = {cell, &request, &owners_[owner], rank};
-    if (host != nullptr) {
-        occupy(entry, *host, request.resumed->gpu_ids);
+    if (machine != nullptr) {
+        occupy(entry, *machine, request.resumed->gpu_ids);
     } else {
         enqueue(entry);
     }
@@ -70,7 +70,7 @@ CellQueue::EntryId CellQueue::add(CellRef cell, const CellRequest& request, cons
 }
 
 void CellQueue::remove(EntryId entry_id) {
-    if (Entry& entry = entries_.at(entry_id); entry.host != nullptr) {
+    if (Entry& entry = entries_.at(entry_id); entry.machine != nullptr) {
         vacate(entry);
     } else {
         dequeue(entry);
@@ -84,30 +84,30 @@ void CellQueue::requeue(EntryId entry_id) {
     enqueue(entry);
 }
 
-Host& CellQueue::host_at(MachineId id) {
-    const auto found = hosts_.find(id);
-    if (found == hosts_.end()) throw Error("there is no machine {}", id);
+MachineState& CellQueue::machine_at(MachineId id) {
+    const auto found = machines_.find(id);
+    if (found == machines_.end()) throw Error("there is no machine {}", id);
     return found->second;
 }
 
-void CellQueue::add_to_queues(Host& host) {
+void CellQueue::add_to_queues(MachineState& machine) {
     for (auto& [demand, queue] : queues_) {
-        if (host.machine().refusal(demand)) continue;
-        queue.suitable.insert(std::ranges::lower_bound(queue.suitable, host.id(), {}, &Host::id), &host);
+        if (machine.spec().refusal(demand)) continue;
+        queue.suitable.insert(std::ranges::lower_bound(queue.suitable, machine.id(), {}, &MachineState::id), &machine);
     }
-    note_room(host);
+    note_room(machine);
 }
 
-void CellQueue::remove_from_queues(Host& host) {
-    for (auto& [demand, queue] : queues_) std::erase(queue.suitable, &host);
+void CellQueue::remove_from_queues(MachineState& machine) {
+    for (auto& [demand, queue] : queues_) std::erase(queue.suitable, &machine);
     ++version_;
 }
 
-void CellQueue::note_room(Host& host) {
-    if (host.takes_cells()) {
-        with_room_.emplace(host.id(), &host);
+void CellQueue::note_room(MachineState& machine) {
+    if (machine.takes_cells()) {
+        with_room_.emplace(machine.id(), &machine);
     } else {
-        with_room_.erase(host.id());
+        with_room_.erase(machine.id());
     }
     ++version_;
 }
@@ -116,8 +116,8 @@ void CellQueue::enqueue(Entry& entry) {
     const plan::Demand& demand = *entry.request->demand;
     DemandQueue& queue = queues_[demand];
     if (queue.length++ == 0) {
-        for (auto& [id, host] : hosts_) {
-            if (!host.machine().refusal(demand)) queue.suitable.push_back(&host);
+        for (auto& [id, machine] : machines_) {
+            if (!machine.spec().refusal(demand)) queue.suitable.push_back(&machine);
         }
     }
     entry.queue = &queue;
@@ -146,19 +146,19 @@ void CellQueue::dequeue(Entry& entry) {
     ++version_;
 }
 
-void CellQueue::occupy(Entry& entry, Host& host, Strings gpu_ids) {
-    entry.host = &host;
-    entry.allocation = host.hold(host.resources_for(*entry.request->demand), std::move(gpu_ids));
+void CellQueue::occupy(Entry& entry, MachineState& machine, Strings gpu_ids) {
+    entry.machine = &machine;
+    entry.allocation = machine.hold(machine.resources_for(*entry.request->demand), std::move(gpu_ids));
     ++entry.owner->running;
-    note_room(host);
+    note_room(machine);
     entry.owner->served_at = version_;
 }
 
 void CellQueue::vacate(Entry& entry) {
-    Host& host = *std::exchange(entry.host, nullptr);
-    host.release(entry.allocation);
+    MachineState& machine = *std::exchange(entry.machine, nullptr);
+    machine.release(entry.allocation);
     --entry.owner->running;
-    note_room(host);
+    note_room(machine);
 }
 
 }  // namespace ciorch::schedule

@@ -9,7 +9,7 @@
 
 #include "ciorch/schedule/scheduler.hpp"
 
-#include "host.hpp"
+#include "machine_state.hpp"
 
 namespace ciorch::schedule {
 
@@ -25,8 +25,8 @@ public:
     explicit CellQueue(bool reserves_in_full) : reserves_in_full_(reserves_in_full) {}
 
     /// Those that take an id throw Error when there is no such machine.
-    MachineId add_machine(Machine machine);
-    void update_machine(MachineId id, Machine machine);
+    MachineId add_machine(Machine spec);
+    void update_machine(MachineId id, Machine spec);
     void close_machine(MachineId id, std::string why_closed);
     void remove_machine(MachineId id);
     void note_environments(MachineId id, const Strings& environments);
@@ -61,7 +61,7 @@ private:
     struct DemandQueue {
         std::size_t length = 0;
         /// In the order of their ids.
-        std::vector<Host*> suitable;
+        std::vector<MachineState*> suitable;
         /// The versions of the queue at which it was last found not to fit, and at which `cause` was worked out.
         std::uint64_t tried_at = 0;
         mutable std::uint64_t explained_at = 0;
@@ -81,33 +81,33 @@ private:
         const CellRequest* request = nullptr;
         Owner* owner = nullptr;
         Rank rank;
-        /// It is in a queue or on a host.
+        /// It is in a queue or on a machine.
         DemandQueue* queue = nullptr;
-        Host* host = nullptr;
+        MachineState* machine = nullptr;
         Allocation allocation;
     };
 
     struct Turn;
 
-    Host& host_at(MachineId id);
-    void add_to_queues(Host& host);
-    void remove_from_queues(Host& host);
-    /// Call it whenever Host::takes_cells() may have changed.
-    void note_room(Host& host);
+    MachineState& machine_at(MachineId id);
+    void add_to_queues(MachineState& machine);
+    void remove_from_queues(MachineState& machine);
+    /// Call it whenever MachineState::takes_cells() may have changed.
+    void note_room(MachineState& machine);
 
     void enqueue(Entry& entry);
     void dequeue(Entry& entry);
-    void occupy(Entry& entry, Host& host, Strings gpu_ids);
+    void occupy(Entry& entry, MachineState& machine, Strings gpu_ids);
     void vacate(Entry& entry);
 
     std::optional<StartCell> take_in_turns();
 
     bool reserves_in_full_;
-    Hosts hosts_;
+    MachineStates machines_;
     /// Those that take cells, so that the cost of take() does not grow with the busy ones.
-    std::map<MachineId, Host*> with_room_;
+    std::map<MachineId, MachineState*> with_room_;
     /// Those that take() has reserved something on.
-    std::set<Host*> reserved_;
+    std::set<MachineState*> reserved_;
     MachineId next_machine_ = 0;
     std::map<plan::Demand, DemandQueue> queues_;
     /// One that has no cells is kept too, for when it was served.

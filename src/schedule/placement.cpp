@@ -8,50 +8,50 @@ namespace ciorch::schedule {
 namespace {
 
 /// The least is the best.
-auto preference(const Host& host, const CellRequest& request) {
-    const bool wastes_gpus = !host.machine().gpus.empty() && host.resources_for(*request.demand).gpus == 0;
+auto preference(const MachineState& machine, const CellRequest& request) {
+    const bool wastes_gpus = !machine.spec().gpus.empty() && machine.resources_for(*request.demand).gpus == 0;
     const auto missing_environments = std::ranges::count_if(
-        request.environments, [&](const std::string& each) { return !host.environments.contains(each); });
-    const double load = static_cast<double>(host.cells()) / static_cast<double>(host.machine().slots);
+        request.environments, [&](const std::string& each) { return !machine.environments.contains(each); });
+    const double load = static_cast<double>(machine.cells()) / static_cast<double>(machine.spec().slots);
     // Pools go in the order in which they were added.
-    if (host.machine().pool_limits) return std::tuple(true, false, decltype(missing_environments){}, 0.0, host.id());
-    return std::tuple(false, wastes_gpus, missing_environments, load, host.id());
+    if (machine.spec().pool_limits) return std::tuple(true, false, decltype(missing_environments){}, 0.0, machine.id());
+    return std::tuple(false, wastes_gpus, missing_environments, load, machine.id());
 }
 
 struct Choice {
     /// The best on which the cell can start now.
-    Host* fitting = nullptr;
+    MachineState* fitting = nullptr;
     /// Of the others with a free slot, the one where it lacks the least. That one only gets closer while it is
     /// reserved, so the choice need not be stored.
-    Host* closest = nullptr;
+    MachineState* closest = nullptr;
 };
 
-Choice choose_host(const std::vector<Host*>& suitable, const std::map<MachineId, Host*>& with_room,
-                   const CellRequest& request) {
+Choice choose_machine(const std::vector<MachineState*>& suitable, const std::map<MachineId, MachineState*>& with_room,
+                      const CellRequest& request) {
     Choice choice;
     decltype(preference(*choice.fitting, request)) best;
     std::pair<Shortfall, MachineId> least;
-    const auto consider = [&](Host* host) {
-        const Resources wanted = host->resources_for(*request.demand);
-        const std::pair distance(host->shortfall(wanted), host->id());
-        if (distance.first.any() || host->is_reserved_against(wanted)) {
+    const auto consider = [&](MachineState* machine) {
+        const Resources wanted = machine->resources_for(*request.demand);
+        const std::pair distance(machine->shortfall(wanted), machine->id());
+        if (distance.first.any() || machine->is_reserved_against(wanted)) {
             if (choice.closest != nullptr && least < distance) return;
-            choice.closest = host;
+            choice.closest = machine;
             least = distance;
-        } else if (const auto merit = preference(*host, request); choice.fitting == nullptr || merit < best) {
-            choice.fitting = host;
+        } else if (const auto merit = preference(*machine, request); choice.fitting == nullptr || merit < best) {
+            choice.fitting = machine;
             best = merit;
         }
     };
     // A look-up costs about as much as this many steps of a walk.
     constexpr std::size_t look_up_cost = 16;
     if (with_room.size() * look_up_cost < suitable.size()) {
-        for (const auto& [id, host] : with_room) {
-            if (std::ranges::binary_search(suitable, id, {}, &Host::id)) consider(host);
+        for (const auto& [id, machine] : with_room) {
+            if (std::ranges::binary_search(suitable, id, {}, &MachineState::id)) consider(machine);
         }
     } else {
-        for (Host* host : suitable) {
-            if (host->takes_cells()) consider(host);
+        for (MachineState* machine : suitable) {
+            if (machine->takes_cells()) consider(machine);
         }
     }
     return choice;
@@ -73,7 +73,7 @@ struct CellQueue::Turn {
 
 std::optional<StartCell> CellQueue::take() {
     if (queues_.empty() || exhausted_at_ == version_) return std::nullopt;
-    for (Host* host : std::exchange(reserved_, {})) host->clear_reservations();
+    for (MachineState* machine : std::exchange(reserved_, {})) machine->clear_reservations();
     if (auto start = with_room_.empty() ? std::nullopt : take_in_turns()) return start;
     exhausted_at_ = ++version_;  // the reservations are new
     return std::nullopt;
@@ -90,7 +90,7 @@ std::optional<StartCell> CellQueue::take_in_turns() {
             --untried;
             Entry& entry = entries_.at(turn.head->first.entry_id);
             const plan::Demand& demand = *entry.request->demand;
-            const auto [fitting, closest] = choose_host(queue.suitable, with_room_, *entry.request);
+            const auto [fitting, closest] = choose_machine(queue.suitable, with_room_, *entry.request);
             if (fitting != nullptr) {
                 dequeue(entry);
                 occupy(entry, *fitting, fitting->choose_gpus(fitting->resources_for(demand)));

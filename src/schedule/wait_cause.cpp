@@ -21,12 +21,12 @@ std::string gpus_in_words(const Resources& wanted, std::string_view noun) {
     return count_of(wanted.gpus, noun) + (wanted.gpu_memory == 0 ? "" : " of " + format_size(wanted.gpu_memory));
 }
 
-std::string missing_labels(const Strings& labels, const Hosts& hosts) {
+std::string missing_labels(const Strings& labels, const MachineStates& machines) {
     Strings all;
     Strings unknown;
     for (const std::string& label : labels) {
         all.push_back(fmt::format("'{}'", label));
-        if (std::ranges::none_of(hosts, [&](const auto& each) { return each.second.machine().answers_to(label); }))
+        if (std::ranges::none_of(machines, [&](const auto& each) { return each.second.spec().answers_to(label); }))
             unknown.push_back(all.back());
     }
     if (unknown.empty()) return fmt::format("an agent with the labels {} together", in_a_row(all));
@@ -53,15 +53,15 @@ std::string missing_resources(const Resources& wanted, const std::vector<const M
     return "an agent with " + (unknown.empty() ? in_a_row(all) + " together" : in_a_row(unknown));
 }
 
-std::string missing_agent(const plan::Demand& demand, const Hosts& hosts) {
-    if (hosts.empty()) return "an agent: there is none";
+std::string missing_agent(const plan::Demand& demand, const MachineStates& machines) {
+    if (machines.empty()) return "an agent: there is none";
     std::vector<const Machine*> labelled;
-    for (const auto& [id, host] : hosts) {
-        const Machine& machine = host.machine();
-        if (std::ranges::all_of(demand.labels, [&](const auto& label) { return machine.answers_to(label); }))
-            labelled.push_back(&machine);
+    for (const auto& [id, machine] : machines) {
+        const Machine& spec = machine.spec();
+        if (std::ranges::all_of(demand.labels, [&](const auto& label) { return spec.answers_to(label); }))
+            labelled.push_back(&spec);
     }
-    if (labelled.empty()) return missing_labels(demand.labels, hosts);
+    if (labelled.empty()) return missing_labels(demand.labels, machines);
     const auto lacks_resources = [&](const Machine* each) {
         return each->refusal({.resources = each->resources_for(demand)}).has_value();
     };
@@ -70,36 +70,37 @@ std::string missing_agent(const plan::Demand& demand, const Hosts& hosts) {
     return "an agent with a sandbox";
 }
 
-std::string closed_agents(const std::vector<Host*>& closed) {
+std::string closed_agents(const std::vector<MachineState*>& closed) {
     Strings reasons;
-    for (const Host* host : closed) {
-        if (!contains(reasons, host->why_closed)) reasons.push_back(host->why_closed);
+    for (const MachineState* machine : closed) {
+        if (!contains(reasons, machine->why_closed)) reasons.push_back(machine->why_closed);
     }
     return fmt::format("an agent: {} that would do {}", closed.size() == 1 ? "the one" : "each", join(reasons, " or "));
 }
 
-std::string busy_resources(const Resources& wanted, const Host& host) {
-    const Shortfall lacking = host.shortfall(wanted);
+std::string busy_resources(const Resources& wanted, const MachineState& machine) {
+    const Shortfall lacking = machine.shortfall(wanted);
     if (lacking.neighbours > 0) return "an agent to itself";
     Strings parts;
     if (lacking.gpus > 0) parts.push_back(gpus_in_words(wanted, "free GPU"));
     if (lacking.cpus > 0) parts.push_back(wanted.cpus == 0 ? "a free memory node" : count_of(wanted.cpus, "free CPU"));
     if (lacking.memory > 0) parts.push_back(format_size(wanted.memory) + " of free memory");
     if (!parts.empty()) return in_a_row(parts);
-    return host.is_reserved_against(wanted) ? "its turn: what is free is kept for a larger job ahead of it"
-                                            : "its turn";
+    return machine.is_reserved_against(wanted) ? "its turn: what is free is kept for a larger job ahead of it"
+                                               : "its turn";
 }
 
-/// `suitable` are those of `hosts` that do not refuse the demand.
-std::string wait_cause(const plan::Demand& demand, const Hosts& hosts, const std::vector<Host*>& suitable) {
-    if (suitable.empty()) return missing_agent(demand, hosts);
-    if (std::ranges::none_of(suitable, [](const Host* host) { return host->why_closed.empty(); }))
+/// `suitable` are those of `machines` that do not refuse the demand.
+std::string wait_cause(const plan::Demand& demand, const MachineStates& machines,
+                       const std::vector<MachineState*>& suitable) {
+    if (suitable.empty()) return missing_agent(demand, machines);
+    if (std::ranges::none_of(suitable, [](const MachineState* machine) { return machine->why_closed.empty(); }))
         return closed_agents(suitable);
-    const Host* closest = std::ranges::min(suitable, {}, [&](const Host* host) {
-        return std::pair(!host->takes_cells(), host->shortfall(host->resources_for(demand)));
+    const MachineState* closest = std::ranges::min(suitable, {}, [&](const MachineState* machine) {
+        return std::pair(!machine->takes_cells(), machine->shortfall(machine->resources_for(demand)));
     });
     if (closest->takes_cells()) return busy_resources(closest->resources_for(demand), *closest);
-    return closest->machine().pool_limits ? "a free slot: the pool has its 'max' of jobs" : "a free slot";
+    return closest->spec().pool_limits ? "a free slot: the pool has its 'max' of jobs" : "a free slot";
 }
 
 }  // namespace
@@ -108,7 +109,7 @@ const std::string& CellQueue::awaited_by(EntryId entry_id) const {
     const Entry& entry = entries_.at(entry_id);
     const DemandQueue& queue = *entry.queue;
     if (std::exchange(queue.explained_at, version_) != version_)
-        queue.cause = wait_cause(*entry.request->demand, hosts_, queue.suitable);
+        queue.cause = wait_cause(*entry.request->demand, machines_, queue.suitable);
     return queue.cause;
 }
 

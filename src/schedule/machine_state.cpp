@@ -1,4 +1,4 @@
-#include "host.hpp"
+#include "machine_state.hpp"
 
 #include <algorithm>
 #include <array>
@@ -15,23 +15,23 @@ constexpr std::array countable{&Resources::gpus, &Resources::cpus, &Resources::m
 
 }  // namespace
 
-Host::Host(MachineId id, Machine machine) : id_(id) {
-    set_machine(std::move(machine));
+MachineState::MachineState(MachineId id, Machine spec) : id_(id) {
+    set_spec(std::move(spec));
 }
 
-void Host::set_machine(Machine machine) {
-    machine_ = std::move(machine);
+void MachineState::set_spec(Machine spec) {
+    spec_ = std::move(spec);
     find_free_gpus();
 }
 
-Shortfall Host::shortfall(const Resources& wanted) const {
-    if (machine_.pool_limits) return {};
+Shortfall MachineState::shortfall(const Resources& wanted) const {
+    if (spec_.pool_limits) return {};
     const Resources free = free_for(wanted);
     return {excess(wanted.gpus, free.gpus), excess(share_of(wanted).cpus, free.cpus),
             excess(wanted.memory, free.memory), wanted.exclusive ? cells_ : 0};
 }
 
-Strings Host::choose_gpus(const Resources& wanted) const {
+Strings MachineState::choose_gpus(const Resources& wanted) const {
     Strings ids;
     for (const Gpu& gpu : free_gpus_) {
         if (ids.size() < wanted.gpus && suits(gpu, wanted)) ids.push_back(gpu.id);
@@ -39,7 +39,7 @@ Strings Host::choose_gpus(const Resources& wanted) const {
     return ids;
 }
 
-Allocation Host::hold(const Resources& wanted, Strings gpu_ids) {
+Allocation MachineState::hold(const Resources& wanted, Strings gpu_ids) {
     const Resources share = share_of(wanted);
     ++cells_;
     if (share.exclusive) ++exclusive_cells_;
@@ -50,7 +50,7 @@ Allocation Host::hold(const Resources& wanted, Strings gpu_ids) {
     return {share, std::move(gpu_ids)};
 }
 
-void Host::release(const Allocation& allocation) {
+void MachineState::release(const Allocation& allocation) {
     --cells_;
     if (allocation.share.exclusive) --exclusive_cells_;
     held_cpus_ -= allocation.share.cpus;
@@ -59,7 +59,7 @@ void Host::release(const Allocation& allocation) {
     if (!allocation.gpu_ids.empty()) find_free_gpus();
 }
 
-bool Host::reserve(const Resources& wanted, bool in_full) {
+bool MachineState::reserve(const Resources& wanted, bool in_full) {
     const Resources share = share_of(wanted);
     const Resources free = free_for(wanted);
     bool idles = share.exclusive && cells_ > 0;
@@ -75,28 +75,28 @@ bool Host::reserve(const Resources& wanted, bool in_full) {
     return idles;
 }
 
-bool Host::is_reserved_against(const Resources& wanted) const {
+bool MachineState::is_reserved_against(const Resources& wanted) const {
     const Resources share = share_of(wanted);
     const Resources free = free_for(wanted);
     return reserved_.exclusive ||
            std::ranges::any_of(countable, [&](auto kind) { return share.*kind > excess(free.*kind, reserved_.*kind); });
 }
 
-Resources Host::share_of(Resources wanted) const {
-    if (machine_.pool_limits) return {};
-    if (wanted.numa && wanted.cpus == 0) wanted.cpus = machine_.node_cpus;
+Resources MachineState::share_of(Resources wanted) const {
+    if (spec_.pool_limits) return {};
+    if (wanted.numa && wanted.cpus == 0) wanted.cpus = spec_.node_cpus;
     return wanted;
 }
 
-Resources Host::free_for(const Resources& wanted) const {
+Resources MachineState::free_for(const Resources& wanted) const {
     const auto will_do = [&](const Gpu& gpu) { return suits(gpu, wanted); };
     return {.gpus = wanted.gpus == 0 ? 0 : static_cast<std::uint64_t>(std::ranges::count_if(free_gpus_, will_do)),
-            .cpus = excess(machine_.cpus, held_cpus_),
-            .memory = excess(machine_.memory, held_memory_)};
+            .cpus = excess(spec_.cpus, held_cpus_),
+            .memory = excess(spec_.memory, held_memory_)};
 }
 
-void Host::find_free_gpus() {
-    free_gpus_ = machine_.gpus_for({.gpus = 1});
+void MachineState::find_free_gpus() {
+    free_gpus_ = spec_.gpus_for({.gpus = 1});
     std::erase_if(free_gpus_, [&](const Gpu& gpu) { return held_gpus_.contains(gpu.id); });
 }
 

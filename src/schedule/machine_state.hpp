@@ -29,17 +29,17 @@ struct Allocation {
 };
 
 /// A machine, and what its cells hold. That may be more than it has, after it has shrunk or cells were resumed.
-class Host {
+class MachineState {
 public:
-    Host(MachineId id, Machine machine);
+    MachineState(MachineId id, Machine spec);
 
     MachineId id() const { return id_; }
-    const Machine& machine() const { return machine_; }
-    void set_machine(Machine machine);
+    const Machine& spec() const { return spec_; }
+    void set_spec(Machine spec);
     std::uint64_t cells() const { return cells_; }
-    bool takes_cells() const { return cells_ < machine_.slots && exclusive_cells_ == 0 && why_closed.empty(); }
+    bool takes_cells() const { return cells_ < spec_.slots && exclusive_cells_ == 0 && why_closed.empty(); }
 
-    Resources resources_for(const plan::Demand& demand) const { return machine_.resources_for(demand); }
+    Resources resources_for(const plan::Demand& demand) const { return spec_.resources_for(demand); }
     Shortfall shortfall(const Resources& wanted) const;
     /// The smallest of the free ones that will do.
     Strings choose_gpus(const Resources& wanted) const;
@@ -63,7 +63,7 @@ private:
     void find_free_gpus();
 
     MachineId id_;
-    Machine machine_;
+    Machine spec_;
     std::uint64_t cells_ = 0;
     std::uint64_t exclusive_cells_ = 0;
     std::uint64_t held_cpus_ = 0;
@@ -74,6 +74,6 @@ private:
     Resources reserved_;
 };
 
-using Hosts = std::map<MachineId, Host>;
+using MachineStates = std::map<MachineId, MachineState>;
 
 }  // namespace ciorch::schedule
