@@ -86,11 +86,8 @@ void accept_baseline(store::RunStore& store, store::RunRecord& run, const std::s
     const auto refuse = [&](std::string_view why) { return Error("run {} cannot be a baseline: {}", run.id, why); };
     if (run.status != Status::completed) throw refuse("it has not ended");
     if (!run.partial.empty()) throw refuse(run.partial);
-    bool has_reports = false;
-    for (const store::CellRecord& cell : store.cells(run.id)) {
-        has_reports = has_reports || cell.has_tests() || (cell.reports && !cell.reports->tables.empty());
-    }
-    if (!has_reports) throw refuse("it has no tests or tables");
+    const auto has_reports = [](const store::CellRecord& cell) { return cell.has_tests() || cell.has_tables(); };
+    if (std::ranges::none_of(store.cells(run.id), has_reports)) throw refuse("it has no tests or tables");
     if (!store.accept_baseline(run, acceptor)) throw refuse("it did not run to its end");
 }
 

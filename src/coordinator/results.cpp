@@ -4,10 +4,8 @@
 #include <map>
 #include <set>
 
-#include "ciorch/base/json_codec.hpp"
 #include "ciorch/report/counterparts.hpp"
 #include "ciorch/report/test_grid.hpp"
-#include "ciorch/store/reports.hpp"
 
 #include "baselines.hpp"
 #include "caveats.hpp"
@@ -31,22 +29,10 @@ std::vector<JobCells> group_by_job(std::span<const CellRecord> cells) {
 }
 
 /// The cells of the run that others are compared with.
-class EarlierCells {
-public:
-    EarlierCells(std::vector<CellRecord> cells, bool is_other_workflow)
-        : cells_(std::move(cells)), is_other_workflow_(is_other_workflow) {
-        for (const CellRecord& cell : cells_) counterparts_.add(cell);
-    }
-
-    /// Null for none.
-    const CellRecord* counterpart_of(const CellRecord& cell) const {
-        return counterparts_.of(cell, is_other_workflow_);
-    }
-
-private:
-    std::vector<CellRecord> cells_;
-    bool is_other_workflow_;
-    report::Counterparts<CellRecord, &CellRecord::id> counterparts_;
+struct EarlierCells {
+    std::vector<CellRecord> cells;
+    bool is_other_workflow = false;
+    report::Counterparts<CellRecord, &CellRecord::id> counterparts;
 };
 
 class ResultsMaker {
@@ -92,7 +78,7 @@ public:
 
     void add_notes() {
         for (const CellRecord& cell : cells_) {
-            const CellRecord* other = options_.against ? earlier(*options_.against).counterpart_of(cell) : nullptr;
+            const CellRecord* other = options_.against ? counterpart_in(*options_.against, cell) : nullptr;
             if (options_.against && other == nullptr && cell.conclusion == Conclusion::failure) {
                 ++results_.newly_failed_cells;
                 note(fmt::format("{}: failure here, and run {} has no such cell.", cell.cell, *options_.against));
@@ -129,10 +115,16 @@ private:
         return found->second ? baseline : std::nullopt;
     }
 
-    const EarlierCells& earlier(store::RunId run) {
-        if (!earlier_.contains(run))
-            earlier_.try_emplace(run, store_.cells(run), store_.find_run(run).value_or(run_).path != run_.path);
-        return earlier_.at(run);
+    /// Null for none.
+    const CellRecord* counterpart_in(store::RunId run, const CellRecord& cell) {
+        const auto [found, is_new] = earlier_.try_emplace(run);
+        EarlierCells& earlier = found->second;
+        if (is_new) {
+            earlier.cells = store_.cells(run);
+            earlier.is_other_workflow = store_.find_run(run).value_or(run_).path != run_.path;
+            for (const CellRecord& each : earlier.cells) earlier.counterparts.add(each);
+        }
+        return earlier.counterparts.of(cell, earlier.is_other_workflow);
     }
 
     std::string read_tests(store::RunId run, const CellRecord& cell, int attempt) {
@@ -167,8 +159,7 @@ private:
         };
         const auto baseline = if_present(options_.against ? options_.against : cell.reports->baseline);
         job_baseline = std::max(job_baseline, baseline);
-        const CellRecord* other =
-            baseline && cell.reports->failed > 0 ? earlier(*baseline).counterpart_of(cell) : nullptr;
+        const CellRecord* other = baseline && cell.reports->failed > 0 ? counterpart_in(*baseline, cell) : nullptr;
         if (other != nullptr && other->has_tests())
             source.read_baseline = [this, other, run = *baseline] { return read_tests(run, *other, other->attempt); };
         return source;

@@ -4,11 +4,9 @@
 #include <map>
 #include <set>
 
-#include "ciorch/base/json_codec.hpp"
 #include "ciorch/coordinator/launch.hpp"
 #include "ciorch/coordinator/run_notes.hpp"
 #include "ciorch/git/snapshot.hpp"
-#include "ciorch/store/artifacts.hpp"
 
 namespace ciorch::coordinator {
 namespace {

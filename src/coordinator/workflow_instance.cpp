@@ -1,7 +1,6 @@
 #include "workflow_instance.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "ciorch/workflow/matrix_rules.hpp"
 
@@ -62,13 +61,11 @@ plan::JobPlan WorkflowInstance::plan(std::size_t job) {
         // Each job is planned as it was then: before the cancellation or after.
         const bool came_after = std::ranges::count(earlier->planned, job) == 0;
         planner_.set_cancelled(came_after);
-        const bool has_cells =
-            run_.cells().has_unplanned(call_context_.nesting.key_prefix + workflow().jobs[job].id.text + "/");
-        const auto* single =
-            run_.cells().find_unplanned(call_context_.nesting.key_prefix + workflow().jobs[job].id.text);
+        const std::string key = call_context_.nesting.key_prefix + id_of(job);
+        const auto* single = run_.cells().find_unplanned(key);
         // One that is still gated may stand for a whole matrix that was never expanded.
         const bool is_under_way = single != nullptr && single->status != Status::completed && single->queued_at != 0;
-        const bool was_given_cells = has_cells || is_under_way;
+        const bool was_given_cells = run_.cells().has_unplanned(key + "/") || is_under_way;
         if (came_after && !was_given_cells && (earlier->at_once || earlier->planned.empty()))
             abort = {Conclusion::cancelled, earlier->reason};
     }
@@ -85,8 +82,7 @@ Duration WorkflowInstance::path_after(std::size_t job) {
         for (std::size_t other = 0; other < jobs_.size(); ++other) {
             if (std::ranges::count(needs()[other], job) == 0) continue;
             longest = std::max(
-                longest, run_.forecast().of_job(call_context_.nesting.id_prefix + workflow().jobs[other].id.text) +
-                             path_after(other));
+                longest, run_.forecast().of_job(call_context_.nesting.id_prefix + id_of(other)) + path_after(other));
         }
         jobs_[job].path_after = longest;
     }
@@ -97,24 +93,17 @@ bool WorkflowInstance::follows_rerun(plan::CellIndex index) const {
     return call_context_.follows_rerun || planner_.outcomes().follows_run(index);
 }
 
-bool WorkflowInstance::has_run_again() const {
-    return std::ranges::any_of(std::views::iota(std::size_t{0}, jobs_.size()),
-                               [&](std::size_t job) { return planner_.outcomes().of_job(job).has_run; });
-}
-
-bool WorkflowInstance::has_left_out() const {
-    return std::ranges::any_of(std::views::iota(std::size_t{0}, jobs_.size()),
-                               [&](std::size_t job) { return planner_.outcomes().has_left_out(job); });
+std::size_t WorkflowInstance::add_record(plan::CellIndex index) {
+    return run_.cells().add(call_context_.nesting, id_of(index.job), jobs_[index.job].plan.cells[index.cell]);
 }
 
 schedule::Expansion WorkflowInstance::expand(std::size_t job, const MachineFinder& machine_of) {
     has_started_ = true;
     JobState& state = jobs_[job];
-    const std::string& id = workflow().jobs[job].id.text;
     state.plan = plan(job);
     planner_.enter(job, state.plan);
     if (const auto& sample = state.plan.sample)
-        run_.note_sample({call_context_.nesting.id_prefix + id, sample->cells, sample->total});
+        run_.note_sample({call_context_.nesting.id_prefix + id_of(job), sample->cells, sample->total});
     state.serials.resize(state.plan.cells.size());
     // Or a failure that is kept would cancel the cells that were chosen.
     const bool fails_fast = state.plan.fail_fast && run_.record().chosen_cells.empty();
@@ -122,8 +111,7 @@ schedule::Expansion WorkflowInstance::expand(std::size_t job, const MachineFinde
     expansion.cells.reserve(state.plan.cells.size());
     for (std::size_t index = 0; index < state.plan.cells.size(); ++index) {
         const plan::Cell& cell = state.plan.cells[index];
-        if (planner_.is_selected(job) && !is_call(job))
-            state.serials[index] = run_.cells().add(call_context_.nesting, id, cell);
+        if (planner_.is_selected(job) && !is_call(job)) state.serials[index] = add_record({job, index});
         expansion.cells.push_back(cell.is_gated ? schedule::CellRequest{.is_gated = true}
                                                 : admit({job, index}, machine_of));
     }
@@ -166,8 +154,7 @@ schedule::CellRequest WorkflowInstance::admit(plan::CellIndex index, const Machi
         admit_call(index, request);
         return request;
     }
-    if (is_call(index.job))
-        state.serials[index.cell] = run_.cells().add(call_context_.nesting, workflow().jobs[index.job].id.text, cell);
+    if (is_call(index.job)) state.serials[index.cell] = add_record(index);
     const store::CellRecord& record = run_.cells()[state.serials[index.cell]];
     if (record.status == Status::queued && !record.lease) settle_without_running(index);
     request.concluded = record.conclusion;
@@ -230,8 +217,7 @@ void WorkflowInstance::admit_call(plan::CellIndex index, schedule::CellRequest& 
     const plan::Cell& cell = jobs_[index.job].plan.cells[index.cell];
     const std::string key = call_context_.nesting.key_prefix + cell.key;
     if (run_.cells().find_unplanned(key) != nullptr) {
-        const store::CellRecord& record =
-            run_.cells()[run_.cells().add(call_context_.nesting, workflow().jobs[index.job].id.text, cell)];
+        const store::CellRecord& record = run_.cells()[add_record(index)];
         request.concluded = record.conclusion;
         if (record.conclusion) note_result(index, record);
     } else if (run_.cells().has_unplanned(key + "/")) {
@@ -327,8 +313,7 @@ CallContext WorkflowInstance::prepare_call(schedule::CellRef ref) {
 
 void WorkflowInstance::finish_cell(schedule::CellRef ref, protocol::JobResult result) {
     const std::size_t job = ref.job.job;
-    const std::size_t recorded =
-        is_call(job) ? run_.cells().add(call_context_.nesting, workflow().jobs[job].id.text, cell(ref)) : serial(ref);
+    const std::size_t recorded = is_call(job) ? add_record({job, ref.cell}) : serial(ref);
     // A gated cell of an adopted run is dropped a second time.
     if (!run_.cells()[recorded].conclusion) run_.cells().finish(recorded, std::move(result));
     note_result({job, ref.cell}, run_.cells()[recorded]);
@@ -353,15 +338,20 @@ void WorkflowInstance::finish_call(schedule::CellRef ref, const protocol::JobRes
             if (each.started_at != 0 && each.cell.starts_with(prefix)) end = std::max(end, each.finished_at);
         }
     }
-    planner_.outcomes().record_cell(
-        {ref.job.job, ref.cell},
-        {result.conclusion, cell(ref).continue_on_error, result.outputs, end, callee.has_run_again(),
-         result.conclusion == Conclusion::skipped && callee.has_left_out()});
+    bool has_run_again = false;
+    bool has_left_out = false;
+    for (std::size_t job = 0; job < callee.jobs_.size(); ++job) {
+        has_run_again = has_run_again || callee.planner_.outcomes().of_job(job).has_run;
+        has_left_out = has_left_out || callee.planner_.outcomes().has_left_out(job);
+    }
+    planner_.outcomes().record_cell({ref.job.job, ref.cell},
+                                    {result.conclusion, cell(ref).continue_on_error, result.outputs, end, has_run_again,
+                                     result.conclusion == Conclusion::skipped && has_left_out});
 }
 
 void WorkflowInstance::finish_job(std::size_t job, Conclusion conclusion) {
     conclusion = planner_.outcomes().record_job(job, conclusion);
-    if (!call_context_.caller) run_.finish_job(workflow().jobs[job].id.text, conclusion);
+    if (!call_context_.caller) run_.finish_job(id_of(job), conclusion);
 }
 
 protocol::JobResult WorkflowInstance::result(Conclusion conclusion) const {

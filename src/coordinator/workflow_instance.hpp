@@ -88,8 +88,9 @@ private:
     };
 
     const workflow::Workflow& workflow() const { return planner_.workflow(); }
-    bool has_run_again() const;
-    bool has_left_out() const;
+    const std::string& id_of(std::size_t job) const { return workflow().jobs[job].id.text; }
+    /// Returns its serial.
+    std::size_t add_record(plan::CellIndex index);
     plan::JobPlan plan(std::size_t job);
     bool follows_rerun(plan::CellIndex index) const;
     expr::Object describe_file(const expr::Value& github) const;

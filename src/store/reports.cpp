@@ -67,7 +67,7 @@ std::string Reports::tests(const std::string& cell, int attempt) const {
 }
 
 std::vector<report::Table> Reports::tables(const CellRecord& cell) const {
-    if (!cell.reports || cell.reports->tables.empty()) return {};
+    if (!cell.has_tables()) return {};
     const auto json = json::parse(value_or_throw(blobs_.read(key_of(cell.cell, cell.attempt, ReportKind::tables))));
     auto tables = json::decode<std::vector<report::Table>>(json.value_or(Json()));
     if (tables.empty() || !std::ranges::all_of(tables, is_sound))

@@ -210,6 +210,7 @@ struct CellRecord {
     std::size_t failed_attempts() const;
     bool is_flaky() const { return conclusion == Conclusion::success && failed_attempts() > 0; }
     bool has_tests() const { return reports && reports->tests() > 0; }
+    bool has_tables() const { return reports && !reports->tables.empty(); }
 
     /// Steps that are still running end as cancelled.
     void complete(Conclusion result, std::string why, Timestamp now);

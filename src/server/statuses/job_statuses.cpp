@@ -139,9 +139,8 @@ forge::CommitStatus status_of(const store::RunRecord& run, const store::JobOutli
 std::string describe_missing_rows(store::RunStore& store, const store::RunRecord& run, const store::JobOutline& job,
                                   const std::vector<store::CellRecord>& cells) {
     std::vector<store::CellRecord> with_tables;
-    std::ranges::copy_if(cells, std::back_inserter(with_tables), [&](const store::CellRecord& cell) {
-        return is_part_of(cell.id, job) && cell.reports && !cell.reports->tables.empty();
-    });
+    std::ranges::copy_if(cells, std::back_inserter(with_tables),
+                         [&](const store::CellRecord& cell) { return is_part_of(cell.id, job) && cell.has_tables(); });
     if (with_tables.empty()) return {};
     std::size_t missing = 0;
     for (const report::MergedTable& table : coordinator::results_of(store, run, with_tables).tables)

@@ -127,10 +127,9 @@ void SqliteRunStore::save_all(const std::vector<RunUpdate>& updates) {
             if (run->status == Status::completed)
                 database_.query("UPDATE runs SET is_open = 0 WHERE id = ?", {run->id});
             for (const CellRecord* cell : cells) {
-                const bool has_tables = cell->reports && !cell->reports->tables.empty();
                 database_.query("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?, ?)",
                                 {run->id, static_cast<std::int64_t>(cell->serial), json::write(*cell), run->revision,
-                                 has_tables ? axes_text(cell->axes) : ""});
+                                 cell->has_tables() ? axes_text(cell->axes) : ""});
             }
         }
     });
