@@ -39,7 +39,7 @@ struct Daemon::Parts {
           loop(its_loop),
           claim(claim_state(home)),
           listener(net::listen_on(settings.listen)),
-          catalog(home, settings.secret_key_file, clock),
+          repos(home, settings.secret_key_file, clock),
           store(store::open_run_store(home, clock, daemon_busy_time)) {}
 
     void open() {
@@ -50,7 +50,7 @@ struct Daemon::Parts {
             const auto is_it = [&](const pool::Settings& each) { return name.id == coordinator::pool_id(each.name); };
             if (std::ranges::none_of(settings.pools, is_it)) fleet.expect(name);
         }
-        for (const Repository& each : catalog.registry.list<Repository>()) workers.refresh(each.name);
+        for (const Repository& each : repos.registry.list<Repository>()) workers.refresh(each.name);
         remote.emplace(std::move(listener.socket), settings.http, executors.reads,
                        [this](const net::Request& request) { return answer(api, request, false); });
         os::remove_tree(store->home().socket());
@@ -60,7 +60,7 @@ struct Daemon::Parts {
         pools.open(settings, store->home().server() / "pools");
         retention.emplace(executors.blobs, [this] {
             try {
-                apply_retention(settings, catalog, *store);
+                apply_retention(settings, repos, *store);
             } catch (const std::exception& error) {
                 log::error("retention has failed: {}", error.what());
             }
@@ -85,25 +85,25 @@ struct Daemon::Parts {
     os::EventLoop& loop;
     os::Fd claim;
     net::Listener listener;
-    Catalog catalog;
+    RepositoryStore repos;
     std::unique_ptr<store::RunStore> store;
     Executors executors;
-    WebhookWriter webhooks{catalog.registry};
+    WebhookWriter webhooks{repos.registry};
     LogIndexes logs;
     Counters counters;
     RunFeed feed;
     // These five refer to each other, and none uses another before open().
-    RepositoryWorkers workers{{settings, catalog, *store, starter}, counters, executors};
+    RepositoryWorkers workers{{settings, repos, *store, starter}, counters, executors};
     RunEventBroadcaster broadcaster{counters, workers, feed};
     std::unique_ptr<coordinator::Coordinator> coordinator =
         coordinator::make_coordinator({*store, loop, executors.store, broadcaster, settings.wait_limits});
     CoordinatorClient client{loop, *coordinator};
-    RunStarter starter{settings, catalog, *store, client, broadcaster};
+    RunStarter starter{settings, repos, *store, client, broadcaster};
     Pools pools{loop, *coordinator};
     Fleet fleet{loop, store->clock(), *coordinator, counters, settings.agent_timeout};
     DaemonServices services{settings, *store, client,   starter,  fleet,    workers,
                             feed,     logs,   webhooks, counters, executors};
-    Api api{catalog, &services};
+    Api api{repos, &services};
     std::string url;
     std::optional<net::Server> remote;
     std::optional<net::Server> local;
@@ -133,7 +133,7 @@ const std::string& Daemon::url() const {
 }
 
 std::optional<std::string> Daemon::invite() {
-    const auto code = invite_administrator(parts_->catalog);
+    const auto code = invite_administrator(parts_->repos);
     if (!code) return std::nullopt;
     return fmt::format("{}/sign-in#{}", parts_->settings.public_url, *code);
 }

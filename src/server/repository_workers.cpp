@@ -5,13 +5,13 @@ namespace ciorch::server {
 void RepositoryWorkers::refresh(const std::string& repository) {
     decltype(workers_)::node_type ended;  // dropped after the locks, since its work may wait for the loop
     const std::scoped_lock refreshing(refresh_mutex_);
-    const bool is_wanted = services_.catalog.find_repository(repository).has_value();
+    const bool is_wanted = services_.repos.find_repository(repository).has_value();
     // Also while a worker reads which runs it owes something, so that note_run() finds it for all that change later.
     const std::scoped_lock lock(mutex_);
     if (!is_wanted) ended = workers_.extract(repository);
     if (!is_wanted || workers_.contains(repository)) return;
-    workers_.emplace(repository, new RepositoryWorker{{services_.settings, services_.catalog, services_.store,
-                                                       counters_, executors_.forge, repository},
+    workers_.emplace(repository, new RepositoryWorker{{services_.settings, services_.repos, services_.store, counters_,
+                                                       executors_.forge, repository},
                                                       {services_, executors_.deliveries, repository}});
 }
 

@@ -9,19 +9,19 @@
 
 namespace ciorch::server {
 
-void apply_retention(const Settings& settings, Catalog& catalog, store::RunStore& store) {
+void apply_retention(const Settings& settings, RepositoryStore& repos, store::RunStore& store) {
     using Days = std::chrono::duration<double, std::chrono::days::period>;
     const double run_days = Days(settings.run_retention).count();
     const auto reclaimed = coordinator::collect_garbage(
         store, {.caches = settings.runs.cache_limits, .run_days = run_days, .spares_local_runs = true});
     if (reclaimed.runs > 0) log::info("retention has removed {}", count_of(reclaimed.runs, "run"));
     const store::ExpiryClock clock = store.expiry_clock();
-    catalog.registry.remove_deliveries(clock.days_ago(Days(settings.delivery_retention).count()));
-    forget_answers(catalog.registry, clock.days_ago(1));
+    repos.registry.remove_deliveries(clock.days_ago(Days(settings.delivery_retention).count()));
+    forget_answers(repos.registry, clock.days_ago(1));
 
     const std::vector<Path> mirrors = os::list_folder(store.home().mirrors());
     std::set<Path> needed;
-    for (const Repository& each : catalog.registry.list<Repository>())
+    for (const Repository& each : repos.registry.list<Repository>())
         needed.insert(mirror_folder(store.home(), each.name));
     for (const auto& name : store.repositories()) needed.insert(mirror_folder(store.home(), name));
     for (const Path& mirror : mirrors) {

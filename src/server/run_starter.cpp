@@ -15,12 +15,12 @@ using coordinator::Launch;
 constexpr std::string_view given_values = "the values sent with a working tree";
 
 /// Or a job would fail on an empty secret, and nothing would tell why.
-void warn_of_withheld_secrets(Catalog& catalog, Launch& launch) {
+void warn_of_withheld_secrets(RepositoryStore& repos, Launch& launch) {
     coordinator::RunRequest& request = launch.request;
     constexpr std::string_view opening = "these secrets are withheld: ";
     std::erase_if(request.warnings, [&](const std::string& earlier) { return earlier.starts_with(opening); });
     if (!launch.is_dependabots && request.provenance.trust != store::Trust::tree) return;
-    Strings names = catalog.withheld_secrets(launch);
+    Strings names = repos.withheld_secrets(launch);
     std::erase_if(names, [&](const std::string& name) {
         return std::ranges::none_of(request.workflows,
                                     [&](const auto& file) { return has_word(fold_case(file.second), name); });
@@ -83,7 +83,7 @@ void RunStarter::narrow_settings(Launch& launch, const Result<std::string>& text
 
 std::shared_ptr<const workflow::CallGraph> RunStarter::load_calls(Launch& launch, const workflow::LoadedWorkflow& root,
                                                                   const workflow::RepositoryReader& read_own) const {
-    if (!launch.refresh_values) catalog_.provide_values(launch);
+    if (!launch.refresh_values) repos_.provide_values(launch);
     const std::string forge = launch.request.contexts["github"]["server_url"].string();
     const auto warn = [](const std::string& warning) { log::warning("{}", warning); };
     return std::make_shared<workflow::CallGraph>(
@@ -95,21 +95,21 @@ std::shared_ptr<const workflow::CallGraph> RunStarter::load_calls(Launch& launch
 }
 
 void RunStarter::seal_given_values(Launch& launch) const {
-    launch.request.sealed = catalog_.seal(json::write(std::pair(launch.secrets, launch.passed_env)),
-                                          launch.request.provenance.repository, given_values);
+    launch.request.sealed = repos_.seal(json::write(std::pair(launch.secrets, launch.passed_env)),
+                                        launch.request.provenance.repository, given_values);
 }
 
 void RunStarter::restore_values(Launch& launch) const {
     const std::string& repository = launch.request.provenance.repository;
-    const Repository known = catalog_.repository(repository);
+    const Repository known = repos_.repository(repository);
     if (!launch.request.sealed.empty()) {
         std::tie(launch.secrets, launch.passed_env) =
-            json::read<std::pair<StringMap, StringMap>>(catalog_.open(launch.request.sealed, repository, given_values));
+            json::read<std::pair<StringMap, StringMap>>(repos_.open(launch.request.sealed, repository, given_values));
     }
-    catalog_.provide_values(launch);
+    repos_.provide_values(launch);
     if (launch.workflows) return;
     // It has failed before it began.
-    const git::Repository mirror = catalog_.mirror_of(known);
+    const git::Repository mirror = repos_.mirror_of(known);
     const store::RunRecord run = coordinator::first_record(launch, 0);
     const auto read = [&](const std::string& path) {
         return mirror.read_file(run.sha, path, workflow::largest_file + 1);
@@ -125,12 +125,12 @@ void RunStarter::await_starts() {
 }
 
 store::RunId RunStarter::start(Launch launch) {
-    warn_of_withheld_secrets(catalog_, launch);
+    warn_of_withheld_secrets(repos_, launch);
     const store::Provenance provenance = launch.request.provenance;
     const std::scoped_lock turn(start_mutex_);
     const auto approval = provenance.approval.empty()
                               ? std::nullopt
-                              : catalog_.registry.find<Approval>(key_in(provenance.repository, {provenance.approval}));
+                              : repos_.registry.find<Approval>(key_in(provenance.repository, {provenance.approval}));
     coordinator::OpenedRun run = coordinator::open_run(store_, std::move(launch));
     const store::RunId id = run.record.id;
     log::debug("run {} is of {} in {}", id, run.record.path, provenance.repository);

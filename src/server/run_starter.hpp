@@ -5,8 +5,8 @@
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/server/settings.hpp"
 
-#include "catalog.hpp"
 #include "coordinator_client.hpp"
+#include "repository_store.hpp"
 
 namespace ciorch::server {
 
@@ -14,9 +14,9 @@ namespace ciorch::server {
 /// throws Error.
 class RunStarter {
 public:
-    RunStarter(const Settings& settings, Catalog& catalog, store::RunStore& store, const CoordinatorClient& coordinator,
-               coordinator::Observer& observer)
-        : settings_(settings), catalog_(catalog), store_(store), coordinator_(coordinator), observer_(observer) {}
+    RunStarter(const Settings& settings, RepositoryStore& repos, store::RunStore& store,
+               const CoordinatorClient& coordinator, coordinator::Observer& observer)
+        : settings_(settings), repos_(repos), store_(store), coordinator_(coordinator), observer_(observer) {}
 
     /// With what all runs of the repository have in common, and no workflow yet.
     coordinator::Launch new_launch(const Repository& repository, store::Provenance provenance) const;
@@ -46,7 +46,7 @@ private:
     void restore_values(coordinator::Launch& launch) const;
 
     const Settings& settings_;
-    Catalog& catalog_;
+    RepositoryStore& repos_;
     store::RunStore& store_;
     const CoordinatorClient& coordinator_;
     coordinator::Observer& observer_;

@@ -45,7 +45,7 @@ std::string draw_badge(std::string_view label, std::string_view word, std::strin
 
 net::Response show_badge(const Api& api, const Call& call) {
     check_readable(api, call, call.repository_name());
-    const Repository repository = api.catalog.repository(call.repository_name());
+    const Repository repository = api.repos.repository(call.repository_name());
     const std::string workflow = call.query("workflow");
     const std::string branch = call.query("branch");
     const auto found = latest_run(
@@ -53,7 +53,7 @@ net::Response show_badge(const Api& api, const Call& call) {
         {.repositories = Strings{repository.name},
          .shows_trees = false,
          .workflow = workflow,
-         .refs = {branch.empty() ? "refs/heads/" + api.catalog.mirror_of(repository).default_branch() : branch},
+         .refs = {branch.empty() ? "refs/heads/" + api.repos.mirror_of(repository).default_branch() : branch},
          .results = {"success", "failure", "cancelled", "not_run"}});
     net::Response response{.headers = {{"Content-Type", "image/svg+xml"}}};
     if (!found) {

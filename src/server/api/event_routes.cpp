@@ -19,14 +19,14 @@ std::string event_text(std::string_view name, const Json& data) {
 
 /// Throws net::Refusal when the caller may no longer read the repository.
 void check_again(const Api& api, const std::optional<Token>& token, const std::string& repository) {
-    const bool may_read = token ? token->hash.empty() || api.catalog.registry.find<Token>(token->hash).has_value()
-                                : api.catalog.find_repository(repository).value_or(Repository()).is_public;
+    const bool may_read = token ? token->hash.empty() || api.repos.registry.find<Token>(token->hash).has_value()
+                                : api.repos.find_repository(repository).value_or(Repository()).is_public;
     if (!may_read) throw net::Refusal(401, "the right to read has ended");
 }
 
 /// `source` is asked when `run` has changed, and after each `interval`.
 net::Response event_stream(const Api& api, store::RunId run, Duration interval, Source source) {
-    const auto next = [&clock = api.catalog.clock, take_changes = api.daemon().feed.subscribe(run), interval,
+    const auto next = [&clock = api.repos.clock, take_changes = api.daemon().feed.subscribe(run), interval,
                        source = std::move(source), last_write = Duration(-1h)](const net::Wake& wake) mutable {
         auto [text, is_last] = source(take_changes(wake));
         if (text.empty() && clock.monotonic() - last_write > 10s) text = ": alive\n\n";  // for proxies
@@ -43,7 +43,7 @@ net::Response event_stream(const Api& api, store::RunId run, Duration interval, 
 net::Response stream_runs(const Api& api, const Call& call) {
     std::string repository = call.query("repository");
     check_readable(api, call, repository);
-    if (!repository.empty()) repository = api.catalog.repository(repository).name;
+    if (!repository.empty()) repository = api.repos.repository(repository).name;
     return event_stream(api, RunFeed::all_runs, 15s,
                         [&api, repository, token = call.token](const std::set<store::RunId>& changed) {
                             check_again(api, token, repository);

@@ -21,17 +21,17 @@ std::vector<store::RunRecord> runs_before(const Api& api, const store::RunRecord
                             .shows_trees = provenance.trust == store::Trust::tree,
                             .directory = run.directory,
                             .workflow = run.path};
-    if (const auto repository = api.catalog.find_repository(provenance.repository))
-        filter.refs = {run.ref, "refs/heads/" + api.catalog.mirror_of(*repository).default_branch()};
+    if (const auto repository = api.repos.find_repository(provenance.repository))
+        filter.refs = {run.ref, "refs/heads/" + api.repos.mirror_of(*repository).default_branch()};
     return api.store().runs(filter);
 }
 
 Json commits_between(const Api& api, const store::RunRecord& earlier, const store::RunRecord& run) {
     constexpr std::size_t most_commits = 20;
-    const auto repository = api.catalog.find_repository(run.provenance.repository);
+    const auto repository = api.repos.find_repository(run.provenance.repository);
     if (!repository || run.provenance.trust == store::Trust::tree || earlier.sha == run.sha) return Json::array();
     Json commits = Json::array();
-    for (const git::Commit& commit : api.catalog.mirror_of(*repository).commits({earlier.sha}, run.sha, most_commits)) {
+    for (const git::Commit& commit : api.repos.mirror_of(*repository).commits({earlier.sha}, run.sha, most_commits)) {
         commits.push_back(
             {{"sha", commit.id}, {"subject", split(commit.message, '\n').front()}, {"author", commit.author_name}});
     }
@@ -82,7 +82,7 @@ std::map<SeriesName, report::Quantity> measurements_of(const std::vector<report:
 
 }  // namespace
 
-net::Response show_circumstances(const Api& api, const Call& call) {
+net::Response show_command_and_last_pass(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
     const store::CellRecord cell = named_cell(api, call, run.id);
     const auto request = coordinator::stored_request(api.store(), run.id);

@@ -51,11 +51,11 @@ void check_repeatable(const KeptAnswer& earlier, const KeptAnswer& again) {
 
 }  // namespace
 
-net::Response answer_once(Catalog& catalog, const Call& call, const std::function<net::Response()>& handle) {
+net::Response answer_once(RepositoryStore& repos, const Call& call, const std::function<net::Response()>& handle) {
     constexpr std::size_t shortest_key = 16;
     const net::Request& request = call.request;
     if (!request.headers.contains("IDEMPOTENCY-KEY")) return handle();
-    store::Registry& registry = catalog.registry;
+    store::Registry& registry = repos.registry;
     const std::string key = value_of(request.headers, "IDEMPOTENCY-KEY");
     if (key.size() < shortest_key)
         throw net::Refusal(400, "an Idempotency-Key must be random text of at least {} characters", shortest_key);
@@ -63,7 +63,7 @@ net::Response answer_once(Catalog& catalog, const Call& call, const std::functio
     const Cipher cipher(fmt::format("answer\n{}\n{}", call.bearer(), key));
     KeptAnswer kept{
         .id = sha256_hex(call.token->hash + "\n" + key),
-        .received_at = catalog.clock.now(),
+        .received_at = repos.clock.now(),
         .server = this_process(),
         .target_hash = sha256_hex(join({request.method, request.raw_path, json::write(request.query)}, " "))};
     kept.body_hash = hash_of_body(call);

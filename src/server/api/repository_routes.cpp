@@ -39,7 +39,7 @@ std::string web_url(const Fields& fields, std::string_view name) {
     return url;
 }
 
-void apply_fields(const Catalog& catalog, const Fields& fields, Repository& repository) {
+void apply_fields(const RepositoryStore& repos, const Fields& fields, Repository& repository) {
     if (fields.has("url")) repository.url = fields.text("url");
     if (fields.has("forge") && !boost::describe::enum_from_string(fields.text("forge").c_str(), repository.forge))
         throw net::Refusal(400, "unknown forge '{}'{}", printable(fields.text("forge")),
@@ -49,7 +49,7 @@ void apply_fields(const Catalog& catalog, const Fields& fields, Repository& repo
     for (const auto& [name, member] : {std::pair{"webhook_secret", &repository.webhook_secret},
                                        {"token", &repository.token},
                                        {"ssh_key", &repository.ssh_key}}) {
-        if (fields.has(name)) *member = catalog.seal(fields.text(name), repository.name, name);
+        if (fields.has(name)) *member = repos.seal(fields.text(name), repository.name, name);
     }
     if (const std::string key = fields.text("ssh_key"); !key.empty()) {
         if (const auto checked = git::check_ssh_key(key); !checked) throw net::Refusal(400, "{}", checked.error());
@@ -66,7 +66,7 @@ void apply_fields(const Catalog& catalog, const Fields& fields, Repository& repo
     }
 }
 
-void check_repository(const Catalog& catalog, const Repository& repository) {
+void check_repository(const RepositoryStore& repos, const Repository& repository) {
     check_clone_url(repository.url);
     if (!repository.ca_file.empty() && !os::exists(repository.ca_file))
         throw net::Refusal(400, "the server has no file {}", repository.ca_file);
@@ -74,7 +74,7 @@ void check_repository(const Catalog& catalog, const Repository& repository) {
     if (repository.address().api_url.empty())
         throw net::Refusal(400, "the URL does not tell where the forge's API is; give that too (--api-url)");
     try {
-        catalog.api_of(repository);
+        repos.api_of(repository);
     } catch (const Error& error) {
         throw net::Refusal(400, "{}", error.what());
     }
@@ -106,13 +106,13 @@ Json repository_to_json(const Api& api, const Repository& repository) {
 
 net::Response list_repositories(const Api& api, const Call& /*call*/) {
     Json list = Json::array();
-    for (const Repository& each : api.catalog.registry.list<Repository>())
+    for (const Repository& each : api.repos.registry.list<Repository>())
         list.emplace_back(repository_to_json(api, each));
     return json_response(Json{{"repositories", std::move(list)}});
 }
 
 net::Response show_repository(const Api& api, const Call& call) {
-    return json_response(repository_to_json(api, api.catalog.repository(call.repository_name())));
+    return json_response(repository_to_json(api, api.repos.repository(call.repository_name())));
 }
 
 net::Response add_repository(const Api& api, const Call& call) {
@@ -122,12 +122,12 @@ net::Response add_repository(const Api& api, const Call& call) {
     Repository repository{fields.required_text("name"), fields.required_text("url")};
     fields.required_text("forge");
     check_repository_name(repository.name);
-    apply_fields(api.catalog, fields, repository);
-    check_repository(api.catalog, repository);
-    api.catalog.registry.transaction([&] {
-        if (api.catalog.find_repository(repository.name))
+    apply_fields(api.repos, fields, repository);
+    check_repository(api.repos, repository);
+    api.repos.registry.transaction([&] {
+        if (api.repos.find_repository(repository.name))
             throw net::Refusal(409, "{} is there already; 'ciorch repo set' changes it", repository.name);
-        api.catalog.registry.put(key_in(repository.name), repository);
+        api.repos.registry.put(key_in(repository.name), repository);
     });
     if (api.running != nullptr) api.running->workers.refresh(repository.name);
     return json_response(repository_to_json(api, repository), 201);
@@ -136,15 +136,15 @@ net::Response add_repository(const Api& api, const Call& call) {
 net::Response change_repository(const Api& api, const Call& call) {
     const Fields fields(call, settable);
     Repository repository;
-    api.catalog.registry.transaction([&] {
-        repository = api.catalog.repository(call.repository_name());
+    api.repos.registry.transaction([&] {
+        repository = api.repos.repository(call.repository_name());
         const bool has_polled = repository.poll_interval() > Duration::zero();
-        apply_fields(api.catalog, fields, repository);
-        check_repository(api.catalog, repository);
-        api.catalog.registry.put(key_in(repository.name), repository);
-        if (!has_polled) api.catalog.registry.remove_all(key_in(repository.name, {"baseline", ""}));
+        apply_fields(api.repos, fields, repository);
+        check_repository(api.repos, repository);
+        api.repos.registry.put(key_in(repository.name), repository);
+        if (!has_polled) api.repos.registry.remove_all(key_in(repository.name, {"baseline", ""}));
     });
-    api.catalog.note_changed_values(repository.name);
+    api.repos.note_changed_values(repository.name);
     if (const auto worker = api.running == nullptr ? nullptr : api.running->workers.find(repository.name)) {
         worker->deliveries.retry();
         worker->statuses.retry();
@@ -154,10 +154,10 @@ net::Response change_repository(const Api& api, const Call& call) {
 }
 
 net::Response remove_repository(const Api& api, const Call& call) {
-    const Repository repository = api.catalog.repository(call.repository_name());
-    store::Registry& registry = api.catalog.registry;
+    const Repository repository = api.repos.repository(call.repository_name());
+    store::Registry& registry = api.repos.registry;
     registry.remove_all(key_in(repository.name));
-    api.catalog.note_changed_values(repository.name);
+    api.repos.note_changed_values(repository.name);
     if (api.running != nullptr) {
         api.running->workers.refresh(repository.name);
         api.running->feed.wake_all();

@@ -62,7 +62,8 @@ const auto routes = std::to_array<Route>({
     {"GET", "/api/v1/runs/{run}/history", Access::reader, show_history, "table", Work::report},
     {"GET", "/api/v1/runs/{run}/jobs", Access::reader, list_jobs, "serials with offset limit"},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}", Access::reader, show_job},
-    {"GET", "/api/v1/runs/{run}/jobs/{serial}/circumstances", Access::reader, show_circumstances, "", Work::report},
+    {"GET", "/api/v1/runs/{run}/jobs/{serial}/circumstances", Access::reader, show_command_and_last_pass, "",
+     Work::report},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/log", Access::reader, show_log, "offset limit"},
     {"GET", "/api/v1/runs/{run}/jobs/{serial}/log/outline", Access::reader, show_log_outline, "from_byte to_byte",
      Work::blobs},
@@ -135,8 +136,8 @@ void admit(const Api& api, Call& call, Access access, bool is_local) {
         return;
     }
     const std::string shown = call.bearer();
-    store::Registry& registry = api.catalog.registry;
-    call.token = shown.empty() ? signed_in_token(api.catalog, call.request) : registry.find<Token>(sha256_hex(shown));
+    store::Registry& registry = api.repos.registry;
+    call.token = shown.empty() ? signed_in_token(api.repos, call.request) : registry.find<Token>(sha256_hex(shown));
     if (!call.token && shown.empty()) {
         if (access == Access::reader) return;
         ask_for_token();
@@ -190,7 +191,7 @@ net::Response dispatch(const Api& api, const Route& route, Call admitted) {
     const auto call = std::make_shared<Call>(std::move(admitted));
     const auto handle = [&api, &route, call] {
         if (!call->token || !must_act_once(route)) return route.handler(api, *call);
-        return answer_once(api.catalog, *call, [&] { return route.handler(api, *call); });
+        return answer_once(api.repos, *call, [&] { return route.handler(api, *call); });
     };
     net::Response step{.then = handle};
     if (route.work == Work::upload) {
@@ -262,7 +263,7 @@ const DaemonServices& Api::daemon() const {
 }
 
 void check_readable(const Api& api, const Call& call, const std::string& repository) {
-    if (!call.token && !api.catalog.find_repository(repository).value_or(Repository()).is_public) ask_for_token();
+    if (!call.token && !api.repos.find_repository(repository).value_or(Repository()).is_public) ask_for_token();
 }
 
 net::Response answer(const Api& api, const net::Request& request, bool is_local) {
@@ -270,8 +271,8 @@ net::Response answer(const Api& api, const net::Request& request, bool is_local)
 }
 
 net::Response administer(const store::Home& home, const net::Request& request, std::string_view body) {
-    Catalog catalog(home, std::nullopt);
-    const Api api{catalog};
+    RepositoryStore repos(home, std::nullopt);
+    const Api api{repos};
     net::Response response = answer(api, request, true);
     if (response.consume) response.consume(body);
     return response.then ? response.then() : std::move(response);

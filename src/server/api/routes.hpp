@@ -30,7 +30,7 @@ struct DaemonServices {
 };
 
 struct Api {
-    Catalog& catalog;
+    RepositoryStore& repos;
     /// Null for administer().
     const DaemonServices* running = nullptr;
 
@@ -50,7 +50,7 @@ struct JobServices {
     store::RunStore& store;
     const CoordinatorClient& coordinator;
     /// Null for a local run, which has no repositories.
-    Catalog* catalog;
+    RepositoryStore* repos;
     os::Executor& blobs;
     os::Executor& git;
 };
@@ -90,7 +90,7 @@ Handler show_results, show_kept_page, accept_run;
 // overview_routes.cpp
 Handler show_overview, list_jobs, show_job, show_queue;
 // history_routes.cpp
-Handler show_circumstances, show_history;
+Handler show_command_and_last_pass, show_history;
 // log_routes.cpp
 Handler show_log_outline, list_log_lines, search_log;
 // workflow_routes.cpp

@@ -13,11 +13,11 @@ namespace {
 std::optional<Strings> chosen_repositories(const Api& api, const Call& call) {
     if (const std::string name = call.query("repository"); !name.empty()) {
         check_readable(api, call, name);
-        return Strings{api.catalog.repository(name).name};
+        return Strings{api.repos.repository(name).name};
     }
     if (call.token) return std::nullopt;
     Strings names;
-    for (const Repository& each : api.catalog.registry.list<Repository>()) {
+    for (const Repository& each : api.repos.registry.list<Repository>()) {
         if (each.is_public) names.push_back(each.name);
     }
     if (names.empty()) check_readable(api, call, {});

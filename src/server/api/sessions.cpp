@@ -29,8 +29,8 @@ struct Invitation {
 BOOST_DESCRIBE_STRUCT(Invitation, (), (code_hash, expires_at))
 
 /// What was made while the clock was ahead must not last that much longer.
-bool has_expired(const Catalog& catalog, Timestamp expires_at, Duration life) {
-    const Duration left(expires_at - catalog.clock.now());
+bool has_expired(const RepositoryStore& repos, Timestamp expires_at, Duration life) {
+    const Duration left(expires_at - repos.clock.now());
     return left < Duration::zero() || left > life + std::chrono::minutes(10);
 }
 
@@ -67,58 +67,58 @@ void check_own_page(const net::Request& request) {
         throw net::Refusal(403, "only the server's own pages, which send 'X-Ciorch-Page', may do this with a cookie");
 }
 
-std::optional<Token> signed_in_token(Catalog& catalog, const net::Request& request) {
+std::optional<Token> signed_in_token(RepositoryStore& repos, const net::Request& request) {
     const std::string cookie = cookie_of(request);
     if (cookie.empty()) return std::nullopt;
     if (request.method != "GET" && request.method != "HEAD") check_own_page(request);
-    const auto session = catalog.registry.find<Session>(sha256_hex(cookie));
-    if (!session || has_expired(catalog, session->expires_at, session_life) || is_from_elsewhere(request))
+    const auto session = repos.registry.find<Session>(sha256_hex(cookie));
+    if (!session || has_expired(repos, session->expires_at, session_life) || is_from_elsewhere(request))
         return std::nullopt;
-    return catalog.registry.find<Token>(session->token_hash);
+    return repos.registry.find<Token>(session->token_hash);
 }
 
-std::string begin_session(Catalog& catalog, const net::Request& request, const Token& token) {
+std::string begin_session(RepositoryStore& repos, const net::Request& request, const Token& token) {
     constexpr std::size_t most_for_a_token = 100;
     const std::string cookie = os::random_hex(24);
-    const Timestamp now = catalog.clock.now();
-    catalog.registry.transaction([&] {
-        end_session(catalog, request);
-        std::vector<Session> sessions = catalog.registry.list<Session>();
+    const Timestamp now = repos.clock.now();
+    repos.registry.transaction([&] {
+        end_session(repos, request);
+        std::vector<Session> sessions = repos.registry.list<Session>();
         std::ranges::sort(sessions, std::greater(), &Session::expires_at);
         std::size_t count = 1;
         for (const Session& each : sessions) {
-            if (has_expired(catalog, each.expires_at, session_life) ||
+            if (has_expired(repos, each.expires_at, session_life) ||
                 (each.token_hash == token.hash && ++count > most_for_a_token))
-                catalog.registry.remove<Session>(each.hash);
+                repos.registry.remove<Session>(each.hash);
         }
-        catalog.registry.put(sha256_hex(cookie), Session{sha256_hex(cookie), token.hash, now + session_life.count()});
+        repos.registry.put(sha256_hex(cookie), Session{sha256_hex(cookie), token.hash, now + session_life.count()});
     });
     return cookie_header(request, cookie, session_life);
 }
 
-std::string end_session(Catalog& catalog, const net::Request& request) {
-    catalog.registry.remove<Session>(sha256_hex(cookie_of(request)));
+std::string end_session(RepositoryStore& repos, const net::Request& request) {
+    repos.registry.remove<Session>(sha256_hex(cookie_of(request)));
     return cookie_header(request, "", {});
 }
 
-std::optional<std::string> invite_administrator(Catalog& catalog) {
-    catalog.registry.remove<Invitation>("");
-    if (std::ranges::count(catalog.registry.list<Token>(), Role::admin, &Token::role) > 0) return std::nullopt;
+std::optional<std::string> invite_administrator(RepositoryStore& repos) {
+    repos.registry.remove<Invitation>("");
+    if (std::ranges::count(repos.registry.list<Token>(), Role::admin, &Token::role) > 0) return std::nullopt;
     std::string code = os::random_hex(24);
-    catalog.registry.put("", Invitation{sha256_hex(code), catalog.clock.now() + invitation_life.count()});
+    repos.registry.put("", Invitation{sha256_hex(code), repos.clock.now() + invitation_life.count()});
     return code;
 }
 
-std::optional<Token> accept_invitation(Catalog& catalog, const std::string& code) {
+std::optional<Token> accept_invitation(RepositoryStore& repos, const std::string& code) {
     std::optional<Token> token;
-    catalog.registry.transaction([&] {
-        const auto invitation = catalog.registry.find<Invitation>("");
+    repos.registry.transaction([&] {
+        const auto invitation = repos.registry.find<Invitation>("");
         if (!invitation || invitation->code_hash != sha256_hex(code) ||
-            has_expired(catalog, invitation->expires_at, invitation_life))
+            has_expired(repos, invitation->expires_at, invitation_life))
             return;
-        catalog.registry.remove<Invitation>("");
-        token = {"admin-" + os::random_hex(3), Role::admin, sha256_hex(os::random_hex(24)), catalog.clock.now()};
-        catalog.registry.put(token->hash, *token);
+        repos.registry.remove<Invitation>("");
+        token = {"admin-" + os::random_hex(3), Role::admin, sha256_hex(os::random_hex(24)), repos.clock.now()};
+        repos.registry.put(token->hash, *token);
     });
     return token;
 }

@@ -5,8 +5,8 @@
 #include "ciorch/net/http.hpp"
 #include "ciorch/store/registry.hpp"
 
-#include "../catalog.hpp"
 #include "../registry_records.hpp"
+#include "../repository_store.hpp"
 
 namespace ciorch::server {
 
@@ -15,15 +15,15 @@ void check_own_page(const net::Request& request);
 
 /// The token behind the request's cookie; unset for none, and when another site has caused the request. Throws
 /// net::Refusal for a write that fails check_own_page().
-std::optional<Token> signed_in_token(Catalog& catalog, const net::Request& request);
+std::optional<Token> signed_in_token(RepositoryStore& repos, const net::Request& request);
 
 /// These two end the session that the request has, and return the `Set-Cookie` header of the answer.
-std::string begin_session(Catalog& catalog, const net::Request& request, const Token& token);
-std::string end_session(Catalog& catalog, const net::Request& request);
+std::string begin_session(RepositoryStore& repos, const net::Request& request, const Token& token);
+std::string end_session(RepositoryStore& repos, const net::Request& request);
 
 /// Voids the last code. Returns a new one unless an administrator has a token.
-std::optional<std::string> invite_administrator(Catalog& catalog);
+std::optional<std::string> invite_administrator(RepositoryStore& repos);
 /// Uses the code up, for a new administrator's token whose text nobody knows. Unset for a code that is not valid.
-std::optional<Token> accept_invitation(Catalog& catalog, const std::string& code);
+std::optional<Token> accept_invitation(RepositoryStore& repos, const std::string& code);
 
 }  // namespace ciorch::server

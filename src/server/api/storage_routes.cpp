@@ -88,10 +88,10 @@ private:
 
     Json send_current_source() {
         const git::Snapshot earlier = git::Snapshot::open(storage_->source());
-        if (!earlier.can_push || services_.catalog == nullptr)
+        if (!earlier.can_push || services_.repos == nullptr)
             throw Error("the run's source is a working tree, and no copy of the remote");
         const Repository repository =
-            services_.catalog->repository(assignment_.contexts["github"]["repository"].string());
+            services_.repos->repository(assignment_.contexts["github"]["repository"].string());
         const std::string wanted = argument(0);
         const Strings parts = split(wanted, '/');
         const bool is_request_head = parts.size() == 4 && wanted.starts_with("refs/pull/") && parts[3] == "head";
@@ -99,7 +99,7 @@ private:
         const os::Fd no_clean_up = coordinator::protect_sources(services_.store.home());
         const os::TemporaryFolder folder(services_.store.home().sources(), "current-");
         const auto [current, ref] =
-            services_.catalog->mirror_of(repository)
+            services_.repos->mirror_of(repository)
                 .current_snapshot(earlier, wanted, number ? forge::head_ref_of(repository.forge, *number) : wanted,
                                   folder.path());
         file_ = storage_->new_file();
@@ -198,7 +198,7 @@ private:
 net::Response call_job_storage(const Api& api, const Call& call) {
     const DaemonServices& daemon = api.daemon();
     return answer_job_call(
-        {daemon.settings, daemon.store, daemon.coordinator, &api.catalog, daemon.executors.blobs, daemon.executors.git},
+        {daemon.settings, daemon.store, daemon.coordinator, &api.repos, daemon.executors.blobs, daemon.executors.git},
         call);
 }
 

@@ -23,7 +23,7 @@ std::optional<Token> token_named(store::Registry& registry, const std::string& n
 
 net::Response list_tokens(const Api& api, const Call& /*call*/) {
     std::map<std::string, Token> by_name;
-    for (const Token& token : api.catalog.registry.list<Token>()) by_name[token.name] = token;
+    for (const Token& token : api.repos.registry.list<Token>()) by_name[token.name] = token;
     Json list = Json::array();
     for (const auto& [name, token] : by_name) list.emplace_back(token_to_json(token));
     return json_response(Json{{"tokens", std::move(list)}});
@@ -33,14 +33,14 @@ net::Response create_token(const Api& api, const Call& call) {
     const Fields fields(call, {"role", "name"});
     const std::string role = fields.required_text("role");
     const std::string text = "ciorch_" + os::random_hex(24);
-    Token token{.name = fields.text("name"), .hash = sha256_hex(text), .created_at = api.catalog.clock.now()};
+    Token token{.name = fields.text("name"), .hash = sha256_hex(text), .created_at = api.repos.clock.now()};
     if (!boost::describe::enum_from_string(role.c_str(), token.role))
         throw net::Refusal(400, "unknown role '{}'{}", printable(role),
                            suggest(role, {"admin", "developer", "viewer", "agent"}));
     if (token.name.empty()) token.name = fmt::format("{}-{}", role, os::random_hex(3));
     if (token.name.size() > 100 || token.name != printable(token.name))
         throw net::Refusal(400, "a token's name is at most 100 printable characters");
-    store::Registry& registry = api.catalog.registry;
+    store::Registry& registry = api.repos.registry;
     registry.transaction([&] {
         if (token.name == "local" || token_named(registry, token.name))
             throw net::Refusal(409, "the name '{}' is taken", token.name);
@@ -52,9 +52,9 @@ net::Response create_token(const Api& api, const Call& call) {
 }
 
 void revoke_token_named(const Api& api, const std::string& name) {
-    const auto token = token_named(api.catalog.registry, name);
+    const auto token = token_named(api.repos.registry, name);
     if (!token) throw net::Refusal(404, "there is no token '{}'; 'ciorch token list' names them", printable(name));
-    api.catalog.registry.remove<Token>(token->hash);
+    api.repos.registry.remove<Token>(token->hash);
     if (api.running == nullptr) return;
     api.in_loop([&](auto& /*inside*/) { api.running->fleet.revoke(*token); });
     api.running->feed.wake_all();

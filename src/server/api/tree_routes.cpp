@@ -13,7 +13,7 @@ namespace {
 
 git::Inbox inbox_of(const Api& api, const Repository& repository) {
     return {api.store().home().sources(), "trees of " + fold_case(repository.name),
-            api.catalog.mirror_of(repository).objects()};
+            api.repos.mirror_of(repository).objects()};
 }
 
 /// The sender's, but for what says who and where the run is.
@@ -25,7 +25,7 @@ expr::Object own_contexts(const Api& api, const Repository& repository, const ex
     for (const char* name : {"repository", "repository_owner", "repositoryUrl", "server_url", "api_url", "graphql_url"})
         github.set(name, own["github"][name]);
     for (const char* name : {"actor", "triggering_actor"}) github.set(name, actor);
-    expr::Object vars = api.catalog.variables(repository.name);
+    expr::Object vars = api.repos.variables(repository.name);
     for (const auto& [name, value] : given["vars"].members()) vars.set(name, value.to_string());
     return {{"github", std::move(github)}, {"inputs", given["inputs"].members()}, {"vars", std::move(vars)}};
 }
@@ -37,7 +37,7 @@ coordinator::Launch prepare_tree_launch(const Api& api, const Repository& reposi
     coordinator::RunRequest& request = launch.request;
     coordinator::set_event(request, own.required_text("path"),
                            own_contexts(api, repository, expr::Value::from_json(own.object("contexts")), actor),
-                           api.catalog.mirror_of(repository).default_branch());
+                           api.repos.mirror_of(repository).default_branch());
     request.job_globs = own.texts("jobs");
     request.matrix_terms = common.texts("matrix");
     request.skip_steps = common.texts("skip_steps");
@@ -66,12 +66,12 @@ coordinator::Launch prepare_tree_launch(const Api& api, const Repository& reposi
 }  // namespace
 
 net::Response list_known_commits(const Api& api, const Call& call) {
-    const Repository repository = api.catalog.repository(call.repository_name());
+    const Repository repository = api.repos.repository(call.repository_name());
     return json_response(Json{{"commits", json::encode(git::known_commits(inbox_of(api, repository)))}});
 }
 
 net::Response run_tree(const Api& api, const Call& call) {
-    const Repository repository = api.catalog.repository(call.repository_name());
+    const Repository repository = api.repos.repository(call.repository_name());
     const Fields fields(parse_body(call.body), {"workflows", "matrix", "skip_steps", "skip_platforms", "settings",
                                                 "env", "secret_env", "secrets", "debug"});
     if (fields.list("workflows").empty()) throw net::Refusal(400, "'workflows' is required");

@@ -64,10 +64,10 @@ Json delivery_to_json(const store::Delivery& delivery) {
 
 net::Response store_webhook(const Api& api, const Call& call, const UncheckedBody& body) {
     const auto count = [&](const char* result) { api.daemon().counters.add("webhooks_total", {{"result", result}}); };
-    const Repository repository = api.catalog.find_repository(call.repository_name()).value_or(Repository());
+    const Repository repository = api.repos.find_repository(call.repository_name()).value_or(Repository());
     const forge::Webhook webhook{call.request.headers, body.text};
     if (!forge::is_authentic(repository.forge, webhook,
-                             api.catalog.open(repository.webhook_secret, repository.name, "webhook_secret"))) {
+                             api.repos.open(repository.webhook_secret, repository.name, "webhook_secret"))) {
         count("unauthentic");
         throw net::Refusal(401, "the webhook is not signed with the secret of a repository of that name");
     }
@@ -81,7 +81,7 @@ net::Response store_webhook(const Api& api, const Call& call, const UncheckedBod
                              .foreign_id = abbreviate(event->delivery_id, 200),
                              .event = event->name,
                              .path = event->name == "workflow_dispatch" ? event->payload["workflow"].string() : "",
-                             .received_at = api.catalog.clock.now(),
+                             .received_at = api.repos.clock.now(),
                              .is_pending = event->ignored.empty(),
                              .reason = event->ignored};
     const bool is_new =
@@ -106,27 +106,27 @@ net::Response list_deliveries(const Api& api, const Call& call) {
     const auto before = call.query_number("before").value_or(std::numeric_limits<store::DeliveryId>::max());
     Json list = Json::array();
     for (const store::Delivery& each :
-         api.catalog.registry.deliveries(api.catalog.repository(call.repository_name()).name, before, size + 1))
+         api.repos.registry.deliveries(api.repos.repository(call.repository_name()).name, before, size + 1))
         list.emplace_back(delivery_to_json(each));
     return page_response("deliveries", std::move(list), size);
 }
 
 net::Response dispatch_workflow(const Api& api, const Call& call) {
-    const Repository repository = api.catalog.repository(call.repository_name());
+    const Repository repository = api.repos.repository(call.repository_name());
     const Fields fields(call, {"workflow", "ref", "inputs"});
     const auto worker = api.daemon().workers.find(repository.name);
     store::Delivery delivery{.repository = repository.name,
                              .source = "dispatch",
                              .event = "workflow_dispatch",
                              .path = fields.required_text("workflow"),
-                             .received_at = api.catalog.clock.now()};
+                             .received_at = api.repos.clock.now()};
     const expr::Object payload{{"ref", fields.text("ref")},
                                {"inputs", expr::Value::from_json(fields.object("inputs"))},
                                {"workflow", delivery.path},
                                {"sender", expr::Object{{"login", call.token->name}}}};
-    api.catalog.registry.add_delivery(delivery, {}, payload);
+    api.repos.registry.add_delivery(delivery, {}, payload);
     if (worker) worker->deliveries.work_now();
-    delivery = api.catalog.registry.deliveries(repository.name, delivery.id + 1, 1).at(0);
+    delivery = api.repos.registry.deliveries(repository.name, delivery.id + 1, 1).at(0);
     if (delivery.is_pending) return json_response(delivery_to_json(delivery), 202);
     if (delivery.outcomes.empty()) throw net::Refusal(422, "{}", delivery.reason);
     const store::WorkflowOutcome& outcome = delivery.outcomes.front();

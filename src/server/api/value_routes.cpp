@@ -43,7 +43,7 @@ Json value_to_json(const NamedValue& value) {
 net::Response list_values(const Api& api, const Call& call, const std::string& sort) {
     Json list = Json::array();
     for (const NamedValue& each :
-         api.catalog.registry.list<NamedValue>(key_in(api.catalog.repository(call.repository_name()).name, {sort, ""})))
+         api.repos.registry.list<NamedValue>(key_in(api.repos.repository(call.repository_name()).name, {sort, ""})))
         list.emplace_back(value_to_json(each));
     return json_response(Json{{sort + "s", std::move(list)}});
 }
@@ -62,31 +62,31 @@ void add_environment(store::Registry& registry, const std::string& repository, c
 
 net::Response set_value(const Api& api, const Call& call, bool is_secret) {
     constexpr std::size_t largest = 48 * std::size_t{1024};  // GitHub's limit
-    const std::string repository = api.catalog.repository(call.repository_name()).name;
+    const std::string repository = api.repos.repository(call.repository_name()).name;
     NamedValue value = value_named_by(call, is_secret);
     value.value = Fields(call, {"value"}).required_text("value");
     if (value.value.size() > largest)
         throw net::Refusal(413, "the value is larger than the limit of {}", format_size(largest));
     if (value.value.contains('\0'))
         throw net::Refusal(400, "the value holds a NUL, which no variable can; encode it with base64");
-    if (is_secret) value.value = api.catalog.seal(value.value, repository, Catalog::describe(value));
-    value.updated_at = api.catalog.clock.now();
-    store::Registry& registry = api.catalog.registry;
+    if (is_secret) value.value = api.repos.seal(value.value, repository, RepositoryStore::describe(value));
+    value.updated_at = api.repos.clock.now();
+    store::Registry& registry = api.repos.registry;
     registry.transaction([&] {
         const std::string place = key_in(repository, {fold_case(value.environment)});
         if (!value.environment.empty() && !registry.find<Environment>(place))
             add_environment(registry, repository, value.environment);
         registry.put(value.key(repository), value);
     });
-    api.catalog.note_changed_values(call.repository_name());
+    api.repos.note_changed_values(call.repository_name());
     return json_response(value_to_json(value));
 }
 
 net::Response remove_value(const Api& api, const Call& call, bool is_secret) {
     const NamedValue value = value_named_by(call, is_secret);
-    if (!api.catalog.registry.remove<NamedValue>(value.key(api.catalog.repository(call.repository_name()).name)))
+    if (!api.repos.registry.remove<NamedValue>(value.key(api.repos.repository(call.repository_name()).name)))
         throw net::Refusal(404, "there is no {} {}", is_secret ? "secret" : "variable", value.name);
-    api.catalog.note_changed_values(call.repository_name());
+    api.repos.note_changed_values(call.repository_name());
     return json_response(Json::object());
 }
 
@@ -97,7 +97,7 @@ Json environment_to_json(const Environment& environment) {
 }
 
 std::string environment_key(const Api& api, const Call& call) {
-    return key_in(api.catalog.repository(call.repository_name()).name, {fold_case(call.parameter("environment"))});
+    return key_in(api.repos.repository(call.repository_name()).name, {fold_case(call.parameter("environment"))});
 }
 
 }  // namespace
@@ -129,7 +129,7 @@ net::Response remove_variable(const Api& api, const Call& call) {
 net::Response list_environments(const Api& api, const Call& call) {
     Json list = Json::array();
     for (const Environment& each :
-         api.catalog.registry.list<Environment>(key_in(api.catalog.repository(call.repository_name()).name)))
+         api.repos.registry.list<Environment>(key_in(api.repos.repository(call.repository_name()).name)))
         list.emplace_back(environment_to_json(each));
     return json_response(Json{{"environments", std::move(list)}});
 }
@@ -143,14 +143,14 @@ net::Response set_environment(const Api& api, const Call& call) {
         const auto glob = Glob::compile(pattern.substr(pattern.starts_with('!') ? 1 : 0), Glob::Dialect::filter);
         if (!glob) throw net::Refusal(400, "the pattern '{}': {}", printable(pattern), glob.error());
     }
-    api.catalog.registry.put(environment_key(api, call), environment);
-    api.catalog.note_changed_values(call.repository_name());
+    api.repos.registry.put(environment_key(api, call), environment);
+    api.repos.note_changed_values(call.repository_name());
     return json_response(environment_to_json(environment));
 }
 
 net::Response remove_environment(const Api& api, const Call& call) {
-    const std::string repository = api.catalog.repository(call.repository_name()).name;
-    store::Registry& registry = api.catalog.registry;
+    const std::string repository = api.repos.repository(call.repository_name()).name;
+    store::Registry& registry = api.repos.registry;
     registry.transaction([&] {
         if (!registry.remove<Environment>(environment_key(api, call)))
             throw net::Refusal(404, "there is no environment '{}'", printable(call.parameter("environment")));
@@ -158,7 +158,7 @@ net::Response remove_environment(const Api& api, const Call& call) {
         for (const char* sort : {"secret", "variable"})
             registry.remove_all(key_in(repository, {sort, fold_case(call.parameter("environment")), ""}));
     });
-    api.catalog.note_changed_values(call.repository_name());
+    api.repos.note_changed_values(call.repository_name());
     return json_response(Json::object());
 }
 

@@ -29,8 +29,8 @@ Json dispatch_inputs_of(const workflow::Workflow* workflow) {
 }  // namespace
 
 net::Response list_workflows(const Api& api, const Call& call) {
-    const Repository repository = api.catalog.repository(call.repository_name());
-    const git::Repository mirror = api.catalog.mirror_of(repository);
+    const Repository repository = api.repos.repository(call.repository_name());
+    const git::Repository mirror = api.repos.mirror_of(repository);
     if (!os::exists(mirror.objects())) throw net::Refusal(409, "{} has not been fetched yet", repository.name);
     const StringMap refs = mirror.refs();
     const std::string name = call.query("ref").empty() ? mirror.default_branch() : call.query("ref");

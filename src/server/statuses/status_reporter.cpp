@@ -20,15 +20,15 @@ Duration backoff_after(int failures) {
 
 }  // namespace
 
-StatusReporter::StatusReporter(const Settings& settings, Catalog& catalog, store::RunStore& store, Counters& counters,
-                               os::ThreadPool& pool, std::string repository)
+StatusReporter::StatusReporter(const Settings& settings, RepositoryStore& repos, store::RunStore& store,
+                               Counters& counters, os::ThreadPool& pool, std::string repository)
     : settings_(settings),
-      catalog_(catalog),
+      repos_(repos),
       store_(store),
       counters_(counters),
       repository_(std::move(repository)),
       unreported_(store.runs_with(store::FollowUp::statuses, repository_)),
-      deliveries_(catalog.registry, repository_),
+      deliveries_(repos.registry, repository_),
       task_(pool, [this] { return work(); }) {}
 
 void StatusReporter::note_run(store::RunId run) {
@@ -54,17 +54,17 @@ Duration StatusReporter::work() {
             api_.reset();
             failed_at_ = Duration::min();
         }
-        const auto repository = catalog_.find_repository(repository_);
+        const auto repository = repos_.find_repository(repository_);
         if (!repository || !repository->has_api()) return std::chrono::hours(1);
-        if (!api_) api_ = catalog_.api_of(*repository);
+        if (!api_) api_ = repos_.api_of(*repository);
         for (queue_changed_commits(); !queue_.empty(); queue_changed_commits()) {
             const Duration due = std::max(not_before_.load(), failed_at_ + backoff_after(queue_.begin()->first));
-            if (const Duration now = catalog_.clock.monotonic(); now < due) return due - now;
+            if (const Duration now = repos_.clock.monotonic(); now < due) return due - now;
             report_first(repository->forge);
         }
         return std::chrono::hours(1);
     } catch (const std::exception& error) {
-        failed_at_ = catalog_.clock.monotonic();
+        failed_at_ = repos_.clock.monotonic();
         note_problem(error.what());
         return std::chrono::seconds(2);
     }
@@ -105,7 +105,7 @@ bool StatusReporter::report(forge::Kind forge, const std::string& commit) {
         const bool is_success = due.status.state == forge::State::success;
         if (is_success && has_unposted_failure) break;
         if (is_success && expects_more) {
-            failed_at_ = catalog_.clock.monotonic();
+            failed_at_ = repos_.clock.monotonic();
             return false;
         }
         const Outcome outcome = post(due.status);
@@ -128,7 +128,7 @@ bool StatusReporter::report(forge::Kind forge, const std::string& commit) {
 }
 
 Outcome StatusReporter::post(const forge::CommitStatus& status) {
-    if (catalog_.clock.monotonic() < not_before_.load()) return Outcome::try_later;
+    if (repos_.clock.monotonic() < not_before_.load()) return Outcome::try_later;
     const forge::Posted posted = api_->post(status);
     const bool waits = posted.outcome == Outcome::try_later;
     counters_.add(
@@ -138,8 +138,8 @@ Outcome StatusReporter::post(const forge::CommitStatus& status) {
     if (posted.outcome == Outcome::refused)
         log::warning("{}: the status '{}' of {} is refused: {}", repository_, status.name, status.commit,
                      posted.message);
-    not_before_ = catalog_.clock.monotonic() + posted.pause;
-    failed_at_ = waits ? catalog_.clock.monotonic() : Duration::min();
+    not_before_ = repos_.clock.monotonic() + posted.pause;
+    failed_at_ = waits ? repos_.clock.monotonic() : Duration::min();
     note_problem(waits ? posted.message : "");
     return posted.outcome;
 }

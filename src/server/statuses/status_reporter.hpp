@@ -5,9 +5,9 @@
 #include "ciorch/os/thread_pool.hpp"
 #include "ciorch/server/settings.hpp"
 
-#include "../catalog.hpp"
 #include "../counters.hpp"
 #include "../last_problem.hpp"
+#include "../repository_store.hpp"
 #include "../run_queue.hpp"
 #include "pending_deliveries.hpp"
 
@@ -17,7 +17,7 @@ namespace ciorch::server {
 /// keeps the follow-up, with what has been posted for it, until all is posted of its end.
 class StatusReporter {
 public:
-    StatusReporter(const Settings& settings, Catalog& catalog, store::RunStore& store, Counters& counters,
+    StatusReporter(const Settings& settings, RepositoryStore& repos, store::RunStore& store, Counters& counters,
                    os::ThreadPool& pool, std::string repository);
 
     /// These are for any thread.
@@ -35,7 +35,7 @@ private:
     void note_problem(const std::string& problem);
 
     const Settings& settings_;
-    Catalog& catalog_;
+    RepositoryStore& repos_;
     store::RunStore& store_;
     Counters& counters_;
     std::string repository_;

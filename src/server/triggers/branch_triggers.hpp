@@ -2,7 +2,7 @@
 
 #include "ciorch/server/settings.hpp"
 
-#include "../catalog.hpp"
+#include "../repository_store.hpp"
 
 namespace ciorch::server {
 
@@ -10,8 +10,8 @@ namespace ciorch::server {
 /// `workflow_run`. For one thread at a time. All of it throws Error.
 class BranchTriggers {
 public:
-    BranchTriggers(const Settings& settings, Catalog& catalog, store::RunStore& store)
-        : settings_(settings), catalog_(catalog), store_(store) {}
+    BranchTriggers(const Settings& settings, RepositoryStore& repos, store::RunStore& store)
+        : settings_(settings), repos_(repos), store_(store) {}
 
     /// Reads them again from the mirror.
     void refresh(const git::Repository& mirror);
@@ -26,7 +26,7 @@ private:
                      Timestamp now) const;
 
     const Settings& settings_;
-    Catalog& catalog_;
+    RepositoryStore& repos_;
     store::RunStore& store_;
     std::string default_branch_;
     std::string commit_;

@@ -42,7 +42,7 @@ Duration pause_after(int failures) {
 DeliveryProcessor::DeliveryProcessor(const TriggerServices& services, os::ThreadPool& pool, std::string repository)
     : services_(services),
       repository_(std::move(repository)),
-      triggers_(services.settings, services.catalog, services.store),
+      triggers_(services.settings, services.repos, services.store),
       unannounced_(services.store.runs_with(store::FollowUp::announcement, repository_)),
       task_(pool, [this] { return work(); }) {}
 
@@ -72,7 +72,7 @@ Duration DeliveryProcessor::work() {
     const std::scoped_lock lock(mutex_);
     if (has_new_settings_.exchange(false)) waiting_.clear();
     try {
-        const auto repository = services_.catalog.find_repository(repository_);
+        const auto repository = services_.repos.find_repository(repository_);
         return repository ? work_on(*repository) : 1h;
     } catch (const std::exception& error) {
         report(error.what());
@@ -81,7 +81,7 @@ Duration DeliveryProcessor::work() {
 }
 
 Duration DeliveryProcessor::work_on(const Repository& repository) {
-    const git::Repository mirror = services_.catalog.mirror_of(repository);
+    const git::Repository mirror = services_.repos.mirror_of(repository);
     if (!has_triggers_ && os::exists(mirror.objects())) {
         triggers_.refresh(mirror);
         has_triggers_ = true;
@@ -106,7 +106,7 @@ Duration DeliveryProcessor::work_on(const Repository& repository) {
 
 void DeliveryProcessor::fetch(const git::Repository& mirror, bool learn_default_branch) {
     mirror.fetch(learn_default_branch);
-    fetched_at_ = services_.catalog.clock.now();
+    fetched_at_ = services_.repos.clock.now();
 }
 
 void DeliveryProcessor::poll(const Repository& repository, const git::Repository& mirror) {
@@ -119,9 +119,9 @@ void DeliveryProcessor::poll(const Repository& repository, const git::Repository
         has_triggers_ = true;
         // A webhook that has come meanwhile says more.
         if (!take_deliveries(repository, mirror)) return;
-        if (polls) poll_refs(services_.catalog, repository, mirror);
+        if (polls) poll_refs(services_.repos, repository, mirror);
         if (now() < next_listing_.load()) return;
-        if (polls && repository.has_api()) poll_pull_requests(services_.catalog, repository);
+        if (polls && repository.has_api()) poll_pull_requests(services_.repos, repository);
         report({});
     } catch (const forge::RateLimited& limit) {
         report(limit.what());
@@ -133,7 +133,7 @@ void DeliveryProcessor::poll(const Repository& repository, const git::Repository
 }
 
 bool DeliveryProcessor::take_deliveries(const Repository& repository, const git::Repository& mirror) {
-    store::Registry& registry = services_.catalog.registry;
+    store::Registry& registry = services_.repos.registry;
     std::set<std::string> held_refs;
     store::DeliveryId last = 0;
     while (auto delivery = registry.next_pending(repository_, last)) {
@@ -174,13 +174,13 @@ bool DeliveryProcessor::postpone(store::Delivery& delivery, const std::exception
                           dynamic_cast<const TemporaryError*>(&error) == nullptr;
     // The wall clock may have jumped either way since it came.
     const Duration uptime = now() - made_at_;
-    const Duration by_wall(services_.catalog.clock.now() - delivery.received_at);
+    const Duration by_wall(services_.repos.clock.now() - delivery.received_at);
     const Duration age = by_wall < Duration::zero() ? uptime : std::min(by_wall, uptime);
     // Whoever has dispatched it is waiting, and would not expect a run hours later.
     delivery.is_pending =
         !is_final && delivery.source != "dispatch" && age < (lacks_commit ? time_for_commit : time_for_outage);
     delivery.reason = error.what();
-    services_.catalog.registry.update_delivery(delivery);
+    services_.repos.registry.update_delivery(delivery);
     if (is_final) log::warning("{}: delivery {} starts nothing more: {}", repository_, delivery.id, delivery.reason);
     if (!is_final && !lacks_commit) report(delivery.reason);
     if (is_outage) ++failures_;
@@ -195,7 +195,7 @@ void DeliveryProcessor::fetch_for(const git::Repository& mirror, const store::De
     if (delivery.source == "poll" || (delivery.id <= fetched_through_ && !is_retry)) return;
     const std::string& named = payload["repository"]["default_branch"].string();
     const store::DeliveryId newest =
-        services_.catalog.registry.deliveries(repository_, std::numeric_limits<store::DeliveryId>::max(), 1).at(0).id;
+        services_.repos.registry.deliveries(repository_, std::numeric_limits<store::DeliveryId>::max(), 1).at(0).id;
     fetch(mirror, !named.empty() && os::exists(mirror.objects()) && named != mirror.default_branch());
     fetched_through_ = newest;
     report({});
@@ -203,13 +203,13 @@ void DeliveryProcessor::fetch_for(const git::Repository& mirror, const store::De
 
 void DeliveryProcessor::take(const Repository& repository, const git::Repository& mirror, store::Delivery& delivery,
                              const expr::Value& payload) {
-    store::Registry& registry = services_.catalog.registry;
+    store::Registry& registry = services_.repos.registry;
     delivery.is_pending = false;
     delivery.reason.clear();
     delivery.outcomes.clear();
     delivery.subject = subject_of(payload);
     Reconciliation known;
-    if (delivery.source == "webhook") known = reconcile(services_.catalog, repository, mirror, delivery.event, payload);
+    if (delivery.source == "webhook") known = reconcile(services_.repos, repository, mirror, delivery.event, payload);
     if (known.missed) take(repository, mirror, *known.missed, registry.payload_of(known.missed->id));
     delivery.reason = known.reason_to_skip;
     if (delivery.reason.empty()) start_runs(services_, repository, mirror, delivery, payload);

@@ -38,7 +38,7 @@ private:
         Duration not_before{};
     };
 
-    Duration now() const { return services_.catalog.clock.monotonic(); }
+    Duration now() const { return services_.repos.clock.monotonic(); }
     Duration work();
     Duration work_on(const Repository& repository);
     void fetch(const git::Repository& mirror, bool learn_default_branch);

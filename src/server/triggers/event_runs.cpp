@@ -158,7 +158,7 @@ private:
         coordinator::RunRequest& request = launch.request;
         coordinator::set_event(
             request, path,
-            plan::event_contexts(trigger_event, workflow, path, inputs, services_.catalog.variables(repository_.name)),
+            plan::event_contexts(trigger_event, workflow, path, inputs, services_.repos.variables(repository_.name)),
             mirror_.default_branch());
         request.provenance.actor = request.contexts["github"]["actor"].string();
         if (target_.ref.empty()) request.grant.cache_scopes.front() = "refs/commits/" + target_.commit;

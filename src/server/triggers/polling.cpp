@@ -54,17 +54,17 @@ std::string baseline_key(const std::string& repository, const std::string& event
     return key_in(repository, {"baseline", event});
 }
 
-store::Delivery add_found(Catalog& catalog, const std::string& repository, const std::string& event,
+store::Delivery add_found(RepositoryStore& repos, const std::string& repository, const std::string& event,
                           const Value& payload, SeenRef seen, const std::string& commit) {
     constexpr std::size_t most_polled = 10;
     seen.commit = commit;
     seen.polled.insert(seen.polled.begin(), commit);
     seen.polled.resize(std::min(seen.polled.size(), most_polled));
     store::Delivery delivery{
-        .repository = repository, .source = "poll", .event = event, .received_at = catalog.clock.now()};
-    catalog.registry.transaction([&] {
-        catalog.registry.add_delivery(delivery, {}, payload);
-        catalog.registry.put(key_in(repository, {seen.name}), seen);
+        .repository = repository, .source = "poll", .event = event, .received_at = repos.clock.now()};
+    repos.registry.transaction([&] {
+        repos.registry.add_delivery(delivery, {}, payload);
+        repos.registry.put(key_in(repository, {seen.name}), seen);
     });
     return delivery;
 }
@@ -77,7 +77,8 @@ struct PushLimit {
 };
 
 /// Takes them out of `changed`, and only notes their commits. A webhook that names one of them still starts its runs.
-void pass_over_bulk_push(Catalog& catalog, const std::string& repository, const PushLimit& limit, StringMap& changed) {
+void pass_over_bulk_push(RepositoryStore& repos, const std::string& repository, const PushLimit& limit,
+                         StringMap& changed) {
     Strings names;
     for (const auto& [name, commit] : changed) {
         if (name.starts_with(limit.prefix)) names.push_back(name);
@@ -87,11 +88,11 @@ void pass_over_bulk_push(Catalog& catalog, const std::string& repository, const 
                              .source = "poll",
                              .event = "push",
                              .subject = abbreviate(list_choices(names), 300),
-                             .received_at = catalog.clock.now(),
+                             .received_at = repos.clock.now(),
                              .is_pending = false,
                              .reason = fmt::format("{} {} came at once, and more than {} start nothing", names.size(),
                                                    limit.noun, limit.most)};
-    store::Registry& registry = catalog.registry;
+    store::Registry& registry = repos.registry;
     registry.transaction([&] {
         registry.add_delivery(delivery, {}, Object());
         for (const auto& name : names)
@@ -101,17 +102,17 @@ void pass_over_bulk_push(Catalog& catalog, const std::string& repository, const 
 }
 
 /// `current` is from the names that start with `prefix` to their commits.
-void compare(Catalog& catalog, const std::string& repository, std::string_view prefix, const StringMap& current,
+void compare(RepositoryStore& repos, const std::string& repository, std::string_view prefix, const StringMap& current,
              const std::string& event,
              const std::function<Value(const SeenRef& seen, const std::string& commit)>& describe) {
-    store::Registry& registry = catalog.registry;
+    store::Registry& registry = repos.registry;
     std::map<std::string, SeenRef> known;
     for (SeenRef& seen : registry.list<SeenRef>(key_in(repository, {std::string(prefix)})))
         known.emplace(std::string(seen.name), std::move(seen));
     if (const std::string baseline = baseline_key(repository, event); !registry.find<Checkpoint>(baseline)) {
         registry.transaction([&] {
             for (const auto& [name, commit] : current) registry.put(key_in(repository, {name}), SeenRef{name, commit});
-            registry.put(baseline, Checkpoint{catalog.clock.now()});
+            registry.put(baseline, Checkpoint{repos.clock.now()});
         });
         return;
     }
@@ -130,9 +131,9 @@ void compare(Catalog& catalog, const std::string& repository, std::string_view p
         if (known.try_emplace(name, SeenRef{name}).first->second.commit != commit) changed[name] = commit;
     }
     for (const PushLimit& limit : {PushLimit{"refs/tags/", "tags", 3}, PushLimit{"refs/heads/", "branches", 5000}})
-        pass_over_bulk_push(catalog, repository, limit, changed);
+        pass_over_bulk_push(repos, repository, limit, changed);
     for (const auto& [name, commit] : changed)
-        add_found(catalog, repository, event, describe(known.at(name), commit), known.at(name), commit);
+        add_found(repos, repository, event, describe(known.at(name), commit), known.at(name), commit);
 }
 
 /// Empty when there is none.
@@ -164,23 +165,23 @@ bool is_overtaken(const git::Repository& mirror, const SeenRef& told, const Seen
 
 }  // namespace
 
-void poll_refs(Catalog& catalog, const Repository& repository, const git::Repository& mirror) {
+void poll_refs(RepositoryStore& repos, const Repository& repository, const git::Repository& mirror) {
     // As the registry would give them back, when a name is not UTF-8.
     const auto refs = json::read<StringMap>(json::write(mirror.refs()));
-    compare(catalog, repository.name, "refs/", refs, "push", [&](const SeenRef& seen, const std::string& commit) {
+    compare(repos, repository.name, "refs/", refs, "push", [&](const SeenRef& seen, const std::string& commit) {
         return describe_push(repository, mirror, seen, commit);
     });
 }
 
-void poll_pull_requests(Catalog& catalog, const Repository& repository) {
+void poll_pull_requests(RepositoryStore& repos, const Repository& repository) {
     StringMap heads;
     std::map<std::string, Value> payloads;
-    for (const Value& payload : catalog.api_of(repository)->open_pull_requests()) {
+    for (const Value& payload : repos.api_of(repository)->open_pull_requests()) {
         const std::string name = std::string(pull_prefix) + payload["number"].to_string();
         heads[name] = payload["pull_request"]["head"]["sha"].string();
         payloads[name] = payload;
     }
-    compare(catalog, repository.name, pull_prefix, heads, "pull_request",
+    compare(repos, repository.name, pull_prefix, heads, "pull_request",
             [&](const SeenRef& seen, const std::string& /*commit*/) {
                 Object payload = payloads[seen.name].members();
                 payload.set("action", seen.commit.empty() ? "opened" : "synchronize");
@@ -188,11 +189,11 @@ void poll_pull_requests(Catalog& catalog, const Repository& repository) {
             });
 }
 
-Reconciliation reconcile(Catalog& catalog, const Repository& repository, const git::Repository& mirror,
+Reconciliation reconcile(RepositoryStore& repos, const Repository& repository, const git::Repository& mirror,
                          const std::string& event, const Value& payload) {
     const auto told = ref_told_by(mirror, event, payload);
     if (!told) return {};
-    store::Registry& registry = catalog.registry;
+    store::Registry& registry = repos.registry;
     SeenRef seen = registry.find<SeenRef>(key_in(repository.name, {told->name})).value_or(SeenRef{told->name});
     const std::string before = told->name.starts_with("refs/heads/") ? payload["before"].string() : "";
     if (!before.empty() && before == seen.commit) return {told};
@@ -207,7 +208,7 @@ Reconciliation reconcile(Catalog& catalog, const Repository& repository, const g
     if (!has_gap) return {told};
     return {told,
             {},
-            add_found(catalog, repository.name, event, describe_push(repository, mirror, seen, before), seen, before)};
+            add_found(repos, repository.name, event, describe_push(repository, mirror, seen, before), seen, before)};
 }
 
 }  // namespace ciorch::server

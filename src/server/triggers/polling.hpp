@@ -2,14 +2,14 @@
 
 // Finds the events that no webhook has brought, and keeps the two from both starting a run. All of it throws Error.
 
-#include "../catalog.hpp"
+#include "../repository_store.hpp"
 
 namespace ciorch::server {
 
 /// Adds a delivery for each branch and tag of the mirror that has changed. The first time, it only takes note of them.
-void poll_refs(Catalog& catalog, const Repository& repository, const git::Repository& mirror);
+void poll_refs(RepositoryStore& repos, const Repository& repository, const git::Repository& mirror);
 /// The same for the open pull requests, for a repository with an API.
-void poll_pull_requests(Catalog& catalog, const Repository& repository);
+void poll_pull_requests(RepositoryStore& repos, const Repository& repository);
 
 /// How a webhook squares with what polling has found.
 struct Reconciliation {
@@ -22,7 +22,7 @@ struct Reconciliation {
 };
 
 /// The mirror must be up to date.
-Reconciliation reconcile(Catalog& catalog, const Repository& repository, const git::Repository& mirror,
+Reconciliation reconcile(RepositoryStore& repos, const Repository& repository, const git::Repository& mirror,
                          const std::string& event, const expr::Value& payload);
 
 }  // namespace ciorch::server

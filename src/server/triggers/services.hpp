@@ -7,7 +7,7 @@ namespace ciorch::server {
 /// What deliveries are turned into runs with.
 struct TriggerServices {
     const Settings& settings;
-    Catalog& catalog;
+    RepositoryStore& repos;
     store::RunStore& store;
     RunStarter& starter;
 };

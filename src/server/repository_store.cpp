@@ -1,4 +1,4 @@
-#include "catalog.hpp"
+#include "repository_store.hpp"
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/net/http.hpp"
@@ -79,27 +79,27 @@ Path mirror_folder(const store::Home& home, std::string_view repository) {
     return home.mirrors() / sha256_hex(fold_case(repository)).substr(0, 24);
 }
 
-Catalog::Catalog(const store::Home& home, const std::optional<Path>& key_file, const Clock& its_clock)
+RepositoryStore::RepositoryStore(const store::Home& home, const std::optional<Path>& key_file, const Clock& its_clock)
     : registry(home, daemon_busy_time), clock(its_clock), home_(home), cipher_(load_key(home, registry, key_file)) {}
 
-std::string Catalog::seal(std::string_view text, std::string_view repository, std::string_view what) const {
+std::string RepositoryStore::seal(std::string_view text, std::string_view repository, std::string_view what) const {
     return text.empty() ? "" : cipher_.seal(text, purpose_of(repository, what));
 }
 
-std::string Catalog::open(std::string_view sealed, std::string_view repository, std::string_view what) const {
+std::string RepositoryStore::open(std::string_view sealed, std::string_view repository, std::string_view what) const {
     return sealed.empty() ? "" : cipher_.open(sealed, purpose_of(repository, what));
 }
 
-std::string Catalog::describe(const NamedValue& secret) {
+std::string RepositoryStore::describe(const NamedValue& secret) {
     if (secret.is_for_dependabot) return "Dependabot's secret " + secret.name;
     return fmt::format("the secret {}{}", secret.name, secret.environment.empty() ? "" : " in " + secret.environment);
 }
 
-std::optional<Repository> Catalog::find_repository(std::string_view name) {
+std::optional<Repository> RepositoryStore::find_repository(std::string_view name) {
     return registry.find<Repository>(key_in(name));
 }
 
-Repository Catalog::repository(std::string_view name) {
+Repository RepositoryStore::repository(std::string_view name) {
     if (auto found = find_repository(name)) return std::move(*found);
     Strings names;
     for (const Repository& each : registry.list<Repository>()) names.push_back(each.name);
@@ -107,7 +107,7 @@ Repository Catalog::repository(std::string_view name) {
                        names.empty() ? "; add it with 'ciorch repo add'" : suggest(name, names));
 }
 
-git::Repository Catalog::mirror_of(const Repository& repository) const {
+git::Repository RepositoryStore::mirror_of(const Repository& repository) const {
     return {mirror_folder(home_, repository.name),
             {.url = repository.url,
              .token = open(repository.token, repository.name, "token"),
@@ -116,19 +116,19 @@ git::Repository Catalog::mirror_of(const Repository& repository) const {
              .known_hosts = repository.known_hosts}};
 }
 
-std::unique_ptr<forge::Api> Catalog::api_of(const Repository& repository) const {
+std::unique_ptr<forge::Api> RepositoryStore::api_of(const Repository& repository) const {
     return std::make_unique<forge::Api>(repository.forge, repository.address(),
                                         open(repository.token, repository.name, "token"), repository.ca_file);
 }
 
-expr::Object Catalog::variables(std::string_view repository) {
+expr::Object RepositoryStore::variables(std::string_view repository) {
     expr::Object variables;
     for (const NamedValue& each : registry.list<NamedValue>(key_in(repository, {"variable", "", ""})))
         variables.set(each.name, each.value);
     return variables;
 }
 
-void Catalog::provide_values(coordinator::Launch& launch) {
+void RepositoryStore::provide_values(coordinator::Launch& launch) {
     const std::string& repository = launch.request.provenance.repository;
     {
         const std::scoped_lock reading(reading_mutex_);
@@ -148,7 +148,7 @@ void Catalog::provide_values(coordinator::Launch& launch) {
     launch.refresh_values(launch);
 }
 
-void Catalog::note_changed_values(const std::string& repository) {
+void RepositoryStore::note_changed_values(const std::string& repository) {
     const std::scoped_lock reading(reading_mutex_);
     if (!values_of(repository)) return;
     Values values;
@@ -161,20 +161,20 @@ void Catalog::note_changed_values(const std::string& repository) {
     values_[fold_case(repository)] = std::make_shared<const Values>(std::move(values));
 }
 
-std::shared_ptr<const Catalog::Values> Catalog::values_of(const std::string& repository) {
+std::shared_ptr<const RepositoryStore::Values> RepositoryStore::values_of(const std::string& repository) {
     const std::scoped_lock lock(values_mutex_);
     const auto found = values_.find(fold_case(repository));
     return found == values_.end() ? nullptr : found->second;
 }
 
-Catalog::Values Catalog::read_values(const std::string& repository) {
+RepositoryStore::Values RepositoryStore::read_values(const std::string& repository) {
     const auto found = find_repository(repository);
     if (!found) throw Error("the repository {} was removed", repository);
     // The rules are read last, so a secret that was read has rules that are no older than itself.
     return {*found, registry.list<NamedValue>(key_in(repository)), registry.list<Environment>(key_in(repository))};
 }
 
-void Catalog::give_values(const Values& values, coordinator::Launch& launch, const StringMap& given) const {
+void RepositoryStore::give_values(const Values& values, coordinator::Launch& launch, const StringMap& given) const {
     if (!values.problem.empty()) throw Error("{}", values.problem);
     StringMap secrets = given;
     decltype(launch.deployments) deployments;
@@ -194,7 +194,7 @@ void Catalog::give_values(const Values& values, coordinator::Launch& launch, con
     launch.secrets = std::move(secrets);
 }
 
-Strings Catalog::withheld_secrets(const coordinator::Launch& launch) {
+Strings RepositoryStore::withheld_secrets(const coordinator::Launch& launch) {
     Strings names;
     for (const NamedValue& each :
          registry.list<NamedValue>(key_in(launch.request.provenance.repository, {"secret", "", ""}))) {

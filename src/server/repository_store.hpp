@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <mutex>
 
 #include "ciorch/base/cipher.hpp"
@@ -15,11 +14,13 @@ namespace ciorch::server {
 /// How long a write of the daemon waits for another process that holds a database.
 constexpr Duration daemon_busy_time = std::chrono::seconds(5);
 
-/// The registry, with the key to its secrets. For any thread. All of it throws Error.
-class Catalog {
+/// The repositories in the registry, with their credentials, secrets and variables, and the key that seals those. For
+/// any thread. All of it throws Error.
+class RepositoryStore {
 public:
     /// Makes the key the first time. With `key_file` unset, it is where the last daemon had it.
-    Catalog(const store::Home& home, const std::optional<Path>& key_file, const Clock& its_clock = system_clock());
+    RepositoryStore(const store::Home& home, const std::optional<Path>& key_file,
+                    const Clock& its_clock = system_clock());
 
     store::Registry registry;
     const Clock& clock;
@@ -38,7 +39,7 @@ public:
     /// Those of the whole repository.
     expr::Object variables(std::string_view repository);
     /// Gives a launch the secrets and environments that its provenance allows, below the secrets that it has, and a
-    /// function that brings them up to date from memory. The launch must not outlive the catalog.
+    /// function that brings them up to date from memory. The launch must not outlive this.
     void provide_values(coordinator::Launch& launch);
     /// Call it once a secret, an environment or who may have them has changed in the registry.
     void note_changed_values(const std::string& repository);
