@@ -93,7 +93,7 @@ struct Daemon::Parts {
     Counters counters;
     RunFeed feed;
     // These five refer to each other, and none uses another before open().
-    RepositoryWorkers workers{{settings, repos, *store, starter}, counters, executors};
+    RepositoryWorkers workers{{settings, repos, *store, starter, counters, executors}};
     RunEventBroadcaster broadcaster{counters, workers, feed};
     std::unique_ptr<coordinator::Coordinator> coordinator =
         coordinator::make_coordinator({*store, loop, executors.store, broadcaster, settings.wait_limits});

@@ -10,9 +10,7 @@ void RepositoryWorkers::refresh(const std::string& repository) {
     const std::scoped_lock lock(mutex_);
     if (!is_wanted) ended = workers_.extract(repository);
     if (!is_wanted || workers_.contains(repository)) return;
-    workers_.emplace(repository, new RepositoryWorker{{services_.settings, services_.repos, services_.store, counters_,
-                                                       executors_.forge, repository},
-                                                      {services_, executors_.deliveries, repository}});
+    workers_.emplace(repository, new RepositoryWorker{{services_, repository}, {services_, repository}});
 }
 
 void RepositoryWorkers::clear() {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "executors.hpp"
 #include "statuses/status_reporter.hpp"
 #include "triggers/delivery_processor.hpp"
 
@@ -15,8 +14,7 @@ struct RepositoryWorker {
 /// A worker for each repository. Only note_run() is for the loop's thread too.
 class RepositoryWorkers {
 public:
-    RepositoryWorkers(TriggerServices services, Counters& counters, Executors& executors)
-        : services_(services), counters_(counters), executors_(executors) {}
+    explicit RepositoryWorkers(WorkerServices services) : services_(services) {}
 
     /// Starts or ends that of the repository, as the registry says. It waits for the work of one that ends.
     void refresh(const std::string& repository);
@@ -28,9 +26,7 @@ public:
     void note_run(const store::RunRecord& run, bool has_new_status);
 
 private:
-    TriggerServices services_;
-    Counters& counters_;
-    Executors& executors_;
+    WorkerServices services_;
     std::mutex refresh_mutex_;
     mutable std::mutex mutex_;
     std::map<std::string, std::shared_ptr<RepositoryWorker>> workers_;

@@ -17,17 +17,15 @@ public:
         runs_.insert(run);
     }
 
-    /// Oldest first, until `handle` returns false or throws, which leaves that run in the queue.
-    void process(const std::function<bool(store::RunId)>& handle) {
+    /// Oldest first, until `handle` throws, which leaves that run in the queue.
+    void process(const std::function<void(store::RunId)>& handle) {
         while (const auto run = take()) {
             try {
-                if (handle(*run)) continue;
+                handle(*run);
             } catch (...) {
                 add(*run);
                 throw;
             }
-            add(*run);
-            return;
         }
     }
 

@@ -9,15 +9,14 @@
 namespace ciorch::server {
 
 struct PoolAgentListener::Parts {
-    Parts(Settings given, store::RunStore& store, os::EventLoop& its_loop, coordinator::Coordinator& coordinator)
+    Parts(Settings given, const std::string& host, const Path& scratch, store::RunStore& store, os::EventLoop& its_loop,
+          coordinator::Coordinator& coordinator)
         : settings(std::move(given)),
           loop(its_loop),
           client(loop, coordinator),
           pools(loop, coordinator),
           fleet(loop, store.clock(), coordinator, counters, settings.agent_timeout),
-          jobs{settings, store, client, nullptr, threads, threads} {}
-
-    void open(const std::string& host, const Path& scratch) {
+          jobs{settings, store, client, nullptr, threads, threads} {
         const net::Certificate made = net::make_certificate(host);
         settings.http.certificate = scratch / "certificate.pem";
         settings.http.key = scratch / "key.pem";
@@ -56,9 +55,7 @@ struct PoolAgentListener::Parts {
 
 PoolAgentListener::PoolAgentListener(Settings settings, const std::string& host, const Path& scratch,
                                      store::RunStore& store, os::EventLoop& loop, coordinator::Coordinator& coordinator)
-    : parts_(std::make_unique<Parts>(std::move(settings), store, loop, coordinator)) {
-    parts_->open(host, scratch);
-}
+    : parts_(std::make_unique<Parts>(std::move(settings), host, scratch, store, loop, coordinator)) {}
 
 PoolAgentListener::~PoolAgentListener() {
     try {

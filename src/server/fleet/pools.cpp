@@ -1,7 +1,5 @@
 #include "pools.hpp"
 
-#include <algorithm>
-
 #include "ciorch/base/log.hpp"
 #include "ciorch/net/address.hpp"
 #include "ciorch/os/platform.hpp"

@@ -22,10 +22,10 @@ public:
         const auto cells = [this]() -> const auto& {
             return cells_ ? *cells_ : cells_.emplace(store_.cells(record.id));
         };
-        forge::CommitStatus status = status_of(record, job, cells);
+        forge::CommitStatus status{.commit = record.provenance.status_commit, .link = settings_.page_of_run(record.id)};
+        std::tie(status.state, status.description) = status_of(record, job, cells);
         if (status.state == forge::State::success)
             status.description += describe_missing_rows(store_, record, job, cells());
-        status.link = settings_.page_of_run(record.id);
         return status;
     }
 

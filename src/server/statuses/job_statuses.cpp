@@ -89,51 +89,45 @@ Tally tally_of(const store::RunRecord& run, const store::JobOutline& job, const 
 
 }  // namespace
 
-forge::CommitStatus status_of(const store::RunRecord& run, const store::JobOutline& job,
-                              const std::function<const std::vector<store::CellRecord>&()>& cells) {
-    forge::CommitStatus status{run.provenance.status_commit};
-    const auto with = [&](forge::State state, std::string description) {
-        status.state = state;
-        status.description = std::move(description);
-        return status;
-    };
-    if (!job.conclusion && run.status == Status::completed) return with(forge::State::error, printable(run.reason));
+JobStatus status_of(const store::RunRecord& run, const store::JobOutline& job,
+                    const std::function<const std::vector<store::CellRecord>&()>& cells) {
+    if (!job.conclusion && run.status == Status::completed) return {forge::State::error, printable(run.reason)};
     if (!job.conclusion) {
         const bool is_held = !run.provenance.approval.empty() && run.approved_by.empty();
-        return with(forge::State::pending, is_held ? "Waiting for approval" : "In progress");
+        return {forge::State::pending, is_held ? "Waiting for approval" : "In progress"};
     }
     if (job.conclusion != Conclusion::skipped) {
         const Tally tally = tally_of(run, job, cells());
         // `continue-on-error` keeps a run going, and does not make a pass of a job of which nothing has passed.
         if (job.conclusion == Conclusion::success && !tally.has_only_failures)
-            return with(forge::State::success, tally.text);
+            return {forge::State::success, tally.text};
         const bool has_failed = job.conclusion == Conclusion::success || job.conclusion == Conclusion::failure;
-        return with(has_failed ? forge::State::failure : forge::State::error, tally.text);
+        return {has_failed ? forge::State::failure : forge::State::error, tally.text};
     }
 
     // A forge takes a skipped job as passed, which is right only when its own condition skipped it.
     std::set<std::string> seen;
     if (const store::JobOutline* obstacle = find_obstacle(run, job, seen)) {
         // With `match`, a job may end before those that it needs, and only a part of it may be skipped.
-        if (!obstacle->conclusion && run.status != Status::completed) return with(forge::State::pending, "In progress");
+        if (!obstacle->conclusion && run.status != Status::completed) return {forge::State::pending, "In progress"};
         const Tally tally = tally_of(run, job, cells());
-        return with(forge::State::error,
-                    fmt::format("{}, since {} did not succeed",
-                                tally.is_empty ? "Skipped" : tally.text + " and the rest skipped", obstacle->id));
+        return {forge::State::error,
+                fmt::format("{}, since {} did not succeed",
+                            tally.is_empty ? "Skipped" : tally.text + " and the rest skipped", obstacle->id)};
     }
     if (std::ranges::count(run.cancellations, "", &store::Cancellation::prefix) > 0)
-        return with(forge::State::error, "Skipped in a cancelled run");
-    if (run.left_out == 0) return with(forge::State::success, "Skipped");
-    if (run.is_all_left_out()) return with(forge::State::error, "Nothing has run: all was left out by skip-platforms");
+        return {forge::State::error, "Skipped in a cancelled run"};
+    if (run.left_out == 0) return {forge::State::success, "Skipped"};
+    if (run.is_all_left_out()) return {forge::State::error, "Nothing has run: all was left out by skip-platforms"};
     const auto has_run = [](const store::JobOutline& each) {
         return each.conclusion.value_or(Conclusion::skipped) != Conclusion::skipped;
     };
     if (run.status != Status::completed && std::ranges::none_of(run.jobs, has_run))
-        return with(forge::State::pending, "In progress");
+        return {forge::State::pending, "In progress"};
     const std::size_t left_out = tally_of(run, job, cells()).left_out;
-    return with(
+    return {
         forge::State::success,
-        left_out == 0 ? "Skipped" : fmt::format("Not run: {} left out by skip-platforms", count_of(left_out, "cell")));
+        left_out == 0 ? "Skipped" : fmt::format("Not run: {} left out by skip-platforms", count_of(left_out, "cell"))};
 }
 
 std::string describe_missing_rows(store::RunStore& store, const store::RunRecord& run, const store::JobOutline& job,

@@ -20,16 +20,11 @@ Duration backoff_after(int failures) {
 
 }  // namespace
 
-StatusReporter::StatusReporter(const Settings& settings, RepositoryStore& repos, store::RunStore& store,
-                               Counters& counters, os::ThreadPool& pool, std::string repository)
-    : settings_(settings),
-      repos_(repos),
-      store_(store),
-      counters_(counters),
+StatusReporter::StatusReporter(const WorkerServices& services, std::string repository)
+    : services_(services),
       repository_(std::move(repository)),
-      unreported_(store.runs_with(store::FollowUp::statuses, repository_)),
-      deliveries_(repos.registry, repository_),
-      task_(pool, [this] { return work(); }) {}
+      unreported_(services.store.runs_with(store::FollowUp::statuses, repository_)),
+      task_(services.executors.forge, [this] { return work(); }) {}
 
 void StatusReporter::note_run(store::RunId run) {
     unreported_.add(run);
@@ -42,40 +37,33 @@ void StatusReporter::retry() {
     task_.wake();
 }
 
-void StatusReporter::note_problem(const std::string& problem) {
-    if (!problem_.set(problem)) return;
-    problem.empty() ? log::info("{}: commit statuses work again", repository_)
-                    : log::warning("{}: commit statuses wait: {}", repository_, problem);
-}
-
 Duration StatusReporter::work() {
     try {
         if (has_new_settings_.exchange(false)) {
             api_.reset();
             failed_at_ = Duration::min();
         }
-        const auto repository = repos_.find_repository(repository_);
+        const auto repository = services_.repos.find_repository(repository_);
         if (!repository || !repository->has_api()) return std::chrono::hours(1);
-        if (!api_) api_ = repos_.api_of(*repository);
+        if (!api_) api_ = services_.repos.api_of(*repository);
         for (queue_changed_commits(); !queue_.empty(); queue_changed_commits()) {
             const Duration due = std::max(not_before_.load(), failed_at_ + backoff_after(queue_.begin()->first));
-            if (const Duration now = repos_.clock.monotonic(); now < due) return due - now;
+            if (const Duration time = now(); time < due) return due - time;
             report_first(repository->forge);
         }
         return std::chrono::hours(1);
     } catch (const std::exception& error) {
-        failed_at_ = repos_.clock.monotonic();
-        note_problem(error.what());
+        failed_at_ = now();
+        problem_.set(error.what());
         return std::chrono::seconds(2);
     }
 }
 
 void StatusReporter::queue_changed_commits() {
     unreported_.process([&](store::RunId id) {
-        const auto run = store_.find_run(id);
+        const auto run = services_.store.find_run(id);
         if (run && commits_.insert(run->provenance.status_commit).second)
             queue_.emplace(0, run->provenance.status_commit);
-        return true;
     });
 }
 
@@ -92,8 +80,8 @@ void StatusReporter::report_first(forge::Kind forge) {
 bool StatusReporter::report(forge::Kind forge, const std::string& commit) {
     // In this order, since a delivery is pending until its runs are stored.
     const bool expects_more = deliveries_.may_start_runs_of(commit);
-    const std::vector<store::RunRecord> all = store_.runs_of_commit(repository_, commit);
-    const std::vector<store::RunId> unreported = store_.runs_with(store::FollowUp::statuses, repository_);
+    const std::vector<store::RunRecord> all = services_.store.runs_of_commit(repository_, commit);
+    const std::vector<store::RunId> unreported = services_.store.runs_with(store::FollowUp::statuses, repository_);
     std::vector<store::RunRecord> runs;
     std::ranges::copy_if(all, std::back_inserter(runs),
                          [&](const store::RunRecord& run) { return std::ranges::binary_search(unreported, run.id); });
@@ -101,11 +89,11 @@ bool StatusReporter::report(forge::Kind forge, const std::string& commit) {
     // Without a status that the forge refuses, the successes alone would make the commit green. Its runs keep the
     // follow-up then, so that it holds back those of later runs too.
     bool has_unposted_failure = false;
-    for (const DueStatus& due : due_statuses(store_, settings_, forge, runs, all)) {
+    for (const DueStatus& due : due_statuses(services_.store, services_.settings, forge, runs, all)) {
         const bool is_success = due.status.state == forge::State::success;
         if (is_success && has_unposted_failure) break;
         if (is_success && expects_more) {
-            failed_at_ = repos_.clock.monotonic();
+            failed_at_ = now();
             return false;
         }
         const Outcome outcome = post(due.status);
@@ -115,32 +103,32 @@ bool StatusReporter::report(forge::Kind forge, const std::string& commit) {
             continue;
         }
         for (const auto& [run, job] : due.jobs) {
-            StringMap posted = store_.follow_up_state(run, store::FollowUp::statuses);
+            StringMap posted = services_.store.follow_up_state(run, store::FollowUp::statuses);
             posted[job] = due.posted_state();
-            store_.save_follow_up_state(run, store::FollowUp::statuses, posted);
+            services_.store.save_follow_up_state(run, store::FollowUp::statuses, posted);
         }
     }
     for (const store::RunRecord& run : runs) {
         if (run.status == Status::completed && !has_unposted_failure)
-            store_.end_follow_up(run.id, store::FollowUp::statuses);
+            services_.store.end_follow_up(run.id, store::FollowUp::statuses);
     }
     return true;
 }
 
 Outcome StatusReporter::post(const forge::CommitStatus& status) {
-    if (repos_.clock.monotonic() < not_before_.load()) return Outcome::try_later;
+    if (now() < not_before_.load()) return Outcome::try_later;
     const forge::Posted posted = api_->post(status);
     const bool waits = posted.outcome == Outcome::try_later;
-    counters_.add(
+    services_.counters.add(
         "statuses_total",
         {{"repository", repository_},
          {"result", std::array{"posted", "postponed", "refused"}.at(static_cast<std::size_t>(posted.outcome))}});
     if (posted.outcome == Outcome::refused)
         log::warning("{}: the status '{}' of {} is refused: {}", repository_, status.name, status.commit,
                      posted.message);
-    not_before_ = repos_.clock.monotonic() + posted.pause;
-    failed_at_ = waits ? repos_.clock.monotonic() : Duration::min();
-    note_problem(waits ? posted.message : "");
+    not_before_ = now() + posted.pause;
+    failed_at_ = waits ? now() : Duration::min();
+    problem_.set(waits ? posted.message : "");
     return posted.outcome;
 }
 

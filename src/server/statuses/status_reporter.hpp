@@ -2,13 +2,9 @@
 
 #include <map>
 
-#include "ciorch/os/thread_pool.hpp"
-#include "ciorch/server/settings.hpp"
-
-#include "../counters.hpp"
 #include "../last_problem.hpp"
-#include "../repository_store.hpp"
 #include "../run_queue.hpp"
+#include "../worker_services.hpp"
 #include "pending_deliveries.hpp"
 
 namespace ciorch::server {
@@ -17,8 +13,7 @@ namespace ciorch::server {
 /// keeps the follow-up, with what has been posted for it, until all is posted of its end.
 class StatusReporter {
 public:
-    StatusReporter(const Settings& settings, RepositoryStore& repos, store::RunStore& store, Counters& counters,
-                   os::ThreadPool& pool, std::string repository);
+    StatusReporter(const WorkerServices& services, std::string repository);
 
     /// These are for any thread.
     void note_run(store::RunId run);
@@ -26,27 +21,24 @@ public:
     std::string problem() const { return problem_.text(); }
 
 private:
+    Duration now() const { return services_.repos.clock.monotonic(); }
     Duration work();
     void queue_changed_commits();
     void report_first(forge::Kind forge);
     /// For all runs of the commit that have the follow-up. Gives false when the rest has to wait.
     bool report(forge::Kind forge, const std::string& commit);
     forge::Posted::Outcome post(const forge::CommitStatus& status);
-    void note_problem(const std::string& problem);
 
-    const Settings& settings_;
-    RepositoryStore& repos_;
-    store::RunStore& store_;
-    Counters& counters_;
+    const WorkerServices& services_;
     std::string repository_;
     RunQueue unreported_;
-    PendingDeliveries deliveries_;
+    PendingDeliveries deliveries_{services_.repos.registry, repository_};
     /// Those of the runs that have changed.
     std::set<std::string> commits_;
     /// Those commits, by how often each has failed. The forge may turn one down for good, as on a branch that GitLab
     /// protects from the token, and that must hold up no other.
     std::multimap<int, std::string> queue_;
-    LastProblem problem_;
+    LastProblem problem_{repository_ + ": commit statuses wait: ", repository_ + ": commit statuses work again"};
     /// The end of the pause that the forge has asked for.
     std::atomic<Duration> not_before_ = Duration::zero();
     /// The least value while the last try has not failed.

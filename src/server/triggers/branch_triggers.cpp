@@ -83,7 +83,7 @@ void BranchTriggers::refresh(const git::Repository& mirror) {
         const workflow::Trigger* trigger = workflow->trigger("schedule");
         if (trigger == nullptr) continue;
         for (const workflow::Schedule& schedule : trigger->schedules) {
-            const auto due = workflow::next_due(schedule, repos_.clock.now());
+            const auto due = workflow::next_due(schedule, services_.repos.clock.now());
             if (due) schedules_.emplace_back(path, schedule);
             if (!due) log::warning("the schedule '{}' of {} is left out: {}", schedule.cron, path, due.error());
         }
@@ -91,7 +91,7 @@ void BranchTriggers::refresh(const git::Repository& mirror) {
 }
 
 Duration BranchTriggers::fire_schedules(const Repository& repository) {
-    const Timestamp now = repos_.clock.now();
+    const Timestamp now = services_.repos.clock.now();
     // The pause is not measured by the system's clock, which may be set meanwhile.
     Duration pause = schedules_.empty() ? Duration(std::chrono::hours(1)) : std::chrono::minutes(1);
     for (const auto& [path, schedule] : schedules_) {
@@ -106,7 +106,7 @@ Duration BranchTriggers::fire_schedules(const Repository& repository) {
 void BranchTriggers::fire_if_due(const Repository& repository, const std::string& path,
                                  const workflow::Schedule& schedule, Timestamp now) const {
     constexpr std::size_t most_remembered = 100;
-    store::Registry& registry = repos_.registry;
+    store::Registry& registry = services_.repos.registry;
     const std::string key = key_in(repository.name, {"schedule", path, schedule.cron, schedule.timezone});
     const auto known = registry.find<ScheduleState>(key);
     const auto due = known ? last_due(schedule, known->time, now) : std::nullopt;
@@ -139,11 +139,11 @@ void BranchTriggers::announce(const Repository& repository, const store::RunReco
     if (run.attempt == 1) actions.emplace_back("requested");
     if (run.status != Status::queued) actions.emplace_back("in_progress");
     if (run.status == Status::completed) actions.emplace_back("completed");
-    const expr::Value github = coordinator::stored_request(store_, run.id).contexts["github"];
+    const expr::Value github = coordinator::stored_request(services_.store, run.id).contexts["github"];
     for (const auto& action : actions) {
         const expr::Value payload =
             expr::Object{{"action", action},
-                         {"workflow_run", describe_run(run, github, action, settings_.public_url)},
+                         {"workflow_run", describe_run(run, github, action, services_.settings.public_url)},
                          {"workflow", expr::Object{{"name", run.workflow}, {"path", run.path}}},
                          {"repository", describe_repository(repository, default_branch_)},
                          {"sender", expr::Object{{"login", run.provenance.actor}}}};
@@ -155,8 +155,8 @@ void BranchTriggers::announce(const Repository& repository, const store::RunReco
                                  .source = "run",
                                  .event = "workflow_run",
                                  .depth = run.provenance.depth + 1,
-                                 .received_at = repos_.clock.now()};
-        repos_.registry.add_delivery(delivery, {fmt::format("run {} {}", run.id, action)}, payload);
+                                 .received_at = services_.repos.clock.now()};
+        services_.repos.registry.add_delivery(delivery, {fmt::format("run {} {}", run.id, action)}, payload);
     }
 }
 

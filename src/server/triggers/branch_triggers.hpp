@@ -1,8 +1,6 @@
 #pragma once
 
-#include "ciorch/server/settings.hpp"
-
-#include "../repository_store.hpp"
+#include "../worker_services.hpp"
 
 namespace ciorch::server {
 
@@ -10,8 +8,7 @@ namespace ciorch::server {
 /// `workflow_run`. For one thread at a time. All of it throws Error.
 class BranchTriggers {
 public:
-    BranchTriggers(const Settings& settings, RepositoryStore& repos, store::RunStore& store)
-        : settings_(settings), repos_(repos), store_(store) {}
+    explicit BranchTriggers(const WorkerServices& services) : services_(services) {}
 
     /// Reads them again from the mirror.
     void refresh(const git::Repository& mirror);
@@ -25,9 +22,7 @@ private:
     void fire_if_due(const Repository& repository, const std::string& path, const workflow::Schedule& schedule,
                      Timestamp now) const;
 
-    const Settings& settings_;
-    RepositoryStore& repos_;
-    store::RunStore& store_;
+    const WorkerServices& services_;
     std::string default_branch_;
     std::string commit_;
     /// With their workflows' paths.

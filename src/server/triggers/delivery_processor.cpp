@@ -39,12 +39,11 @@ Duration pause_after(int failures) {
 
 }  // namespace
 
-DeliveryProcessor::DeliveryProcessor(const TriggerServices& services, os::ThreadPool& pool, std::string repository)
+DeliveryProcessor::DeliveryProcessor(const WorkerServices& services, std::string repository)
     : services_(services),
       repository_(std::move(repository)),
-      triggers_(services.settings, services.repos, services.store),
       unannounced_(services.store.runs_with(store::FollowUp::announcement, repository_)),
-      task_(pool, [this] { return work(); }) {}
+      task_(services.executors.deliveries, [this] { return work(); }) {}
 
 void DeliveryProcessor::retry() {
     next_listing_ = Duration();
@@ -63,11 +62,6 @@ void DeliveryProcessor::work_now() {
     wake();  // its task is to know how long to pause
 }
 
-void DeliveryProcessor::report(const std::string& problem) {
-    if (!problem_.set(problem)) return;
-    problem.empty() ? log::info("{}: it works again", repository_) : log::warning("{}: {}", repository_, problem);
-}
-
 Duration DeliveryProcessor::work() {
     const std::scoped_lock lock(mutex_);
     if (has_new_settings_.exchange(false)) waiting_.clear();
@@ -75,7 +69,7 @@ Duration DeliveryProcessor::work() {
         const auto repository = services_.repos.find_repository(repository_);
         return repository ? work_on(*repository) : 1h;
     } catch (const std::exception& error) {
-        report(error.what());
+        problem_.set(error.what());
         return pause_after(++failures_);
     }
 }
@@ -94,7 +88,6 @@ Duration DeliveryProcessor::work_on(const Repository& repository) {
         const auto run = services_.store.find_run(id);
         if (run) triggers_.announce(repository, *run);
         if (run && run->status == Status::completed) services_.store.end_follow_up(id, store::FollowUp::announcement);
-        return true;
     });
     if (!is_clear || !take_deliveries(repository, mirror)) return std::min(until_schedule, pause_after(failures_));
     Duration next = next_poll_;
@@ -122,12 +115,12 @@ void DeliveryProcessor::poll(const Repository& repository, const git::Repository
         if (polls) poll_refs(services_.repos, repository, mirror);
         if (now() < next_listing_.load()) return;
         if (polls && repository.has_api()) poll_pull_requests(services_.repos, repository);
-        report({});
+        problem_.set({});
     } catch (const forge::RateLimited& limit) {
-        report(limit.what());
+        problem_.set(limit.what());
         next_listing_ = now() + limit.pause;
     } catch (const Error& error) {
-        report(error.what());
+        problem_.set(error.what());
         next_poll_ = std::min<Duration>(next_poll_, now() + 1min);
     }
 }
@@ -182,7 +175,7 @@ bool DeliveryProcessor::postpone(store::Delivery& delivery, const std::exception
     delivery.reason = error.what();
     services_.repos.registry.update_delivery(delivery);
     if (is_final) log::warning("{}: delivery {} starts nothing more: {}", repository_, delivery.id, delivery.reason);
-    if (!is_final && !lacks_commit) report(delivery.reason);
+    if (!is_final && !lacks_commit) problem_.set(delivery.reason);
     if (is_outage) ++failures_;
     if (!is_outage)
         waiting.not_before = now() + pause_after(lacks_commit ? std::min(++waiting.failures, 2) : ++waiting.failures);
@@ -198,7 +191,7 @@ void DeliveryProcessor::fetch_for(const git::Repository& mirror, const store::De
         services_.repos.registry.deliveries(repository_, std::numeric_limits<store::DeliveryId>::max(), 1).at(0).id;
     fetch(mirror, !named.empty() && os::exists(mirror.objects()) && named != mirror.default_branch());
     fetched_through_ = newest;
-    report({});
+    problem_.set({});
 }
 
 void DeliveryProcessor::take(const Repository& repository, const git::Repository& mirror, store::Delivery& delivery,

@@ -1,11 +1,9 @@
 #pragma once
 
-#include "ciorch/os/thread_pool.hpp"
-
 #include "../last_problem.hpp"
 #include "../run_queue.hpp"
+#include "../worker_services.hpp"
 #include "branch_triggers.hpp"
-#include "services.hpp"
 
 namespace ciorch::server {
 
@@ -14,7 +12,7 @@ namespace ciorch::server {
 /// than the loop's, but for wake() and note_run().
 class DeliveryProcessor {
 public:
-    DeliveryProcessor(const TriggerServices& services, os::ThreadPool& pool, std::string repository);
+    DeliveryProcessor(const WorkerServices& services, std::string repository);
 
     /// There is a new delivery.
     void wake() { task_.wake(); }
@@ -52,15 +50,14 @@ private:
     /// Records why it has failed, and returns whether it is to be tried again.
     bool postpone(store::Delivery& delivery, const std::exception& error, bool is_outage);
     void poll(const Repository& repository, const git::Repository& mirror);
-    void report(const std::string& problem);
 
-    TriggerServices services_;
+    const WorkerServices& services_;
     std::string repository_;
     std::mutex mutex_;
-    BranchTriggers triggers_;
+    BranchTriggers triggers_{services_};
     bool has_triggers_ = false;
     RunQueue unannounced_;
-    LastProblem problem_;
+    LastProblem problem_{repository_ + ": ", repository_ + ": it works again"};
     std::atomic<Timestamp> fetched_at_ = 0;
     std::atomic<Duration> next_poll_ = Duration::zero();
     /// Until then the forge is not to be asked for its pull requests. GitHub may ban who goes on.

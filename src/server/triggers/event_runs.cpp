@@ -1,6 +1,7 @@
 #include "event_runs.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "ciorch/coordinator/retention.hpp"
 #include "ciorch/plan/event_contexts.hpp"
@@ -23,7 +24,7 @@ std::string event_before_queue(const workflow::Workflow& workflow) {
 /// The runs of one event.
 class EventRuns {
 public:
-    EventRuns(const TriggerServices& services, const Repository& repository, const git::Repository& mirror,
+    EventRuns(const WorkerServices& services, const Repository& repository, const git::Repository& mirror,
               store::Delivery& delivery, Target target)
         : services_(services),
           repository_(repository),
@@ -32,11 +33,9 @@ public:
           target_(std::move(target)),
           started_(services.store.runs_of_delivery(delivery.id)) {
         if (!target_.event.changed_files) return;
-        target_.event.changed_files = [find = target_.event.changed_files,
-                                       known = std::optional<std::optional<Strings>>()]() mutable {
-            if (!known) known.emplace(find());
-            return *known;
-        };
+        // Found once for all workflows, and only if one asks.
+        const auto files = std::async(std::launch::deferred, target_.event.changed_files).share();
+        target_.event.changed_files = [files] { return files.get(); };
     }
 
     void start() {
@@ -181,7 +180,7 @@ private:
         return source_;
     }
 
-    const TriggerServices& services_;
+    const WorkerServices& services_;
     const Repository& repository_;
     const git::Repository& mirror_;
     store::Delivery& delivery_;
@@ -199,7 +198,7 @@ bool gets_statuses(const std::string& event) {
         event);
 }
 
-void start_runs(const TriggerServices& services, const Repository& repository, const git::Repository& mirror,
+void start_runs(const WorkerServices& services, const Repository& repository, const git::Repository& mirror,
                 store::Delivery& delivery, const expr::Value& payload) {
     Strings events{delivery.event};
     if (delivery.event == "pull_request") events.emplace_back("pull_request_target");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "services.hpp"
+#include "../worker_services.hpp"
 
 namespace ciorch::server {
 
@@ -9,7 +9,7 @@ bool gets_statuses(const std::string& event);
 
 /// Starts the runs that a delivery calls for, unless an earlier try has, and fills in its outcomes or its reason. The
 /// mirror must be up to date. Throws Error, and TemporaryError or MissingCommit for what another try may get past.
-void start_runs(const TriggerServices& services, const Repository& repository, const git::Repository& mirror,
+void start_runs(const WorkerServices& services, const Repository& repository, const git::Repository& mirror,
                 store::Delivery& delivery, const expr::Value& payload);
 
 /// `github.event.repository` for an event that no forge has sent.
