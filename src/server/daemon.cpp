@@ -7,7 +7,6 @@
 #include "ciorch/os/local_socket.hpp"
 
 #include "api/routes.hpp"
-#include "api/sessions.hpp"
 #include "fleet/pools.hpp"
 #include "retention.hpp"
 #include "run_event_broadcaster.hpp"
@@ -133,7 +132,7 @@ const std::string& Daemon::url() const {
 }
 
 std::optional<std::string> Daemon::invite() {
-    const auto code = invite_administrator(parts_->repos);
+    const auto code = invite_administrator(parts_->api);
     if (!code) return std::nullopt;
     return fmt::format("{}/sign-in#{}", parts_->settings.public_url, *code);
 }

@@ -78,7 +78,7 @@ struct NamedValue {
 };
 BOOST_DESCRIBE_STRUCT(NamedValue, (), (name, environment, is_secret, value, updated_at, is_for_dependabot))
 
-/// By its name in upper case. The rules are those of coordinator::Deployment.
+/// By its name in upper case. The rules are those of coordinator::Deployment. The API shows it as it is stored.
 struct Environment {
     static constexpr std::string_view kind = "environment";
     std::string name;

@@ -36,9 +36,7 @@ Json agent_to_json(const AgentView& agent) {
 }
 
 net::Response agents_response(const std::vector<AgentView>& agents) {
-    Json list = Json::array();
-    for (const AgentView& agent : agents) list.emplace_back(agent_to_json(agent));
-    return json_response(Json{{"agents", std::move(list)}});
+    return json_response(Json{{"agents", json_list(agents, agent_to_json)}});
 }
 
 /// All of that name or id. In the loop.
@@ -51,28 +49,20 @@ std::vector<AgentView> agents_named(const Fleet& fleet, const std::string& name)
 
 }  // namespace
 
-net::Response accept_agent(Fleet& fleet, const Call& call, const Fleet::Credentials& credentials) {
+net::Response accept_agent(const CoordinatorClient& coordinator, Fleet& fleet, const Call& call) {
+    if (!call.token && !coordinator.call([&](auto& inside) { return inside.pools().is_pooled(call.bearer()); }))
+        throw net::Refusal(401, "the token is not that of a pool's job; the job may have ended or been cancelled");
     const std::int64_t version = call.query_number("protocol").value_or(0);
     if (version != protocol::version) {
         throw net::Refusal(409,
                            "the agent speaks protocol version {}, and the server version {}; upgrade ciorch on the {}",
                            version, protocol::version, version < protocol::version ? "agent" : "server");
     }
-    return fleet.accept(credentials);
+    return fleet.accept(call.token ? Fleet::Credentials{*call.token} : Fleet::Credentials{.credential = call.bearer()});
 }
 
 net::Response connect_agent(const Api& api, const Call& call) {
-    return accept_agent(api.daemon().fleet, call, {*call.token});
-}
-
-net::Response connect_pooled_agent(const Api& api, const Call& call) {
-    return accept_pooled_agent(api.daemon().coordinator, api.daemon().fleet, call);
-}
-
-net::Response accept_pooled_agent(const CoordinatorClient& coordinator, Fleet& fleet, const Call& call) {
-    if (!coordinator.call([&](auto& inside) { return inside.pools().is_pooled(call.bearer()); }))
-        throw net::Refusal(401, "the token is not that of a pool's job; the job may have ended or been cancelled");
-    return accept_agent(fleet, call, {.credential = call.bearer()});
+    return accept_agent(api.daemon().coordinator, api.daemon().fleet, call);
 }
 
 net::Response list_agents(const Api& api, const Call& /*call*/) {

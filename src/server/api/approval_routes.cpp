@@ -66,7 +66,7 @@ coordinator::Approval choose_approval(const Api& api, const store::RunRecord& ru
 /// Approves the commit, and with it all runs that wait for that.
 bool approve_commit(const Api& api, const store::RunRecord& run, const std::string& approver) {
     const store::Provenance& provenance = run.provenance;
-    api.repos.registry.put(key_in(provenance.repository, {provenance.approval}), Approval{approver});
+    api.registry.put(key_in(provenance.repository, {provenance.approval}), Approval{approver});
     api.daemon().starter.await_starts();
     bool was_awaited = false;
     for (const store::RunRecord& other : api.store().unfinished_runs()) {

@@ -41,11 +41,20 @@ std::string draw_badge(std::string_view label, std::string_view word, std::strin
         fmt::arg("word_x", width_of(shown) + 6), fmt::arg("word_width", width_of(word) - 12));
 }
 
+std::string badge_of(const store::RunRecord& run) {
+    const std::string label = run.workflow == run.path ? Path(run.path).filename().native() : run.workflow;
+    if (run.conclusion == Conclusion::cancelled) return draw_badge(label, "cancelled", "#6e7385");
+    if (run.conclusion != Conclusion::success) return draw_badge(label, "failing", "#d42a37");
+    if (run.tolerated > 0) return draw_badge(label, "passed with failures", "#b45309");
+    if (run.left_out > 0 || !run.samples.empty()) return draw_badge(label, "passed in part", "#b45309");
+    return draw_badge(label, "passing", "#15803d");
+}
+
 }  // namespace
 
 net::Response show_badge(const Api& api, const Call& call) {
     check_readable(api, call, call.repository_name());
-    const Repository repository = api.repos.repository(call.repository_name());
+    const Repository repository = named_repository(api, call);
     const std::string workflow = call.query("workflow");
     const std::string branch = call.query("branch");
     const auto found = latest_run(
@@ -55,25 +64,9 @@ net::Response show_badge(const Api& api, const Call& call) {
          .workflow = workflow,
          .refs = {branch.empty() ? "refs/heads/" + api.repos.mirror_of(repository).default_branch() : branch},
          .results = {"success", "failure", "cancelled", "not_run"}});
-    net::Response response{.headers = {{"Content-Type", "image/svg+xml"}}};
-    if (!found) {
-        response.body = draw_badge(workflow.empty() ? "ciorch" : workflow, "no runs", "#6e7385");
-    } else {
-        const store::RunRecord& run = *found;
-        const std::string label = run.workflow == run.path ? Path(run.path).filename().native() : run.workflow;
-        if (run.conclusion == Conclusion::cancelled) {
-            response.body = draw_badge(label, "cancelled", "#6e7385");
-        } else if (run.conclusion != Conclusion::success) {
-            response.body = draw_badge(label, "failing", "#d42a37");
-        } else if (run.tolerated > 0) {
-            response.body = draw_badge(label, "passed with failures", "#b45309");
-        } else if (run.left_out > 0 || !run.samples.empty()) {
-            response.body = draw_badge(label, "passed in part", "#b45309");
-        } else {
-            response.body = draw_badge(label, "passing", "#15803d");
-        }
-    }
-    return response;
+    return {
+        .headers = {{"Content-Type", "image/svg+xml"}},
+        .body = found ? badge_of(*found) : draw_badge(workflow.empty() ? "ciorch" : workflow, "no runs", "#6e7385")};
 }
 
 }  // namespace ciorch::server

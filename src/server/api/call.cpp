@@ -1,7 +1,5 @@
 #include "call.hpp"
 
-#include "ciorch/base/json.hpp"
-
 namespace ciorch::server {
 namespace {
 

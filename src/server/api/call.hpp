@@ -17,6 +17,8 @@ struct Call {
     /// Of a request that changes something. An upload has its first line here, and the rest in `file`.
     std::string body;
     std::shared_ptr<os::Fd> file;
+    /// Such as `/api/v1/runs/{run}`.
+    std::string_view route;
 
     const std::string& parameter(std::string_view name) const { return parameters.find(name)->second; }
     std::string repository_name() const { return parameter("owner") + "/" + parameter("name"); }
@@ -54,6 +56,14 @@ private:
 };
 
 Json parse_body(std::string_view text);
+/// A list of what `convert` makes of each item.
+template <class Items, class Convert>
+Json json_list(const Items& items, const Convert& convert) {
+    Json list = Json::array();
+    for (const auto& item : items) list.emplace_back(convert(item));
+    return list;
+}
+
 net::Response json_response(const Json& body, unsigned status = 200);
 /// `{NAME: items, "next": ...}`, where `next` is the `before` of the next page. `items` has one more than the page when
 /// there is a next.

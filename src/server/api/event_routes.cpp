@@ -1,6 +1,5 @@
 // Server-sent events.
 
-#include "ciorch/base/json.hpp"
 #include "ciorch/store/run_json.hpp"
 
 #include "routes.hpp"
@@ -19,14 +18,14 @@ std::string event_text(std::string_view name, const Json& data) {
 
 /// Throws net::Refusal when the caller may no longer read the repository.
 void check_again(const Api& api, const std::optional<Token>& token, const std::string& repository) {
-    const bool may_read = token ? token->hash.empty() || api.repos.registry.find<Token>(token->hash).has_value()
+    const bool may_read = token ? token->hash.empty() || api.registry.find<Token>(token->hash).has_value()
                                 : api.repos.find_repository(repository).value_or(Repository()).is_public;
     if (!may_read) throw net::Refusal(401, "the right to read has ended");
 }
 
 /// `source` is asked when `run` has changed, and after each `interval`.
 net::Response event_stream(const Api& api, store::RunId run, Duration interval, Source source) {
-    const auto next = [&clock = api.repos.clock, take_changes = api.daemon().feed.subscribe(run), interval,
+    const auto next = [&clock = api.clock, take_changes = api.daemon().feed.subscribe(run), interval,
                        source = std::move(source), last_write = Duration(-1h)](const net::Wake& wake) mutable {
         auto [text, is_last] = source(take_changes(wake));
         if (text.empty() && clock.monotonic() - last_write > 10s) text = ": alive\n\n";  // for proxies

@@ -1,12 +1,9 @@
 // A run beside the earlier ones of its workflow.
 
-#include <algorithm>
 #include <set>
 
-#include "ciorch/store/reports.hpp"
 #include "ciorch/store/run_json.hpp"
 
-#include "reproduction.hpp"
 #include "routes.hpp"
 
 namespace ciorch::server {

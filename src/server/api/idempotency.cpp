@@ -2,7 +2,6 @@
 
 #include "ciorch/base/cipher.hpp"
 #include "ciorch/base/hash.hpp"
-#include "ciorch/base/json.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
 
@@ -28,11 +27,6 @@ struct KeptAnswer {
 };
 BOOST_DESCRIBE_STRUCT(KeptAnswer, (), (id, received_at, server, target_hash, body_hash, status, headers, body))
 
-const std::string& this_process() {
-    static const std::string name = os::random_hex(8);
-    return name;
-}
-
 std::string hash_of_body(const Call& call) {
     if (!call.file) return sha256_hex(call.body);
     os::rewind(call.file->get());
@@ -51,26 +45,26 @@ void check_repeatable(const KeptAnswer& earlier, const KeptAnswer& again) {
 
 }  // namespace
 
-net::Response answer_once(RepositoryStore& repos, const Call& call, const std::function<net::Response()>& handle) {
+net::Response answer_once(const Api& api, const Call& call, const std::function<net::Response()>& handle) {
     constexpr std::size_t shortest_key = 16;
     const net::Request& request = call.request;
     if (!request.headers.contains("IDEMPOTENCY-KEY")) return handle();
-    store::Registry& registry = repos.registry;
     const std::string key = value_of(request.headers, "IDEMPOTENCY-KEY");
     if (key.size() < shortest_key)
         throw net::Refusal(400, "an Idempotency-Key must be random text of at least {} characters", shortest_key);
 
     const Cipher cipher(fmt::format("answer\n{}\n{}", call.bearer(), key));
+    static const std::string this_process = os::random_hex(8);
     KeptAnswer kept{
         .id = sha256_hex(call.token->hash + "\n" + key),
-        .received_at = repos.clock.now(),
-        .server = this_process(),
-        .target_hash = sha256_hex(join({request.method, request.raw_path, json::write(request.query)}, " "))};
-    kept.body_hash = hash_of_body(call);
+        .received_at = api.clock.now(),
+        .server = this_process,
+        .target_hash = sha256_hex(join({request.method, request.raw_path, json::write(request.query)}, " ")),
+        .body_hash = hash_of_body(call)};
     std::optional<KeptAnswer> earlier;
-    registry.transaction([&] {
-        earlier = registry.find<KeptAnswer>(kept.id);
-        if (!earlier) registry.put(kept.id, kept);
+    api.registry.transaction([&] {
+        earlier = api.registry.find<KeptAnswer>(kept.id);
+        if (!earlier) api.registry.put(kept.id, kept);
     });
     if (earlier) {
         check_repeatable(*earlier, kept);
@@ -81,14 +75,14 @@ net::Response answer_once(RepositoryStore& repos, const Call& call, const std::f
     try {
         response = handle();
     } catch (const std::exception&) {
-        registry.remove<KeptAnswer>(kept.id);
+        api.registry.remove<KeptAnswer>(kept.id);
         throw;
     }
     kept.status = response.status;
     kept.headers = response.headers;
     kept.body = cipher.seal(response.body, kept.id);
     try {
-        registry.put(kept.id, kept);
+        api.registry.put(kept.id, kept);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
         // It has acted, and the first entry keeps it from doing so again.
     }

@@ -25,7 +25,7 @@ net::Response show_metrics(const Api& api, const Call& /*call*/) {
             gauges.add("agent_gpus", {}, static_cast<double>(agent.machine.gpus.size()));
         }
     });
-    gauges.add("deliveries_pending", {}, static_cast<double>(api.repos.registry.count_pending()));
+    gauges.add("deliveries_pending", {}, static_cast<double>(api.registry.count_pending()));
     return {.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
             .body = gauges.text() + api.daemon().counters.text()};
 }

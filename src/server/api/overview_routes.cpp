@@ -57,12 +57,6 @@ store::CellFilter cell_filter_of(const Call& call) {
     return filter;
 }
 
-Json describe_jobs(const std::vector<store::CellRecord>& cells, const coordinator::Waits& waits) {
-    Json jobs = Json::array();
-    for (const store::CellRecord& cell : cells) jobs.emplace_back(describe_waiting_cell(cell, waits));
-    return jobs;
-}
-
 }  // namespace
 
 net::Response show_overview(const Api& api, const Call& call) {
@@ -71,8 +65,7 @@ net::Response show_overview(const Api& api, const Call& call) {
     store::RunStore& store = api.store();
     const auto since = call.query_number("since");
     std::vector<store::CellRecord> cells = store.brief_cells(run.id, since.value_or(-1));
-    Json rows = Json::array();
-    for (const store::CellRecord& cell : cells) rows.emplace_back(row_of(cell));
+    Json rows = json_list(cells, row_of);
     const bool has_results = std::ranges::any_of(cells, [](const auto& cell) { return cell.conclusion.has_value(); });
     if (since && has_results) cells = store.brief_cells(run.id, -1);
     return json_response(
@@ -87,13 +80,13 @@ net::Response list_jobs(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
     const store::CellPage page = api.store().find_cells(run.id, cell_filter_of(call));
     return json_response(
-        Json{{"jobs", describe_jobs(page.cells, waits_of(api, run, page.cells))}, {"total", page.total}});
+        Json{{"jobs", describe_waiting_cells(page.cells, waits_of(api, run, page.cells))}, {"total", page.total}});
 }
 
 net::Response show_job(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
     const store::CellRecord cell = named_cell(api, call, run.id);
-    const coordinator::Waits waits = waits_of(api, run, {&cell, 1});
+    const coordinator::Waits waits = waits_of(api, run, std::span(&cell, 1));
     return json_response(Json{{"run", describe_waiting_run(run, waits)}, {"job", describe_waiting_cell(cell, waits)}});
 }
 
@@ -114,7 +107,8 @@ net::Response show_queue(const Api& api, const Call& call) {
         runs.push_back(
             {{"run", describe_waiting_run(run, waits)},
              {"total", count},
-             {"jobs", count == 0 ? Json::array() : describe_jobs(api.store().find_cells(run.id, first).cells, waits)}});
+             {"jobs", count == 0 ? Json::array()
+                                 : describe_waiting_cells(api.store().find_cells(run.id, first).cells, waits)}});
     }
     return json_response(Json{{"total", total}, {"runs", std::move(runs)}});
 }

@@ -1,8 +1,9 @@
-#include "pages.hpp"
 
 #include <algorithm>
 
 #include "ciorch/web/files.hpp"
+
+#include "routes.hpp"
 
 namespace ciorch::server {
 namespace {

@@ -104,15 +104,17 @@ Json repository_to_json(const Api& api, const Repository& repository) {
 
 }  // namespace
 
+Repository named_repository(const Api& api, const Call& call) {
+    return api.repos.repository(call.repository_name());
+}
+
 net::Response list_repositories(const Api& api, const Call& /*call*/) {
-    Json list = Json::array();
-    for (const Repository& each : api.repos.registry.list<Repository>())
-        list.emplace_back(repository_to_json(api, each));
-    return json_response(Json{{"repositories", std::move(list)}});
+    const auto describe = [&](const Repository& each) { return repository_to_json(api, each); };
+    return json_response(Json{{"repositories", json_list(api.registry.list<Repository>(), describe)}});
 }
 
 net::Response show_repository(const Api& api, const Call& call) {
-    return json_response(repository_to_json(api, api.repos.repository(call.repository_name())));
+    return json_response(repository_to_json(api, named_repository(api, call)));
 }
 
 net::Response add_repository(const Api& api, const Call& call) {
@@ -124,10 +126,10 @@ net::Response add_repository(const Api& api, const Call& call) {
     check_repository_name(repository.name);
     apply_fields(api.repos, fields, repository);
     check_repository(api.repos, repository);
-    api.repos.registry.transaction([&] {
+    api.registry.transaction([&] {
         if (api.repos.find_repository(repository.name))
             throw net::Refusal(409, "{} is there already; 'ciorch repo set' changes it", repository.name);
-        api.repos.registry.put(key_in(repository.name), repository);
+        api.registry.put(key_in(repository.name), repository);
     });
     if (api.running != nullptr) api.running->workers.refresh(repository.name);
     return json_response(repository_to_json(api, repository), 201);
@@ -136,13 +138,13 @@ net::Response add_repository(const Api& api, const Call& call) {
 net::Response change_repository(const Api& api, const Call& call) {
     const Fields fields(call, settable);
     Repository repository;
-    api.repos.registry.transaction([&] {
-        repository = api.repos.repository(call.repository_name());
+    api.registry.transaction([&] {
+        repository = named_repository(api, call);
         const bool has_polled = repository.poll_interval() > Duration::zero();
         apply_fields(api.repos, fields, repository);
         check_repository(api.repos, repository);
-        api.repos.registry.put(key_in(repository.name), repository);
-        if (!has_polled) api.repos.registry.remove_all(key_in(repository.name, {"baseline", ""}));
+        api.registry.put(key_in(repository.name), repository);
+        if (!has_polled) api.registry.remove_all(key_in(repository.name, {"baseline", ""}));
     });
     api.repos.note_changed_values(repository.name);
     if (const auto worker = api.running == nullptr ? nullptr : api.running->workers.find(repository.name)) {
@@ -154,9 +156,8 @@ net::Response change_repository(const Api& api, const Call& call) {
 }
 
 net::Response remove_repository(const Api& api, const Call& call) {
-    const Repository repository = api.repos.repository(call.repository_name());
-    store::Registry& registry = api.repos.registry;
-    registry.remove_all(key_in(repository.name));
+    const Repository repository = named_repository(api, call);
+    api.registry.remove_all(key_in(repository.name));
     api.repos.note_changed_values(repository.name);
     if (api.running != nullptr) {
         api.running->workers.refresh(repository.name);
@@ -167,11 +168,11 @@ net::Response remove_repository(const Api& api, const Call& call) {
                 api.in_loop([&](auto& inside) { inside.runs().cancel(run.id, false, "its repository was removed"); });
         }
     }
-    registry.remove_all(key_in(repository.name));  // what its worker has written meanwhile
-    while (auto delivery = registry.next_pending(repository.name)) {
+    api.registry.remove_all(key_in(repository.name));  // what its worker has written meanwhile
+    while (auto delivery = api.registry.next_pending(repository.name)) {
         delivery->is_pending = false;
         delivery->reason = "the repository was removed";
-        registry.update_delivery(*delivery);
+        api.registry.update_delivery(*delivery);
     }
     return json_response(Json::object());
 }

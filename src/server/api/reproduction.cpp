@@ -1,6 +1,7 @@
-#include "reproduction.hpp"
 
 #include <algorithm>
+
+#include "routes.hpp"
 
 namespace ciorch::server {
 namespace {

@@ -1,7 +1,5 @@
-#include "ciorch/base/json_codec.hpp"
 #include "ciorch/base/log.hpp"
 #include "ciorch/coordinator/results.hpp"
-#include "ciorch/store/reports.hpp"
 #include "ciorch/store/run_json.hpp"
 
 #include "routes.hpp"

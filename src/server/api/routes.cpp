@@ -7,8 +7,6 @@
 #include "ciorch/server/daemon.hpp"
 
 #include "idempotency.hpp"
-#include "pages.hpp"
-#include "sessions.hpp"
 
 namespace ciorch::server {
 namespace {
@@ -88,12 +86,12 @@ const auto routes = std::to_array<Route>({
     {"POST", "/api/v1/repos/{owner}/{name}/dispatches", Access::developer, dispatch_workflow, "", Work::git},
     {"GET", "/api/v1/repos/{owner}/{name}/trees", Access::developer, list_known_commits, "", Work::blobs},
     {"POST", "/api/v1/repos/{owner}/{name}/trees", Access::developer, run_tree, "", Work::upload},
-    {"GET", "/api/v1/repos/{owner}/{name}/secrets", Access::developer, list_secrets},
-    {"PUT", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, set_secret, "environment dependabot"},
-    {"DELETE", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, remove_secret, "environment dependabot"},
-    {"GET", "/api/v1/repos/{owner}/{name}/variables", Access::developer, list_variables},
-    {"PUT", "/api/v1/repos/{owner}/{name}/variables/{key}", Access::admin, set_variable, "environment"},
-    {"DELETE", "/api/v1/repos/{owner}/{name}/variables/{key}", Access::admin, remove_variable, "environment"},
+    {"GET", "/api/v1/repos/{owner}/{name}/secrets", Access::developer, list_values},
+    {"PUT", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, set_value, "environment dependabot"},
+    {"DELETE", "/api/v1/repos/{owner}/{name}/secrets/{key}", Access::admin, remove_value, "environment dependabot"},
+    {"GET", "/api/v1/repos/{owner}/{name}/variables", Access::developer, list_values},
+    {"PUT", "/api/v1/repos/{owner}/{name}/variables/{key}", Access::admin, set_value, "environment"},
+    {"DELETE", "/api/v1/repos/{owner}/{name}/variables/{key}", Access::admin, remove_value, "environment"},
     {"GET", "/api/v1/repos/{owner}/{name}/environments", Access::viewer, list_environments},
     {"PUT", "/api/v1/repos/{owner}/{name}/environments/{environment}", Access::admin, set_environment},
     {"DELETE", "/api/v1/repos/{owner}/{name}/environments/{environment}", Access::admin, remove_environment},
@@ -103,7 +101,7 @@ const auto routes = std::to_array<Route>({
     {"GET", "/api/v1/queue", Access::viewer, show_queue, "limit"},
     {"GET", "/api/v1/agents", Access::viewer, list_agents},
     {"GET", protocol::fleet_path, Access::agent, connect_agent, "protocol"},
-    {"GET", protocol::pool_path, Access::own, connect_pooled_agent, "protocol"},
+    {"GET", protocol::pool_path, Access::own, connect_agent, "protocol"},
     {"POST", "/api/v1/agents/{agent}/drain", Access::admin, drain_agent},
     {"POST", "/api/v1/agents/{agent}/revoke", Access::admin, revoke_agent},
     {"POST", "/api/v1/supplies/{method}", Access::own, call_job_storage, "arguments again", Work::own},
@@ -136,8 +134,7 @@ void admit(const Api& api, Call& call, Access access, bool is_local) {
         return;
     }
     const std::string shown = call.bearer();
-    store::Registry& registry = api.repos.registry;
-    call.token = shown.empty() ? signed_in_token(api.repos, call.request) : registry.find<Token>(sha256_hex(shown));
+    call.token = shown.empty() ? signed_in_token(api, call.request) : api.registry.find<Token>(sha256_hex(shown));
     if (!call.token && shown.empty()) {
         if (access == Access::reader) return;
         ask_for_token();
@@ -191,7 +188,7 @@ net::Response dispatch(const Api& api, const Route& route, Call admitted) {
     const auto call = std::make_shared<Call>(std::move(admitted));
     const auto handle = [&api, &route, call] {
         if (!call->token || !must_act_once(route)) return route.handler(api, *call);
-        return answer_once(api.repos, *call, [&] { return route.handler(api, *call); });
+        return answer_once(api, *call, [&] { return route.handler(api, *call); });
     };
     net::Response step{.then = handle};
     if (route.work == Work::upload) {
@@ -219,7 +216,7 @@ net::Response route(const Api& api, const net::Request& request, bool is_local) 
         if (!parameters) continue;
         methods.emplace_back(each.method);
         if (each.method != method) continue;
-        Call call{request, std::move(*parameters)};
+        Call call{.request = request, .parameters = std::move(*parameters), .route = each.path};
         admit(api, call, each.access, is_local);
         for (const auto& [name, value] : request.query) {
             if (each.access != Access::own && !contains(split(each.query, ' '), name))

@@ -33,6 +33,8 @@ struct Api {
     RepositoryStore& repos;
     /// Null for administer().
     const DaemonServices* running = nullptr;
+    store::Registry& registry = repos.registry;
+    const Clock& clock = repos.clock;
 
     /// These throw net::Refusal when there is none.
     const DaemonServices& daemon() const;
@@ -60,18 +62,21 @@ net::Response answer(const Api& api, const net::Request& request, bool is_local)
 
 /// Throws net::Refusal unless the caller may read what belongs to the repository.
 void check_readable(const Api& api, const Call& call, const std::string& repository);
+/// The repository that the route names. Throws net::Refusal.
+Repository named_repository(const Api& api, const Call& call);
 /// The run that the route names, if the caller may read it. Throws net::Refusal.
 store::RunRecord named_run(const Api& api, const Call& call);
 /// The answer to a request that has changed the run, once the store has the change.
 net::Response changed_run(const Api& api, store::RunId id, unsigned status = 200);
 /// The job of that run that the route names. Throws net::Refusal.
 store::CellRecord named_cell(const Api& api, const Call& call, store::RunId run);
-coordinator::Waits waits_of(const Api& api, const store::RunRecord& run);
-/// The same for those cells alone, which costs the loop less in a large run.
-coordinator::Waits waits_of(const Api& api, const store::RunRecord& run, std::span<const store::CellRecord> cells);
-/// These two have what it waits for as its `reason`.
+/// Of all its cells, or of those given, which costs the loop less in a large run.
+coordinator::Waits waits_of(const Api& api, const store::RunRecord& run,
+                            std::optional<std::span<const store::CellRecord>> cells = std::nullopt);
+/// These three have what it waits for as its `reason`.
 Json describe_waiting_run(const store::RunRecord& run, const coordinator::Waits& waits);
 Json describe_waiting_cell(const store::CellRecord& cell, const coordinator::Waits& waits);
+Json describe_waiting_cells(const std::vector<store::CellRecord>& cells, const coordinator::Waits& waits);
 /// The same with the `jobs` that have changed since that revision.
 Json describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since);
 /// Each is the body of the request that gives it.
@@ -91,6 +96,14 @@ Handler show_results, show_kept_page, accept_run;
 Handler show_overview, list_jobs, show_job, show_queue;
 // history_routes.cpp
 Handler show_command_and_last_pass, show_history;
+// reproduction.cpp
+/// Shell commands that run the cell again, with what it needs: in a clone, or in a local run's own folder.
+std::string reproduction_of(const coordinator::RunRequest& request, const store::CellRecord& cell);
+
+// pages.cpp
+/// The web interface's own files, which hold no data and so need no token. Unset for any other request.
+std::optional<net::Response> find_page(const net::Request& request);
+
 // log_routes.cpp
 Handler show_log_outline, list_log_lines, search_log;
 // workflow_routes.cpp
@@ -98,6 +111,11 @@ Handler list_workflows;
 // badge_routes.cpp
 Handler show_badge;
 // session_routes.cpp
+/// The token behind the request's cookie; unset for none, and when another site has caused the request. Throws
+/// net::Refusal for a write that another site could have made a browser send.
+std::optional<Token> signed_in_token(const Api& api, const net::Request& request);
+/// Voids the last code. Returns a new one unless an administrator has a token.
+std::optional<std::string> invite_administrator(const Api& api);
 Handler show_session, sign_in, sign_out;
 // event_routes.cpp
 Handler stream_runs, stream_run;
@@ -108,14 +126,13 @@ Handler list_known_commits, run_tree;
 // repository_routes.cpp
 Handler list_repositories, add_repository, show_repository, change_repository, remove_repository;
 // value_routes.cpp
-Handler list_secrets, set_secret, remove_secret, list_variables, set_variable, remove_variable, list_environments,
-    set_environment, remove_environment;
+Handler list_values, set_value, remove_value, list_environments, set_environment, remove_environment;
 // token_routes.cpp
 Handler list_tokens, create_token, revoke_token;
 // agent_routes.cpp
-net::Response accept_agent(Fleet& fleet, const Call& call, const Fleet::Credentials& credentials);
-net::Response accept_pooled_agent(const CoordinatorClient& coordinator, Fleet& fleet, const Call& call);
-Handler connect_agent, connect_pooled_agent, list_agents, drain_agent, revoke_agent;
+/// A call with no token must be from a pool's agent, which shows its job's credential.
+net::Response accept_agent(const CoordinatorClient& coordinator, Fleet& fleet, const Call& call);
+Handler connect_agent, list_agents, drain_agent, revoke_agent;
 // storage_routes.cpp
 net::Response answer_job_call(const JobServices& services, const Call& call);
 Handler call_job_storage;

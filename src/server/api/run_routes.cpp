@@ -1,7 +1,5 @@
 #include "ciorch/coordinator/results.hpp"
 #include "ciorch/coordinator/run_notes.hpp"
-#include "ciorch/store/artifacts.hpp"
-#include "ciorch/store/logs.hpp"
 #include "ciorch/store/run_json.hpp"
 
 #include "routes.hpp"
@@ -17,7 +15,7 @@ std::optional<Strings> chosen_repositories(const Api& api, const Call& call) {
     }
     if (call.token) return std::nullopt;
     Strings names;
-    for (const Repository& each : api.repos.registry.list<Repository>()) {
+    for (const Repository& each : api.registry.list<Repository>()) {
         if (each.is_public) names.push_back(each.name);
     }
     if (names.empty()) check_readable(api, call, {});
@@ -83,16 +81,15 @@ store::CellRecord named_cell(const Api& api, const Call& call, store::RunId run)
     return std::move(*cell);
 }
 
-coordinator::Waits waits_of(const Api& api, const store::RunRecord& run) {
+coordinator::Waits waits_of(const Api& api, const store::RunRecord& run,
+                            std::optional<std::span<const store::CellRecord>> cells) {
     if (run.status == Status::completed) return {};
-    return api.in_loop([&](auto& inside) { return inside.runs().waits(run.id, std::nullopt); });
-}
-
-coordinator::Waits waits_of(const Api& api, const store::RunRecord& run, std::span<const store::CellRecord> cells) {
-    if (run.status == Status::completed) return {};
-    std::optional<std::set<std::size_t>> serials(std::in_place);
-    for (const store::CellRecord& cell : cells) {
-        if (!cell.conclusion) serials->insert(cell.serial);
+    std::optional<std::set<std::size_t>> serials;
+    if (cells) {
+        serials.emplace();
+        for (const store::CellRecord& cell : *cells) {
+            if (!cell.conclusion) serials->insert(cell.serial);
+        }
     }
     return api.in_loop([&](auto& inside) { return inside.runs().waits(run.id, serials); });
 }
@@ -111,15 +108,17 @@ Json describe_waiting_cell(const store::CellRecord& cell, const coordinator::Wai
     return json;
 }
 
+Json describe_waiting_cells(const std::vector<store::CellRecord>& cells, const coordinator::Waits& waits) {
+    return json_list(cells, [&](const store::CellRecord& cell) { return describe_waiting_cell(cell, waits); });
+}
+
 Json describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since) {
     store::RunStore& store = api.store();
     const std::vector<store::CellRecord> cells = store.cells_since(run.id, since);
     const coordinator::Waits waits = waits_of(api, run, cells);
-    Json jobs = Json::array();
-    for (const store::CellRecord& cell : cells) jobs.emplace_back(describe_waiting_cell(cell, waits));
     Json whole = describe_waiting_run(run, waits);
     if (since < 0) whole["attribution"] = json::encode(coordinator::attribution_of(store, run, cells));
-    whole["jobs"] = std::move(jobs);
+    whole["jobs"] = describe_waiting_cells(cells, waits);
     return whole;
 }
 
@@ -127,11 +126,12 @@ net::Response list_runs(const Api& api, const Call& call) {
     const std::size_t size = call.page_size();
     store::RunFilter filter = run_filter_of(api, call);
     filter.limit = size + 1;
-    Json runs = Json::array();
-    for (const store::RunRecord& run : api.store().runs(filter))
-        runs.emplace_back(
-            describe_waiting_run(run, run.status == Status::queued ? waits_of(api, run, {}) : coordinator::Waits()));
-    return page_response("runs", std::move(runs), size);
+    const auto describe = [&](const store::RunRecord& run) {
+        const std::span<const store::CellRecord> no_cells;
+        return describe_waiting_run(run,
+                                    run.status == Status::queued ? waits_of(api, run, no_cells) : coordinator::Waits());
+    };
+    return page_response("runs", json_list(api.store().runs(filter), describe), size);
 }
 
 net::Response show_run(const Api& api, const Call& call) {
@@ -162,10 +162,8 @@ net::Response show_log(const Api& api, const Call& call) {
 }
 
 net::Response list_artifacts(const Api& api, const Call& call) {
-    Json list = Json::array();
-    for (const protocol::Artifact& each : api.store().artifacts(named_run(api, call).id).list())
-        list.emplace_back(store::artifact_to_json(each));
-    return json_response(Json{{"artifacts", std::move(list)}});
+    const auto artifacts = api.store().artifacts(named_run(api, call).id).list();
+    return json_response(Json{{"artifacts", json_list(artifacts, store::artifact_to_json)}});
 }
 
 net::Response download_artifact(const Api& api, const Call& call) {

@@ -2,7 +2,6 @@
 
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/hash.hpp"
-#include "ciorch/base/json.hpp"
 #include "ciorch/coordinator/local_storage.hpp"
 #include "ciorch/coordinator/retention.hpp"
 #include "ciorch/forge/webhook.hpp"

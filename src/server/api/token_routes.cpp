@@ -13,8 +13,8 @@ Json token_to_json(const Token& token) {
     return {{"name", token.name}, {"role", name_of(token.role)}, {"created_at", store::time_to_json(token.created_at)}};
 }
 
-std::optional<Token> token_named(store::Registry& registry, const std::string& name) {
-    const std::vector<Token> tokens = registry.list<Token>();
+std::optional<Token> token_named(const Api& api, const std::string& name) {
+    const std::vector<Token> tokens = api.registry.list<Token>();
     const auto found = std::ranges::find(tokens, name, &Token::name);
     return found == tokens.end() ? std::nullopt : std::optional(*found);
 }
@@ -22,29 +22,26 @@ std::optional<Token> token_named(store::Registry& registry, const std::string& n
 }  // namespace
 
 net::Response list_tokens(const Api& api, const Call& /*call*/) {
-    std::map<std::string, Token> by_name;
-    for (const Token& token : api.repos.registry.list<Token>()) by_name[token.name] = token;
-    Json list = Json::array();
-    for (const auto& [name, token] : by_name) list.emplace_back(token_to_json(token));
-    return json_response(Json{{"tokens", std::move(list)}});
+    std::vector<Token> tokens = api.registry.list<Token>();
+    std::ranges::sort(tokens, {}, &Token::name);
+    return json_response(Json{{"tokens", json_list(tokens, token_to_json)}});
 }
 
 net::Response create_token(const Api& api, const Call& call) {
     const Fields fields(call, {"role", "name"});
     const std::string role = fields.required_text("role");
     const std::string text = "ciorch_" + os::random_hex(24);
-    Token token{.name = fields.text("name"), .hash = sha256_hex(text), .created_at = api.repos.clock.now()};
+    Token token{.name = fields.text("name"), .hash = sha256_hex(text), .created_at = api.clock.now()};
     if (!boost::describe::enum_from_string(role.c_str(), token.role))
         throw net::Refusal(400, "unknown role '{}'{}", printable(role),
                            suggest(role, {"admin", "developer", "viewer", "agent"}));
     if (token.name.empty()) token.name = fmt::format("{}-{}", role, os::random_hex(3));
     if (token.name.size() > 100 || token.name != printable(token.name))
         throw net::Refusal(400, "a token's name is at most 100 printable characters");
-    store::Registry& registry = api.repos.registry;
-    registry.transaction([&] {
-        if (token.name == "local" || token_named(registry, token.name))
+    api.registry.transaction([&] {
+        if (token.name == "local" || token_named(api, token.name))
             throw net::Refusal(409, "the name '{}' is taken", token.name);
-        registry.put(token.hash, token);
+        api.registry.put(token.hash, token);
     });
     Json json = token_to_json(token);
     json["token"] = text;
@@ -52,9 +49,9 @@ net::Response create_token(const Api& api, const Call& call) {
 }
 
 void revoke_token_named(const Api& api, const std::string& name) {
-    const auto token = token_named(api.repos.registry, name);
+    const auto token = token_named(api, name);
     if (!token) throw net::Refusal(404, "there is no token '{}'; 'ciorch token list' names them", printable(name));
-    api.repos.registry.remove<Token>(token->hash);
+    api.registry.remove<Token>(token->hash);
     if (api.running == nullptr) return;
     api.in_loop([&](auto& /*inside*/) { api.running->fleet.revoke(*token); });
     api.running->feed.wake_all();

@@ -66,12 +66,12 @@ coordinator::Launch prepare_tree_launch(const Api& api, const Repository& reposi
 }  // namespace
 
 net::Response list_known_commits(const Api& api, const Call& call) {
-    const Repository repository = api.repos.repository(call.repository_name());
+    const Repository repository = named_repository(api, call);
     return json_response(Json{{"commits", json::encode(git::known_commits(inbox_of(api, repository)))}});
 }
 
 net::Response run_tree(const Api& api, const Call& call) {
-    const Repository repository = api.repos.repository(call.repository_name());
+    const Repository repository = named_repository(api, call);
     const Fields fields(parse_body(call.body), {"workflows", "matrix", "skip_steps", "skip_platforms", "settings",
                                                 "env", "secret_env", "secrets", "debug"});
     if (fields.list("workflows").empty()) throw net::Refusal(400, "'workflows' is required");

@@ -81,7 +81,7 @@ net::Response store_webhook(const Api& api, const Call& call, const UncheckedBod
                              .foreign_id = abbreviate(event->delivery_id, 200),
                              .event = event->name,
                              .path = event->name == "workflow_dispatch" ? event->payload["workflow"].string() : "",
-                             .received_at = api.repos.clock.now(),
+                             .received_at = api.clock.now(),
                              .is_pending = event->ignored.empty(),
                              .reason = event->ignored};
     const bool is_new =
@@ -104,29 +104,26 @@ net::Response take_webhook(const Api& api, const Call& call) {
 net::Response list_deliveries(const Api& api, const Call& call) {
     const std::size_t size = call.page_size();
     const auto before = call.query_number("before").value_or(std::numeric_limits<store::DeliveryId>::max());
-    Json list = Json::array();
-    for (const store::Delivery& each :
-         api.repos.registry.deliveries(api.repos.repository(call.repository_name()).name, before, size + 1))
-        list.emplace_back(delivery_to_json(each));
-    return page_response("deliveries", std::move(list), size);
+    const auto deliveries = api.registry.deliveries(named_repository(api, call).name, before, size + 1);
+    return page_response("deliveries", json_list(deliveries, delivery_to_json), size);
 }
 
 net::Response dispatch_workflow(const Api& api, const Call& call) {
-    const Repository repository = api.repos.repository(call.repository_name());
+    const Repository repository = named_repository(api, call);
     const Fields fields(call, {"workflow", "ref", "inputs"});
     const auto worker = api.daemon().workers.find(repository.name);
     store::Delivery delivery{.repository = repository.name,
                              .source = "dispatch",
                              .event = "workflow_dispatch",
                              .path = fields.required_text("workflow"),
-                             .received_at = api.repos.clock.now()};
+                             .received_at = api.clock.now()};
     const expr::Object payload{{"ref", fields.text("ref")},
                                {"inputs", expr::Value::from_json(fields.object("inputs"))},
                                {"workflow", delivery.path},
                                {"sender", expr::Object{{"login", call.token->name}}}};
-    api.repos.registry.add_delivery(delivery, {}, payload);
+    api.registry.add_delivery(delivery, {}, payload);
     if (worker) worker->deliveries.work_now();
-    delivery = api.repos.registry.deliveries(repository.name, delivery.id + 1, 1).at(0);
+    delivery = api.registry.deliveries(repository.name, delivery.id + 1, 1).at(0);
     if (delivery.is_pending) return json_response(delivery_to_json(delivery), 202);
     if (delivery.outcomes.empty()) throw net::Refusal(422, "{}", delivery.reason);
     const store::WorkflowOutcome& outcome = delivery.outcomes.front();

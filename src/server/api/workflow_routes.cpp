@@ -29,7 +29,7 @@ Json dispatch_inputs_of(const workflow::Workflow* workflow) {
 }  // namespace
 
 net::Response list_workflows(const Api& api, const Call& call) {
-    const Repository repository = api.repos.repository(call.repository_name());
+    const Repository repository = named_repository(api, call);
     const git::Repository mirror = api.repos.mirror_of(repository);
     if (!os::exists(mirror.objects())) throw net::Refusal(409, "{} has not been fetched yet", repository.name);
     const StringMap refs = mirror.refs();

@@ -35,7 +35,7 @@ struct PoolAgentListener::Parts {
 
     net::Response answer(const net::Request& request) {
         const std::string storage = std::string(protocol::storage_path) + "/";
-        if (request.path == protocol::pool_path) return accept_pooled_agent(client, fleet, {request});
+        if (request.path == protocol::pool_path) return accept_agent(client, fleet, {request});
         if (request.path.starts_with(storage))
             return answer_job_call(jobs, {request, {{"method", request.path.substr(storage.size())}}});
         throw net::Refusal(404, "this is a local run, which answers only its own agents");
