@@ -3,36 +3,27 @@
 namespace ciorch::server {
 
 bool WebhookWriter::add(store::Delivery& delivery, const Strings& marks, const expr::Value& payload) {
-    Entry entry{delivery, marks, payload};
-    {
-        const std::scoped_lock lock(waiting_mutex_);
-        waiting_.push_back(&entry);
-    }
-    const std::scoped_lock lock(storing_mutex_);
-    if (!entry.is_settled) store_waiting();
-    if (entry.failure) std::rethrow_exception(entry.failure);
-    return entry.is_new;
-}
+    bool is_new = false;
+    std::unique_lock waiting(waiting_mutex_);
+    const std::shared_ptr<Batch> batch = waiting_;
+    batch->writes.emplace_back([&] { is_new = registry_.add_delivery(delivery, marks, payload); });
+    waiting.unlock();
 
-void WebhookWriter::store_waiting() {
-    std::vector<Entry*> entries;
-    {
-        const std::scoped_lock lock(waiting_mutex_);
-        entries.swap(waiting_);
+    const std::scoped_lock storing(storing_mutex_);
+    waiting.lock();
+    if (batch == waiting_) {  // no other thread has stored it meanwhile
+        waiting_ = std::make_shared<Batch>();
+        waiting.unlock();
+        try {
+            registry_.transaction([&] {
+                for (const auto& write : batch->writes) write();
+            });
+        } catch (...) {
+            batch->failure = std::current_exception();
+        }
     }
-    std::exception_ptr failure;
-    try {
-        registry_.transaction([&] {
-            for (Entry* each : entries)
-                each->is_new = registry_.add_delivery(each->delivery, each->marks, each->payload);
-        });
-    } catch (...) {
-        failure = std::current_exception();
-    }
-    for (Entry* each : entries) {
-        each->failure = failure;
-        each->is_settled = true;
-    }
+    if (batch->failure) std::rethrow_exception(batch->failure);
+    return is_new;
 }
 
 }  // namespace ciorch::server

@@ -17,19 +17,14 @@ public:
     bool add(store::Delivery& delivery, const Strings& marks, const expr::Value& payload);
 
 private:
-    struct Entry {
-        store::Delivery& delivery;
-        const Strings& marks;
-        const expr::Value& payload;
-        bool is_settled = false;
-        bool is_new = false;
+    /// The webhooks of one transaction.
+    struct Batch {
+        std::vector<std::function<void()>> writes;
         std::exception_ptr failure;
     };
 
-    void store_waiting();
-
     std::mutex waiting_mutex_;
-    std::vector<Entry*> waiting_;
+    std::shared_ptr<Batch> waiting_ = std::make_shared<Batch>();
     std::mutex storing_mutex_;
     store::Registry& registry_;
 };
