@@ -22,11 +22,12 @@ public:
         const auto cells = [this]() -> const auto& {
             return cells_ ? *cells_ : cells_.emplace(store_.cells(record.id));
         };
-        forge::CommitStatus status{.commit = record.provenance.status_commit, .link = settings_.page_of_run(record.id)};
-        std::tie(status.state, status.description) = status_of(record, job, cells);
-        if (status.state == forge::State::success)
-            status.description += describe_missing_rows(store_, record, job, cells());
-        return status;
+        auto [state, description] = status_of(record, job, cells);
+        if (state == forge::State::success) description += describe_missing_rows(store_, record, job, cells());
+        return {.commit = record.provenance.status_commit,
+                .description = std::move(description),
+                .state = state,
+                .link = settings_.page_of_run(record.id)};
     }
 
     store::RunRecord record;

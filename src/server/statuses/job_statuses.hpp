@@ -5,8 +5,10 @@
 
 namespace ciorch::server {
 
-/// A state, and its description.
-using JobStatus = std::pair<forge::State, std::string>;
+struct JobStatus {
+    forge::State state;
+    std::string description;
+};
 
 /// `cells` are all of the run's, and are needed only for a job that has ended.
 JobStatus status_of(const store::RunRecord& run, const store::JobOutline& job,
