@@ -39,12 +39,11 @@ Duration pause_after(int failures) {
 
 }  // namespace
 
-DeliveryProcessor::DeliveryProcessor(const TriggerServices& services, os::ThreadPool& pool, std::string repository)
+DeliveryProcessor::DeliveryProcessor(const WorkerServices& services, std::string repository)
     : services_(services),
       repository_(std::move(repository)),
-      triggers_(services.settings, services.catalog, services.store),
       unannounced_(services.store.runs_with(store::FollowUp::announcement, repository_)),
-      task_(pool, [this] { return work(); }) {}
+      task_(services.executors.deliveries, [this] { return work(); }) {}
 
 void DeliveryProcessor::retry() {
     next_listing_ = Duration();
@@ -63,25 +62,20 @@ void DeliveryProcessor::work_now() {
     wake();  // its task is to know how long to pause
 }
 
-void DeliveryProcessor::report(const std::string& problem) {
-    if (!problem_.set(problem)) return;
-    problem.empty() ? log::info("{}: it works again", repository_) : log::warning("{}: {}", repository_, problem);
-}
-
 Duration DeliveryProcessor::work() {
     const std::scoped_lock lock(mutex_);
     if (has_new_settings_.exchange(false)) waiting_.clear();
     try {
-        const auto repository = services_.catalog.find_repository(repository_);
+        const auto repository = services_.repos.find_repository(repository_);
         return repository ? work_on(*repository) : 1h;
     } catch (const std::exception& error) {
-        report(error.what());
+        problem_.set(error.what());
         return pause_after(++failures_);
     }
 }
 
 Duration DeliveryProcessor::work_on(const Repository& repository) {
-    const git::Repository mirror = services_.catalog.mirror_of(repository);
+    const git::Repository mirror = services_.repos.mirror_of(repository);
     if (!has_triggers_ && os::exists(mirror.objects())) {
         triggers_.refresh(mirror);
         has_triggers_ = true;
@@ -94,7 +88,6 @@ Duration DeliveryProcessor::work_on(const Repository& repository) {
         const auto run = services_.store.find_run(id);
         if (run) triggers_.announce(repository, *run);
         if (run && run->status == Status::completed) services_.store.end_follow_up(id, store::FollowUp::announcement);
-        return true;
     });
     if (!is_clear || !take_deliveries(repository, mirror)) return std::min(until_schedule, pause_after(failures_));
     Duration next = next_poll_;
@@ -106,7 +99,7 @@ Duration DeliveryProcessor::work_on(const Repository& repository) {
 
 void DeliveryProcessor::fetch(const git::Repository& mirror, bool learn_default_branch) {
     mirror.fetch(learn_default_branch);
-    fetched_at_ = services_.catalog.clock.now();
+    fetched_at_ = services_.repos.clock.now();
 }
 
 void DeliveryProcessor::poll(const Repository& repository, const git::Repository& mirror) {
@@ -119,21 +112,21 @@ void DeliveryProcessor::poll(const Repository& repository, const git::Repository
         has_triggers_ = true;
         // A webhook that has come meanwhile says more.
         if (!take_deliveries(repository, mirror)) return;
-        if (polls) poll_refs(services_.catalog, repository, mirror);
+        if (polls) poll_refs(services_.repos, repository, mirror);
         if (now() < next_listing_.load()) return;
-        if (polls && repository.has_api()) poll_pull_requests(services_.catalog, repository);
-        report({});
+        if (polls && repository.has_api()) poll_pull_requests(services_.repos, repository);
+        problem_.set({});
     } catch (const forge::RateLimited& limit) {
-        report(limit.what());
+        problem_.set(limit.what());
         next_listing_ = now() + limit.pause;
     } catch (const Error& error) {
-        report(error.what());
+        problem_.set(error.what());
         next_poll_ = std::min<Duration>(next_poll_, now() + 1min);
     }
 }
 
 bool DeliveryProcessor::take_deliveries(const Repository& repository, const git::Repository& mirror) {
-    store::Registry& registry = services_.catalog.registry;
+    store::Registry& registry = services_.repos.registry;
     std::set<std::string> held_refs;
     store::DeliveryId last = 0;
     while (auto delivery = registry.next_pending(repository_, last)) {
@@ -174,15 +167,15 @@ bool DeliveryProcessor::postpone(store::Delivery& delivery, const std::exception
                           dynamic_cast<const TemporaryError*>(&error) == nullptr;
     // The wall clock may have jumped either way since it came.
     const Duration uptime = now() - made_at_;
-    const Duration by_wall(services_.catalog.clock.now() - delivery.received_at);
+    const Duration by_wall(services_.repos.clock.now() - delivery.received_at);
     const Duration age = by_wall < Duration::zero() ? uptime : std::min(by_wall, uptime);
     // Whoever has dispatched it is waiting, and would not expect a run hours later.
     delivery.is_pending =
         !is_final && delivery.source != "dispatch" && age < (lacks_commit ? time_for_commit : time_for_outage);
     delivery.reason = error.what();
-    services_.catalog.registry.update_delivery(delivery);
+    services_.repos.registry.update_delivery(delivery);
     if (is_final) log::warning("{}: delivery {} starts nothing more: {}", repository_, delivery.id, delivery.reason);
-    if (!is_final && !lacks_commit) report(delivery.reason);
+    if (!is_final && !lacks_commit) problem_.set(delivery.reason);
     if (is_outage) ++failures_;
     if (!is_outage)
         waiting.not_before = now() + pause_after(lacks_commit ? std::min(++waiting.failures, 2) : ++waiting.failures);
@@ -195,21 +188,21 @@ void DeliveryProcessor::fetch_for(const git::Repository& mirror, const store::De
     if (delivery.source == "poll" || (delivery.id <= fetched_through_ && !is_retry)) return;
     const std::string& named = payload["repository"]["default_branch"].string();
     const store::DeliveryId newest =
-        services_.catalog.registry.deliveries(repository_, std::numeric_limits<store::DeliveryId>::max(), 1).at(0).id;
+        services_.repos.registry.deliveries(repository_, std::numeric_limits<store::DeliveryId>::max(), 1).at(0).id;
     fetch(mirror, !named.empty() && os::exists(mirror.objects()) && named != mirror.default_branch());
     fetched_through_ = newest;
-    report({});
+    problem_.set({});
 }
 
 void DeliveryProcessor::take(const Repository& repository, const git::Repository& mirror, store::Delivery& delivery,
                              const expr::Value& payload) {
-    store::Registry& registry = services_.catalog.registry;
+    store::Registry& registry = services_.repos.registry;
     delivery.is_pending = false;
     delivery.reason.clear();
     delivery.outcomes.clear();
     delivery.subject = subject_of(payload);
     Reconciliation known;
-    if (delivery.source == "webhook") known = reconcile(services_.catalog, repository, mirror, delivery.event, payload);
+    if (delivery.source == "webhook") known = reconcile(services_.repos, repository, mirror, delivery.event, payload);
     if (known.missed) take(repository, mirror, *known.missed, registry.payload_of(known.missed->id));
     delivery.reason = known.reason_to_skip;
     if (delivery.reason.empty()) start_runs(services_, repository, mirror, delivery, payload);
