@@ -14,12 +14,12 @@ constexpr Duration wait_for_other_systems = std::chrono::seconds(3);
 
 }  // namespace
 
-void Scheduler::State::review_soon() {
+void SchedulerState::review_soon() {
     if (wait_limits_.for_blocking && !groups_.empty())
         review_at_ = std::min(review_at_.value_or(Duration::max()), now_ + review_delay);
 }
 
-std::string Scheduler::State::group_blocked_by(CellRef ref) const {
+std::string SchedulerState::group_blocked_by(CellRef ref) const {
     for (std::optional<RunOrCell> member = ref; member; member = parent_of(*member)) {
         const auto& held = concurrency_of(*member);
         if (held && !groups_.waiting_behind(scope_of(*member), *held, *member).empty()) return held->group;
@@ -27,10 +27,10 @@ std::string Scheduler::State::group_blocked_by(CellRef ref) const {
     return {};
 }
 
-void Scheduler::State::drop_blocking_cells() {
+void SchedulerState::drop_blocking_cells() {
     review_at_.reset();
     const std::map<CellRef, Duration> earlier = std::exchange(refused_since_, {});
-    for (const CellRef ref : queue.refused_cells()) {
+    for (const CellRef ref : queue_.refused_cells()) {
         const auto seen = earlier.find(ref);
         const Duration since = refused_since_[ref] = seen == earlier.end() ? now_ : seen->second;
         const std::string group = group_blocked_by(ref);

@@ -2,7 +2,7 @@
 
 namespace ciorch::schedule {
 
-bool Scheduler::State::approve(CellRef ref) {
+bool SchedulerState::approve(CellRef ref) {
     if (!has_cell(ref)) return false;
     CellState& cell = cell_at(ref);
     if (cell.phase > Phase::unapproved || cell.request.approval.empty()) return false;
@@ -16,17 +16,17 @@ bool Scheduler::State::approve(CellRef ref) {
     return true;
 }
 
-bool Scheduler::State::is_gated(CellRef ref) const {
+bool SchedulerState::is_gated(CellRef ref) const {
     return has_cell(ref) && runs_.at(ref.job.run).jobs[ref.job.job].cells[ref.cell].phase == Phase::gated;
 }
 
-void Scheduler::State::open_cell(CellRef ref, CellRequest request) {
+void SchedulerState::open_cell(CellRef ref, CellRequest request) {
     cell_at(ref).request = std::move(request);
     register_cell(ref);
     changed_jobs_.push_back(ref.job);
 }
 
-void Scheduler::State::register_cell(CellRef ref) {
+void SchedulerState::register_cell(CellRef ref) {
     CellState& cell = cell_at(ref);
     cell.phase = cell.request.is_gated ? Phase::gated : Phase::held;
     if (cell.request.is_gated) return;
@@ -40,14 +40,14 @@ void Scheduler::State::register_cell(CellRef ref) {
     }
 }
 
-void Scheduler::State::finish_cell(CellRef ref, Conclusion conclusion) {
+void SchedulerState::finish_cell(CellRef ref, Conclusion conclusion) {
     JobState& job = job_at(ref.job);
     CellState& cell = job.cells[ref.cell];
     const CellRequest& request = cell.request;
     const Phase phase = std::exchange(cell.phase, Phase::done);
     if (phase == Phase::done) return;
     set_deadline(cell.deadline, ref, std::nullopt);
-    if (cell.entry_id) queue.remove(*cell.entry_id);
+    if (cell.entry_id) queue_.remove(*cell.entry_id);
     if (phase > Phase::held) {
         --job.active;
         leave_group(ref);
@@ -61,31 +61,31 @@ void Scheduler::State::finish_cell(CellRef ref, Conclusion conclusion) {
     changed_jobs_.push_back(ref.job);
 }
 
-void Scheduler::State::requeue(CellRef ref) {
+void SchedulerState::requeue(CellRef ref) {
     CellState& cell = cell_at(ref);
     if (cell.phase == Phase::stopping || cell.phase == Phase::killed) {
         drop_cell(ref, Conclusion::cancelled, cell.stop_reason);
     } else if (cell.phase == Phase::running && cell.entry_id) {
-        queue.requeue(*cell.entry_id);
+        queue_.requeue(*cell.entry_id);
         cell.request.waited = {};
         wait_in_queue(ref);
     }
 }
 
-void Scheduler::State::set_waiting(CellRef ref, bool is_waiting) {
+void SchedulerState::set_waiting(CellRef ref, bool is_waiting) {
     CellState& cell = cell_at(ref);
     if (cell.phase != Phase::running) return;
     cell.is_waiting = is_waiting;
     set_deadline(cell.deadline, ref, is_waiting ? wait_limits_.for_machine : cell.request.timeout);
 }
 
-void Scheduler::State::drop_refused_cells() {
+void SchedulerState::drop_refused_cells() {
     review_soon();
     if (wait_limits_.for_machine) return;
-    for (const CellRef ref : queue.refused_cells()) drop_if_refused(ref);
+    for (const CellRef ref : queue_.refused_cells()) drop_if_refused(ref);
 }
 
-std::string Scheduler::State::awaited_by(CellRef ref) const {
+std::string SchedulerState::awaited_by(CellRef ref) const {
     if (!has_cell(ref)) return {};
     const RunState& run = runs_.at(ref.job.run);
     const JobState& job = run.jobs[ref.job.job];
@@ -97,25 +97,25 @@ std::string Scheduler::State::awaited_by(CellRef ref) const {
             return fmt::format("its turn under 'max-parallel: {}'", job.max_parallel);
         case Phase::unapproved: return "approval for " + cell.request.approval;
         case Phase::grouped: return fmt::format("the concurrency group '{}'", cell.request.concurrency->group);
-        case Phase::queued: return queue.awaited_by(*cell.entry_id);
+        case Phase::queued: return queue_.awaited_by(*cell.entry_id);
         default: return {};
     }
 }
 
-bool Scheduler::State::has_cell(CellRef ref) const {
+bool SchedulerState::has_cell(CellRef ref) const {
     const auto found = runs_.find(ref.job.run);
     if (found == runs_.end()) return false;
     const std::vector<JobState>& jobs = found->second.jobs;
     return ref.job.job < jobs.size() && ref.cell < jobs[ref.job.job].cells.size();
 }
 
-void Scheduler::State::drop_if_refused(CellRef ref) {
+void SchedulerState::drop_if_refused(CellRef ref) {
     const auto& demand = cell_at(ref).request.demand;
     if (wait_limits_.for_machine || !demand) return;
-    if (auto refusal = queue.refusal(*demand)) drop_cell(ref, Conclusion::not_run, std::move(*refusal));
+    if (auto refusal = queue_.refusal(*demand)) drop_cell(ref, Conclusion::not_run, std::move(*refusal));
 }
 
-void Scheduler::State::release_cell(CellRef ref) {
+void SchedulerState::release_cell(CellRef ref) {
     CellState& cell = cell_at(ref);
     ++job_at(ref.job).active;
     if (cell.request.approval.empty()) {
@@ -127,17 +127,17 @@ void Scheduler::State::release_cell(CellRef ref) {
     }
 }
 
-void Scheduler::State::admit_cell(CellRef ref) {
+void SchedulerState::admit_cell(CellRef ref) {
     CellState& cell = cell_at(ref);
     if (cell.request.demand) {
-        cell.entry_id = queue.add(ref, cell.request, runs_.at(ref.job.run).options.owner);
+        cell.entry_id = queue_.add(ref, cell.request, runs_.at(ref.job.run).options.owner);
         wait_in_queue(ref);
     } else {
         start_cell({ref});
     }
 }
 
-void Scheduler::State::wait_in_queue(CellRef ref) {
+void SchedulerState::wait_in_queue(CellRef ref) {
     CellState& cell = cell_at(ref);
     cell.phase = Phase::queued;
     cell.is_adopted = rebuilt_at_ == now_;
@@ -150,16 +150,16 @@ void Scheduler::State::wait_in_queue(CellRef ref) {
     drop_if_refused(ref);
 }
 
-void Scheduler::State::resume_cell(CellRef ref) {
+void SchedulerState::resume_cell(CellRef ref) {
     CellState& cell = cell_at(ref);
     const Resumed& resumed = *cell.request.resumed;
-    if (cell.request.demand) cell.entry_id = queue.add(ref, cell.request, runs_.at(ref.job.run).options.owner);
+    if (cell.request.demand) cell.entry_id = queue_.add(ref, cell.request, runs_.at(ref.job.run).options.owner);
     ++job_at(ref.job).active;
     force_enter_group(ref);
     start_cell(cell.entry_id ? StartCell{ref, resumed.machine, resumed.gpu_ids} : StartCell{ref}, resumed.elapsed);
 }
 
-void Scheduler::State::start_cell(StartCell start, Duration elapsed) {
+void SchedulerState::start_cell(StartCell start, Duration elapsed) {
     CellState& cell = cell_at(start.cell);
     cell.phase = Phase::running;
     cell.is_waiting = false;
@@ -167,7 +167,7 @@ void Scheduler::State::start_cell(StartCell start, Duration elapsed) {
     decisions_.emplace_back(std::move(start));
 }
 
-void Scheduler::State::expire_cell(CellRef ref) {
+void SchedulerState::expire_cell(CellRef ref) {
     const CellState& cell = cell_at(ref);
     const auto give_up = [&](Conclusion conclusion, Duration limit) {
         drop_cell(ref, conclusion, fmt::format("waited {} for {}", format_duration(limit), awaited_by(ref)));
@@ -186,12 +186,12 @@ void Scheduler::State::expire_cell(CellRef ref) {
     }
 }
 
-void Scheduler::State::drop_cell(CellRef ref, Conclusion conclusion, std::string reason) {
+void SchedulerState::drop_cell(CellRef ref, Conclusion conclusion, std::string reason) {
     decisions_.emplace_back(CellDropped{ref, conclusion, std::move(reason)});
     finish_cell(ref, conclusion);
 }
 
-void Scheduler::State::stop_cell(CellRef ref, bool at_once, const std::string& reason) {
+void SchedulerState::stop_cell(CellRef ref, bool at_once, const std::string& reason) {
     CellState& cell = cell_at(ref);
     const Phase target = at_once ? Phase::killed : Phase::stopping;
     if (cell.phase < Phase::running) {

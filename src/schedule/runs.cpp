@@ -10,7 +10,7 @@ constexpr Duration run_cancel_timeout = std::chrono::minutes(5);
 
 }  // namespace
 
-RunId Scheduler::State::add_run(const std::vector<std::vector<std::size_t>>& needs, RunOptions options) {
+RunId SchedulerState::add_run(const std::vector<std::vector<std::size_t>>& needs, RunOptions options) {
     const RunId id = next_run_++;
     RunState& run = runs_[id] = {std::vector<JobState>(needs.size()), std::move(options), needs.size()};
     for (std::size_t job = 0; job < needs.size(); ++job) {
@@ -31,7 +31,7 @@ RunId Scheduler::State::add_run(const std::vector<std::vector<std::size_t>>& nee
     return id;
 }
 
-bool Scheduler::State::approve(RunId id) {
+bool SchedulerState::approve(RunId id) {
     const auto found = runs_.find(id);
     if (found == runs_.end() || found->second.options.approval.empty()) return false;
     RunState& run = found->second;
@@ -41,7 +41,7 @@ bool Scheduler::State::approve(RunId id) {
     return true;
 }
 
-void Scheduler::State::expand(JobRef ref, Expansion expansion) {
+void SchedulerState::expand(JobRef ref, Expansion expansion) {
     JobState& job = job_at(ref);
     job.is_expanded = true;
     job.fail_fast = expansion.fail_fast;
@@ -54,14 +54,14 @@ void Scheduler::State::expand(JobRef ref, Expansion expansion) {
     count_need(ref.run, job.followers);
 }
 
-void Scheduler::State::count_need(RunId id, const std::vector<std::size_t>& dependents) {
+void SchedulerState::count_need(RunId id, const std::vector<std::size_t>& dependents) {
     for (const std::size_t job : dependents) {
         if (--job_at({id, job}).missing_needs == 0) decisions_.emplace_back(JobReady{{id, job}});
     }
 }
 
-void Scheduler::State::cancel_run(RunId id, const std::set<std::size_t>& spared, bool at_once,
-                                  const std::string& reason) {
+void SchedulerState::cancel_run(RunId id, const std::set<std::size_t>& spared, bool at_once,
+                                const std::string& reason) {
     const auto found = runs_.find(id);
     if (found == runs_.end()) return;
     RunState& run = found->second;
@@ -77,7 +77,7 @@ void Scheduler::State::cancel_run(RunId id, const std::set<std::size_t>& spared,
     }
 }
 
-std::string Scheduler::State::awaited_by(RunId id) const {
+std::string SchedulerState::awaited_by(RunId id) const {
     const auto found = runs_.find(id);
     if (found == runs_.end() || found->second.is_admitted) return {};
     const RunOptions& options = found->second.options;
@@ -85,7 +85,7 @@ std::string Scheduler::State::awaited_by(RunId id) const {
     return options.concurrency ? fmt::format("the concurrency group '{}'", options.concurrency->group) : "";
 }
 
-void Scheduler::State::admit_run(RunId id) {
+void SchedulerState::admit_run(RunId id) {
     RunState& run = runs_.at(id);
     run.is_admitted = true;
     if (std::exchange(run.has_offered_jobs, true)) {
@@ -97,7 +97,7 @@ void Scheduler::State::admit_run(RunId id) {
     }
 }
 
-void Scheduler::State::expire_run(RunId id) {
+void SchedulerState::expire_run(RunId id) {
     const std::string approval = std::exchange(runs_.at(id).options.approval, {});
     decisions_.emplace_back(StopRun{
         id, true,
@@ -106,14 +106,14 @@ void Scheduler::State::expire_run(RunId id) {
             : fmt::format("waited {} for approval for {}", format_duration(wait_limits_.for_approval), approval)});
 }
 
-void Scheduler::State::settle_later(RunId id) {
+void SchedulerState::settle_later(RunId id) {
     const std::vector<JobState>& jobs = runs_.at(id).jobs;
     for (std::size_t job = 0; job < jobs.size(); ++job) {
         if (jobs[job].is_expanded) changed_jobs_.push_back({id, job});
     }
 }
 
-void Scheduler::State::settle(JobRef ref) {
+void SchedulerState::settle(JobRef ref) {
     JobState& job = job_at(ref);
     if (!is_rebuilding_ && !job.failed_fast.empty()) stop_job(ref, false, std::exchange(job.failed_fast, {}));
     const bool may_move = !is_rebuilding_ && runs_.at(ref.run).is_admitted;
@@ -125,11 +125,11 @@ void Scheduler::State::settle(JobRef ref) {
 }
 
 /// From the last cell to the first, so that none is handed a concurrency group on the way.
-void Scheduler::State::stop_job(JobRef ref, bool at_once, const std::string& reason) {
+void SchedulerState::stop_job(JobRef ref, bool at_once, const std::string& reason) {
     for (std::size_t cell = job_at(ref).cells.size(); cell-- > 0;) stop_cell({ref, cell}, at_once, reason);
 }
 
-void Scheduler::State::finish_job(JobRef ref) {
+void SchedulerState::finish_job(JobRef ref) {
     RunState& run = runs_.at(ref.run);
     const JobState& job = run.jobs[ref.job];
     decisions_.emplace_back(JobFinished{ref, job.conclusion});

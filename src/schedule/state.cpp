@@ -12,7 +12,21 @@ RunId run_of(RunOrCell member) {
 
 }  // namespace
 
-void Scheduler::State::set_rebuilding(bool is_rebuilding) {
+std::unique_ptr<Scheduler> make_scheduler(WaitLimits wait_limits) {
+    return std::make_unique<SchedulerState>(wait_limits);
+}
+
+void SchedulerState::update_machine(MachineId id, Machine machine) {
+    queue_.update_machine(id, std::move(machine));
+    drop_refused_cells();
+}
+
+void SchedulerState::remove_machine(MachineId id) {
+    queue_.remove_machine(id);
+    drop_refused_cells();
+}
+
+void SchedulerState::set_rebuilding(bool is_rebuilding) {
     is_rebuilding_ = is_rebuilding;
     if (is_rebuilding) return;
     rebuilt_at_ = now_;
@@ -24,7 +38,7 @@ void Scheduler::State::set_rebuilding(bool is_rebuilding) {
     for (const RunId id : oldest_first) settle_later(id);
 }
 
-void Scheduler::State::advance(Duration now) {
+void SchedulerState::advance(Duration now) {
     now_ = now;
     while (!is_rebuilding_ && !deadlines_.empty() && deadlines_.begin()->first <= now) {
         const RunOrCell member = deadlines_.extract(deadlines_.begin()).value().second;
@@ -37,14 +51,14 @@ void Scheduler::State::advance(Duration now) {
     if (!is_rebuilding_ && review_at_ && *review_at_ <= now) drop_blocking_cells();
 }
 
-std::optional<Decision> Scheduler::State::next_decision() {
+std::optional<Decision> SchedulerState::next_decision() {
     while (decisions_.empty() && !changed_jobs_.empty()) {
         const JobRef ref = changed_jobs_.front();
         changed_jobs_.pop_front();
         if (runs_.contains(ref.run)) settle(ref);
     }
     if (decisions_.empty() && !is_rebuilding_) {
-        if (auto start = queue.take()) start_cell(std::move(*start));
+        if (auto start = queue_.take()) start_cell(std::move(*start));
     }
     if (decisions_.empty()) return std::nullopt;
     Decision decision = std::move(decisions_.front());
@@ -52,35 +66,34 @@ std::optional<Decision> Scheduler::State::next_decision() {
     return decision;
 }
 
-std::optional<Duration> Scheduler::State::next_deadline() const {
+std::optional<Duration> SchedulerState::next_deadline() const {
     if (is_rebuilding_) return std::nullopt;
     if (deadlines_.empty()) return review_at_;
     return std::min(deadlines_.begin()->first, review_at_.value_or(Duration::max()));
 }
 
-void Scheduler::State::set_deadline(std::optional<Duration>& deadline, RunOrCell member,
-                                    std::optional<Duration> delay) {
+void SchedulerState::set_deadline(std::optional<Duration>& deadline, RunOrCell member, std::optional<Duration> delay) {
     if (deadline) deadlines_.erase({*deadline, member});
     deadline = delay ? std::optional(now_ + std::clamp(*delay, Duration(), Duration::max() / 2)) : std::nullopt;
     if (deadline) deadlines_.emplace(*deadline, member);
 }
 
-const std::string& Scheduler::State::scope_of(RunOrCell member) const {
+const std::string& SchedulerState::scope_of(RunOrCell member) const {
     return runs_.at(run_of(member)).options.scope;
 }
 
-const std::optional<plan::Concurrency>& Scheduler::State::concurrency_of(RunOrCell member) const {
+const std::optional<plan::Concurrency>& SchedulerState::concurrency_of(RunOrCell member) const {
     const RunState& run = runs_.at(run_of(member));
     const auto* cell = std::get_if<CellRef>(&member);
     return cell != nullptr ? run.jobs[cell->job.job].cells[cell->cell].request.concurrency : run.options.concurrency;
 }
 
-std::optional<RunOrCell> Scheduler::State::parent_of(RunOrCell member) const {
+std::optional<RunOrCell> SchedulerState::parent_of(RunOrCell member) const {
     if (std::holds_alternative<CellRef>(member)) return run_of(member);
     return runs_.at(run_of(member)).options.caller;
 }
 
-std::optional<std::string> Scheduler::State::deadlock(RunOrCell member, const plan::Concurrency& concurrency) const {
+std::optional<std::string> SchedulerState::deadlock(RunOrCell member, const plan::Concurrency& concurrency) const {
     const std::string& scope = scope_of(member);
     const auto holder = groups_.holder(scope, concurrency);
     if (!holder) return std::nullopt;
@@ -107,7 +120,7 @@ std::optional<std::string> Scheduler::State::deadlock(RunOrCell member, const pl
     return std::nullopt;
 }
 
-void Scheduler::State::enter_group(RunOrCell member) {
+void SchedulerState::enter_group(RunOrCell member) {
     const auto& concurrency = concurrency_of(member);
     if (!concurrency) {
         admit(member);
@@ -132,7 +145,7 @@ void Scheduler::State::enter_group(RunOrCell member) {
     }
 }
 
-void Scheduler::State::force_enter_group(RunOrCell member) {
+void SchedulerState::force_enter_group(RunOrCell member) {
     const auto& concurrency = concurrency_of(member);
     if (!concurrency) return;
     const std::string& scope = scope_of(member);
@@ -146,13 +159,13 @@ void Scheduler::State::force_enter_group(RunOrCell member) {
     }
 }
 
-void Scheduler::State::leave_group(RunOrCell member) {
+void SchedulerState::leave_group(RunOrCell member) {
     const auto& concurrency = concurrency_of(member);
     if (const auto next = concurrency ? groups_.leave(scope_of(member), *concurrency, member) : std::nullopt)
         admit(*next);
 }
 
-void Scheduler::State::admit(RunOrCell member) {
+void SchedulerState::admit(RunOrCell member) {
     if (const auto* run = std::get_if<RunId>(&member)) {
         admit_run(*run);
     } else {
@@ -160,7 +173,7 @@ void Scheduler::State::admit(RunOrCell member) {
     }
 }
 
-void Scheduler::State::cancel_member(RunOrCell member, const std::string& reason) {
+void SchedulerState::cancel_member(RunOrCell member, const std::string& reason) {
     if (is_rebuilding_) {
         cancelled_while_rebuilding_.emplace_back(member, reason);
     } else if (const auto* run = std::get_if<RunId>(&member)) {

@@ -65,40 +65,38 @@ struct RunState {
     std::optional<Duration> deadline;
 };
 
-class Scheduler::State {
+class SchedulerState final : public Scheduler {
 public:
-    explicit State(WaitLimits wait_limits) : queue(wait_limits.for_machine.has_value()), wait_limits_(wait_limits) {}
+    explicit SchedulerState(WaitLimits wait_limits) : wait_limits_(wait_limits) {}
 
-    CellQueue queue;
+    MachineId add_machine(Machine machine) override { return queue_.add_machine(std::move(machine)); }
+    void close_machine(MachineId id, std::string why) override { queue_.close_machine(id, std::move(why)); }
+    void note_environments(MachineId id, const Strings& names) override { queue_.note_environments(id, names); }
 
     // runs.cpp
-    RunId add_run(const std::vector<std::vector<std::size_t>>& needs, RunOptions options);
-    bool approve(RunId id);
-    void expand(JobRef ref, Expansion expansion);
-    void cancel_run(RunId id, const std::set<std::size_t>& spared, bool at_once, const std::string& reason);
-    std::string awaited_by(RunId id) const;
+    RunId add_run(const std::vector<std::vector<std::size_t>>& needs, RunOptions options) override;
+    bool approve(RunId id) override;
+    void expand(JobRef ref, Expansion expansion) override;
+    void cancel_run(RunId id, const std::set<std::size_t>& spared, bool at_once, const std::string& reason) override;
+    std::string awaited_by(RunId id) const override;
 
     // cells.cpp
-    bool approve(CellRef ref);
-    bool is_gated(CellRef ref) const;
-    void open_cell(CellRef ref, CellRequest request);
-    void stop_cell(CellRef ref, bool at_once, const std::string& reason);
-    void finish_cell(CellRef ref, Conclusion conclusion);
-    void requeue(CellRef ref);
-    void set_waiting(CellRef ref, bool is_waiting);
-    /// Drops the queued cells that no machine can take, unless one may yet join.
-    void drop_refused_cells();
-    std::string awaited_by(CellRef ref) const;
-
-    // blocking_cells.cpp
-    /// Call it whenever a cell may have lost its last machine, or another member has begun to wait for a group.
-    void review_soon();
+    bool approve(CellRef ref) override;
+    bool is_gated(CellRef ref) const override;
+    void open_cell(CellRef ref, CellRequest request) override;
+    void stop_cell(CellRef ref, const std::string& reason) override { stop_cell(ref, false, reason); }
+    void finish_cell(CellRef ref, Conclusion conclusion) override;
+    void requeue(CellRef ref) override;
+    void set_waiting(CellRef ref, bool is_waiting) override;
+    std::string awaited_by(CellRef ref) const override;
 
     // state.cpp
-    void set_rebuilding(bool is_rebuilding);
-    void advance(Duration now);
-    std::optional<Decision> next_decision();
-    std::optional<Duration> next_deadline() const;
+    void update_machine(MachineId id, Machine machine) override;
+    void remove_machine(MachineId id) override;
+    void set_rebuilding(bool is_rebuilding) override;
+    void advance(Duration now) override;
+    std::optional<Decision> next_decision() override;
+    std::optional<Duration> next_deadline() const override;
 
 private:
     JobState& job_at(JobRef ref) { return runs_.at(ref.run).jobs.at(ref.job); }
@@ -114,6 +112,9 @@ private:
     void count_need(RunId id, const std::vector<std::size_t>& dependents);
 
     // cells.cpp
+    void stop_cell(CellRef ref, bool at_once, const std::string& reason);
+    /// Drops the queued cells that no machine can take, unless one may yet join.
+    void drop_refused_cells();
     bool has_cell(CellRef ref) const;
     void register_cell(CellRef ref);
     void drop_if_refused(CellRef ref);
@@ -126,6 +127,8 @@ private:
     void drop_cell(CellRef ref, Conclusion conclusion, std::string reason);
 
     // blocking_cells.cpp
+    /// Call it whenever a cell may have lost its last machine, or another member has begun to wait for a group.
+    void review_soon();
     void drop_blocking_cells();
     /// A group that others wait for, and that the cell or what it is a part of holds; empty for none.
     std::string group_blocked_by(CellRef ref) const;
@@ -145,6 +148,7 @@ private:
     void cancel_member(RunOrCell member, const std::string& reason);
 
     WaitLimits wait_limits_;
+    CellQueue queue_{wait_limits_.for_machine.has_value()};
     std::unordered_map<RunId, RunState> runs_;
     RunId next_run_ = 0;
     ConcurrencyGroups groups_;

@@ -57,7 +57,7 @@ public:
     }
 
     void crash_and_rebuild() {
-        scheduler_ = std::make_unique<Scheduler>(wait_limits);
+        scheduler_ = make_scheduler(wait_limits);
         scheduler_->set_rebuilding(true);
         scheduler_->advance(now_);
         std::map<MachineId, MachineId> new_ids;
@@ -272,7 +272,7 @@ private:
         runs_.erase(finished.run);
     }
 
-    std::unique_ptr<Scheduler> scheduler_ = std::make_unique<Scheduler>(wait_limits);
+    std::unique_ptr<Scheduler> scheduler_ = make_scheduler(wait_limits);
     std::map<MachineId, Machine> machines_;
     std::set<MachineId> closed_;
     std::map<RunId, Run> runs_;

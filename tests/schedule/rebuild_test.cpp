@@ -8,12 +8,12 @@ namespace {
 
 struct Rebuild : Rig {
     Rebuild() {
-        scheduler.set_rebuilding(true);
-        scheduler.add_machine(agent(2, 2));
+        scheduler->set_rebuilding(true);
+        scheduler->add_machine(agent(2, 2));
     }
 
     std::string go_on() {
-        scheduler.set_rebuilding(false);
+        scheduler->set_rebuilding(false);
         return drain();
     }
 };
@@ -27,12 +27,12 @@ TEST_CASE("only resumed cells move during a rebuild and their time is what is le
     old.approval = "prod";
     rig.add({asking("new", {1}), old, {.name = "call"}}, {}, 2);
     CHECK(rig.drain() == "old@0");
-    CHECK_FALSE(rig.scheduler.next_deadline());
+    CHECK_FALSE(rig.scheduler->next_deadline());
     CHECK(rig.advance(20s).empty());
     CHECK(rig.go_on() == "new@0");
     CHECK(rig.gpus["new"] == Strings{"1"});
     CHECK_THAT(rig.awaited_by("call"), has("max-parallel"));
-    CHECK(rig.scheduler.next_deadline() == 10s);
+    CHECK(rig.scheduler->next_deadline() == 10s);
     CHECK(rig.advance(20s) == "stop old");
 }
 
@@ -70,7 +70,7 @@ TEST_CASE("resumed cells hold their group ahead of all that was added before the
     const RunId waiter = rig.add({asking("waiter")}, {.concurrency = plan::Concurrency{"deploy"}});
     CHECK(rig.drain() == "first@0, second@0");
     CHECK(rig.go_on().empty());
-    CHECK(rig.scheduler.awaited_by(waiter) == "the concurrency group 'deploy'");
+    CHECK(rig.scheduler->awaited_by(waiter) == "the concurrency group 'deploy'");
     CHECK(rig.finish("first").empty());
     CHECK(rig.finish("second") == "waiter@0");
 }
@@ -98,16 +98,16 @@ TEST_CASE("a run that replaces another stops it only once that is rebuilt") {
 
 TEST_CASE("a restart counts only the wait for a machine, and leaves the agents time to come back") {
     Rig rig(WaitLimits{.for_machine = 24h});
-    rig.scheduler.set_rebuilding(true);
+    rig.scheduler->set_rebuilding(true);
     std::vector cells{asking("overdue"), asking("old"), asking("behind")};
     cells[0].waited = cells[2].waited = 30h;
     cells[1].waited = 20h;
     rig.add(cells, {}, 2);
     CHECK(rig.drain().empty());
-    rig.scheduler.set_rebuilding(false);
+    rig.scheduler->set_rebuilding(false);
     CHECK(rig.drain().empty());
-    CHECK(rig.scheduler.next_deadline() == 1h);
+    CHECK(rig.scheduler->next_deadline() == 1h);
     CHECK(rig.advance(1h) == "not_run overdue");
     CHECK(rig.advance(4h) == "not_run old");
-    CHECK(rig.scheduler.next_deadline() == 25h);
+    CHECK(rig.scheduler->next_deadline() == 25h);
 }

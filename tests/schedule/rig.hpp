@@ -30,10 +30,10 @@ inline CellRequest resumed_on(MachineId machine, CellRequest request, Strings gp
 
 /// Plays the coordinator's part for runs of one job each, whose cells it knows by name.
 struct Rig {
-    explicit Rig(WaitLimits wait_limits = {.for_machine = 1h}) : scheduler(wait_limits) {}
+    explicit Rig(WaitLimits wait_limits = {.for_machine = 1h}) : scheduler(make_scheduler(wait_limits)) {}
 
     RunId add(std::vector<CellRequest> cells, RunOptions options = {}, std::size_t max_parallel = 1'000'000) {
-        const RunId run = scheduler.add_run({{}}, std::move(options));
+        const RunId run = scheduler->add_run({{}}, std::move(options));
         for (std::size_t i = 0; i < cells.size(); ++i) refs[cells[i].name] = {{run, 0}, i};
         jobs[run] = {true, max_parallel, std::move(cells)};
         return run;
@@ -43,9 +43,9 @@ struct Rig {
     std::string drain() {
         Strings said;
         const auto name = [&](CellRef ref) { return jobs.at(ref.job.run).cells.at(ref.cell).name; };
-        while (const auto decision = scheduler.next_decision()) {
+        while (const auto decision = scheduler->next_decision()) {
             std::visit(
-                Overloaded{[&](const JobReady& ready) { scheduler.expand(ready.job, jobs.at(ready.job.run)); },
+                Overloaded{[&](const JobReady& ready) { scheduler->expand(ready.job, jobs.at(ready.job.run)); },
                            [&](const StartCell& start) {
                                said.push_back(fmt::format("{}@{}", name(start.cell), start.machine));
                                gpus[name(start.cell)] = start.gpu_ids;
@@ -69,25 +69,25 @@ struct Rig {
 
     void cancel(RunId run, bool at_once = false) {
         for (CellRequest& cell : jobs.at(run).cells) cell.concluded = Conclusion::cancelled;
-        scheduler.cancel_run(run, {}, at_once, "cancelled");
+        scheduler->cancel_run(run, {}, at_once, "cancelled");
     }
 
     std::string finish(const std::string& name) {
-        scheduler.finish_cell(refs.at(name), Conclusion::success);
+        scheduler->finish_cell(refs.at(name), Conclusion::success);
         return drain();
     }
 
     std::string advance(Duration now) {
-        scheduler.advance(now);
+        scheduler->advance(now);
         return drain();
     }
 
     std::string awaited_by(const std::string& name) {
         drain();
-        return scheduler.awaited_by(refs.at(name));
+        return scheduler->awaited_by(refs.at(name));
     }
 
-    Scheduler scheduler;
+    std::unique_ptr<Scheduler> scheduler;
     std::map<RunId, Expansion> jobs;
     std::map<std::string, CellRef> refs;
     std::map<std::string, Strings> gpus;

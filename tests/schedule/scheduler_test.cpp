@@ -22,8 +22,8 @@ CellRequest cell(std::uint64_t gpus = 0) {
 /// Plays the coordinator's part for one run.
 struct Bench {
     Bench(std::uint64_t slots, const Needs& needs, std::vector<Expansion> expansions) : jobs(std::move(expansions)) {
-        scheduler.add_machine({"debian-12", "X64", slots, 8, 1U << 30U, {{"0"}, {"1"}}});
-        run = scheduler.add_run(needs, {});
+        scheduler->add_machine({"debian-12", "X64", slots, 8, 1U << 30U, {{"0"}, {"1"}}});
+        run = scheduler->add_run(needs, {});
     }
 
     /// Returns the decisions in words.
@@ -32,8 +32,8 @@ struct Bench {
         const auto say = [&](std::string_view what, CellRef ref) {
             said.push_back(fmt::format("{} {}.{}", what, ref.job.job, ref.cell));
         };
-        while (const auto decision = scheduler.next_decision()) {
-            std::visit(Overloaded{[&](const JobReady& ready) { scheduler.expand(ready.job, jobs.at(ready.job.job)); },
+        while (const auto decision = scheduler->next_decision()) {
+            std::visit(Overloaded{[&](const JobReady& ready) { scheduler->expand(ready.job, jobs.at(ready.job.job)); },
                                   [&](const StartCell& start) {
                                       running[start.cell] = start.gpu_ids;
                                       say("start", start.cell);
@@ -50,11 +50,11 @@ struct Bench {
 
     std::string finish(std::size_t job, std::size_t index, Conclusion result = Conclusion::success) {
         running.erase({{run, job}, index});
-        scheduler.finish_cell({{run, job}, index}, result);
+        scheduler->finish_cell({{run, job}, index}, result);
         return drain();
     }
 
-    Scheduler scheduler;
+    std::unique_ptr<Scheduler> scheduler = make_scheduler();
     std::vector<Expansion> jobs;
     RunId run;
     std::map<CellRef, Strings> running;
@@ -95,10 +95,10 @@ TEST_CASE("fail-fast stops the running cells and drops the held ones") {
 TEST_CASE("a cell past its time is stopped and then killed") {
     Bench bench(1, {{}}, {{true, 1, {cell()}}});
     bench.drain();
-    CHECK(bench.scheduler.next_deadline() == 60s);
-    bench.scheduler.advance(60s);
+    CHECK(bench.scheduler->next_deadline() == 60s);
+    bench.scheduler->advance(60s);
     CHECK(bench.drain() == "stop 0.0");
-    bench.scheduler.advance(65s);
+    bench.scheduler->advance(65s);
     CHECK(bench.drain() == "kill 0.0");
 }
 
@@ -129,11 +129,11 @@ TEST_CASE("a cell that wants all GPUs or the whole machine is not starved by sma
 TEST_CASE("a cell's time does not run while it waits for its machine") {
     Bench bench(1, {{}}, {{true, 1, {cell()}}});
     bench.drain();
-    bench.scheduler.set_waiting({{bench.run, 0}, 0}, true);
-    bench.scheduler.advance(100s);
+    bench.scheduler->set_waiting({{bench.run, 0}, 0}, true);
+    bench.scheduler->advance(100s);
     CHECK(bench.drain().empty());
-    bench.scheduler.set_waiting({{bench.run, 0}, 0}, false);
-    CHECK(bench.scheduler.next_deadline() == 160s);
+    bench.scheduler->set_waiting({{bench.run, 0}, 0}, false);
+    CHECK(bench.scheduler->next_deadline() == 160s);
 }
 
 TEST_CASE("any graph ends within its limits and is green only if all its cells are") {

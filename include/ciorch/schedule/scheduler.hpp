@@ -84,59 +84,57 @@ struct Expansion {
 /// the events, then take decisions until there are none.
 class Scheduler {
 public:
-    explicit Scheduler(WaitLimits wait_limits = {});
-    ~Scheduler();
+    virtual ~Scheduler() = default;
 
-    MachineId add_machine(Machine machine);
+    virtual MachineId add_machine(Machine machine) = 0;
     /// What its cells hold stays held.
-    void update_machine(MachineId id, Machine machine);
+    virtual void update_machine(MachineId id, Machine machine) = 0;
     /// It gets no new cells while `why_closed`, such as "is draining", is not empty.
-    void close_machine(MachineId id, std::string why_closed);
+    virtual void close_machine(MachineId id, std::string why_closed) = 0;
     /// It must hold no cell. Its id is not used again.
-    void remove_machine(MachineId id);
+    virtual void remove_machine(MachineId id) = 0;
     /// Adds to those that it has.
-    void note_environments(MachineId id, const Strings& environments);
+    virtual void note_environments(MachineId id, const Strings& environments) = 0;
 
     /// While runs are being rebuilt, only the cells that are concluded or resumed move, and no deadline passes.
     /// What fail-fast and concurrency groups stop meanwhile is stopped afterwards.
-    void set_rebuilding(bool is_rebuilding);
+    virtual void set_rebuilding(bool is_rebuilding) = 0;
     /// `needs` has no cycle, and lists for each job the jobs that it needs.
-    RunId add_run(const std::vector<std::vector<std::size_t>>& needs, RunOptions options);
+    virtual RunId add_run(const std::vector<std::vector<std::size_t>>& needs, RunOptions options) = 0;
     /// Both are false when it does not wait for approval. A cell may be approved while `max-parallel` still holds it.
-    bool approve(RunId run);
-    bool approve(CellRef cell);
+    virtual bool approve(RunId run) = 0;
+    virtual bool approve(CellRef cell) = 0;
 
-    void advance(Duration now);
-    void expand(JobRef job, Expansion expansion);
+    virtual void advance(Duration now) = 0;
+    virtual void expand(JobRef job, Expansion expansion) = 0;
     /// False too for one that has been dropped.
-    bool is_gated(CellRef cell) const;
+    virtual bool is_gated(CellRef cell) const = 0;
     /// Gives a gated cell its real request.
-    void open_cell(CellRef cell, CellRequest request);
+    virtual void open_cell(CellRef cell, CellRequest request) = 0;
     /// As cancel_run() does for each cell.
-    void stop_cell(CellRef cell, const std::string& reason);
-    void finish_cell(CellRef cell, Conclusion conclusion);
+    virtual void stop_cell(CellRef cell, const std::string& reason) = 0;
+    virtual void finish_cell(CellRef cell, Conclusion conclusion) = 0;
     /// Frees the machine of a started cell that has not been told to stop, and puts it back in the queue at its old
     /// place. It keeps its group, and its wait for a machine starts anew. One whose StopCell is still to be taken is
     /// dropped.
-    void requeue(CellRef cell);
+    virtual void requeue(CellRef cell) = 0;
     /// While a started cell waits for its machine, its limit is WaitLimits::for_machine. Afterwards it has its full
     /// timeout.
-    void set_waiting(CellRef cell, bool is_waiting);
+    virtual void set_waiting(CellRef cell, bool is_waiting) = 0;
     /// Stops the cells of all expanded jobs but the `spared`. Jobs that become ready later are still offered.
-    void cancel_run(RunId run, const std::set<std::size_t>& spared, bool at_once, const std::string& reason);
+    virtual void cancel_run(RunId run, const std::set<std::size_t>& spared, bool at_once,
+                            const std::string& reason) = 0;
 
     /// What it waits for, to follow "waits for ", such as "an agent with the label 'windows-latest'"; empty when it
     /// has started or ended.
-    std::string awaited_by(CellRef cell) const;
-    std::string awaited_by(RunId run) const;
+    virtual std::string awaited_by(CellRef cell) const = 0;
+    virtual std::string awaited_by(RunId run) const = 0;
 
-    std::optional<Decision> next_decision();
+    virtual std::optional<Decision> next_decision() = 0;
     /// When advance() next has something to do.
-    std::optional<Duration> next_deadline() const;
-
-private:
-    class State;
-    std::unique_ptr<State> state_;
+    virtual std::optional<Duration> next_deadline() const = 0;
 };
+
+std::unique_ptr<Scheduler> make_scheduler(WaitLimits wait_limits = {});
 
 }  // namespace ciorch::schedule

@@ -16,12 +16,12 @@ public:
 private:
     void update(const std::function<void()>& change) {
         const Clock& clock = context_.store.clock();
-        scheduler_.advance(clock.monotonic());
+        scheduler_->advance(clock.monotonic());
         change();
-        while (auto decision = scheduler_.next_decision())
+        while (auto decision = scheduler_->next_decision())
             std::visit([this](const auto& each) { runs_.carry_out(each); }, *decision);
         orders_.flush();
-        const auto deadline = scheduler_.next_deadline();
+        const auto deadline = scheduler_->next_deadline();
         if (deadline == std::exchange(deadline_, deadline) && timer_) return;
         timer_ = !deadline ? nullptr : context_.loop.after(*deadline - clock.monotonic(), [this] {
             update([this] { timer_.reset(); });
@@ -30,14 +30,14 @@ private:
 
     Context context_;
     Update update_ = [this](const std::function<void()>& change) { update(change); };
-    schedule::Scheduler scheduler_{context_.wait_limits};
+    std::unique_ptr<schedule::Scheduler> scheduler_ = schedule::make_scheduler(context_.wait_limits);
     RunSaver saver_{context_};
-    JobTable jobs_{scheduler_, context_.store.clock().now()};
-    WorkflowTable workflows_{scheduler_, jobs_};
+    JobTable jobs_{*scheduler_, context_.store.clock().now()};
+    WorkflowTable workflows_{*scheduler_, jobs_};
     OrderQueue orders_{context_.loop, jobs_, workflows_, saver_};
-    Dispatcher dispatcher_{context_, scheduler_, jobs_, workflows_, orders_, update_};
-    PoolDispatcher pools_{scheduler_, jobs_, workflows_, orders_, dispatcher_, update_};
-    RunManager runs_{context_, scheduler_, jobs_, workflows_, saver_, dispatcher_, update_};
+    Dispatcher dispatcher_{context_, *scheduler_, jobs_, workflows_, orders_, update_};
+    PoolDispatcher pools_{*scheduler_, jobs_, workflows_, orders_, dispatcher_, update_};
+    RunManager runs_{context_, *scheduler_, jobs_, workflows_, saver_, dispatcher_, update_};
     std::optional<Duration> deadline_;
     os::TimedExecutor::Handle timer_;
 };
