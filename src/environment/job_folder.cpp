@@ -72,7 +72,12 @@ void JobFolder::fill_folder() {
     }
 }
 
-bool JobFolder::leave_to_next_job() const {
+bool JobFolder::leave_to_next_job() {
+    try {
+        files_.empty_released();
+    } catch (const Error&) {
+        return false;
+    }
     const auto is_as_new = [&](const Path& path) { return os::ownership_of(path) == ownerships_.at(path); };
     if (!is_as_new(layout_.folder)) return false;
     const auto can_stay = [&](const std::string& entry) {

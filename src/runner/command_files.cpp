@@ -45,9 +45,8 @@ void CommandFiles::create(const ArtifactSubjects& subjects) {
 void CommandFiles::collect(Effects& effects, ArtifactSubjects& subjects, StepLog& log) {
     for (const std::string_view name : names) {
         const std::string file = path(name);
-        const auto size = os::plain_file_size(file);
-        if (name != "artifacts_list" && size != 0) read(name, os::size_of(file), effects, subjects, log);
-        files_.release(file, size);
+        if (name != "artifacts_list") read(name, os::size_of(file), effects, subjects, log);
+        files_.release(file);
     }
 }
 

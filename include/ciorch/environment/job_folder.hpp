@@ -58,7 +58,7 @@ public:
 private:
     void claim_folder(std::string_view identity);
     void fill_folder();
-    bool leave_to_next_job() const;
+    bool leave_to_next_job();
 
     const Folders& folders_;
     Path spare_folder_;

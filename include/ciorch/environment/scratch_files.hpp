@@ -13,14 +13,15 @@ class ScratchFiles {
 public:
     /// Throws Error.
     void make(const std::string& path, std::string_view content = {});
-    void release(const std::string& path) { release(path, os::plain_file_size(path)); }
-    /// For a caller that has just asked os::plain_file_size().
-    void release(const std::string& path, std::optional<std::uint64_t> size);
-
+    /// It is emptied with the next make(), or after the job's result has gone out.
+    void release(std::string path) { released_.push_back(std::move(path)); }
+    /// Throws Error.
+    void empty_released();
     void adopt(std::string path) { spares_.push_back(std::move(path)); }
     bool is_spare(const std::string& path) const;
 
 private:
+    Strings released_;
     Strings spares_;
 };
 

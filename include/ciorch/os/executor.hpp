@@ -27,10 +27,4 @@ public:
     [[nodiscard]] virtual Handle after(Duration delay, Callback callback) = 0;
 };
 
-/// Runs the work at once, inside post().
-class InlineExecutor final : public Executor {
-public:
-    void post(Callback work) override { work(); }
-};
-
 }  // namespace ciorch::os

@@ -63,7 +63,7 @@ std::optional<environment::HostSettings> settle_machine(const store::Home& home,
 }
 
 LocalRun::LocalRun(const store::Home& home, const Execution& execution, const settings::Values& values,
-               const std::optional<environment::HostSettings>& host)
+                   const std::optional<environment::HostSettings>& host)
     : execution_(execution),
       values_(values),
       launcher_(host ? std::make_unique<agent::Launcher>(*host, agent::StorageAddress{home.state, home.cache},
@@ -81,8 +81,7 @@ int LocalRun::run(std::vector<coordinator::Launch> launches, const std::function
                         return results_to_show(*store_, run, cells);
                     });
     std::optional<agent::LocalAgent> agent;
-    os::InlineExecutor store_executor;
-    const auto coordinator = coordinator::make_coordinator({*store_, loop, store_executor, watcher});
+    const auto coordinator = coordinator::make_coordinator({*store_, loop, loop, watcher});
     std::optional<PoolRun> pool;
     if (launcher_) {
         coordinator->agents().attach({},

@@ -25,7 +25,7 @@ public:
         sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
         // The log grows while a backup reads, or with one large change, and without a limit would keep that size.
         script(
-            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 100; PRAGMA foreign_keys = ON; "
+            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 250; PRAGMA foreign_keys = ON; "
             "PRAGMA journal_size_limit = 4194304;" +
             options.pragmas);
     }
