@@ -1,5 +1,8 @@
 #include "ciorch/agent/launcher.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "ciorch/agent/local_agent.hpp"
 
 #include "support/project.hpp"
@@ -123,4 +126,34 @@ TEST_CASE("a job's processes have neither the command line nor the token of cior
                     {"--secret", "UNUSED=secret-argument"});
     CHECK_EXIT(done, 0);
     CHECK_THAT(project.read("parent"), has("inside launcher") && !has("secret-argument") && !has("token-of-the-user"));
+}
+
+TEST_CASE("short jobs on the machine share supervisors, and inherit nothing from each other") {
+    const std::string change = GENERATE(":", "renice -n 7 $PPID", "prlimit --pid $PPID --nofile=99:99",
+                                        "echo 777 > /proc/$PPID/oom_score_adj", "ionice -c 3 -p $PPID");
+    CAPTURE(change);
+    Project project(Setting::host);
+    project.env()["CHANGE"] = change;
+    const Done done = project.run(with_jobs(R"yaml(
+        each:
+          runs-on: self-hosted
+          strategy: {max-parallel: 1, matrix: {a: [1, 2, 3, 4], b: [1, 2, 3]}}
+          steps:
+            - run: |
+                echo $PPID >> "$OUT/parents"
+                echo $(nice) $(ulimit -n) $(cat /proc/self/oom_score_adj) $(ionice) "[$LEFT]" $(ls -A) >> "$OUT/seen"
+                echo not-yet-secret; echo ::add-mask::not-yet-secret
+                echo LEFT=over >> "$GITHUB_ENV"; touch left-over
+                eval "$CHANGE"
+    )yaml"),
+                                  {"--env", "CHANGE"});
+    CHECK_EXIT(done, 0);
+    const auto distinct = [&](const char* file) {
+        const Strings lines = nonblank_lines(project.read(file));
+        return std::set(lines.begin(), lines.end()).size();
+    };
+    CHECK(distinct("seen") == 1);
+    CHECK((distinct("parents") < 12) == (change == ":"));
+    CHECK(std::ranges::count_if(nonblank_lines(done.output),
+                                [](const auto& line) { return line.ends_with("] not-yet-secret"); }) == 12);
 }
