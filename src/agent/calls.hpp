@@ -1,9 +1,8 @@
 #pragma once
 
 // How a worker in a sandbox or container reaches its supervisor. Each call is a connection: the caller sends a pipe
-// whose closing ends the work, its two outputs, and a message with the JSON `[METHOD, ARGUMENTS...]`. It gets a message
-// with
-// `{"result"}` or `{"error"}`. Either message may carry a file.
+// whose closing ends the work, its two outputs, and a message with the JSON `[METHOD, [ARGUMENTS...]]`. It gets a
+// message with `{"result"}` or `{"error"}`. Either message may carry a file.
 
 #include "ciorch/builtin/host_services.hpp"
 #include "ciorch/protocol/job_storage.hpp"
