@@ -34,14 +34,7 @@ public:
         const ServerConnection connection(loop_, options_.server,
                                           options_.pooled ? protocol::pool_path : protocol::fleet_path,
                                           {.connected = [this](const auto& socket) { greet(socket); },
-                                           .received =
-                                               [this](std::string_view bytes) {
-                                                   std::visit(
-                                                       [this](const auto& message) {
-                                                           if (!has_left_) handle(message);
-                                                       },
-                                                       protocol::read_server_message(bytes));
-                                               },
+                                           .received = [this](std::string_view bytes) { receive(bytes); },
                                            .disconnected =
                                                [this] {
                                                    socket_.reset();
@@ -127,6 +120,11 @@ private:
         hello.is_draining = is_draining_;
         for (const auto& [job, events] : jobs_) hello.jobs.push_back(job);
         send(hello);
+    }
+
+    void receive(std::string_view bytes) {
+        const protocol::ServerMessage message = protocol::read_server_message(bytes);
+        if (!has_left_) std::visit([this](const auto& content) { handle(content); }, message);
     }
 
     void handle(const protocol::Welcome& welcome) {

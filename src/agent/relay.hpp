@@ -1,32 +1,18 @@
 #pragma once
 
-#include "ciorch/protocol/job_channel.hpp"
+#include "ciorch/os/local_socket.hpp"
 
-#include "supervisor_services.hpp"
+#include "calls.hpp"
+#include "environments/job_environment.hpp"
 
 namespace ciorch::agent {
 
-/// The supervisor's side of a worker that runs apart from it. All of it throws Error.
-class Relay {
-public:
-    /// Starts to listen in `inbox`.
-    Relay(protocol::JobChannel& agent, const Path& inbox, protocol::JobStorage& storage,
-          SupervisorServices& host_services);
-
-    /// run() asks `must_end` this often, and gives a failure with no reason when it says so.
-    void watch(Duration interval, std::function<bool()> must_end);
-    /// Passes orders and events on and answers calls, until the worker gives its result or is gone.
-    protocol::JobResult run(protocol::JobChannel& worker);
-
-private:
-    std::optional<protocol::JobResult> pass_events(protocol::JobChannel& worker);
-
-    protocol::JobChannel& agent_;
-    os::Fd listener_;
-    protocol::JobStorage& storage_;
-    SupervisorServices& host_services_;
-    std::optional<Duration> interval_;
-    std::function<bool()> must_end_;
-};
+/// The supervisor's side of a worker that runs apart from it. Throws Error.
+///
+/// Passes orders and events on and answers the calls at `listener`, which listens at call_socket(), until the worker
+/// gives its result or is gone. It asks `must_end` at each `interval`, and gives a failure with no reason when that
+/// says so.
+protocol::JobResult relay(const JobContext& job, int listener, protocol::JobChannel& worker,
+                          std::optional<Duration> interval = {}, const std::function<bool()>& must_end = {});
 
 }  // namespace ciorch::agent

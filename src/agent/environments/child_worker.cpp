@@ -35,7 +35,7 @@ protocol::JobResult run_in_child(const JobContext& job, const os::SandboxPlan* p
         protocol::JobChannel channel(std::move(ends.second).into_stream());
         run_worker(job.assignment, job.layout, channel);
     };
-    Relay relay(job.agent, own.inbox(), job.runner_context.storage, job.host_services);
+    const os::Fd calls = os::listen_at(call_socket(own.inbox()));
     os::Pid worker = 0;
     try {
         worker = plan != nullptr ? sandbox.emplace(*plan, std::vector{ends.second.fd()}, work).pid()
@@ -52,13 +52,13 @@ protocol::JobResult run_in_child(const JobContext& job, const os::SandboxPlan* p
     job.host_services.attach_worker(sandbox ? &*sandbox : nullptr, job.lock_holder);
     std::optional<environment::SandboxLimits> limits;
     std::optional<std::string> excess;
-    if (sandbox) {
+    if (sandbox)
         limits.emplace(job.settings.options, *sandbox, std::vector{job.layout.job_folder, own.sandbox()},
                        plan->ids == os::Ids::all);
-        relay.watch(environment::SandboxLimits::interval, [&] { return (excess = limits->excess()).has_value(); });
-    }
     protocol::JobChannel channel(std::move(ends.first).into_stream());
-    protocol::JobResult result = relay.run(channel);
+    protocol::JobResult result =
+        relay(job, calls.get(), channel, limits ? std::optional(environment::SandboxLimits::interval) : std::nullopt,
+              [&] { return (excess = limits->excess()).has_value(); });
     os::ProcessTree::kill_child(worker);
     if (sandbox) sandbox->end();
     if (limits && !excess) excess = limits->excess(true);

@@ -34,7 +34,7 @@ os::Fd await_worker(protocol::JobChannel& agent, int listener, os::Pid engine, i
 
 class ContainerEnvironment : public JobEnvironment {
 public:
-    explicit ContainerEnvironment(const JobContext& job) : job_(job) {}
+    using JobEnvironment::JobEnvironment;
 
     protocol::Platform obtain() override { return {container_platform(job_), "container"}; }
 
@@ -50,7 +50,7 @@ public:
     }
 
     protocol::JobResult run() override {
-        Relay relay(job_.agent, own_.inbox(), job_.runner_context.storage, job_.host_services);
+        const os::Fd calls = os::listen_at(call_socket(own_.inbox()));
         const os::Fd listener = os::listen_at(worker_socket(own_.inbox()));
         os::Pipe errors = os::make_pipe();
         const os::Pid engine = os::spawn(containers_.attach(), {errors.write.get(), errors.write.get()});
@@ -62,7 +62,7 @@ public:
         job_.worker_has_started = true;
         channel.send(job_.assignment);
         job_.host_services.attach_worker(nullptr, job_.lock_holder);
-        protocol::JobResult result = relay.run(channel);
+        protocol::JobResult result = relay(job_, calls.get(), channel);
         os::ProcessTree::kill_descendants();
         check_memory(job_, result);
         return result;
@@ -101,7 +101,6 @@ private:
             os::open_to_all(path);
     }
 
-    const JobContext& job_;
     protocol::JobLayout& layout_ = job_.layout;
     const environment::JobContainers& containers_ = job_.host_services.containers;
     environment::SupervisorFolder own_{layout_.job_folder};

@@ -11,9 +11,7 @@ namespace {
 
 class HostEnvironment : public JobEnvironment {
 public:
-    explicit HostEnvironment(const JobContext& job) : job_(job) {}
-
-    protocol::Platform obtain() override { return {}; }
+    using JobEnvironment::JobEnvironment;
 
     void prepare() override {
         name_own_gpus(job_);
@@ -32,12 +30,6 @@ public:
     bool leaves_supervisor_unchanged() const override {
         return !job_.worker_has_started && job_.allocation.pinning.cpus.empty() && job_.assignment.resources.gpus == 0;
     }
-
-protected:
-    const JobContext& job() const { return job_; }
-
-private:
-    const JobContext& job_;
 };
 
 /// The pod is the job's container, and has its services.
@@ -45,21 +37,19 @@ class PodEnvironment : public HostEnvironment {
 public:
     PodEnvironment(const JobContext& job, environment::Pod pod) : HostEnvironment(job), pod_(std::move(pod)) {}
 
-    protocol::Platform obtain() override {
-        return {job().needs.has_container() ? container_platform(job()) : "", "pod"};
-    }
+    protocol::Platform obtain() override { return {job_.needs.has_container() ? container_platform(job_) : "", "pod"}; }
 
     void prepare() override {
-        job().layout.containers = pod_.containers;
-        add_container_variables(job());
-        name_own_gpus(job());
-        add_sudo_shim(job().layout);
+        job_.layout.containers = pod_.containers;
+        add_container_variables(job_);
+        name_own_gpus(job_);
+        add_sudo_shim(job_.layout);
     }
 
     protocol::JobResult run() override {
         protocol::JobResult result = HostEnvironment::run();
         if (os::MemoryGroup::container_has_killed())
-            fail_for_limit(job(), result, "out of memory: a process was killed at the pod's limit");
+            fail_for_limit(job_, result, "out of memory: a process was killed at the pod's limit");
         return result;
     }
 
@@ -69,12 +59,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<JobEnvironment> make_host_environment(const JobContext& job) {
+std::unique_ptr<JobEnvironment> make_host_environment(const JobContext& job, std::optional<environment::Pod> pod) {
+    if (pod) return std::make_unique<PodEnvironment>(job, std::move(*pod));
     return std::make_unique<HostEnvironment>(job);
-}
-
-std::unique_ptr<JobEnvironment> make_pod_environment(const JobContext& job, environment::Pod pod) {
-    return std::make_unique<PodEnvironment>(job, std::move(pod));
 }
 
 }  // namespace ciorch::agent

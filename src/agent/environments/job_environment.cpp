@@ -24,10 +24,9 @@ std::vector<Path> source_folders(const JobContext& job) {
 }  // namespace
 
 std::unique_ptr<JobEnvironment> make_environment(const JobContext& job) {
-    if (auto pod = environment::Pod::own()) return make_pod_environment(job, std::move(*pod));
+    if (auto pod = environment::Pod::own()) return make_host_environment(job, std::move(pod));
     if (job.needs.has_container()) return make_container_environment(job);
-    if (!job.settings.uses_sandbox) return make_host_environment(job);
-    return job.assignment.base.empty() ? make_view_environment(job) : make_base_environment(job);
+    return job.settings.uses_sandbox ? make_sandbox_environment(job) : make_host_environment(job);
 }
 
 int enter_saved_environment(const ShellContext& shell) {

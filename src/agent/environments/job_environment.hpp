@@ -39,10 +39,11 @@ struct JobContext {
 /// The supervisor then removes the job's containers and folders.
 class JobEnvironment {
 public:
+    explicit JobEnvironment(const JobContext& job) : job_(job) {}
     virtual ~JobEnvironment() = default;
 
     /// Gets what jobs share, which may take minutes, and tells the record what the job will run in.
-    virtual protocol::Platform obtain() = 0;
+    virtual protocol::Platform obtain() { return {}; }
     /// Starts the job's services, makes its folders, and makes the layout that of the job's worker.
     virtual void prepare() = 0;
     /// Runs the steps. When it returns, their processes on the machine are gone. A job that has passed one of its
@@ -52,6 +53,9 @@ public:
     virtual void save(SavedFailure& failure, const environment::FailedCell& cell, std::uint64_t room) = 0;
     /// Whether the supervisor's own process is fit for another job afterwards.
     virtual bool leaves_supervisor_unchanged() const { return false; }
+
+protected:
+    const JobContext& job_;
 };
 
 /// The one that the job and the machine's settings call for. The context must outlive it.

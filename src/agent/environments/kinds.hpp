@@ -8,11 +8,10 @@
 
 namespace ciorch::agent {
 
-std::unique_ptr<JobEnvironment> make_host_environment(const JobContext& job);
-std::unique_ptr<JobEnvironment> make_pod_environment(const JobContext& job, environment::Pod pod);
-std::unique_ptr<JobEnvironment> make_view_environment(const JobContext& job);
-/// It falls back to a view where no base can be had.
-std::unique_ptr<JobEnvironment> make_base_environment(const JobContext& job);
+/// The `pod` is the one that the agent runs in.
+std::unique_ptr<JobEnvironment> make_host_environment(const JobContext& job, std::optional<environment::Pod> pod = {});
+/// A base if the job asks for one and it can be had, and otherwise a view of the machine.
+std::unique_ptr<JobEnvironment> make_sandbox_environment(const JobContext& job);
 std::unique_ptr<JobEnvironment> make_container_environment(const JobContext& job);
 
 int enter_sandbox(const ShellContext& shell);

@@ -35,9 +35,7 @@ bool is_granted_already(const Path& path, const environment::HostSettings& setti
 
 class ViewEnvironment : public JobEnvironment {
 public:
-    explicit ViewEnvironment(const JobContext& job) : job_(job) {}
-
-    protocol::Platform obtain() override { return {}; }
+    using JobEnvironment::JobEnvironment;
 
     void prepare() override {
         const environment::HostSettings& settings = job_.settings;
@@ -72,8 +70,6 @@ public:
     }
 
 protected:
-    const JobContext& job() const { return job_; }
-
     /// Gives the sandbox and the layout what is particular to their kind.
     virtual void configure(environment::JobSandbox& sandbox) {
         protocol::JobLayout& layout = job_.layout;
@@ -110,7 +106,6 @@ private:
         }
     }
 
-    const JobContext& job_;
     environment::JobSandbox sandbox_;
     std::optional<os::Sandbox> ended_;
 };
@@ -124,12 +119,12 @@ public:
         if (!hold(choice)) choice = choose();  // it may have been replaced or removed just now
         if (guards_.empty() && !hold(choice))
             throw Error("the base {0} has lost its files; 'ciorch base build {0}' builds it again", choice.base->name);
-        job().host_services.base = choice.base;
+        job_.host_services.base = choice.base;
         // The base's other users must be able to enter what is made for the job.
         if (choice.base) os::make_new_files_readable();
         const std::string system = choice.base ? "base:" + choice.base->distribution : "host:" + os::distribution();
-        return {system + "/" + job().settings.architecture, choice.base ? "base" : "sandbox",
-                choice.shortfall.empty() ? "" : job().assignment.base, job().log.masked(choice.shortfall)};
+        return {system + "/" + job_.settings.architecture, choice.base ? "base" : "sandbox",
+                choice.shortfall.empty() ? "" : job_.assignment.base, job_.log.masked(choice.shortfall)};
     }
 
 private:
@@ -140,25 +135,25 @@ private:
 
     environment::BaseChoice choose() const {
         const auto choose_base = [&](bool may_work) {
-            return environment::choose_base(job().settings, job().assignment.base, may_work);
+            return environment::choose_base(job_.settings, job_.assignment.base, may_work);
         };
         if (auto choice = choose_base(false)) return std::move(*choice);
-        job().log.set_waiting(true);
+        job_.log.set_waiting(true);
         return json::decode<environment::BaseChoice>(
-            job().log.setup().perform("Set up the base", [&] { return json::encode(choose_base(true)); }));
+            job_.log.setup().perform("Set up the base", [&] { return json::encode(choose_base(true)); }));
     }
 
     void configure(environment::JobSandbox& sandbox) override {
-        sandbox.base = job().host_services.base;
+        sandbox.base = job_.host_services.base;
         if (!sandbox.base) {
             ViewEnvironment::configure(sandbox);
             return;
         }
-        protocol::JobLayout& layout = job().layout;
+        protocol::JobLayout& layout = job_.layout;
         layout.isolation = protocol::Isolation::base;
-        layout.variables = sandbox.base->job_variables(job().settings);
+        layout.variables = sandbox.base->job_variables(job_.settings);
         layout.tool_cache = environment::base_tool_cache;
-        const environment::ToolCache cache(job().settings.folders, *sandbox.base, job().assignment);
+        const environment::ToolCache cache(job_.settings.folders, *sandbox.base, job_.assignment);
         guards_.push_back(cache.hold());
         sandbox.tool_layer = cache.layer();
     }
@@ -168,11 +163,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<JobEnvironment> make_view_environment(const JobContext& job) {
-    return std::make_unique<ViewEnvironment>(job);
-}
-
-std::unique_ptr<JobEnvironment> make_base_environment(const JobContext& job) {
+std::unique_ptr<JobEnvironment> make_sandbox_environment(const JobContext& job) {
+    if (job.assignment.base.empty()) return std::make_unique<ViewEnvironment>(job);
     return std::make_unique<BaseEnvironment>(job);
 }
 
