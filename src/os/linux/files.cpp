@@ -82,10 +82,6 @@ Fd open_unnamed_file(const Path& folder) {
     return Fd(open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600));
 }
 
-Fd open_folder_handle(const Path& folder) {
-    return Fd(open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-}
-
 std::string descriptor_path(int fd) {
     return fmt::format("/proc/self/fd/{}", fd);
 }

@@ -20,12 +20,6 @@ std::string unescape_mount_point(std::string text) {
     return text;
 }
 
-Fd open_layer(const Path& folder) {
-    Fd fd(open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-    if (!fd) throw Error("cannot open {}: {}", folder.string(), last_error());
-    return fd;
-}
-
 }  // namespace
 
 void bind_mount(const Path& source, const Path& target, Access access) {
@@ -67,7 +61,9 @@ void mount_overlay(const std::vector<Path>& lower, const Path& upper, const Path
     // By descriptor, since the options cannot hold every path. Unless it is volatile, its end syncs the whole disk.
     std::vector<Fd> opened;
     const auto name_of = [&](const Path& folder) {
-        return fmt::format("/proc/self/fd/{}", opened.emplace_back(open_layer(folder)).get());
+        const Fd& fd = opened.emplace_back(open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+        if (!fd) throw Error("cannot open {}: {}", folder.string(), last_error());
+        return fmt::format("/proc/self/fd/{}", fd.get());
     };
     Strings names;
     std::ranges::transform(lower, std::back_inserter(names), name_of);

@@ -8,19 +8,17 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "native.hpp"
+#include "ciorch/os/short_path.hpp"
 
 namespace ciorch::os {
 namespace {
 
-/// An address holds 107 bytes, so the folder is named by a descriptor.
 Fd open_socket(const Path& path, int (*attach)(int, const sockaddr*, socklen_t)) {
-    const Fd folder = open_folder_handle(path.parent_path());
+    const ShortPath short_path(path);
     sockaddr_un address{.sun_family = AF_UNIX};
-    fmt::format("{}/{}", descriptor_path(folder.get()), path.filename().native())
-        .copy(address.sun_path, sizeof address.sun_path - 1);
+    short_path.text().copy(address.sun_path, sizeof address.sun_path - 1);
     Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    if (!folder || !fd || attach(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    if (!fd || attach(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
         throw Error("cannot use the socket {}: {}", path.string(), last_error());
     return fd;
 }

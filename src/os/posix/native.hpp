@@ -15,8 +15,6 @@ void close_all_but(std::vector<int> kept);
 Fd make_memory_file();
 /// Opens a file that has no name yet in the file system of `folder`. No descriptor where that is not supported.
 Fd open_unnamed_file(const Path& folder);
-/// Opens a folder only to name it with descriptor_path(), which needs no right to read it.
-Fd open_folder_handle(const Path& folder);
 /// A path that opens the same file as `fd`.
 std::string descriptor_path(int fd);
 
