@@ -2,11 +2,6 @@
 
 namespace ciorch::coordinator {
 
-struct RunSaver::Batch {
-    std::vector<RunWriter::Save> saves;
-    std::vector<SaveResult> results;
-};
-
 void RunSaver::note_change(std::shared_ptr<ActiveRun> run) {
     const store::RunId id = run->id();
     changed_[id] = std::move(run);
@@ -31,23 +26,23 @@ void RunSaver::start_batch() {
     timer_.reset();
     is_saving_ = true;
     served_by_batch_ = std::exchange(waiting_, {});
-    const auto batch = std::make_shared<Batch>();
+    std::vector<RunWriter::Save> saves;
     for (const auto& [id, run] : std::exchange(changed_, {})) {
-        batch->saves.push_back(run->take_changes());
+        saves.push_back(run->take_changes());
         saving_.push_back(run);
     }
-    context_.store_executor.post([batch, &store = context_.store, &loop = context_.loop, saver = std::weak_ptr(self_)] {
-        batch->results = RunWriter::save_all(store, std::move(batch->saves));
-        loop.post([batch, saver] {
-            if (const auto alive = saver.lock()) (*alive)->end_batch(*batch);
+    context_.store_executor.post([saves = std::move(saves), &store = context_.store, &loop = context_.loop,
+                                  saver = std::weak_ptr(self_)]() mutable {
+        loop.post([results = RunWriter::save_all(store, std::move(saves)), saver] {
+            if (const auto alive = saver.lock()) (*alive)->end_batch(results);
         });
     });
 }
 
-void RunSaver::end_batch(const Batch& batch) {
-    is_behind_ = std::ranges::any_of(batch.results, [](const SaveResult& result) { return !result.run; });
+void RunSaver::end_batch(const std::vector<SaveResult>& results) {
+    is_behind_ = std::ranges::any_of(results, [](const SaveResult& result) { return !result.run; });
     const auto runs = std::exchange(saving_, {});
-    for (std::size_t i = 0; i < runs.size(); ++i) runs[i]->note_saved(batch.results[i]);
+    for (std::size_t i = 0; i < runs.size(); ++i) runs[i]->note_saved(results[i]);
     for (const auto& done : std::exchange(served_by_batch_, {})) done(!is_behind_);
     is_saving_ = false;
     plan_batch();

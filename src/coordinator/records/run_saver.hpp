@@ -16,11 +16,9 @@ public:
     bool is_behind() const { return is_behind_; }
 
 private:
-    struct Batch;
-
     void plan_batch();
     void start_batch();
-    void end_batch(const Batch& batch);
+    void end_batch(const std::vector<SaveResult>& results);
 
     const Context& context_;
     std::map<store::RunId, std::shared_ptr<ActiveRun>> changed_;
