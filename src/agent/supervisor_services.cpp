@@ -84,8 +84,7 @@ SupervisorServices::MadeCheckout SupervisorServices::make_checkout(const builtin
     auto [folder, guard] = environment::hold_shared_folder(settings_.folders, std::string(checkout_prefix) + key);
 
     const Path layer = folder / "layer";
-    os::make_folders(layer);
-    const os::FileLock turn = os::lock(layer, os::LockMode::exclusive);
+    const os::FileLock turn = os::lock_folder(layer, os::LockMode::exclusive);
     if (!os::exists(folder / "about")) {
         environment::remove_idle_shared_folders(settings_.folders, std::string(checkout_prefix), 1);
         for (const Path& half_made : os::list_folder(layer)) os::remove_tree(half_made);

@@ -84,8 +84,7 @@ std::size_t remove_unused_snapshots(store::RunStore& store) {
 }  // namespace
 
 os::Fd protect_sources(const store::Home& home) {
-    os::make_folders(home.sources());
-    return os::lock(home.sources(), os::LockMode::shared);
+    return os::lock_folder(home.sources(), os::LockMode::shared);
 }
 
 Reclaimed collect_garbage(store::RunStore& store, const Retention& retention) {

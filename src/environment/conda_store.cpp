@@ -106,10 +106,8 @@ CondaStore::Entry CondaStore::obtain(const Request& request, const HostSettings&
 }
 
 os::Fd CondaStore::begin_build(const Path& folder) const {
-    os::make_folders(root_ / "workshops");
-    const os::FileLock no_clean_up = os::lock(root_ / "workshops", os::LockMode::shared);
-    os::make_folders(folder);
-    return os::lock(folder, os::LockMode::exclusive);
+    const os::FileLock no_clean_up = os::lock_folder(root_ / "workshops", os::LockMode::shared);
+    return os::lock_folder(folder, os::LockMode::exclusive);
 }
 
 CondaStore::Entry CondaStore::build(const Request& request, const HostSettings& settings) const {
@@ -155,8 +153,7 @@ std::pair<Path, os::Fd> CondaStore::take_channel(const Path& folder, const Path&
             hash.add(name.native() + '\0' + os::sha256_of(value_or_throw(os::open_to_read(draft.path() / name)).get()));
         }
     }
-    os::make_folders(root_ / "channels");
-    os::FileLock guard = os::lock(root_ / "channels", os::LockMode::shared);
+    os::FileLock guard = os::lock_folder(root_ / "channels", os::LockMode::shared);
     const Path place = root_ / "channels" / to_hex(hash.finish()).substr(0, 32);
     if (!os::rename_to_new(draft.path(), place) && !os::exists(place)) std::filesystem::rename(draft.path(), place);
     os::touch(place);

@@ -56,8 +56,7 @@ std::vector<Path> folders_of_job(const Path& job_folder, const Folders& folders)
 
 FailedCell FailedCell::create(const Folders& folders, const std::string& run, const std::string& cell) {
     drop(folders, run, cell);
-    os::make_folders(failed_cells_root(folders));
-    const os::FileLock no_eviction = os::lock(failed_cells_root(folders), os::LockMode::shared);
+    const os::FileLock no_eviction = os::lock_folder(failed_cells_root(folders), os::LockMode::shared);
     const Path folder = failed_cell_folder(folders, run, cell);
     if (!os::make_new_folder(folder)) throw Error("a shell is open in an earlier attempt");
     fs::permissions(folder, fs::perms::owner_all);
@@ -101,8 +100,7 @@ void FailedCell::seal(std::uint64_t outside, bool has_all_ids) const {
 
 os::Fd FailedCell::lend_files(const Path& job_folder) const {
     remove_stale_work(folders_);
-    os::make_folders(folders_.work);
-    const os::FileLock no_clean_up = os::lock(folders_.work, os::LockMode::shared);
+    const os::FileLock no_clean_up = os::lock_folder(folders_.work, os::LockMode::shared);
     if (!os::make_new_folder(job_folder))
         throw Error("the cell's folder is in use, by a run or by another shell; try again when that has ended");
     os::FileLock claim = os::lock(job_folder, os::LockMode::exclusive);

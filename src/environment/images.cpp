@@ -131,8 +131,7 @@ std::string build_image(const ContainerEngine& engine, const ImageRecipe& recipe
     std::string image = std::string(built_prefix) + tag;
 
     const Path record = folders.environments / "images" / tag;
-    os::make_folders(record);
-    const os::FileLock turn = os::lock(record, os::LockMode::exclusive);
+    const os::FileLock turn = os::lock_folder(record, os::LockMode::exclusive);
     os::replace_file(record / "engine", json::write(engine));
     if (id_of(engine, image)) return image;
     protocol::info("Building " + image);

@@ -107,8 +107,7 @@ void SharedObjects::init_staging(const Path& staging) const {
 }
 
 void SharedObjects::move_in(const Path& staging, const Strings& large_files, const NewHistory& history) const {
-    os::make_folders(folder_);
-    const os::Fd turn = os::lock(folder_, os::LockMode::exclusive);
+    const os::Fd turn = os::lock_folder(folder_, os::LockMode::exclusive);
     if (read_head_ref(folder_).empty()) init_bare(folder_, {.uses_sha256 = is_sha256_});
     // The index last, since that is how readers find a pack.
     for (const char* extension : {".pack", ".idx"}) {

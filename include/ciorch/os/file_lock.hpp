@@ -27,6 +27,8 @@ public:
 
 /// Waits for the lock. Throws Error.
 FileLock lock(const std::filesystem::path& path, LockMode mode);
+/// The same for a folder, which it makes if there is none.
+FileLock lock_folder(const std::filesystem::path& folder, LockMode mode);
 /// The result is false when the path is locked or gone.
 FileLock try_lock(const std::filesystem::path& path, LockMode mode);
 

@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "ciorch/os/files.hpp"
+
 namespace ciorch::os {
 namespace {
 
@@ -27,6 +29,11 @@ FileLock lock(const std::filesystem::path& path, LockMode mode) {
     FileLock taken = lock_with(path, mode, 0);
     if (!taken) throw_system_error(errno, "cannot lock " + path.string());
     return taken;
+}
+
+FileLock lock_folder(const std::filesystem::path& folder, LockMode mode) {
+    make_folders(folder);
+    return lock(folder, mode);
 }
 
 FileLock try_lock(const std::filesystem::path& path, LockMode mode) {

@@ -25,8 +25,7 @@ ToolCache::ToolCache(const Folders& folders, const Base& base, const protocol::A
 
 os::Fd ToolCache::hold() const {
     while (true) {
-        os::make_folders(folder_);
-        os::FileLock guard = os::lock(folder_, os::LockMode::shared);
+        os::FileLock guard = os::lock_folder(folder_, os::LockMode::shared);
         os::touch(folder_);
         if (os::is_same_file(guard.get(), folder_)) return guard;
     }
