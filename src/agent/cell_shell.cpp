@@ -5,7 +5,6 @@
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/foreground.hpp"
 #include "ciorch/os/platform.hpp"
-#include "ciorch/os/trees.hpp"
 
 #include "environments/job_environment.hpp"
 

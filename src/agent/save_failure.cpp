@@ -1,7 +1,5 @@
 #include "save_failure.hpp"
 
-#include <algorithm>
-
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/limits.hpp"
 #include "ciorch/os/linux/user_ids.hpp"

@@ -1,5 +1,7 @@
 #include "server_connection.hpp"
 
+#include <condition_variable>
+#include <mutex>
 #include <random>
 
 #include "ciorch/base/log.hpp"

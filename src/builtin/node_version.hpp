@@ -1,6 +1,5 @@
 #pragma once
 
-#include "ciorch/base/text.hpp"
 #include "ciorch/base/units.hpp"
 #include "ciorch/os/files.hpp"
 

@@ -10,7 +10,6 @@
 #include "conda_configuration.hpp"
 #include "conda_credentials.hpp"
 #include "conda_store.hpp"
-#include "conda_tool.hpp"
 
 namespace ciorch::environment {
 namespace {

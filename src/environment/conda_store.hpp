@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "ciorch/environment/settings.hpp"
 
 #include "conda_build_cache.hpp"

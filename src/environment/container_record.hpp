@@ -1,7 +1,6 @@
 #pragma once
 
 #include "ciorch/environment/container_engine.hpp"
-#include "ciorch/environment/settings.hpp"
 
 namespace ciorch::environment {
 

@@ -2,8 +2,6 @@
 
 #include "ciorch/environment/containers.hpp"
 
-#include <algorithm>
-
 #include "ciorch/environment/container_keys.hpp"
 #include "ciorch/environment/container_policy.hpp"
 #include "ciorch/environment/gpus.hpp"

@@ -10,7 +10,6 @@
 
 #include <boost/describe/class.hpp>
 
-#include "ciorch/base/error.hpp"
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/text.hpp"
 

@@ -1,7 +1,6 @@
 #include "curl_handle.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <system_error>
 
 #include "ciorch/os/certificates.hpp"

@@ -1,6 +1,5 @@
 #include "ciorch/os/bundle.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "ciorch/os/certificates.hpp"

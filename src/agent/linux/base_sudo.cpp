@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include "ciorch/base/units.hpp"
 #include "ciorch/environment/tool_catalogue.hpp"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "ciorch/net/http.hpp"
 
 namespace ciorch::net {

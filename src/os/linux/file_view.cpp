@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <sys/mount.h>
-#include <unistd.h>
 
 #include "joined_root.hpp"
 #include "mounts.hpp"

@@ -10,7 +10,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "ciorch/base/text.hpp"
 #include "ciorch/base/units.hpp"
 
 #include "../posix/native.hpp"

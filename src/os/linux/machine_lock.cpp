@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include "ciorch/os/platform.hpp"
-
 namespace ciorch::os {
 namespace {
 

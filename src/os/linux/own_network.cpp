@@ -1,7 +1,6 @@
 #include "own_network.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include <linux/seccomp.h>
 #include <linux/sockios.h>

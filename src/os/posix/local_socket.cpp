@@ -1,12 +1,8 @@
 #include "ciorch/os/local_socket.hpp"
 
-#include <array>
-#include <csignal>
-
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include "ciorch/os/short_path.hpp"
 

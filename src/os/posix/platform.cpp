@@ -1,6 +1,5 @@
 #include "ciorch/os/platform.hpp"
 
-#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>

@@ -6,7 +6,6 @@
 
 #include <sys/mman.h>
 
-#include "ciorch/base/error.hpp"
 #include "ciorch/os/fd.hpp"
 
 namespace ciorch::os {

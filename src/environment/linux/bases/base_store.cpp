@@ -7,7 +7,6 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/tool_catalogue.hpp"
-#include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/linux/user_ids.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/protocol/console.hpp"
