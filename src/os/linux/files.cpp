@@ -10,7 +10,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "ciorch/base/text.hpp"
 #include "ciorch/base/units.hpp"
 
 #include "../posix/native.hpp"
@@ -80,10 +79,6 @@ Fd make_memory_file() {
 
 Fd open_unnamed_file(const Path& folder) {
     return Fd(open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600));
-}
-
-Fd open_folder_handle(const Path& folder) {
-    return Fd(open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
 std::string descriptor_path(int fd) {
