@@ -105,10 +105,14 @@ Strings split_words(std::string_view line, std::string_view quotes) {
     return words;
 }
 
+bool is_alphanumeric(std::string_view text, std::string_view others) {
+    return std::ranges::all_of(
+        text, [&](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || others.contains(c); });
+}
+
 bool has_word(std::string_view text, std::string_view word) {
     const auto goes_on_at = [&](std::size_t at) {
-        return at < text.size() &&
-               (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_' || text[at] == '-');
+        return at < text.size() && is_alphanumeric(text.substr(at, 1), "_-");
     };
     for (auto at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
         if (!goes_on_at(at - 1) && !goes_on_at(at + word.size())) return true;

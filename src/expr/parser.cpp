@@ -17,9 +17,7 @@ constexpr int deepest_expression = 50;
 constexpr int deepest_recursion = 500;
 
 bool is_name(std::string_view word) {
-    const auto starts_name = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; };
-    return !word.empty() && starts_name(word[0]) &&
-           std::ranges::all_of(word, [&](char c) { return starts_name(c) || (c >= '0' && c <= '9') || c == '-'; });
+    return !word.empty() && word.substr(0, 1).find_first_of("0123456789-") != 0 && is_alphanumeric(word, "_-");
 }
 
 std::optional<Value> keyword(std::string_view word) {

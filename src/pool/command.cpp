@@ -58,9 +58,7 @@ private:
 
 /// Whatever is allowed, no value can be taken for an option or mean something to a shell.
 bool is_plain_value(std::string_view value) {
-    return !value.empty() && !value.starts_with('-') && std::ranges::all_of(value, [](unsigned char c) {
-        return std::isalnum(c) != 0 || std::string_view("._/:+-").contains(static_cast<char>(c));
-    });
+    return !value.empty() && !value.starts_with('-') && is_alphanumeric(value, "._/:+-");
 }
 
 class CommandBackend : public PoolBackend {

@@ -12,9 +12,7 @@ namespace {
 constexpr std::size_t most_named_cells = 4;
 
 bool is_markup_at(std::string_view text, std::size_t at) {
-    const auto is_word = [&](std::size_t i) {
-        return i < text.size() && std::isalnum(static_cast<unsigned char>(text[i])) != 0;
-    };
+    const auto is_word = [&](std::size_t i) { return i < text.size() && is_alphanumeric(text.substr(i, 1), ""); };
     const auto before = text.substr(0, at);
     const bool ends_word = at + 1 == text.size() || text[at + 1] == ' ';
     switch (text[at]) {

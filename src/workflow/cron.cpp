@@ -85,10 +85,7 @@ Result<Cron> parse_cron(std::string_view line) {
 
 /// Abseil would also take the path of any file, and the machine's own `localtime`.
 bool is_zone_name(std::string_view name) {
-    const auto is_allowed = [](unsigned char c) {
-        return std::isalnum(c) != 0 || std::string_view("/_+-").contains(static_cast<char>(c));
-    };
-    return std::isupper(static_cast<unsigned char>(name.front())) != 0 && std::ranges::all_of(name, is_allowed);
+    return std::isupper(static_cast<unsigned char>(name.front())) != 0 && is_alphanumeric(name, "/_+-");
 }
 
 Result<absl::TimeZone> load_zone(const std::string& name) {

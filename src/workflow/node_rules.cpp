@@ -22,10 +22,8 @@ void forbid(const YamlNode& mapping, const Strings& keys, std::string_view where
 
 void check_id(const YamlNode& node, std::string_view what, Diagnostics& diagnostics) {
     const std::string& id = node.text;
-    const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; };
-    const auto is_allowed = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '-'; };
     if (id.empty() || node.is_expression()) return;
-    if (!is_letter(id[0]) || !std::ranges::all_of(id, is_allowed) || id.size() >= 100) {
+    if (id.find_first_of("0123456789-") == 0 || !is_alphanumeric(id, "_-") || id.size() >= 100) {
         diagnostics.error(
             node.position(),
             fmt::format("'{}' is not a valid {} id: start with a letter or '_', and use fewer than 100 letters, "

@@ -24,6 +24,8 @@ std::string_view take_line(std::string_view& text);
 Strings split_words(std::string_view line, std::string_view quotes = "\"");
 /// Whether `word` occurs with no letter, digit, `_` or `-` beside it.
 bool has_word(std::string_view text, std::string_view word);
+/// Whether it has nothing but ASCII letters, digits and `others`. An empty text passes.
+bool is_alphanumeric(std::string_view text, std::string_view others);
 /// One word for a POSIX shell.
 std::string shell_quoted(std::string_view text);
 std::string_view without_trailing_slashes(std::string_view url);

@@ -122,10 +122,7 @@ private:
     }
 
     void add_program(const std::string& name, bool is_certain) {
-        const bool is_plain = std::ranges::all_of(name, [](char c) {
-            return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("+-._").contains(c);
-        });
-        if (!name.empty() && std::isalnum(static_cast<unsigned char>(name[0])) != 0 && is_plain &&
+        if (!name.empty() && is_alphanumeric(name.substr(0, 1), "") && is_alphanumeric(name, "+-._") &&
             !installed_.contains(name))
             needs_.programs[name] |= is_certain && (!may_have_installed_ || name == "sudo");
     }

@@ -14,8 +14,7 @@ namespace ciorch::cli {
 namespace {
 
 bool is_plain_name(std::string_view name) {
-    return !name.empty() && name.size() <= 40 &&
-           std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; });
+    return !name.empty() && name.size() <= 40 && is_alphanumeric(name, "-_");
 }
 
 pool::SlurmSettings read_slurm(ConfigSection& section) {

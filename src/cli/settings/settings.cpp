@@ -13,12 +13,6 @@ namespace {
 /// That of a webhook.
 constexpr std::size_t largest_file = std::size_t{25} << 20U;
 
-bool is_name(std::string_view text) {
-    return !text.empty() && std::ranges::all_of(text, [](unsigned char c) {
-        return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
-    });
-}
-
 /// `text` starts at the opening quote.
 Result<std::string> take_quoted(std::string_view& text) {
     const char quote = text.front();
@@ -42,7 +36,8 @@ Result<std::pair<std::string, std::string>> take_setting(std::string_view& text)
     const auto equals = text.find_first_of("=\n");
     std::string_view name = trim(text.substr(0, equals));
     if (name.starts_with("export ")) name = trim(name.substr(name.find(' ')));
-    if (equals == std::string_view::npos || text[equals] != '=' || !is_name(name)) return failed("expected NAME=VALUE");
+    if (equals == std::string_view::npos || text[equals] != '=' || name.empty() || !is_alphanumeric(name, "_-."))
+        return failed("expected NAME=VALUE");
     text.remove_prefix(std::min(text.find_first_not_of(" \t", equals + 1), text.size()));
     if (!text.starts_with('"') && !text.starts_with('\'')) {
         const std::string_view line = take_line(text);

@@ -14,9 +14,7 @@ const Strings settable{"url",         "forge",       "server_url", "api_url", "w
 
 void check_repository_name(const std::string& name) {
     const auto is_word = [](const std::string& word) {
-        return !word.empty() && word.size() <= 100 && word != "." && word != ".." &&
-               std::ranges::all_of(
-                   word, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; });
+        return !word.empty() && word.size() <= 100 && word != "." && word != ".." && is_alphanumeric(word, "-_.");
     };
     const Strings words = split(name, '/');
     if (words.size() != 2 || !std::ranges::all_of(words, is_word))

@@ -7,10 +7,7 @@ namespace ciorch::server {
 namespace {
 
 std::string shell_word(const std::string& text) {
-    const auto is_plain = [](char c) {
-        return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("-_./=+:,@").contains(c);
-    };
-    return !text.empty() && std::ranges::all_of(text, is_plain) ? text : shell_quoted(text);
+    return !text.empty() && is_alphanumeric(text, "-_./=+:,@") ? text : shell_quoted(text);
 }
 
 std::string way_to_the_code(const coordinator::RunRequest& request) {

@@ -23,8 +23,7 @@ bool is_about_secrets(const Call& call) {
 /// As on GitHub, its name is kept in upper case.
 NamedValue value_named_by(const Call& call) {
     NamedValue value{fold_case(call.parameter("key")), call.query("environment"), is_about_secrets(call)};
-    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-    if (!std::ranges::all_of(value.name, is_plain) || std::isdigit(static_cast<unsigned char>(value.name.front())) != 0)
+    if (!is_alphanumeric(value.name, "_") || std::isdigit(static_cast<unsigned char>(value.name.front())) != 0)
         throw net::Refusal(400, "the name '{}' must be letters, digits and '_', and not start with a digit",
                            printable(call.parameter("key")));
     check_environment_name(value.environment);
