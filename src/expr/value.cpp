@@ -156,6 +156,12 @@ Strings Object::keys() const {
     return names;
 }
 
+Object with(const Value& object, const Object& members) {
+    Object changed(object.members(), members.size());
+    for (const auto& [key, value] : members) changed.set(key, value);
+    return changed;
+}
+
 std::string_view describe(Value::Kind kind) {
     constexpr std::array<std::string_view, 6> names{"nothing",  "a boolean", "a number",
                                                     "a string", "a list",    "a mapping"};

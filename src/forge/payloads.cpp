@@ -61,12 +61,6 @@ Result<void> check_members(const Value& payload, std::initializer_list<MemberRul
 
 }  // namespace
 
-Value with(const Value& object, std::initializer_list<expr::Object::Member> members) {
-    expr::Object changed(object.members(), members.size());
-    for (const auto& [key, value] : members) changed.set(key, value);
-    return changed;
-}
-
 Value first_truthy(const Value& preferred, const Value& otherwise) {
     return preferred.truthy() ? preferred : otherwise;
 }

@@ -10,8 +10,6 @@
 
 namespace ciorch::forge {
 
-/// A copy of `object` in which these members are set.
-expr::Value with(const expr::Value& object, std::initializer_list<expr::Object::Member> members);
 expr::Value first_truthy(const expr::Value& preferred, const expr::Value& otherwise);
 Event ignored_event(std::string name, std::string reason);
 

@@ -65,9 +65,7 @@ expr::Object event_contexts(const TriggerEvent& trigger_event, const workflow::W
     if (trigger_event.event == "workflow_dispatch" && !inputs.empty()) {
         expr::Object texts;
         for (const auto& [name, value] : inputs) texts.set(name, value.to_string());
-        expr::Object payload = trigger_event.payload.members();
-        payload.set("inputs", std::move(texts));
-        github.set("event", std::move(payload));
+        github.set("event", with(trigger_event.payload, {{"inputs", std::move(texts)}}));
     }
     return {{"github", std::move(github)}, {"inputs", std::move(inputs)}, {"vars", vars}};
 }

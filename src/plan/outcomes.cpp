@@ -159,13 +159,8 @@ OutcomeSummary Outcomes::summarise(std::size_t job, const std::vector<std::size_
     if (is_cut_short && conclusion == Conclusion::success) conclusion = Conclusion::skipped;
     if (conclusion != Conclusion::success && conclusion != Conclusion::skipped) summary.blocker.reset();
 
-    expr::Object context{{"result", result_name(conclusion)}, {"outputs", merge_outputs(job, cells)}};
-    if (entry.are_cells_read) {
-        expr::Object longer(context, 1);
-        longer.set("cells", std::move(listed));
-        summary.context_with_cells = std::move(longer);
-    }
-    summary.context = std::move(context);
+    summary.context = expr::Object{{"result", result_name(conclusion)}, {"outputs", merge_outputs(job, cells)}};
+    if (entry.are_cells_read) summary.context_with_cells = with(summary.context, {{"cells", std::move(listed)}});
     return summary;
 }
 

@@ -26,9 +26,7 @@ expr::Scope scope_before_pod(const protocol::Assignment& assignment) {
     for (const char* key : {"name", "temp", "tool_cache", "workspace"}) runner.set(key, not_known_yet);
     if (assignment.debug) runner.set("debug", "1");
     scope.contexts.set("runner", std::move(runner));
-    expr::Object job = assignment.contexts["job"].members();
-    job.set("status", "success");
-    scope.contexts.set("job", std::move(job));
+    scope.contexts.set("job", with(assignment.contexts["job"], {{"status", "success"}}));
     expr::Object env;
     for (const workflow::Template* level : {&assignment.body->workflow_env, &assignment.body->env}) {
         for (const auto& [name, value] : level->pairs(scope)) env.set(name, value);

@@ -28,12 +28,6 @@ os::Bundle injected_bundle() {
     return {Path(environment::Pod::folder) / "bundle"};
 }
 
-Object overlaid(const Value& base, const Object& over) {
-    Object all = base.members();
-    for (const auto& [key, value] : over) all.set(key, value);
-    return all;
-}
-
 Array followed_by(const Value& first, const Array& more) {
     Array all = first.items();
     all.insert(all.end(), more.begin(), more.end());
@@ -68,8 +62,7 @@ public:
 
     Manifests write() {
         const Value& given = settings_.pod_template["metadata"];
-        const Object pod{{"metadata", overlaid(given, {{"labels", overlaid(given["labels"], labels_)}})},
-                         {"spec", pod_spec()}};
+        const Object pod{{"metadata", with(given, {{"labels", with(given["labels"], labels_)}})}, {"spec", pod_spec()}};
         const Object about{{"ciorch-run", request_.job.run}, {"ciorch-cell", abbreviate(request_.job.cell, 1000)}};
         // It is ciorch that tries again, with a new token.
         const Object spec{{"backoffLimit", 0}, {"ttlSecondsAfterFinished", seconds_kept_after_end}, {"template", pod}};
@@ -87,10 +80,10 @@ public:
 private:
     Object pod_spec() {
         const Value& given = settings_.pod_template["spec"];
-        Object spec = overlaid(Object{{"automountServiceAccountToken", false},
-                                      {"enableServiceLinks", false},
-                                      {"terminationGracePeriodSeconds", seconds_of_grace}},
-                               given.members());
+        Object spec = with(Object{{"automountServiceAccountToken", false},
+                                  {"enableServiceLinks", false},
+                                  {"terminationGracePeriodSeconds", seconds_of_grace}},
+                           given.members());
         const Value own_files = mount_of_new_folder(environment::Pod::folder);
         const Value job = agent_container(own_files);
         Array first;
@@ -104,13 +97,13 @@ private:
             spec.set("hostAliases",
                      followed_by(given["hostAliases"], {Object{{"ip", "127.0.0.1"}, {"hostnames", names}}}));
         if (wanted_.exclusive) spec.set("affinity", exclusive_affinity(given["affinity"]));
-        return overlaid(spec, {{"containers", Array(1, job)},
-                               {"initContainers", followed_by(given["initContainers"], first)},
-                               {"volumes", followed_by(given["volumes"], volumes_)},
-                               {"nodeSelector", overlaid(given["nodeSelector"], Object(settings_.node_selector))},
-                               {"tolerations", followed_by(given["tolerations"], settings_.tolerations)},
-                               {"restartPolicy", "Never"},
-                               {"activeDeadlineSeconds", whole_seconds(request_.time_limit() + time_to_pull)}});
+        return with(spec, {{"containers", Array(1, job)},
+                           {"initContainers", followed_by(given["initContainers"], first)},
+                           {"volumes", followed_by(given["volumes"], volumes_)},
+                           {"nodeSelector", with(given["nodeSelector"], Object(settings_.node_selector))},
+                           {"tolerations", followed_by(given["tolerations"], settings_.tolerations)},
+                           {"restartPolicy", "Never"},
+                           {"activeDeadlineSeconds", whole_seconds(request_.time_limit() + time_to_pull)}});
     }
 
     /// The template's container of that name, or null.
@@ -158,9 +151,9 @@ private:
         if (container.shared_memory > 0)
             mounts.push_back(mount_of_new_folder(
                 "/dev/shm", {{"medium", "Memory"}, {"sizeLimit", std::to_string(container.shared_memory)}}));
-        return overlaid(given, {{"env", followed_by(env, own_env)},
-                                {"volumeMounts", followed_by(given["volumeMounts"], mounts)},
-                                {"securityContext", security_of(given, container)}});
+        return with(given, {{"env", followed_by(env, own_env)},
+                            {"volumeMounts", followed_by(given["volumeMounts"], mounts)},
+                            {"securityContext", security_of(given, container)}});
     }
 
     /// CUDA's images ask for all GPUs, which NVIDIA's runtime would give them.
@@ -171,8 +164,8 @@ private:
         if (wanted_.cpus > 0) amounts.set("cpu", std::to_string(wanted_.cpus));
         if (wanted_.memory > 0) amounts.set("memory", std::to_string(wanted_.memory));
         if (wanted_.gpus > 0) amounts.set(settings_.gpu_resource, std::to_string(wanted_.gpus));
-        return overlaid(given, {{"requests", overlaid(given["requests"], amounts)},
-                                {"limits", overlaid(given["limits"], amounts)}});
+        return with(given,
+                    {{"requests", with(given["requests"], amounts)}, {"limits", with(given["limits"], amounts)}});
     }
 
     environment::Pod describe_pod() const {
@@ -203,13 +196,13 @@ private:
             mounts.push_back(mount_of_new_folder(environment::container_home));
         }
         const std::string program = job_image() == settings_.image ? "ciorch" : injected_bundle().launcher();
-        return overlaid(container_spec(given, containers_.job, env, mounts),
-                        {{"name", job_container},
-                         {"image", job_image()},
-                         {"command", Array{program, "agent"}},
-                         {"resources", job_resources(given["resources"])},
-                         // The agent's own output, which has none of the job's.
-                         {"terminationMessagePolicy", "FallbackToLogsOnError"}});
+        return with(container_spec(given, containers_.job, env, mounts),
+                    {{"name", job_container},
+                     {"image", job_image()},
+                     {"command", Array{program, "agent"}},
+                     {"resources", job_resources(given["resources"])},
+                     // The agent's own output, which has none of the job's.
+                     {"terminationMessagePolicy", "FallbackToLogsOnError"}});
     }
 
     /// It asks for what the job does, which costs nothing more and satisfies the same quota.
@@ -244,7 +237,7 @@ private:
             env.push_back(secret_variable("CIORCH_HEALTH", service.health.command));
             own.set("startupProbe", probe_of(service.health));
         }
-        return overlaid(container_spec(model("service"), service, env, {}), own);
+        return with(container_spec(model("service"), service, env, {}), own);
     }
 
     static Value probe_of(const HealthCheck& health) {
@@ -267,8 +260,8 @@ private:
         const Object rule{
             {"labelSelector", any_job}, {"namespaceSelector", Object()}, {"topologyKey", "kubernetes.io/hostname"}};
         const Value& apart = affinity["podAntiAffinity"];
-        return overlaid(affinity, {{"podAntiAffinity",
-                                    overlaid(apart, {{required, followed_by(apart[required], Array(1, rule))}})}});
+        return with(affinity,
+                    {{"podAntiAffinity", with(apart, {{required, followed_by(apart[required], Array(1, rule))}})}});
     }
 
     const Request& request_;
@@ -289,7 +282,7 @@ Manifests manifests_for(const Request& request, const KubernetesSettings& settin
 Value owned_by(const Value& secret, const Value& job) {
     const Value& about = job["metadata"];
     const Object owner{{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"name", about["name"]}, {"uid", about["uid"]}};
-    return overlaid(secret, {{"metadata", overlaid(secret["metadata"], {{"ownerReferences", Array(1, owner)}})}});
+    return with(secret, {{"metadata", with(secret["metadata"], {{"ownerReferences", Array(1, owner)}})}});
 }
 
 }  // namespace ciorch::pool

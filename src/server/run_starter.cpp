@@ -181,11 +181,8 @@ store::RunId RunStarter::repeat(const store::RunRecord& earlier, bool only_faile
     restore_values(launch);
     coordinator::RunRequest& request = launch.request;
     request.provenance.delivery = 0;
-    expr::Object contexts = request.contexts.members();
-    expr::Object github = request.contexts["github"].members();
-    github.set("triggering_actor", actor);
-    contexts.set("github", std::move(github));
-    request.contexts = std::move(contexts);
+    request.contexts =
+        with(request.contexts, {{"github", with(request.contexts["github"], {{"triggering_actor", actor}})}});
     return start(std::move(launch));
 }
 

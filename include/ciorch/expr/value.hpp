@@ -110,6 +110,9 @@ private:
     bool case_sensitive_ = false;
 };
 
+/// A copy of the members of `object`, in which these are set.
+Object with(const Value& object, const Object& members);
+
 /// "a string", "a list" and so on, in a workflow author's words.
 std::string_view describe(Value::Kind kind);
 /// Decimal, 0x and 0o forms and Infinity, with blanks around them; 0 for no text, and NaN for anything else.

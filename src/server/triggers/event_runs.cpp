@@ -148,11 +148,9 @@ private:
         trigger_event.ref = target_.ref;
         trigger_event.sha = trigger_event.workflow_sha = target_.commit;
         if (delivery_.source == "dispatch") {
-            expr::Object payload = trigger_event.payload.members();
-            payload.set("ref", target_.ref);
-            payload.set("workflow", path);
-            payload.set("repository", describe_repository(repository_, mirror_.default_branch()));
-            trigger_event.payload = std::move(payload);
+            const expr::Object repository = describe_repository(repository_, mirror_.default_branch());
+            trigger_event.payload =
+                with(trigger_event.payload, {{"ref", target_.ref}, {"workflow", path}, {"repository", repository}});
         }
         coordinator::RunRequest& request = launch.request;
         coordinator::set_event(

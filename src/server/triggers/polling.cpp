@@ -183,9 +183,7 @@ void poll_pull_requests(RepositoryStore& repos, const Repository& repository) {
     }
     compare(repos, repository.name, pull_prefix, heads, "pull_request",
             [&](const SeenRef& seen, const std::string& /*commit*/) {
-                Object payload = payloads[seen.name].members();
-                payload.set("action", seen.commit.empty() ? "opened" : "synchronize");
-                return payload;
+                return with(payloads[seen.name], {{"action", seen.commit.empty() ? "opened" : "synchronize"}});
             });
 }
 
