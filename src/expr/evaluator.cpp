@@ -56,8 +56,7 @@ Value first_that_is(bool truthy, const Node& node, const Scope& scope) {
 Value call(const Node& node, const Scope& scope) {
     if (node.function->apply != nullptr) return node.function->apply(Arguments(node, scope));
     if (!scope.call) throw Error("{}() is not available here", node.function->name);
-    Array arguments;
-    for (const Node& operand : node.operands) arguments.push_back(evaluate_tree(operand, scope));
+    const Array arguments = map_items(node.operands, [&](const Node& each) { return evaluate_tree(each, scope); });
     return scope.call(node.function->name, arguments);
 }
 

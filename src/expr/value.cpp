@@ -151,9 +151,7 @@ const Value* Object::find(std::string_view key) const {
 }
 
 Strings Object::keys() const {
-    Strings names;
-    for (const auto& member : members_) names.push_back(member.first);
-    return names;
+    return map_items(members_, &Member::first);
 }
 
 Object with(const Value& object, const Object& members) {

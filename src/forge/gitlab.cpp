@@ -72,8 +72,6 @@ Value gitlab_pull_request(const Value& request) {
     const bool merged = state == "merged";
     // A fast-forward makes no merge commit.
     const Value fast_forward = merged ? first_truthy(request["squash_commit_sha"], request["sha"]) : Value();
-    Array labels;
-    for (const Value& label : request["labels"].items()) labels.push_back(gitlab_label(label));
     return Object{
         {"id", request["id"]},
         {"number", request["iid"]},
@@ -82,7 +80,7 @@ Value gitlab_pull_request(const Value& request) {
         {"body", request["description"]},
         {"html_url", request["web_url"]},
         {"user", gitlab_user(request["author"])},
-        {"labels", std::move(labels)},
+        {"labels", map_items(request["labels"].items(), gitlab_label)},
         {"draft", request["draft"].truthy() || request["work_in_progress"].truthy()},
         {"merged", merged},
         {"merge_commit_sha", first_truthy(request["merge_commit_sha"], fast_forward)},

@@ -129,9 +129,7 @@ private:
 
     std::vector<std::size_t> sample(const std::vector<std::size_t>& allowed,
                                     const std::vector<Combination>& added) const {
-        std::vector<std::size_t> sizes;
-        sizes.reserve(axes_.size());
-        for (const Axis& axis : axes_) sizes.push_back(axis.values->size());
+        const auto sizes = map_items(axes_, [](const Axis& axis) { return axis.values->size(); });
         std::set<std::size_t> chosen = cover_pairs(sizes, allowed);
         for (const Row& row : includes_) {
             const auto matches = [&](std::size_t number) { return row.matches(number); };

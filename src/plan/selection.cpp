@@ -29,8 +29,7 @@ bool names_job(const std::string& glob, const workflow::Job& job) {
 }
 
 std::vector<bool> select_jobs(const workflow::Workflow& workflow, const Strings& globs) {
-    Strings ids;
-    for (const auto& job : workflow.jobs) ids.push_back(job.id.text);
+    const Strings ids = map_items(workflow.jobs, [](const workflow::Job& job) { return job.id.text; });
     std::vector<std::size_t> pending;
     for (const std::string& glob : globs) {
         const std::size_t before = pending.size();
@@ -94,10 +93,7 @@ std::vector<bool> MatrixFilter::choose(const std::vector<Combination>& combinati
     for (Term& term : terms_) {
         if (keys.contains(term.key)) relevant.push_back(&term);
     }
-    std::vector<bool> chosen;
-    chosen.reserve(combinations.size());
-    for (const Combination& each : combinations) chosen.push_back(terms_.empty() || accepts(each.values, relevant));
-    return chosen;
+    return map_items(combinations, [&](const auto& each) { return terms_.empty() || accepts(each.values, relevant); });
 }
 
 std::string MatrixFilter::unmatched_term() const {

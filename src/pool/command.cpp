@@ -160,8 +160,7 @@ private:
 
     StringMap parameters_of(const Strings& labels) const {
         StringMap variables;
-        Strings keys;
-        for (const auto& [key, globs] : settings_.parameters) keys.push_back(key);
+        const Strings keys = map_items(settings_.parameters, [](const auto& each) { return each.first; });
         for (const std::string& label : labels) {
             const auto colon = label.find(':');
             if (!label.starts_with('@') || colon == std::string::npos || fold_case(label).starts_with("@GPU:"))
@@ -171,7 +170,7 @@ private:
             const auto rule = std::ranges::find_if(
                 settings_.parameters, [&](const auto& each) { return equals_ignoring_case(each.first, key); });
             if (rule == settings_.parameters.end())
-                throw Error("it takes no parameter '@{}'{}", key, keys.empty() ? "" : suggest(key, keys));
+                throw Error("it takes no parameter '@{}'{}", key, suggest(key, keys));
             if (!is_plain_value(value) ||
                 std::ranges::none_of(rule->second, [&](const auto& glob) { return matches_wildcard(glob, value); }))
                 throw Error("'{}' is not allowed for '@{}'; it takes {}, in letters, digits and ._/:+-", value, key,

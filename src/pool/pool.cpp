@@ -76,9 +76,7 @@ std::string Pool::awaited_by(protocol::JobId job) const {
 
 Strings Pool::remains() const {
     const std::scoped_lock lock(mutex_);
-    Strings names;
-    for (const auto& [name, due] : present_) names.push_back(name);
-    return names;
+    return map_items(present_, [](const auto& each) { return each.first; });
 }
 
 void Pool::poll_soon() {

@@ -18,10 +18,8 @@ std::string axis_test_text(const AxisTest& test) {
 std::string separator_text(const Separator& condition) {
     Strings entries;
     for (const auto& entry : condition) {
-        Strings tests;
-        for (const auto& test : entry) tests.push_back(axis_test_text(test));
-        const auto text = join(tests, " and ");
-        entries.push_back(condition.size() > 1 && tests.size() > 1 ? "(" + text + ")" : text);
+        const auto text = join(map_items(entry, axis_test_text), " and ");
+        entries.push_back(condition.size() > 1 && entry.size() > 1 ? "(" + text + ")" : text);
     }
     return join(entries, " or ");
 }
@@ -50,8 +48,7 @@ std::string outcome_counts_text(const Attribution& attribution) {
 }  // namespace
 
 std::string attribution_text(const Attribution& attribution, const AttributionDetails& details) {
-    Strings conditions;
-    for (const auto& condition : attribution.conditions) conditions.push_back(separator_text(condition));
+    const Strings conditions = map_items(attribution.conditions, separator_text);
     switch (attribution.finding) {
         case Finding::found:
             return fmt::format("{} with {}{}, {}", failing_cells_text(attribution.failed, details.unknown_inside),

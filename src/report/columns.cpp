@@ -33,22 +33,15 @@ std::optional<std::size_t> find_metric(const std::vector<workflow::Metric>& metr
 
 Strings key_columns(const Table& table) {
     if (!table.spec.keys.empty()) return table.spec.keys;
-    Strings keys = table.columns;
-    std::erase_if(keys, [&](const auto& column) { return find_metric(table.spec.metrics, column).has_value(); });
-    return keys;
+    return filter_items(table.columns, [&](const auto& column) { return !find_metric(table.spec.metrics, column); });
 }
 
 Places places_of(const Table& table, const Strings& columns) {
-    Places places;
-    for (const auto& column : columns) places.push_back(find_column(table.columns, column));
-    return places;
+    return map_items(columns, [&](const std::string& column) { return find_column(table.columns, column); });
 }
 
 Strings texts_at(const Row& row, const Places& places) {
-    Strings texts;
-    texts.reserve(places.size());
-    for (const auto& place : places) texts.push_back(place ? row.texts[*place] : "");
-    return texts;
+    return map_items(places, [&](const auto& place) { return place ? row.texts[*place] : ""; });
 }
 
 std::string key_of(const Row& row, const Places& places) {

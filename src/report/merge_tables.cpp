@@ -108,9 +108,7 @@ private:
     }
 
     void gather_columns() {
-        std::vector<const Table*> shown;
-        shown.reserve(pairs_.size() + gone_.size());
-        for (const auto& pair : pairs_) shown.push_back(pair.table);
+        std::vector<const Table*> shown = map_items(pairs_, &TablePair::table);
         for (const auto& pair : pairs_) {
             if (pair.has_other_keys) shown.push_back(pair.old);
         }

@@ -56,8 +56,8 @@ Reference make_reference(const Table& table, std::int64_t run, const std::option
     const auto matches = earlier ? match_rows(table, earlier->table) : std::nullopt;
     if (!matches) return made;
 
-    Places old_metrics;
-    for (const auto& metric : table.spec.metrics) old_metrics.push_back(find_value(earlier->table, metric.name));
+    const Places old_metrics =
+        map_items(table.spec.metrics, [&](const auto& each) { return find_value(earlier->table, each.name); });
     const Places old_columns = places_of(earlier->table, table.columns);
     std::vector<bool> is_present(earlier->table.rows.size());
     for (std::size_t row = 0; row < matches->size(); ++row) {

@@ -156,9 +156,7 @@ private:
     std::vector<Attribution> attribute_tests() {
         std::vector<Attribution> all;
         if (cells_.size() < 2 || grid_.failed == 0) return all;
-        std::vector<const workflow::Pairs*> axes;
-        axes.reserve(cells_.size());
-        for (const TestSource& cell : cells_) axes.push_back(cell.axes);
+        const auto axes = map_items(cells_, &TestSource::axes);
         const Attributor attributor(axes);
         std::unordered_map<std::string, Attribution> known;
         for (TestRow& row : grid_.tests) {

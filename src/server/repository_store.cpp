@@ -101,8 +101,7 @@ std::optional<Repository> RepositoryStore::find_repository(std::string_view name
 
 Repository RepositoryStore::repository(std::string_view name) {
     if (auto found = find_repository(name)) return std::move(*found);
-    Strings names;
-    for (const Repository& each : registry.list<Repository>()) names.push_back(each.name);
+    const Strings names = map_items(registry.list<Repository>(), &Repository::name);
     throw net::Refusal(404, "the server has no repository {}{}", printable(name),
                        names.empty() ? "; add it with 'ciorch repo add'" : suggest(name, names));
 }

@@ -20,11 +20,8 @@ void read_keys(Values& values, const std::string& name, std::string_view text, c
     const std::vector<Setting> all = table(values);
     for (const std::string& key : mapping.members().keys()) {
         const auto setting = std::ranges::find(all, key, &Setting::key);
-        if (setting == all.end()) {
-            Strings keys;
-            std::ranges::transform(all, std::back_inserter(keys), &Setting::key);
-            throw Error("{}: {}: unknown key{}", name, printable(key), suggest(key, keys));
-        }
+        if (setting == all.end())
+            throw Error("{}: {}: unknown key{}", name, printable(key), suggest(key, map_items(all, &Setting::key)));
         try {
             if (!mapping[key].is_null()) read(*setting, mapping[key]);
         } catch (const Error& error) {

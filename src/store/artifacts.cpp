@@ -97,15 +97,12 @@ std::vector<Artifact> Artifacts::list() const {
 }
 
 std::vector<Artifact> Artifacts::named(const std::string& name) const {
-    std::vector<Artifact> artifacts = read_all(ids_tagged(name_tag(name)));
-    std::erase_if(artifacts, [&](const Artifact& each) { return each.name != name || each.is_superseded; });
-    return artifacts;
+    const auto has_name = [&](const Artifact& each) { return each.name == name && !each.is_superseded; };
+    return filter_items(read_all(ids_tagged(name_tag(name))), has_name);
 }
 
 std::vector<Artifact> Artifacts::of_cell(const std::string& cell) const {
-    std::vector<Artifact> artifacts = read_all(ids_tagged(cell_tag(cell)));
-    std::erase_if(artifacts, [&](const Artifact& each) { return each.cell != cell; });
-    return artifacts;
+    return filter_items(read_all(ids_tagged(cell_tag(cell))), [&](const Artifact& each) { return each.cell == cell; });
 }
 
 os::Fd Artifacts::open(std::uint64_t id) const {

@@ -23,25 +23,19 @@ Record decode_public(const Json& json, const Strings& others = {}) {
     return decode<Record>(members);
 }
 
-Json steps_to_json(const std::vector<protocol::StepReport>& reports) {
-    Json steps = Json::array();
-    for (const protocol::StepReport& step : reports) {
-        steps.push_back({{"id", text_or_null(step.id)},
-                         {"name", step.name},
-                         {"outcome", encode(step.outcome)},
-                         {"conclusion", encode(step.conclusion)},
-                         {"started_at", time_to_json(step.started_at)},
-                         {"finished_at", time_to_json(step.finished_at)},
-                         {"summary", text_or_null(step.summary)},
-                         {"tail", text_or_null(step.tail)}});
-    }
-    return steps;
+Json step_to_json(const protocol::StepReport& step) {
+    return {{"id", text_or_null(step.id)},
+            {"name", step.name},
+            {"outcome", encode(step.outcome)},
+            {"conclusion", encode(step.conclusion)},
+            {"started_at", time_to_json(step.started_at)},
+            {"finished_at", time_to_json(step.finished_at)},
+            {"summary", text_or_null(step.summary)},
+            {"tail", text_or_null(step.tail)}};
 }
 
 std::vector<protocol::StepReport> steps_from_json(const Json& json) {
-    std::vector<protocol::StepReport> steps;
-    for (const Json& step : json) steps.push_back(decode_public<protocol::StepReport>(step));
-    return steps;
+    return map_items(json, [](const Json& step) { return decode_public<protocol::StepReport>(step); });
 }
 
 Json attempt_to_json(const EarlierAttempt& attempt) {
@@ -53,7 +47,7 @@ Json attempt_to_json(const EarlierAttempt& attempt) {
             {"finished_at", time_to_json(attempt.finished_at)},
             {"log_start", attempt.log_start},
             {"log_end", attempt.log_end},
-            {"steps", steps_to_json(attempt.steps)},
+            {"steps", map_items(attempt.steps, step_to_json)},
             {"reports", encode(attempt.reports)}};
 }
 
@@ -68,17 +62,14 @@ Json text_or_null(const std::string& text) {
 }
 
 Json gpus_to_json(const std::vector<Gpu>& gpus) {
-    Json list = Json::array();
-    for (const Gpu& gpu : gpus)
-        list.push_back({{"id", gpu.id}, {"model", text_or_null(gpu.model)}, {"memory", gpu.memory}});
-    return list;
+    return map_items(gpus, [](const Gpu& gpu) {
+        return Json{{"id", gpu.id}, {"model", text_or_null(gpu.model)}, {"memory", gpu.memory}};
+    });
 }
 
 Json cell_to_json(const CellRecord& cell) {
     Json axes = Json::object();
     for (const auto& [axis, value] : cell.axes) axes[axis] = value;
-    Json attempts = Json::array();
-    for (const EarlierAttempt& attempt : cell.attempts) attempts.emplace_back(attempt_to_json(attempt));
     Json environments = Json::array();
     for (const auto& [key, packages] : cell.environments)
         environments.push_back({{"key", key}, {"packages", encode(nonblank_lines(packages))}});
@@ -97,7 +88,7 @@ Json cell_to_json(const CellRecord& cell) {
             {"conclusion", encode(cell.conclusion)},
             {"reason", text_or_null(cell.reason)},
             {"attempt", cell.attempt},
-            {"attempts", std::move(attempts)},
+            {"attempts", map_items(cell.attempts, attempt_to_json)},
             {"flaky", cell.is_flaky()},
             {"left_out", cell.left_out},
             {"is_kept", cell.is_kept},
@@ -109,7 +100,7 @@ Json cell_to_json(const CellRecord& cell) {
             {"started_at", time_to_json(cell.started_at)},
             {"finished_at", time_to_json(cell.finished_at)},
             {"log_size", cell.log_size},
-            {"steps", steps_to_json(cell.steps)},
+            {"steps", map_items(cell.steps, step_to_json)},
             {"reports", encode(cell.reports)},
             {"outputs", Json(cell.outputs)},
             {"environments", std::move(environments)},

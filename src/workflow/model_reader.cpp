@@ -6,9 +6,7 @@ namespace ciorch::workflow {
 namespace {
 
 Strings texts_of(const YamlNode& node) {
-    Strings texts;
-    for (const YamlNode* item : node.as_list()) texts.push_back(item->text);
-    return texts;
+    return map_items(node.as_list(), &YamlNode::text);
 }
 
 std::optional<Filter> read_filter(const YamlNode& trigger, const std::string& key) {
@@ -159,10 +157,7 @@ Template read_outputs(const YamlNode& mapping) {
 }
 
 std::vector<Step> read_steps(const YamlNode& list) {
-    std::vector<Step> steps;
-    steps.reserve(list.items.size());
-    for (const YamlNode* item : list.items) steps.push_back(read_step(*item));
-    return steps;
+    return map_items(list.items, [](const YamlNode* item) { return read_step(*item); });
 }
 
 Workflow read_workflow(const YamlNode& root) {

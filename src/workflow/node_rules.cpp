@@ -7,8 +7,7 @@
 namespace ciorch::workflow {
 
 bool lacks(const YamlNode& mapping, const std::string& key) {
-    Strings keys;
-    for (const auto& entry : mapping.entries) keys.push_back(entry.key->text);
+    const Strings keys = map_items(mapping.entries, [](const YamlEntry& entry) { return entry.key->text; });
     return !contains(keys, key) && did_you_mean(key, keys).empty();
 }
 

@@ -13,9 +13,8 @@ expr::Value with_scalars(const YamlNode& node, bool is_typed) {
     const bool is_octal = node.kind == Kind::number && node.text.starts_with('0') &&
                           node.text.find_first_not_of("01234567") == std::string::npos;
     if (node.is_scalar()) return is_octal ? expr::parse_number("0o" + node.text) : node.to_value();
-    expr::Array items;
-    for (const YamlNode* item : node.items) items.push_back(with_scalars(*item, is_typed));
-    if (node.kind == Kind::array) return items;
+    if (node.kind == Kind::array)
+        return map_items(node.items, [&](const YamlNode* item) { return with_scalars(*item, is_typed); });
     expr::Object members = expr::Object::case_sensitive();
     for (const auto& [key, value] : node.entries) members.set(key->text, with_scalars(*value, is_typed));
     return members;

@@ -166,9 +166,7 @@ private:
                                       "secrets", "steps",  "runner", "job",   "env",      "jobs"};
         const bool exists = contains_ignoring_case(contexts, name);
         if (exists && contains_ignoring_case(available, name)) return;
-        Strings usable;
-        std::ranges::copy_if(contexts, std::back_inserter(usable),
-                             [&](const auto& each) { return contains(available, each); });
+        const Strings usable = filter_items(contexts, [&](const auto& each) { return contains(available, each); });
         const bool wants_where = equals_ignoring_case(name, "matrix") && keys_.size() == 3 && keys_.back() == "if";
         diagnostics_.error(
             position, exists

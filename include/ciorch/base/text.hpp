@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <functional>
+#include <iterator>
 #include <map>
 #include <string>
 #include <string_view>
@@ -10,6 +13,23 @@ namespace ciorch {
 
 using Strings = std::vector<std::string>;
 using StringMap = std::map<std::string, std::string, std::less<>>;
+
+/// A vector of what `convert`, which may be a pointer to a member, makes of each item, in their order.
+template <class Items, class Convert>
+auto map_items(const Items& items, const Convert& convert) {
+    std::vector<std::decay_t<decltype(std::invoke(convert, *items.begin()))>> results;
+    results.reserve(items.size());
+    for (const auto& item : items) results.push_back(std::invoke(convert, item));
+    return results;
+}
+
+/// A vector of the items that pass `test`.
+template <class Items, class Test>
+auto filter_items(const Items& items, const Test& test) {
+    std::vector<typename Items::value_type> passed;
+    std::copy_if(items.begin(), items.end(), std::back_inserter(passed), test);
+    return passed;
+}
 
 std::string_view trim(std::string_view text);
 /// Keeps empty pieces.

@@ -169,9 +169,7 @@ void add_machine_commands(CommandLine& line) {
 }
 
 Strings command_names(const CLI::App& app) {
-    Strings names;
-    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
-    return names;
+    return map_items(app.get_subcommands({}), &CLI::App::get_name);
 }
 
 }  // namespace

@@ -45,9 +45,7 @@ complete -c ciorch -f
 )sh";
 
 std::string quoted_paths(const CommandList& commands, std::string_view separator) {
-    Strings paths;
-    for (const Command& command : commands) paths.push_back("'" + command.path + "'");
-    return join(paths, separator);
+    return join(map_items(commands, [](const Command& command) { return "'" + command.path + "'"; }), separator);
 }
 
 /// The option of bash's compgen.
@@ -65,8 +63,7 @@ std::string bash_case_of(const Command& command) {
             values += fmt::format("                {}) words='{}' files='{}' ;;\n", join(option.names, " | "),
                                   join(option.choices(), " "), bash_files_for(option));
     }
-    Strings words;
-    for (const auto& [inner, help] : command.commands) words.push_back(inner);
+    const Strings words = map_items(command.commands, [](const auto& inner) { return inner.first; });
     std::string files;
     for (const Argument& each : command.positionals) files = std::max(files, bash_files_for(each));
     std::string text = fmt::format("        '{}')\n            options='{}' words='{}' files='{}'\n", command.path,

@@ -78,8 +78,7 @@ std::string in_font(char font, std::string_view text) {
 }
 
 std::string spelling_of(const Argument& argument) {
-    Strings names;
-    for (const std::string& name : argument.names) names.push_back(in_font('B', name));
+    const Strings names = map_items(argument.names, [](const std::string& name) { return in_font('B', name); });
     if (argument.form.empty()) return join(names, ", ");
     return (names.empty() ? "" : join(names, ", ") + " ") + in_font('I', argument.form);
 }

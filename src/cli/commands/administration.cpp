@@ -18,9 +18,7 @@ int say(const std::string& text) {
 
 std::string column_text(const Json& value) {
     if (!value.is_array()) return json::text(value);
-    Strings parts;
-    for (const Json& item : value) parts.push_back(json::text(item));
-    return join(parts, ",");
+    return join(map_items(value, [](const Json& item) { return json::text(item); }), ",");
 }
 
 /// As JSON, or as a table of those members. `amend` may add members for the table.
@@ -86,9 +84,8 @@ std::string environment_target(const AdminOptions& options) {
 int act_on_agents(const AdminOptions& options, const char* action, const char* verb) {
     const Json done =
         ApiClient(options.server).call("POST", fmt::format("/agents/{}/{}", net::percent_encode(options.name), action));
-    Strings names;
-    for (const Json& agent : json::member(done, "agents")) names.push_back(json::text(agent, "name"));
-    return say(fmt::format("{} {}.", verb, join(names, ", ")));
+    const auto name_of_agent = [](const Json& agent) { return json::text(agent, "name"); };
+    return say(fmt::format("{} {}.", verb, join(map_items(json::member(done, "agents"), name_of_agent), ", ")));
 }
 
 }  // namespace

@@ -78,8 +78,7 @@ void remove_bases(const BaseOptions& options) {
     if (options.names.empty() == !options.all) throw Error("name the bases to remove, or give --all");
     const environment::HostSettings settings = settings_for_bases(options);
     std::vector<Base> bases = BaseStore(settings).list();
-    Strings known;
-    std::ranges::transform(bases, std::back_inserter(known), &Base::name);
+    const Strings known = map_items(bases, &Base::name);
     Strings chosen;
     for (const auto& name : options.names) {
         if (!contains(known, chosen.emplace_back(contains(known, name) ? name : source_named(name).name())))

@@ -27,8 +27,7 @@ std::string format_for(const ExportOptions& options) {
 }
 
 void choose_table(report::Results& results, const std::string& name, bool needs_one) {
-    Strings names;
-    for (const report::MergedTable& table : results.tables) names.push_back(table.name);
+    const Strings names = map_items(results.tables, &report::MergedTable::name);
     if (name.empty() && !needs_one) return;
     if (names.empty()) throw Error("run {} has no table", results.run);
     if (name.empty() && names.size() > 1)
@@ -82,7 +81,7 @@ void write_page(const ExportOptions& options) {
     const auto found = choose_cells(state.cells, options.page);
     if (found.size() != 1)
         throw Error("--page: '{}' is not one cell with an HTML report; choose among {}", options.page,
-                    list_choices(keys_of(found.empty() ? state.cells : found)));
+                    list_choices(map_items(found.empty() ? state.cells : found, &store::CellRecord::cell)));
     deliver(options, history->page(state.run.id, found.front()));
 }
 

@@ -20,8 +20,7 @@ store::CellRecord choose_failed_cell(const std::vector<store::CellRecord>& all, 
         });
     }
     if (cells.empty()) throw Error("no cell of '{}' has failed", job);
-    Strings keys;
-    for (const store::CellRecord& cell : cells) keys.push_back(printable(cell.cell));
+    const Strings keys = map_items(cells, [](const store::CellRecord& cell) { return printable(cell.cell); });
     if (keys.size() > 1)
         throw Error("{} cells of '{}' have failed; name one: {}", keys.size(), job, list_choices(keys));
 

@@ -16,14 +16,8 @@ std::vector<store::CellRecord> choose_cells(std::vector<store::CellRecord> cells
     return cells;
 }
 
-Strings keys_of(const std::vector<store::CellRecord>& cells) {
-    Strings keys;
-    for (const store::CellRecord& cell : cells) keys.push_back(cell.cell);
-    return keys;
-}
-
 void refuse_job(const std::vector<store::CellRecord>& cells, const std::string& job) {
-    throw Error("the run has no job or cell '{}'{}", job, suggest(job, keys_of(cells)));
+    throw Error("the run has no job or cell '{}'{}", job, suggest(job, map_items(cells, &store::CellRecord::cell)));
 }
 
 }  // namespace ciorch::cli

@@ -13,19 +13,14 @@ public:
     explicit ServedHistory(const ServerOptions& server) : api_(server) {}
 
     std::vector<store::RunRecord> runs(std::size_t limit, const RepositoryChoice& repository) override {
-        std::vector<store::RunRecord> found;
-        for (const Json& run :
-             api_.get_pages(fmt::format("/runs?repository={}&", net::percent_encode(repository.name)), "runs", limit))
-            found.push_back(store::run_from_json(run));
-        return found;
+        const std::string target = fmt::format("/runs?repository={}&", net::percent_encode(repository.name));
+        return map_items(api_.get_pages(target, "runs", limit), store::run_from_json);
     }
 
     RunState read(const std::string& name, std::int64_t since) override {
         const Json json = api_.get(
             fmt::format("/runs/{}{}", net::percent_encode(name), since < 0 ? "" : fmt::format("?since={}", since)));
-        RunState state{store::run_from_json(json)};
-        for (const Json& cell : json::member(json, "jobs")) state.cells.push_back(store::cell_from_json(cell));
-        return state;
+        return {store::run_from_json(json), map_items(json::member(json, "jobs"), store::cell_from_json)};
     }
 
     void read_log(store::RunId run, std::size_t serial, std::uint64_t& offset,
@@ -54,11 +49,8 @@ public:
 
     std::vector<protocol::Artifact> artifacts(store::RunId run) override {
         const Json json = api_.get(fmt::format("/runs/{}/artifacts", run));
-        std::vector<protocol::Artifact> found;
-        for (const Json& each : json::member(json, "artifacts")) {
-            found.push_back(store::artifact_from_json(each));
-            protocol::check_artifact_name(found.back().name);  // it becomes a folder's
-        }
+        auto found = map_items(json::member(json, "artifacts"), store::artifact_from_json);
+        for (const auto& each : found) protocol::check_artifact_name(each.name);  // it becomes a folder's
         return found;
     }
 

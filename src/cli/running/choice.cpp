@@ -35,11 +35,9 @@ std::vector<workflow::LoadedWorkflow> load_triggered(const git::WorkingTree& tre
 }
 
 Strings globs_naming(const workflow::Workflow& workflow, const Strings& globs) {
-    Strings naming;
-    std::ranges::copy_if(globs, std::back_inserter(naming), [&](const std::string& glob) {
+    return filter_items(globs, [&](const std::string& glob) {
         return std::ranges::any_of(workflow.jobs, [&](const auto& job) { return plan::names_job(glob, job); });
     });
-    return naming;
 }
 
 void check_job_globs(const std::vector<workflow::LoadedWorkflow>& workflows, const Strings& globs) {

@@ -127,8 +127,7 @@ pool::Settings find_pool(const std::string& name, const std::string& file) {
         return {.name = name, .max = usual_max, .agent = json::encode(PoolAgentSettings())};
     }
     const std::vector<pool::Settings> pools = read_server_config(file).server.pools;
-    Strings names;
-    std::ranges::transform(pools, std::back_inserter(names), &pool::Settings::name);
+    const Strings names = map_items(pools, &pool::Settings::name);
     if (!contains(names, name))
         throw Error("{} has no pool '{}'{}", file, name, names.empty() ? "" : suggest(name, names));
     pool::Settings settings = *std::ranges::find(pools, name, &pool::Settings::name);

@@ -36,7 +36,7 @@ Json agent_to_json(const AgentView& agent) {
 }
 
 net::Response agents_response(const std::vector<AgentView>& agents) {
-    return json_response(Json{{"agents", json_list(agents, agent_to_json)}});
+    return json_response(Json{{"agents", map_items(agents, agent_to_json)}});
 }
 
 /// All of that name or id. In the loop.

@@ -53,8 +53,7 @@ coordinator::Approval choose_approval(const Api& api, const store::RunRecord& ru
         throw net::Refusal(400, "'commit' needs {} digits or more", shortest_id);
     const Approvals all = api.in_loop([&](auto& inside) { return inside.runs().approvals(run.id); });
     const std::string commit = forks_commit(api, run);
-    Approvals named;
-    std::ranges::copy_if(all, std::back_inserter(named), [&](const auto& each) { return is_named(each, name); });
+    const Approvals named = filter_items(all, [&](const auto& each) { return is_named(each, name); });
     if (!commit.starts_with(name.commit) || std::ranges::none_of(named, &coordinator::Approval::is_awaited))
         throw net::Refusal(409, "run {} waits for no such approval; {}", run.id, list_awaited(all, commit));
     if (named.size() > 1)

@@ -56,13 +56,6 @@ private:
 };
 
 Json parse_body(std::string_view text);
-/// A list of what `convert` makes of each item.
-template <class Items, class Convert>
-Json json_list(const Items& items, const Convert& convert) {
-    Json list = Json::array();
-    for (const auto& item : items) list.emplace_back(convert(item));
-    return list;
-}
 
 net::Response json_response(const Json& body, unsigned status = 200);
 /// `{NAME: items, "next": ...}`, where `next` is the `before` of the next page. `items` has one more than the page when

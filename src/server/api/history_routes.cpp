@@ -27,12 +27,10 @@ Json commits_between(const Api& api, const store::RunRecord& earlier, const stor
     constexpr std::size_t most_commits = 20;
     const auto repository = api.repos.find_repository(run.provenance.repository);
     if (!repository || run.provenance.trust == store::Trust::tree || earlier.sha == run.sha) return Json::array();
-    Json commits = Json::array();
-    for (const git::Commit& commit : api.repos.mirror_of(*repository).commits({earlier.sha}, run.sha, most_commits)) {
-        commits.push_back(
-            {{"sha", commit.id}, {"subject", split(commit.message, '\n').front()}, {"author", commit.author_name}});
-    }
-    return commits;
+    const auto commits = api.repos.mirror_of(*repository).commits({earlier.sha}, run.sha, most_commits);
+    return map_items(commits, [](const git::Commit& commit) -> Json {
+        return {{"sha", commit.id}, {"subject", split(commit.message, '\n').front()}, {"author", commit.author_name}};
+    });
 }
 
 Json last_pass_of(const Api& api, const store::RunRecord& run, const store::CellRecord& cell) {

@@ -34,10 +34,8 @@ Json count_reasons(const coordinator::Waits& waits) {
     }
     std::vector<std::pair<std::string, std::size_t>> sorted(counts.begin(), counts.end());
     std::ranges::stable_sort(sorted, std::greater(), [](const auto& each) { return each.second; });
-    Json reasons = Json::array();
-    for (const auto& [awaited, count] : sorted)
-        reasons.push_back({{"reason", "waits for " + awaited}, {"cells", count}});
-    return reasons;
+    return map_items(
+        sorted, [](const auto& each) { return Json{{"reason", "waits for " + each.first}, {"cells", each.second}}; });
 }
 
 store::CellFilter cell_filter_of(const Call& call) {
@@ -65,7 +63,7 @@ net::Response show_overview(const Api& api, const Call& call) {
     store::RunStore& store = api.store();
     const auto since = call.query_number("since");
     std::vector<store::CellRecord> cells = store.brief_cells(run.id, since.value_or(-1));
-    Json rows = json_list(cells, row_of);
+    Json rows = map_items(cells, row_of);
     const bool has_results = std::ranges::any_of(cells, [](const auto& cell) { return cell.conclusion.has_value(); });
     if (since && has_results) cells = store.brief_cells(run.id, -1);
     return json_response(

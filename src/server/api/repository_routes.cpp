@@ -108,7 +108,7 @@ Repository named_repository(const Api& api, const Call& call) {
 
 net::Response list_repositories(const Api& api, const Call& /*call*/) {
     const auto describe = [&](const Repository& each) { return repository_to_json(api, each); };
-    return json_response(Json{{"repositories", json_list(api.registry.list<Repository>(), describe)}});
+    return json_response(Json{{"repositories", map_items(api.registry.list<Repository>(), describe)}});
 }
 
 net::Response show_repository(const Api& api, const Call& call) {

@@ -276,9 +276,7 @@ net::Response administer(const store::Home& home, const net::Request& request, s
 }
 
 Strings route_names() {
-    Strings names;
-    for (const Route& each : routes) names.push_back(fmt::format("{} {}", each.method, each.path));
-    return names;
+    return map_items(routes, [](const Route& each) { return fmt::format("{} {}", each.method, each.path); });
 }
 
 }  // namespace ciorch::server

@@ -109,7 +109,7 @@ Json describe_waiting_cell(const store::CellRecord& cell, const coordinator::Wai
 }
 
 Json describe_waiting_cells(const std::vector<store::CellRecord>& cells, const coordinator::Waits& waits) {
-    return json_list(cells, [&](const store::CellRecord& cell) { return describe_waiting_cell(cell, waits); });
+    return map_items(cells, [&](const store::CellRecord& cell) { return describe_waiting_cell(cell, waits); });
 }
 
 Json describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t since) {
@@ -131,7 +131,7 @@ net::Response list_runs(const Api& api, const Call& call) {
         return describe_waiting_run(run,
                                     run.status == Status::queued ? waits_of(api, run, no_cells) : coordinator::Waits());
     };
-    return page_response("runs", json_list(api.store().runs(filter), describe), size);
+    return page_response("runs", map_items(api.store().runs(filter), describe), size);
 }
 
 net::Response show_run(const Api& api, const Call& call) {
@@ -163,7 +163,7 @@ net::Response show_log(const Api& api, const Call& call) {
 
 net::Response list_artifacts(const Api& api, const Call& call) {
     const auto artifacts = api.store().artifacts(named_run(api, call).id).list();
-    return json_response(Json{{"artifacts", json_list(artifacts, store::artifact_to_json)}});
+    return json_response(Json{{"artifacts", map_items(artifacts, store::artifact_to_json)}});
 }
 
 net::Response download_artifact(const Api& api, const Call& call) {

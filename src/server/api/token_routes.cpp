@@ -24,7 +24,7 @@ std::optional<Token> token_named(const Api& api, const std::string& name) {
 net::Response list_tokens(const Api& api, const Call& /*call*/) {
     std::vector<Token> tokens = api.registry.list<Token>();
     std::ranges::sort(tokens, {}, &Token::name);
-    return json_response(Json{{"tokens", json_list(tokens, token_to_json)}});
+    return json_response(Json{{"tokens", map_items(tokens, token_to_json)}});
 }
 
 net::Response create_token(const Api& api, const Call& call) {

@@ -105,7 +105,7 @@ net::Response list_deliveries(const Api& api, const Call& call) {
     const std::size_t size = call.page_size();
     const auto before = call.query_number("before").value_or(std::numeric_limits<store::DeliveryId>::max());
     const auto deliveries = api.registry.deliveries(named_repository(api, call).name, before, size + 1);
-    return page_response("deliveries", json_list(deliveries, delivery_to_json), size);
+    return page_response("deliveries", map_items(deliveries, delivery_to_json), size);
 }
 
 net::Response dispatch_workflow(const Api& api, const Call& call) {

@@ -61,7 +61,7 @@ void add_environment(const Api& api, const std::string& repository, const std::s
 net::Response list_values(const Api& api, const Call& call) {
     const std::string sort = is_about_secrets(call) ? "secret" : "variable";
     const auto values = api.registry.list<NamedValue>(key_in(named_repository(api, call).name, {sort, ""}));
-    return json_response(Json{{sort + "s", json_list(values, value_to_json)}});
+    return json_response(Json{{sort + "s", map_items(values, value_to_json)}});
 }
 
 net::Response set_value(const Api& api, const Call& call) {

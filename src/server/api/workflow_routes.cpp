@@ -14,16 +14,14 @@ namespace {
 Json dispatch_inputs_of(const workflow::Workflow* workflow) {
     const workflow::Trigger* trigger = workflow == nullptr ? nullptr : workflow->trigger("workflow_dispatch");
     if (trigger == nullptr) return {};
-    Json inputs = Json::array();
-    for (const workflow::Parameter& input : trigger->inputs) {
-        inputs.push_back({{"name", input.name.text},
-                          {"description", input.description},
-                          {"type", name_of(input.type)},
-                          {"required", input.required},
-                          {"default", input.default_value.source.to_string()},
-                          {"options", json::encode(input.options)}});
-    }
-    return inputs;
+    return map_items(trigger->inputs, [](const workflow::Parameter& input) -> Json {
+        return {{"name", input.name.text},
+                {"description", input.description},
+                {"type", name_of(input.type)},
+                {"required", input.required},
+                {"default", input.default_value.source.to_string()},
+                {"options", json::encode(input.options)}};
+    });
 }
 
 }  // namespace
@@ -47,9 +45,8 @@ net::Response list_workflows(const Api& api, const Call& call) {
                              {"problem", loaded.workflow ? Json() : Json(loaded.render_diagnostics())},
                              {"inputs", dispatch_inputs_of(loaded.workflow.get())}});
     }
-    Json names = Json::array();
-    for (const auto& [each, commit] : refs) names.emplace_back(each);
-    return json_response(Json{{"ref", *ref}, {"refs", std::move(names)}, {"workflows", std::move(workflows)}});
+    const Strings names = map_items(refs, &StringMap::value_type::first);
+    return json_response(Json{{"ref", *ref}, {"refs", names}, {"workflows", std::move(workflows)}});
 }
 
 }  // namespace ciorch::server

@@ -31,9 +31,7 @@ bool is_part_of(std::string_view id, const store::JobOutline& job) {
 }
 
 std::string what_broke(const store::JobOutline& job, const std::vector<store::CellRecord>& cells) {
-    std::vector<store::CellRecord> own;
-    std::ranges::copy_if(cells, std::back_inserter(own),
-                         [&](const store::CellRecord& cell) { return is_part_of(cell.id, job); });
+    const auto own = filter_items(cells, [&](const store::CellRecord& cell) { return is_part_of(cell.id, job); });
     std::string text;
     for (const report::Attribution& each : coordinator::attribute_jobs(own))
         text += fmt::format("; {}{}", each.job == job.id ? "" : each.job + " ", each.text);
@@ -132,9 +130,8 @@ JobStatus status_of(const store::RunRecord& run, const store::JobOutline& job,
 
 std::string describe_missing_rows(store::RunStore& store, const store::RunRecord& run, const store::JobOutline& job,
                                   const std::vector<store::CellRecord>& cells) {
-    std::vector<store::CellRecord> with_tables;
-    std::ranges::copy_if(cells, std::back_inserter(with_tables),
-                         [&](const store::CellRecord& cell) { return is_part_of(cell.id, job) && cell.has_tables(); });
+    const auto with_tables =
+        filter_items(cells, [&](const auto& cell) { return is_part_of(cell.id, job) && cell.has_tables(); });
     if (with_tables.empty()) return {};
     std::size_t missing = 0;
     for (const report::MergedTable& table : coordinator::results_of(store, run, with_tables).tables)

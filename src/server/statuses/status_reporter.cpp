@@ -82,9 +82,8 @@ bool StatusReporter::report(forge::Kind forge, const std::string& commit) {
     const bool expects_more = deliveries_.may_start_runs_of(commit);
     const std::vector<store::RunRecord> all = services_.store.runs_of_commit(repository_, commit);
     const std::vector<store::RunId> unreported = services_.store.runs_with(store::FollowUp::statuses, repository_);
-    std::vector<store::RunRecord> runs;
-    std::ranges::copy_if(all, std::back_inserter(runs),
-                         [&](const store::RunRecord& run) { return std::ranges::binary_search(unreported, run.id); });
+    const auto runs =
+        filter_items(all, [&](const auto& run) { return std::ranges::binary_search(unreported, run.id); });
 
     // Without a status that the forge refuses, the successes alone would make the commit green. Its runs keep the
     // follow-up then, so that it holds back those of later runs too.

@@ -114,8 +114,7 @@ private:
                                                      [this](const std::string& other) { return read_file(other); });
         } catch (const Error& error) {
             // Under the jobs' own names, so that a rerun's statuses replace these.
-            Strings jobs;
-            for (const workflow::Job& job : loaded.workflow->jobs) jobs.push_back(job.id.text);
+            const Strings jobs = map_items(loaded.workflow->jobs, [](const auto& job) { return job.id.text; });
             return {path, services_.starter.record_broken(launch, jobs, error.what()), "it cannot start"};
         }
         coordinator::set_workflows(launch, std::move(workflows), [this] { return source(); });

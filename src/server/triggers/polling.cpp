@@ -14,13 +14,13 @@ using expr::Value;
 
 constexpr std::string_view pull_prefix = "pull/";
 
-Object describe_commit(const git::Commit& commit) {
+Value describe_commit(const git::Commit& commit) {
     const Object author{{"name", commit.author_name}, {"email", commit.author_email}};
-    return {{"id", commit.id},
-            {"message", commit.message},
-            {"timestamp", commit.time},
-            {"author", author},
-            {"committer", author}};
+    return Object{{"id", commit.id},
+                  {"message", commit.message},
+                  {"timestamp", commit.time},
+                  {"author", author},
+                  {"committer", author}};
 }
 
 Value describe_push(const Repository& repository, const git::Repository& mirror, const SeenRef& seen,
@@ -28,10 +28,8 @@ Value describe_push(const Repository& repository, const git::Repository& mirror,
     constexpr std::size_t most_commits = 20;
     const bool is_new = seen.commit.empty();
     const git::Commit head = mirror.read(after, {}, 0).value_or(git::Repository::Contents{{after}}).commit;
-    expr::Array commits;
     const auto base = is_new ? mirror.merge_base("refs/heads/" + mirror.default_branch(), after) : seen.commit;
     const std::vector<git::Commit> pushed = mirror.commits(base ? Strings{*base} : Strings(), after, most_commits);
-    for (const git::Commit& commit : pushed) commits.emplace_back(describe_commit(commit));
     const bool is_forced = !is_new && mirror.merge_base(seen.commit, after) != seen.commit;
     Object payload{{"ref", seen.name},
                    {"before", is_new ? std::string(after.size(), '0') : seen.commit},
@@ -39,7 +37,7 @@ Value describe_push(const Repository& repository, const git::Repository& mirror,
                    {"created", is_new},
                    {"deleted", false},
                    {"forced", is_forced},
-                   {"commits", std::move(commits)},
+                   {"commits", map_items(pushed, describe_commit)},
                    {"head_commit", describe_commit(head)},
                    {"pusher", Object{{"name", head.author_name}, {"email", head.author_email}}},
                    {"repository", describe_repository(repository, mirror.default_branch())}};

@@ -134,8 +134,7 @@ private:
 
     /// The mirror has the commits of forks too, which must not run as the repository's own.
     Result<Target> of_own_commit(const std::string& ref, const std::string& commit, const StringMap& refs) {
-        Strings tips;
-        for (const auto& [name, tip] : refs) tips.push_back(tip);
+        const Strings tips = map_items(refs, &StringMap::value_type::second);
         if (!mirror_.commits(tips, commit, 1).empty())
             return failed("the commit {} is on no branch or tag of the repository", commit);
         return of_commit(ref, commit);
