@@ -16,9 +16,8 @@ namespace {
 
 void check_arguments(const WorkflowCall& call, const Template& given, const std::vector<Parameter>& declared,
                      std::string_view what, Diagnostics& diagnostics) {
-    Strings names;
+    const Strings names = map_items(declared, [](const Parameter& parameter) { return parameter.name.text; });
     for (const Parameter& parameter : declared) {
-        names.push_back(parameter.name.text);
         if (parameter.required && !parameter.default_value.is_set() &&
             given.source.members().find(parameter.name.text) == nullptr) {
             diagnostics.error(call.uses.position,

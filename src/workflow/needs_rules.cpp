@@ -63,9 +63,8 @@ void check_match(const Job& job, const Need& need, const Job& needed, Diagnostic
                 return (fold_case(axis.text) + ".").starts_with(fold_case(key) + ".");
             };
             if (!keys || std::ranges::any_of(*keys, holds_it)) continue;
-            diagnostics.error(axis.position,
-                              fmt::format("'match' names '{}', which is not in the matrix of job '{}'{}", axis.text,
-                                          each->id.text, keys->empty() ? "" : suggest(axis.text, *keys)));
+            diagnostics.error(axis.position, fmt::format("'match' names '{}', which is not in the matrix of job '{}'{}",
+                                                         axis.text, each->id.text, suggest(axis.text, *keys)));
         }
     }
 }

@@ -1,6 +1,7 @@
 #include "probes.hpp"
 
 #include <atomic>
+#include <mutex>
 #include <thread>
 
 #include "ciorch/coordinator/action_cache.hpp"
@@ -18,14 +19,16 @@ constexpr Duration probe_timeout = std::chrono::seconds(8);
 StringMap probe_all(const std::set<std::string>& wanted, const std::function<void(const std::string&)>& probe) {
     constexpr std::size_t most_threads = 16;
     const Strings names(wanted.begin(), wanted.end());
-    Strings problems(names.size());
+    StringMap problems;
+    std::mutex mutex;
     std::atomic<std::size_t> next = 0;
     const auto work = [&] {
         for (std::size_t i = next++; i < names.size(); i = next++) {
             try {
                 probe(names[i]);
             } catch (const std::exception& error) {
-                problems[i] = printable(error.what());
+                const std::scoped_lock lock(mutex);
+                problems[names[i]] = printable(error.what());
             }
         }
     };
@@ -33,11 +36,7 @@ StringMap probe_all(const std::set<std::string>& wanted, const std::function<voi
         std::vector<std::jthread> threads;
         while (threads.size() < std::min(names.size(), most_threads)) threads.emplace_back(work);
     }
-    StringMap found;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-        if (!problems[i].empty()) found[names[i]] = problems[i];
-    }
-    return found;
+    return problems;
 }
 
 }  // namespace

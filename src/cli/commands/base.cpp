@@ -82,7 +82,7 @@ void remove_bases(const BaseOptions& options) {
     Strings chosen;
     for (const auto& name : options.names) {
         if (!contains(known, chosen.emplace_back(contains(known, name) ? name : source_named(name).name())))
-            throw Error("there is no base '{}'{}", name, known.empty() ? "" : suggest(name, known));
+            throw Error("there is no base '{}'{}", name, suggest(name, known));
     }
     for (const Base& base : bases) {
         if (!options.all && !contains(chosen, base.name)) continue;

@@ -114,10 +114,8 @@ void check_repository(const CheckOptions& options) {
     const auto tree = git::WorkingTree::find(std::filesystem::current_path());
     settings::Values values = resolve_settings(options.selection, options.execution.settings);
     const auto read_workflows = [&] {
-        std::vector<CheckedWorkflow> workflows;
-        for (const Path& file : find_workflow_files(options.selection.files, tree.root))
-            workflows.push_back(workflow_to_check(file, tree, options.selection, values));
-        return workflows;
+        return map_items(find_workflow_files(options.selection.files, tree.root),
+                         [&](const Path& file) { return workflow_to_check(file, tree, options.selection, values); });
     };
     std::vector<CheckedWorkflow> workflows = read_workflows();
     const Circumstances here = circumstances_of(options, values, tree.root);

@@ -40,12 +40,9 @@ std::vector<Path> find_workflow_files(const Strings& named, const Path& root) {
     std::vector<Path> files;
     const auto add_folders = [&](const std::vector<Path>& folders) {
         std::map<Path, Path> by_name;
-        Strings names;
-        for (const Path& folder : folders) {
-            add_yaml_files(folder, by_name);
-            names.push_back(folder);
-        }
-        if (by_name.empty()) throw Error("there is no workflow file in {}; name one", join(names, " or "));
+        for (const Path& folder : folders) add_yaml_files(folder, by_name);
+        if (by_name.empty())
+            throw Error("there is no workflow file in {}; name one", join({folders.begin(), folders.end()}, " or "));
         for (auto& [name, file] : by_name) files.push_back(std::move(file));
     };
     const Path base = root.lexically_proximate(std::filesystem::current_path());

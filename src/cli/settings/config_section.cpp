@@ -39,10 +39,6 @@ Path ConfigSection::resolve(const std::string& path) const {
                                   : (std::filesystem::absolute(file_).parent_path() / path).lexically_normal();
 }
 
-void ConfigSection::read(const std::string& key, std::string& text) {
-    text = scalar(key).value_or(text);
-}
-
 void ConfigSection::read(const std::string& key, Duration& duration) {
     const auto text = scalar(key);
     const auto parsed = text ? parse_duration(*text) : duration;

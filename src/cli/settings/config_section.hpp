@@ -13,7 +13,7 @@ class ConfigSection {
 public:
     explicit ConfigSection(const Path& file);
 
-    void read(const std::string& key, std::string& text);
+    void read(const std::string& key, std::string& text) { read({key, settings::Type::text, {}, &text}); }
     /// One text stands for a list of it.
     void read(const std::string& key, Strings& texts) { read({key, settings::Type::list, {}, &texts}); }
     /// Above zero.

@@ -128,8 +128,7 @@ pool::Settings find_pool(const std::string& name, const std::string& file) {
     }
     const std::vector<pool::Settings> pools = read_server_config(file).server.pools;
     const Strings names = map_items(pools, &pool::Settings::name);
-    if (!contains(names, name))
-        throw Error("{} has no pool '{}'{}", file, name, names.empty() ? "" : suggest(name, names));
+    if (!contains(names, name)) throw Error("{} has no pool '{}'{}", file, name, suggest(name, names));
     pool::Settings settings = *std::ranges::find(pools, name, &pool::Settings::name);
     if (std::holds_alternative<pool::CommandSettings>(settings.driver))
         throw Error("the command pool '{}' needs a server, which stops its machines also after a crash", name);

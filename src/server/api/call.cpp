@@ -42,8 +42,7 @@ Fields::Fields(Json object, const Strings& known) : object_(std::move(object)) {
     if (!object_.is_object()) throw net::Refusal(400, "expected a JSON object, not {}", type_of(object_));
     for (const auto& [name, value] : object_.items()) {
         if (!contains(known, name))
-            throw net::Refusal(400, "unknown member '{}'{}", printable(name),
-                               known.empty() ? "" : suggest(name, known));
+            throw net::Refusal(400, "unknown member '{}'{}", printable(name), suggest(name, known));
     }
 }
 
