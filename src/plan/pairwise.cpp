@@ -1,9 +1,7 @@
 #include "pairwise.hpp"
 
 #include <algorithm>
-#include <cstdint>
 #include <random>
-#include <ranges>
 
 namespace ciorch::plan {
 namespace {

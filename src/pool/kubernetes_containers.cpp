@@ -1,7 +1,5 @@
 #include "kubernetes_containers.hpp"
 
-#include <algorithm>
-
 #include "ciorch/environment/container_keys.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/platform.hpp"

@@ -1,7 +1,6 @@
 #include "columns.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <unordered_map>
 
 #include "readable.hpp"

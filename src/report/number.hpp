@@ -1,8 +1,6 @@
 // Numbers as people write them.
 #pragma once
 
-#include "ciorch/report/table.hpp"
-
 namespace ciorch::report {
 
 /// What a text means with a decimal point and with a decimal comma; unset where it means nothing. Only a number such as

@@ -1,7 +1,5 @@
 #include "ciorch/workflow/matrix_rules.hpp"
 
-#include <algorithm>
-
 #include "ciorch/workflow/template.hpp"
 
 namespace ciorch::workflow {

@@ -1,7 +1,5 @@
 #include <algorithm>
 
-#include "ciorch/base/glob.hpp"
-
 #include "rules.hpp"
 
 namespace ciorch::workflow {

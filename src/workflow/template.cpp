@@ -1,6 +1,5 @@
 #include "ciorch/workflow/template.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 namespace ciorch::workflow {

@@ -4,8 +4,6 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <tuple>
-#include <vector>
 
 #include <boost/describe/class.hpp>
 

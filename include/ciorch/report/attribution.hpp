@@ -1,7 +1,6 @@
 // Which matrix values separate failing cells from passing ones. The member names are the public JSON.
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include <boost/describe.hpp>

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "ciorch/environment/bases.hpp"
 #include "ciorch/environment/limits.hpp"

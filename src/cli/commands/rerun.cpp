@@ -1,15 +1,12 @@
-#include <algorithm>
 
-#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/platform.hpp"
 
 #include "../history/api_client.hpp"
 #include "../history/follow.hpp"
 #include "../history/history_source.hpp"
-#include "../running/local_run.hpp"
 #include "../running/execution.hpp"
+#include "../running/local_run.hpp"
 #include "../settings/run_settings.hpp"
-#include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
 namespace {

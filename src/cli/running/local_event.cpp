@@ -4,7 +4,6 @@
 #include "ciorch/plan/event_contexts.hpp"
 
 #include "../settings/settings.hpp"
-#include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
 namespace {

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "ciorch/git/snapshot.hpp"
-#include "ciorch/workflow/triggers.hpp"
 
 #include "../commands.hpp"
 

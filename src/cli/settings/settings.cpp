@@ -1,7 +1,6 @@
 #include "settings.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/expr/json.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ciorch/coordinator/results.hpp"
-#include "ciorch/store/run_json.hpp"
 
 #include "routes.hpp"
 

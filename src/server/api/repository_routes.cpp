@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "ciorch/net/client.hpp"
 #include "ciorch/store/run_json.hpp"
 
 #include "routes.hpp"

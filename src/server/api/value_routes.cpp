@@ -1,7 +1,5 @@
 // Secrets, variables and environments.
 
-#include <algorithm>
-
 #include "ciorch/base/glob.hpp"
 #include "ciorch/store/run_json.hpp"
 
