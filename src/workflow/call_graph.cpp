@@ -49,6 +49,8 @@ void CallGraph::follow(const Origin& caller, const WorkflowCall& call, Strings c
         std::optional<std::string> bytes;
         try {
             bytes = reader(origin);
+        } catch (const TemporaryError& error) {
+            throw TemporaryError("{}: cannot call '{}': {}", site, call.uses.text, error.what());
         } catch (const Error& error) {
             throw Error("{}: cannot call '{}': {}", site, call.uses.text, error.what());
         }

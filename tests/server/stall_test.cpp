@@ -1,6 +1,7 @@
 // One slow or broken thing must hold up nothing else.
 #include <sqlite3.h>
 
+#include "ciorch/base/json.hpp"
 #include "ciorch/expr/json.hpp"
 
 #include "stand_ins.hpp"
@@ -78,6 +79,43 @@ TEST_CASE("the server answers while another process writes to its database") {
     const Done done = team.await_run(run);
     CHECK_EXIT(done, 0);
     CHECK(done.steps() == "success success");
+}
+
+TEST_CASE("a request that meets a busy database may be tried again") {
+    Team team;
+    team.start_server();
+    team.add_repository();
+    team.workflow(with_jobs(R"(
+        job:
+          runs-on: ubuntu-latest
+          reports: {junit: t.xml}
+          steps:
+          - run: echo '<testsuite><testcase name="t"/></testsuite>' > t.xml
+    )"));
+    CHECK_EXIT(team.await_run(run_of(team.push())), 0);
+    const std::string token = team.token("developer");
+    const std::string target = GENERATE("/api/v1/runs/1/accept", "/api/v1/runs/1/rerun");
+    {
+        const WriteLock lock(team.state() / "ciorch.db");
+        CHECK(team.call(token, "POST", target).status == 503);
+    }
+    CHECK(team.call(token, "POST", target).ok());
+}
+
+TEST_CASE("a working tree whose called workflow cannot be fetched now may be sent again") {
+    net::Listener listener = net::listen_on_loopback();
+    const HttpServer outage(std::move(listener.socket), {}, [](const net::Request&) { return net::Response{503}; });
+    Team team;
+    team.start_server({}, fmt::format("actions-url: http://127.0.0.1:{}", listener.port));
+    team.add_repository();
+    const Json texts =
+        Json::array({Json::array({"ci.yml", "on: push\njobs: {far: {uses: other/repository/called.yml@main}}"})});
+    const Json workflow{{"path", "ci.yml"}, {"texts", texts}};
+    const net::Answer answer =
+        team.call(team.token("developer"), "POST", fmt::format("/api/v1/repos/{}/trees", Team::repository),
+                  json::dump({{"workflows", Json::array({workflow})}}) + "\n");
+    CHECK_THAT(answer.body, has("cannot call"));
+    CHECK(answer.status == 503);
 }
 
 TEST_CASE("an agent that cannot start jobs is set aside and they run on another") {

@@ -38,6 +38,17 @@ Json parse_body(std::string_view text) {
     return *value;
 }
 
+void refuse_on_error(unsigned status, const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const Error& error) {
+        if (dynamic_cast<const net::Refusal*>(&error) != nullptr ||
+            dynamic_cast<const TemporaryError*>(&error) != nullptr)
+            throw;
+        throw net::Refusal(status, "{}", error.what());
+    }
+}
+
 Fields::Fields(Json object, const Strings& known) : object_(std::move(object)) {
     if (!object_.is_object()) throw net::Refusal(400, "expected a JSON object, not {}", type_of(object_));
     for (const auto& [name, value] : object_.items()) {

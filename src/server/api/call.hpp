@@ -57,6 +57,10 @@ private:
 
 Json parse_body(std::string_view text);
 
+/// Answers an Error of `work` with that status, since the request is at fault. A net::Refusal keeps its own status, and
+/// a TemporaryError gets the usual 503.
+void refuse_on_error(unsigned status, const std::function<void()>& work);
+
 net::Response json_response(const Json& body, unsigned status = 200);
 /// `{NAME: items, "next": ...}`, where `next` is the `before` of the next page. `items` has one more than the page when
 /// there is a next.

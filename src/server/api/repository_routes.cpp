@@ -70,11 +70,7 @@ void check_repository(const RepositoryStore& repos, const Repository& repository
     if (!repository.has_api()) return;
     if (repository.address().api_url.empty())
         throw net::Refusal(400, "the URL does not tell where the forge's API is; give that too (--api-url)");
-    try {
-        repos.api_of(repository);
-    } catch (const Error& error) {
-        throw net::Refusal(400, "{}", error.what());
-    }
+    refuse_on_error(400, [&] { repos.api_of(repository); });
 }
 
 Json repository_to_json(const Api& api, const Repository& repository) {

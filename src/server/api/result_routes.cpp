@@ -72,11 +72,7 @@ net::Response show_kept_page(const Api& api, const Call& call) {
 net::Response accept_run(const Api& api, const Call& call) {
     store::RunRecord run = named_run(api, call);
     const Fields no_fields(call, {});
-    try {
-        coordinator::accept_baseline(api.store(), run, call.token->name);
-    } catch (const Error& error) {
-        throw net::Refusal(409, "{}", error.what());
-    }
+    refuse_on_error(409, [&] { coordinator::accept_baseline(api.store(), run, call.token->name); });
     log::info("{} has accepted run {} as a baseline", call.token->name, run.id);
     return json_response(store::run_to_json(run));
 }

@@ -200,6 +200,8 @@ net::Response rerun_run(const Api& api, const Call& call) {
     if (run.status != Status::completed) throw net::Refusal(409, "run {} has not ended", run.id);
     try {
         return changed_run(api, api.daemon().starter.repeat(run, only_failed, cells, call.token->name), 201);
+    } catch (const TemporaryError&) {
+        throw;
     } catch (const Error& error) {
         throw net::Refusal(409, "run {} cannot be repeated: {}", run.id, error.what());
     }

@@ -79,18 +79,14 @@ net::Response run_tree(const Api& api, const Call& call) {
     const os::Fd source_guard = coordinator::protect_sources(api.store().home());
     std::vector<coordinator::Launch> launches;
     std::string source;
-    try {
+    refuse_on_error(422, [&] {
         for (const Json& each : fields.list("workflows"))
             launches.push_back(prepare_tree_launch(api, repository, call.token->name, fields,
                                                    {each, {"path", "texts", "contexts", "jobs"}}));
         source =
             git::receive_snapshot(inbox_of(api, repository), call.file->get(), git::Sender::untrusted, repository.url)
                 .folder;
-    } catch (const net::Refusal&) {
-        throw;
-    } catch (const Error& error) {
-        throw net::Refusal(422, "{}", error.what());
-    }
+    });
     Json runs = Json::array();
     Json urls = Json::array();
     for (coordinator::Launch& launch : launches) {
