@@ -27,6 +27,8 @@ struct ServerOptions {
     std::string ca_file;
     /// Used when there is no token file. When it is empty too, CIORCH_TOKEN is used.
     std::string token;
+    /// The variables in whose place a flag was given, even an empty one.
+    Strings overridden_variables;
 };
 
 struct LintOptions {

@@ -260,6 +260,14 @@ TEST_CASE("the flags that name a server go over its variables") {
     }
     CHECK_THAT(project.ciorch({"agents", "--server", "of-the-flag", "drain", "a"}).errors, has("'of-the-flag'"));
 
+    // An empty one stands for this machine's state.
+    for (const char* words : {"runs", "token list", "repo list"}) {
+        INFO(words);
+        Strings command = split(words, ' ');
+        append(command, {"--server", ""});
+        CHECK_EXIT(project.ciorch(command), 0);
+    }
+
     project.env()["CIORCH_CA_FILE"] = "of-the-variable.pem";
     CHECK_THAT(project.ciorch({"agents", "--server", "https://127.0.0.1:1", "--ca-file", "of-the-flag.pem"}).errors,
                has("of-the-flag.pem"));

@@ -36,8 +36,10 @@ void add_run(CLI::App& command, std::string& run) {
 CLI::Option* add_server(CLI::App& command, ServerOptions& server) {
     const auto add = [&](const char* name, std::string& value, const char* variable, const char* help) {
         // CLI11 gives a variable to every command that shares `server`, and none of them may undo a flag of another.
-        const auto take = [&value, variable](const std::string& text) {
-            if (value.empty() || text != os::environment_variable(variable)) value = text;
+        const auto take = [&value, &overridden = server.overridden_variables, variable](const std::string& text) {
+            const bool is_flag = text != os::environment_variable(variable);
+            if (is_flag) overridden.emplace_back(variable);
+            if (is_flag || !contains(overridden, variable)) value = text;
         };
         return command.add_option_function<std::string>(name, take, help)->envname(variable);
     };
