@@ -4,6 +4,7 @@
 #include <string>
 
 #include "ciorch/git/snapshot.hpp"
+#include "ciorch/workflow/triggers.hpp"
 
 #include "../commands.hpp"
 
