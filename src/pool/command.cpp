@@ -58,9 +58,7 @@ private:
 
 /// Whatever is allowed, no value can be taken for an option or mean something to a shell.
 bool is_plain_value(std::string_view value) {
-    return !value.empty() && !value.starts_with('-') && std::ranges::all_of(value, [](unsigned char c) {
-        return std::isalnum(c) != 0 || std::string_view("._/:+-").contains(static_cast<char>(c));
-    });
+    return !value.empty() && !value.starts_with('-') && is_alphanumeric(value, "._/:+-");
 }
 
 class CommandBackend : public PoolBackend {
@@ -162,8 +160,7 @@ private:
 
     StringMap parameters_of(const Strings& labels) const {
         StringMap variables;
-        Strings keys;
-        for (const auto& [key, globs] : settings_.parameters) keys.push_back(key);
+        const Strings keys = map_items(settings_.parameters, [](const auto& each) { return each.first; });
         for (const std::string& label : labels) {
             const auto colon = label.find(':');
             if (!label.starts_with('@') || colon == std::string::npos || fold_case(label).starts_with("@GPU:"))
@@ -173,7 +170,7 @@ private:
             const auto rule = std::ranges::find_if(
                 settings_.parameters, [&](const auto& each) { return equals_ignoring_case(each.first, key); });
             if (rule == settings_.parameters.end())
-                throw Error("it takes no parameter '@{}'{}", key, keys.empty() ? "" : suggest(key, keys));
+                throw Error("it takes no parameter '@{}'{}", key, suggest(key, keys));
             if (!is_plain_value(value) ||
                 std::ranges::none_of(rule->second, [&](const auto& glob) { return matches_wildcard(glob, value); }))
                 throw Error("'{}' is not allowed for '@{}'; it takes {}, in letters, digits and ._/:+-", value, key,

@@ -1,7 +1,5 @@
 #include "kubernetes_containers.hpp"
 
-#include <algorithm>
-
 #include "ciorch/environment/container_keys.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/os/platform.hpp"
@@ -26,9 +24,7 @@ expr::Scope scope_before_pod(const protocol::Assignment& assignment) {
     for (const char* key : {"name", "temp", "tool_cache", "workspace"}) runner.set(key, not_known_yet);
     if (assignment.debug) runner.set("debug", "1");
     scope.contexts.set("runner", std::move(runner));
-    expr::Object job = assignment.contexts["job"].members();
-    job.set("status", "success");
-    scope.contexts.set("job", std::move(job));
+    scope.contexts.set("job", with(assignment.contexts["job"], {{"status", "success"}}));
     expr::Object env;
     for (const workflow::Template* level : {&assignment.body->workflow_env, &assignment.body->env}) {
         for (const auto& [name, value] : level->pairs(scope)) env.set(name, value);
@@ -124,7 +120,7 @@ PodContainer read_job_container(const expr::Value& given, bool has_gpus) {
 
 /// A job in a container does not use the host's ports, and one outside does.
 PodContainer read_service(const std::string& name, const expr::Value& given, bool uses_host_ports) {
-    if (name.size() > 50 || !std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '-'; }))
+    if (name.size() > 50 || !is_alphanumeric(name, "-"))
         throw Error("in a pod its name is a host's, of at most 50 letters, digits and -");
     if (expr::to_json(given).contains(not_known_yet))
         throw Error("the runner's name and folders are not known before the pod starts");

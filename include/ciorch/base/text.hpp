@@ -1,15 +1,36 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <functional>
+#include <iterator>
 #include <map>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace ciorch {
 
 using Strings = std::vector<std::string>;
 using StringMap = std::map<std::string, std::string, std::less<>>;
+
+/// A vector of what `convert`, which may be a pointer to a member, makes of each item, in their order.
+template <class Items, class Convert>
+auto map_items(const Items& items, const Convert& convert) {
+    std::vector<std::decay_t<decltype(std::invoke(convert, *items.begin()))>> results;
+    results.reserve(items.size());
+    for (const auto& item : items) results.push_back(std::invoke(convert, item));
+    return results;
+}
+
+/// A vector of the items that pass `test`.
+template <class Items, class Test>
+auto filter_items(const Items& items, const Test& test) {
+    std::vector<typename Items::value_type> passed;
+    std::copy_if(items.begin(), items.end(), std::back_inserter(passed), test);
+    return passed;
+}
 
 std::string_view trim(std::string_view text);
 /// Keeps empty pieces.
@@ -24,6 +45,8 @@ std::string_view take_line(std::string_view& text);
 Strings split_words(std::string_view line, std::string_view quotes = "\"");
 /// Whether `word` occurs with no letter, digit, `_` or `-` beside it.
 bool has_word(std::string_view text, std::string_view word);
+/// Whether it has nothing but ASCII letters, digits and `others`. An empty text passes.
+bool is_alphanumeric(std::string_view text, std::string_view others);
 /// One word for a POSIX shell.
 std::string shell_quoted(std::string_view text);
 std::string_view without_trailing_slashes(std::string_view url);

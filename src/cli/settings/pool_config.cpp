@@ -14,8 +14,7 @@ namespace ciorch::cli {
 namespace {
 
 bool is_plain_name(std::string_view name) {
-    return !name.empty() && name.size() <= 40 &&
-           std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; });
+    return !name.empty() && name.size() <= 40 && is_alphanumeric(name, "-_");
 }
 
 pool::SlurmSettings read_slurm(ConfigSection& section) {
@@ -128,10 +127,8 @@ pool::Settings find_pool(const std::string& name, const std::string& file) {
         return {.name = name, .max = usual_max, .agent = json::encode(PoolAgentSettings())};
     }
     const std::vector<pool::Settings> pools = read_server_config(file).server.pools;
-    Strings names;
-    std::ranges::transform(pools, std::back_inserter(names), &pool::Settings::name);
-    if (!contains(names, name))
-        throw Error("{} has no pool '{}'{}", file, name, names.empty() ? "" : suggest(name, names));
+    const Strings names = map_items(pools, &pool::Settings::name);
+    if (!contains(names, name)) throw Error("{} has no pool '{}'{}", file, name, suggest(name, names));
     pool::Settings settings = *std::ranges::find(pools, name, &pool::Settings::name);
     if (std::holds_alternative<pool::CommandSettings>(settings.driver))
         throw Error("the command pool '{}' needs a server, which stops its machines also after a crash", name);

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "ciorch/net/client.hpp"
 #include "ciorch/store/run_json.hpp"
 
 #include "routes.hpp"
@@ -14,9 +13,7 @@ const Strings settable{"url",         "forge",       "server_url", "api_url", "w
 
 void check_repository_name(const std::string& name) {
     const auto is_word = [](const std::string& word) {
-        return !word.empty() && word.size() <= 100 && word != "." && word != ".." &&
-               std::ranges::all_of(
-                   word, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; });
+        return !word.empty() && word.size() <= 100 && word != "." && word != ".." && is_alphanumeric(word, "-_.");
     };
     const Strings words = split(name, '/');
     if (words.size() != 2 || !std::ranges::all_of(words, is_word))
@@ -73,11 +70,7 @@ void check_repository(const RepositoryStore& repos, const Repository& repository
     if (!repository.has_api()) return;
     if (repository.address().api_url.empty())
         throw net::Refusal(400, "the URL does not tell where the forge's API is; give that too (--api-url)");
-    try {
-        repos.api_of(repository);
-    } catch (const Error& error) {
-        throw net::Refusal(400, "{}", error.what());
-    }
+    refuse_on_error(400, [&] { repos.api_of(repository); });
 }
 
 Json repository_to_json(const Api& api, const Repository& repository) {
@@ -110,7 +103,7 @@ Repository named_repository(const Api& api, const Call& call) {
 
 net::Response list_repositories(const Api& api, const Call& /*call*/) {
     const auto describe = [&](const Repository& each) { return repository_to_json(api, each); };
-    return json_response(Json{{"repositories", json_list(api.registry.list<Repository>(), describe)}});
+    return json_response(Json{{"repositories", map_items(api.registry.list<Repository>(), describe)}});
 }
 
 net::Response show_repository(const Api& api, const Call& call) {

@@ -1,7 +1,5 @@
 // Secrets, variables and environments.
 
-#include <algorithm>
-
 #include "ciorch/base/glob.hpp"
 #include "ciorch/store/run_json.hpp"
 
@@ -23,8 +21,7 @@ bool is_about_secrets(const Call& call) {
 /// As on GitHub, its name is kept in upper case.
 NamedValue value_named_by(const Call& call) {
     NamedValue value{fold_case(call.parameter("key")), call.query("environment"), is_about_secrets(call)};
-    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-    if (!std::ranges::all_of(value.name, is_plain) || std::isdigit(static_cast<unsigned char>(value.name.front())) != 0)
+    if (!is_alphanumeric(value.name, "_") || std::isdigit(static_cast<unsigned char>(value.name.front())) != 0)
         throw net::Refusal(400, "the name '{}' must be letters, digits and '_', and not start with a digit",
                            printable(call.parameter("key")));
     check_environment_name(value.environment);
@@ -62,7 +59,7 @@ void add_environment(const Api& api, const std::string& repository, const std::s
 net::Response list_values(const Api& api, const Call& call) {
     const std::string sort = is_about_secrets(call) ? "secret" : "variable";
     const auto values = api.registry.list<NamedValue>(key_in(named_repository(api, call).name, {sort, ""}));
-    return json_response(Json{{sort + "s", json_list(values, value_to_json)}});
+    return json_response(Json{{sort + "s", map_items(values, value_to_json)}});
 }
 
 net::Response set_value(const Api& api, const Call& call) {

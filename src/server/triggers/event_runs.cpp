@@ -114,8 +114,7 @@ private:
                                                      [this](const std::string& other) { return read_file(other); });
         } catch (const Error& error) {
             // Under the jobs' own names, so that a rerun's statuses replace these.
-            Strings jobs;
-            for (const workflow::Job& job : loaded.workflow->jobs) jobs.push_back(job.id.text);
+            const Strings jobs = map_items(loaded.workflow->jobs, [](const auto& job) { return job.id.text; });
             return {path, services_.starter.record_broken(launch, jobs, error.what()), "it cannot start"};
         }
         coordinator::set_workflows(launch, std::move(workflows), [this] { return source(); });
@@ -148,11 +147,9 @@ private:
         trigger_event.ref = target_.ref;
         trigger_event.sha = trigger_event.workflow_sha = target_.commit;
         if (delivery_.source == "dispatch") {
-            expr::Object payload = trigger_event.payload.members();
-            payload.set("ref", target_.ref);
-            payload.set("workflow", path);
-            payload.set("repository", describe_repository(repository_, mirror_.default_branch()));
-            trigger_event.payload = std::move(payload);
+            const expr::Object repository = describe_repository(repository_, mirror_.default_branch());
+            trigger_event.payload =
+                with(trigger_event.payload, {{"ref", target_.ref}, {"workflow", path}, {"repository", repository}});
         }
         coordinator::RunRequest& request = launch.request;
         coordinator::set_event(
