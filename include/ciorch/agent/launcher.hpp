@@ -64,6 +64,8 @@ public:
     /// Lets the next supervisor start before it is needed. A failure is left for take_supervisor() to report.
     void prepare_supervisor();
     void kill(std::int64_t number);
+    /// Has the cleaning up begin, for which the destructor waits.
+    void close() { control_.close(); }
     bool is_running() const;
 
 private:

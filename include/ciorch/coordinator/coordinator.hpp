@@ -106,6 +106,8 @@ public:
     virtual Waits waits(store::RunId run, const std::optional<std::set<std::size_t>>& serials) const = 0;
     /// Those that Observer::run_finished() has not been called for.
     virtual std::size_t run_count() const = 0;
+    /// False as soon as all runs have ended, even while their last changes are saved.
+    virtual bool has_work() const = 0;
     virtual std::size_t queued_count() const = 0;
 
     /// Saves all that has happened so far, and then tells whether the store has taken it.

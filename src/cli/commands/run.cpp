@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <future>
 
 #include "ciorch/git/snapshot.hpp"
 
@@ -53,10 +52,8 @@ int run(const RunOptions& options) {
     const store::Home home = store::Home::locate();
     settings::Values values = resolve_settings(options.selection, options.execution.settings, options.execution.pool);
     const auto host = settle_machine(home, options.execution.secret_files, values.machine);
-    // No sooner, since trying a sandbox forks.
-    auto found_tree = std::async(std::launch::async, git::WorkingTree::find, std::filesystem::current_path());
+    const auto tree = git::WorkingTree::find(std::filesystem::current_path());
     LocalRun local_run(home, options.execution, values, host);
-    const auto tree = found_tree.get();
     LocalEvent event(tree, options.selection, values.github_url);
     Launch common = common_launch(options, values, tree);
     const auto choices =

@@ -107,7 +107,10 @@ int LocalRun::run(std::vector<coordinator::Launch> launches, const std::function
         coordinator->runs().submit(std::move(run));
     }
     on_recorded();
-    const auto have_ended = [&] { return coordinator->runs().run_count() == 0; };
+    const auto have_ended = [&] {
+        if (launcher_ && !coordinator->runs().has_work()) launcher_->close();
+        return coordinator->runs().run_count() == 0;
+    };
     while (!have_ended()) {
         run_for(loop, look_interval, have_ended);
         for (const store::RunId id : runs) {

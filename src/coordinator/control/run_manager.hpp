@@ -25,6 +25,7 @@ public:
     bool approve(store::RunId run, const Approval& approval, const std::string& approver) override;
     Waits waits(store::RunId run, const std::optional<std::set<std::size_t>>& serials) const override;
     std::size_t run_count() const override { return runs_.size() + ending_; }
+    bool has_work() const override { return !runs_.empty(); }
     std::size_t queued_count() const override;
     void save(std::function<void(bool)> done) override { saver_.save(std::move(done)); }
     bool is_store_behind() const override { return saver_.is_behind(); }
