@@ -111,8 +111,11 @@ std::string Git::run(const Strings& arguments, std::string_view input) const {
 }
 
 std::optional<std::string> Git::ask(const Strings& arguments) const {
-    os::Captured done = attempt(arguments);
-    if (is_machine_fault(done)) throw TemporaryError("git {} failed: {}", arguments.at(0), failure_message(done));
+    return answer_of(arguments.at(0), attempt(arguments));
+}
+
+std::optional<std::string> answer_of(std::string_view command, os::Captured done) {
+    if (is_machine_fault(done)) throw TemporaryError("git {} failed: {}", command, failure_message(done));
     if (!done.status.ok()) return std::nullopt;
     if (done.output.ends_with('\n')) done.output.pop_back();
     return std::move(done.output);

@@ -39,4 +39,7 @@ private:
     os::Captured done_;
 };
 
+/// What Git::ask() makes of a command that has ended.
+std::optional<std::string> answer_of(std::string_view command, os::Captured done);
+
 }  // namespace ciorch::git

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cctype>
-#include <future>
 
 #include "ciorch/os/platform.hpp"
 
 #include "commits.hpp"
+#include "process.hpp"
 
 namespace ciorch::git {
 namespace {
@@ -17,10 +17,7 @@ std::string as_repository_name(std::string name) {
     return name;
 }
 
-void read_config(WorkingTree& tree) {
-    const auto listing = tree.git().ask(
-        {"config", "-z", "--get-regexp",
-         R"(^(remote\..*\.(url|promisor)|core\.(filemode|autocrlf|symlinks)|extensions\.objectformat)$)"});
+void read_config(WorkingTree& tree, const std::optional<std::string>& listing) {
     for (const auto& entry : split_entries(listing.value_or(""))) {
         const auto line_end = entry.find('\n');
         const std::string key = entry.substr(0, line_end);
@@ -35,16 +32,18 @@ void read_config(WorkingTree& tree) {
     }
 }
 
-/// One call gives the commit and the refs that point at it.
-void read_head(WorkingTree& tree) {
-    const Git git = tree.git();
+/// For the commit and the refs that point at it.
+Strings head_arguments() {
     Strings arguments = log_arguments("%x00%D");
     append(arguments, {"-1", "--decorate=full", "--decorate-refs=HEAD", "--decorate-refs=refs/heads/",
                        "--decorate-refs=refs/tags/", "HEAD", "--"});
-    const auto shown = git.ask(arguments);
+    return arguments;
+}
+
+void read_head(WorkingTree& tree, const std::optional<std::string>& shown) {
     const Strings fields = split(shown.value_or(""), '\0');
     if (fields.size() != commit_fields + 1) {
-        tree.ref = git.ask({"symbolic-ref", "HEAD"}).value_or(tree.ref);
+        tree.ref = tree.git().ask({"symbolic-ref", "HEAD"}).value_or(tree.ref);
         return;
     }
     tree.head = to_commit(fields);
@@ -86,17 +85,19 @@ WorkingTree WorkingTree::find(const Path& folder) {
     WorkingTree tree{folder};
     const Git git = tree.git();
     if (!git.is_installed()) return tree;
-    // In parallel, since these three commands would be a third of a short run's time. Each sets other members.
-    auto with_config = std::async(std::launch::async, read_config, std::ref(tree));
-    auto with_head = std::async(std::launch::async, read_head, std::ref(tree));
+    // In parallel, since these three commands would be a third of a short run's time.
+    Process head(git, head_arguments());
+    Process config(git,
+                   {"config", "-z", "--get-regexp",
+                    R"(^(remote\..*\.(url|promisor)|core\.(filemode|autocrlf|symlinks)|extensions\.objectformat)$)"});
     const os::Captured found = git.attempt({"rev-parse", "--show-toplevel", "--git-common-dir"});
     if (!found.status.ok()) {
         if (found.errors.contains("not a git repository (or any")) return {folder};
         throw Error("git cannot read the repository at {}: {}", folder.string(), failure_message(found));
     }
     const Strings lines = split(found.output, '\n');
-    with_config.get();
-    with_head.get();
+    read_config(tree, answer_of("config", config.finish()));
+    read_head(tree, answer_of("log", head.finish()));
     tree.root = lines.at(0);
     tree.common_dir = std::filesystem::weakly_canonical(folder / lines.at(1));
 
