@@ -2,13 +2,13 @@
 // for each reader, so an idle repository holds no memory or descriptor, and threads share no handle.
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <git2.h>
 
 #include "ciorch/git/repository.hpp"
 #include "ciorch/os/shared_library.hpp"
 
-#include "history.hpp"
 #include "object_reader.hpp"
 
 namespace ciorch::git {
@@ -21,18 +21,33 @@ struct Libgit2 {
     os::SharedLibrary library{libgit2_name};
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member of that name
 #define CIORCH_LOAD(name) decltype(git_##name)* name = library.find<decltype(git_##name)>("git_" #name)
+    CIORCH_LOAD(commit_free);
+    CIORCH_LOAD(commit_lookup);
+    CIORCH_LOAD(commit_message_raw);
+    CIORCH_LOAD(commit_parent_id);
+    CIORCH_LOAD(commit_raw_header);
+    CIORCH_LOAD(commit_time);
+    CIORCH_LOAD(commit_time_offset);
     CIORCH_LOAD(error_last);
     CIORCH_LOAD(libgit2_init);
+    CIORCH_LOAD(merge_base);
     CIORCH_LOAD(odb_exists_prefix);
     CIORCH_LOAD(odb_free);
     CIORCH_LOAD(odb_object_data);
     CIORCH_LOAD(odb_object_free);
-    CIORCH_LOAD(odb_object_size);
     CIORCH_LOAD(odb_open);
     CIORCH_LOAD(odb_read);
     CIORCH_LOAD(odb_read_header);
     CIORCH_LOAD(oid_fromstrn);
     CIORCH_LOAD(oid_tostr_s);
+    CIORCH_LOAD(repository_free);
+    CIORCH_LOAD(repository_wrap_odb);
+    CIORCH_LOAD(revwalk_free);
+    CIORCH_LOAD(revwalk_hide);
+    CIORCH_LOAD(revwalk_new);
+    CIORCH_LOAD(revwalk_next);
+    CIORCH_LOAD(revwalk_push);
+    CIORCH_LOAD(revwalk_sorting);
 #undef CIORCH_LOAD
 };
 
@@ -47,13 +62,19 @@ const Libgit2& libgit2() {
     return loaded;
 }
 
+/// libgit2 refuses some commits that `git` accepts, such as one whose committer has no address.
+class MalformedObject : public Error {
+public:
+    using Error::Error;
+};
+
 /// Throws for a failure, but returns false for the code that is `expected`.
 bool succeeds(int code, int expected = GIT_OK) {
     if (code >= 0 || code == expected) return code >= 0;
     const git_error* error = libgit2().error_last();
     const std::string message = error == nullptr ? "unknown error" : printable(error->message);
     if (error != nullptr && (error->klass == GIT_ERROR_OBJECT || error->klass == GIT_ERROR_INVALID))
-        throw Error("the repository has a malformed object: {}", message);
+        throw MalformedObject("the repository has a malformed object: {}", message);
     throw TemporaryError("cannot read the repository: {}", message);
 }
 
@@ -67,22 +88,12 @@ Handle<T> make_handle(void (*release)(T*), Make make, Arguments... arguments) {
     return {made, release};
 }
 
-/// In the committer's zone, or in UTC if that is no real one.
-std::string iso_time_of(const CommitText& commit) {
-    const bool is_west = commit.zone.starts_with('-');
-    auto zone = is_west || commit.zone.starts_with('+') ? parse_count(commit.zone.substr(1)).value_or(0) : 0;
-    if (zone / 100 > 14 || zone % 100 > 59) zone = 0;
-    const auto offset = static_cast<Timestamp>((zone / 100 * 3600) + (zone % 100 * 60));
-    const auto seconds = static_cast<Timestamp>(std::min(commit.time, std::uint64_t{1} << 37U));
-    const std::string local = format_timestamp((is_west ? seconds - offset : seconds + offset) * 1000);
-    return fmt::format("{}{}{:02}:{:02}", local.substr(0, local.find('.')), is_west && zone > 0 ? '-' : '+', zone / 100,
-                       zone % 100);
-}
-
 class Libgit2Reader : public ObjectReader {
 public:
     explicit Libgit2Reader(const Path& repository)
-        : folder_(repository), odb_(make_handle(api_.odb_free, api_.odb_open, (repository / "objects").c_str())) {}
+        : folder_(repository),
+          odb_(make_handle(api_.odb_free, api_.odb_open, (repository / "objects").c_str())),
+          repository_(make_handle(api_.repository_free, api_.repository_wrap_odb, odb_.get())) {}
 
     std::optional<std::string> read(const std::string& id, std::size_t limit) override {
         // libgit2 holds a whole object in memory, while `git` streams it and can be stopped at the limit.
@@ -92,7 +103,8 @@ public:
         git_object_t type = GIT_OBJECT_INVALID;
         if (!succeeds(api_.odb_read_header(&size, &type, odb_.get(), &oid), GIT_ENOTFOUND)) return std::nullopt;
         if (size > largest_loaded) return make_command_reader(folder_)->read(id, limit);
-        return load(id, limit);
+        const auto object = make_handle(api_.odb_object_free, api_.odb_read, odb_.get(), &oid);
+        return std::string(static_cast<const char*>(api_.odb_object_data(object.get())), std::min(size, limit));
     }
 
     Strings peel(const Strings& ids) override {
@@ -102,16 +114,33 @@ public:
         return commits;
     }
 
-    std::vector<Commit> log(const std::string& last, const Strings& hidden, std::size_t most) override {
-        if (most == 1 && hidden.empty()) return {describe(last)};  // a sorted walk reads all history first
+    std::vector<Commit> log(const std::string& last, const Strings& hidden, std::size_t most) override try {
+        git_oid oid = oid_of(last);
+        if (most == 1 && hidden.empty()) return {describe(oid)};  // a sorted walk reads all history first
+        const auto walk = make_handle(api_.revwalk_free, api_.revwalk_new, repository_.get());
+        succeeds(api_.revwalk_sorting(walk.get(), GIT_SORT_TOPOLOGICAL | GIT_SORT_TIME));
+        succeeds(api_.revwalk_push(walk.get(), &oid));
+        for (const auto& commit : hidden) {
+            oid = oid_of(commit);
+            succeeds(api_.revwalk_hide(walk.get(), &oid));
+        }
         std::vector<Commit> commits;
-        for (const auto& id : list_history(source_, last, hidden, most)) commits.push_back(describe(id));
+        while (commits.size() < most && succeeds(api_.revwalk_next(&oid, walk.get()), GIT_ITEROVER))
+            commits.push_back(describe(oid));
         std::ranges::reverse(commits);
         return commits;
+    } catch (const MalformedObject&) {
+        return make_command_reader(folder_)->log(last, hidden, most);
     }
 
-    std::optional<std::string> merge_base(const std::string& a, const std::string& b) override {
-        return find_merge_base(source_, a, b);
+    std::optional<std::string> merge_base(const std::string& a, const std::string& b) override try {
+        const git_oid first = oid_of(a);
+        const git_oid second = oid_of(b);
+        git_oid base{};
+        if (!succeeds(api_.merge_base(&base, repository_.get(), &first, &second), GIT_ENOTFOUND)) return std::nullopt;
+        return api_.oid_tostr_s(&base);
+    } catch (const MalformedObject&) {
+        return make_command_reader(folder_)->merge_base(a, b);
     }
 
 private:
@@ -144,32 +173,34 @@ private:
         return {};
     }
 
-    std::string load(const std::string& id, std::size_t limit = std::string::npos) const {
-        const git_oid oid = oid_of(id);
-        const auto object = make_handle(api_.odb_object_free, api_.odb_read, odb_.get(), &oid);
-        return {static_cast<const char*>(api_.odb_object_data(object.get())),
-                std::min(api_.odb_object_size(object.get()), limit)};
-    }
+    Commit describe(const git_oid& oid) const {
+        const std::string id = api_.oid_tostr_s(&oid);
+        const auto commit = make_handle(api_.commit_free, api_.commit_lookup, repository_.get(), &oid);
+        const std::string_view header = api_.commit_raw_header(commit.get());
+        // Only `git` converts other encodings to UTF-8.
+        if (header.contains("\nencoding ")) return make_command_reader(folder_)->log(id, {}, 1).at(0);
 
-    Commit describe(const std::string& id) const {
-        const std::string text = load(id);
-        const CommitText commit(text);
-        const std::size_t email = commit.author.find('<') + 1;
-        // Only `git` converts other encodings to UTF-8, and knows what it makes of a person with no address.
-        if (commit.has_encoding || email == 0 || !commit.author.contains('>') || !commit.committer.contains('>'))
-            return make_command_reader(folder_)->log(id, {}, 1).at(0);
+        // From the header, since libgit2 strips punctuation from the ends of a name, as in "Ann Lee Jr.".
+        constexpr std::string_view key = "\nauthor ";
+        const std::string_view author = header.substr(header.find(key) + key.size());
+        const std::size_t email = author.find('<') + 1;
+        const int offset = api_.commit_time_offset(commit.get());
+        const Timestamp seconds = std::clamp<Timestamp>(api_.commit_time(commit.get()), 0, Timestamp{1} << 37);
+        const std::string local_time = format_timestamp((seconds + Timestamp{offset} * 60) * 1000);
+        const git_oid* parent = api_.commit_parent_id(commit.get(), 0);
         return {id,
-                commit.parents.empty() ? "" : std::string(commit.parents.front()),
-                std::string(trim(commit.author.substr(0, email - 1))),
-                std::string(commit.author.substr(email, commit.author.find('>', email) - email)),
-                iso_time_of(commit),
-                std::string(trim(commit.message))};
+                parent == nullptr ? "" : api_.oid_tostr_s(parent),
+                std::string(trim(author.substr(0, email - 1))),
+                std::string(author.substr(email, author.find('>', email) - email)),
+                fmt::format("{}{}{:02}:{:02}", local_time.substr(0, local_time.find('.')), offset < 0 ? '-' : '+',
+                            std::abs(offset) / 60, std::abs(offset) % 60),
+                std::string(trim(api_.commit_message_raw(commit.get())))};
     }
 
     const Libgit2& api_ = libgit2();
     Path folder_;
     Handle<git_odb> odb_;
-    CommitSource source_ = [this](const std::string& id) { return load(id); };
+    Handle<git_repository> repository_;
 };
 
 }  // namespace
