@@ -16,13 +16,11 @@ namespace ciorch::agent {
 namespace {
 
 environment::JobFolder make_job_folder(const environment::HostSettings& settings,
-                                       const protocol::Assignment& assignment, environment::SpareFolder spare) {
+                                       const protocol::Assignment& assignment, std::size_t slot) {
     const expr::Value& github = assignment.contexts["github"];
     const std::string& repository = github["repository"].string();
     try {
-        return {settings,
-                {join({repository, github["workflow"].string(), assignment.cell}, "\n"), repository},
-                std::move(spare)};
+        return {settings, {join({repository, github["workflow"].string(), assignment.cell}, "\n"), repository, slot}};
     } catch (const Error& error) {
         throw os::MachineError("{}", error.what());
     }
@@ -46,12 +44,12 @@ void reveal_environments(protocol::Assignment& assignment) {
 class JobSupervisor {
 public:
     JobSupervisor(const SupervisorContext& launcher, const environment::HostSettings& settings,
-                  const protocol::Assignment& assignment, protocol::JobChannel& channel, environment::SpareFolder spare)
+                  const protocol::Assignment& assignment, protocol::JobChannel& channel)
         : launcher_(launcher),
           settings_(settings),
           assignment_(assignment),
           channel_(channel),
-          folder_(make_job_folder(settings, assignment, std::move(spare))),
+          folder_(make_job_folder(settings, assignment, launcher.slot)),
           layout_(folder_.layout()),
           storage_(mask_storage(launcher.storage(assignment), secrets_)),
           host_services_(settings, assignment, layout_, allocation_, *storage_, secrets_),
@@ -188,12 +186,11 @@ bool supervise_next_job(const SupervisorContext& context, protocol::JobChannel& 
     const environment::HostSettings& settings = context.settings.host;
     bool is_set_up = false;
     try {
-        environment::SpareFolder spare(settings.folders, context.slot);
         auto assignment = channel.await_assignment();
         if (!assignment) return false;
         reveal_environments(*assignment);
         const auto restricted = assignment->is_confined ? std::optional(confined(settings)) : std::nullopt;
-        JobSupervisor supervisor(context, restricted ? *restricted : settings, *assignment, channel, std::move(spare));
+        JobSupervisor supervisor(context, restricted ? *restricted : settings, *assignment, channel);
         is_set_up = true;
         return supervisor.supervise();
     } catch (const std::exception& error) {

@@ -16,19 +16,9 @@ Path checked_path(const protocol::JobLayout& layout, const Path& path) {
     return real;
 }
 
-SpareFolder::SpareFolder(const Folders& folders, std::size_t slot)
-    : path(folders.work / fmt::format(".spare-{}", slot)), claim(os::try_lock(path, os::LockMode::exclusive)) {
-    if (!claim || !os::is_same_file(claim.get(), path)) return;
-    names = os::list_names(path);
-    ownerships[""] = os::ownership_of(path);
-    for (const auto& name : names) {
-        if (name == "_temp" || !name.starts_with('_')) ownerships[name] = os::ownership_of(path / name);
-    }
-}
-
-JobFolder::JobFolder(const HostSettings& settings, const JobFolderRequest& request, SpareFolder spare)
+JobFolder::JobFolder(const HostSettings& settings, const JobFolderRequest& request)
     : folders_(settings.folders),
-      spare_(std::move(spare)),
+      spare_folder_(folders_.work / (".spare-" + std::to_string(request.slot))),
       layout_{.name = settings.name,
               .architecture = settings.architecture,
               .tool_cache = folders_.tool_cache,
@@ -41,6 +31,8 @@ JobFolder::JobFolder(const HostSettings& settings, const JobFolderRequest& reque
     layout_.workspace = layout_.folder / (name.find_first_not_of("._") == 0 ? name : "workspace" + name);
     layout_.temp = layout_.folder / "_temp";
     fill_folder();
+    for (const Path* each : {&layout_.folder, &layout_.workspace, &layout_.temp})
+        ownerships_[*each] = os::ownership_of(*each);
 }
 
 JobFolder::~JobFolder() {
@@ -53,25 +45,23 @@ void JobFolder::claim_folder(std::string_view identity) {
     Checksum checksum;
     checksum.add(identity);
     const std::string name = checksum.hex().substr(0, 10);
-    Path& folder = layout_.folder = folders_.work / name;
-    if (!spare_.names.empty() && os::rename_to_new(spare_.path, folder)) return;
     const os::FileLock no_clean_up = os::lock(folders_.work, os::LockMode::shared);
+    Path& folder = layout_.folder = folders_.work / name;
+    claim_ = os::try_lock(spare_folder_, os::LockMode::exclusive);
+    if (claim_ && os::is_same_file(claim_.get(), spare_folder_) && os::rename_to_new(spare_folder_, folder)) return;
     for (int number = 2; !os::make_new_folder(folder); ++number)
         folder = folders_.work / fmt::format("{}-{}", name, number);
-    spare_.claim = os::lock(folder, os::LockMode::exclusive);
-    spare_.names.clear();
-    spare_.ownerships = {{"", os::ownership_of(folder)}};
+    claim_ = os::lock(folder, os::LockMode::exclusive);
 }
 
 /// An inherited folder holds spare files, the temporary folder, and a workspace that may be named after another
 /// repository.
 void JobFolder::fill_folder() {
+    const Strings names = os::list_names(layout_.folder);
     for (const Path* each : {&layout_.workspace, &layout_.temp}) {
-        if (spare_.ownerships.contains(each->filename())) continue;
-        os::make_new_folder(*each);
-        spare_.ownerships[each->filename()] = os::ownership_of(*each);
+        if (!contains(names, each->filename().native())) os::make_new_folder(*each);
     }
-    for (const auto& name : spare_.names) {
+    for (const auto& name : names) {
         std::string entry = layout_.folder.native() + "/" + name;
         if (entry == layout_.workspace.native() || entry == layout_.temp.native()) continue;
         if (name.starts_with('_')) {
@@ -88,16 +78,19 @@ bool JobFolder::leave_to_next_job() {
     } catch (const Error&) {
         return false;
     }
-    if (os::ownership_of(layout_.folder) != spare_.ownerships.at("")) return false;
+    const auto is_as_new = [&](const Path& path) { return os::ownership_of(path) == ownerships_.at(path); };
+    if (!is_as_new(layout_.folder)) return false;
+    const auto can_stay = [&](const std::string& entry) {
+        for (const Path* folder : {&layout_.workspace, &layout_.temp}) {
+            if (entry == folder->native()) return is_as_new(*folder) && os::list_names(*folder).empty();
+        }
+        return files_.is_spare(entry);
+    };
     for (const auto& name : os::list_names(layout_.folder)) {
         const std::string entry = layout_.folder.native() + "/" + name;
-        const bool can_stay =
-            entry == layout_.workspace.native() || entry == layout_.temp.native()
-                ? os::ownership_of(entry) == spare_.ownerships.at(name) && os::list_names(entry).empty()
-                : files_.is_spare(entry);
-        if (!can_stay && !os::remove_tree(entry)) return false;
+        if (!can_stay(entry) && !os::remove_tree(entry)) return false;
     }
-    return os::rename_to_new(layout_.folder, spare_.path);
+    return os::rename_to_new(layout_.folder, spare_folder_);
 }
 
 }  // namespace ciorch::environment

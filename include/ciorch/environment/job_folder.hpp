@@ -11,18 +11,8 @@ struct JobFolderRequest {
     std::string identity;
     /// The workspace is named after it.
     std::string repository;
-};
-
-/// What the last job of a slot has left to the next, if anything. It is looked at before that job arrives.
-struct SpareFolder {
-    /// The slot is not that of any other living supervisor of this agent.
-    SpareFolder(const Folders& folders, std::size_t slot);
-
-    Path path;
-    os::Fd claim;
-    Strings names;
-    /// Of the folders in it by name, and of itself under the empty name.
-    std::map<std::string, std::optional<os::Ownership>> ownerships;
+    /// Not that of any other living job of this agent.
+    std::size_t slot = 0;
 };
 
 /// The supervisor's files, beside a job's folder and out of the job's reach. It is made on first use. Its records tell
@@ -56,7 +46,7 @@ Path checked_path(const protocol::JobLayout& layout, const Path& path);
 /// the next job of its slot, under that job's names.
 class JobFolder {
 public:
-    JobFolder(const HostSettings& settings, const JobFolderRequest& request, SpareFolder spare);
+    JobFolder(const HostSettings& settings, const JobFolderRequest& request);
     JobFolder(const JobFolder&) = delete;
     JobFolder& operator=(const JobFolder&) = delete;
     ~JobFolder();
@@ -71,10 +61,12 @@ private:
     bool leave_to_next_job();
 
     const Folders& folders_;
-    /// From now on it describes the job's folder as it was handed out.
-    SpareFolder spare_;
+    Path spare_folder_;
     protocol::JobLayout layout_;
+    os::Fd claim_;
     ScratchFiles files_;
+    /// Of the three folders, when they were handed out.
+    std::map<Path, std::optional<os::Ownership>> ownerships_;
 };
 
 }  // namespace ciorch::environment
