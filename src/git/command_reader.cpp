@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <climits>
 
+#include "ciorch/os/captured_process.hpp"
+
 #include "bare.hpp"
 #include "commits.hpp"
 #include "object_reader.hpp"
-#include "process.hpp"
 
 namespace ciorch::git {
 namespace {
@@ -16,7 +17,8 @@ public:
     std::optional<std::string> read(const std::string& id, std::size_t limit) override {
         // Past this, a new process is quicker than reading the rest of an object.
         constexpr std::size_t most_skipped = std::size_t{1} << 20;
-        Process& process = batch_ ? *batch_ : batch_.emplace(git_, Strings{"cat-file", "--batch"});
+        os::CapturedProcess& process =
+            batch_ ? *batch_ : batch_.emplace(git_.command({"cat-file", "--batch"}), git_.time_limit());
         const auto await_more = [&] {
             if (!process.wait()) throw TemporaryError("git cat-file failed: {}", failure_message(process.finish()));
         };
@@ -61,7 +63,7 @@ public:
 
 private:
     Git git_;
-    std::optional<Process> batch_;
+    std::optional<os::CapturedProcess> batch_;
 };
 
 }  // namespace

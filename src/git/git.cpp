@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "ciorch/base/encoding.hpp"
-
-#include "process.hpp"
+#include "ciorch/os/captured_process.hpp"
 
 namespace ciorch::git {
 namespace {
@@ -19,7 +18,7 @@ bool is_progress(const std::string& line) {
     return is_counter || line.starts_with("From ") || (line.contains(" -> ") && !line.starts_with('!'));
 }
 
-os::Captured finish_unless_stalled(Process& process, Duration limit) {
+os::Captured finish_unless_stalled(os::CapturedProcess& process, Duration limit) {
     // Once all has arrived, git checks it in silence, which takes minutes for a long history.
     constexpr Duration checking_limit = std::chrono::minutes(30);
     constexpr std::string_view arrived = "Receiving objects: 100%";
@@ -32,6 +31,7 @@ os::Captured finish_unless_stalled(Process& process, Duration limit) {
         searched = std::max(process.errors().size(), arrived.size()) - arrived.size();
     }
     os::Captured done = process.finish();
+    if (done.has_timed_out) throw TemporaryError("{}", nonblank_lines(done.errors).back());
     Strings lines = nonblank_lines(done.errors);
     std::erase_if(lines, is_progress);
     done.errors = join(lines, "\n");
@@ -94,7 +94,7 @@ os::Command Git::command(const Strings& arguments) const {
 
 os::Captured Git::attempt(const Strings& arguments, std::string_view input) const {
     if (!stall_limit_) return os::capture(command(arguments), input, time_limit_);
-    Process process(*this, arguments);
+    os::CapturedProcess process(command(arguments), time_limit_);
     process.write(input);
     return finish_unless_stalled(process, *stall_limit_);
 }

@@ -3,10 +3,10 @@
 
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/git/transfer.hpp"
+#include "ciorch/os/captured_process.hpp"
 
 #include "bare.hpp"
 #include "commits.hpp"
-#include "process.hpp"
 #include "shared_objects.hpp"
 #include "snapshot_folder.hpp"
 #include "transfer_format.hpp"
@@ -82,7 +82,8 @@ public:
 
 private:
     void unpack_objects(const Path& staging) {
-        Process indexer(git_at(staging), {"index-pack", "--stdin", "--fix-thin"});
+        const Git git = git_at(staging);
+        os::CapturedProcess indexer(git.command({"index-pack", "--stdin", "--fix-thin"}), git.time_limit());
         reader_.read_section([&](std::string_view piece) { indexer.write(piece); });
         const os::Captured done = indexer.finish();
         if (done.status.ok()) return;

@@ -1,10 +1,10 @@
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/git/transfer.hpp"
+#include "ciorch/os/captured_process.hpp"
 
 #include "bare.hpp"
 #include "commits.hpp"
 #include "large_files.hpp"
-#include "process.hpp"
 #include "transfer_format.hpp"
 
 namespace ciorch::git {
@@ -21,8 +21,9 @@ void write_pack(const Snapshot& snapshot, const StringMap& refs, Strings known, 
 
     // With --shallow it leaves out the files of every known commit, and not only of the new commits' parents. Two
     // snapshots of one working tree are not each other's parents.
-    Process packer(git, {"pack-objects", "--quiet", "--stdout", "--revs", "--thin", "--shallow", "--no-sparse",
-                         "--delta-base-offset"});
+    os::CapturedProcess packer(git.command({"pack-objects", "--quiet", "--stdout", "--revs", "--thin", "--shallow",
+                                            "--no-sparse", "--delta-base-offset"}),
+                               git.time_limit());
     packer.write(revisions);
     packer.end_input();
     while (packer.wait()) writer.add(std::exchange(packer.output(), {}));

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
+#include "ciorch/os/captured_process.hpp"
 #include "ciorch/os/platform.hpp"
 
 #include "commits.hpp"
-#include "process.hpp"
 
 namespace ciorch::git {
 namespace {
@@ -86,10 +86,10 @@ WorkingTree WorkingTree::find(const Path& folder) {
     const Git git = tree.git();
     if (!git.is_installed()) return tree;
     // In parallel, since these three commands would be a third of a short run's time.
-    Process head(git, head_arguments());
-    Process config(git,
-                   {"config", "-z", "--get-regexp",
-                    R"(^(remote\..*\.(url|promisor)|core\.(filemode|autocrlf|symlinks)|extensions\.objectformat)$)"});
+    os::CapturedProcess head(git.command(head_arguments()));
+    os::CapturedProcess config(
+        git.command({"config", "-z", "--get-regexp",
+                     R"(^(remote\..*\.(url|promisor)|core\.(filemode|autocrlf|symlinks)|extensions\.objectformat)$)"}));
     const os::Captured found = git.attempt({"rev-parse", "--show-toplevel", "--git-common-dir"});
     if (!found.status.ok()) {
         if (found.errors.contains("not a git repository (or any")) return {folder};

@@ -117,8 +117,7 @@ void check_contents(const store::Home& copy) {
 }  // namespace
 
 void write_backup(const store::Home& home, KeyInBackup key, int file) {
-    os::make_folders(home.backup_drafts());
-    const os::Fd one_at_a_time = os::lock(home.backup_drafts(), os::LockMode::exclusive);
+    const os::Fd one_at_a_time = os::lock_folder(home.backup_drafts(), os::LockMode::exclusive);
     for (const Path& left : os::list_folder(home.backup_drafts())) os::remove_tree(left);
     const os::TemporaryFolder draft(home.backup_drafts(), "draft-");
     gather(home, key, {draft.path(), draft.path()});

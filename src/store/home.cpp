@@ -21,8 +21,7 @@ void Home::create() const {
     for (const Path& folder : {state, cache}) {
         const Path mark = Home{folder}.mark();
         if (os::exists(mark)) continue;
-        os::make_folders(folder);
-        const os::Fd one_at_a_time = os::lock(folder, os::LockMode::exclusive);
+        const os::Fd one_at_a_time = os::lock_folder(folder, os::LockMode::exclusive);
         if (os::exists(mark)) continue;
         // ciorch removes things in these.
         for (const Path& own :

@@ -46,6 +46,8 @@ private:
     std::optional<Duration> stall_limit_;
 };
 
+/// What Git::ask() makes of a command that has ended.
+std::optional<std::string> answer_of(std::string_view command, os::Captured done);
 /// Why a command failed, on one line.
 std::string failure_message(const os::Captured& done);
 /// Whether the command was killed or ran out of a resource, so that it may succeed next time.

@@ -46,8 +46,6 @@ struct Outputs {
 
 /// Starts the command in a process group of its own, with empty input and every signal at its default. Throws Error.
 Pid spawn(const Command& command, Outputs outputs);
-/// The same with `input` as its standard input.
-Pid spawn(const Command& command, int input, Outputs outputs);
 /// The same for a function, which runs in a forked copy of this process and returns its exit code.
 Pid spawn(const std::function<int()>& body, Outputs outputs);
 /// Starts the command in a session of its own, which no terminal's signals reach. It gets `channel` through

@@ -18,8 +18,7 @@ RunWriter::RunWriter(store::RunStore& store, const OpenedRun& run)
       is_served_(run.record.provenance.is_served()),
       grant_(run.launch.request.grant),
       log_cap_(run.launch.request.log_cap),
-      has_notes_(run.has_notes),
-      revision_(run.record.revision) {}
+      has_notes_(run.has_notes) {}
 
 void RunWriter::attempt(std::string_view loss, const std::function<void()>& work) {
     try {
@@ -94,7 +93,6 @@ SaveResult RunWriter::finish_save(bool is_saved) {
     SaveResult result;
     if (is_saved) {
         result.run = unsaved_.run;
-        revision_ = unsaved_.run.revision;
         unsaved_cells_.clear();
     }
     // No other process goes on with a local run.
@@ -143,7 +141,6 @@ store::RunUpdate RunWriter::prepare_record() {
     cells.reserve(unsaved_cells_.size());
     for (const auto& [serial, cell] : unsaved_cells_) cells.push_back(&cell);
     run.actions = RunNotes(store_.blobs(), id_).pins();
-    run.revision = revision_;
     return {&run, std::move(cells)};
 }
 

@@ -81,7 +81,6 @@ private:
     Grant grant_;
     std::uint64_t log_cap_;
     bool has_notes_;
-    std::int64_t revision_;
     std::map<std::size_t, store::LogWriter> logs_;
     /// Of a server's run, which is not saved before these are. Agents send only so much more until then.
     std::deque<LogPiece> unwritten_;

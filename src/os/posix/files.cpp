@@ -125,8 +125,7 @@ void flush_to_disk(int fd, std::string_view what) {
 }
 
 std::uint64_t size_of(int fd) {
-    struct stat status{};
-    return fstat(fd, &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+    return file_status(fd).value_or(FileStatus()).size;
 }
 
 Timestamp modified_at(const Path& path) {
@@ -140,8 +139,7 @@ void touch(const Path& path) {
 }
 
 std::uint64_t size_of(const Path& path) {
-    struct stat status{};
-    return stat(path.c_str(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+    return file_status(path, true).value_or(FileStatus()).size;
 }
 
 bool exists(const Path& path) {
@@ -217,8 +215,7 @@ bool is_same_file(int first, int second) {
 }
 
 bool is_regular_file(int fd) {
-    struct stat status{};
-    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    return file_status(fd).value_or(FileStatus()).type == std::filesystem::file_type::regular;
 }
 
 void set_ownership(const Path& path, const Ownership& ownership) {

@@ -12,8 +12,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "ciorch/os/event_loop.hpp"
-
 #include "exit_status.hpp"
 #include "fork.hpp"
 #include "native.hpp"
@@ -59,8 +57,9 @@ int number_of(Signal signal) {
     throw_system_error(cause, "cannot start " + command.argv[0]);
 }
 
-/// A negative `input` reads as empty. `grouping` is 0, POSIX_SPAWN_SETPGROUP or POSIX_SPAWN_SETSID.
-Pid start(const Command& command, int input, Outputs outputs, int grouping) {
+}  // namespace
+
+Pid start_process(const Command& command, int input, Outputs outputs, int grouping) {
     const auto program = find_program(command.argv.at(0), value_of(command.env, "PATH"), command.folder);
     if (!program) throw Error("cannot start {}: there is no such program on the PATH", command.argv[0]);
     const Strings variables = assignments_of(command.env);
@@ -96,17 +95,6 @@ Pid start(const Command& command, int input, Outputs outputs, int grouping) {
     return pid;
 }
 
-/// Closed for no input.
-Fd file_to_read(std::string_view input) {
-    if (input.empty()) return {};
-    Fd file = make_memory_file();
-    write_all(file.get(), input, "a command's input");
-    lseek(file.get(), 0, SEEK_SET);
-    return file;
-}
-
-}  // namespace
-
 bool ExitStatus::was_killed() const {
     return signal == SIGKILL || signal == SIGTERM;
 }
@@ -131,44 +119,8 @@ ExitStatus wait_for(Pid pid) {
     return to_exit_status(status);
 }
 
-Captured capture(const Command& command, std::string_view input, std::optional<Duration> time_limit,
-                 std::size_t size_limit) {
-    const Fd source = file_to_read(input);
-    std::array pipes{make_pipe(), make_pipe()};
-    const Pid pid = start(command, source.get(), {pipes[0].write.get(), pipes[1].write.get()},
-                          time_limit ? POSIX_SPAWN_SETPGROUP : 0);
-    const Duration began = monotonic_now();
-    for (Pipe& pipe : pipes) pipe.write.close();
-
-    std::array<std::string, 2> texts;
-    std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    while (pipes[0].read || pipes[1].read) {
-        const auto left = time_limit ? std::optional(began + *time_limit - monotonic_now()) : std::nullopt;
-        if (left && *left <= Duration::zero()) {
-            signal_group(pid, Signal::kill);
-            texts[1] += "\nno answer within " + format_duration(*time_limit);
-            return {wait_for(pid), std::move(texts[0]), std::move(texts[1]), true};
-        }
-        const auto ready = wait_readable(std::array{pipes[0].read.get(), pipes[1].read.get()}, left);
-        for (std::size_t i = 0; i < pipes.size(); ++i) {
-            if (!ready[i]) continue;
-            const auto count = read_some(pipes.at(i).read.get(), buffer).value_or(0);
-            if (count == 0) pipes.at(i).read.close();
-            if (texts[0].size() + texts[1].size() + count > size_limit) {
-                // Without a group, its children end when they next write to the closed pipes.
-                if (!time_limit || !signal_group(pid, Signal::kill)) signal_process(pid, Signal::kill);
-                wait_for(pid);
-                throw Error("{} was stopped, since it printed more than the limit of {}", command.argv[0],
-                            format_size(size_limit));
-            }
-            texts.at(i).append(buffer.data(), count);
-        }
-    }
-    return {wait_for(pid), std::move(texts[0]), std::move(texts[1])};
-}
-
 ExitStatus run_attached(const Command& command) {
-    return wait_for(start(command, -1, {STDOUT_FILENO, STDERR_FILENO}, 0));
+    return wait_for(start_process(command, -1, {STDOUT_FILENO, STDERR_FILENO}, 0));
 }
 
 void signal_process(Pid pid, Signal signal) {
@@ -198,15 +150,11 @@ void run_as_child(const std::vector<int>& kept, const std::function<void()>& bod
 }
 
 Pid spawn(const Command& command, Outputs outputs) {
-    return start(command, -1, outputs, POSIX_SPAWN_SETPGROUP);
-}
-
-Pid spawn(const Command& command, int input, Outputs outputs) {
-    return start(command, input, outputs, POSIX_SPAWN_SETPGROUP);
+    return start_process(command, -1, outputs, POSIX_SPAWN_SETPGROUP);
 }
 
 Pid spawn_detached(const Command& command, const LocalChannel& channel) {
-    return start(command, channel.fd(), {create_file("/dev/null").get(), STDERR_FILENO}, POSIX_SPAWN_SETSID);
+    return start_process(command, channel.fd(), {create_file("/dev/null").get(), STDERR_FILENO}, POSIX_SPAWN_SETSID);
 }
 
 Pid spawn(const std::function<int()>& body, Outputs outputs) {
