@@ -32,6 +32,7 @@ void Launcher::start() {
     theirs.close();
     control_ = std::move(ours);
     control_.send(settings_);
+    first_number_ = requested_ + 1;
 }
 
 void Launcher::stop() noexcept {
@@ -60,6 +61,10 @@ void Launcher::prepare_supervisor() {
     } catch (const Error&) {
         return;
     }
+}
+
+void Launcher::take_back(Handle supervisor) {
+    if (supervisor.number >= first_number_) finished_.push_back(std::move(supervisor));
 }
 
 /// Forgets those that have ended, and passes over those that are still cleaning up.

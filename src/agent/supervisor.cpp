@@ -81,9 +81,10 @@ public:
         channel_.send(result);
         channel_.flush();
         // A longer job gains nothing from the millisecond that a new process costs, and may have used much memory.
+        // Secrets are to go with the process.
         constexpr Timestamp short_job = 1000;
         return result.conclusion == Conclusion::success && environment_->leaves_supervisor_unchanged() &&
-               timestamp_now() - started_at_ < short_job;
+               secrets_.empty() && timestamp_now() - started_at_ < short_job;
     }
 
 private:

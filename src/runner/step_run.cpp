@@ -61,6 +61,8 @@ bool StepRun::is_still_wanted() const {
 }
 
 void StepRun::execute() {
+    // Earlier steps' files may hold secrets, which an upload of the job's folder would take along.
+    context_.job.files.empty_released();
     if (early_error_) throw Error("{}", *early_error_);
     auto minutes = task_.step->timeout_minutes.number(scope_);
     if (minutes && *minutes <= 0) minutes.reset();  // no limit, as on GitHub; an optional number input is 0

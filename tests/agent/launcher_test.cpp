@@ -129,8 +129,9 @@ TEST_CASE("a job's processes have neither the command line nor the token of cior
 }
 
 TEST_CASE("short jobs on the machine share supervisors, and inherit nothing from each other") {
-    const std::string change = GENERATE(":", "renice -n 7 $PPID", "prlimit --pid $PPID --nofile=99:99",
-                                        "echo 777 > /proc/$PPID/oom_score_adj", "ionice -c 3 -p $PPID");
+    const std::string change =
+        GENERATE(":", "echo ::add-mask::not-yet-secret", "renice -n 7 $PPID", "prlimit --pid $PPID --nofile=99:99",
+                 "echo 777 > /proc/$PPID/oom_score_adj", "ionice -c 3 -p $PPID");
     CAPTURE(change);
     Project project(Setting::host);
     project.env()["CHANGE"] = change;
@@ -142,7 +143,7 @@ TEST_CASE("short jobs on the machine share supervisors, and inherit nothing from
             - run: |
                 echo $PPID >> "$OUT/parents"
                 echo $(nice) $(ulimit -n) $(cat /proc/self/oom_score_adj) $(ionice) "[$LEFT]" $(ls -A) >> "$OUT/seen"
-                echo not-yet-secret; echo ::add-mask::not-yet-secret
+                echo not-yet-secret
                 echo LEFT=over >> "$GITHUB_ENV"; touch left-over
                 eval "$CHANGE"
     )yaml"),
@@ -156,4 +157,18 @@ TEST_CASE("short jobs on the machine share supervisors, and inherit nothing from
     CHECK((distinct("parents") < 12) == (change == ":"));
     CHECK(std::ranges::count_if(nonblank_lines(done.output),
                                 [](const auto& line) { return line.ends_with("] not-yet-secret"); }) == 12);
+}
+
+TEST_CASE("an upload of the job's folder does not take an earlier step's script along") {
+    const Project project;
+    const Done done = project.run(with_steps(R"(
+        - run: echo 'kept=${{ secrets.WORD }}' >> "$GITHUB_OUTPUT"; echo plain > file
+        - uses: actions/upload-artifact@v4
+          with: {name: all, path: '${{ runner.workspace }}'}
+        - uses: actions/download-artifact@v4
+          with: {name: all, path: got}
+        - run: grep -rq plain got && ! grep -r '${{ secrets.WORD }}' got
+    )"),
+                                  {"--secret", "WORD=not-for-artifacts"});
+    CHECK_EXIT(done, 0);
 }

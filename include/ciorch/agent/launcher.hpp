@@ -60,7 +60,7 @@ public:
     /// A supervisor that waits for its assignment. Throws Error.
     Handle take_supervisor();
     /// For one that has sent its result. It either ends, or says that it waits for another job.
-    void take_back(Handle supervisor) { finished_.push_back(std::move(supervisor)); }
+    void take_back(Handle supervisor);
     /// Lets the next supervisor start before it is needed. A failure is left for take_supervisor() to report.
     void prepare_supervisor();
     void kill(std::int64_t number);
@@ -79,6 +79,8 @@ private:
     os::LocalChannel control_;
     os::Pid process_ = 0;
     std::int64_t requested_ = 0;
+    /// Supervisors with lower numbers are those of a launcher that has died.
+    std::int64_t first_number_ = 0;
     os::Fd spare_;
     std::list<Handle> finished_;
 };

@@ -13,7 +13,7 @@ class ScratchFiles {
 public:
     /// Throws Error.
     void make(const std::string& path, std::string_view content = {});
-    /// It is emptied with the next make(), or after the job's result has gone out.
+    /// It is emptied by the next make() or empty_released(), so that a job's result need not wait for that.
     void release(std::string path) { released_.push_back(std::move(path)); }
     /// Throws Error.
     void empty_released();

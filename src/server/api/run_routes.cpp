@@ -198,10 +198,12 @@ net::Response rerun_run(const Api& api, const Call& call) {
     if (!run.provenance.is_served())
         throw net::Refusal(409, "run {} is a local one, which 'ciorch rerun' repeats on its machine", run.id);
     if (run.status != Status::completed) throw net::Refusal(409, "run {} has not ended", run.id);
+    store::RunId started = 0;
     try {
-        return changed_run(api, api.daemon().starter.repeat(run, only_failed, cells, call.token->name), 201);
-    } catch (const TemporaryError&) {
-        throw;
+        return changed_run(api, started = api.daemon().starter.repeat(run, only_failed, cells, call.token->name), 201);
+    } catch (const TemporaryError& error) {
+        if (started == 0) throw;
+        throw net::Refusal(409, "run {} has started, but cannot be read now: {}", started, error.what());
     } catch (const Error& error) {
         throw net::Refusal(409, "run {} cannot be repeated: {}", run.id, error.what());
     }
