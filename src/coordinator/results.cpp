@@ -8,7 +8,7 @@
 #include "ciorch/report/test_grid.hpp"
 
 #include "baselines.hpp"
-#include "caveats.hpp"
+#include "result_caveats.hpp"
 
 namespace ciorch::coordinator {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "ciorch/expr/json.hpp"
 
-#include "delivery.hpp"
+#include "http_message.hpp"
 
 namespace ciorch::forge {
 namespace {

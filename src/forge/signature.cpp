@@ -7,7 +7,7 @@
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/base/hash.hpp"
 
-#include "delivery.hpp"
+#include "http_message.hpp"
 
 namespace ciorch::forge {
 namespace {

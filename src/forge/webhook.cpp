@@ -5,9 +5,9 @@
 
 #include "ciorch/expr/json.hpp"
 
-#include "delivery.hpp"
 #include "gitea.hpp"
 #include "gitlab.hpp"
+#include "http_message.hpp"
 #include "payloads.hpp"
 
 namespace ciorch::forge {

@@ -96,7 +96,7 @@ Handler show_results, show_kept_page, accept_run;
 Handler show_overview, list_jobs, show_job, show_queue;
 // history_routes.cpp
 Handler show_command_and_last_pass, show_history;
-// reproduction.cpp
+// reproduce_command.cpp
 /// Shell commands that run the cell again, with what it needs: in a clone, or in a local run's own folder.
 std::string reproduction_of(const coordinator::RunRequest& request, const store::CellRecord& cell);
 
@@ -117,15 +117,15 @@ std::optional<Token> signed_in_token(const Api& api, const net::Request& request
 /// Voids the last code. Returns a new one unless an administrator has a token.
 std::optional<std::string> invite_administrator(const Api& api);
 Handler show_session, sign_in, sign_out;
-// event_routes.cpp
+// event_stream_routes.cpp
 Handler stream_runs, stream_run;
 // trigger_routes.cpp
 Handler take_webhook, list_deliveries, dispatch_workflow;
-// tree_routes.cpp
+// working_tree_routes.cpp
 Handler list_known_commits, run_tree;
 // repository_routes.cpp
 Handler list_repositories, add_repository, show_repository, change_repository, remove_repository;
-// value_routes.cpp
+// secret_and_variable_routes.cpp
 Handler list_values, set_value, remove_value, list_environments, set_environment, remove_environment;
 // token_routes.cpp
 Handler list_tokens, create_token, revoke_token;

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "../changed_runs.hpp"
 #include "../last_problem.hpp"
-#include "../run_queue.hpp"
 #include "../worker_services.hpp"
 #include "pending_deliveries.hpp"
 
@@ -31,7 +31,7 @@ private:
 
     const WorkerServices& services_;
     std::string repository_;
-    RunQueue unreported_;
+    ChangedRuns unreported_;
     PendingDeliveries deliveries_{services_.repos.registry, repository_};
     /// Those of the runs that have changed.
     std::set<std::string> commits_;

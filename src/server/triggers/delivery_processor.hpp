@@ -1,7 +1,7 @@
 #pragma once
 
+#include "../changed_runs.hpp"
 #include "../last_problem.hpp"
-#include "../run_queue.hpp"
 #include "../worker_services.hpp"
 #include "branch_triggers.hpp"
 
@@ -56,7 +56,7 @@ private:
     std::mutex mutex_;
     BranchTriggers triggers_{services_};
     bool has_triggers_ = false;
-    RunQueue unannounced_;
+    ChangedRuns unannounced_;
     LastProblem problem_{repository_ + ": ", repository_ + ": it works again"};
     std::atomic<Timestamp> fetched_at_ = 0;
     std::atomic<Duration> next_poll_ = Duration::zero();

@@ -8,9 +8,9 @@
 namespace ciorch::server {
 
 /// The runs that have changed since a thread last handled them. For any thread.
-class RunQueue {
+class ChangedRuns {
 public:
-    explicit RunQueue(const std::vector<store::RunId>& runs) : runs_(runs.begin(), runs.end()) {}
+    explicit ChangedRuns(const std::vector<store::RunId>& runs) : runs_(runs.begin(), runs.end()) {}
 
     void add(store::RunId run) {
         const std::scoped_lock lock(mutex_);

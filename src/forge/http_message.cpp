@@ -1,4 +1,4 @@
-#include "delivery.hpp"
+#include "http_message.hpp"
 
 #include "ciorch/net/address.hpp"
 

@@ -1,4 +1,4 @@
-#include "caveats.hpp"
+#include "result_caveats.hpp"
 
 #include <algorithm>
 
