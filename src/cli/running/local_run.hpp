@@ -19,7 +19,7 @@ class LocalRun {
 public:
     /// `execution` and `values` must outlive it.
     LocalRun(const store::Home& home, const Execution& execution, const settings::Values& values,
-           const std::optional<environment::HostSettings>& host);
+             const std::optional<environment::HostSettings>& host);
 
     /// Runs them side by side, and returns the exit code. `on_recorded` is
     /// called once all are in the store.
