@@ -150,7 +150,8 @@ TEST_CASE("a full disk fails an upload, only warns of a cache, and leaves the st
     const std::string output = project.shell(R"(
         unshare -Urm bash -ec '
           mkdir "$CIORCH_HOME"; mount -t tmpfs -o size=8m none "$CIORCH_HOME"
-          "$CIORCH" run big.yml --env SIZE=5M || echo "first gave $?"
+          # In a sandbox, the check of the disk could stop the job before the upload meets the limit.
+          "$CIORCH" run big.yml --isolation host --env SIZE=5M || echo "first gave $?"
           "$CIORCH" run big.yml --env SIZE=1M && "$CIORCH" runs'
     )");
     CHECK_THAT(output, has("No space left on device") && has("\nsuccess  2") &&

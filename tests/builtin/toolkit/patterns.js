@@ -9,7 +9,13 @@ const {names, patterns, options} = JSON.parse(fs.readFileSync(process.argv[2], '
 
 async function findFiles(lines) {
   const globber = await glob.create(lines, options);
-  return [...globber.getSearchPaths(), '->', ...(await globber.glob())];
+  try {
+    return [...globber.getSearchPaths(), '->', ...(await globber.glob())];
+  } catch (error) {
+    // The toolkit has no answer for a path that leads through a file.
+    if (error.code === 'ENOTDIR') return [];
+    throw error;
+  }
 }
 
 const answers = [];
