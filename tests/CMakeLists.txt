@@ -17,8 +17,12 @@ target_compile_definitions(ciorch_tests PRIVATE CIORCH_PROGRAM="$<TARGET_FILE:ci
 # Optimising the tests would triple the time to build them.
 target_compile_options(ciorch_tests PRIVATE -O0)
 
+set(time_limit 180)
+if(CIORCH_SANITIZER_REPORTS)
+  set(time_limit 900) # a sanitizer makes some tests ten times as slow
+endif()
 include(Catch)
-catch_discover_tests(ciorch_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 180
+catch_discover_tests(ciorch_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT ${time_limit}
                                              ENVIRONMENT RC_PARAMS=seed=1)
 
 add_subdirectory(simulation)
