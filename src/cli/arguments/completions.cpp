@@ -121,7 +121,8 @@ std::string zsh_function_of(const Command& command) {
     for (const std::string& each : zsh_specifications_of(command)) text += " \\\n        " + shell_quoted(each);
     if (command.commands.empty()) return text + "\n}\n\n";
     text += " && return\n    local -a commands=(\n";
-    for (const auto& [inner, help] : command.commands) text += "        " + shell_quoted(inner + ":" + help) + "\n";
+    for (const auto& [inner, help] : command.commands)
+        text += "        " + shell_quoted(fmt::format("{}:{}", inner, help)) + "\n";
     return text + fmt::format(R"sh(    )
     case $state in
         command) _describe command commands ;;

@@ -71,6 +71,11 @@ LocalRun::LocalRun(const store::Home& home, const Execution& execution, const se
                      : nullptr),
       store_(store::open_run_store(home)) {}
 
+bool LocalRun::wind_down(const coordinator::RunControl& runs) const {
+    if (launcher_ && !runs.has_work()) launcher_->close();
+    return runs.run_count() == 0;
+}
+
 int LocalRun::run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded) {
     std::optional<UnblockedOutput> output(std::in_place, store_->home().cache);
     os::EventLoop loop;
@@ -107,10 +112,7 @@ int LocalRun::run(std::vector<coordinator::Launch> launches, const std::function
         coordinator->runs().submit(std::move(run));
     }
     on_recorded();
-    const auto have_ended = [&] {
-        if (launcher_ && !coordinator->runs().has_work()) launcher_->close();
-        return coordinator->runs().run_count() == 0;
-    };
+    const auto have_ended = [&] { return wind_down(coordinator->runs()); };
     while (!have_ended()) {
         run_for(loop, look_interval, have_ended);
         for (const store::RunId id : runs) {

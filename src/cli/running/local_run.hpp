@@ -26,6 +26,9 @@ public:
     int run(std::vector<coordinator::Launch> launches, const std::function<void()>& on_recorded);
 
 private:
+    /// Stops the launcher once no job is left, and returns whether the runs are saved too.
+    bool wind_down(const coordinator::RunControl& runs) const;
+
     const Execution& execution_;
     const settings::Values& values_;
     /// Null when the jobs go to a pool.
