@@ -41,7 +41,7 @@ Value gitlab_push(const Value& payload) {
     Value head = Object{{"id", head_id}, {"message", ""}};
     Array commits;
     for (const Value& commit : payload["commits"].items()) {
-        commits.push_back(with(commit, {{"committer", commit["author"]}}));
+        commits.emplace_back(with(commit, {{"committer", commit["author"]}}));
         if (commit["id"].string() == head_id.string()) head = commits.back();
     }
     const Value& login = payload["user_username"];

@@ -9,13 +9,13 @@ namespace ciorch::os {
 /// What one system call tells of a file. std::filesystem needs a call for each member, and has no identity.
 struct FileStatus {
     /// It is `unknown` for all but regular files, folders and symbolic links.
-    std::filesystem::file_type type;
-    unsigned permissions;
-    std::uint64_t size;
-    std::uint64_t names;
+    std::filesystem::file_type type = std::filesystem::file_type::none;
+    unsigned permissions = 0;
+    std::uint64_t size = 0;
+    std::uint64_t names = 0;
     /// The same for all names of one file.
     std::pair<std::uint64_t, std::uint64_t> identity;
-    std::timespec modified;
+    std::timespec modified{};
 };
 
 /// These fail with a code for throw_system_error().
