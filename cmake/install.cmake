@@ -26,7 +26,8 @@ install(FILES packaging/apparmor/ciorch DESTINATION ${CMAKE_INSTALL_DATADIR}/cio
 # As in the repository, so that the manual's links hold.
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs packaging workflows DESTINATION ${CMAKE_INSTALL_DOCDIR}
-        PATTERN archive EXCLUDE PATTERN conda EXCLUDE PATTERN debian EXCLUDE PATTERN google-cloud EXCLUDE PATTERN __pycache__ EXCLUDE)
+        PATTERN archive EXCLUDE PATTERN conda EXCLUDE PATTERN debian EXCLUDE PATTERN google-cloud EXCLUDE PATTERN windows EXCLUDE
+        PATTERN __pycache__ EXCLUDE)
 install(PROGRAMS packaging/google-cloud/start packaging/google-cloud/stop
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/packaging/google-cloud)
 

@@ -2,18 +2,25 @@ find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER test_sources EXCLUDE REGEX "node_modules|fake_nvml|/tests/(fuzz|sanitize|simulation)/[^/]*$")
+list(FILTER test_sources EXCLUDE REGEX "node_modules|fake_nvml|/os/helper/|/support/main.cpp|/tests/(fuzz|portable|sanitize|simulation|windows)/[^/]*$")
 
 add_library(fake_nvml SHARED fake_nvml/fake_nvml.cpp)
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake_nvml)
-add_executable(ciorch_tests ${test_sources})
+add_library(ciorch_test_main OBJECT support/main.cpp)
+target_include_directories(ciorch_test_main PRIVATE .)
+target_link_libraries(ciorch_test_main PRIVATE ciorch_os Catch2::Catch2)
+target_compile_options(ciorch_test_main PRIVATE -O0)
+add_executable(ciorch_tests ${test_sources} $<TARGET_OBJECTS:ciorch_test_main>)
 ciorch_compile_in_batches(ciorch_tests)
-add_dependencies(ciorch_tests ciorch fake_nvml)
+add_executable(ciorch_test_helper os/helper/main.cpp)
+target_link_libraries(ciorch_test_helper PRIVATE ciorch_os)
+add_dependencies(ciorch_tests ciorch ciorch_test_helper fake_nvml)
 target_include_directories(ciorch_tests PRIVATE .)
 target_link_libraries(ciorch_tests PRIVATE ciorch_cli Catch2::Catch2 rapidcheck SQLite::SQLite3 OpenSSL::Crypto)
 target_compile_definitions(ciorch_tests PRIVATE CIORCH_PROGRAM="$<TARGET_FILE:ciorch>"
                                                 CIORCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  CIORCH_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
+  CIORCH_TEST_HELPER="$<TARGET_FILE:ciorch_test_helper>"
+                           CIORCH_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
 # Optimising the tests would triple the time to build them.
 target_compile_options(ciorch_tests PRIVATE -O0)
 
@@ -25,6 +32,18 @@ include(Catch)
 catch_discover_tests(ciorch_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT ${time_limit}
                                              ENVIRONMENT RC_PARAMS=seed=1)
 
+# For an emulator, under which the others would take hours.
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.cpp expr/*.cpp protocol/*.cpp schedule/*.cpp)
+add_executable(ciorch_core_tests EXCLUDE_FROM_ALL ${core_sources} os/contract_test.cpp plan/matrix_test.cpp
+                                 runner/masker_test.cpp workflow/triggers_test.cpp $<TARGET_OBJECTS:ciorch_test_main>)
+ciorch_compile_in_batches(ciorch_core_tests)
+add_dependencies(ciorch_core_tests ciorch_test_helper)
+target_include_directories(ciorch_core_tests PRIVATE .)
+target_link_libraries(ciorch_core_tests PRIVATE ciorch_runner ciorch_schedule Catch2::Catch2 rapidcheck)
+target_compile_definitions(ciorch_core_tests PRIVATE CIORCH_TEST_HELPER="$<TARGET_FILE:ciorch_test_helper>")
+target_compile_options(ciorch_core_tests PRIVATE -O0)
+
+add_subdirectory(portable)
 add_subdirectory(simulation)
 add_dependencies(ciorch_tests ciorch_simulation)
 

@@ -6,6 +6,7 @@
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/tree_walk.hpp"
 
+#include "action_process.hpp"
 #include "calls.hpp"
 #include "launcher_process.hpp"
 #include "linux/base_commands.hpp"
@@ -50,6 +51,7 @@ int run_inside(const Strings& arguments, const StorageResolver& resolve) {
         (arguments[0] == "launcher" ? run_launcher : run_supervisor)(resolve);
         return 0;
     }
+    if (arguments == Strings{"action"}) return run_action(resolve);
     if (arguments.size() == 2 && arguments[0] == "job") return work_in_container(arguments[1]);
     if (arguments.size() == 2 && arguments[0] == "step") start_step(arguments[1]);
     if (arguments.size() == 2 && arguments[0] == "shell")
@@ -57,6 +59,11 @@ int run_inside(const Strings& arguments, const StorageResolver& resolve) {
     if (arguments.size() == 2 && arguments[0] == "tool") return provide_tool(arguments[1]);
     if (arguments.size() == 2 && arguments[0] == "package") return provide_package(arguments[1]);
     if (!arguments.empty() && arguments[0] == "sudo") return emulate_sudo({arguments.begin() + 1, arguments.end()});
+    if (arguments == Strings{"variables"}) {
+        for (const auto& [name, value] : os::environment_variables())
+            os::write_all(os::standard_output, fmt::format("{}={}{}", name, value, '\0'), "the variables");
+        return 0;
+    }
     if (arguments == Strings{"share"}) {
         os::share_with_owner(environment::cleanup_folder);
         return 0;

@@ -19,6 +19,7 @@ public:
     /// Throws Error when the job has added too much.
     void add(std::string_view value);
     Strings all() const;
+    Strings added() const { return added_.all(); }
     bool empty() const { return assignment_.masks.empty() && added_.empty(); }
 
     /// For text that only people read.

@@ -42,7 +42,7 @@ public:
 
     void shut_down() {
         for (const auto& [pid, supervisor] : supervisors_) os::signal_process(pid, os::Signal::kill);
-        for (const auto& [pid, supervisor] : supervisors_) os::wait_for(pid);
+        for (const auto& [pid, supervisor] : supervisors_) os::ProcessTree::kill_child(pid);
         os::ProcessTree::kill_descendants();
         supervisors_.clear();
         environment::remove_stale_work(settings_.host.folders);
@@ -110,8 +110,7 @@ private:
     os::LocalChannel control_ = os::LocalChannel::from_parent();
     LauncherSettings settings_ = json::read<LauncherSettings>(control_.expect().bytes);
     protocol::JobStorageFactory storage_;
-    /// A system without fork has no other way. Here it costs each job the start of the program.
-    bool uses_exec_ = os::environment_variable("CIORCH_START_JOBS") == "exec";
+    bool uses_exec_ = !os::forks_helpers();
     os::ProcessTree processes_;
     std::map<os::Pid, Child> supervisors_;
 };

@@ -54,7 +54,7 @@ public:
 
 private:
     static std::string take_worker_file(const Path& file) {
-        const bool is_there = std::filesystem::is_regular_file(std::filesystem::symlink_status(file));
+        const bool is_there = std::filesystem::is_regular_file(os::symlink_status(file));
         std::string text = is_there ? os::read_file(file, largest_worker_file).value_or("") : "";
         os::remove_tree(file);
         return text;

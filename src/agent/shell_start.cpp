@@ -10,7 +10,10 @@ int ShellStart::run(StringMap defaults) const {
     start.env.merge(defaults);
     const auto bash = os::find_program("bash", value_of(start.env, "PATH"));
     const std::string shell = bash.value_or("/bin/sh");
-    if (command.empty()) {
+    if (command.empty() && is_windows) {
+        start.argv = {os::find_program("pwsh", value_of(start.env, "PATH")) ? "pwsh" : "powershell", "-NoLogo",
+                      "-NoProfile"};
+    } else if (command.empty()) {
         // The user's own start-up files would change the job's PATH.
         start.argv = bash ? Strings{shell, "--noprofile", "--norc"} : Strings{shell};
         start.env["PS1"] = bash ? R"((ciorch) \W\$ )" : "(ciorch) $ ";

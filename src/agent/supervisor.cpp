@@ -9,9 +9,8 @@
 #include "ciorch/os/linux/user_ids.hpp"
 #include "ciorch/os/process_state.hpp"
 
-#include "masked_storage.hpp"
+#include "action_process.hpp"
 #include "resume/job_resume.hpp"
-#include "reuse/job_reads.hpp"
 #include "reuse/job_reuse.hpp"
 #include "save_failure.hpp"
 
@@ -53,7 +52,7 @@ public:
           folder_(make_job_folder(settings, assignment, launcher.slot)),
           layout_(folder_.layout()),
           secrets_(secrets),
-          storage_(make_storage()),
+          storage_(make_job_storage(launcher.storage, assignment, secrets, layout_.job_folder)),
           host_services_(settings, assignment, layout_, allocation_, *storage_, secrets_),
           claims_(settings.locks, [this](const std::string& what) { wait_for(what); }) {}
 
@@ -93,10 +92,11 @@ public:
     }
 
 private:
-    std::unique_ptr<protocol::JobStorage> make_storage() const {
-        auto storage = mask_storage(launcher_.storage(assignment_), secrets_);
-        if (!assignment_.body->reuse.is_set() && !assignment_.resume.is_set()) return storage;
-        return trace_reads(std::move(storage), assignment_, layout_.job_folder);
+    runner::ActionStarter action_starter() const {
+        if (os::forks_helpers()) return nullptr;
+        return [this](std::string call, os::Outputs outputs) {
+            return start_action(launcher_.settings, assignment_, layout_, secrets_, std::move(call), outputs);
+        };
     }
 
     protocol::JobResult run() {
@@ -184,9 +184,10 @@ private:
     std::unique_ptr<protocol::JobStorage> storage_;
     SupervisorServices host_services_;
     environment::Claims claims_;
-    runner::RunnerContext runner_context_{assignment_,     layout_,
-                                          folder_.files(), *storage_,
-                                          host_services_,  [this](std::string_view value) { secrets_.add(value); }};
+    runner::RunnerContext runner_context_{
+        assignment_, layout_,         folder_.files(),
+        *storage_,   host_services_,  [this](std::string_view value) { secrets_.add(value); },
+        {},          action_starter()};
     SupervisorLog log_{runner_context_, secrets_, channel_};
     environment::ContainerNeeds needs_;
     bool worker_has_started_ = false;

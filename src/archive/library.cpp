@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "ciorch/os/fd.hpp"
+#include "ciorch/os/file_parts.hpp"
 #include "ciorch/os/files.hpp"
 #include "ciorch/os/platform.hpp"
 
@@ -22,24 +23,49 @@ std::string message_of(::archive* handle) {
 
 }  // namespace
 
-Utf8Locale::Utf8Locale() : utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(uselocale(utf8_)) {}
+#ifdef _WIN32
+Utf8Locale::Utf8Locale() = default;
+Utf8Locale::~Utf8Locale() = default;
+#else
+Utf8Locale::Utf8Locale()
+    : utf8_(newlocale(LC_CTYPE_MASK, is_linux ? "C.UTF-8" : "UTF-8", nullptr)), previous_(uselocale(utf8_)) {}
 
 Utf8Locale::~Utf8Locale() {
     uselocale(previous_);
     if (utf8_ != nullptr) freelocale(utf8_);
 }
+#endif
 
-Reader::Reader(int fd) : archive_(archive_read_new(), archive_read_free) {
-    std::array<char, 2> magic{};
-    os::rewind(fd);
-    os::read_some(fd, magic);
-    os::rewind(fd);
-    is_zip_ = magic == std::array{'P', 'K'};
+Reader::Reader(int fd)
+    : source_(std::make_unique<Source>(fd)),
+      archive_(archive_read_new(), archive_read_free),
+      is_zip_(os::read_at(fd, 0, 2) == "PK") {
     archive_read_support_filter_zstd(archive_.get());
     archive_read_support_filter_gzip(archive_.get());
     archive_read_support_format_tar(archive_.get());
     archive_read_support_format_zip(archive_.get());
-    if (archive_read_open_fd(archive_.get(), fd, block_size) != ARCHIVE_OK) fail();
+    const auto read = [](::archive* handle, void* data, const void** piece) -> la_ssize_t {
+        Source& source = *static_cast<Source*>(data);
+        try {
+            source.piece = os::read_at(source.fd, source.position, block_size);
+        } catch (const std::exception& error) {
+            archive_set_error(handle, EIO, "%s", error.what());
+            return ARCHIVE_FATAL;
+        }
+        source.position += source.piece.size();
+        *piece = source.piece.data();
+        return std::ssize(source.piece);
+    };
+    const auto seek = [](::archive* /*handle*/, void* data, la_int64_t offset, int whence) -> la_int64_t {
+        Source& source = *static_cast<Source*>(data);
+        if (whence != SEEK_SET)
+            offset += static_cast<la_int64_t>(whence == SEEK_END ? os::size_of(source.fd) : source.position);
+        if (offset < 0) return ARCHIVE_FATAL;
+        source.position = static_cast<std::uint64_t>(offset);
+        return offset;
+    };
+    archive_read_set_seek_callback(archive_.get(), seek);
+    if (archive_read_open(archive_.get(), source_.get(), nullptr, read, nullptr) != ARCHIVE_OK) fail();
 }
 
 void Reader::fail() const {
@@ -52,6 +78,9 @@ archive_entry* Reader::next() {
     archive_entry* entry = nullptr;
     const int status = archive_read_next_header(archive_.get(), &entry);
     if (status == ARCHIVE_EOF) return nullptr;
+    if (const char* name =
+            is_windows && is_zip_ && status >= ARCHIVE_WARN ? archive_entry_pathname_utf8(entry) : nullptr)
+        archive_entry_copy_pathname(entry, std::string(name).c_str());  // there libarchive has no UTF-8 locale
     if ((status != ARCHIVE_OK && status != ARCHIVE_WARN) || archive_entry_pathname(entry) == nullptr) fail();
     return entry;
 }
@@ -89,7 +118,21 @@ Writer::Writer(int fd, int zstd_level) : archive_(archive_write_new(), archive_w
     const unsigned threads = std::min(os::cpu_count(), most_threads);
     check(archive_write_set_filter_option(handle, "zstd", "threads", std::to_string(threads).c_str()));
     check(archive_write_set_bytes_per_block(handle, 0));
-    check(archive_write_open_fd(handle, fd));
+    // Names stay the bytes that they are, as they do in the C locale of other systems.
+    if (is_windows) check(archive_write_set_format_option(handle, "pax", "hdrcharset", "BINARY"));
+    sink_->fd = fd;
+    const auto write = [](::archive* /*handle*/, void* target, const void* data, std::size_t size) -> la_ssize_t {
+        Sink& sink = *static_cast<Sink*>(target);
+        try {
+            if (os::write_all(sink.fd, {static_cast<const char*>(data), size}, "the archive"))
+                return static_cast<la_ssize_t>(size);
+            throw Error("cannot write the archive: its reader is gone");
+        } catch (const std::exception&) {
+            sink.failure = std::current_exception();
+            return ARCHIVE_FATAL;
+        }
+    };
+    check(archive_write_open(handle, sink_.get(), nullptr, write, nullptr));
 }
 
 Writer::Writer(std::string& bytes) : archive_(archive_write_new(), archive_write_free) {
@@ -107,6 +150,7 @@ Writer::Writer(std::string& bytes) : archive_(archive_write_new(), archive_write
 }
 
 void Writer::check(la_ssize_t status) const {
+    if (sink_->failure) std::rethrow_exception(sink_->failure);
     if (status >= 0 || status == ARCHIVE_WARN) return;
     const int number = archive_errno(archive_.get());
     if (number > 0) os::throw_system_error(number, "cannot write the archive");

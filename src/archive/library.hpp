@@ -3,6 +3,7 @@
 // libarchive behind two small classes.
 
 #include <clocale>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <string>
@@ -10,6 +11,9 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
 namespace ciorch::archive {
 
@@ -22,9 +26,11 @@ public:
     Utf8Locale& operator=(const Utf8Locale&) = delete;
     ~Utf8Locale();
 
+#ifndef _WIN32
 private:
     locale_t utf8_;
     locale_t previous_;
+#endif
 };
 
 class Reader {
@@ -41,6 +47,13 @@ public:
 private:
     [[noreturn]] void fail() const;
 
+    /// libarchive reads and writes through callbacks, since on Windows a descriptor is not its C library's.
+    struct Source {
+        int fd;
+        std::string piece;
+        std::uint64_t position = 0;
+    };
+    std::unique_ptr<Source> source_;
     std::unique_ptr<::archive, decltype(&archive_read_free)> archive_;
     bool is_zip_ = false;
 };
@@ -59,6 +72,11 @@ public:
 private:
     void check(la_ssize_t status) const;
 
+    struct Sink {
+        int fd = -1;
+        std::exception_ptr failure;
+    };
+    std::unique_ptr<Sink> sink_ = std::make_unique<Sink>();
     std::unique_ptr<::archive, decltype(&archive_write_free)> archive_;
 };
 

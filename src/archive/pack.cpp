@@ -33,7 +33,7 @@ public:
             add_file(source, name, *status, entry.get());
         } else if (status->type == Type::symlink) {
             archive_entry_set_filetype(entry.get(), AE_IFLNK);
-            archive_entry_copy_symlink(entry.get(), std::filesystem::read_symlink(source).c_str());
+            archive_entry_copy_symlink(entry.get(), os::read_symlink(source).c_str());
             writer_.begin(entry.get());
         } else if (status->type == Type::directory) {
             os::check_listable(source);

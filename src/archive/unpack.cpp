@@ -5,22 +5,20 @@
 #include <ranges>
 #include <set>
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "ciorch/archive/archive.hpp"
 #include "ciorch/base/text.hpp"
+#include "ciorch/os/file_entries.hpp"
+#include "ciorch/os/file_status.hpp"
 
 #include "library.hpp"
 
 namespace ciorch::archive {
 namespace {
 
-using Times = std::array<timespec, 2>;
+constexpr unsigned access_permissions = 0777;
 
-Times times_of(archive_entry* entry) {
-    return {timespec{0, UTIME_OMIT}, timespec{archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)}};
+timespec time_of(archive_entry* entry) {
+    return {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)};
 }
 
 /// Without a trailing slash, so that the root is empty.
@@ -68,13 +66,13 @@ public:
             make_parent(path);
             ++files;
             if (const char* original = archive_entry_hardlink(entry)) {
-                make_hard_link(bounds_.place(original), path);
+                os::make_hard_link(bounds_.place(original), path);
             } else if (const char* target = archive_entry_symlink(entry)) {
                 if (!exact_)
                     throw Error("the archive's entry '{}' is a symbolic link",
                                 printable(archive_entry_pathname(entry)));
-                create_in_place_of(path);
-                links_.push_back({path, times_of(entry), 0, target});
+                os::create_in_place_of(path);
+                links_.push_back({path, time_of(entry), 0, target});
             } else if (archive_entry_filetype(entry) == AE_IFREG) {
                 write_file(path, entry);
             }
@@ -88,12 +86,10 @@ private:
     /// of folders, which may forbid writing.
     struct Deferred {
         std::string path;
-        Times times;
-        mode_t mode = 0;
+        timespec modified;
+        unsigned mode = 0;
         std::string target;
     };
-
-    [[noreturn]] static void refuse(const std::string& path) { os::throw_system_error(errno, "cannot write " + path); }
 
     void make_parent(const std::string& path) {
         const std::string_view parent(path.data(), path.rfind('/'));
@@ -103,55 +99,35 @@ private:
     }
 
     void make_folder(const std::string& path, archive_entry* entry) {
-        if (mkdir(path.c_str(), 0777) != 0) {
-            os::make_folders(path);
-            if (exact_) chmod(path.c_str(), S_IRWXU);
-        }
+        os::make_folders(path);
+        if (exact_) os::set_permissions(Path(path), 0700);
         last_parent_ = path;
-        if (exact_) folders_.push_back({path, times_of(entry), archive_entry_perm(entry)});
-    }
-
-    static void make_hard_link(const std::string& original, const std::string& path) {
-        std::error_code problem;
-        // Through a linked folder, the two names may be one.
-        if (std::filesystem::equivalent(original, path, problem) && !std::filesystem::is_symlink(path)) return;
-        unlink(path.c_str());
-        if (link(original.c_str(), path.c_str()) == 0) return;
-        if (errno != EXDEV || !std::filesystem::copy_file(original, path, problem)) refuse(path);
-    }
-
-    /// What is there goes first, unless it is a folder with something in it.
-    static os::Fd create_in_place_of(const std::string& path) {
-        const auto create = [&] { return os::Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)); };
-        os::Fd file = create();
-        if (!file && errno == EEXIST && std::remove(path.c_str()) == 0) file = create();
-        if (!file) refuse(path);
-        return file;
+        if (exact_) folders_.push_back({path, time_of(entry), archive_entry_perm(entry)});
     }
 
     void write_file(const std::string& path, archive_entry* entry) {
-        struct stat replaced{};
-        const bool keeps_mode = !exact_ && lstat(path.c_str(), &replaced) == 0 && S_ISREG(replaced.st_mode);
-        const os::Fd file = create_in_place_of(path);
-        if (keeps_mode) fchmod(file.get(), replaced.st_mode & ACCESSPERMS);
+        const os::FileStatus replaced =
+            exact_ ? os::FileStatus() : os::file_status(path, false).value_or(os::FileStatus());
+        const os::Fd file = os::create_in_place_of(path);
+        if (replaced.type == std::filesystem::file_type::regular)
+            os::set_permissions(file.get(), replaced.permissions & access_permissions);
         reader_.read([&](std::string_view piece) { os::write_all(file.get(), piece, path); });
         if (!exact_) return;
-        fchmod(file.get(), archive_entry_perm(entry) & ACCESSPERMS);
-        futimens(file.get(), times_of(entry).data());
+        os::set_permissions(file.get(), archive_entry_perm(entry) & access_permissions);
+        os::set_modified(file.get(), time_of(entry));
     }
 
     void finish() const {
         std::set<std::string_view> replaced;
         for (const Deferred& link : links_) {
             replaced.insert(link.path);
-            unlink(link.path.c_str());
-            if (symlink(link.target.c_str(), link.path.c_str()) != 0) refuse(link.path);
-            utimensat(AT_FDCWD, link.path.c_str(), link.times.data(), AT_SYMLINK_NOFOLLOW);
+            os::make_symbolic_link(link.target, link.path);
+            os::set_modified(Path(link.path), link.modified);
         }
         for (const Deferred& folder : std::views::reverse(folders_)) {
             if (replaced.contains(folder.path)) continue;
-            chmod(folder.path.c_str(), folder.mode);
-            utimensat(AT_FDCWD, folder.path.c_str(), folder.times.data(), 0);
+            os::set_permissions(Path(folder.path), folder.mode);
+            os::set_modified(Path(folder.path), folder.modified);
         }
     }
 

@@ -9,6 +9,13 @@
 #include <fmt/core.h>
 
 #include "ciorch/base/encoding.hpp"
+#include "ciorch/base/system.hpp"
+
+#if defined(_WIN32)
+#include <windows.h>
+#elif defined(__APPLE__)
+#include <xlocale.h>
+#endif
 
 namespace ciorch {
 namespace {
@@ -22,9 +29,16 @@ bool is_ascii(std::string_view text) {
 }
 
 char32_t unicode_upper(char32_t letter) {
-    static auto* const unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+#ifdef _WIN32
+    const auto given = static_cast<wchar_t>(letter);
+    wchar_t found = given;
+    LCMapStringEx(LOCALE_NAME_INVARIANT, LCMAP_UPPERCASE, &given, 1, &found, 1, nullptr, nullptr, 0);
+    const char32_t upper = letter > 0xFFFF ? letter : found;
+#else
+    static auto* const unicode = newlocale(LC_CTYPE_MASK, is_linux ? "C.UTF-8" : "UTF-8", nullptr);
     if (unicode == nullptr) return letter;
     const char32_t upper = towupper_l(letter, unicode);
+#endif
     return upper < 0x80 ? letter : upper;  // .NET keeps the dotless i and the long s apart from I and S
 }
 

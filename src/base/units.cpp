@@ -5,6 +5,8 @@
 #include <charconv>
 #include <cmath>
 #include <ctime>
+#include <iomanip>
+#include <sstream>
 
 #include "ciorch/base/text.hpp"
 
@@ -18,19 +20,30 @@ Timestamp timestamp_now() {
 }
 
 std::string format_timestamp(Timestamp time) {
-    const std::time_t seconds = time / 1000;
+    const std::chrono::sys_time<Duration> moment{Duration(time)};
+    const auto day = std::chrono::floor<std::chrono::days>(moment);
+    const std::chrono::year_month_day date(day);
+    const std::chrono::hh_mm_ss clock(moment - day);
+    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()},
+                       unsigned{date.day()}, clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                       clock.subseconds().count());
+}
+
+std::optional<Timestamp> parse_utc_time(std::string_view text, const char* format) {
+    std::istringstream input{std::string(text)};
     std::tm utc{};
-    gmtime_r(&seconds, &utc);
-    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
-                       utc.tm_hour, utc.tm_min, utc.tm_sec, time % 1000);
+    if (!(input >> std::get_time(&utc, format)) || utc.tm_mday == 0) return std::nullopt;
+    const std::chrono::sys_days day = std::chrono::year(utc.tm_year + 1900) / (utc.tm_mon + 1) / utc.tm_mday;
+    return Duration(day.time_since_epoch()).count() +
+           (Timestamp{(((utc.tm_hour * 60) + utc.tm_min) * 60) + utc.tm_sec} * 1000);
 }
 
 Timestamp parse_timestamp(std::string_view text) {
-    const std::string whole(text);
-    std::tm utc{};
-    const char* rest = strptime(whole.c_str(), "%Y-%m-%dT%H:%M:%S.", &utc);
-    const auto milliseconds = parse_count(std::string_view(rest == nullptr ? "" : rest).substr(0, 3));
-    return milliseconds ? (Timestamp{timegm(&utc)} * 1000) + static_cast<Timestamp>(*milliseconds) : 0;
+    const std::size_t point = text.find('.');
+    const auto seconds = parse_utc_time(text.substr(0, point), "%Y-%m-%dT%H:%M:%S");
+    if (!seconds || point == std::string_view::npos) return 0;
+    const auto milliseconds = parse_count(text.substr(point + 1, 3));
+    return milliseconds ? *seconds + static_cast<Timestamp>(*milliseconds) : 0;
 }
 
 Result<Duration> parse_duration(std::string_view text) {

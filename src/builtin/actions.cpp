@@ -120,10 +120,21 @@ std::vector<Builtin> known_actions() {
 
 }  // namespace
 
-const Builtin* find(const workflow::Uses& uses) {
+const std::vector<Builtin>& all_actions() {
     static const std::vector<Builtin> builtins = known_actions();
+    return builtins;
+}
+
+const Builtin* find(const workflow::Uses& uses) {
+    const std::vector<Builtin>& builtins = all_actions();
     const auto found = std::ranges::find_if(builtins, [&](const Builtin& builtin) { return uses.names(builtin.name); });
     return found == builtins.end() ? nullptr : &*found;
+}
+
+void renew_token(const Invocation& call) {
+    const std::string token = call.storage.renew_token();
+    protocol::add_mask(token);
+    set_output("token", token);
 }
 
 int run(const std::function<void()>& work) {

@@ -22,18 +22,20 @@ Strings paths_of(const Invocation& call) {
 }
 
 /// As the toolkit computes it, so that each finds the entries of the other.
-std::string version_of(const Strings& paths, std::string_view variant = "zstd-without-long") {
-    return sha256_hex(fmt::format("{}|{}|1.0", join(paths, "|"), variant));
+std::string version_of(const Invocation& call, const Strings& paths, std::string_view variant = "zstd-without-long") {
+    const bool is_only_for_windows = is_windows && !call.lenient_flag("enableCrossOsArchive");
+    return sha256_hex(
+        fmt::format("{}|{}|{}1.0", join(paths, "|"), variant, is_only_for_windows ? "windows-only|" : ""));
 }
 
 /// On GitHub all jobs have the same workspace. Here each cell has its own, which the last two versions make up for.
 struct Versions {
     Versions(const Invocation& call, Strings paths)
-        : plain(version_of(paths)),
-          gzipped(version_of(paths, "gzip")),
-          bound(version_of(paths, call.workspace.native())) {
-        for (auto& path : paths) path = replace_all(path, call.workspace.parent_path().native(), "<job>");
-        portable = version_of(paths);
+        : plain(version_of(call, paths)),
+          gzipped(version_of(call, paths, "gzip")),
+          bound(version_of(call, paths, call.workspace.native())) {
+        for (auto& path : paths) path = replace_all(path, system_spelling(call.workspace.parent_path()), "<job>");
+        portable = version_of(call, paths);
     }
 
     std::string plain;

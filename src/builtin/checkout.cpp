@@ -6,6 +6,7 @@
 
 #include "ciorch/expr/json.hpp"
 #include "ciorch/git/transfer.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "checkout_credentials.hpp"
 #include "console.hpp"
@@ -58,7 +59,7 @@ void update_snapshot(const Invocation& call, git::Checkout& request) {
         return;
     }
     // A transfer is received with the variables of the process, and a sandbox has left this one none.
-    for (const auto& [name, value] : call.env) setenv(name.c_str(), value.c_str(), 1);
+    for (const auto& [name, value] : call.env) os::set_environment_variable(name, value);
     const git::Inbox inbox{call.temp / "_sources", "update", Path(request.snapshot->folder) / "objects"};
     const protocol::CurrentSource current = call.storage.current_source(wanted, git::known_commits(inbox));
     request.snapshot = git::receive_snapshot(inbox, current.transfer.get(), git::Sender::trusted);
@@ -151,7 +152,7 @@ void checkout(const Invocation& call) {
         .sparse_cone = call.lenient_flag("sparse-checkout-cone-mode", true),
         .filter = call.input("filter"),
     };
-    if (!os::is_within(std::filesystem::weakly_canonical(request.folder), std::filesystem::canonical(call.workspace))) {
+    if (!os::is_within(os::weakly_canonical(request.folder), os::canonical(call.workspace))) {
         throw Error("the path '{}' is not inside the workspace", call.input("path"));
     }
     choose_source(call, request);

@@ -3,6 +3,7 @@
 #include "ciorch/base/json_codec.hpp"
 
 #include "conda_activation.hpp"
+#include "conda_layout.hpp"
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
@@ -39,7 +40,7 @@ void provide_base_conda(const Invocation& given) {
 void provide_node(const Invocation& call) {
     const auto environment =
         provide_environment(call, {.packages = {"nodejs=" + call.input("version")}, .owner = "node"}, false);
-    set_output("node", (environment.prefix / "bin/node").native());
+    set_output("node", program_in(environment.prefix, "node").native());
 }
 
 bool mentions_conda(std::string_view script) {

@@ -7,6 +7,7 @@
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
 
+#include "conda_layout.hpp"
 #include "console.hpp"
 
 namespace ciorch::builtin {
@@ -20,6 +21,15 @@ void add_declared_variables(const Path& prefix, StringMap& env) {
     }
 }
 
+/// Those that an environment file has set.
+StringMap declared_in_state(const Path& prefix) {
+    StringMap variables;
+    const expr::Value state =
+        expr::parse_json(os::read_file(prefix / "conda-meta/state").value_or("")).value_or(expr::Value());
+    for (const auto& [name, value] : state["env_vars"].members()) variables[name] = value.to_string();
+    return variables;
+}
+
 std::string activation_script(const Path& prefix) {
     std::string script;
     for (const Path& file : os::list_folder(prefix / "etc/conda/activate.d")) {
@@ -28,34 +38,55 @@ std::string activation_script(const Path& prefix) {
     return script;
 }
 
-}  // namespace
-
-StringMap activated(StringMap env, const Path& prefix, const StringMap& variables) {
-    env["PATH"] = fmt::format("{}:{}", (prefix / "bin").native(), env["PATH"]);
-    env["CONDA_PREFIX"] = env["CONDA_DEFAULT_ENV"] = prefix;
-    for (const auto& [name, value] : variables) env[name] = value;
-    add_declared_variables(prefix, env);
-    const std::string script = activation_script(prefix);
-    if (script.empty()) return env;
-    const bool has_bash = os::find_program("bash", env["PATH"]).has_value();
-    const os::Captured done = os::capture(
-        {{has_bash ? "bash" : "sh", "-c", fmt::format("{}exec {}", script, os::print_environment_command())}, env});
+/// Gives the variables that the command prints at its end.
+StringMap run_activation(const os::Command& command) {
+    const os::Captured done = os::capture(command);
     if (!done.status.ok() || done.output.empty())
         throw Error("the environment's activation scripts failed with {}: {}", done.status.describe(),
                     trim(done.errors));
     StringMap after;
     for (const auto& entry : split(done.output, '\0')) {
         const std::string name = entry.substr(0, entry.find('='));
-        if (entry.contains('=') && !contains({"_", "PWD", "OLDPWD", "SHLVL"}, name))
+        if (entry.contains('=') && !contains({"_", "PWD", "OLDPWD", "SHLVL", "PROMPT"}, name))
             after[name] = entry.substr(name.size() + 1);
     }
     return after;
 }
 
+/// For Windows, whose packages have their scripts as batch files.
+StringMap after_batch_files(StringMap env, const Path& prefix) {
+    std::string calls;
+    for (const Path& file : os::list_folder(prefix / "etc/conda/activate.d")) {
+        if (file.extension() == ".bat") calls += fmt::format("call \"{}\" >nul\r\n", system_spelling(file));
+    }
+    if (calls.empty()) return env;
+    const os::TemporaryFolder folder(os::temp_directory_path(), "ciorch-");
+    const Path script = folder.path() / "activate.bat";
+    os::write_file(script, fmt::format("@echo off\r\n\"%SystemRoot%\\System32\\chcp.com\" 65001 >nul\r\n{}{}\r\n",
+                                       calls, os::print_environment_command()));
+    return run_activation({{script}, std::move(env)});
+}
+
+}  // namespace
+
+StringMap activated(StringMap env, const Path& prefix, const StringMap& variables) {
+    env["PATH"] = join(program_folders(prefix), path_separator).append(path_separator) + env["PATH"];
+    env["CONDA_PREFIX"] = env["CONDA_DEFAULT_ENV"] = system_spelling(prefix);
+    for (const auto& [name, value] : variables) os::set_variable(env, name, value);
+    add_declared_variables(prefix, env);
+    if (is_windows) return after_batch_files(std::move(env), prefix);
+    const std::string script = activation_script(prefix);
+    if (script.empty()) return env;
+
+    const bool has_bash = os::find_program("bash", env["PATH"]).has_value();
+    return run_activation(
+        {{has_bash ? "bash" : "sh", "-c", fmt::format("{}exec {}", script, os::print_environment_command())}, env});
+}
+
 void activate(const Invocation& call, const Path& prefix, const StringMap& variables) {
     StringMap env = activated(call.env, prefix, variables);
-    const Strings old_path = split(value_of(call.env, "PATH"), ':');
-    Strings new_path = split(env["PATH"], ':');
+    const Strings old_path = os::split_path(value_of(call.env, "PATH"));
+    Strings new_path = os::split_path(env["PATH"]);
     std::ranges::reverse(new_path);
     for (const auto& folder : new_path) {
         if (!folder.empty() && !contains(old_path, folder)) add_to_path(folder);
@@ -64,6 +95,10 @@ void activate(const Invocation& call, const Path& prefix, const StringMap& varia
         if (name != "PATH" && (!call.env.contains(name) || value != value_of(call.env, name)))
             set_variable(name, value);
     }
+}
+
+void activate_without_profiles(const Invocation& call, const Path& prefix) {
+    if (!prefix.empty()) activate(call, prefix, declared_in_state(prefix));
 }
 
 std::string reactivation_script(const Path& prefix, const StringMap& variables) {
@@ -76,6 +111,7 @@ std::string reactivation_script(const Path& prefix, const StringMap& variables) 
 }
 
 void run_in_login_shells(const Invocation& call, std::string_view script) {
+    if (is_windows) return;  // Git's profile keeps the PATH that it is given
     const Path hook = call.layout.folder / "_bash-env.sh";
     const Path scripts = call.layout.folder / "_activations.sh";
     os::append_to_file(scripts, fmt::format("{}\n", script));

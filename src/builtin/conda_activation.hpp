@@ -12,6 +12,8 @@ StringMap activated(StringMap env, const Path& prefix, const StringMap& variable
 /// For later steps, as `conda activate` would.
 void activate(const Invocation& call, const Path& prefix, const StringMap& variables);
 
+/// The same for the setup actions on Windows, where no profile does it. `prefix` may be empty.
+void activate_without_profiles(const Invocation& call, const Path& prefix);
 /// For a login shell, whose profile may activate another conda.
 std::string reactivation_script(const Path& prefix, const StringMap& variables);
 

@@ -1,9 +1,11 @@
 #include "conda_copy.hpp"
 
-#include <cstring>
+#include <algorithm>
+#include <functional>
 #include <set>
 
 #include "ciorch/expr/json.hpp"
+#include "ciorch/os/file_status.hpp"
 
 namespace ciorch::builtin {
 namespace {
@@ -12,9 +14,10 @@ namespace {
 bool file_holds(int fd, std::string_view text) {
     bool is_found = false;
     std::string window;
+    const std::boyer_moore_horspool_searcher searcher(text.begin(), text.end());
     os::read_pieces(fd, [&](std::string_view piece) {
         window += piece;
-        is_found = is_found || memmem(window.data(), window.size(), text.data(), text.size()) != nullptr;
+        is_found = is_found || std::search(window.begin(), window.end(), searcher) != window.end();
         window.erase(0, window.size() - std::min(window.size(), text.size()));
     });
     return is_found;
@@ -27,12 +30,13 @@ public:
     void copy(const Path& name) const {
         const Path source = from_ / name;
         const Path target = to_ / name;
-        const std::filesystem::file_status status = std::filesystem::symlink_status(source);
+        const std::filesystem::file_status status = os::symlink_status(source);
         if (std::filesystem::is_directory(status)) {
             os::make_folders(target);
-            for (const auto& entry : std::filesystem::directory_iterator(source)) copy(name / entry.path().filename());
+            os::check_listable(source);
+            for (const std::string& entry : os::list_names(source)) copy(name / entry);
         } else if (std::filesystem::is_symlink(status)) {
-            std::filesystem::create_symlink(with_new_prefix(std::filesystem::read_symlink(source).native()), target);
+            os::create_symlink(with_new_prefix(os::read_symlink(source).native()), target);
         } else if (std::filesystem::is_regular_file(status)) {
             copy_file(source, target);
             std::filesystem::permissions(target, status.permissions());
@@ -45,7 +49,7 @@ private:
         // A file with a second name is the package cache's own, and so was not changed for this environment. Python
         // corrects the paths in its byte code itself.
         if (source.extension() != ".pyc" && std::filesystem::hard_link_count(source) == 1 &&
-            file_holds(file.get(), from_.native())) {
+            file_holds(file.get(), is_windows ? from_.filename().native() : from_.native())) {
             std::string content = value_or_throw(os::read_file(source));
             os::write_file(target,
                            content.contains('\0') ? relocate_binary(std::move(content)) : relocate_text(content));
@@ -55,7 +59,10 @@ private:
         std::filesystem::last_write_time(target, std::filesystem::last_write_time(source));
     }
 
-    std::string with_new_prefix(std::string_view text) const { return replace_all(text, from_.native(), to_.native()); }
+    std::string with_new_prefix(std::string_view text) const {
+        const std::string moved = replace_all(text, from_.native(), to_.native());
+        return is_windows ? replace_all(moved, system_spelling(from_), system_spelling(to_)) : moved;
+    }
 
     std::string relocate_text(std::string_view text) const {
         constexpr std::size_t longest_first_line = 255;

@@ -7,6 +7,8 @@
 #include "ciorch/workflow/load.hpp"
 #include "ciorch/workflow/plain_yaml.hpp"
 
+#include "conda_layout.hpp"
+
 namespace ciorch::builtin {
 namespace {
 
@@ -41,8 +43,7 @@ void read_locked_package(const Value& package, CondaRequest& request) {
 }
 
 void read_lock(const Value& document, std::string_view architecture, CondaRequest& request) {
-    const StringMap platforms{{"X64", "linux-64"}, {"ARM64", "linux-aarch64"}};
-    const std::string platform = platforms.contains(architecture) ? value_of(platforms, architecture) : "linux-ppc64le";
+    const std::string platform = conda_platform(architecture);
     Strings main;
     Strings others;
     for (const Value& package : document["package"].items()) {
@@ -68,7 +69,7 @@ void read_dependency(const Value& dependency, CondaRequest& request) {
                 if (!line.is_string()) throw Error("an entry of 'pip' is {}", describe(line.kind()));
                 request.pip.push_back(line.string());
             }
-        } else if (key == "sel(linux)" || key == "sel(unix)") {
+        } else if (key.starts_with("sel(") && selects_this_system(key.substr(4, key.size() - 5))) {
             read_dependency(value, request);
         } else if (!key.starts_with("sel(")) {
             throw Error("the dependency '{}' is neither a package nor 'pip'", key);

@@ -5,6 +5,8 @@
 #include "ciorch/base/units.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
+#include "conda_layout.hpp"
+
 namespace ciorch::builtin {
 namespace {
 
@@ -33,7 +35,9 @@ std::vector<Path> files_of_channel(const Path& channel) {
     std::vector<Path> files;
     for (const Path& subdir : os::list_folder(channel)) {
         const std::string name = subdir.filename();
-        if ((name != "noarch" && !name.starts_with("linux-")) || !os::exists(subdir / "repodata.json")) continue;
+        if ((name != "noarch" && !selects_this_system(name.substr(0, name.find('-')))) ||
+            !os::exists(subdir / "repodata.json"))
+            continue;
         std::ranges::copy_if(os::list_folder(subdir), std::back_inserter(files), [](const Path& file) {
             return file.filename() == "repodata.json" || protocol::is_package_file(file.native());
         });

@@ -5,6 +5,7 @@
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/os/process.hpp"
 
+#include "conda_layout.hpp"
 #include "console.hpp"
 
 namespace ciorch::builtin {
@@ -39,7 +40,7 @@ void install_with_pip(const Invocation& call, const CondaRequest& request, const
     const os::TemporaryFolder name_source(call.temp, ".ciorch-pip-");
     const Path requirements = request.folder / (name_source.path().filename().native() + ".txt");
     os::write_file(requirements, join(request.pip, "\n") + "\n");
-    os::Command pip{{prefix / "bin/python", "-m", "pip", "install", "-r", requirements}, env, request.folder};
+    os::Command pip{{program_in(prefix, "python"), "-m", "pip", "install", "-r", requirements}, env, request.folder};
     if (request.is_lock) pip.argv.emplace_back("--no-deps");
     if (request.upgrades_with_pip) append(pip.argv, {"--upgrade", "--exists-action=b"});
     const os::ExitStatus status = os::run_attached(pip);
@@ -62,7 +63,7 @@ Invocation without_users_packages(Invocation call) {
     if (os::make_new_folder(own)) {
         // Workflows look there for what they have installed.
         os::make_folders(users / "bin");
-        std::filesystem::create_directory_symlink(users / "bin", own / "bin");
+        os::create_directory_symlink(users / "bin", own / "bin");
     }
     set_variable("PYTHONUSERBASE", call.env["PYTHONUSERBASE"] = own);
     return call;

@@ -106,10 +106,11 @@ void install_base(Invocation& call, const protocol::CondaEnvironment& base) {
                    fmt::format("{}always_copy: true\nregister_envs: false\nnotify_outdated_conda: false\n{}",
                                sees_users ? "" : "channels: [conda-forge]\n", certificates_setting(call, base.prefix)));
     os::make_folders(base.prefix / "envs");
-    export_variable(call, "CONDA", base.prefix);
+    export_location(call, "CONDA", base.prefix);
     // It goes over the user's own folders. Micromamba reads it too, and has its own root after setup-micromamba.
     if (!call.env.contains("CONDA_ENVS_PATH") && !os::exists(call.temp / "setup-micromamba"))
-        export_variable(call, "CONDA_ENVS_DIRS", base.prefix / "envs");
+        export_location(call, "CONDA_ENVS_DIRS", base.prefix / "envs");
+    if (is_windows) export_path(call, base.prefix / "Scripts");  // for bash, which does not run conda.bat
     export_path(call, base.prefix / "condabin");
     use_package_caches(call);
 }

@@ -4,6 +4,8 @@
 
 namespace ciorch::builtin {
 
+const std::vector<Builtin>& all_actions();
+
 void checkout(const Invocation& call);
 void checkout_post(const Invocation& call);
 

@@ -37,7 +37,7 @@ void restore_python_downloads(Invocation& call, const std::string& version, cons
 
     // The folder is the job's own, so that what the user has in theirs is neither packed nor needed.
     const std::string& variable = variables.at(tool);
-    if (value_of(call.env, variable).empty()) export_variable(call, variable, call.temp / (tool + "-cache"));
+    if (value_of(call.env, variable).empty()) export_location(call, variable, call.temp / (tool + "-cache"));
     const std::vector<Path> projects = tool == "poetry" ? folders_of_lock_files(call, patterns) : std::vector<Path>();
     const Strings folders = tool == "poetry" ? poetry_folders(call, projects) : Strings{value_of(call.env, variable)};
     // Wheels that were built here need this system's libraries.

@@ -55,10 +55,10 @@ void fill_python_folder(const ToolFolder& folder, const Path& environment, const
     } else {
         declare_shared_library(folder.path, files, numbers);
     }
-    std::filesystem::create_symlink("bin/python", folder.path / "python");
+    os::create_symlink("bin/python", folder.path / "python");
     if (const Path pip = folder.path / ("bin/pip" + join(numbers, "."));
         !os::exists(pip) && os::exists(folder.path / "bin/pip"))
-        std::filesystem::create_symlink("pip", pip);
+        os::create_symlink("pip", pip);
 }
 
 void replace_pip(const Path& folder, const Path& environment) {
@@ -83,6 +83,13 @@ PythonFolder PythonFolder::install(const Invocation& call, const protocol::Conda
     const std::string pypy_version = version_in(environment, "pypy" + join(numbers, "."));
     const bool is_pypy = !pypy_version.empty();
     const bool is_freethreaded = !version_in(environment, "python-freethreading").empty();
+    if (!is_linux) {
+        // The job's copy of the environment serves as it is. GitHub's Pythons for Windows have this second name too.
+        const Path second = environment.prefix / "python3.exe";
+        if (is_windows && !os::exists(second))
+            std::filesystem::copy_file(program_in(environment.prefix, "python"), second);
+        return {environment.prefix, version + (is_freethreaded ? "t" : ""), pypy_version};
+    }
     const ToolFolder folder = ToolFolder::claim(call, environment.prefix, is_pypy ? "PyPy" : "Python", version,
                                                 is_freethreaded ? "-freethreaded" : "");
     if (folder.is_new) fill_python_folder(folder, environment.prefix, numbers, is_pypy);

@@ -26,8 +26,7 @@ protocol::CacheEntry entry_of(const Value& request) {
 
 /// 0 for no time.
 Timestamp parse_utc(const std::string& text) {
-    std::tm time{};
-    return strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &time) == nullptr ? 0 : Timestamp{timegm(&time)} * 1000;
+    return parse_utc_time(text, "%Y-%m-%dT%H:%M:%S").value_or(0);
 }
 
 }  // namespace

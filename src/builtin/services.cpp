@@ -121,23 +121,24 @@ private:
     std::map<std::string, Value> reserved_;
 };
 
-}  // namespace
+std::string url_of(const net::Listener& listener) {
+    return fmt::format("http://127.0.0.1:{}", listener.port);
+}
 
-Services start_services(protocol::JobStorage& storage) {
-    const net::Listener listener = net::listen_on_loopback();
-    const std::string url = fmt::format("http://127.0.0.1:{}", listener.port);
-    const std::string token = make_token();
-    const os::Pid process = os::fork_process({listener.socket.get()}, [&] {
-        Router router(storage, url, token);
-        os::EventLoop loop;
-        constexpr Duration never = std::chrono::years(1);
-        const net::Server server(
-            os::duplicate(listener.socket.get()),
-            {.header_time = never, .idle_time = never, .queue_time = never, .threads = 1, .reads_whole_bodies = true},
-            loop, [&](const net::Request& request) { return router.handle(request); });
-        const auto keep_running = loop.after(never, [] {});
-        loop.run_until([] { return false; });
-    });
+/// Until the process is killed.
+void serve_requests(protocol::JobStorage& storage, const net::Listener& listener, const std::string& token) {
+    Router router(storage, url_of(listener), token);
+    os::EventLoop loop;
+    constexpr Duration never = std::chrono::years(1);
+    const net::Server server(
+        os::duplicate(listener.socket.get()),
+        {.header_time = never, .idle_time = never, .queue_time = never, .threads = 1, .reads_whole_bodies = true}, loop,
+        [&](const net::Request& request) { return router.handle(request); });
+    const auto keep_running = loop.after(never, [] {});
+    loop.run_until([] { return false; });
+}
+
+Services services_at(const std::string& url, const std::string& token, os::Pid process) {
     return {{{"ACTIONS_RUNTIME_TOKEN", token},
              {"ACTIONS_RESULTS_URL", url + "/"},
              {"ACTIONS_RUNTIME_URL", url + "/"},
@@ -145,6 +146,35 @@ Services start_services(protocol::JobStorage& storage) {
              {"ACTIONS_CACHE_SERVICE_V2", "True"}},
             token,
             process};
+}
+
+}  // namespace
+
+Services start_services(protocol::JobStorage& storage) {
+    const net::Listener listener = net::listen_on_loopback();
+    const std::string token = make_token();
+    const os::Pid process =
+        os::fork_process({listener.socket.get()}, [&] { serve_requests(storage, listener, token); });
+    return services_at(url_of(listener), token, process);
+}
+
+Services await_services(const std::function<os::Pid(os::Outputs)>& start) {
+    os::Pipe output = os::make_pipe();
+    const os::Pid process = start({output.write.get(), os::standard_error});
+    output.write.close();
+    std::string line;
+    for (char c = 0; os::read_some(output.read.get(), {&c, 1}) == 1U && c != '\n';) line += c;
+    const Strings words = split(line, ' ');
+    if (words.size() != 2 || !line.starts_with("http://"))
+        throw Error("the services for actions do not start: {}", printable(line));
+    return services_at(words[0], words[1], process);
+}
+
+void serve_toolkit(const Invocation& call) {
+    const net::Listener listener = net::listen_on_loopback();
+    const std::string token = make_token();
+    os::write_all(os::standard_output, fmt::format("{} {}\n", url_of(listener), token), "the address");
+    serve_requests(call.storage, listener, token);
 }
 
 }  // namespace ciorch::builtin

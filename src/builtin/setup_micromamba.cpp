@@ -3,6 +3,7 @@
 
 #include "conda_activation.hpp"
 #include "conda_certificates.hpp"
+#include "conda_layout.hpp"
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
@@ -85,15 +86,19 @@ Path obtain_micromamba(const Invocation& call, const Path& home) {
     if (takes_installed && installed != os::find_program("micromamba", value_of(call.layout.variables, "PATH")))
         return *installed;  // an earlier step's
 
-    const Path program = place.empty() ? home / "micromamba-bin/micromamba" : input_path(call, place);
+    const Path program = place.empty() ? home / "micromamba-bin" / (is_windows ? "micromamba.exe" : "micromamba")
+                                       : input_path(call, place);
     if (program == installed && takes_installed) return program;
     os::make_folders(program.parent_path());
     std::filesystem::remove(program);
-    if (takes_installed) {
-        std::filesystem::create_symlink(*installed, program);  // GitHub's machines have none, so workflows look here
+    if (takes_installed && is_windows) {
+        std::filesystem::copy_file(*installed, program);
+    } else if (takes_installed) {
+        os::create_symlink(*installed, program);  // GitHub's machines have none, so workflows look here
     } else {
         const protocol::CondaSpec spec{.packages = {version.empty() ? "micromamba" : "micromamba=" + version}};
-        std::filesystem::copy_file(call.host_services.provide_conda(spec, false).prefix / "bin/micromamba", program);
+        std::filesystem::copy_file(program_in(call.host_services.provide_conda(spec, false).prefix, "micromamba"),
+                                   program);
     }
     remove_at_end(call, "program", program);
     return program;
@@ -113,7 +118,7 @@ std::string configure_micromamba(Invocation& call) {
     os::make_folders(file.parent_path());
     if (!protocol::sets_certificates_in(text)) text += certificates_setting(call, file.parent_path());
     os::write_file(file, text);
-    export_variable(call, "CONDARC", file);
+    export_location(call, "CONDARC", file);
     return own;
 }
 
@@ -168,8 +173,8 @@ void setup_micromamba(const Invocation& given) {
     const Path micromamba = obtain_micromamba(call, home);
     // A machine's own may be in /usr/bin, which would then go before the tools of earlier steps.
     if (os::find_program("micromamba", call.env["PATH"]) != micromamba) export_path(call, micromamba.parent_path());
-    export_variable(call, "MAMBA_EXE", micromamba);
-    export_variable(call, "MAMBA_ROOT_PREFIX", root);
+    export_location(call, "MAMBA_EXE", micromamba);
+    export_location(call, "MAMBA_ROOT_PREFIX", root);
     export_variable(call, "MAMBA_ALWAYS_COPY", "true");
     if (Path(value_of(call.env, "CONDA_ENVS_DIRS")) == Path(value_of(call.env, "CONDA")) / "envs")
         export_variable(call, "CONDA_ENVS_DIRS", "");  // or named environments would go to $CONDA
@@ -182,11 +187,12 @@ void setup_micromamba(const Invocation& given) {
     const Path active = name == "base" ? root : prefix;
     if (!name.empty()) {
         create_with_micromamba(call, settings, prefix);
-        set_output("environment-path", prefix.native());
+        set_output("environment-path", system_spelling(prefix));
         remove_at_end(call, "environment", prefix);
-        if (!is_turned_off(call, "generate-run-shell")) write_run_shell(call, active);
+        if (!is_windows && !is_turned_off(call, "generate-run-shell")) write_run_shell(call, active);
     }
-    initialise_micromamba_shells(call, shells, active, has_own_home);
+    if (!is_windows) initialise_micromamba_shells(call, shells, active, has_own_home);
+    if (is_windows && !contains(shells, "none")) activate_without_profiles(call, active);
 }
 
 void setup_micromamba_post(const Invocation& call) {

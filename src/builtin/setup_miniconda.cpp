@@ -3,6 +3,7 @@
 #include "ciorch/protocol/conda_spec.hpp"
 
 #include "conda_activation.hpp"
+#include "conda_layout.hpp"
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
@@ -30,7 +31,7 @@ void configure_conda(Invocation& call, const protocol::CondaEnvironment& base, c
         std::vector<Path> others = protocol::condarc_files(call.home(), call.env, base.prefix);
         std::erase(others, file);  // an earlier step's
         os::write_file(file, protocol::condarc_text(protocol::with_condarc_files(own, others)));
-        export_variable(call, "CONDARC", file);
+        export_location(call, "CONDARC", file);
         return;
     }
     const Path file = call.home() / ".condarc";
@@ -78,7 +79,7 @@ CondaInstallation install_conda(Invocation& call, const CondaRequest& request) {
 }
 
 void run_conda(const Invocation& call, Strings arguments) {
-    arguments.insert(arguments.begin(), Path(value_of(call.env, "CONDA")) / "bin/conda");
+    arguments.insert(arguments.begin(), program_in(value_of(call.env, "CONDA"), "conda"));
     run_or_throw({arguments, call.env, call.workspace}, "conda");
 }
 
@@ -101,6 +102,10 @@ void initialise_conda_shells(const Invocation& call, const protocol::CondaEnviro
     std::vector<Path> active;
     if (call.flag(legacy.empty() ? "auto-activate" : "auto-activate-base")) active.push_back(base.prefix);
     if (!prefix.empty()) active.push_back(prefix);
+    if (is_windows) {
+        activate_without_profiles(call, active.empty() ? Path() : active.back());
+        return;
+    }
 
     // The original adds its lines to conda.sh too, so a step that sources that file gets them.
     const Path functions = base.prefix / "etc/profile.d/conda.sh";
@@ -154,12 +159,12 @@ void setup_miniconda(const Invocation& given) {
     if (is_reused && is_base && !file.empty()) run_conda(call, {"env", "update", "--name", "base", "--file", file});
     if (os::exists(base.prefix / "bin/mamba") && !os::exists(base.prefix / "condabin/mamba")) {
         os::make_folders(base.prefix / "condabin");
-        std::filesystem::create_symlink("../bin/mamba", base.prefix / "condabin/mamba");
+        os::create_symlink("../bin/mamba", base.prefix / "condabin/mamba");
     }
 
     Path prefix;
     if (!is_base) {
-        prefix = name.contains('/') ? input_path(call, name) : environment_folder(base.prefix, name);
+        prefix = Path(name).has_parent_path() ? input_path(call, name) : environment_folder(base.prefix, name);
         ensure_environment(call, request, file, prefix);
     }
     initialise_conda_shells(call, base, prefix);

@@ -5,6 +5,7 @@
 
 #include "conda_activation.hpp"
 #include "conda_copy.hpp"
+#include "conda_layout.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
 #include "entries.hpp"
@@ -46,6 +47,7 @@ protocol::CondaEnvironment obtain_node(const Invocation& call, const std::string
 }
 
 Path install_node(const Invocation& call, const protocol::CondaEnvironment& environment) {
+    if (!is_linux) return environment.prefix;
     const ToolFolder folder = ToolFolder::claim(call, environment.prefix, "node", version_in(environment, "nodejs"));
     if (!folder.is_new) return folder.path;
     Strings files = files_of_packages(environment.prefix, [](const std::string& name) { return name == "nodejs"; });
@@ -85,7 +87,7 @@ void configure_registry(Invocation& call, std::string url) {
     lines.push_back(scope + "registry=" + url);
     if (call.is_before({6, 1}) && call.flag("always-auth")) lines.emplace_back("always-auth=true");
     os::write_file(file, join(lines, "\n") + "\n");
-    export_variable(call, "NPM_CONFIG_USERCONFIG", file);
+    export_location(call, "NPM_CONFIG_USERCONFIG", file);
     if (value_of(call.env, "NODE_AUTH_TOKEN").empty() && call.is_before({7})) {
         export_variable(call, "NODE_AUTH_TOKEN",
                         "XXXXX-XXXXX-XXXXX-XXXXX");  // yarn refuses a file that names an unset variable
@@ -107,7 +109,8 @@ void setup_node_precondition(const Invocation& call) {
     if (call.has("mirror")) throw Error("the step names a 'mirror'");
     check_architecture(call, call.input("architecture"));
     const bool wants_latest = means_latest_node(version) || equals_ignoring_case(call.input("check-latest"), "true");
-    if (version_of_node(call, obtain_node(call, version, wants_latest).prefix / "bin").empty())
+    if (version_of_node(call, join(program_folders(obtain_node(call, version, wants_latest).prefix), path_separator))
+            .empty())
         throw Error("conda's Node {} does not run here", version);
 }
 
@@ -122,7 +125,7 @@ void setup_node(const Invocation& given) {
     }
     if (!version.empty()) {
         // The precondition has settled which.
-        export_path(call, install_node(call, obtain_node(call, version, false)) / "bin");
+        export_program_folders(call, install_node(call, obtain_node(call, version, false)));
         run_in_login_shells(call);
         trust_machine_in_node(call);
     } else if (call.has("architecture")) {

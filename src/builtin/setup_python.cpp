@@ -1,6 +1,7 @@
 #include "ciorch/os/process.hpp"
 
 #include "conda_activation.hpp"
+#include "conda_layout.hpp"
 #include "conda_pip.hpp"
 #include "conda_use.hpp"
 #include "console.hpp"
@@ -41,12 +42,16 @@ protocol::CondaEnvironment obtain_python(const Invocation& call, const std::stri
 
 void put_first(Invocation& call, const PythonFolder& python) {
     const Path& folder = python.path;
-    export_variable(call, "pythonLocation", folder);
+    export_location(call, "pythonLocation", folder);
     if (!call.is_before({4, 1})) {
         for (const char* name : {"Python_ROOT_DIR", "Python2_ROOT_DIR", "Python3_ROOT_DIR"})
-            export_variable(call, name, folder);
+            export_location(call, name, folder);
     }
-    if (!call.is_before({4})) export_variable(call, "PKG_CONFIG_PATH", folder / "lib/pkgconfig");
+    if (!call.is_before({4})) export_location(call, "PKG_CONFIG_PATH", folder / "lib/pkgconfig");
+    if (!is_linux) {
+        export_program_folders(call, folder);
+        return;
+    }
     // CPython's folder has no library but its own, which programs that embed it need.
     const std::string libraries = value_of(call.env, "LD_LIBRARY_PATH");
     if (python.pypy_version.empty() && !contains(split(libraries, ':'), (folder / "lib").native()))
@@ -73,7 +78,7 @@ void provide_pythons(Invocation& call, const Strings& versions) {
         info(fmt::format("Using Python {} in {}", version_output(call, python), python.path.native()));
         if (updates_environment) put_first(call, python);
         set_output("python-version", version_output(call, python));
-        set_output("python-path", python.program().native());
+        set_output("python-path", system_spelling(python.program()));
     }
     if (updates_environment) run_in_login_shells(call);
     if (call.has("cache")) restore_python_downloads(call, version_output(call, python), python.program());
@@ -90,7 +95,7 @@ void setup_python_precondition(const Invocation& call) {
     }
     if (!versions.empty()) check_architecture(call, replace_all(call.input("architecture"), "-freethreaded", ""));
     for (const auto& version : versions) {
-        const Path program = obtain_python(call, version, call.flag("check-latest")).prefix / "bin/python";
+        const Path program = program_in(obtain_python(call, version, call.flag("check-latest")).prefix, "python");
         // It needs a C library that suits it.
         if (!os::capture({{program, "--version"}, call.env, call.layout.folder}).status.ok())
             throw Error("conda's Python {} does not run here", version);

@@ -1,5 +1,8 @@
 #include "setup_step.hpp"
 
+#include <ranges>
+
+#include "conda_layout.hpp"
 #include "console.hpp"
 
 namespace ciorch::builtin {
@@ -8,9 +11,18 @@ void export_variable(Invocation& call, const std::string& name, const std::strin
     set_variable(name, call.env[name] = value);
 }
 
+void export_location(Invocation& call, const std::string& name, const Path& path) {
+    export_variable(call, name, system_spelling(path));
+}
+
 void export_path(Invocation& call, const Path& folder) {
-    add_to_path(folder.native());
-    call.env["PATH"] = folder.native() + ":" + call.env["PATH"];
+    add_to_path(system_spelling(folder));
+    call.env["PATH"] = system_spelling(folder).append(path_separator) + call.env["PATH"];
+}
+
+void export_program_folders(Invocation& call, const Path& prefix) {
+    const Strings folders = program_folders(prefix);
+    for (const std::string& folder : std::views::reverse(folders)) export_path(call, folder);
 }
 
 void add_matchers(const Invocation& call, std::string_view name, std::string_view json) {
@@ -36,7 +48,7 @@ void check_architecture(const Invocation& call, std::string_view wanted) {
 }
 
 Path input_path(const Invocation& call, const std::string& path) {
-    const Path whole = path.starts_with("~/") ? call.home() / path.substr(2) : call.workspace / path;
+    const Path whole = Path(path).native().starts_with("~/") ? call.home() / path.substr(2) : call.workspace / path;
     return (whole / "").lexically_normal().parent_path();
 }
 

@@ -7,9 +7,12 @@
 
 namespace ciorch::builtin {
 
-/// These two are for later steps, and for what this one goes on to run.
+/// These are for later steps, and for what this one goes on to run.
 void export_variable(Invocation& call, const std::string& name, const std::string& value);
+void export_location(Invocation& call, const std::string& name, const Path& path);
 void export_path(Invocation& call, const Path& folder);
+/// Those of a conda environment.
+void export_program_folders(Invocation& call, const Path& prefix);
 
 /// `json` is the content of a file of problem matchers.
 void add_matchers(const Invocation& call, std::string_view name, std::string_view json);

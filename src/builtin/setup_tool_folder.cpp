@@ -26,7 +26,7 @@ ToolFolder ToolFolder::claim(const Invocation& call, const Path& environment, st
         os::make_folders(path);
     }
     os::remove_tree(environment_link_of(path));
-    std::filesystem::create_directory_symlink(environment, environment_link_of(path));
+    os::create_directory_symlink(environment, environment_link_of(path));
     os::make_folders(record.parent_path());
     os::write_file(record, path.native());
     return {path, true};
@@ -38,7 +38,7 @@ void ToolFolder::link(const Path& name) const {
     if (!os::exists(target)) return;
     os::make_folders(place.parent_path());
     os::remove_tree(place);
-    std::filesystem::create_symlink(target.lexically_relative(place.parent_path()), place);
+    os::create_symlink(target.lexically_relative(place.parent_path()), place);
 }
 
 void ToolFolder::link_libraries() const {

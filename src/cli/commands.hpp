@@ -286,6 +286,8 @@ struct AgentOptions {
     std::string config_file;
     bool only_checks = false;
     bool once = false;
+    bool installs_service = false;
+    bool is_service = false;
     AgentFlags flags;
     /// Of this program.
     std::string version;

@@ -162,7 +162,7 @@ std::string read_remote_workflow(const workflow::Origin& origin, const store::Ho
         pin = fetched.commit;
         folder = fetched.folder;
         // Or a symbolic link would have a file of this machine quoted in the diagnostics.
-        if (!os::is_within(std::filesystem::weakly_canonical(folder / origin.path), std::filesystem::canonical(folder)))
+        if (!os::is_within(os::weakly_canonical(folder / origin.path), os::canonical(folder)))
             throw Error("{} is outside its repository", origin.name());
     }
     if (!os::exists(folder / origin.path))

@@ -4,7 +4,7 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/environment/gpus.hpp"
-#include "ciorch/os/linux/topology.hpp"
+#include "ciorch/os/topology.hpp"
 #include "ciorch/os/trees.hpp"
 
 namespace ciorch::environment {

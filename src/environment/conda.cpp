@@ -135,9 +135,9 @@ protocol::CondaEnvironment JobConda::provide(const protocol::CondaSpec& requeste
 bool JobConda::has_own_condarc() const {
     if (layout_.isolation != protocol::Isolation::sandbox)
         return layout_.isolation == protocol::Isolation::container || layout_.isolation == protocol::Isolation::base;
-    const Path home = std::filesystem::weakly_canonical(value_of(settings_.variables, "HOME"));
+    const Path home = os::weakly_canonical(value_of(settings_.variables, "HOME"));
     const auto covers = [&](const Path& granted) {
-        return os::is_within(home / ".condarc", std::filesystem::weakly_canonical(granted));
+        return os::is_within(home / ".condarc", os::weakly_canonical(granted));
     };
     return home != "/" && os::is_folder(home) && std::ranges::none_of(settings_.options.writable, covers) &&
            std::ranges::none_of(settings_.options.readable, covers);
@@ -181,7 +181,7 @@ StringMap JobConda::finish() const {
 void JobConda::share_downloads() const {
     const Path own = layout_.on_machine(layout_.own_conda_downloads());
     // The job may have put a link on the way there.
-    if (std::error_code missing; own != std::filesystem::canonical(own, missing)) return;
+    if (std::error_code missing; own != os::canonical(own, missing)) return;
     for (const Path& package : packages_in(own)) {
         // What a container's root wrote, gc could not remove.
         if (os::ownership_of(package)->user != os::ownership_of(downloads())->user) continue;

@@ -16,7 +16,7 @@ constexpr std::size_t most_claims = 500;
 }  // namespace
 
 std::vector<Path> packages_in(const Path& cache) {
-    if (!os::is_folder(cache) || std::filesystem::is_symlink(cache)) return {};
+    if (!os::is_folder(cache) || os::is_symlink(cache)) return {};
     // Conda writes the record last.
     if (os::exists(cache / "info/index.json"))
         return os::exists(cache / "info/repodata_record.json") ? std::vector{cache} : std::vector<Path>();
@@ -43,18 +43,18 @@ os::Fd BuildCache::take_indexes() const {
     os::FileLock turn = os::lock(build_root_, os::LockMode::exclusive);
     const Path shared = build_root_ / "indexes";
     os::rename_to_new(build_root_ / "packages/cache", shared);  // where ciorch 0.1.0 left them
-    if (std::filesystem::is_directory(std::filesystem::symlink_status(shared))) os::copy_tree(shared, own_ / "cache");
+    if (std::filesystem::is_directory(os::symlink_status(shared))) os::copy_tree(shared, own_ / "cache");
     return std::abs(timestamp_now() - os::modified_at(shared)) < recent_indexes ? os::Fd() : std::move(turn);
 }
 
 void BuildCache::replace_indexes(const Path& folder) const {
-    if (std::filesystem::is_symlink(folder) || os::list_names(folder).empty()) return;
+    if (os::is_symlink(folder) || os::list_names(folder).empty()) return;
     os::remove_tree(build_root_ / "indexes");
     os::rename_to_new(folder, build_root_ / "indexes");
 }
 
 void BuildCache::share_copy_of_indexes() const {
-    if (!std::filesystem::is_directory(std::filesystem::symlink_status(own_ / "cache"))) return;
+    if (!std::filesystem::is_directory(os::symlink_status(own_ / "cache"))) return;
     const Path copy = own_.parent_path() / "indexes";
     os::copy_tree(own_ / "cache", copy);
     os::touch(copy);

@@ -14,7 +14,7 @@ namespace {
 Path installation_of_tool() {
     const auto tool = find_conda_tool();
     if (!tool || tool->filename() == "micromamba") return {};
-    const Path root = std::filesystem::weakly_canonical(*tool).parent_path().parent_path();
+    const Path root = os::weakly_canonical(*tool).parent_path().parent_path();
     return os::is_folder(root / "conda-meta") ? root : Path();
 }
 

@@ -34,8 +34,8 @@ std::size_t remove_packages_older_than(const Path& cache, Timestamp since) {
 
 /// The job can put links in its folder at any time, so the file that was opened is asked where it is.
 os::Fd open_within(const Path& file, const Path& folder) {
-    const Path root = std::filesystem::canonical(folder);
-    if (os::is_within(std::filesystem::canonical(file), root) && std::filesystem::is_regular_file(file)) {
+    const Path root = os::canonical(folder);
+    if (os::is_within(os::canonical(file), root) && std::filesystem::is_regular_file(file)) {
         os::Fd opened = value_or_throw(os::open_to_read(file));
         if (os::is_within(os::real_path_of(opened.get()), root)) return opened;
     }

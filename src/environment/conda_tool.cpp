@@ -80,7 +80,7 @@ Strings arguments_for(const CondaBuild& build, const Path& tool, expr::Object& a
         append(arguments, {"--channel", channel});
     }
     Strings packages = spec.packages;
-    if (tool.filename() == "conda") std::ranges::transform(packages, packages.begin(), as_specification);
+    if (tool.stem() == "conda") std::ranges::transform(packages, packages.begin(), as_specification);
     if (build.is_secret()) os::write_file(build.scratch / "packages.txt", join(packages, "\n") + "\n");
     append(arguments, build.is_secret() ? Strings{"--file", build.scratch / "packages.txt"} : packages);
     return arguments;
@@ -218,13 +218,17 @@ void correct_record(const Path& package, const std::map<std::string, expr::Value
     os::replace_file(file, expr::to_json(corrected));
 }
 
+bool is_written_in_python(const Path& tool) {
+    return is_windows ? tool.stem() != "micromamba" : os::read_file(tool, 2).value_or("") == "#!";
+}
+
 /// Fills the shared cache for the command. Of the packages that several builds want at once, one build downloads each.
 void download_ahead(os::Command command, const BuildCache& cache, const CondaBuild& build,
                     const HostSettings& settings) {
     os::Fd turn = cache.take_indexes();
     // The plan would hide the secrets in its URLs. The tools in Python, conda and mamba 1, install a list of URLs even
     // with --download-only.
-    if (build.is_secret() || os::read_file(command.argv[0], 2).value_or("") == "#!") return;
+    if (build.is_secret() || is_written_in_python(command.argv[0])) return;
     const auto records = missing_packages(command, build, settings);
     if (turn) cache.share_copy_of_indexes();
     turn = {};
@@ -247,8 +251,7 @@ void download_ahead(os::Command command, const BuildCache& cache, const CondaBui
 Result<Path> find_conda_tool() {
     const StringMap variables = os::environment_variables();
     for (const char* name : {"micromamba", "mamba", "conda"}) {
-        if (auto program = os::find_program(name, value_of(variables, "PATH")))
-            return std::filesystem::absolute(*program);
+        if (auto program = os::find_program(name, value_of(variables, "PATH"))) return os::absolute(*program);
     }
     for (const char* name : {"MAMBA_EXE", "CONDA_EXE"}) {
         if (auto program = os::find_program(value_of(variables, name), "")) return std::move(*program);

@@ -7,6 +7,8 @@
 namespace ciorch::environment {
 
 void check_engine(const ContainerEngine& engine) {
+    if (engine.is_apptainer())
+        throw Error("services and container actions need Docker or Podman, and this machine has Apptainer");
     const os::Captured done = os::capture(engine.command({"version"}));
     if (!done.status.ok())
         throw Error("the job needs containers, and their engine does not answer (see 'ciorch doctor'): {}",

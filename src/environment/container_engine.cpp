@@ -8,27 +8,26 @@ namespace {
 /// Distributions have a `docker` that is a link to Podman or a short script that runs it. It must be driven as Podman.
 bool stands_for_podman(const Path& program) {
     const std::string start = os::read_file(program, 1024).value_or("");
-    return std::filesystem::canonical(program).filename() == "podman" ||
-           (start.starts_with("#!") && has_word(start, "podman"));
+    return os::canonical(program).filename() == "podman" || (start.starts_with("#!") && has_word(start, "podman"));
 }
 
 }  // namespace
 
 Result<ContainerEngine> ContainerEngine::find(const std::string& choice) {
     const StringMap all = os::environment_variables();
-    for (const auto& name : choice.empty() ? Strings{"docker", "podman"} : Strings{choice}) {
+    for (const auto& name : choice.empty() ? Strings{"docker", "podman", "apptainer"} : Strings{choice}) {
         auto program = os::find_program(name, value_of(all, "PATH"));
         if (!program) continue;
         if (name == "docker" && stands_for_podman(*program))
             program = os::find_program("podman", value_of(all, "PATH")).value_or(*program);
-        ContainerEngine engine{std::filesystem::absolute(*program)};
+        ContainerEngine engine{os::absolute(*program)};
         for (const char* variable : {"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "CONTAINER_HOST"}) {
             if (all.contains(variable)) engine.variables[variable] = value_of(all, variable);
         }
         return engine;
     }
     return failed("there is no {} on the PATH; install Docker or Podman, on Debian with 'apt install docker.io'",
-                  choice.empty() ? "docker or podman" : choice);
+                  choice.empty() ? "docker, podman or apptainer" : choice);
 }
 
 os::Command ContainerEngine::command(const Strings& arguments) const {

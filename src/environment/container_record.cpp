@@ -75,7 +75,7 @@ bool end_containers(const Path& job_folder, const Folders& folders,
     if (!are_gone) record->write(folders.environments / "leftovers" / record->name);
     if (are_gone && !record->image.empty()) {
         for (const Path& folder : {job_folder, own.conda_views(), record->work_folder}) {
-            if (!folder.empty() && folder == std::filesystem::weakly_canonical(folder)) treat_files(folder, *record);
+            if (!folder.empty() && folder == os::weakly_canonical(folder)) treat_files(folder, *record);
         }
     }
     os::remove_tree(file);

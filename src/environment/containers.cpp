@@ -19,7 +19,7 @@ namespace {
 
 Path path_in_source(const Path& source, const Path& path, std::string_view key) {
     std::error_code problem;
-    Path real = std::filesystem::canonical(source / path, problem);
+    Path real = os::canonical(source / path, problem);
     if (problem || !os::is_within(real, source))
         throw Error("'container.build.{}': the repository has no {}", key, path.lexically_normal().string());
     return real;

@@ -35,8 +35,7 @@ void write_login(const Path& folder, const std::string& image, const expr::Value
     os::write_file(
         folder / "config.json",
         expr::to_json(expr::Object{{"auths", auths}, {"currentContext", config["currentContext"].string()}}));
-    if (os::exists(users / "contexts"))
-        std::filesystem::create_directory_symlink(users / "contexts", folder / "contexts");
+    if (os::exists(users / "contexts")) os::create_directory_symlink(users / "contexts", folder / "contexts");
 }
 
 std::optional<std::string> id_of(const ContainerEngine& engine, const std::string& image) {
@@ -69,11 +68,11 @@ void pull_patiently(const ContainerEngine& engine, const std::string& image) {
 }
 
 void add_content(Sha256& hash, const Path& path) {
-    const auto status = std::filesystem::symlink_status(path);
+    const auto status = os::symlink_status(path);
     const bool is_program = (status.permissions() & std::filesystem::perms::owner_exec) != std::filesystem::perms::none;
     hash.add(fmt::format("{}/{}", static_cast<int>(status.type()), is_program));
     if (std::filesystem::is_symlink(status)) {
-        hash.add(sha256_hex(std::filesystem::read_symlink(path).native()));
+        hash.add(sha256_hex(os::read_symlink(path).native()));
     } else if (std::filesystem::is_regular_file(status)) {
         hash.add(os::sha256_of(value_or_throw(os::open_to_read(path)).get()));
     } else if (std::filesystem::is_directory(status)) {

@@ -9,7 +9,7 @@ namespace ciorch::environment {
 
 Path checked_path(const protocol::JobLayout& layout, const Path& path) {
     std::error_code problem;
-    Path real = std::filesystem::canonical(layout.on_machine(path), problem);
+    Path real = os::canonical(layout.on_machine(path), problem);
     if (problem) throw Error("there is no {}", path.string());
     if (!os::is_within(real, layout.on_machine(layout.folder)))
         throw Error("{} leads out of the job's folder", path.string());

@@ -12,7 +12,7 @@ std::optional<std::uint64_t> reserve_if_low(const Path& path) {
     constexpr std::uint64_t largest_reserve = std::uint64_t{256} << 20U;
     std::error_code unknown;
     const std::filesystem::space_info space = std::filesystem::space(path, unknown);
-    const std::uint64_t reserve = std::min(largest_reserve, space.capacity / 10);
+    const std::uint64_t reserve = std::min<std::uint64_t>(largest_reserve, space.capacity / 10);
     return !unknown && space.available < reserve ? std::optional(reserve) : std::nullopt;
 }
 

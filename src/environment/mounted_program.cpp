@@ -6,7 +6,6 @@
 #include "ciorch/os/shared_library.hpp"
 
 namespace ciorch::environment {
-namespace {
 
 constexpr std::string_view program_folder = "/__ciorch";
 
@@ -18,22 +17,19 @@ std::string bind_option(const os::Mount& mount) {
                        field("target", mount.path), mount.kind == os::Mount::Kind::writable ? "" : ",readonly");
 }
 
-}  // namespace
-
 std::vector<os::Mount> program_mounts() {
     const Path folder(program_folder);
     os::ProgramFiles files = os::own_program_files();
     // Empty since glibc 2.34, and still asked for by Node.
-    const Path glibc = std::filesystem::canonical(files.loader).parent_path();
+    const Path glibc = os::canonical(files.loader).parent_path();
     for (const char* name : {"libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1"}) {
         if (os::exists(glibc / name) && std::ranges::count(files.libraries, name, &Path::filename) == 0)
             files.libraries.push_back(glibc / name);
     }
-    std::vector<os::Mount> mounts{
-        {os::Mount::Kind::readable, folder / "ciorch", files.program},
-        {os::Mount::Kind::readable, container_loader().front(), std::filesystem::canonical(files.loader)}};
+    std::vector<os::Mount> mounts{{os::Mount::Kind::readable, folder / "ciorch", files.program},
+                                  {os::Mount::Kind::readable, container_loader().front(), os::canonical(files.loader)}};
     for (const Path& library : files.libraries)
-        mounts.push_back({os::Mount::Kind::readable, folder / library.filename(), std::filesystem::canonical(library)});
+        mounts.push_back({os::Mount::Kind::readable, folder / library.filename(), os::canonical(library)});
     return mounts;
 }
 

@@ -7,6 +7,9 @@
 
 namespace ciorch::environment {
 
+/// As Docker, Podman and Apptainer all take it.
+std::string bind_option(const os::Mount& mount);
+
 /// This very program with the host's own loader and libraries, and how any system that has those mounts starts it.
 std::vector<os::Mount> program_mounts();
 Strings mounted_program_command();

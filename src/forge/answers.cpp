@@ -26,9 +26,8 @@ std::optional<Seconds> read_seconds(const std::string& text) {
 }
 
 std::optional<Seconds> read_http_date(const std::string& text) {
-    std::tm time{};
-    if (strptime(text.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &time) == nullptr) return std::nullopt;
-    return timegm(&time);
+    const auto time = parse_utc_time(text, "%a, %d %b %Y %H:%M:%S GMT");
+    return time ? std::optional<Seconds>(*time / 1000) : std::nullopt;
 }
 
 std::optional<Seconds> retry_after(const StringMap& headers, Seconds now) {

@@ -253,7 +253,8 @@ private:
         Git lfs = git_.with_variable("GIT_LFS_SKIP_SMUDGE", "0");
         if (snapshot_) {
             // LFS looks for content beside each alternate object folder before it downloads.
-            lfs = lfs.with_variable("GIT_ALTERNATE_OBJECT_DIRECTORIES", join(snapshot_->object_folders, ":"));
+            lfs =
+                lfs.with_variable("GIT_ALTERNATE_OBJECT_DIRECTORIES", join(snapshot_->object_folders, path_separator));
         }
         lfs.with_config("remote.source.url", request_.url.empty() ? source() : request_.url)
             .run({"lfs", "pull", request_.url == request_.origin && !request_.url.empty() ? "origin" : "source"});
@@ -307,7 +308,7 @@ private:
         if (const auto moved = os::exists(inner.folder / ".git")
                                    ? git_.in(inner.folder).ask({"rev-parse", "--absolute-git-dir"})
                                    : std::nullopt;
-            moved && os::is_within(*moved, std::filesystem::canonical(request_.folder)))
+            moved && os::is_within(*moved, os::canonical(request_.folder)))
             os::remove_tree(*moved);
         check_out(base_, inner, warn_);
     }

@@ -49,6 +49,7 @@ Git::Git(Path folder, StringMap env) : folder_(std::move(folder)), env_(std::mov
     env_["GIT_TERMINAL_PROMPT"] = "0";
     env_["GIT_OPTIONAL_LOCKS"] = "0";  // or `git status` would refresh the user's index
     env_["LC_ALL"] = "C";
+    if (is_windows) *this = with_config("core.longpaths", "true");
 }
 
 Git Git::in(Path folder) const {

@@ -186,7 +186,7 @@ private:
         const std::size_t email = author.find('<') + 1;
         const int offset = api_.commit_time_offset(commit.get());
         const Timestamp seconds = std::clamp<Timestamp>(api_.commit_time(commit.get()), 0, Timestamp{1} << 37);
-        const std::string local_time = format_timestamp((seconds + Timestamp{offset} * 60) * 1000);
+        const std::string local_time = format_timestamp((seconds + (Timestamp{offset} * 60)) * 1000);
         const git_oid* parent = api_.commit_parent_id(commit.get(), 0);
         return {id,
                 parent == nullptr ? "" : api_.oid_tostr_s(parent),

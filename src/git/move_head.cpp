@@ -14,7 +14,7 @@ void move_head(const Git& git, const Snapshot& snapshot, const std::string& earl
     Strings folders = snapshot.object_folders;
     folders.push_back(snapshot.folder + "/objects");
     for (std::string& each : folders) each = '"' + replace_all(replace_all(each, "\\", "\\\\"), "\"", "\\\"") + '"';
-    writer.with_variable("GIT_ALTERNATE_OBJECT_DIRECTORIES", join(folders, ":"))
+    writer.with_variable("GIT_ALTERNATE_OBJECT_DIRECTORIES", join(folders, path_separator))
         .run({"pack-objects", "--quiet", "--revs", "--window=0", ".git/objects/pack/pack"},
              fmt::format("{0}\n^{1}\n^{1}^{{tree}}\n", commit, head.at(0)));
     writer.run({"reset", "--quiet", commit, "--"});

@@ -21,10 +21,10 @@ void Relocation::apply_to_snapshots(const Path& parent) const {
             os::write_file(folder / "objects/info/alternates", join(snapshot.object_folders, "\n") + "\n");
 
             const Path link = folder / "lfs/objects";
-            if (!std::filesystem::is_symlink(link)) continue;
-            const Path target = of(std::filesystem::read_symlink(link));
+            if (!os::is_symlink(link)) continue;
+            const Path target = of(os::read_symlink(link));
             std::filesystem::remove(link);
-            std::filesystem::create_directory_symlink(target, link);
+            os::create_directory_symlink(target, link);
         }
     }
 }

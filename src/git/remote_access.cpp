@@ -46,7 +46,7 @@ RemoteAccess::RemoteAccess(const Path& mirror, const Remote& remote)
 }
 
 void RemoteAccess::use_http_credentials(const Remote& remote) {
-    if (!remote.ca_file.empty()) git_ = git_.with_variable("GIT_SSL_CAINFO", std::filesystem::absolute(remote.ca_file));
+    if (!remote.ca_file.empty()) git_ = git_.with_variable("GIT_SSL_CAINFO", os::absolute(remote.ca_file));
     const std::string token(trim(remote.make_token ? remote.make_token() : remote.token));
     if (token.empty() && remote.url == url_) return;
     auto [key, header] = token_config(url_, token);

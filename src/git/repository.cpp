@@ -60,7 +60,7 @@ bool refs_collide(const std::string& a, const std::string& b) {
 }  // namespace
 
 Repository::Repository(Path folder, Remote remote) : folder_(std::move(folder)), remote_(std::move(remote)) {
-    folder_ = std::filesystem::absolute(folder_);
+    folder_ = os::absolute(folder_);
 }
 
 std::optional<std::string> Repository::resolve(const std::string& revision) const {

@@ -27,7 +27,7 @@ std::pair<Snapshot, std::string> Repository::current_snapshot(const Snapshot& ea
     if (!names[0].starts_with(branch_prefix) && !names[0].starts_with("refs/tags/"))
         refspecs.push_back(fmt::format("+{}:{}", remote_name, wanted));
     RemoteAccess(folder_, remote_)
-        .run({"--git-dir", std::filesystem::absolute(folder), "fetch", "--progress", "--prune", "--no-tags",
+        .run({"--git-dir", os::absolute(folder), "fetch", "--progress", "--prune", "--no-tags",
               "--no-recurse-submodules", "--no-auto-maintenance", "--no-write-commit-graph"},
              refspecs);
 

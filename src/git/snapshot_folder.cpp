@@ -20,7 +20,7 @@ void link_large_files(const Path& folder, const Path& repository) {
     const Path large_files = repository / "lfs/objects";
     if (!os::exists(large_files)) return;
     os::make_folders(folder / "lfs");
-    std::filesystem::create_directory_symlink(large_files, folder / "lfs/objects");
+    os::create_directory_symlink(large_files, folder / "lfs/objects");
 }
 
 void write_manifest(const Snapshot& snapshot) {

@@ -104,7 +104,7 @@ WorkingTree WorkingTree::find(const Path& folder, const std::function<void()>& m
     read_config(tree, answer_of("config", config.finish()));
     read_head(tree, answer_of("log", head.finish()));
     tree.root = lines.at(0);
-    tree.common_dir = std::filesystem::weakly_canonical(folder / lines.at(1));
+    tree.common_dir = os::weakly_canonical(folder / lines.at(1));
 
     tree.default_branch = find_default_branch(tree);
     return tree;
@@ -157,7 +157,7 @@ std::optional<Strings> WorkingTree::changed_since(const std::string& base) const
                                       "-z", "--end-of-options", base, "HEAD", "--"});
     if (!committed) return std::nullopt;
     Strings paths = split_entries(*committed);
-    const os::TemporaryFolder scratch(std::filesystem::temp_directory_path(), "ciorch-");
+    const os::TemporaryFolder scratch(os::temp_directory_path(), "ciorch-");
     for (Change& change : changes(scratch.path())) paths.push_back(std::move(change.path));
     std::ranges::sort(paths);
     paths.erase(std::ranges::unique(paths).begin(), paths.end());

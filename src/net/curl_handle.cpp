@@ -12,7 +12,7 @@ namespace ciorch::net {
 namespace {
 
 curl_socket_t open_private_socket(void* /*unused*/, curlsocktype /*purpose*/, curl_sockaddr* address) {
-    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+    return static_cast<curl_socket_t>(os::open_socket(address->family, address->socktype, address->protocol).release());
 }
 
 }  // namespace
@@ -21,7 +21,7 @@ const Libcurl& Libcurl::get() {
     static const Libcurl loaded = [] {
         constexpr unsigned oldest_version = 0x075000;
         Libcurl curl;
-        if (!curl.library) throw Error("calling a server needs libcurl.so.4; install the package libcurl4 or libcurl");
+        if (!curl.library) throw Error("calling a server needs {}; install the package libcurl4 or libcurl", file_name);
         if (const auto* about = curl.version_info(CURLVERSION_NOW); about->version_num < oldest_version)
             throw Error("calling a server needs libcurl 7.80 or later, and this machine has {}", about->version);
         if (curl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) throw Error("libcurl cannot start");
@@ -92,9 +92,11 @@ void CurlHandle::prepare(const std::string& target) {
     set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_ERRORBUFFER, problem_.data());
-    set(CURLOPT_CONNECTTIMEOUT_MS, long{options_.timeout.count()});
-    set(CURLOPT_TIMEOUT_MS, long{options_.time_limit.count()});
+    set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(std::min<Duration::rep>(options_.timeout.count(), INT_MAX)));
+    set(CURLOPT_TIMEOUT_MS, static_cast<long>(std::min<Duration::rep>(options_.time_limit.count(), INT_MAX)));
     set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+    // Windows would refuse a private authority that publishes no list of revoked certificates.
+    if (is_windows) set(CURLOPT_SSL_OPTIONS, long{CURLSSLOPT_REVOKE_BEST_EFFORT});
     curl_blob blob{authorities_.data(), authorities_.size(), CURL_BLOB_NOCOPY};
     if (!authorities_.empty()) set(CURLOPT_CAINFO_BLOB, &blob);
     if (!authorities_.empty()) set(CURLOPT_CAINFO, nullptr);
@@ -125,7 +127,7 @@ void CurlHandle::fail(const std::string& target, CURLcode code, bool has_gone_ou
     }
     if (code != CURLE_COULDNT_CONNECT) fail(target, cause, has_gone_out);
     const int number = static_cast<int>(info<long>(CURLINFO_OS_ERRNO));
-    fail(target, number == 0 ? "nothing listens there" : std::generic_category().message(number), has_gone_out);
+    fail(target, number == 0 ? "nothing listens there" : std::system_category().message(number), has_gone_out);
 }
 
 void CurlHandle::fail(const std::string& target, std::string_view cause, bool has_gone_out) const {

@@ -12,7 +12,8 @@ struct Libcurl {
     /// Throws Error.
     static const Libcurl& get();
 
-    os::SharedLibrary library{"libcurl.so.4"};
+    static constexpr const char* file_name = by_system("libcurl.so.4", "libcurl.4.dylib", "libcurl.dll");
+    os::SharedLibrary library{file_name};
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares a member of that name
 #define CIORCH_CURL_FUNCTION(name) \
     std::add_pointer_t<decltype(curl_##name)> name = library.find<decltype(curl_##name)>("curl_" #name)

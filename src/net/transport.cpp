@@ -53,7 +53,7 @@ private:
 
 Transport::Transport(asio::io_context& context, os::Fd socket)
     : executor_(context.get_executor()),
-      socket_(context, asio::generic::stream_protocol(AF_UNSPEC, 0), socket.release()),
+      socket_(context, asio::generic::stream_protocol(AF_UNSPEC, 0), static_cast<NativeSocket>(socket.release())),
       timer_(context, asio::steady_timer::time_point::max()) {
     socket_.non_blocking(true);
     error_code not_tcp;

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include <boost/asio/any_completion_handler.hpp>
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -19,6 +20,11 @@ namespace ciorch::net {
 namespace asio = boost::asio;
 using boost::system::error_code;
 using Socket = asio::generic::stream_protocol::socket;
+using NativeSocket = asio::detail::socket_type;
+
+/// The C++ library of macOS has no std::move_only_function.
+template <class... Arguments>
+using MoveOnlyFunction = asio::any_completion_handler<void(Arguments...)>;
 
 /// The bytes of a connection as Beast wants them, whether they are plain or go through OpenSSL or libcurl. Beast is
 /// compiled once for all three, and an idle TLS connection holds no buffer, where one of Asio's would hold 70 kB.
@@ -79,7 +85,7 @@ protected:
     virtual Attempt try_write(std::string_view bytes);
 
 private:
-    using Completion = std::move_only_function<void(error_code, std::size_t)>;
+    using Completion = MoveOnlyFunction<error_code, std::size_t>;
     static constexpr std::size_t largest_write = 65536;
 
     void read(std::span<char> buffer, Completion done);

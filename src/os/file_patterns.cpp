@@ -25,6 +25,25 @@ std::string literal_of(std::string_view segment) {
     return name;
 }
 
+/// On Windows the case of a name does not matter.
+std::string for_matching(const std::string& name) {
+    return is_windows ? fold_case(name) : name;
+}
+
+bool is_same_name(std::string_view one, std::string_view other) {
+    return is_windows ? equals_ignoring_case(one, other) : one == other;
+}
+
+/// Of an absolute path. On Windows the first is its drive.
+Strings names_along(const Path& path) {
+    Strings names;
+    if (is_windows) names.push_back(path.root_name());
+    for (const Path& name : path.lexically_normal().relative_path()) {
+        if (!name.empty()) names.push_back(name);
+    }
+    return names;
+}
+
 }  // namespace
 
 class FilePatterns::Search {
@@ -34,7 +53,7 @@ public:
     void start_at(const Path& root) {
         std::vector<Progress> progress(patterns_.size());
         for (std::size_t i = 0; i < progress.size(); ++i) reach(patterns_[i], 0, progress[i].positions);
-        for (const Path& name : root.relative_path()) progress = descend(progress, name.native());
+        for (const std::string& name : names_along(root)) progress = descend(progress, name);
         visit(root, progress);
     }
 
@@ -64,7 +83,8 @@ private:
                     below[i].matched_above = options_.implies_descendants;
                 } else if (const Segment& segment = pattern.segments[position]; segment.spans_folders) {
                     reach(pattern, position, below[i].positions);
-                } else if (segment.glob ? segment.glob->matches(name) : segment.literal == name) {
+                } else if (segment.glob ? segment.glob->matches(for_matching(name))
+                                        : is_same_name(segment.literal, name)) {
                     reach(pattern, position + 1, below[i].positions);
                 }
             }
@@ -126,7 +146,7 @@ private:
 
 FilePatterns::FilePatterns(const Strings& lines, const Path& base, const Path& home) {
     for (const auto& line : nonblank_lines(join(lines, "\n"))) {
-        if (!line.starts_with('#')) add(line, base, home);
+        if (!line.starts_with('#')) add(is_windows ? replace_all(line, "\\", "/") : line, base, home);
     }
     std::vector<Path> outermost;
     for (const Path& root : roots_) {
@@ -139,13 +159,13 @@ FilePatterns::FilePatterns(const Strings& lines, const Path& base, const Path& h
 
 void FilePatterns::Pattern::extend(const std::string& name) {
     if (name == "..") {
-        if (!segments.empty()) segments.pop_back();
+        if (segments.size() > (is_windows ? 1U : 0U)) segments.pop_back();
     } else if (name == "**") {
         segments.push_back({.spans_folders = true});
     } else if (std::string literal = literal_of(name); !literal.empty()) {
         if (name != ".") segments.push_back({std::move(literal)});
     } else if (!name.empty()) {
-        segments.push_back({.glob = value_or_throw(Glob::compile(name, Glob::Dialect::path))});
+        segments.push_back({.glob = value_or_throw(Glob::compile(for_matching(name), Glob::Dialect::path))});
     }
 }
 
@@ -153,18 +173,15 @@ void FilePatterns::add(std::string_view line, const Path& base, const Path& home
     Pattern pattern{.only_folders = line.ends_with('/')};
     for (; line.starts_with('!'); line = trim(line.substr(1))) pattern.excludes = !pattern.excludes;
     const bool from_home = line == "~" || line.starts_with("~/");
-    if (!line.starts_with('/')) {
-        for (const Path& name : (from_home ? home : base).lexically_normal().relative_path()) {
-            if (!name.empty()) pattern.segments.push_back({name});
-        }
-    }
-    for (const auto& name : split(line.substr(from_home ? 1 : 0), '/')) {
-        pattern.extend(name);
-    }
-    Path root = "/";
+    const Path own_root = Path(line).root_path();
+    for (std::string& name : names_along(from_home ? home : base / own_root))
+        pattern.segments.push_back({std::move(name)});
+    for (const auto& name : split(line.substr(from_home ? 1 : own_root.native().size()), '/')) pattern.extend(name);
+
+    Path root = is_windows ? "" : "/";
     for (const Segment& segment : pattern.segments) {
         if (segment.literal.empty()) break;
-        root /= segment.literal;
+        root /= root.empty() ? segment.literal + "/" : segment.literal;
     }
     if (!pattern.excludes) roots_.push_back(std::move(root));
     patterns_.push_back(std::move(pattern));

@@ -75,7 +75,9 @@ std::optional<Path> local_path_of(std::string_view location) {
         if (equals_ignoring_case(location.substr(0, scheme.size()), scheme))
             return replace_all(location.substr(scheme.size()), "%20", " ");
     }
-    if (location.find_first_of("/.~") == 0 || (is_package_file(location) && !location.contains("://"))) return location;
+    if (location.find_first_of("/.~") == 0 || Path(location).is_absolute() ||
+        (is_package_file(location) && !location.contains("://")))
+        return location;
     return std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 #include "ciorch/builtin/checkout_state.hpp"
 #include "ciorch/builtin/services.hpp"
 #include "ciorch/expr/json.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/protocol/job_token.hpp"
 
 namespace ciorch::runner {
@@ -10,13 +11,13 @@ namespace {
 
 expr::Object runner_context(const protocol::JobLayout& layout, bool debugs) {
     // Never "github-hosted": on those, real actions delete system folders to make room.
-    expr::Object runner{{"os", "Linux"},
+    expr::Object runner{{"os", std::string(system_name)},
                         {"arch", layout.architecture},
                         {"name", layout.name},
                         {"environment", "self-hosted"},
-                        {"temp", layout.temp.native()},
-                        {"tool_cache", layout.tool_cache.native()},
-                        {"workspace", layout.folder.native()}};
+                        {"temp", system_spelling(layout.temp)},
+                        {"tool_cache", system_spelling(layout.tool_cache)},
+                        {"workspace", system_spelling(layout.folder)}};
     if (debugs) runner.set("debug", "1");
     return runner;
 }
@@ -34,6 +35,7 @@ Job::Job(const RunnerContext& context, protocol::JobChannel& channel)
       processes(channel),
       matchers(layout.workspace),
       channel_(channel),
+      start_action_(context.start_action),
       contexts_(assignment.contexts.members()),
       base_variables_(layout.variables) {
     for (const auto& secret : assignment.masks) log.masker().add(secret);
@@ -41,13 +43,13 @@ Job::Job(const RunnerContext& context, protocol::JobChannel& channel)
     expr::Object github(assignment.contexts["github"].members(), 2);
     files.make(event_path(), assignment.event);
     if (assignment.reads_event) github.set("event", value_or_throw(expr::parse_json(assignment.event)));
-    github.set("event_path", event_path());
-    github.set("workspace", layout.workspace.native());
+    github.set("event_path", system_spelling(event_path()));
+    github.set("workspace", system_spelling(layout.workspace));
     contexts_.set("github", std::move(github));
     contexts_.set("runner", runner_context(layout, assignment.debug));
 
     base_variables_["CI"] = "true";
-    for (const auto& [name, value] : assignment.env) base_variables_[name] = value;
+    for (const auto& [name, value] : assignment.env) os::set_variable(base_variables_, name, value);
 }
 
 std::string Job::new_stem() {
@@ -85,7 +87,9 @@ void Job::set_token(const std::string& token) {
 
 const StringMap& Job::service_variables() {
     if (service_variables_.empty()) {
-        builtin::Services services = builtin::start_services(storage);
+        builtin::Services services = start_action_
+                                         ? builtin::await_services(starter(builtin::serve_toolkit, invocation({}, {})))
+                                         : builtin::start_services(storage);
         log.masker().add(services.token);
         service_processes_ = {services.process};
         service_variables_ = std::move(services.variables);
@@ -107,11 +111,22 @@ builtin::Invocation Job::invocation(expr::Value inputs, StringMap env) const {
             .may_share_checkout = may_share_checkout && !os::ProcessTree::has_children()};
 }
 
-os::ExitStatus Job::run_in_subprocess(const std::function<void()>& work, const std::shared_ptr<Commands>& commands,
+ProcessMonitor::Start Job::starter(builtin::Entry entry, const builtin::Invocation& call) const {
+    if (!start_action_) return starter([entry, &call] { entry(call); });
+    return [this, entry, &call](os::Outputs outputs) {
+        return start_action_(builtin::describe_call(entry, call), outputs);
+    };
+}
+
+ProcessMonitor::Start Job::starter(std::function<void()> work) {
+    return [work = std::move(work)](os::Outputs outputs) {
+        return os::spawn([&] { return builtin::run(work); }, outputs);
+    };
+}
+
+os::ExitStatus Job::run_in_subprocess(const ProcessMonitor::Start& start, const std::shared_ptr<Commands>& commands,
                                       StopToken& stop_token) {
-    const auto body = [&] { return builtin::run(work); };
-    const os::ExitStatus status =
-        processes.run([&](os::Outputs outputs) { return os::spawn(body, outputs); }, commands, stop_token);
+    const os::ExitStatus status = processes.run(start, commands, stop_token);
     std::erase_if(commands->effects().state, [&](const auto& state) {
         const bool is_checkout =
             state.first == builtin::own_plain_checkout || state.first == builtin::own_other_checkout;
@@ -122,11 +137,11 @@ os::ExitStatus Job::run_in_subprocess(const std::function<void()>& work, const s
     return status;
 }
 
-Effects Job::perform(const std::function<void()>& work, const std::shared_ptr<StepLog>& step_log,
+Effects Job::perform(const ProcessMonitor::Start& start, const std::shared_ptr<StepLog>& step_log,
                      StopToken& stop_token) {
     const auto commands = std::make_shared<Commands>(step_log, matchers, true);
     commands->keep_errors();
-    const os::ExitStatus status = run_in_subprocess(work, commands, stop_token);
+    const os::ExitStatus status = run_in_subprocess(start, commands, stop_token);
     const std::string& cause = commands->effects().last_error;
     if (!status.ok()) throw Error("{}", cause.empty() ? status.describe() : cause);
     return std::move(commands->effects());

@@ -62,14 +62,20 @@ public:
     const StringMap& service_variables();
 
     builtin::Invocation invocation(expr::Value inputs, StringMap env) const;
-    /// Runs `work` as builtin::run() does, in a process of its own.
-    os::ExitStatus run_in_subprocess(const std::function<void()>& work, const std::shared_ptr<Commands>& commands,
+    /// These give what starts the work in a process of its own, as builtin::run() runs it. Their arguments must outlive
+    /// that. Only the first works on every system.
+    ProcessMonitor::Start starter(builtin::Entry entry, const builtin::Invocation& call) const;
+    static ProcessMonitor::Start starter(std::function<void()> work);
+
+    os::ExitStatus run_in_subprocess(const ProcessMonitor::Start& start, const std::shared_ptr<Commands>& commands,
                                      StopToken& stop_token);
     /// The same for work that is no step. Throws Error with the cause of a failure, which is not in the log.
-    Effects perform(const std::function<void()>& work, const std::shared_ptr<StepLog>& step_log, StopToken& stop_token);
+    Effects perform(const ProcessMonitor::Start& start, const std::shared_ptr<StepLog>& step_log,
+                    StopToken& stop_token);
 
 private:
     protocol::JobChannel& channel_;
+    ActionStarter start_action_;
     RefWatcher refs_;
     expr::Object contexts_;
     StringMap base_variables_;

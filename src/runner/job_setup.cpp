@@ -48,8 +48,8 @@ Json JobSetup::perform(const std::string& heading, const std::function<Json()>& 
     Effects effects;
     state_->unless_cancelled([&] {
         StopToken stop_token(context.stop_token, [] { return false; });
-        effects =
-            state_->job.perform([&] { protocol::set_output("result", json::dump(work())); }, context.log, stop_token);
+        effects = state_->job.perform(Job::starter([&] { protocol::set_output("result", json::dump(work())); }),
+                                      context.log, stop_token);
     });
     return value_or_throw(json::parse(effects.outputs.back().second));
 }

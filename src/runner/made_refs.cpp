@@ -54,7 +54,7 @@ Strings RefWatcher::take_new() {
              !problem && each != end; each.increment(problem)) {
             const auto is_by_tag = [](const std::string& entry) { return message_of(entry).first == "tag"; };
             if (std::ranges::any_of(new_entries(each->path()), is_by_tag))
-                names.push_back(each->path().lexically_relative(logs));
+                names.push_back(Path(each->path()).lexically_relative(logs));
         }
     }
     return names;

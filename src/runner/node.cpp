@@ -1,11 +1,12 @@
 #include "node.hpp"
 
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
 
 namespace ciorch::runner {
 
 unsigned NodeFinder::version_of(const Path& program, const std::string& search_path) {
-    const Path real = std::filesystem::canonical(program);
+    const Path real = os::canonical(program);
     if (const auto known = versions_.find(real); known != versions_.end()) return known->second;
     const std::string answer =
         os::capture({{program, "--version"}, {{"PATH", search_path}, {"HOME", home_}}}, {}, std::chrono::seconds(20))
@@ -17,7 +18,7 @@ unsigned NodeFinder::version_of(const Path& program, const std::string& search_p
 std::optional<Path> NodeFinder::find(unsigned wanted, const std::string& search_path, StepLog* log) {
     std::map<unsigned, Path> found;
     for (const std::string& name : {fmt::format("node{}", wanted), std::string("node")}) {
-        for (const auto& folder : split(search_path, ':')) {
+        for (const auto& folder : os::split_path(search_path)) {
             if (const auto program = os::find_program(name, folder))
                 found.emplace(version_of(*program, search_path), *program);
             if (found.contains(wanted)) return found[wanted];

@@ -148,7 +148,7 @@ void ProgressTracker::move_heads(const TaskLoader::LoadContext& load) {
                                job_.assignment.contexts["github"]["sha"].string());
         }
     };
-    if (!job_.resume.edited_checkouts.empty()) job_.perform(move, load.log, load.stop_token);
+    if (!job_.resume.edited_checkouts.empty()) job_.perform(Job::starter(move), load.log, load.stop_token);
 }
 
 }  // namespace ciorch::runner

@@ -4,6 +4,7 @@
 
 #include "ciorch/builtin/conda.hpp"
 #include "ciorch/environment/tool_cache.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
@@ -12,10 +13,10 @@ namespace {
 
 Effects run_entry(const StepContext& context, builtin::Entry entry, expr::Object inputs, StopToken& stop_token) {
     StringMap env = context.job.base_variables();
-    for (const auto& [name, value] : context.env()) env[name] = value.string();
+    for (const auto& [name, value] : context.env()) os::set_variable(env, name, value.string());
     env["PATH"] = context.variables.path(env["PATH"]);
     const builtin::Invocation call = context.job.invocation(std::move(inputs), std::move(env));
-    return context.job.perform([&] { entry(call); }, context.log, stop_token);
+    return context.job.perform(context.job.starter(entry, call), context.log, stop_token);
 }
 
 /// Without those that are empty, which is how an expression leaves one out.
@@ -124,7 +125,7 @@ void keep_cached_tools(const StepContext& context, bool has_succeeded, StopToken
             os::remove_tree(copy);
         };
         try {
-            if (has_succeeded) job.perform(keep, context.log, stop_token);
+            if (has_succeeded) job.perform(Job::starter(keep), context.log, stop_token);
         } catch (const Error& error) {
             context.log->warning(fmt::format("{} is not kept in the tool cache: {}", entry.string(), error.what()));
         }

@@ -112,7 +112,7 @@ private:
     void print_service_logs() {
         context_.log->heading("The logs of the services");
         StopToken stop_token(context_.stop_token, [] { return false; });
-        job_.perform([&] { job_.host_services.print_service_logs(); }, context_.log, stop_token);
+        job_.perform(Job::starter([&] { job_.host_services.print_service_logs(); }), context_.log, stop_token);
     }
 
     StepContext context_in(Frame frame) const {

@@ -20,33 +20,88 @@ constexpr auto known_shells = std::to_array<KnownShell>({
     {"python", "{0}", ".py"},
     {"pwsh", R"(-command ". '{0}'")", ".ps1"},
     {"powershell", R"(-command ". '{0}'")", ".ps1"},
+    {"cmd", R"(/D /E:ON /V:OFF /S /C "CALL "{0}"")", ".cmd"},
 });
+
+const KnownShell* find_known_shell(std::string_view name) {
+    const auto* const found =
+        std::ranges::find_if(known_shells, [&](const auto& each) { return equals_ignoring_case(each.name, name); });
+    return found == known_shells.end() ? nullptr : found;
+}
+
+std::string default_shell(std::string_view search_path) {
+    if (is_windows) return os::find_program("pwsh", search_path) ? "pwsh" : "powershell";
+    return os::find_program("bash", search_path) ? "bash -e {0}" : "sh -e {0}";
+}
+
+/// Windows' own bash.exe starts Linux, and Git puts only its `cmd` folder on the PATH. GitHub's machines have Git's.
+std::optional<Path> find_shell(const std::string& name, std::string_view search_path) {
+    auto program = os::find_program(name, search_path);
+    if (!is_windows || (name != "bash" && name != "sh")) return program;
+    if (program && !contains({"SYSTEM32", "WINDOWSAPPS"}, fold_case(program->parent_path().filename().native())))
+        return program;
+    const auto git = os::find_program("git", search_path);
+    if (auto gits = git ? os::find_program(name, (git->parent_path().parent_path() / "bin").native()) : std::nullopt)
+        return gits;
+    throw Error("the shell '{}' needs Git for Windows on the PATH", name);
+}
+
+/// As GitHub wraps it. On Windows each step has a new console, which is first set to UTF-8 as GitHub's is.
+std::string wrap_script(std::string script, std::string_view extension) {
+    if (extension == ".ps1") {
+        // Without a byte order mark, Windows PowerShell reads a script in the machine's code page.
+        constexpr std::string_view use_utf8 =
+            "\xEF\xBB\xBFtry { [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false) } catch {}; ";
+        script = fmt::format(
+            "{}$ErrorActionPreference = 'stop'\n{}\nif (Test-Path -LiteralPath variable:\\LASTEXITCODE) {{ exit "
+            "$LASTEXITCODE }}",
+            is_windows ? use_utf8 : "", script);
+    }
+    if (extension == ".cmd") script.insert(0, "@echo off\n\"%SystemRoot%\\System32\\chcp.com\" 65001 >nul\n");
+    // cmd misses labels in a file with bare line feeds. Not every bash for Windows takes a carriage return.
+    const bool has_crlf = is_windows && (extension == ".cmd" || extension == ".ps1");
+    return has_crlf ? replace_all(replace_all(script, "\r\n", "\n"), "\n", "\r\n") : script;
+}
+
+/// The first word of `shell`, and the rest as it is.
+std::pair<std::string, std::string> split_off_program(std::string_view shell) {
+    const std::size_t end =
+        std::min(shell.find_first_of(" \t", shell.starts_with('"') ? shell.find('"', 1) : 0), shell.size());
+    return {replace_all(shell.substr(0, end), "\"", ""), std::string(trim(shell.substr(end)))};
+}
+
+/// For Windows, where each program splits its arguments itself, and GitHub passes them on as they are written.
+std::string raw_arguments_for(std::string arguments, const std::string& file) {
+    arguments = replace_all(arguments, "'{0}'", "'" + replace_all(file, "'", "''") + "'");
+    if (file.find_first_of(" '&") != std::string::npos)
+        arguments = replace_all(" " + arguments + " ", " {0} ", " \"{0}\" ");
+    return replace_all(trim(arguments), "{0}", file);
+}
 
 }  // namespace
 
 ScriptCommand prepare_script(std::string_view shell, std::string script, const std::string& stem,
                              std::string_view search_path) {
-    Strings argv = split_words(shell);
-    auto program = os::find_program(argv.empty() ? "bash" : argv[0], search_path);
-    if (argv.empty()) argv = {program ? "bash" : "sh", "-e", "{0}"};
-    const auto* known =
-        std::ranges::find_if(known_shells, [&](const auto& each) { return equals_ignoring_case(each.name, argv[0]); });
-    const bool is_known = known != known_shells.end();
-    if (is_known && argv.size() == 1) argv = split_words(fmt::format("{} {}", known->name, known->arguments));
-    if (std::ranges::none_of(argv, [](const auto& word) { return word.contains("{0}"); })) {
-        throw Error("the shell '{}' is not bash, sh, python or pwsh, and has no {{0}} for the script", shell);
-    }
-    const std::string file = stem + std::string(is_known ? known->extension : "");
-    if (file.ends_with(".ps1")) {
-        script = fmt::format(
-            "$ErrorActionPreference = 'stop'\n{}\nif (Test-Path -LiteralPath variable:\\LASTEXITCODE) {{ exit "
-            "$LASTEXITCODE }}",
-            script);
-    }
+    const std::string chosen = trim(shell).empty() ? default_shell(search_path) : std::string(trim(shell));
+    auto [name, arguments] = split_off_program(chosen);
+    const KnownShell* known = find_known_shell(name);
+    if (known != nullptr && arguments.empty()) std::tie(name, arguments) = std::pair(known->name, known->arguments);
+    if (!name.contains("{0}") && !arguments.contains("{0}"))
+        throw Error("the shell '{}' is not bash, sh, python, pwsh, powershell or cmd, and has no {{0}} for the script",
+                    shell);
 
-    for (auto& word : argv) word = replace_all(word, "{0}", file);
-    if (program && program->is_absolute()) argv[0] = *program;
-    return {std::move(argv), file, std::move(script)};
+    const std::string_view extension = known == nullptr ? "" : known->extension;
+    ScriptCommand command{.file = stem + std::string(extension), .content = wrap_script(std::move(script), extension)};
+    if (is_windows) {
+        command.argv = {name};
+        command.raw_arguments = raw_arguments_for(arguments, system_spelling(command.file));
+    } else {
+        command.argv = split_words(known == nullptr ? chosen : name + " " + arguments);
+    }
+    const auto program = find_shell(command.argv.at(0), search_path);
+    for (auto& word : command.argv) word = replace_all(word, "{0}", command.file);
+    if (program && program->is_absolute()) command.argv[0] = *program;
+    return command;
 }
 
 bool is_login_shell(const ScriptCommand& command) {

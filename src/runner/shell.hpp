@@ -11,10 +11,12 @@ struct ScriptCommand {
     Strings argv;
     std::string file;
     std::string content;
+    /// As in os::Command.
+    std::string raw_arguments;
 };
 
 /// Says how `shell` runs `script`, from a file whose path starts with `stem`. No `shell` is bash, or sh where
-/// `search_path` has no bash. Throws Error.
+/// `search_path` has no bash; on Windows it is pwsh, or else powershell. Throws Error.
 ScriptCommand prepare_script(std::string_view shell, std::string script, const std::string& stem,
                              std::string_view search_path);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ciorch/builtin/checkout_state.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "provision.hpp"
 #include "step_run.hpp"
@@ -40,6 +41,7 @@ void StepRun::run_action() {
     } else if (action.definition.kind == Action::Kind::javascript) {
         run_javascript(inputs);
     } else if (action.definition.kind == Action::Kind::container) {
+        os::require_linux("a container action");
         run_container(inputs);
     } else {
         run_composite(inputs);
@@ -99,7 +101,8 @@ void StepRun::run_builtin(const expr::Object& inputs) {
     invocation.state = task_.state;
     const auto commands = std::make_shared<Commands>(context_.log, context_.job.matchers, true);
     const builtin::Entry entry = phase_ == Phase::post ? action.builtin->post : action.builtin->main;
-    const os::ExitStatus status = context_.job.run_in_subprocess([&] { entry(invocation); }, commands, stop_token_);
+    const os::ExitStatus status =
+        context_.job.run_in_subprocess(context_.job.starter(entry, invocation), commands, stop_token_);
     std::erase_if(commands->effects().state, [&](const auto& state) {
         const bool is_for_runner = state.first == builtin::checkout_with_own_token;
         if (is_for_runner) context_.job.report_refs_of(state.second);
@@ -128,9 +131,10 @@ void StepRun::run_javascript(const expr::Object& inputs) {
     for (const auto& [name, value] : context_.job.service_variables()) command.env[name] = value;
     exempt_loopback_from_proxies(command.env);
     // The machine's own PATH goes first, so that a Node set up for the project does not change how actions run.
-    const std::string search_path = value_of(context_.job.base_variables(), "PATH") + ":" + command.env["PATH"];
+    const std::string search_path =
+        value_of(context_.job.base_variables(), "PATH").append(path_separator) + command.env["PATH"];
     command.argv = choose_node(context_, definition.node_version, search_path, stop_token_);
-    command.argv.push_back(script);
+    command.argv.push_back(system_spelling(script));
     run_process(command);
     if (cause_ && cause_->contains("not supplied") && cause_->contains("token") &&
         !(*scope_.contexts.find("github"))["token"].truthy()) {
@@ -151,7 +155,7 @@ void StepRun::run_composite(const expr::Object& inputs) {
     run_inner_steps(inside, Phase::main, has_failed);
 
     expr::Object github = scope_.contexts.find("github")->members();
-    github.set("action_path", task_.action->folder.native());
+    github.set("action_path", system_spelling(task_.action->folder));
     outputs_ = task_.action->definition.outputs.pairs(inside.scope(std::move(github), inside.env()));
 }
 

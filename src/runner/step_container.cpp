@@ -47,10 +47,11 @@ void StepRun::run_container(const expr::Object& inputs) {
     const auto work = [&] {
         if (const int code = job.host_services.run_container(step); code != 0) throw Error("exit code {}", code);
     };
-    const os::ExitStatus status = job.run_in_subprocess(work, commands, stop_token_);
+    const os::ExitStatus status = job.run_in_subprocess(Job::starter(work), commands, stop_token_);
     if (stop_token_.reason() != Stop::none) {
         StopToken unstoppable;
-        job.run_in_subprocess([&] { job.host_services.stop_container(step.name); }, make_commands({}), unstoppable);
+        job.run_in_subprocess(Job::starter([&] { job.host_services.stop_container(step.name); }), make_commands({}),
+                              unstoppable);
     }
     files_.collect(commands->effects(), context_.actions.subjects, *context_.log);
     apply_effects(commands->effects(), status);

@@ -11,7 +11,7 @@ Path StepPaths::resolve(const Path& path) const {
 }
 
 std::string StepPaths::shorten(const std::string& path) const {
-    if (!path.starts_with('/')) return path;
+    if (Path(path).is_relative()) return is_windows ? Path(path).native() : path;
     const Path whole = resolve(path);
     return os::is_within(whole, workspace_) ? whole.lexically_relative(workspace_).native() : path;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ciorch/builtin/conda.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "gpu_variable.hpp"
 #include "hints.hpp"
@@ -26,7 +27,8 @@ void export_context(StringMap& variables, std::string_view prefix, const expr::V
 
 StringMap variables_of_process(const StepContext& context, const expr::Scope& scope, bool for_container) {
     StringMap variables = for_container ? context.job.assignment.env : context.job.base_variables();
-    for (const auto& [name, value] : scope.contexts.find("env")->members()) variables[name] = value.string();
+    for (const auto& [name, value] : scope.contexts.find("env")->members())
+        os::set_variable(variables, name, value.string());
     if (for_container) {
         variables.emplace("CI", "true");
     } else {
@@ -67,6 +69,7 @@ void StepRun::run_script() {
     if (logs_in_) script.content.insert(0, builtin::login_preamble());
     warn_of_gpu_indices(context_, text);
     command.argv = std::move(script.argv);
+    command.raw_arguments = std::move(script.raw_arguments);
     context_.job.files.make(script.file, script.content);
     run_process(command);
     context_.job.files.release(script.file);

@@ -42,11 +42,12 @@ expr::Scope StepRun::make_scope() const {
     constexpr std::size_t added_here = 10;
     expr::Object github(context_.job.contexts().find("github")->members(), added_here);
     github.set("action", task_.handle);
-    if (task_.holder != nullptr) github.set("action_path", task_.holder->folder.native());
+    if (task_.holder != nullptr) github.set("action_path", system_spelling(task_.holder->folder));
     const LoadedAction* nearest = task_.action ? task_.action.get() : task_.holder;
     github.set("action_repository", nearest == nullptr ? "" : nearest->uses.repository);
     github.set("action_ref", nearest == nullptr ? "" : nearest->uses.ref);
-    for (const char* name : CommandFiles::names) github.set(name, files_.path(name));
+    for (const char* name : CommandFiles::names)
+        github.set(name, is_windows ? system_spelling(files_.path(name)) : files_.path(name));
     expr::Object env = context_.env();
     for (const auto& [name, value] : own_env_) env.set(name, value);
     return context_.scope(std::move(github), std::move(env));

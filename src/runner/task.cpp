@@ -51,7 +51,7 @@ bool meets_precondition(const builtin::Builtin& builtin, const Uses& uses, const
     builtin::Invocation call = job.invocation(std::move(inputs), job.base_variables());
     call.ref = builtin::release_tag(uses);
     try {
-        job.perform([&] { builtin.precondition(call); }, load.log, load.stop_token);
+        job.perform(job.starter(builtin.precondition, call), load.log, load.stop_token);
         return true;
     } catch (const Error& error) {
         if (load.stop_token.reason() != Stop::none) throw;
@@ -132,7 +132,7 @@ Path TaskLoader::provide(const std::string& repository, const std::string& ref, 
     builtin::Invocation call = job_.invocation(inputs, job_.base_variables());
     call.may_share_checkout = false;  // that is for the workspace
     try {
-        job_.perform([&] { builtin::provide_repository(call); }, load.log, load.stop_token);
+        job_.perform(job_.starter(builtin::provide_repository, call), load.log, load.stop_token);
     } catch (const Error& error) {
         throw Error("cannot get {}: {}", repository.empty() ? "the repository's own files" : repository + "@" + ref,
                     error.what());

@@ -1,7 +1,6 @@
 #include "token_renewal.hpp"
 
 #include "ciorch/builtin/checkout_state.hpp"
-#include "ciorch/protocol/console.hpp"
 
 namespace ciorch::runner {
 namespace {
@@ -9,14 +8,11 @@ namespace {
 void renew(const StepContext& context) {
     Job& job = context.job;
     const std::string earlier = job.token();
-    const auto ask = [&] {
-        const std::string token = job.storage.renew_token();
-        protocol::add_mask(token);
-        protocol::set_output("token", token);
-    };
+    const builtin::Invocation call = job.invocation({}, {});
     StopToken stop_token(context.stop_token, [] { return false; });
     if (job.is_cancelled()) stop_token.limit(std::chrono::seconds(20));  // its last steps have little time
-    const std::string token = job.perform(ask, context.log, stop_token).outputs.at(0).second;
+    const std::string token =
+        job.perform(job.starter(builtin::renew_token, call), context.log, stop_token).outputs.at(0).second;
     job.set_token(token);
     workflow::Pairs changed;
     for (const auto& [name, value] : context.variables.env()) {

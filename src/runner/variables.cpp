@@ -4,7 +4,7 @@ namespace ciorch::runner {
 
 std::string Variables::path(const std::string& base) const {
     if (folders_.empty()) return base;
-    return join({folders_.rbegin(), folders_.rend()}, ":") + (base.empty() ? "" : ":" + base);
+    return join({folders_.rbegin(), folders_.rend()}, path_separator).append(base.empty() ? "" : path_separator) + base;
 }
 
 void Variables::set(const workflow::Pairs& pairs) {

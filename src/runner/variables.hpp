@@ -1,5 +1,7 @@
 #pragma once
 
+#include "ciorch/base/system.hpp"
+
 #include "commands.hpp"
 
 namespace ciorch::runner {
@@ -24,7 +26,7 @@ public:
 private:
     void add_path(const std::string& folder);
 
-    expr::Object env_ = expr::Object::case_sensitive();
+    expr::Object env_ = is_windows ? expr::Object() : expr::Object::case_sensitive();
     Strings folders_;
     /// Since branch().
     std::optional<Effects> changes_;

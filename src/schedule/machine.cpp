@@ -63,6 +63,14 @@ std::string_view other_system_in(std::string_view label) {
     return {};
 }
 
+std::string_view system_in(std::string_view label) {
+    const auto is_linux_word = [](const std::string& word) {
+        return word == "LINUX" || std::ranges::count(distributions, without_version(word)) > 0;
+    };
+    if (const auto other = other_system_in(label); !other.empty()) return other;
+    return std::ranges::any_of(words_of(label), is_linux_word) ? "Linux" : "";
+}
+
 std::string_view architecture_in(std::string_view label) {
     // On their own these two are GitHub's labels for 32-bit machines; inside a label they name the family.
     if (equals_ignoring_case(label, "arm")) return "ARM";
@@ -88,8 +96,8 @@ bool is_accepted(const Machine& machine, std::string_view label) {
 std::optional<std::string> label_refusal(const Machine& machine, std::string_view label) {
     if (is_accepted(machine, label)) return std::nullopt;
     if (!machine.labels.empty()) return fmt::format("this machine does not have the label '{}'", label);
-    if (const auto system = other_system_in(label); !system.empty())
-        return fmt::format("'{}' asks for {}, and this machine runs Linux", label, system);
+    if (const auto system = system_in(label); !system.empty() && system != machine.system())
+        return fmt::format("'{}' asks for {}, and this machine runs {}", label, system, machine.system());
     if (const auto wanted = architecture_in(label); !wanted.empty() && wanted != machine.architecture)
         return fmt::format("'{}' asks for {}, and this machine is {}", label, wanted, machine.architecture);
     return std::nullopt;
@@ -168,6 +176,22 @@ bool suits(const Gpu& gpu, const Resources& wanted) {
     return gpu.has_memory(wanted.gpu_memory) && (wanted.gpus < 2 || !is_mig_instance(gpu));
 }
 
+std::string_view Machine::system() const {
+    const std::string_view other = other_system_in(distribution.substr(0, distribution.find('-')));
+    return other.empty() ? "Linux" : other;
+}
+
+Strings Machine::default_labels() const {
+    Strings names{"self-hosted", system() == "Linux" ? "linux" : std::string(system()), architecture};
+    // GitHub's `latest` machines are ARM64 for macOS, and X64 for the others.
+    if (architecture == (system() == "macOS" ? "ARM64" : "X64"))
+        names.emplace_back(system() == "Linux" ? "ubuntu-latest"
+                                               : distribution.substr(0, distribution.find('-')) + "-latest");
+    if (system() == "Windows") names.push_back(architecture == "ARM64" ? distribution + "-arm" : distribution);
+    if (system() == "macOS") names.push_back(architecture == "X64" ? distribution + "-intel" : distribution);
+    return names;
+}
+
 bool Machine::serves(const std::string& repository) const {
     return covers_repository(repositories, repository) && covers_repository(allowed_repositories, repository);
 }
@@ -227,8 +251,10 @@ std::string Machine::base_for(const plan::Demand& demand) const {
 std::optional<std::string> Machine::stands_in_for(const plan::Demand& demand) const {
     for (const std::string& label : demand.labels) {
         const Strings words = words_of(label);
-        const bool names_release = std::ranges::any_of(
-            words, [](const auto& word) { return std::ranges::count(distributions, without_version(word)) > 0; });
+        const bool names_release =
+            std::ranges::any_of(
+                words, [](const auto& word) { return std::ranges::count(distributions, without_version(word)) > 0; }) ||
+            (words.size() > 1 && contains({"WINDOWS", "MACOS"}, words[0]) && parse_count(words[1]));
         const bool is_this = fold_case(label).contains(fold_case(distribution)) || contains(words, "LATEST");
         if (names_release && !is_this && !is_accepted(*this, label)) return label;
     }

@@ -43,7 +43,7 @@ std::vector<Path> entries_to_back_up(const Path& folder) {
 /// Adds what `to` lacks, with hard links where they are possible. Returns false when a file went away meanwhile.
 bool add_links(const Path& from, const Path& to) {
     std::error_code problem;
-    const fs::file_status status = fs::symlink_status(from, problem);
+    const fs::file_status status = os::symlink_status(from, problem);
     if (fs::is_directory(status)) {
         fs::create_directory(to, from, problem);
         bool is_whole = true;
@@ -52,7 +52,7 @@ bool add_links(const Path& from, const Path& to) {
         std::ranges::stable_sort(entries, {}, [](const Path& entry) { return entry.filename() == "objects"; });
         for (const Path& entry : entries) is_whole &= add_links(entry, to / entry.filename());
         if (!problem) return is_whole;
-    } else if (!problem && !fs::exists(fs::symlink_status(to))) {
+    } else if (!problem && !fs::exists(os::symlink_status(to))) {
         fs::create_hard_link(from, to, problem);
         if (problem) fs::copy(from, to, fs::copy_options::copy_symlinks, problem);
     }
@@ -133,7 +133,7 @@ Restored restore_backup(const store::Home& home, int file) {
     const os::Fd one_at_a_time = os::lock(home.state, os::LockMode::exclusive);
     for (const Path& own : {home.database(), log_of(home.database()), home.registry(), log_of(home.registry()),
                             home.runs(), home.sources(), home.mirrors()}) {
-        if (fs::exists(fs::symlink_status(own)))
+        if (fs::exists(os::symlink_status(own)))
             throw Error(
                 "{} exists already, and a backup can be restored only into a new state folder; set CIORCH_HOME to a "
                 "new folder",

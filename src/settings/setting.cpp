@@ -31,7 +31,7 @@ std::string path_in(const std::string& text, const Path& folder) {
     if (text.empty()) throw Error("the path is empty");
     const Path path = text.starts_with("~/") ? os::home_folder() / text.substr(2) : folder / text;
     std::error_code problem;
-    const Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path), problem);
+    const Path real = os::weakly_canonical(os::absolute(path), problem);
     if (problem) throw Error("cannot follow {}: {}", path.string(), problem.message());
     return real;
 }

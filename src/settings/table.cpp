@@ -58,7 +58,7 @@ std::vector<Setting> table(Values& values) {
          .help = "The keys that those packages are signed with; by default Ubuntu's",
          .variable = "CIORCH_UBUNTU_KEYRING"},
         {.name = "engine", .type = Type::text, .form = "PROGRAM", .target = &options.engine,
-         .help = "The container engine, docker or podman; by default the first on the PATH",
+         .help = "The container engine, docker, podman or apptainer; by default the first on the PATH",
          .variable = "CIORCH_ENGINE"},
         {.name = "allow-privileged", .type = Type::grant, .target = &options.denies_privileged,
          .help = "Allow --privileged, and other container options that give access to the machine",
@@ -121,7 +121,7 @@ Strings names_of(std::initializer_list<Scope> scopes) {
 
 std::string Values::fetch_url() const {
     const std::string url(without_trailing_slashes(actions_url.empty() ? github_url : actions_url));
-    return url.contains(':') ? url : std::filesystem::absolute(url).native();
+    return url.contains(':') ? url : os::absolute(url).native();
 }
 
 Values defaults() {

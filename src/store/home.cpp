@@ -6,14 +6,14 @@ namespace ciorch::store {
 
 Home Home::locate() {
     if (const std::string home = os::environment_variable("CIORCH_HOME"); !home.empty()) {
-        const Path folder = std::filesystem::weakly_canonical(std::filesystem::absolute(home));
+        const Path folder = os::weakly_canonical(os::absolute(home));
         return {folder, folder};
     }
     const auto xdg = [](const char* variable, const char* fallback) {
         const Path given = os::environment_variable(variable);
-        return std::filesystem::weakly_canonical((given.is_absolute() ? given : os::home_folder() / fallback) /
-                                                 "ciorch");
+        return os::weakly_canonical((given.is_absolute() ? given : os::home_folder() / fallback) / "ciorch");
     };
+    if (is_windows) return {xdg("LOCALAPPDATA", "AppData/Local"), xdg("LOCALAPPDATA", "AppData/Local")};
     return {xdg("XDG_STATE_HOME", ".local/state"), xdg("XDG_CACHE_HOME", ".cache")};
 }
 

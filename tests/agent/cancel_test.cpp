@@ -1,3 +1,5 @@
+#include "ciorch/os/platform.hpp"
+
 #include "support/project.hpp"
 
 using namespace ciorch;
@@ -16,6 +18,12 @@ constexpr std::string_view strays = R"(
         mv pids "$OUT/pids"
 )";
 
+/// Only Linux finds an orphan that has left its session.
+std::string start_strays() {
+    return dedent(os::environment_variable("CIORCH_TEST_ON_HOST").empty() ? std::string(strays)
+                                                                          : replace_all(strays, " setsid", ""));
+}
+
 void check_nothing_is_left(const Project& project) {
     CHECK(nonblank_lines(project.read("pids")).size() == 3);
     CHECK(project.is_unlocked("alive"));
@@ -30,13 +38,13 @@ std::string conclusion_of_last(const Project& project) {
 
 TEST_CASE("a job's processes live until it ends and no longer") {
     const Project project(GENERATE(Setting::host, Setting::automatic));
-    CHECK_EXIT(project.run(with_steps(dedent(strays) + R"(- run: kill -0 $(cat "$OUT/pids"))")), 0);
+    CHECK_EXIT(project.run(with_steps(start_strays() + R"(- run: kill -0 $(cat "$OUT/pids"))")), 0);
     check_nothing_is_left(project);
 }
 
 TEST_CASE("Ctrl-C signals the whole group and runs what asks to run") {
     const Project project(GENERATE(Setting::host, Setting::automatic));
-    Running running = project.start(with_steps(dedent(strays) + dedent(R"(
+    Running running = project.start(with_steps(start_strays() + dedent(R"(
         - run: bash -c 'trap "" TERM; trap "echo caught > \"$OUT/child\"; exit" INT; echo up > "$OUT/ready"; while sleep 0.05; do :; done'; true
         - run: echo ran > "$OUT/next"
         - {if: always(), run: 'echo ${{ job.status }} > "$OUT/always"'}
@@ -54,7 +62,7 @@ TEST_CASE("Ctrl-C signals the whole group and runs what asks to run") {
 
 TEST_CASE("a second Ctrl-C stops at once") {
     const Project project(GENERATE(Setting::host, Setting::automatic));
-    Running running = project.start(with_steps(dedent(strays) + dedent(R"(
+    Running running = project.start(with_steps(start_strays() + dedent(R"(
         - {if: always(), run: 'trap "" INT TERM; echo up > "$OUT/ready"; flock "$OUT/ready" sleep 1000'}
         - {if: always(), run: 'echo ran > "$OUT/next"'}
     )")));
@@ -70,7 +78,7 @@ TEST_CASE("a second Ctrl-C stops at once") {
 
 TEST_CASE("killing ciorch leaves no process and no green run") {
     const Project project(GENERATE(Setting::host, Setting::automatic));
-    Running running = project.start(with_steps(dedent(strays) + "- run: sleep 1000"));
+    Running running = project.start(with_steps(start_strays() + "- run: sleep 1000"));
     project.await("pids");
     running.signal(os::Signal::kill);
     running.wait();
@@ -81,7 +89,7 @@ TEST_CASE("killing ciorch leaves no process and no green run") {
 
 TEST_CASE("a job whose worker is killed fails and leaves nothing") {
     const Project project(Setting::host);  // in a sandbox no step can kill it
-    const Done done = project.run(with_steps(dedent(strays) + "- run: kill -9 $PPID; sleep 1000"));
+    const Done done = project.run(with_steps(start_strays() + "- run: kill -9 $PPID; sleep 1000"));
     CHECK_EXIT(done, 1);
     CHECK(done.conclusions() == "job:failure");
     check_nothing_is_left(project);

@@ -1,6 +1,6 @@
 #include "ciorch/os/linux/memory_group.hpp"
-#include "ciorch/os/linux/topology.hpp"
 #include "ciorch/os/platform.hpp"
+#include "ciorch/os/topology.hpp"
 
 #include "support/project.hpp"
 

@@ -310,3 +310,21 @@ TEST_CASE("Ctrl-C takes a local run out of Slurm's queue") {
     CHECK(running.wait().code == 130);
     CHECK(cluster.queue("%i").empty());
 }
+
+TEST_CASE("a container job runs under Apptainer on a node, with Slurm's GPU") {
+    const Path apptainer = CIORCH_SOURCE_DIR "/.cache/apptainer/bin/apptainer";
+    if (!has_slurm() || !has_program("busybox") || !has_back_end(os::exists(apptainer), "Apptainer")) return;
+    Cluster cluster;
+    const Path image = cluster.state().parent_path() / "image";
+    cluster.shell(fmt::format(R"sh(mkdir -p {0}/{{bin,etc,tmp}}; cd {0}; cp "$(command -v busybox)" bin
+        for name in sh cat; do ln -s busybox bin/$name; done; echo inside > mark)sh",
+                              image.native()));
+    const Value run = cluster.begin(
+        with_jobs(fmt::format(
+            R"(t: {{runs-on: hpc, resources: {{gpus: 1}}, container: '{}', steps: [run: 'echo "$(cat /mark) on $CUDA_VISIBLE_DEVICES"']}})",
+            image.native())),
+        fmt::format("engine: '{}', allow-read: ['{}']", apptainer.native(), image.native()));
+    const Done done = cluster.await_run(run);
+    CHECK(done.conclusions() == "t:success");
+    CHECK_THAT(done.output, has("inside on 0"));
+}

@@ -103,7 +103,7 @@ private:
         for (unsigned axis = 0; axis < 4; ++axis) {
             Strings values;
             for (unsigned value = 0; value < 3; ++value)
-                if ((entry >> (axis * 3 + value)) & 1U) values.push_back(std::to_string(value));
+                if ((entry >> ((axis * 3) + value)) & 1U) values.push_back(std::to_string(value));
             if (!values.empty()) tests.push_back({std::string(1, "abcd"[axis]), values});
         }
         return tests;

@@ -1,5 +1,7 @@
 #include "ciorch/runner/masker.hpp"
 
+#include <fmt/format.h>
+
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/base/text.hpp"
 

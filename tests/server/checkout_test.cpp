@@ -3,7 +3,8 @@
 using namespace ciorch;
 using namespace ciorch::test;
 
-TEST_CASE("on a server a checkout of a named ref gets what the remote has now, and the default stays at the event") {
+TEST_CASE("on a server a checkout of a named ref gets what the remote has now, and the default stays at the event",
+          "[linux]") {
     const Setting setting = GENERATE(Setting::host, Setting::sandbox);
     if (!allows(setting)) return;
     Team team(setting);
@@ -40,7 +41,7 @@ TEST_CASE("on a server a checkout of a named ref gets what the remote has now, a
     CHECK_THAT(done.cell("job")["reason"].string(), has("no branch, tag or commit 'none'"));
 }
 
-TEST_CASE("the head of a run's own pull request is that of its event") {
+TEST_CASE("the head of a run's own pull request is that of its event", "[linux]") {
     Team team;
     team.workflow(R"(
         on: pull_request

@@ -107,6 +107,10 @@ Project::Project(Setting setting)
             {"CIORCH_ENGINE", "docker"},
             {"DOCKER_HOST", "unix://" + (state_folder_.path() / "no-engine").native()}};
     if (setting != Setting::automatic) env_["CIORCH_ISOLATION"] = setting == Setting::host ? "host" : "sandbox";
+    if (const std::string other = os::environment_variable("CIORCH_TEST_ON_HOST"); !other.empty()) {
+        env_["CIORCH"] = other;
+        env_["CIORCH_ISOLATION"] = "host";
+    }
     if (!runs_as_nobody_) return;
     // The build may be in a folder that only root can enter.
     std::filesystem::copy_file(CIORCH_PROGRAM, env_["CIORCH"] = state_folder_.path() / "ciorch");
@@ -216,6 +220,7 @@ bool is_root() {
 }
 
 bool has_sandbox() {
+    if (!os::environment_variable("CIORCH_TEST_ON_HOST").empty()) return false;
     const os::Captured trial =
         os::capture({{"unshare", "-Urmpf", "--mount-proc", "true"}, os::environment_variables()});
     return has_back_end(trial.status.ok(), "user namespaces");

@@ -58,6 +58,8 @@ enum class Setting : std::uint8_t {
     users_sandbox,
 };
 
+/// CIORCH_TEST_ON_HOST may name another build of ciorch to test, which has no sandbox.
+///
 /// A user's folder, with a home and a state folder of its own. Steps find a folder to talk to the test through in $OUT.
 class Project {
 public:

@@ -3,7 +3,6 @@
 // Converts structs declared with BOOST_DESCRIBE_STRUCT to and from JSON. Member and enumerator names are the stored and
 // transmitted format: renaming one needs a new version of that format. A missing member keeps its default.
 
-#include <filesystem>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -16,6 +15,7 @@
 #include <boost/mp11/algorithm.hpp>
 
 #include "ciorch/base/json.hpp"
+#include "ciorch/base/path.hpp"
 #include "ciorch/base/text.hpp"
 
 namespace ciorch::json {
@@ -53,7 +53,7 @@ Json encode(const T& source) {
         return boost::describe::enum_to_string(source, "");
     } else if constexpr (std::is_floating_point_v<T>) {
         return from_number(source);
-    } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
+    } else if constexpr (std::is_same_v<T, Path>) {
         return source.native();
     } else if constexpr (std::is_same_v<T, Json> || std::is_integral_v<T> ||
                          std::is_convertible_v<const T&, std::string_view>) {
@@ -116,7 +116,7 @@ T decode(const Json& value) {
         result = value;
     } else if constexpr (requires { T::from_json(value); }) {
         result = T::from_json(value);
-    } else if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, std::filesystem::path>) {
+    } else if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, Path>) {
         if (value.is_string()) result = value.get_ref<const std::string&>();
     } else if constexpr (std::is_enum_v<T>) {
         result = decode_enum<T>(value);

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,8 @@ Timestamp timestamp_now();
 std::string format_timestamp(Timestamp time);
 /// The inverse; 0 for any other text.
 Timestamp parse_timestamp(std::string_view text);
+/// `format` is as for std::get_time. What follows the time is ignored.
+std::optional<Timestamp> parse_utc_time(std::string_view text, const char* format);
 /// A number with one of the units ms, s, m, h and d, of at most ten years.
 Result<Duration> parse_duration(std::string_view text);
 /// "0.4s", "12s", "3m05s", "2h10m".

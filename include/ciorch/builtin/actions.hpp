@@ -80,6 +80,14 @@ bool predates_input(const workflow::Uses& uses, std::string_view input);
 /// own.
 void provide_repository(const Invocation& call);
 
+/// Sets the output `token` to a new GITHUB_TOKEN, which it masks.
+void renew_token(const Invocation& call);
+
+/// As text for another process of this program, which gives it to make_call() with its own of the rest. Throws Error.
+std::string describe_call(Entry entry, const Invocation& call);
+void make_call(std::string_view description, protocol::JobStorage& storage, HostServices& host_services,
+               const protocol::JobLayout& layout);
+
 /// For a process of its own: like any action, it writes workflow commands to standard output. Returns the exit code.
 int run(const std::function<void()>& work);
 

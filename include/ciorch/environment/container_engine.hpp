@@ -6,13 +6,16 @@
 
 namespace ciorch::environment {
 
-/// The `docker` or `podman` command, with this process's environment, so that contexts and credential helpers apply.
+/// The `docker`, `podman` or `apptainer` command, with this process's environment, so that contexts and credential
+/// helpers apply.
 struct ContainerEngine {
-    /// `choice` is empty for the first of the two on the PATH. Fails with how to get one.
+    /// `choice` is empty for the first of those on the PATH. Fails with how to get one.
     static Result<ContainerEngine> find(const std::string& choice);
 
     bool is_podman() const { return program.filename().native().contains("podman"); }
 
+    /// It serves only as apptainer.hpp says.
+    bool is_apptainer() const { return program.filename().native().contains("apptainer"); }
     os::Command command(const Strings& arguments) const;
     /// Its trimmed output. Throws Error with the engine's message.
     std::string run(const Strings& arguments) const;

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
+
+#include "ciorch/base/path.hpp"
 
 namespace ciorch::os {
 
@@ -10,6 +11,6 @@ inline constexpr const char* full_disk = "has a full disk";
 
 /// Why no job could work in `folder`, as a phrase to follow an agent's name, such as "has a full disk". Empty when one
 /// could, or when that cannot be told. It takes one system call.
-std::string disk_problem(const std::filesystem::path& folder);
+std::string disk_problem(const Path& folder);
 
 }  // namespace ciorch::os

@@ -13,7 +13,7 @@
 
 namespace ciorch::os {
 
-/// Owns a file descriptor. All descriptors made here close on exec.
+/// Owns a file descriptor, which on Windows is a handle or a socket. No child inherits one that was made here.
 class Fd {
 public:
     Fd() = default;
@@ -47,6 +47,8 @@ struct Pipe {
 Fd duplicate(int fd);
 Pipe make_pipe();
 std::pair<Fd, Fd> make_socket_pair();
+/// The arguments are those of socket(). Gives no descriptor when that fails.
+Fd open_socket(int family, int type, int protocol);
 void set_nonblocking(int fd);
 /// Fewer wake-ups for a pipe that carries much. Has no effect where the system refuses.
 void enlarge_pipe(int fd);

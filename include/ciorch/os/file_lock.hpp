@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <utility>
 
+#include "ciorch/base/path.hpp"
 #include "ciorch/os/fd.hpp"
 
 namespace ciorch::os {
@@ -26,10 +26,10 @@ public:
 };
 
 /// Waits for the lock. Throws Error.
-FileLock lock(const std::filesystem::path& path, LockMode mode);
+FileLock lock(const Path& path, LockMode mode);
 /// The same for a folder, which it makes if there is none.
-FileLock lock_folder(const std::filesystem::path& folder, LockMode mode);
+FileLock lock_folder(const Path& folder, LockMode mode);
 /// The result is false when the path is locked or gone.
-FileLock try_lock(const std::filesystem::path& path, LockMode mode);
+FileLock try_lock(const Path& path, LockMode mode);
 
 }  // namespace ciorch::os

@@ -15,7 +15,7 @@ struct FileStatus {
     std::uint64_t names = 0;
     /// The same for all names of one file.
     std::pair<std::uint64_t, std::uint64_t> identity;
-    std::timespec modified{};
+    timespec modified{};
 };
 
 /// These fail with a code for throw_system_error().

@@ -12,10 +12,7 @@
 #include "ciorch/base/error.hpp"
 #include "ciorch/os/fd.hpp"
 #include "ciorch/os/file_lock.hpp"
-
-namespace ciorch {
-using Path = std::filesystem::path;
-}
+#include "ciorch/os/paths.hpp"
 
 // Those that return no Result throw Error, naming the path.
 namespace ciorch::os {
@@ -41,6 +38,7 @@ bool publish_file(int fd, const Path& path);
 /// Appends the whole of the file `from`, wherever its position is.
 void copy_content(int from, int to, std::string_view what);
 void rewind(int fd);
+void seek(int fd, std::uint64_t offset);
 void flush_to_disk(int fd, std::string_view what);
 std::uint64_t size_of(int fd);
 /// 0 for a file that does not exist.

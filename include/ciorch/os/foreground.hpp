@@ -22,9 +22,11 @@ public:
     int wait(Pid child) const;
 
 private:
+#ifndef _WIN32
     sigset_t held_{};
     sigset_t earlier_{};
     bool has_terminal_;
+#endif
 };
 
 }  // namespace ciorch::os

@@ -9,7 +9,7 @@ namespace ciorch::os {
 /// Whoever can reach the path may connect.
 Fd listen_at(const Path& path);
 Fd connect_to(const Path& path);
-/// Gives no descriptor when the client has given up.
+/// For any socket. Gives no descriptor when the client has given up, and sets `errno` to EAGAIN when none waits.
 Fd accept_from(int listener);
 
 }  // namespace ciorch::os

@@ -3,7 +3,7 @@
 // The platform: this process's variables and user, and what kind of machine it runs on.
 //
 // 1. Call prepare_process() first in main.
-// 2. Call take_environment_variable() before a second thread starts.
+// 2. Set and take variables before a second thread starts.
 // 3. The rest may be called at any time, from any thread.
 
 #include <cstdint>
@@ -20,12 +20,19 @@ namespace ciorch::os {
 void prepare_process();
 
 /// The PATH of a system that sets none.
-constexpr const char* default_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+constexpr const char* default_path =
+    is_windows ? R"(C:\Windows\System32;C:\Windows)" : "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
+/// The one that Windows calls Path is PATH here.
 StringMap environment_variables();
+/// On Windows, where the case of a name does not matter, it replaces the value of any other spelling.
+void set_variable(StringMap& variables, const std::string& name, std::string value);
+/// The folders of a variable such as PATH.
+Strings split_path(std::string_view list);
 /// Empty when the variable is not set.
 std::string environment_variable(const char* name);
 
+void set_environment_variable(const std::string& name, const std::string& value);
 /// Also erases it from this process, where other processes of the user could read it. Empty when it is not set.
 std::optional<std::string> take_environment_variable(const char* name);
 /// A shell command that prints the variables that it inherits, each followed by a null byte.
@@ -44,16 +51,22 @@ Path home_folder();
 std::string host_name();
 /// As `runner.arch` spells it: X64, ARM64, X86 or ARM.
 std::string architecture();
-/// The keys of /etc/os-release in a root file system.
+/// The keys of /etc/os-release in a root file system; only Linux has them.
 StringMap release(const Path& root = "/");
-/// Such as "debian-12".
+/// Such as "debian-12", "macos-15" or "windows-2022".
 std::string distribution(const Path& root = "/");
 /// The number of CPUs that this process may run on.
 unsigned cpu_count();
 std::uint64_t memory_bytes();
+/// Throws Error where this user cannot limit the memory of a job.
+void try_memory_limit(std::uint64_t bytes);
+/// Whether what include/ciorch/os/linux declares can work here: sandboxes, cgroups and their like.
+bool has_linux_features();
+/// Throws Error unless it has_linux_features(). `what` is the subject of a sentence, such as "--resume".
+void require_linux(std::string_view what);
 /// Whether AppArmor keeps user namespaces from programs that have no profile.
 bool apparmor_restricts_namespaces();
-/// A folder in memory that all users and services of the machine share.
+/// A folder that all users and services of the machine share, which is in memory where the system has such.
 Path shared_memory_folder();
 
 /// Hexadecimal digits that nobody can guess, two for each of `bytes`.

@@ -22,6 +22,8 @@ struct Command {
     StringMap env;
     /// Empty for the current one.
     Path folder;
+    /// For Windows, where each program splits its command line in its own way. It follows `argv` as it is.
+    std::string raw_arguments;
 };
 
 struct ExitStatus {
@@ -46,6 +48,8 @@ struct Outputs {
 
 /// Starts the command in a process group of its own, with empty input and every signal at its default. Throws Error.
 Pid spawn(const Command& command, Outputs outputs);
+/// The same with `input`, which the command must read before it does anything else.
+Pid spawn(const Command& command, Outputs outputs, std::string_view input);
 /// The same for a function, which runs in a forked copy of this process and returns its exit code.
 Pid spawn(const std::function<int()>& body, Outputs outputs);
 /// Starts the command in a session of its own, which no terminal's signals reach. It gets `channel` through
@@ -76,12 +80,15 @@ ExitStatus run_attached(const Command& command);
 [[noreturn]] void replace_process(const Command& command);
 void redirect_outputs(Outputs outputs);
 
-/// `probe` does nothing to its target.
+/// `probe` does nothing to its target. On Windows the first two are Ctrl-C and Ctrl-Break.
 enum class Signal : std::uint8_t { interrupt, terminate, kill, probe };
 void signal_process(Pid pid, Signal signal);
 /// False when there is no such group.
 bool signal_group(Pid leader, Signal signal);
 
+/// Whether ciorch's own helper processes are forked, as on Linux by default. Elsewhere they are started as programs:
+/// Windows has no fork, and on macOS the system's libraries fail after one.
+bool forks_helpers();
 /// Runs `body` in a forked copy of this process, which must have one thread. The copy keeps only the standard
 /// descriptors and `kept`, and exits when `body` returns.
 Pid fork_process(const std::vector<int>& kept, const std::function<void()>& body);

@@ -2,11 +2,15 @@
 
 #include "ciorch/builtin/host_services.hpp"
 #include "ciorch/environment/scratch_files.hpp"
+#include "ciorch/os/process.hpp"
 #include "ciorch/protocol/job_channel.hpp"
 #include "ciorch/protocol/job_storage.hpp"
 #include "ciorch/runner/progress.hpp"
 
 namespace ciorch::runner {
+
+/// Starts a process that gives `call` to builtin::make_call().
+using ActionStarter = std::function<os::Pid(std::string call, os::Outputs outputs)>;
 
 /// What the runner needs for a job.
 struct RunnerContext {
@@ -18,6 +22,8 @@ struct RunnerContext {
     /// Tells the supervisor of a value that a step has masked, before the next step starts.
     std::function<void(std::string_view)> add_secret;
     ResumeContext resume;
+    /// Where it is set, built-in actions are not forked.
+    ActionStarter start_action;
 };
 
 /// Runs one job in this process, which must have one thread and becomes the parent of all that the job leaves behind.

@@ -10,7 +10,7 @@ namespace ciorch::schedule {
 
 /// What an agent offers.
 struct Machine {
-    /// Such as "debian-12".
+    /// Such as "debian-12", "macos-15" or "windows-2022".
     std::string distribution;
     /// As `runner.arch` spells it.
     std::string architecture;
@@ -50,11 +50,15 @@ struct Machine {
     /// The label that asks for a base, unless one of `platforms` takes the cell; else empty.
     std::string base_for(const plan::Demand& demand) const;
 
+    /// As `runner.os` spells it.
+    std::string_view system() const;
+    /// Those that every agent of its system and architecture has.
+    Strings default_labels() const;
     bool serves(const std::string& repository) const;
     bool answers_to(const std::string& label) const;
     /// Why it can never run a cell with this demand; empty when it can.
     std::optional<std::string> refusal(const plan::Demand& demand) const;
-    /// The label of a Linux release that this machine is not and was not told to take, if the demand has one.
+    /// The label of a release that this machine is not and was not told to take, if the demand has one.
     std::optional<std::string> stands_in_for(const plan::Demand& demand) const;
     /// What really runs a cell, such as "host:debian-12/X64".
     std::string platform() const;

@@ -1,8 +1,9 @@
-// Jobs in a container of Docker or Podman.
+// Jobs in a container of Docker, Podman or Apptainer.
 
 #include <array>
 
 #include "ciorch/base/json_codec.hpp"
+#include "ciorch/environment/apptainer.hpp"
 #include "ciorch/os/local_socket.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/trees.hpp"
@@ -32,6 +33,7 @@ os::Fd await_worker(protocol::JobChannel& agent, int listener, os::Pid engine, i
     }
 }
 
+/// The worker runs in the container, and calls back to the supervisor.
 class ContainerEnvironment : public JobEnvironment {
 public:
     using JobEnvironment::JobEnvironment;
@@ -42,18 +44,16 @@ public:
         layout_.isolation = protocol::Isolation::container;
         layout_.tool_cache = layout_.folder / "_tools";
         layout_.loader = environment::container_loader();
-        layout_.variables = containers_.gpu_variables();
-        layout_.variables["HOME"] = environment::container_home;
-        add_container_variables(job_);
+        layout_.variables = {{"HOME", std::string(environment::container_home)}};
         prepare_mounts();
-        set_up_containers(job_, mounts_);
+        create();
     }
 
     protocol::JobResult run() override {
         const os::Fd calls = os::listen_at(call_socket(own_.inbox()));
         const os::Fd listener = os::listen_at(worker_socket(own_.inbox()));
         os::Pipe errors = os::make_pipe();
-        const os::Pid engine = os::spawn(containers_.attach(), {errors.write.get(), errors.write.get()});
+        const os::Pid engine = start({errors.write.get(), errors.write.get()});
         errors.write.close();
         os::LocalChannel connection(await_worker(job_.agent, listener.get(), engine, errors.read.get()));
         if (connection.fd() < 0) return {Conclusion::cancelled};
@@ -64,9 +64,42 @@ public:
         job_.host_services.attach_worker(nullptr, job_.lock_holder);
         protocol::JobResult result = relay(job_, calls.get(), channel);
         os::ProcessTree::kill_descendants();
-        check_memory(job_, result);
+        check_memory(job_, result, has_killed_for_memory());
         return result;
     }
+
+protected:
+    /// Adds the container's variables to the layout, and gets all that start() needs.
+    virtual void create() = 0;
+    /// The process lasts as long as the container.
+    virtual os::Pid start(os::Outputs outputs) = 0;
+    virtual bool has_killed_for_memory() const { return false; }
+
+    protocol::JobLayout& layout_ = job_.layout;
+    environment::SupervisorFolder own_{layout_.job_folder};
+    std::vector<os::Mount> mounts_;
+
+private:
+    void prepare_mounts() {
+        constexpr auto writable = os::Mount::Kind::writable;
+        const Path home = layout_.temp / "_github_home";
+        mounts_ = prepare_state_mounts(job_, writable);
+        mounts_.insert(mounts_.begin(), {writable, layout_.folder});
+        mounts_.push_back({writable, environment::container_home, home});
+        os::make_folders(home);
+        os::make_folders(layout_.tool_cache);
+        // The container's user is seldom the one who owns these.
+        os::write_file(home / ".gitconfig", "[safe]\n\tdirectory = *\n");
+        for (const Path& path : {layout_.folder, layout_.workspace, layout_.temp, layout_.tool_cache, home,
+                                 own_.inbox(), own_.conda_views()})
+            os::open_to_all(path);
+    }
+};
+
+/// Podman too.
+class DockerEnvironment : public ContainerEnvironment {
+public:
+    using ContainerEnvironment::ContainerEnvironment;
 
     void save(SavedFailure& failure, const environment::FailedCell& cell, std::uint64_t room) override {
         const std::uint64_t size = containers_.size_of_changes();
@@ -86,31 +119,63 @@ public:
     }
 
 private:
-    void prepare_mounts() {
-        constexpr auto writable = os::Mount::Kind::writable;
-        const Path home = layout_.temp / "_github_home";
-        mounts_ = prepare_state_mounts(job_, writable);
-        mounts_.insert(mounts_.begin(), {writable, layout_.folder});
-        mounts_.push_back({writable, environment::container_home, home});
-        os::make_folders(home);
-        os::make_folders(layout_.tool_cache);
-        // The container's user is seldom the one who owns these.
-        os::write_file(home / ".gitconfig", "[safe]\n\tdirectory = *\n");
-        for (const Path& path : {layout_.folder, layout_.workspace, layout_.temp, layout_.tool_cache, home,
-                                 own_.inbox(), own_.conda_views()})
-            os::open_to_all(path);
+    void create() override {
+        layout_.variables.merge(containers_.gpu_variables());
+        add_container_variables(job_);
+        set_up_containers(job_, mounts_);
     }
 
-    protocol::JobLayout& layout_ = job_.layout;
+    os::Pid start(os::Outputs outputs) override { return os::spawn(containers_.attach(), outputs); }
+
     const environment::JobContainers& containers_ = job_.host_services.containers;
-    environment::SupervisorFolder own_{layout_.job_folder};
-    std::vector<os::Mount> mounts_;
+};
+
+/// Its processes are the supervisor's descendants, so they get the job's CPUs and memory as a sandbox's do.
+class ApptainerEnvironment : public ContainerEnvironment {
+public:
+    ApptainerEnvironment(const JobContext& job, environment::ContainerEngine engine) : ContainerEnvironment(job) {
+        environment::check_for_apptainer(job.needs, job.settings, job.assignment);
+        container_ = {std::move(engine), {}, job.needs.container["options"].to_string()};
+        for (const expr::Value& volume : job.needs.container["volumes"].items())
+            container_.volumes.push_back(volume.to_string());
+    }
+
+    void save(SavedFailure& failure, const environment::FailedCell& /*cell*/, std::uint64_t /*room*/) override {
+        failure.mounts = mounts_;
+        failure.container = container_;
+        failure.container.options = job_.log.masked(container_.options);
+        for (auto& volume : failure.container.volumes) volume = job_.log.masked(volume);
+    }
+
+private:
+    void create() override {
+        name_own_gpus(job_);
+        layout_.variables.merge(environment::option_variables(job_.needs.container));
+        add_container_variables(job_);
+        job_.log.setup().perform("Set up the container", [&] {
+            environment::obtain_apptainer_image(container_.engine, job_.needs.container, layout_.job_folder);
+            return Json();
+        });
+    }
+
+    os::Pid start(os::Outputs outputs) override {
+        const bool has_gpus = job_.allocation.gpus && !job_.allocation.gpus->empty();
+        const os::Command command =
+            environment::apptainer_command(container_, layout_.job_folder, mounts_, has_gpus, {"job", own_.inbox()});
+        return spawn_within_allocation(job_, command, outputs, has_killed_);
+    }
+
+    bool has_killed_for_memory() const override { return has_killed_ && has_killed_(); }
+
+    environment::SavedContainer container_;
+    std::function<bool()> has_killed_;
 };
 
 }  // namespace
 
 std::unique_ptr<JobEnvironment> make_container_environment(const JobContext& job) {
-    return std::make_unique<ContainerEnvironment>(job);
+    if (auto apptainer = apptainer_for(job)) return std::make_unique<ApptainerEnvironment>(job, std::move(*apptainer));
+    return std::make_unique<DockerEnvironment>(job);
 }
 
 int enter_container(const ShellContext& shell) {
@@ -119,9 +184,8 @@ int enter_container(const ShellContext& shell) {
     std::erase_if(mounts, [&](const os::Mount& mount) {
         const Path& source = mount.source.empty() ? mount.path : mount.source;
         // The job may have put a link in its folder, which the engine would follow.
-        return !os::exists(source) ||
-               (os::is_within(source, failure.folder) &&
-                !os::is_within(std::filesystem::canonical(source), std::filesystem::canonical(failure.folder)));
+        return !os::exists(source) || (os::is_within(source, failure.folder) &&
+                                       !os::is_within(os::canonical(source), os::canonical(failure.folder)));
     });
     os::open_to_all(failure.folder);
     const os::TemporaryFolder message(environment::SupervisorFolder(failure.folder).inbox(), "shell-");
@@ -129,6 +193,11 @@ int enter_container(const ShellContext& shell) {
     os::write_file(file, json::write(shell.start));
     for (const Path& each : {message.path(), file}) os::open_to_all(each);
 
+    if (failure.container.engine.is_apptainer()) {
+        const bool has_gpus = shell.allocation.gpus && !shell.allocation.gpus->empty();
+        return shell.foreground.run(
+            environment::apptainer_command(failure.container, failure.folder, mounts, has_gpus, {"shell", file}));
+    }
     const protocol::JobLayout layout{.folder = failure.folder, .job_folder = failure.folder};
     const bool has_terminal = os::terminal_size(os::standard_input) && os::terminal_size(os::standard_output);
     const environment::JobContainers containers(shell.settings, layout, shell.allocation);

@@ -1,7 +1,6 @@
 // Jobs whose steps run where the agent does: on the machine itself, or in a pod.
 
 #include "ciorch/os/linux/memory_group.hpp"
-#include "ciorch/os/linux/topology.hpp"
 
 #include "../worker.hpp"
 #include "kinds.hpp"
@@ -18,12 +17,7 @@ public:
         set_up_containers(job_);
     }
 
-    protocol::JobResult run() override {
-        if (std::optional<os::Sandbox> none; job_.allocation.memory > 0 || job_.resume != nullptr)
-            return run_in_child(job_, nullptr, none);
-        if (const auto& [cpus, node] = job_.allocation.pinning; !cpus.empty()) os::pin(cpus, node);
-        return run_job(job_.runner_context, job_.agent);
-    }
+    protocol::JobResult run() override { return run_on_machine(job_); }
 
     void save(SavedFailure& /*failure*/, const environment::FailedCell& /*cell*/, std::uint64_t /*room*/) override {}
 

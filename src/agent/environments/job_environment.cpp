@@ -2,6 +2,7 @@
 
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/git/snapshot.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "kinds.hpp"
 
@@ -23,7 +24,13 @@ std::vector<Path> source_folders(const JobContext& job) {
 
 }  // namespace
 
+std::optional<environment::ContainerEngine> apptainer_for(const JobContext& job) {
+    auto engine = environment::ContainerEngine::find(job.settings.options.engine);
+    return engine && engine->is_apptainer() ? std::optional(std::move(*engine)) : std::nullopt;
+}
+
 std::unique_ptr<JobEnvironment> make_environment(const JobContext& job) {
+    if (!job.needs.empty()) os::require_linux("a job with a 'container' or 'services'");
     if (auto pod = environment::Pod::own()) return make_host_environment(job, std::move(pod));
     if (job.needs.has_container()) return make_container_environment(job);
     return job.settings.uses_sandbox ? make_sandbox_environment(job) : make_host_environment(job);

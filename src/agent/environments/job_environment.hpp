@@ -62,6 +62,9 @@ protected:
     const JobContext& job_;
 };
 
+/// The machine's container engine, if that is Apptainer.
+std::optional<environment::ContainerEngine> apptainer_for(const JobContext& job);
+
 /// The one that the job and the machine's settings call for. The context must outlive it.
 std::unique_ptr<JobEnvironment> make_environment(const JobContext& job);
 

@@ -34,8 +34,15 @@ void fail_for_limit(const JobContext& job, protocol::JobResult& result, const st
 /// Calls fail_for_limit() if a process was killed for its memory in the job's containers, or `was_killed` elsewhere.
 void check_memory(const JobContext& job, protocol::JobResult& result, bool was_killed = false);
 
-/// Runs the job's worker in a child of this process, in the job's memory limit, and in a sandbox unless `plan` is null.
-/// The `sandbox` is left for the caller to destroy, which takes a while, after the job's result has gone out.
+/// Runs the job directly on the machine, within its allocation as far as this system can enforce that.
+protocol::JobResult run_on_machine(const JobContext& job);
+/// For Linux. Starts the command on the job's CPUs and in its memory limit. Where it has a limit, `has_killed` is set
+/// to tell whether a process has been killed for it.
+os::Pid spawn_within_allocation(const JobContext& job, const os::Command& command, os::Outputs outputs,
+                                std::function<bool()>& has_killed);
+/// For Linux. Runs the job's worker in a child of this process, in the job's memory limit, and in a sandbox unless
+/// `plan` is null. The `sandbox` is left for the caller to destroy, which takes a while, after the job's result has
+/// gone out.
 protocol::JobResult run_in_child(const JobContext& job, const os::SandboxPlan* plan,
                                  std::optional<os::Sandbox>& sandbox);
 

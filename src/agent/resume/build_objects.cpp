@@ -6,7 +6,8 @@ namespace ciorch::agent {
 namespace {
 
 auto entries_below(const os::TreeVersion& files, const std::string& folder) {
-    return std::ranges::subrange(files.lower_bound(folder + '/'), files.lower_bound(folder + char('/' + 1)));
+    return std::ranges::subrange(files.lower_bound(folder + '/'),
+                                 files.lower_bound(folder + static_cast<char>('/' + 1)));
 }
 
 bool is_object(const Path& file) {

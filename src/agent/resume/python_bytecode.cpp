@@ -5,8 +5,7 @@ namespace ciorch::agent {
 std::optional<std::string> source_of_bytecode(const std::string& path) {
     if (!path.ends_with(".pyc")) return std::nullopt;
     const Path file = path;
-    if (file.parent_path().filename() != "__pycache__" ||
-        !std::filesystem::is_regular_file(std::filesystem::symlink_status(file)))
+    if (file.parent_path().filename() != "__pycache__" || !std::filesystem::is_regular_file(os::symlink_status(file)))
         return std::nullopt;
     // By PEP 552, a file with no flags after its magic number has the time and the size of its source.
     constexpr std::string_view no_flags("\0\0\0\0", 4);

@@ -72,7 +72,7 @@ const Strings& SourceEdits::files() {
 
 void SourceEdits::copy_in(const Edit& edit, const Path& checkout, const Path& scratch) const {
     // The job may have put links in place of folders. Git replaces those where it writes.
-    const auto has_no_link = [](const Path& folder) { return std::filesystem::weakly_canonical(folder) == folder; };
+    const auto has_no_link = [](const Path& folder) { return os::weakly_canonical(folder) == folder; };
     if (!os::is_folder(checkout) || !has_no_link(checkout)) throw Error("a step has moved or removed the checkout");
     std::string written;
     for (const Edit::Change& change : std::views::reverse(edit.changes)) {

@@ -72,7 +72,7 @@ std::string StepRecorder::read_scripts(const StepRecord& record) {
     for (const std::string& path : checkouts_.empty() ? Strings() : edits_.files()) {
         const Path file = checkouts_.front().second / path;
         if (!std::ranges::binary_search(record.accessed, "/" + path) ||
-            !std::filesystem::is_regular_file(std::filesystem::symlink_status(file)))
+            !std::filesystem::is_regular_file(os::symlink_status(file)))
             continue;
         const std::string text = os::read_file(file, largest_script).value_or("");
         if (text.contains("GITHUB_"))

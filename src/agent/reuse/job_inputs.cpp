@@ -157,7 +157,7 @@ Strings differing_names(const StringMap& before, const StringMap& now) {
 std::string machine_fingerprint(const environment::HostSettings& settings) {
     std::vector<Path> places{"/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages",
                              "/var/lib/pacman/local"};
-    Strings folders = split(value_of(settings.variables, "PATH"), ':');
+    Strings folders = os::split_path(value_of(settings.variables, "PATH"));
     folders.push_back(value_of(settings.variables, "HOME") + "/.local/bin");
     for (const Path folder : folders) {
         if (!folder.is_absolute()) continue;

@@ -34,6 +34,7 @@ StringMap versions_of(const JobContext& job) {
 
 void JobReuse::find_inputs() {
     if (environment::Pod::own()) throw Error("the exact image of a pod is not known");
+    if (job_.needs.has_container() && apptainer_for(job_)) throw Error("Apptainer does not report the id of an image");
     StringMap inputs = definition_inputs(job_.assignment);
     inputs.merge(file_inputs(job_.assignment, job_.runner_context.storage.source()));
     if (!job_.needs.empty()) {

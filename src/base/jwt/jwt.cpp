@@ -1,16 +1,17 @@
 #include "ciorch/base/jwt.hpp"
 
-#include <jwt/jwt.hpp>
 #include <openssl/core_names.h>
+#include <openssl/evp.h>
 #include <openssl/param_build.h>
+#include <openssl/pem.h>
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/text.hpp"
 
+#include "library.hpp"
+
 namespace ciorch::jwt {
 namespace {
-
-namespace params = ::jwt::params;
 
 using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
 using Number = std::unique_ptr<BIGNUM, decltype(&BN_free)>;
@@ -36,7 +37,7 @@ std::string encoded_number(const Key& key, const char* name) {
 
 std::string decoded_member(const Json& key, std::string_view name) {
     const std::string text = json::text(key, name);
-    return is_alphanumeric(text, "-_=") ? ::jwt::base64_uri_decode(text.data(), text.size()) : "";
+    return is_alphanumeric(text, "-_=") ? decode_base64url(text) : "";
 }
 
 Number decoded_number(const Json& key, std::string_view name) {
@@ -78,12 +79,6 @@ std::string pem_of(const Json& web_key) {
 
 }  // namespace
 
-std::string base64url(std::string_view bytes) {
-    std::string text = ::jwt::base64_encode(bytes.data(), bytes.size());
-    text.resize(::jwt::base64_uri_encode(text.data(), text.size()));
-    return text;
-}
-
 std::string make_private_key() {
     const Key key(EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{2048}), EVP_PKEY_free);
     return write_pem(
@@ -102,23 +97,9 @@ Json public_key_of(const std::string& private_key) {
     return web_key;
 }
 
-std::string sign(const Json& claims, const std::string& private_key, const std::string& key_id) {
-    ::jwt::jwt_object token{params::algorithm("RS256"), params::secret(private_key)};
-    if (!key_id.empty()) token.header().add_header("kid", key_id);
-    const nlohmann::json plain = nlohmann::json::parse(json::dump(claims));
-    for (const auto& [name, value] : plain.items()) token.add_claim(name, value);
-    std::error_code problem;
-    std::string text = token.signature(problem);
-    if (problem) throw Error("cannot sign a token: {}", problem.message());
-    return text;
-}
-
 Json verify_signature(const std::string& token, const Json& keys) {
     const Strings parts = split(token, '.');
-    const auto read = [&](std::size_t place) {
-        return json::parse(::jwt::base64_uri_decode(parts[place].data(), parts[place].size())).value_or(nullptr);
-    };
-    // The library's decoder reads past its table for a byte that is not ASCII.
+    const auto read = [&](std::size_t place) { return json::parse(decode_base64url(parts[place])).value_or(nullptr); };
     if (!is_alphanumeric(token, "-_.") || parts.size() != 3 || !read(0).is_object() || !read(1).is_object())
         throw Error("it is not a signed JSON Web Token");
     const std::string algorithm = json::text(read(0), "alg");
@@ -126,13 +107,11 @@ Json verify_signature(const std::string& token, const Json& keys) {
     if (!contains({"RS256", "RS384", "RS512", "ES256", "ES384", "ES512"}, algorithm))
         throw Error("its algorithm '{}' is neither RS256 nor ES256, nor one of their longer forms",
                     abbreviate(printable(algorithm), 20));
-    const ::jwt::jwt_header header(::jwt::str_to_alg(algorithm));
     for (const Json& key : keys) {
         if (!key_id.empty() && json::text(key, "kid") != key_id) continue;
         if ((json::text(key, "kty") == "RSA") != algorithm.starts_with("RS")) continue;
         const std::string pem = pem_of(key);
-        if (!pem.empty() && ::jwt::jwt_signature(pem).verify(header, parts[0] + "." + parts[1], parts[2]).first)
-            return read(1);
+        if (!pem.empty() && has_signed(pem, algorithm, parts[0] + "." + parts[1], parts[2])) return read(1);
     }
     throw Error("none of the issuer's keys has signed it");
 }

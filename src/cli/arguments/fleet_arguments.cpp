@@ -1,3 +1,5 @@
+#include <CLI/CLI.hpp>
+
 #include "arguments.hpp"
 
 namespace ciorch::cli {
@@ -34,6 +36,11 @@ void add_process_commands(CommandLine& line) {
     add_server(agent_command, working.server);
     add_value(agent_command, "--config", working.config_file, "FILE", "Read the configuration from this YAML file");
     agent_command.add_flag("--once", working.once, "Exit after one job");
+    agent_command
+        .add_flag("--install-service", working.installs_service,
+                  "On Windows, install and start a service that runs the agent with this --config")
+        ->needs("--config");
+    agent_command.add_flag("--service", working.is_service)->group("");
     agent_command.add_flag("--check", working.only_checks, check_help)->needs("--config");
     add_agent_flags(agent_command, working.flags);
     agent_command.add_option("--built-in", working.built_in)->group("");

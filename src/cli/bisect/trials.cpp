@@ -12,7 +12,7 @@ namespace {
 
 git::WorkingTree tree_of(const store::RunRecord& run, const ServerOptions& server) {
     const bool is_here = !run.provenance.is_served() && server.url.empty();
-    auto tree = git::WorkingTree::find(is_here ? Path(run.directory) : std::filesystem::current_path());
+    auto tree = git::WorkingTree::find(is_here ? Path(run.directory) : os::current_path());
     if (!tree.head) throw Error("bisect needs a clone of the repository, and {} is not one", tree.root.native());
     return tree;
 }
@@ -42,7 +42,7 @@ Strings command_for(const BisectOptions& options, const store::RunRecord& run, c
     const ServerOptions& server = options.server;
     if (!server.url.empty()) append(command, {"--server", server.url, "--repo", run.provenance.repository});
     for (const auto& [option, file] : {std::pair{"--token-file", server.token_file}, {"--ca-file", server.ca_file}}) {
-        if (!file.empty() && !server.url.empty()) append(command, {option, std::filesystem::absolute(file)});
+        if (!file.empty() && !server.url.empty()) append(command, {option, os::absolute(file)});
     }
     if (server.url.empty() && !run.provenance.is_served()) {
         const Strings given = options_of_local_run(run.id);
@@ -62,7 +62,7 @@ Trials::Trials(const BisectOptions& options, HistorySource& history, const store
     : history_(history),
       cell_(std::move(cell)),
       source_(tree_of(run, options.server)),
-      scratch_(std::filesystem::temp_directory_path(), "ciorch-bisect-"),
+      scratch_(os::temp_directory_path(), "ciorch-bisect-"),
       git_(git::Git(scratch_.path() / source_.root.filename(), os::environment_variables())
                .with_variable("LC_ALL", "C")
                .with_config("core.hooksPath", "/dev/null")),

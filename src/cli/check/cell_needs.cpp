@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ciorch/base/system.hpp"
 #include "ciorch/net/address.hpp"
 #include "ciorch/os/files.hpp"
 #include "ciorch/workflow/uses.hpp"
@@ -30,7 +31,7 @@ public:
     NeedsFinder(const workflow::JobBody& body, const plan::Cell& cell, expr::Object contexts)
         : body_(body), may_have_installed_(body.conda.is_set()) {
         contexts.set("matrix", cell.matrix);
-        contexts.set("runner", expr::Object{{"os", "Linux"}});
+        contexts.set("runner", expr::Object{{"os", std::string(system_name)}});
         scope_ = {std::move(contexts), [](std::string_view function, const expr::Array& /*arguments*/) {
                       return expr::Value(function == "success" || function == "always");
                   }};

@@ -16,7 +16,7 @@ Json settings_to_json(const AdminOptions& options) {
     Json json = options.settings;
     for (const char* name : {"url", "ca_file"}) {
         if (const std::string path = json::text(json, name); options.server.url.empty() && os::exists(path))
-            json[name] = std::filesystem::canonical(path).native();
+            json[name] = os::canonical(path).native();
     }
     for (const char* name : {"webhook_secret", "token", "ssh_key", "known_hosts"}) {
         if (const std::string file = json::text(json, name); !file.empty())

@@ -1,8 +1,10 @@
 #include "ciorch/net/client.hpp"
 #include "ciorch/os/platform.hpp"
+#include "ciorch/os/service.hpp"
 #include "ciorch/store/record_file.hpp"
 
 #include "../machine/agent_setup.hpp"
+#include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
 namespace {
@@ -28,12 +30,43 @@ AgentConfig configure(const AgentOptions& options, const store::Home& home) {
     return config;
 }
 
+Strings agent_command(const Strings& arguments) {
+    Strings argv = os::own_program_files().command;
+    argv.emplace_back("agent");
+    append(argv, arguments);
+    return argv;
+}
+
+void install_agent_service(const AgentOptions& options) {
+    const AgentFlags& flags = options.flags;
+    if (options.once || !flags.name.empty() || !flags.labels.empty() || !flags.settings.empty())
+        throw Error("a service has only its --config, so put the other options in that file");
+    const AgentConfig config = read_agent_config(options.config_file);
+    if (config.server.url.empty() || config.server.token_file.empty() ||
+        config.agent.machine.environments.isolation != "host")
+        throw Error("for a service, {} needs 'server', 'token-file' and 'isolation: host'", options.config_file);
+    os::install_service("ciorch-agent",
+                        agent_command({"--service", "--config", system_spelling(os::canonical(options.config_file))}));
+    print("The service ciorch-agent is installed and started.\n");
+}
+
 }  // namespace
 
 void run_agent(const AgentOptions& given) {
     AgentOptions options = given;
     if (options.only_checks) {
         read_agent_config(options.config_file);
+        return;
+    }
+    if (options.installs_service) {
+        install_agent_service(options);
+        return;
+    }
+    if (options.is_service) {
+        const store::Home home = store::Home::locate();
+        home.create();
+        os::run_as_service({agent_command({"--config", options.config_file}), os::environment_variables()},
+                           home.state / "agent.log");
         return;
     }
     // No job inherits the token, or finds it in this process's list of variables.

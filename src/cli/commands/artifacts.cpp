@@ -17,7 +17,7 @@ void artifacts(const HistoryOptions& options) {
         if (!options.folder.empty()) {
             const os::Fd file = history->open_artifact(run, artifact.id);
             if (!builtin::is_intact(artifact, file.get())) throw Error("the artifact '{}' is damaged", artifact.name);
-            builtin::extract(artifact, file.get(), std::filesystem::absolute(options.folder) / artifact.name);
+            builtin::extract(artifact, file.get(), os::absolute(options.folder) / artifact.name);
         }
         list.emplace_back(store::artifact_to_json(artifact));
         const std::string expiry = format_timestamp(artifact.expires_at);

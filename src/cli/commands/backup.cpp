@@ -8,7 +8,7 @@
 namespace ciorch::cli {
 
 void backup(const BackupOptions& options) {
-    const Path path = std::filesystem::absolute(options.file);
+    const Path path = os::absolute(options.file);
     if (os::exists(path)) throw Error("{} exists already", options.file);
     if (!os::is_folder(path.parent_path())) throw Error("there is no folder {}", path.parent_path().string());
     const os::Fd file = os::make_unnamed_file(path.parent_path());

@@ -21,7 +21,7 @@ environment::HostSettings settings_for_bases(const BaseOptions& options) {
 
 BaseSource source_named(const std::string& name) {
     const bool is_file = name != "local" && !name.starts_with("ubuntu") && os::exists(name);
-    return BaseSource::parse(is_file ? std::filesystem::canonical(name).native() : name);
+    return BaseSource::parse(is_file ? os::canonical(name).native() : name);
 }
 
 /// The first that works. The others' failures are warnings.

@@ -2,6 +2,7 @@
 
 #include "ciorch/git/repository.hpp"
 #include "ciorch/net/client.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../commands.hpp"
 #include "../terminal/terminal.hpp"
@@ -9,6 +10,7 @@
 namespace ciorch::cli {
 
 void bundle(const BundleOptions& options) {
+    os::require_linux("a bundle");
     // A bundle holds the libraries that are loaded.
     net::load_libcurl();
     if (options.has_server) git::load_libgit2();

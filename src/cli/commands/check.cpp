@@ -46,7 +46,7 @@ CheckedJob job_to_check(plan::PreviewJob& job, expr::Object contexts) {
 
 CheckedWorkflow workflow_to_check(const Path& file, const git::WorkingTree& tree, Selection selection,
                                   const settings::Values& values) {
-    CheckedWorkflow checked{std::filesystem::absolute(file).lexically_normal().lexically_proximate(tree.root)};
+    CheckedWorkflow checked{os::absolute(file).lexically_normal().lexically_proximate(tree.root)};
     const workflow::LoadedWorkflow loaded = load_workflow_file(file, checked.path, tree.root);
     if (!loaded.workflow) {
         checked.problem = loaded.render_diagnostics();
@@ -97,8 +97,7 @@ Circumstances circumstances_of(const CheckOptions& options, const settings::Valu
 /// Returns whether that has changed the file.
 bool save_skipped_platforms(const Path& root, const Strings& globs) {
     const Path file = root / settings::repository_file;
-    if (!os::is_within(std::filesystem::weakly_canonical(file), std::filesystem::canonical(root)) ||
-        std::filesystem::is_symlink(file))
+    if (!os::is_within(os::weakly_canonical(file), os::canonical(root)) || os::is_symlink(file))
         throw Error("{} is behind a symbolic link, and is not written", settings::repository_file);
     const std::string before = os::exists(file) ? value_or_throw(os::read_file(file)) : "";
     const std::string after = settings::with_skipped_platforms(before, globs);
@@ -111,7 +110,7 @@ bool save_skipped_platforms(const Path& root, const Strings& globs) {
 }  // namespace
 
 void check_repository(const CheckOptions& options) {
-    const auto tree = git::WorkingTree::find(std::filesystem::current_path());
+    const auto tree = git::WorkingTree::find(os::current_path());
     settings::Values values = resolve_settings(options.selection, options.execution.settings);
     const auto read_workflows = [&] {
         return map_items(find_workflow_files(options.selection.files, tree.root),

@@ -3,10 +3,9 @@
 #include "ciorch/environment/container_engine.hpp"
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/environment/sandbox.hpp"
-#include "ciorch/os/linux/memory_group.hpp"
-#include "ciorch/os/linux/topology.hpp"
 #include "ciorch/os/linux/user_ids.hpp"
 #include "ciorch/os/platform.hpp"
+#include "ciorch/os/topology.hpp"
 
 #include "../commands.hpp"
 #include "../machine/machine.hpp"
@@ -34,6 +33,7 @@ Finding examine_program(const std::string& name, std::string_view otherwise) {
 
 Finding examine_sandbox(environment::HostSettings& settings) {
     if (const auto trial = environment::try_sandbox(settings); !trial) {
+        if (!os::has_linux_features()) return failed("{}; jobs run here only with --isolation host", trial.error());
         return failed("{}; {}", trial.error(),
                       os::apparmor_restricts_namespaces()
                           ? "AppArmor restricts user namespaces; load the profile in share/ciorch/apparmor, as "
@@ -89,8 +89,10 @@ Finding examine_conda() {
 }
 
 Finding examine_engine(const std::string& choice) {
+    if (!os::has_linux_features()) return failed("they need Linux");
     const auto engine = environment::ContainerEngine::find(choice);
     if (!engine) return std::unexpected(engine.error());
+    if (engine->is_apptainer()) return version_of(engine->program);
     const os::Captured done = os::capture(engine->command({"ps", "--quiet"}), {}, std::chrono::seconds(20));
     if (done.status.ok()) return version_of(engine->program);
     return failed("{}; start the engine, join the group 'docker', or set DOCKER_HOST",
@@ -114,6 +116,7 @@ Finding examine_gpus(const schedule::Machine& machine) {
 }
 
 Finding examine_numa(const schedule::Machine& machine) {
+    if (!os::has_linux_features()) return failed("it needs Linux");
     if (machine.node_cpus == 0) return failed("there is no libhwloc.so.15; on Debian, 'apt install libhwloc15'");
     return fmt::format("{} CPUs in {}, at most {} of one memory node", machine.cpus,
                        count_of(os::usable_cores().size(), "core"), machine.node_cpus);
@@ -121,11 +124,11 @@ Finding examine_numa(const schedule::Machine& machine) {
 
 Finding examine_memory(const schedule::Machine& machine) {
     try {
-        const os::MemoryGroup trial(machine.memory);
+        os::try_memory_limit(machine.memory);
         return fmt::format("{}, and limits are enforced", format_size(machine.memory));
     } catch (const Error& error) {
-        return failed("limits are counted, and not enforced: {}; start ciorch under 'systemd-run --user --scope'",
-                      error.what());
+        return failed("limits are counted, and not enforced: {}{}", error.what(),
+                      os::has_linux_features() ? "; start ciorch under 'systemd-run --user --scope'" : "");
     }
 }
 

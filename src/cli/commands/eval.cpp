@@ -16,7 +16,7 @@ void eval(const EvalOptions& options) {
     // As in a step of a job that has gone well so far, with the current folder as its workspace.
     expr::Scope scope{{}, [](std::string_view function, const expr::Array& arguments) -> expr::Value {
                           if (function == "hashFiles")
-                              return builtin::hash_files(arguments, std::filesystem::current_path(), os::home_folder());
+                              return builtin::hash_files(arguments, os::current_path(), os::home_folder());
                           return function == "success" || function == "always";
                       }};
     if (!options.context_file.empty()) scope.contexts = read_json_object(options.context_file).members();

@@ -20,7 +20,7 @@ struct Verdict {
 
 /// A file in some repository's workflow folder calls the workflows of that repository.
 Path root_for(const Path& file, const Path& fallback) {
-    const Path holder = std::filesystem::absolute(file).lexically_normal().parent_path().parent_path();
+    const Path holder = os::absolute(file).lexically_normal().parent_path().parent_path();
     return holder.filename() == ".github" || holder.filename() == ".ciorch" ? holder.parent_path() : fallback;
 }
 
@@ -46,7 +46,7 @@ Verdict check_file(const Path& file, const Path& root, const LintOptions& option
 }  // namespace
 
 int lint(const LintOptions& options) {
-    const Path root = repository_root(std::filesystem::current_path());
+    const Path root = repository_root(os::current_path());
     const std::vector<Path> files = find_workflow_files(options.files, root);
     std::vector<Verdict> verdicts(files.size());
     std::atomic<std::size_t> next = 0;

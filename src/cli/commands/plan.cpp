@@ -119,7 +119,7 @@ bool has_error(const Choice& choice) {
 }  // namespace
 
 void show_plan(const PlanOptions& options) {
-    const auto tree = git::WorkingTree::find(std::filesystem::current_path());
+    const auto tree = git::WorkingTree::find(os::current_path());
     const settings::Values values = resolve_settings(options.selection, options.settings);
     const LocalEvent event(tree, options.selection, values.github_url);
     const auto choices =

@@ -52,6 +52,7 @@ int rerun(const RerunOptions& options) {
     settings::Values values = resolve_settings(launch.request, options.execution);
     if (options.continues && !values.machine.pool.empty())
         throw Error("--continue does not apply to a pool, which keeps no workspaces");
+    if (options.continues) os::require_linux("continuing a job");
     if (options.continues) launch.request.resume = {.mode = protocol::ResumeRequest::Mode::as_left, .run = earlier.id};
     const auto host = settle_machine(home, options.execution.secret_files, values.machine);
     LocalRun local_run(home, options.execution, values, host);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ciorch/git/snapshot.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "../running/execution.hpp"
 #include "../running/local_run.hpp"
@@ -20,7 +21,7 @@ StringMap substitutes_of(const Strings& actions) {
         if (std::ranges::count(repository, '/') != 1 || repository.contains('@'))
             throw Error("--action takes OWNER/REPO=DIR, and '{}' is not OWNER/REPO", repository);
         if (!os::is_folder(folder)) throw Error("--action {}: {} is not a folder", repository, folder);
-        substitutes[fold_case(repository)] = std::filesystem::canonical(folder);
+        substitutes[fold_case(repository)] = os::canonical(folder);
     }
     return substitutes;
 }
@@ -41,6 +42,7 @@ Launch common_launch(const RunOptions& options, const settings::Values& values, 
                    .grant = {.repository = tree.remote_url.contains(':') ? tree.remote_url : repository.string(),
                              .substitutes = substitutes_of(options.actions)}}};
     const bool asks_to_resume = options.resumes || !options.first_step.empty();
+    if (asks_to_resume) os::require_linux("resuming a job");
     if (asks_to_resume && !values.machine.pool.empty())
         throw Error("--resume and --from do not apply to a pool, which keeps no workspaces");
     if (asks_to_resume) launch.request.resume = {protocol::ResumeRequest::Mode::after_edit, options.first_step};
@@ -58,10 +60,10 @@ int run(const RunOptions& options) {
     const store::Home home = store::Home::locate();
     settings::Values values = resolve_settings(options.selection, options.execution.settings, options.execution.pool);
     const auto host = settle_machine(home, options.execution.secret_files, values.machine);
-    const Path likely_root = repository_root(std::filesystem::current_path());
+    const Path likely_root = repository_root(os::current_path());
     std::optional<LocalRun> local_run;
     LoadedFiles files;
-    const auto tree = git::WorkingTree::find(std::filesystem::current_path(), [&] {
+    const auto tree = git::WorkingTree::find(os::current_path(), [&] {
         local_run.emplace(home, options.execution, values, host);
         if (!options.selection.files.empty()) files = load_workflow_files(options.selection.files, likely_root);
     });

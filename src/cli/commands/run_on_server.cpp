@@ -18,7 +18,7 @@ int run_on_server(const RunOptions& options) {
     if (!options.actions.empty())
         throw Error("--action does not apply to a server's run, whose agents do not have the folder");
     refuse_local_options(options.execution);
-    const auto tree = git::WorkingTree::find(std::filesystem::current_path());
+    const auto tree = git::WorkingTree::find(os::current_path());
     // The server has its own machines, so of this one's files only the URL counts.
     settings::Values values = settings::read_machine_files();
     values.skip_platforms.clear();
@@ -41,7 +41,7 @@ int run_on_server(const RunOptions& options) {
 
     Json started;
     {
-        const os::TemporaryFolder scratch(std::filesystem::temp_directory_path(), "ciorch-tree-");
+        const os::TemporaryFolder scratch(os::temp_directory_path(), "ciorch-tree-");
         const auto snapshot = git::Snapshot::take(tree, scratch.path());
         event.set_commit(snapshot.commit);
         if (std::ranges::count(choices, "pull_request", &Choice::event) > 0) event.merge_in(snapshot);

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "ciorch/git/repository.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/server/daemon.hpp"
 
 #include "../machine/agent_setup.hpp"
@@ -38,6 +39,7 @@ void serve(const ServeOptions& options) {
         read_server_config(options.config_file);
         return;
     }
+    os::require_linux("the server");
     const store::Home home = store::Home::locate();
     const ServerConfig config = configure_server(options, home);
     start_log(config.log, options.flags.log);

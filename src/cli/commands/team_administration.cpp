@@ -30,7 +30,7 @@ int app_connect(const AdminOptions& options) {
     Json body = options.settings;
     body["owner"] = options.name;
     if (const std::string file = json::text(body, "ca_file"); options.server.url.empty() && os::exists(file))
-        body["ca_file"] = std::filesystem::canonical(file).native();
+        body["ca_file"] = os::canonical(file).native();
     return say(fmt::format("Open this link within an hour, in a browser in which you are an owner of {} on GitHub:\n{}",
                            options.name, json::text(ApiClient(options.server).call("POST", "/apps", body), "url")));
 }

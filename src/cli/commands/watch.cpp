@@ -15,17 +15,17 @@ namespace {
 /// From each file that a run would get, and each workflow that is named, to its size, mode and time.
 StringMap file_states(const git::WorkingTree& tree, const RunOptions& options) {
     std::vector<Path> files =
-        map_items(options.selection.files, [](const std::string& file) { return std::filesystem::absolute(file); });
+        map_items(options.selection.files, [](const std::string& file) { return os::absolute(file); });
     for (const std::string& entry :
          git::split_entries(tree.git().run({"ls-files", "-z", "--cached", "--others", "--exclude-standard"})))
         files.push_back(tree.root / entry);
     const std::string& report = options.execution.report_file;
-    if (!report.empty()) std::erase(files, std::filesystem::weakly_canonical(std::filesystem::absolute(report)));
+    if (!report.empty()) std::erase(files, os::weakly_canonical(os::absolute(report)));
     StringMap states;
     for (const Path& file : files) {
         std::error_code missing;
         states[file] = fmt::format("{} {} {}", std::filesystem::file_size(file, missing),
-                                   static_cast<int>(std::filesystem::symlink_status(file, missing).permissions()),
+                                   static_cast<int>(os::symlink_status(file, missing).permissions()),
                                    std::filesystem::last_write_time(file, missing).time_since_epoch().count());
     }
     return states;
@@ -39,7 +39,7 @@ os::Command command_of_one_run(const RunOptions& options) {
 
     const bool runs_here = options.server.url.empty() && options.execution.pool.name.empty();
     const auto command_name = std::ranges::find(command.argv, "run");
-    if (runs_here && !options.resumes && command_name != command.argv.end())
+    if (runs_here && os::has_linux_features() && !options.resumes && command_name != command.argv.end())
         command.argv.insert(command_name + 1, "--resume");
     return command;
 }
@@ -48,7 +48,7 @@ os::Command command_of_one_run(const RunOptions& options) {
 
 int watch(const RunOptions& options) {
     constexpr Duration shortest_interval{25};
-    const auto tree = git::WorkingTree::find(std::filesystem::current_path());
+    const auto tree = git::WorkingTree::find(os::current_path());
     if (tree.common_dir.empty()) throw Error("--watch needs a git repository, to know which files to ignore");
     const os::Command command = command_of_one_run(options);
 

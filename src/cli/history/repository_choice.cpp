@@ -11,7 +11,7 @@ RepositoryChoice choose_repository(const std::string& given) {
                              !given.starts_with('/') && !given.ends_with('/');
     if (given.empty() || (may_be_name && !os::exists(Path(given) / ".git"))) return {given};
     if (!os::is_folder(given)) throw Error("--repo: '{}' is neither of the form OWNER/NAME nor a folder", given);
-    const auto tree = git::WorkingTree::find(std::filesystem::canonical(given));
+    const auto tree = git::WorkingTree::find(os::canonical(given));
     return {tree.repository_name(), tree.root};
 }
 

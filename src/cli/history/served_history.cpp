@@ -71,7 +71,7 @@ public:
     }
 
     os::Fd open_artifact(store::RunId run, std::uint64_t id) override {
-        os::Fd file = os::make_unnamed_file(std::filesystem::temp_directory_path());
+        os::Fd file = os::make_unnamed_file(os::temp_directory_path());
         api_.send({.target = fmt::format("/runs/{}/artifacts/{}", run, id),
                    .consume = [&](std::string_view piece) { os::write_all(file.get(), piece, "an artifact"); }});
         os::rewind(file.get());

@@ -124,7 +124,7 @@ private:
 store::RunRecord find_run(store::RunStore& store, const std::string& name) {
     const auto id = parse_count(name);
     if (!id && name != "last") throw Error("'{}' is neither the id of a run nor 'last'", name);
-    auto run = id ? store.find_run(static_cast<store::RunId>(*id)) : store.last_run(std::filesystem::current_path());
+    auto run = id ? store.find_run(static_cast<store::RunId>(*id)) : store.last_run(os::current_path());
     if (!run)
         throw id ? Error("there is no run {}; 'ciorch runs' lists them", name) : Error("there has been no run yet");
     return std::move(*run);

@@ -17,7 +17,7 @@ namespace {
 
 schedule::Machine describe_offer(const AgentSettings& settings, const environment::HostSettings& host) {
     schedule::Machine machine = describe_machine(settings.machine, true);
-    machine.labels = {"self-hosted", "linux", machine.architecture, "ubuntu-latest"};
+    machine.labels = machine.default_labels();
     append(machine.labels, settings.labels);
     for (const auto& label : environment::ubuntu_labels(host)) {
         if (!contains_ignoring_case(machine.labels, label)) machine.labels.push_back(label);

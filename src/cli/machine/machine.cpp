@@ -4,8 +4,8 @@
 
 #include "ciorch/environment/gpus.hpp"
 #include "ciorch/environment/sandbox.hpp"
-#include "ciorch/os/linux/topology.hpp"
 #include "ciorch/os/platform.hpp"
+#include "ciorch/os/topology.hpp"
 
 #include "../settings/given_settings.hpp"
 #include "../terminal/terminal.hpp"
@@ -66,7 +66,7 @@ void check_machine_options(const settings::MachineOptions& options) {
 void hide_files(const Strings& files, protocol::EnvironmentOptions& options) {
     for (const std::string& file : files) {
         if (!std::filesystem::is_regular_file(file)) continue;
-        if (const std::string real = std::filesystem::canonical(file); !contains(options.hidden, real))
+        if (const std::string real = os::canonical(file); !contains(options.hidden, real))
             options.hidden.push_back(real);
     }
 }
@@ -84,7 +84,8 @@ environment::HostSettings prepare_host(const store::Home& home, const protocol::
          {home.work(), home.runs(), home.sources(), home.caches(), home.actions(), home.environments()})
         os::make_folders(folder);
     if (const auto trial = environment::try_sandbox(settings); !trial) {
-        const std::string problem = fmt::format("{}: {}; see 'ciorch doctor'", no_sandbox, trial.error());
+        const std::string problem =
+            fmt::format("{}: {}{}", no_sandbox, trial.error(), os::has_linux_features() ? "; see 'ciorch doctor'" : "");
         if (options.isolation == "sandbox" ||
             !agrees(fmt::format("ciorch: {}\nLet the steps run directly on this machine, and change it?", problem)))
             throw Error("{}. Steps run directly on this machine, and change it, only with --isolation host", problem);
@@ -109,7 +110,8 @@ schedule::Machine describe_machine(const settings::MachineOptions& options, bool
             .platforms = parse_platforms(options.platforms),
             .hands_out_gpus = !found.empty() || !options.gpu_ids.empty(),
             .isolates = options.environments.isolation != "host",
-            .has_bases = options.environments.base != "host" && options.environments.isolation != "host"};
+            .has_bases = os::has_linux_features() && options.environments.base != "host" &&
+                         options.environments.isolation != "host"};
 }
 
 }  // namespace ciorch::cli

@@ -14,9 +14,8 @@ namespace {
 
 /// Of the node and not on a shared disk, so that locks and overlays work. Later agents find its environments again.
 store::Home node_home(const PoolAgentSettings& settings) {
-    const Path folder = std::filesystem::weakly_canonical(
-        settings.home.empty() ? std::filesystem::temp_directory_path() / ("ciorch-" + os::user_name())
-                              : Path(settings.home));
+    const Path folder = os::weakly_canonical(
+        settings.home.empty() ? os::temp_directory_path() / ("ciorch-" + os::user_name()) : Path(settings.home));
     store::Home home{folder, folder};
     if (!os::exists(folder)) home.create();
     const os::TemporaryFolder own(folder, "owner-");
@@ -71,7 +70,7 @@ void run_pool_agent(const AgentOptions& options, const std::string& description)
         scratch.emplace(home.received(), "agent-");
     } catch (const std::exception& error) {
         problem = error.what();
-        scratch.emplace(std::filesystem::temp_directory_path(), "ciorch-agent-");
+        scratch.emplace(os::temp_directory_path(), "ciorch-agent-");
         home = {scratch->path() / "state", scratch->path() / "state"};
         own.machine = {.environments = {.isolation = "host"}};
         host = prepare_agent_host(home, own);

@@ -8,8 +8,7 @@ namespace ciorch::cli {
 namespace {
 
 std::string path_in(const Path& root, const Path& file) {
-    const Path whole =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(file).parent_path()) / file.filename();
+    const Path whole = os::weakly_canonical(os::absolute(file).parent_path()) / file.filename();
     return os::is_within(whole, root) ? whole.lexically_relative(root) : whole;
 }
 

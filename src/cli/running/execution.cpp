@@ -18,10 +18,10 @@ void add_names(Strings& names, const StringMap& values) {
 
 void check(const Execution& execution) {
     if (execution.report_file.empty()) return;
-    const Path report = std::filesystem::absolute(execution.report_file);
+    const Path report = os::absolute(execution.report_file);
     if (os::is_folder(report) || !os::is_folder(report.parent_path()))
         throw Error("--report: cannot write {}: it is a folder, or its folder does not exist", report.string());
-    if (!std::filesystem::is_regular_file(std::filesystem::symlink_status(report))) return;
+    if (!std::filesystem::is_regular_file(os::symlink_status(report))) return;
     const std::string start = os::read_file(report, 64).value_or("");
     if (!trim(start).empty() && !trim(start).starts_with('{'))
         throw Error("--report would replace {}, which is not JSON", report.string());

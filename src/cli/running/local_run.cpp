@@ -54,7 +54,10 @@ report::Results results_to_show(store::RunStore& store, const store::RunRecord& 
 
 std::optional<environment::HostSettings> settle_machine(const store::Home& home, const Strings& secret_files,
                                                         settings::MachineOptions& machine) {
-    if (!machine.pool.empty()) return std::nullopt;
+    if (!machine.pool.empty()) {
+        os::require_linux("--pool");
+        return std::nullopt;
+    }
     check_machine_options(machine);
     hide_files(secret_files, machine.environments);
     environment::HostSettings host = prepare_host(home, machine.environments);

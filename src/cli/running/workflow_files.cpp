@@ -45,7 +45,7 @@ std::vector<Path> find_workflow_files(const Strings& named, const Path& root) {
             throw Error("there is no workflow file in {}; name one", join({folders.begin(), folders.end()}, " or "));
         for (auto& [name, file] : by_name) files.push_back(std::move(file));
     };
-    const Path base = root.lexically_proximate(std::filesystem::current_path());
+    const Path base = root.lexically_proximate(os::current_path());
     std::vector<Path> usual;
     for (const auto& folder : plan::workflow_folders()) usual.push_back((base / folder).lexically_normal());
     if (named.empty()) add_folders(usual);

@@ -135,7 +135,9 @@ ServerConfig read_server_config(const Path& file) {
         timeouts.read("sign-in", settings.sign_in_life);
     });
     top.read_section("limits", [&](ConfigSection& limits) {
-        limits.read_count("connections", settings.http.most_connections);
+        std::uint64_t connections = settings.http.most_connections;
+        limits.read_count("connections", connections);
+        settings.http.most_connections = connections;
         limits.read_size("log", settings.runs.log_cap);
         limits.read_size("artifacts", settings.runs.artifact_cap);
         limits.read_size("cache", settings.runs.cache_limits.size);

@@ -37,7 +37,7 @@ std::optional<std::string> ConfigSection::scalar(const std::string& key) {
 
 Path ConfigSection::resolve(const std::string& path) const {
     return path.starts_with("~/") ? os::home_folder() / path.substr(2)
-                                  : (std::filesystem::absolute(file_).parent_path() / path).lexically_normal();
+                                  : (os::absolute(file_).parent_path() / path).lexically_normal();
 }
 
 void ConfigSection::read(const std::string& key, Duration& duration) {

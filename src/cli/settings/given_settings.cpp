@@ -9,7 +9,7 @@ Strings needed_paths(const settings::Setting& setting) {
         return setting.name == "hide" ? Strings() : *std::get<Strings*>(setting.target);
     if (setting.type != settings::Type::base && setting.form != "FILE") return {};
     const std::string& value = *std::get<std::string*>(setting.target);
-    return value.starts_with('/') ? Strings{value} : Strings();
+    return Path(value).is_absolute() ? Strings{value} : Strings();
 }
 
 }  // namespace

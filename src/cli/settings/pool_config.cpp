@@ -166,7 +166,7 @@ settings::MachineOptions options_of_pool(const PoolChoice& choice) {
     settings::MachineOptions options = json::decode<PoolAgentSettings>(settings.agent).agent.machine;
     options.parallel = settings.max;
     options.pool = choice.name;
-    options.pool_file = choice.file.empty() ? "" : std::filesystem::absolute(choice.file);
+    options.pool_file = choice.file.empty() ? "" : os::absolute(choice.file);
     options.listen = choice.listen;
     return options;
 }

@@ -12,7 +12,7 @@ namespace ciorch::cli {
 namespace {
 
 std::optional<RepositoryFile> file_of_base_branch(const Selection& selection) {
-    const auto tree = git::WorkingTree::find(std::filesystem::current_path());
+    const auto tree = git::WorkingTree::find(os::current_path());
     if (!tree.head) return std::nullopt;
     const expr::Value payload =
         selection.payload_file.empty() ? expr::Value() : read_json_object(selection.payload_file);
@@ -62,7 +62,7 @@ void take_given_options(const settings::MachineOptions& earlier, settings::Machi
 
 std::optional<RepositoryFile> repository_file_for(const Selection& selection) {
     if (selection.event.starts_with("pull_request")) return file_of_base_branch(selection);
-    const Path file = repository_root(std::filesystem::current_path()) / settings::repository_file;
+    const Path file = repository_root(os::current_path()) / settings::repository_file;
     if (!os::exists(file)) return std::nullopt;
     if (!std::filesystem::is_regular_file(file)) throw Error("{} is not a file", settings::repository_file);
     return RepositoryFile{settings::repository_file,

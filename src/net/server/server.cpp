@@ -50,7 +50,8 @@ public:
         if (!options.certificate.empty() || !options.key.empty())
             tls_ = make_tls_context(options.certificate, options.key);
         threads_.resize(options.threads);
-        listener_.emplace(*threads_.front().context, asio::generic::stream_protocol(AF_UNSPEC, 0), listener.release());
+        listener_.emplace(*threads_.front().context, asio::generic::stream_protocol(AF_UNSPEC, 0),
+                          static_cast<NativeSocket>(listener.release()));
         listener_->non_blocking(true);
         on_thread(threads_.front(), [this] { await_clients(); });
     }
@@ -80,7 +81,7 @@ private:
         });
     }
 
-    void on_thread(IoThread& thread, std::move_only_function<void()> work) {
+    void on_thread(IoThread& thread, MoveOnlyFunction<> work) {
         asio::post(*thread.context, [work = std::move(work), pending = pending_work()]() mutable { work(); });
     }
 
@@ -98,7 +99,8 @@ private:
         if (!listener_) return;
         listener_->async_wait(Socket::wait_read, [this](error_code cancelled) {
             if (cancelled || !listener_) return;
-            while (os::Fd socket = os::accept_from(listener_->native_handle())) admit(std::move(socket));
+            while (os::Fd socket = os::accept_from(static_cast<int>(listener_->native_handle())))
+                admit(std::move(socket));
             if (errno == EAGAIN) {
                 await_clients();
                 return;

@@ -35,6 +35,7 @@ class ClientSocket final : public WebSocket {
 public:
     explicit ClientSocket(const ClientOptions& options) : handle_(options) {}
 
+    // NOLINTNEXTLINE(bugprone-exception-escape): only when memory has run out
     ~ClientSocket() override {
         if (!sender_) return;
         sender_->close();

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "ciorch/base/units.hpp"
+#include "ciorch/os/file_status.hpp"
 
 #include "../posix/native.hpp"
 
@@ -84,8 +85,17 @@ Fd open_unnamed_file(const Path& folder) {
     return Fd(open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600));
 }
 
+int sync_data(int fd) {
+    return fdatasync(fd);
+}
+
 std::string descriptor_path(int fd) {
     return fmt::format("/proc/self/fd/{}", fd);
+}
+
+Path path_for_other_processes(int fd) {
+    const Path own = descriptor_path(fd);
+    return std::filesystem::canonical(own.parent_path()) / own.filename();
 }
 
 Path real_path_of(int fd) {

@@ -1,10 +1,12 @@
 #include "mounts.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "ciorch/base/hash.hpp"
@@ -22,11 +24,17 @@ std::string unescape_mount_point(std::string text) {
 
 }  // namespace
 
+int restrict_mounts(const Path& target, Restriction restriction) {
+    // The C library has mount_setattr() only from 2.36 on. Its argument starts with the attributes to set.
+    constexpr unsigned recursive = 0x8000;
+    std::array<std::uint64_t, 4> attributes{static_cast<std::uint64_t>(restriction)};
+    return static_cast<int>(
+        syscall(SYS_mount_setattr, AT_FDCWD, target.c_str(), recursive, attributes.data(), sizeof attributes));
+}
+
 void bind_mount(const Path& source, const Path& target, Access access) {
-    mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
     if (mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0 ||
-        (access == Access::read_only &&
-         mount_setattr(AT_FDCWD, target.c_str(), AT_RECURSIVE, &read_only, sizeof read_only) != 0)) {
+        (access == Access::read_only && restrict_mounts(target, Restriction::read_only) != 0)) {
         throw Error("cannot mount {}: {}", source.string(), last_error());
     }
 }

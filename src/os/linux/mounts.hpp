@@ -8,6 +8,11 @@ namespace ciorch::os {
 
 enum class Access : std::uint8_t { read_only, as_it_is };
 
+/// The values are the kernel's MOUNT_ATTR_RDONLY and MOUNT_ATTR_NOSUID.
+enum class Restriction : std::uint8_t { read_only = 1, no_set_user_id = 2 };
+
+/// For all mounts from `target` down. Returns 0, or else sets `errno`.
+int restrict_mounts(const Path& target, Restriction restriction);
 /// With the mounts inside it.
 void bind_mount(const Path& source, const Path& target, Access access);
 /// A file system with no source, such as tmpfs.

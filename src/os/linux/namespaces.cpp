@@ -12,7 +12,7 @@
 #include "ciorch/os/linux/sandbox.hpp"
 #include "ciorch/os/platform.hpp"
 
-#include "../posix/descriptor_passing.hpp"
+#include "../descriptor_passing.hpp"
 #include "../posix/fork.hpp"
 
 namespace ciorch::os {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "ciorch/os/cpu_model.hpp"
+#include "ciorch/os/linux/memory_group.hpp"
 #include "ciorch/os/linux/sandbox.hpp"
 
 namespace ciorch::os {
@@ -43,6 +44,14 @@ std::string cpu_model() {
 
 std::string_view print_environment_command() {
     return "cat /proc/self/environ";  // not every `env` has -0
+}
+
+void try_memory_limit(std::uint64_t bytes) {
+    const MemoryGroup trial(bytes);
+}
+
+bool has_linux_features() {
+    return true;
 }
 
 bool apparmor_restricts_namespaces() {

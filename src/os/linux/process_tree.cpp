@@ -9,9 +9,11 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
 
 #include "../posix/exit_status.hpp"
+#include "../posix/native.hpp"
 
 namespace ciorch::os {
 namespace {
@@ -95,6 +97,16 @@ std::size_t ProcessTree::kill_descendants(const std::set<Pid>& spared) {
         usleep(1000);
     }
     return 0;
+}
+
+std::pair<int, bool> await_signal(const sigset_t& signals) {
+    siginfo_t about{};
+    const int number = sigwaitinfo(&signals, &about);
+    return {number, about.si_code == SI_USER};
+}
+
+bool forks_helpers() {
+    return environment_variable("CIORCH_START_JOBS") != "exec";
 }
 
 void die_with_writer_of(int fd) {

@@ -17,7 +17,7 @@
 
 #include "ciorch/base/units.hpp"
 
-#include "../posix/descriptor_passing.hpp"
+#include "../descriptor_passing.hpp"
 #include "../posix/fork.hpp"
 #include "file_view.hpp"
 #include "mounts.hpp"

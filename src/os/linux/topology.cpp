@@ -1,4 +1,4 @@
-#include "ciorch/os/linux/topology.hpp"
+#include "ciorch/os/topology.hpp"
 
 #include <array>
 #include <cerrno>

@@ -50,9 +50,7 @@ bool can_ask_for_ids() {
 void show_at_roots_folder(const Path& folder) {
     set_propagation("/", MS_SLAVE);
     // Such a bit on the machine's `mount` would make it the caller again, when that is root.
-    mount_attr no_set_user_id{.attr_set = MOUNT_ATTR_NOSUID};
-    require(mount_setattr(AT_FDCWD, "/", AT_RECURSIVE, &no_set_user_id, sizeof no_set_user_id),
-            "change the mounts of a new namespace");
+    require(restrict_mounts("/", Restriction::no_set_user_id), "change the mounts of a new namespace");
     mount_new("proc", "/proc", nullptr);
     require(chdir(folder.c_str()), "enter " + folder.native());
     mount_new("tmpfs", Path(roots_folder).parent_path(), "mode=1777");

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "ciorch/os/file_status.hpp"
 #include "ciorch/os/files.hpp"
 #include "ciorch/os/platform.hpp"
 
@@ -42,11 +41,6 @@ Fd make_unnamed_file(const Path& folder) {
     if (Fd fd = open_unnamed_file(folder)) return fd;
     Draft draft(folder);  // as on NFS
     return std::move(draft.fd);
-}
-
-Path path_for_other_processes(int fd) {
-    const Path own = descriptor_path(fd);
-    return std::filesystem::canonical(own.parent_path()) / own.filename();
 }
 
 bool publish_file(int fd, const Path& path) {

@@ -6,7 +6,7 @@
 #include <sys/statvfs.h>
 
 namespace ciorch::os {
-std::string disk_problem(const std::filesystem::path& folder) {
+std::string disk_problem(const Path& folder) {
     constexpr std::uint64_t least_bytes = std::uint64_t{16} << 20U;
     constexpr std::uint64_t least_inodes = 64;
     struct statvfs disk{};

@@ -34,20 +34,6 @@ Fd duplicate(int fd) {
     return copy;
 }
 
-Pipe make_pipe() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error(errno, "cannot make a pipe");
-    return {Fd(ends[0]), Fd(ends[1])};
-}
-
-std::pair<Fd, Fd> make_socket_pair() {
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-        throw_system_error(errno, "cannot make a socket pair");
-    }
-    return {Fd(ends[0]), Fd(ends[1])};
-}
-
 void set_nonblocking(int fd) {
     fcntl(fd, F_SETFL, O_NONBLOCK);
 }

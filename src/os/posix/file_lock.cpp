@@ -10,7 +10,7 @@
 namespace ciorch::os {
 namespace {
 
-FileLock lock_with(const std::filesystem::path& path, LockMode mode, int flags) {
+FileLock lock_with(const Path& path, LockMode mode, int flags) {
     Fd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     while (fd && flock(fd.get(), (mode == LockMode::shared ? LOCK_SH : LOCK_EX) | flags) != 0) {
         if (errno != EINTR) return {};
@@ -25,18 +25,13 @@ void FileLock::release() {
     close();
 }
 
-FileLock lock(const std::filesystem::path& path, LockMode mode) {
+FileLock lock(const Path& path, LockMode mode) {
     FileLock taken = lock_with(path, mode, 0);
     if (!taken) throw_system_error(errno, "cannot lock " + path.string());
     return taken;
 }
 
-FileLock lock_folder(const std::filesystem::path& folder, LockMode mode) {
-    make_folders(folder);
-    return lock(folder, mode);
-}
-
-FileLock try_lock(const std::filesystem::path& path, LockMode mode) {
+FileLock try_lock(const Path& path, LockMode mode) {
     return lock_with(path, mode, LOCK_NB);
 }
 

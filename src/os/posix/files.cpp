@@ -15,6 +15,8 @@
 #include "ciorch/os/file_parts.hpp"
 #include "ciorch/os/file_status.hpp"
 
+#include "native.hpp"
+
 namespace ciorch::os {
 namespace {
 
@@ -90,42 +92,12 @@ Fd open_to_append(const Path& path) {
     return open_to_write(path, O_APPEND);
 }
 
-Result<std::string> read_file(const Path& path, std::size_t limit) {
-    const auto fd = open_to_read(path);
-    if (!fd) return std::unexpected(fd.error());
-    std::string bytes;
-    std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    while (bytes.size() < limit) {
-        const auto count = read_some(fd->get(), buffer).value_or(0);
-        if (count == 0) break;
-        bytes.append(buffer.data(), std::min(count, limit - bytes.size()));
-    }
-    return bytes;
-}
-
-void read_pieces(int fd, const std::function<void(std::string_view)>& consume) {
-    std::array<char, 65536> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    while (const auto count = read_some(fd, buffer).value_or(0)) consume({buffer.data(), count});
-}
-
-void write_file(const Path& path, std::string_view bytes) {
-    write_all(create_file(path).get(), bytes, path.native());
-}
-
-void append_to_file(const Path& path, std::string_view bytes) {
-    write_all(open_to_append(path).get(), bytes, path.native());
-}
-
-void rewind(int fd) {
-    lseek(fd, 0, SEEK_SET);
+void seek(int fd, std::uint64_t offset) {
+    lseek(fd, static_cast<off_t>(offset), SEEK_SET);
 }
 
 void flush_to_disk(int fd, std::string_view what) {
-    if (fdatasync(fd) != 0) throw_system_error(errno, fmt::format("cannot write {}", what));
-}
-
-std::uint64_t size_of(int fd) {
-    return file_status(fd).value_or(FileStatus()).size;
+    if (sync_data(fd) != 0) throw_system_error(errno, fmt::format("cannot write {}", what));
 }
 
 Timestamp modified_at(const Path& path) {
@@ -136,10 +108,6 @@ Timestamp modified_at(const Path& path) {
 
 void touch(const Path& path) {
     utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
-}
-
-std::uint64_t size_of(const Path& path) {
-    return file_status(path, true).value_or(FileStatus()).size;
 }
 
 bool exists(const Path& path) {
@@ -158,21 +126,6 @@ std::optional<std::uint64_t> plain_file_size(const std::string& path) {
     const bool is_plain = lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1 &&
                           status.st_uid == user && (status.st_mode & usable) == usable;
     return is_plain ? std::optional<std::uint64_t>(status.st_size) : std::nullopt;
-}
-
-bool is_same_file(int fd, const Path& path) {
-    const auto one = file_status(fd);
-    const auto other = file_status(path, true);
-    return one && other && one->identity == other->identity;
-}
-
-std::vector<Path> list_folder(const Path& folder) {
-    std::vector<std::string> names = list_names(folder);
-    std::ranges::sort(names);
-    std::vector<Path> entries;
-    entries.reserve(names.size());
-    for (const auto& name : names) entries.push_back(folder / name);
-    return entries;
 }
 
 void make_folders(const Path& path) {
@@ -201,21 +154,6 @@ Path make_unique_folder(const Path& parent, std::string_view prefix) {
 
 bool remove_tree(const Path& path) noexcept {
     return remove_entry(AT_FDCWD, path.c_str(), false);
-}
-
-bool is_within(const Path& path, const Path& folder) {
-    const Path relative = path.lexically_normal().lexically_relative(folder.lexically_normal());
-    return !relative.empty() && *relative.begin() != "..";
-}
-
-bool is_same_file(int first, int second) {
-    const auto one = file_status(first);
-    const auto other = file_status(second);
-    return one && other && one->identity == other->identity;
-}
-
-bool is_regular_file(int fd) {
-    return file_status(fd).value_or(FileStatus()).type == std::filesystem::file_type::regular;
 }
 
 void set_ownership(const Path& path, const Ownership& ownership) {

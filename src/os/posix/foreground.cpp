@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "exit_status.hpp"
+#include "native.hpp"
 
 namespace ciorch::os {
 
@@ -40,10 +41,9 @@ int Foreground::wait(Pid child) const {
         for (Pid ended = 0; (ended = waitpid(-1, &raw, WNOHANG)) > 0;) {
             if (ended == child) return to_exit_status(raw).code;
         }
-        siginfo_t about{};
-        const int number = sigwaitinfo(&held_, &about);
+        const auto [number, is_from_process] = await_signal(held_);
         // What is typed has reached the child by itself.
-        if (number == SIGHUP || (number > 0 && number != SIGCHLD && about.si_code == SI_USER)) kill(child, number);
+        if (number == SIGHUP || (number > 0 && number != SIGCHLD && is_from_process)) kill(child, number);
     }
 }
 

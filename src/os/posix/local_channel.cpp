@@ -8,13 +8,17 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "descriptor_passing.hpp"
+#include "../descriptor_passing.hpp"
 #include "native.hpp"
 
 namespace ciorch::os {
 namespace {
 
-constexpr std::int64_t largest_message = std::int64_t{64} << 20U;
+#ifdef MSG_CMSG_CLOEXEC
+constexpr int receive_flags = MSG_CMSG_CLOEXEC;
+#else
+constexpr int receive_flags = 0;
+#endif
 
 /// The argument of sendmsg() and recvmsg() for a number and one descriptor.
 struct SocketMessage {
@@ -58,17 +62,13 @@ bool send_descriptor(int socket, std::int64_t number, int fd, std::string_view p
 std::optional<std::pair<std::int64_t, Fd>> receive_descriptor(int socket) {
     SocketMessage message;
     ssize_t count = 0;
-    while ((count = recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC)) < 0 && errno == EINTR) {
+    while ((count = recvmsg(socket, &message.header, receive_flags)) < 0 && errno == EINTR) {
     }
     if (count != sizeof message.number) return std::nullopt;
     int fd = -1;
     if (const cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
+    if (fd >= 0 && receive_flags == 0) fcntl(fd, F_SETFD, FD_CLOEXEC);
     return std::pair(message.number, Fd(fd));
-}
-
-std::pair<LocalChannel, LocalChannel> LocalChannel::make_pair() {
-    auto [first, second] = make_socket_pair();
-    return {LocalChannel(std::move(first)), LocalChannel(std::move(second))};
 }
 
 LocalChannel LocalChannel::from_parent() {
@@ -76,29 +76,6 @@ LocalChannel LocalChannel::from_parent() {
     LocalChannel channel(duplicate(standard_input));
     dup2(Fd(open("/dev/null", O_RDONLY | O_CLOEXEC)).get(), standard_input);
     return channel;
-}
-
-bool LocalChannel::send(std::string_view bytes, int fd) const {
-    return send_descriptor(socket_.get(), std::ssize(bytes), fd, bytes);
-}
-
-std::optional<LocalChannel::Message> LocalChannel::receive() const {
-    auto head = receive_descriptor(socket_.get());
-    if (!head) return std::nullopt;
-    if (head->first < 0 || head->first > largest_message) throw Error("a message is too large");
-    Message message{std::string(head->first, '\0'), std::move(head->second)};
-    for (std::span<char> rest(message.bytes); !rest.empty();) {
-        const std::size_t count = read_some(socket_.get(), rest).value_or(0);
-        if (count == 0) return std::nullopt;
-        rest = rest.subspan(count);
-    }
-    return message;
-}
-
-LocalChannel::Message LocalChannel::expect() const {
-    auto message = receive();
-    if (!message) throw Error("the process at the other end is gone");
-    return std::move(*message);
 }
 
 }  // namespace ciorch::os

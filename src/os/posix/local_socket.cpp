@@ -9,11 +9,11 @@
 namespace ciorch::os {
 namespace {
 
-Fd open_socket(const Path& path, int (*attach)(int, const sockaddr*, socklen_t)) {
+Fd attach_socket(const Path& path, int (*attach)(int, const sockaddr*, socklen_t)) {
     const ShortPath short_path(path);
     sockaddr_un address{.sun_family = AF_UNIX};
     short_path.text().copy(address.sun_path, sizeof address.sun_path - 1);
-    Fd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    Fd fd = open_socket(AF_UNIX, SOCK_STREAM, 0);
     if (!fd || attach(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
         throw Error("cannot use the socket {}: {}", path.string(), last_error());
     return fd;
@@ -22,18 +22,14 @@ Fd open_socket(const Path& path, int (*attach)(int, const sockaddr*, socklen_t))
 }  // namespace
 
 Fd listen_at(const Path& path) {
-    Fd fd = open_socket(path, bind);
+    Fd fd = attach_socket(path, bind);
     if (chmod(path.c_str(), 0666) != 0 || listen(fd.get(), SOMAXCONN) != 0)
         throw Error("cannot listen at {}: {}", path.string(), last_error());
     return fd;
 }
 
 Fd connect_to(const Path& path) {
-    return open_socket(path, connect);
-}
-
-Fd accept_from(int listener) {
-    return Fd(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+    return attach_socket(path, connect);
 }
 
 }  // namespace ciorch::os

@@ -7,12 +7,15 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/ioctl.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "ciorch/base/hash.hpp"
+
+extern "C" char** environ;  // NOLINT(readability-redundant-declaration): no header of macOS has it
 
 namespace ciorch::os {
 
@@ -47,6 +50,10 @@ std::string environment_variable(const char* name) {
     return value == nullptr ? "" : value;
 }
 
+void set_environment_variable(const std::string& name, const std::string& value) {
+    setenv(name.c_str(), value.c_str(), 1);
+}
+
 std::optional<std::string> take_environment_variable(const char* name) {
     char* const stored = std::getenv(name);
     if (stored == nullptr) return std::nullopt;
@@ -71,7 +78,7 @@ std::string user_name() {
 }
 
 Path home_folder() {
-    if (const auto home = environment_variable("HOME"); !home.empty()) return home;
+    if (auto home = environment_variable("HOME"); !home.empty()) return home;
     const passwd* account = getpwuid(getuid());
     return account == nullptr ? "/" : account->pw_dir;
 }
@@ -87,7 +94,7 @@ std::string architecture() {
     uname(&system);
     const std::string_view machine = system.machine;
     if (machine == "x86_64") return "X64";
-    if (machine == "aarch64") return "ARM64";
+    if (machine == "aarch64" || machine == "arm64") return "ARM64";
     if (machine.starts_with("arm")) return "ARM";
     return machine.ends_with("86") ? "X86" : fold_case(machine);
 }

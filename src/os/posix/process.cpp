@@ -12,12 +12,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../process_start.hpp"
 #include "exit_status.hpp"
 #include "fork.hpp"
 #include "native.hpp"
 
 namespace ciorch::os {
 namespace {
+
+#ifdef POSIX_SPAWN_CLOEXEC_DEFAULT
+constexpr int inherits_nothing = POSIX_SPAWN_CLOEXEC_DEFAULT;
+#else
+constexpr int inherits_nothing = 0;  // here descriptors close on exec from the moment that they are made
+#endif
 
 std::vector<char*> c_strings(const Strings& strings) {
     std::vector<char*> pointers;
@@ -59,7 +66,7 @@ int number_of(Signal signal) {
 
 }  // namespace
 
-Pid start_process(const Command& command, int input, Outputs outputs, int grouping) {
+Pid start_process(const Command& command, int input, Outputs outputs, Grouping grouping) {
     const auto program = find_program(command.argv.at(0), value_of(command.env, "PATH"), command.folder);
     if (!program) throw Error("cannot start {}: there is no such program on the PATH", command.argv[0]);
     const Strings variables = assignments_of(command.env);
@@ -82,8 +89,10 @@ Pid start_process(const Command& command, int input, Outputs outputs, int groupi
     posix_spawnattr_setsigmask(&attributes, &signals);
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes,
-                             static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | grouping));
+    const int group_flag =
+        std::array{0, POSIX_SPAWN_SETPGROUP, POSIX_SPAWN_SETSID}.at(static_cast<std::size_t>(grouping));
+    posix_spawnattr_setflags(&attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                                             group_flag | inherits_nothing));
 
     pid_t pid = 0;
     const int problem = posix_spawn(&pid, program->c_str(), &actions, &attributes, c_strings(command.argv).data(),
@@ -93,6 +102,17 @@ Pid start_process(const Command& command, int input, Outputs outputs, int groupi
     errno = problem;
     if (problem != 0) refuse_start(command);
     return pid;
+}
+
+Fd file_to_read(std::string_view input) {
+    Fd file = make_memory_file();
+    write_all(file.get(), input, "a command's input");
+    rewind(file.get());
+    return file;
+}
+
+Pipe make_input_pipe() {
+    return make_pipe();
 }
 
 bool ExitStatus::was_killed() const {
@@ -120,7 +140,7 @@ ExitStatus wait_for(Pid pid) {
 }
 
 ExitStatus run_attached(const Command& command) {
-    return wait_for(start_process(command, -1, {STDOUT_FILENO, STDERR_FILENO}, 0));
+    return wait_for(start_process(command, -1, {STDOUT_FILENO, STDERR_FILENO}, Grouping::shared));
 }
 
 void signal_process(Pid pid, Signal signal) {
@@ -150,11 +170,11 @@ void run_as_child(const std::vector<int>& kept, const std::function<void()>& bod
 }
 
 Pid spawn(const Command& command, Outputs outputs) {
-    return start_process(command, -1, outputs, POSIX_SPAWN_SETPGROUP);
+    return start_process(command, -1, outputs, Grouping::own_group);
 }
 
 Pid spawn_detached(const Command& command, const LocalChannel& channel) {
-    return start_process(command, channel.fd(), {create_file("/dev/null").get(), STDERR_FILENO}, POSIX_SPAWN_SETSID);
+    return start_process(command, channel.fd(), {create_file("/dev/null").get(), STDERR_FILENO}, Grouping::own_session);
 }
 
 Pid spawn(const std::function<int()>& body, Outputs outputs) {

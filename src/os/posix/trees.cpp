@@ -9,9 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ciorch/base/hash.hpp"
 #include "ciorch/base/text.hpp"
 #include "ciorch/os/file_status.hpp"
+
+#include "../tree_copy.hpp"
 
 namespace ciorch::os {
 namespace {
@@ -73,23 +74,12 @@ private:
 
 }  // namespace
 
-void copy_tree(const Path& from, const Path& to, const CopyOptions& options) {
-    if (!options.relocated_to.empty() && from.native().size() != options.relocated_to.native().size())
-        throw Error("{} cannot be relocated to {}, which is of another length", from.string(),
-                    options.relocated_to.string());
-    if (!is_folder(from)) throw Error("{} is not a folder", from.string());
-    if (is_within(to, from)) throw Error("{} holds ciorch's own state, and cannot be copied into it", from.string());
+void copy_entries(const Path& from, const Path& to, const CopyOptions& options) {
     TreeCopier(from, options).copy_folder(from, to);
 }
 
 void open_to_all(const Path& folder) {
     chmod(folder.c_str(), 0777);
-}
-
-std::string sha256_of(int fd) {
-    Sha256 hash;
-    read_pieces(fd, [&](std::string_view piece) { hash.add(piece); });
-    return hash.finish();
 }
 
 }  // namespace ciorch::os

@@ -142,6 +142,7 @@ StringMap import_file(const Draft& draft, const Path& file) {
 
 StringMap import_image(const Draft& draft, const std::string& image) {
     const ContainerEngine engine = value_or_throw(ContainerEngine::find(draft.settings.options.engine));
+    if (engine.is_apptainer()) throw Error("a base from an image needs Docker or Podman; give --base a tarball");
     if (image.starts_with('-')) throw Error("that is not the name of an image");
     pull_image(engine, image, {}, draft.settings.folders, draft.folder);
     protocol::info("Unpacking " + image);

@@ -66,7 +66,7 @@ void fill_from_machine(const Bundle& bundle) {
     std::vector<Path> libraries = libraries_of(*git, own.loader);
     libraries.insert(libraries.begin(), own.libraries.begin(), own.libraries.end());
     // NVML and name services ask for these, and another glibc's would not fit.
-    const Path glibc = std::filesystem::canonical(own.loader).parent_path();
+    const Path glibc = os::canonical(own.loader).parent_path();
     for (const char* name : {"libdl.so.2", "libpthread.so.0", "libresolv.so.2", "librt.so.1", "libutil.so.1"}) {
         if (os::exists(glibc / name)) libraries.push_back(glibc / name);
     }
@@ -97,7 +97,7 @@ std::optional<Bundle> Bundle::own() {
 }
 
 Bundle Bundle::write(const Path& folder) {
-    Bundle bundle{std::filesystem::weakly_canonical(std::filesystem::absolute(folder))};
+    Bundle bundle{os::weakly_canonical(os::absolute(folder))};
     if (!list_names(bundle.folder).empty()) throw Error("{} is not empty", folder.string());
     if (bundle.folder.native().find_first_of(":;$") != std::string::npos)
         throw Error("a bundle's path cannot hold :, ; or $, which mean something to the loader");

@@ -1,11 +1,11 @@
 #include "ciorch/environment/limits.hpp"
 #include "ciorch/os/linux/memory_group.hpp"
-#include "ciorch/os/linux/topology.hpp"
+#include "ciorch/os/topology.hpp"
 
+#include "../environments/kinds.hpp"
 #include "../relay.hpp"
 #include "../resume/job_resume.hpp"
 #include "../worker.hpp"
-#include "kinds.hpp"
 
 namespace ciorch::agent {
 namespace {
@@ -69,6 +69,26 @@ protocol::JobResult run_in_child(const JobContext& job, const os::SandboxPlan* p
     if (excess) fail_for_limit(job, result, *excess);
     check_memory(job, result, memory && memory->has_killed());
     return result;
+}
+
+os::Pid spawn_within_allocation(const JobContext& job, const os::Command& command, os::Outputs outputs,
+                                std::function<bool()>& has_killed) {
+    const std::shared_ptr<os::MemoryGroup> memory = limit_memory(job);
+    if (memory) has_killed = [memory] { return memory->has_killed(); };
+    const auto start = [&]() -> int {
+        constexpr os::Pid itself = 0;
+        if (memory) memory->add(itself);
+        if (const auto& [cpus, node] = job.allocation.pinning; !cpus.empty()) os::pin(cpus, node);
+        os::replace_process(command);
+    };
+    return os::spawn(start, outputs);
+}
+
+protocol::JobResult run_on_machine(const JobContext& job) {
+    if (std::optional<os::Sandbox> none; job.allocation.memory > 0 || job.resume != nullptr)
+        return run_in_child(job, nullptr, none);
+    if (const auto& [cpus, node] = job.allocation.pinning; !cpus.empty()) os::pin(cpus, node);
+    return run_job(job.runner_context, job.agent);
 }
 
 }  // namespace ciorch::agent

@@ -8,6 +8,8 @@
 namespace ciorch::environment {
 namespace {
 
+constexpr const char* nvml_name = is_windows ? "nvml.dll" : "libnvidia-ml.so.1";
+
 /// The few calls of nvml.h that discovery needs. Each returns 0 for success.
 class Nvml {
 public:
@@ -79,7 +81,7 @@ private:
                 fault == codes.end() ? "" : explain(*fault)};
     }
 
-    os::SharedLibrary library_{"libnvidia-ml.so.1"};
+    os::SharedLibrary library_{nvml_name};
 };
 
 /// As `GPU-` and `MIG-` start one.
@@ -111,7 +113,7 @@ std::vector<Gpu> resolve(const std::vector<FoundGpu>& found, const std::string& 
 
 Result<std::vector<FoundGpu>> discover_gpus() {
     const Nvml nvml;
-    if (!nvml.is_loaded()) return failed("there is no libnvidia-ml.so.1");
+    if (!nvml.is_loaded()) return failed("there is no {}", nvml_name);
     if (const int code = nvml.call("nvmlInit_v2"); code != 0)
         return failed("NVML does not start ({})", nvml.explain(code));
     std::vector<FoundGpu> found;

@@ -3,24 +3,12 @@
 #include <array>
 #include <utility>
 
-#include <spawn.h>
-
 #include "ciorch/os/event_loop.hpp"
 
-#include "fork.hpp"
-#include "native.hpp"
+#include "process_start.hpp"
 
 namespace ciorch::os {
 namespace {
-
-/// Closed for no input.
-Fd file_to_read(std::string_view input) {
-    if (input.empty()) return {};
-    Fd file = make_memory_file();
-    write_all(file.get(), input, "a command's input");
-    rewind(file.get());
-    return file;
-}
 
 void take_some(Fd& pipe, std::string& text) {
     std::array<char, 65536> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
@@ -34,11 +22,11 @@ void take_some(Fd& pipe, std::string& text) {
 CapturedProcess::CapturedProcess(const Command& command, std::optional<Duration> time_limit,
                                  std::optional<std::string_view> input)
     : time_limit_(time_limit), began_(monotonic_now()) {
-    Pipe source = input ? Pipe{file_to_read(*input)} : make_pipe();
+    Pipe source = input ? Pipe{input->empty() ? Fd() : file_to_read(*input)} : make_input_pipe();
     Pipe output = make_pipe();
     Pipe errors = make_pipe();
     pid_ = start_process(command, source.read.get(), {output.write.get(), errors.write.get()},
-                         time_limit ? POSIX_SPAWN_SETPGROUP : 0);
+                         time_limit ? Grouping::own_group : Grouping::shared);
     input_ = std::move(source.write);
     output_ = std::move(output.read);
     errors_ = std::move(errors.read);
@@ -85,6 +73,14 @@ Captured CapturedProcess::finish() {
     }
     done_.status = wait_for(std::exchange(pid_, 0));
     return std::move(done_);
+}
+
+Pid spawn(const Command& command, Outputs outputs, std::string_view input) {
+    Pipe source = make_input_pipe();
+    const Pid pid = start_process(command, source.read.get(), outputs, Grouping::own_group);
+    source.read.close();
+    write_all(source.write.get(), input, "a command's input");
+    return pid;
 }
 
 Captured capture(const Command& command, std::string_view input, std::optional<Duration> time_limit,

@@ -4,9 +4,7 @@
 #include <atomic>
 #include <cstring>
 
-#include <sys/mman.h>
-
-#include "ciorch/os/fd.hpp"
+#include "shared_memory.hpp"
 
 namespace ciorch::os {
 namespace {
@@ -19,12 +17,8 @@ std::atomic_ref<std::size_t> bytes_in_use(void* memory) {
 
 }  // namespace
 
-SharedTexts::SharedTexts(std::size_t capacity) : capacity_(capacity) {
-    const std::size_t size = count_size + capacity;
-    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED) throw_system_error(errno, "cannot get shared memory");
-    memory_.reset(static_cast<char*>(memory), [size](char* start) { munmap(start, size); });
-}
+SharedTexts::SharedTexts(std::size_t capacity)
+    : capacity_(capacity), memory_(make_shared_memory(count_size + capacity)) {}
 
 bool SharedTexts::add(std::string_view text) {
     const std::size_t used = bytes_in_use(memory_.get());

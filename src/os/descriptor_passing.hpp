@@ -9,8 +9,8 @@
 
 namespace ciorch::os {
 
-/// Sends a number and a descriptor, or -1 for none, over a Unix socket, and `payload` behind them. False when the peer
-/// is gone.
+/// Sends a number and a descriptor, or -1 for none, over one of make_socket_pair(), and `payload` behind them. False
+/// when the peer is gone.
 bool send_descriptor(int socket, std::int64_t number, int fd, std::string_view payload = {});
 /// Leaves the payload in the socket. Empty when the peer is gone.
 std::optional<std::pair<std::int64_t, Fd>> receive_descriptor(int socket);

@@ -1,0 +1,29 @@
+# The compiler and libraries with which scripts/build-with-conda builds ciorch.
+channels: [conda-forge]
+dependencies:
+  - gxx_linux-64=13
+  - sysroot_linux-64=2.34
+  - cmake<4
+  - ninja
+  - pkg-config
+  - git
+  - nodejs=20
+  - cli11
+  - fmt=9
+  - jwt-cpp
+  - libabseil
+  - libarchive
+  - libboost-devel
+  - libcurl
+  - libgit2
+  - libhwloc
+  - libseccomp
+  - libsqlite
+  - nlohmann_json
+  - openssl=3
+  - pcre2
+  - pugixml
+  - spdlog=1.11
+  - tomlplusplus
+  - xxhash
+  - yaml-cpp

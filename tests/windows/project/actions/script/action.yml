@@ -1,0 +1,3 @@
+inputs:
+  text: {}
+runs: {using: node20, main: main.mjs}
