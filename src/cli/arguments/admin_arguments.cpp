@@ -95,7 +95,8 @@ public:
 
     void add_people() {
         add("people", "List the people who have signed in to a server", people_list, "--json").require_subcommand(0, 1);
-        add("people remove", "Sign somebody out everywhere, and free their name", people_remove, "PROVIDER:LOGIN");
+        add("people remove", "Sign out a person, named as PROVIDER:LOGIN, and free their name", people_remove,
+            "PERSON");
         line_.add("role", "Manage the roles of people and groups");
         CLI::App& grant =
             add("role grant", "Give a role to PROVIDER:LOGIN, PROVIDER:@GROUP or PROVIDER:*", role_grant, "WHO");
