@@ -102,7 +102,7 @@ void add_shard_variables(const Job& job, StringMap& variables) {
     const Path folder = shard_folder(job);
     for (const auto& [name, entry] : {std::pair{"PATH", folder / "bin"}, {"PYTHONPATH", folder / "python"}}) {
         std::string& list = variables[name];
-        list = list.empty() ? entry.native() : fmt::format("{}:{}", entry.native(), list);
+        list = system_spelling(entry).append(list.empty() ? "" : path_separator).append(list);
     }
     // Bash takes these for functions, which outlast a login's new PATH and the activation of an environment.
     for (const char* name : {"ciorch_shard", "ctest"})
