@@ -79,8 +79,8 @@ std::vector<Path> SandboxPlan::written_folders() const {
     refuse();
 }
 
-// NOLINTNEXTLINE(modernize-use-default-member-init)
-Sandbox::Sandbox(const SandboxPlan&, std::vector<int>, const std::function<void()>&) : is_privileged_(false) {
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): it never returns
+Sandbox::Sandbox(const SandboxPlan&, std::vector<int>, const std::function<void()>&) {
     refuse();
 }
 
