@@ -40,7 +40,7 @@ Strings agent_command(const Strings& arguments) {
 void install_agent_service(const AgentOptions& options) {
     const AgentFlags& flags = options.flags;
     if (options.once || !flags.name.empty() || !flags.labels.empty() || !flags.settings.empty())
-        throw Error("a service has only its --config, so put the other options in that file");
+        throw Error("a service has only its --config, so put other options and CIORCH_* settings in that file");
     const AgentConfig config = read_agent_config(options.config_file);
     if (config.server.url.empty() || config.server.token_file.empty() ||
         config.agent.machine.environments.isolation != "host")
