@@ -15,7 +15,7 @@ TEST_CASE("programs are found by their extension, and a batch file gets no argum
     os::write_file(folder.path() / "tool", "#!/bin/sh\n");
     os::write_file(folder.path() / "tool.cmd", "@echo got %1\r\n");
     StringMap env = os::environment_variables();
-    os::set_variable(env, "Path", fmt::format("C:\\missing;\"{}\"", system_spelling(folder.path())));
+    os::set_variable(env, "Path", fmt::format(R"(C:\missing;"{}")", system_spelling(folder.path())));
     CHECK((os::find_program("tool", env.at("PATH")) == folder.path() / "tool.cmd"));
     CHECK(trim(os::capture({{"tool", "a&b"}, env}).output) == R"(got "a&b")");
     CHECK_THROWS_WITH(os::capture({{"tool", R"("& calc)"}, env}), has("a batch file cannot be given"));

@@ -111,7 +111,7 @@ TEST_CASE("the next due time is the first minute that the C library's calendar m
             return utc.tm_min % step == 0 && utc.tm_hour == hour && (utc.tm_mday == date || utc.tm_wday == weekday);
         };
         const auto after = static_cast<Timestamp>(any_below(4'000'000'000'000));
-        Timestamp expected = (after / one_minute + 1) * one_minute;
+        Timestamp expected = ((after / one_minute) + 1) * one_minute;
         while (!matches(expected)) expected += one_minute;
         const std::string line = fmt::format("*/{} {} {} * {}", step, hour, date, weekday);
         RC_ASSERT(workflow::next_due({line}, after).value().value() == expected);
