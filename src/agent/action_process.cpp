@@ -16,10 +16,9 @@ namespace {
 struct ActionRequest {
     LauncherSettings settings;
     protocol::JobLayout layout;
-    Strings secrets;
     std::string call;
 };
-BOOST_DESCRIBE_STRUCT(ActionRequest, (), (settings, layout, secrets, call))
+BOOST_DESCRIBE_STRUCT(ActionRequest, (), (settings, layout, call))
 
 }  // namespace
 
@@ -31,10 +30,14 @@ std::unique_ptr<protocol::JobStorage> make_job_storage(const protocol::JobStorag
     return trace_reads(std::move(storage), assignment, job_folder);
 }
 
+Path file_of_added_secrets(const protocol::JobLayout& layout) {
+    return environment::SupervisorFolder(layout.job_folder).root / "masked";
+}
+
 os::Pid start_action(const LauncherSettings& settings, const protocol::Assignment& assignment,
-                     const protocol::JobLayout& layout, const JobSecrets& secrets, std::string call,
+                     const protocol::JobLayout& layout, std::string call,
                      os::Outputs outputs) {
-    const std::string request = json::write(ActionRequest{settings, layout, secrets.added(), std::move(call)});
+    const std::string request = json::write(ActionRequest{settings, layout, std::move(call)});
     return os::spawn(inside_command(os::own_program_files().command, "action"), outputs,
                      protocol::frame_of(protocol::Order(assignment)) + request);
 }
@@ -51,7 +54,7 @@ int run_action(const StorageResolver& resolve) {
 
         os::SharedTexts masked(JobSecrets::most_added_bytes);
         JobSecrets secrets(assignment, masked);
-        for (const std::string& secret : request.secrets) secrets.add(secret);
+        secrets.read_added_from(file_of_added_secrets(request.layout));
         const protocol::JobStorageFactory factory = resolve(request.settings.storage);
         const auto storage = make_job_storage(factory, assignment, secrets, request.layout.job_folder);
         const environment::Allocation no_containers;

@@ -14,9 +14,12 @@ std::unique_ptr<protocol::JobStorage> make_job_storage(const protocol::JobStorag
                                                        const protocol::Assignment& assignment,
                                                        const JobSecrets& secrets, const Path& job_folder);
 
+/// Where such processes find the values that steps have masked, also after their own start.
+Path file_of_added_secrets(const protocol::JobLayout& layout);
+
 /// `call` is from builtin::describe_call(). Throws Error.
 os::Pid start_action(const LauncherSettings& settings, const protocol::Assignment& assignment,
-                     const protocol::JobLayout& layout, const JobSecrets& secrets, std::string call,
+                     const protocol::JobLayout& layout, std::string call,
                      os::Outputs outputs);
 
 /// `ciorch inside action`. Returns the exit code.

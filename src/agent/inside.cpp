@@ -64,6 +64,10 @@ int run_inside(const Strings& arguments, const StorageResolver& resolve) {
             os::write_all(os::standard_output, fmt::format("{}={}{}", name, value, '\0'), "the variables");
         return 0;
     }
+    if (arguments.size() == 2 && arguments[0] == "interrupt") {
+        os::signal_from_helper(static_cast<os::Pid>(value_or_throw(parse_count(arguments[1]))), os::Signal::interrupt);
+        return 0;
+    }
     if (arguments == Strings{"share"}) {
         os::share_with_owner(environment::cleanup_folder);
         return 0;

@@ -2,6 +2,7 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/json_codec.hpp"
+#include "ciorch/net/address.hpp"
 #include "ciorch/os/platform.hpp"
 
 namespace ciorch::agent {
@@ -31,10 +32,18 @@ void add_lines(runner::Masker& masker, const Strings& secrets, std::size_t short
 
 void JobSecrets::add(std::string_view value) {
     if (!added_.add(value)) throw Error("the job masks more than the limit of {}", format_size(most_added_bytes));
+    if (written_file_.empty()) return;
+    os::make_folders(written_file_.parent_path());
+    os::append_to_file(written_file_, net::percent_encode(value) + "\n");
+}
+
+Strings JobSecrets::added() const {
+    if (read_file_.empty() || !os::exists(read_file_)) return added_.all();
+    return map_items(nonblank_lines(value_or_throw(os::read_file(read_file_))), net::percent_decode);
 }
 
 Strings JobSecrets::all() const {
-    Strings secrets = added_.all();
+    Strings secrets = added();
     append(secrets, assignment_.masks);
     return secrets;
 }
@@ -61,7 +70,7 @@ std::optional<std::string> JobSecrets::masked_name(std::string_view name) const 
     if (!assignment_.masks.empty())
         add_lines(masker, assignment_.masks, shortest_secret_in_names, public_text_of(assignment_));
     // A step has asked to mask these, so they count even where the workflow spells them out.
-    add_lines(masker, added_.all(), shortest_secret_in_names, "");
+    add_lines(masker, added(), shortest_secret_in_names, "");
     std::string masked = masker.replace(
         name, [](std::string_view) { return std::string(stand_in_start) + os::random_hex(stand_in_digits / 2); });
     return masked == name ? std::nullopt : std::optional(std::move(masked));

@@ -19,8 +19,10 @@ public:
     /// Throws Error when the job has added too much.
     void add(std::string_view value);
     Strings all() const;
-    Strings added() const { return added_.all(); }
-    bool empty() const { return assignment_.masks.empty() && added_.empty(); }
+    /// For processes that are not forked: the values that are added from now on go to `file` too, or are read from it.
+    void write_added_to(Path file) { written_file_ = std::move(file); }
+    void read_added_from(Path file) { read_file_ = std::move(file); }
+    bool empty() const { return assignment_.masks.empty() && added_.empty() && read_file_.empty(); }
 
     /// For text that only people read.
     std::string mask(std::string_view text) const;
@@ -43,11 +45,14 @@ public:
     std::string hide_reversibly(std::string_view text) const;
 
 private:
+    Strings added() const;
     runner::Masker full_masker() const;
     std::string stand_in(std::string_view secret) const;
 
     const protocol::Assignment& assignment_;
     os::SharedTexts& added_;
+    Path written_file_;
+    Path read_file_;
 };
 
 bool holds_secret(int file, const runner::Masker& masker);

@@ -101,7 +101,8 @@ private:
 
     /// Returns whether it had a secret. It becomes a new file, since the old one may have other names.
     bool mask_file(const os::TreeEntry& entry, const runner::Masker& masker) const {
-        if (!entry.is_file || entry.changed_at < started_at_ - file_clock_lag) return false;
+        // On Windows a file that was copied or unpacked keeps its old time.
+        if (!entry.is_file || (!is_windows && entry.changed_at < started_at_ - file_clock_lag)) return false;
         const auto file = os::open_to_read(entry.path);
         if (!file || !holds_secret(file->get(), masker)) return false;
         const auto before = os::ownership_of(entry.path).value_or(os::Ownership());

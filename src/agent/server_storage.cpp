@@ -57,7 +57,9 @@ public:
         if (!os::is_folder(files)) {
             const os::TemporaryFolder draft(files.parent_path(), "draft-");
             archive::unpack(call_with(-1, "fetch", repository, ref).file.get(), {draft.path(), {draft.path()}});
-            os::rename_to_new(draft.path() / "files", files);
+            // Another job may have been quicker.
+            if (!os::rename_to_new(draft.path() / "files", files) && !os::is_folder(files))
+                os::move_path(draft.path() / "files", files);
         }
         os::touch(files);
         fetched.folder = files;

@@ -59,6 +59,7 @@ public:
     /// Returns whether this process may take another job.
     bool supervise() {
         protocol::JobResult result;
+        if (!os::forks_helpers()) secrets_.write_added_to(file_of_added_secrets(layout_));
         try {
             result = run();
         } catch (const std::exception& error) {
@@ -70,6 +71,7 @@ public:
             }
             os::ProcessTree::kill_descendants();
         }
+        if (!os::forks_helpers()) os::remove_tree(file_of_added_secrets(layout_));
         if (!is_reused_) result.environments = host_services_.conda.finish();
         for (auto& [key, packages] : result.environments) packages = secrets_.hide_in_name(packages);
         result.versions = versions_of(context_);
@@ -95,7 +97,7 @@ private:
     runner::ActionStarter action_starter() const {
         if (os::forks_helpers()) return nullptr;
         return [this](std::string call, os::Outputs outputs) {
-            return start_action(launcher_.settings, assignment_, layout_, secrets_, std::move(call), outputs);
+            return start_action(launcher_.settings, assignment_, layout_, std::move(call), outputs);
         };
     }
 
@@ -156,10 +158,16 @@ private:
         log_.setup().wait_for(what);
     }
 
+    /// Whether it has the machine's ports, where the settings promise it its own.
+    bool must_take_turns_on_network() const {
+        if (!needs_.has_container()) return !settings_.network_problem.empty();
+        return environment_->shares_network() && settings_.options.network != "host";
+    }
+
     void allocate() {
         const Resources& wanted = assignment_.resources;
         claims_.take_machine(wanted.exclusive);
-        if (!settings_.network_problem.empty() && !needs_.has_container()) claims_.take_network();
+        if (must_take_turns_on_network()) claims_.take_network();
         if (assignment_.gpus && settings_.owns_gpus) {
             allocation_.gpus = assignment_.gpus;
             allocation_.gpus->resize(std::min<std::size_t>(wanted.gpus, allocation_.gpus->size()));

@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/hex.hpp>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <xxhash.h>
 
 #include "ciorch/base/error.hpp"
@@ -56,6 +57,23 @@ std::string sha256_hex(std::string_view bytes) {
     Sha256 hash;
     hash.add(bytes);
     return to_hex(hash.finish());
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view message) {
+    std::string digest(32, '\0');
+    if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+             reinterpret_cast<const unsigned char*>(message.data()), message.size(),
+             reinterpret_cast<unsigned char*>(digest.data()), nullptr) == nullptr)
+        throw Error("OpenSSL provides no HMAC with SHA-256");
+    return digest;
+}
+
+std::string md5(std::string_view bytes) {
+    std::string digest(16, '\0');
+    if (EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<unsigned char*>(digest.data()), nullptr, EVP_md5(),
+                   nullptr) != 1)
+        throw Error("OpenSSL provides no MD5");
+    return digest;
 }
 
 std::string slow_hash_hex(std::string_view secret, std::string_view salt) {

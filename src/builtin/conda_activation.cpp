@@ -62,9 +62,18 @@ StringMap after_batch_files(StringMap env, const Path& prefix) {
     if (calls.empty()) return env;
     const os::TemporaryFolder folder(os::temp_directory_path(), "ciorch-");
     const Path script = folder.path() / "activate.bat";
-    os::write_file(script, fmt::format("@echo off\r\n\"%SystemRoot%\\System32\\chcp.com\" 65001 >nul\r\n{}{}\r\n",
-                                       calls, os::print_environment_command()));
+    os::write_file(script, fmt::format("{}{}{}\r\n", os::batch_file_start, calls, os::print_environment_command()));
     return run_activation({{script}, std::move(env)});
+}
+
+void source_in_login_shells(const Invocation& call, const Path& script) {
+    const Path hook = call.layout.folder / "_bash-env.sh";
+    const std::string earlier = value_of(call.env, "BASH_ENV");
+    if (earlier == hook) return;
+    os::write_file(hook,
+                   fmt::format("if shopt -q login_shell; then . {}; fi\n{}\n", shell_quoted(script.native()),
+                               earlier.empty() ? "" : fmt::format("[ ! -f {0} ] || . {0}", shell_quoted(earlier))));
+    set_variable("BASH_ENV", hook.native());
 }
 
 }  // namespace
@@ -111,10 +120,12 @@ std::string reactivation_script(const Path& prefix, const StringMap& variables) 
 }
 
 void run_in_login_shells(const Invocation& call, std::string_view script) {
-    if (is_windows) return;  // Git's profile keeps the PATH that it is given
-    const Path hook = call.layout.folder / "_bash-env.sh";
     const Path scripts = call.layout.folder / "_activations.sh";
     os::append_to_file(scripts, fmt::format("{}\n", script));
+    if (is_windows) {  // Git's profile keeps the PATH that it is given
+        if (!script.empty()) source_in_login_shells(call, scripts);
+        return;
+    }
     const std::string& written_at_start = call.github["event_path"].string();
     const Path login = call.layout.folder / "_login.sh";
     // An environment that the profile has activated stays in front if the job has made it. If it is the user's, then
@@ -133,12 +144,7 @@ ciorch_has_logged_in=$$
                                       shell_quoted(scripts.native()), shell_quoted(written_at_start)));
     set_variable("CIORCH_LOGIN", login.native());
     // For the login shells that a script starts.
-    const std::string earlier = value_of(call.env, "BASH_ENV");
-    if (earlier == hook) return;
-    os::write_file(hook,
-                   fmt::format("if shopt -q login_shell; then . {}; fi\n{}\n", shell_quoted(login.native()),
-                               earlier.empty() ? "" : fmt::format("[ ! -f {0} ] || . {0}", shell_quoted(earlier))));
-    set_variable("BASH_ENV", hook.native());
+    source_in_login_shells(call, login);
 }
 
 void initialise_profile(const Invocation& call, std::string_view shell, const Strings& hook, const Path& prefix) {

@@ -2,6 +2,7 @@
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/base/hash.hpp"
+#include "ciorch/base/jwt.hpp"
 #include "ciorch/expr/json.hpp"
 #include "ciorch/net/server.hpp"
 #include "ciorch/os/event_loop.hpp"
@@ -20,10 +21,6 @@ constexpr std::size_t largest_message = std::size_t{1} << 20U;
 constexpr std::string_view twirp_prefix = "/twirp/github.actions.results.api.v1.";
 constexpr std::string_view legacy_prefix = "/_apis/artifactcache/";
 
-std::string base64_url(std::string_view bytes) {
-    return replace_all(replace_all(replace_all(base64(bytes), "=", ""), "+", "-"), "/", "_");
-}
-
 /// Clients read the claims and never check the signature, which here is the secret.
 std::string make_token() {
     constexpr Timestamp lifetime_seconds = Timestamp{35} * 24 * 3600;
@@ -32,8 +29,8 @@ std::string make_token() {
                         {"ac", R"([{"Scope":"job","Permission":3}])"},
                         {"nbf", now - 60},
                         {"exp", now + lifetime_seconds}};
-    return fmt::format("{}.{}.{}", base64_url(R"({"typ":"JWT","alg":"HS256"})"), base64_url(expr::to_json(claims)),
-                       base64_url(os::random_hex(24)));
+    return fmt::format("{}.{}.{}", jwt::base64url(R"({"typ":"JWT","alg":"HS256"})"), jwt::base64url(expr::to_json(claims)),
+                       jwt::base64url(os::random_hex(24)));
 }
 
 net::Response json_answer(unsigned status, const Object& body) {

@@ -193,6 +193,7 @@ void setup_micromamba(const Invocation& given) {
     }
     if (!is_windows) initialise_micromamba_shells(call, shells, active, has_own_home);
     if (is_windows && !contains(shells, "none")) activate_without_profiles(call, active);
+    if (is_windows && call.flag("generate-run-shell")) warn("'generate-run-shell' has no effect on Windows");
 }
 
 void setup_micromamba_post(const Invocation& call) {

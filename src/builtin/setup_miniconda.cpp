@@ -104,6 +104,7 @@ void initialise_conda_shells(const Invocation& call, const protocol::CondaEnviro
     if (!prefix.empty()) active.push_back(prefix);
     if (is_windows) {
         activate_without_profiles(call, active.empty() ? Path() : active.back());
+        run_in_login_shells(call, strict_shell);
         return;
     }
 

@@ -142,7 +142,7 @@ Path ActionCache::unpack(const std::string& commit) const {
         const git::Checkout request{.folder = draft, .url = url_, .commit = commit, .stall_limit = stall_limit_};
         unless_unreachable([&] { return git::check_out(git, request, [](const std::string&) {}); });
         os::remove_tree(draft / ".git");
-        std::filesystem::rename(draft, files);
+        os::move_path(draft, files);
     }
     os::touch(files);
     return files;

@@ -70,10 +70,11 @@ void check_for_apptainer(const ContainerNeeds& needs, const HostSettings& settin
         if (container[key].is_object() || !container[key].items().empty())
             throw Error("'container.{}' needs Docker or Podman, and this machine has Apptainer", key);
     }
-    check_container_options(container, settings.options);
     for (const ContainerOption& option : list_options(container)) {
-        if (!sets_variable(option) && !binds_folder(option) && !holds_already(option))
+        if (holds_already(option)) continue;
+        if (!sets_variable(option) && !binds_folder(option))
             throw Error("Apptainer has nothing for the container's option '{}'", printable(join(option.words, " ")));
+        option.check(settings.options);
     }
     const std::string image = image_of(container);
     const auto holds_image = [&](const Path& granted) {

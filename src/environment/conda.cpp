@@ -151,7 +151,7 @@ Path JobConda::show(const Path& prefix, const std::string& name, const os::Sandb
         // Made out of the container's reach, which could turn a folder into a link meanwhile.
         const Path draft = os::make_unique_folder(own.conda_record(), "copy-");
         os::copy_tree(prefix, draft, {.open_to_all = true, .relocated_to = place == prefix ? Path() : place});
-        std::filesystem::rename(draft, view);
+        os::move_path(draft, view);
         return place;
     }
     const Path copy = CondaStore(settings_.folders).copies() / name;

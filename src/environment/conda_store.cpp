@@ -166,7 +166,7 @@ std::pair<Path, os::Fd> CondaStore::take_channel(const Path& folder, const Path&
     }
     os::FileLock guard = os::lock_folder(root_ / "channels", os::LockMode::shared);
     const Path place = root_ / "channels" / to_hex(hash.finish()).substr(0, 32);
-    if (!os::rename_to_new(draft.path(), place) && !os::exists(place)) std::filesystem::rename(draft.path(), place);
+    if (!os::rename_to_new(draft.path(), place) && !os::exists(place)) os::move_path(draft.path(), place);
     os::touch(place);
     return {place, std::move(guard)};
 }

@@ -127,10 +127,12 @@ std::vector<ContainerOption> list_options(const expr::Value& container) {
     return options;
 }
 
+void ContainerOption::check(const protocol::EnvironmentOptions& policy) const {
+    if (!asks_for_gpus()) check_option(name, value, policy);
+}
+
 void check_container_options(const expr::Value& container, const protocol::EnvironmentOptions& policy) {
-    for (const ContainerOption& option : list_options(container)) {
-        if (!option.asks_for_gpus()) check_option(option.name, option.value, policy);
-    }
+    for (const ContainerOption& option : list_options(container)) option.check(policy);
 }
 
 /// ciorch's own come last, and so win. They alone give it GPUs.

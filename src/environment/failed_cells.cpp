@@ -29,7 +29,7 @@ Path failed_cell_folder(const Folders& folders, const std::string& run, const st
 }
 
 void move_entries(const Path& from, const Path& to) {
-    for (const auto& name : os::list_names(from)) fs::rename(from / name, to / name);
+    for (const auto& name : os::list_names(from)) os::move_path(from / name, to / name);
 }
 
 void remove_failed_files(const Path& folder) {
@@ -96,9 +96,9 @@ void FailedCell::take_files(const Path& job_folder) const {
     const SupervisorFolder own(job_folder);
     for (const char* name : {"job", "conda"}) os::make_folders(folder_ / name);
     move_entries(job_folder, folder_ / "job");
-    for (const Path& copy : JobConda::copies_of(own, folders_)) fs::rename(copy, folder_ / "conda" / copy.filename());
+    for (const Path& copy : JobConda::copies_of(own, folders_)) os::move_path(copy, folder_ / "conda" / copy.filename());
     os::remove_tree(own.cgroup_record());
-    if (os::exists(own.root)) fs::rename(own.root, folder_ / "keeper");
+    if (os::exists(own.root)) os::move_path(own.root, folder_ / "keeper");
 }
 
 void FailedCell::discard_files() const {
@@ -119,8 +119,8 @@ void FailedCell::give_files(const Path& job_folder) const {
     os::remove_tree(own.root);
     std::ranges::for_each(os::list_folder(job_folder), os::remove_tree);
     move_entries(folder_ / "job", job_folder);
-    if (os::exists(folder_ / "keeper")) fs::rename(folder_ / "keeper", own.root);
-    for (const Path& copy : JobConda::copies_of(own, folders_)) fs::rename(folder_ / "conda" / copy.filename(), copy);
+    if (os::exists(folder_ / "keeper")) os::move_path(folder_ / "keeper", own.root);
+    for (const Path& copy : JobConda::copies_of(own, folders_)) os::move_path(folder_ / "conda" / copy.filename(), copy);
 }
 
 os::Fd FailedCell::lend_files(const Path& job_folder) const {

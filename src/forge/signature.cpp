@@ -2,7 +2,6 @@
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 
 #include "ciorch/base/encoding.hpp"
 #include "ciorch/base/hash.hpp"
@@ -14,15 +13,6 @@ namespace {
 
 const unsigned char* bytes_of(std::string_view text) {
     return reinterpret_cast<const unsigned char*>(text.data());
-}
-
-std::string hmac_sha256(std::string_view key, std::string_view message) {
-    std::string digest(32, '\0');
-    if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes_of(message), message.size(),
-             reinterpret_cast<unsigned char*>(digest.data()), nullptr) == nullptr) {
-        throw Error("OpenSSL provides no HMAC with SHA-256");
-    }
-    return digest;
 }
 
 /// Compares digests, so that the time does not depend on whether the lengths agree either.

@@ -29,9 +29,7 @@ Path received_objects_folder(const Inbox& inbox, const Path& borrowed, bool is_s
 
 void move_file(const Path& from, const Path& to) {
     os::make_folders(to.parent_path());
-    std::error_code problem;
-    std::filesystem::rename(from, to, problem);
-    if (problem) os::throw_system_error(problem.value(), "cannot write " + to.string());
+    os::move_path(from, to);
 }
 
 struct DatedCommit {

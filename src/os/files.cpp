@@ -1,5 +1,7 @@
 #include "ciorch/os/files.hpp"
 
+#include <thread>
+
 #include <algorithm>
 #include <array>
 
@@ -79,6 +81,24 @@ void rewind(int fd) {
 FileLock lock_folder(const Path& folder, LockMode mode) {
     make_folders(folder);
     return lock(folder, mode);
+}
+
+void move_path(const Path& from, const Path& to) {
+    constexpr int most_tries = is_windows ? 50 : 1;
+    for (int tries = 1;; ++tries) {
+        std::error_code problem;
+        std::filesystem::rename(from, to, problem);
+        if (!problem) return;
+        if (tries == most_tries || !os::exists(from))
+            throw_system_error(problem.value(), fmt::format("cannot move {} to {}", from.string(), to.string()));
+        std::this_thread::sleep_for(Duration(100));
+    }
+}
+
+void set_modified_at(const Path& path, Timestamp time) {
+    // The two clocks differ by a constant, which not every standard library can convert by.
+    const Duration change(time - modified_at(path));
+    std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) + change);
 }
 
 }  // namespace ciorch::os

@@ -19,4 +19,12 @@ std::string sha256_of(int fd) {
     return hash.finish();
 }
 
+std::string checksum_of(int fd) {
+    Checksum checksum;
+    rewind(fd);
+    read_pieces(fd, [&](std::string_view piece) { checksum.add(piece); });
+    rewind(fd);
+    return checksum.hex();
+}
+
 }  // namespace ciorch::os

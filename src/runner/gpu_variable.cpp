@@ -10,9 +10,8 @@ namespace {
 
 constexpr const char* gpu_variable = "CUDA_VISIBLE_DEVICES";
 
-/// A container has no other devices than its own, and numbers them from 0.
 bool shares_gpus(const Job& job) {
-    return job.assignment.gpus && job.layout.isolation != protocol::Isolation::container;
+    return job.assignment.gpus && !job.layout.has_own_devices;
 }
 
 Strings gpus_in(const StringMap& variables) {

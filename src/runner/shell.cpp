@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process.hpp"
 
 namespace ciorch::runner {
@@ -57,7 +58,7 @@ std::string wrap_script(std::string script, std::string_view extension) {
             "$LASTEXITCODE }}",
             is_windows ? use_utf8 : "", script);
     }
-    if (extension == ".cmd") script.insert(0, "@echo off\n\"%SystemRoot%\\System32\\chcp.com\" 65001 >nul\n");
+    if (extension == ".cmd") script.insert(0, os::batch_file_start);
     // cmd misses labels in a file with bare line feeds. Not every bash for Windows takes a carriage return.
     const bool has_crlf = is_windows && (extension == ".cmd" || extension == ".ps1");
     return has_crlf ? replace_all(replace_all(script, "\r\n", "\n"), "\n", "\r\n") : script;

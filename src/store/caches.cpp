@@ -9,6 +9,7 @@
 #include <map>
 
 #include "ciorch/base/hash.hpp"
+#include "ciorch/os/trees.hpp"
 
 namespace ciorch::store {
 namespace {
@@ -42,14 +43,6 @@ std::string stem_of(const std::string& scope, const protocol::CacheEntry& entry)
 /// How the line of a key starts, and that of any key that starts with it.
 std::string line_start(std::string_view key) {
     return "\n" + replace_all(replace_all(key, "\n", " "), "\t", " ");
-}
-
-std::string checksum_of(int file) {
-    Checksum checksum;
-    os::rewind(file);
-    os::read_pieces(file, [&](std::string_view piece) { checksum.add(piece); });
-    os::rewind(file);
-    return checksum.hex();
 }
 
 }  // namespace
@@ -106,7 +99,7 @@ std::optional<protocol::CacheHit> Caches::find(const Strings& scopes, const Stri
     for (auto& [rank, label] : candidates) {
         const auto& stem = std::get<std::string>(rank);
         auto file = blobs_.open(key_of(stem, ".data"));
-        if (file && checksum_of(file->get()) == label.checksum) {
+        if (file && os::checksum_of(file->get()) == label.checksum) {
             blobs_.touch(key_of(stem, ".json"));
             return protocol::CacheHit{{std::move(label.key), std::move(label.version), label.is_native},
                                       std::move(*file)};
@@ -129,7 +122,7 @@ void Caches::remove(std::string_view stem) const {
 bool Caches::add(const std::string& scope, const protocol::CacheEntry& entry, int file,
                  const CacheLimits& limits) const {
     constexpr Timestamp sweep_interval = Duration(std::chrono::hours(1)).count();
-    CacheLabel label{scope, entry.key, entry.version, entry.is_native, entry.alias, checksum_of(file)};
+    CacheLabel label{scope, entry.key, entry.version, entry.is_native, entry.alias, os::checksum_of(file)};
     const BlobStore::Lock guard = blobs_.lock(prefix_);
     if (has(scope, entry)) return false;
     const std::string usage_key = key_of("usage", "");

@@ -32,8 +32,7 @@ void Home::create() const {
         const bool is_shared = !os::list_folder(folder).empty();
         os::write_file(mark, "");
         if (is_shared) continue;
-        std::error_code not_ours;
-        std::filesystem::permissions(folder, std::filesystem::perms::owner_all, not_ours);
+        os::make_private(folder);
         os::write_file(folder / ".gitignore", "*\n");
     }
 }

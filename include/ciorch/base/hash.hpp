@@ -36,6 +36,9 @@ private:
 
 std::string to_hex(std::string_view bytes);
 std::string sha256_hex(std::string_view bytes);
+/// These two return raw bytes. MD5 is only for services that ask for it.
+std::string hmac_sha256(std::string_view key, std::string_view message);
+std::string md5(std::string_view bytes);
 /// For what may be guessed: PBKDF2, which takes some milliseconds.
 std::string slow_hash_hex(std::string_view secret, std::string_view salt);
 

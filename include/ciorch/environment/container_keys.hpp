@@ -4,6 +4,7 @@
 
 #include "ciorch/environment/containers.hpp"
 #include "ciorch/protocol/messages.hpp"
+#include "ciorch/protocol/environments.hpp"
 
 namespace ciorch::environment {
 
@@ -21,6 +22,8 @@ struct ContainerOption {
     Strings words;
 
     bool asks_for_gpus() const { return name == "--gpus" || (name == "--device" && value.contains("nvidia")); }
+    /// Throws Error for one that the machine does not allow.
+    void check(const protocol::EnvironmentOptions& policy) const;
 };
 
 /// Its `options`, and then its `volumes` as `--volume`.

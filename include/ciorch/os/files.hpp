@@ -44,6 +44,7 @@ std::uint64_t size_of(int fd);
 /// 0 for a file that does not exist.
 Timestamp modified_at(const Path& path);
 void touch(const Path& path);
+void set_modified_at(const Path& path, Timestamp time);
 
 /// 0 for a file that does not exist.
 std::uint64_t size_of(const Path& path);
@@ -68,6 +69,10 @@ std::optional<Ownership> ownership_of(const Path& path);
 void set_ownership(const Path& path, const Ownership& ownership);
 /// False when `to` is taken, or `from` is gone, or the file system cannot promise to replace nothing.
 bool rename_to_new(const Path& from, const Path& to);
+/// On Windows it waits some seconds for a program that has a file of it open, as virus scanners do.
+void move_path(const Path& from, const Path& to);
+/// Closes a folder to other users, but for the machine's administrators. False when it is not this user's.
+bool make_private(const Path& folder);
 /// Of any kind, pipes and terminals too.
 bool is_same_file(int fd, const Path& path);
 bool is_same_file(int first, int second);

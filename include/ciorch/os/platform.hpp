@@ -35,6 +35,8 @@ std::string environment_variable(const char* name);
 void set_environment_variable(const std::string& name, const std::string& value);
 /// Also erases it from this process, where other processes of the user could read it. Empty when it is not set.
 std::optional<std::string> take_environment_variable(const char* name);
+/// Has a batch file show no commands, and be read as UTF-8.
+constexpr std::string_view batch_file_start = "@echo off\r\n\"%SystemRoot%\\System32\\chcp.com\" 65001 >nul\r\n";
 /// A shell command that prints the variables that it inherits, each followed by a null byte.
 std::string_view print_environment_command();
 

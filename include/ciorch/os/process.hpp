@@ -78,11 +78,15 @@ Captured capture(const Command& command, std::string_view input = {}, std::optio
 ExitStatus run_attached(const Command& command);
 /// Puts the command in this process's place, in the current folder. Throws Error.
 [[noreturn]] void replace_process(const Command& command);
+/// All but the standard ones, before the process has opened any of its own.
+void close_inherited_descriptors();
 void redirect_outputs(Outputs outputs);
 
 /// `probe` does nothing to its target. On Windows the first two are Ctrl-C and Ctrl-Break.
 enum class Signal : std::uint8_t { interrupt, terminate, kill, probe };
 void signal_process(Pid pid, Signal signal);
+/// For a helper process. On Windows it gives up its console, since only a process without one can signal another's.
+void signal_from_helper(Pid pid, Signal signal);
 /// False when there is no such group.
 bool signal_group(Pid leader, Signal signal);
 

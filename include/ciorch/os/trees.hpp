@@ -26,5 +26,7 @@ void open_to_all(const Path& folder);
 
 /// The raw digest of what `fd` holds from its position on.
 std::string sha256_of(int fd);
+/// The Checksum of the whole file, whose position is at its start afterwards.
+std::string checksum_of(int fd);
 
 }  // namespace ciorch::os

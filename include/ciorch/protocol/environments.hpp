@@ -77,6 +77,8 @@ struct JobLayout {
     Path job_folder;
     /// The machine's folder that holds `folder` under its whole path; empty when the machine has it at that path.
     Path root;
+    /// Whether its container has only its own GPUs, numbered from 0. Apptainer shows all.
+    bool has_own_devices = false;
 
     bool has_sandbox() const { return isolation == Isolation::sandbox || isolation == Isolation::base; }
     /// Where the machine has a path of `folder`.
@@ -86,7 +88,7 @@ struct JobLayout {
 };
 BOOST_DESCRIBE_STRUCT(JobLayout, (),
                       (isolation, name, architecture, folder, workspace, temp, tool_cache, variables, containers,
-                       provides_conda, can_share_checkout, conda_downloads, loader, docker_host, job_folder, root))
+                       provides_conda, can_share_checkout, conda_downloads, loader, docker_host, job_folder, root, has_own_devices))
 
 struct CondaSpec {
     /// Match specifications, or else all URLs of packages.

@@ -77,22 +77,20 @@ protected:
 
     protocol::JobLayout& layout_ = job_.layout;
     environment::SupervisorFolder own_{layout_.job_folder};
+    Path home_folder() const { return layout_.temp / "_github_home"; }
+
     std::vector<os::Mount> mounts_;
 
 private:
     void prepare_mounts() {
         constexpr auto writable = os::Mount::Kind::writable;
-        const Path home = layout_.temp / "_github_home";
+        const Path home = home_folder();
         mounts_ = prepare_state_mounts(job_, writable);
         mounts_.insert(mounts_.begin(), {writable, layout_.folder});
         mounts_.push_back({writable, environment::container_home, home});
         os::make_folders(home);
         os::make_folders(layout_.tool_cache);
-        // The container's user is seldom the one who owns these.
         os::write_file(home / ".gitconfig", "[safe]\n\tdirectory = *\n");
-        for (const Path& path : {layout_.folder, layout_.workspace, layout_.temp, layout_.tool_cache, home,
-                                 own_.inbox(), own_.conda_views()})
-            os::open_to_all(path);
     }
 };
 
@@ -120,6 +118,11 @@ public:
 
 private:
     void create() override {
+        // The container's user is seldom the one who owns these.
+        for (const Path& path : {layout_.folder, layout_.workspace, layout_.temp, layout_.tool_cache, home_folder(),
+                                 own_.inbox(), own_.conda_views()})
+            os::open_to_all(path);
+        layout_.has_own_devices = true;
         layout_.variables.merge(containers_.gpu_variables());
         add_container_variables(job_);
         set_up_containers(job_, mounts_);
@@ -149,9 +152,9 @@ public:
 
 private:
     void create() override {
-        name_own_gpus(job_);
         layout_.variables.merge(environment::option_variables(job_.needs.container));
         add_container_variables(job_);
+        name_own_gpus(job_);
         job_.log.setup().perform("Set up the container", [&] {
             environment::obtain_apptainer_image(container_.engine, job_.needs.container, layout_.job_folder);
             return Json();
@@ -165,6 +168,7 @@ private:
         return spawn_within_allocation(job_, command, outputs, has_killed_);
     }
 
+    bool shares_network() const override { return true; }
     bool has_killed_for_memory() const override { return has_killed_ && has_killed_(); }
 
     environment::SavedContainer container_;
@@ -187,17 +191,16 @@ int enter_container(const ShellContext& shell) {
         return !os::exists(source) || (os::is_within(source, failure.folder) &&
                                        !os::is_within(os::canonical(source), os::canonical(failure.folder)));
     });
-    os::open_to_all(failure.folder);
     const os::TemporaryFolder message(environment::SupervisorFolder(failure.folder).inbox(), "shell-");
     const Path file = message.path() / "start.json";
     os::write_file(file, json::write(shell.start));
-    for (const Path& each : {message.path(), file}) os::open_to_all(each);
 
     if (failure.container.engine.is_apptainer()) {
         const bool has_gpus = shell.allocation.gpus && !shell.allocation.gpus->empty();
         return shell.foreground.run(
             environment::apptainer_command(failure.container, failure.folder, mounts, has_gpus, {"shell", file}));
     }
+    for (const Path& each : {Path(failure.folder), message.path(), file}) os::open_to_all(each);
     const protocol::JobLayout layout{.folder = failure.folder, .job_folder = failure.folder};
     const bool has_terminal = os::terminal_size(os::standard_input) && os::terminal_size(os::standard_output);
     const environment::JobContainers containers(shell.settings, layout, shell.allocation);

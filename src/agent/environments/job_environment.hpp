@@ -55,6 +55,8 @@ public:
     virtual protocol::JobResult run() = 0;
     /// Adds what it takes to make the environment again. It saves no image that is larger than `room`.
     virtual void save(SavedFailure& failure, const environment::FailedCell& cell, std::uint64_t room) = 0;
+    /// Of a container: whether it has the machine's network.
+    virtual bool shares_network() const { return false; }
     /// Whether the supervisor's own process is fit for another job afterwards.
     virtual bool leaves_supervisor_unchanged() const { return false; }
 

@@ -162,11 +162,16 @@ std::string machine_fingerprint(const environment::HostSettings& settings) {
     for (const Path folder : folders) {
         if (!folder.is_absolute()) continue;
         places.push_back(folder);
-        places.push_back(folder / "../conda-meta");
+        // On Windows, Python is at the top of its environment.
+        places.insert(places.end(), {folder / "../conda-meta", folder / "conda-meta", folder / "Lib/site-packages",
+                                     folder / "../Lib/site-packages"});
         for (const Path& each : os::list_folder(folder / "../lib")) {
             if (each.filename().native().starts_with("python"))
                 places.insert(places.end(), {each / "site-packages", each / "dist-packages"});
         }
+    }
+    if (const Path data = value_of(settings.variables, "APPDATA"); data.is_absolute()) {
+        for (const Path& each : os::list_folder(data / "Python")) places.push_back(each / "site-packages");
     }
     std::set<std::string> states{os::host_name(), value_of(settings.variables, "PATH"),
                                  value_of(settings.variables, "LD_LIBRARY_PATH")};

@@ -40,7 +40,7 @@ void login(const ServerOptions& server) {
     const store::Home home = store::Home::locate();
     home.create();
     os::make_folders(home.logins());
-    std::filesystem::permissions(home.logins(), std::filesystem::perms::owner_all);
+    if (!os::make_private(home.logins())) throw Error("cannot close {} to other users", home.logins().string());
     os::replace_file(login_file(server.url), with_token.token + "\n");
     print(fmt::format("Logged in as {}.\n", printable(name)));
     if (!os::environment_variable("CIORCH_TOKEN").empty())

@@ -44,6 +44,17 @@ os::Command command_of_one_run(const RunOptions& options) {
     return command;
 }
 
+/// On Windows the run has a console of its own, which only a helper can signal.
+void stop_run(os::Pid run, os::Signal signal) {
+    if (!is_windows) {
+        os::signal_process(run, signal);
+        return;
+    }
+    Strings helper = os::own_program_files().command;
+    append(helper, {"inside", "interrupt", std::to_string(run)});
+    os::capture({helper, os::environment_variables()}, {}, std::chrono::seconds(10));
+}
+
 }  // namespace
 
 int watch(const RunOptions& options) {
@@ -58,7 +69,7 @@ int watch(const RunOptions& options) {
     bool is_interrupted = false;
     const auto interrupts = loop.on_interrupt([&] {
         is_interrupted = true;
-        if (running) os::signal_process(*running, os::Signal::interrupt);
+        if (running) stop_run(*running, os::Signal::interrupt);
     });
     StringMap seen;
     bool is_due = true;
@@ -68,7 +79,7 @@ int watch(const RunOptions& options) {
         // An editor or git may write many files in turn, so the run starts once they have stopped.
         const bool has_changed = !seen.empty() && states != seen;
         seen = std::move(states);
-        if (has_changed && !std::exchange(is_due, true) && running) os::signal_process(*running, os::Signal::terminate);
+        if (has_changed && !std::exchange(is_due, true) && running) stop_run(*running, os::Signal::terminate);
         for (const auto& [pid, status] : children.reap()) {
             if (pid != running) continue;
             running.reset();

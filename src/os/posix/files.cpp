@@ -106,6 +106,10 @@ Timestamp modified_at(const Path& path) {
     return (Timestamp{status.st_mtim.tv_sec} * 1000) + (status.st_mtim.tv_nsec / 1'000'000);
 }
 
+bool make_private(const Path& folder) {
+    return chmod(folder.c_str(), S_IRWXU) == 0;
+}
+
 void touch(const Path& path) {
     utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
 }

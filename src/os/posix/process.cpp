@@ -197,6 +197,14 @@ void replace_process(const Command& command) {
     refuse_start(command);
 }
 
+void signal_from_helper(Pid pid, Signal signal) {
+    signal_process(pid, signal);
+}
+
+void close_inherited_descriptors() {
+    close_all_but({});
+}
+
 void redirect_outputs(Outputs outputs) {
     dup2(outputs.output, STDOUT_FILENO);
     dup2(outputs.errors, STDERR_FILENO);

@@ -91,6 +91,13 @@ void signal_process(Pid pid, Signal signal) {
     signal_group(pid, signal);
 }
 
+void signal_from_helper(Pid pid, Signal signal) {
+    FreeConsole();
+    signal_console_of(pid, signal);
+}
+
+void close_inherited_descriptors() {}  // a child gets only the handles that are named for it
+
 bool signal_group(Pid leader, Signal signal) {
     const auto child = Children::all().find(leader);
     if (!child || !child->has_living_processes()) return false;

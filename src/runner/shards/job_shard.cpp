@@ -101,6 +101,8 @@ void set_up_shard(Job& job) {
 void add_shard_variables(const Job& job, StringMap& variables) {
     const Path folder = shard_folder(job);
     for (const auto& [name, entry] : {std::pair{"PATH", folder / "bin"}, {"PYTHONPATH", folder / "python"}}) {
+        // PowerShell would open the scripts as documents, and report no failure. Bash has the functions below.
+        if (is_windows && entry == folder / "bin") continue;
         std::string& list = variables[name];
         list = system_spelling(entry).append(list.empty() ? "" : path_separator).append(list);
     }
