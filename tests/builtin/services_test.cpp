@@ -100,3 +100,16 @@ TEST_CASE("a token is good for its own job only and scripts get none") {
     CHECK_THAT(done.output, has("[job (2)] keep-token gave 200 401") && has("token ***") &&
                                 !has(project.read("token")) && !has("children 2"));
 }
+
+TEST_CASE("a value that is masked after the toolkit's first call is masked in its artifacts' names") {
+    if (!has_toolkit()) return;
+    const Project project;
+    const Done done = run_with_toolkit(project, with_steps(R"(
+        - run: mkdir a; echo x > a/f; echo VALUE=$(echo late-secret | rev) >> $GITHUB_ENV
+        - {TOOLKIT, with: {do: upload, name: first, path: a}}
+        - run: echo "::add-mask::$VALUE"
+        - {TOOLKIT, with: {do: upload, name: 'of-${{ env.VALUE }}', path: a}}
+    )"));
+    CHECK_EXIT(done, 0);
+    CHECK_THAT(project.ciorch({"artifacts", "last"}).output, has("of-masked-") && !has("terces"));
+}

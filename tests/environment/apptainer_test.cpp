@@ -55,17 +55,38 @@ TEST_CASE("under Apptainer a job is root of its own copy of the image, and sees 
           runs-on: linux
           strategy: {matrix: {cell: [1, 2]}, max-parallel: 1}
           resources: {gpus: 1, cpus: 1}
-          container: {image: IMAGE, env: {A: key}, options: -e B=option --shm-size 1g}
+          container: {image: IMAGE, env: {A: key}, options: -e B=option --shm-size 1g --ipc=host}
           steps:
             - run: |
                 test ! -e /www/changed && echo x > /www/changed
                 test ! -e 'OUT' && test ! -e /etc/debian_version
                 echo "has $(id -u) $(nproc) $A $B $CUDA_VISIBLE_DEVICES leak=$LEAK."
+                test "$(stat -c %a .)" != 777
+            - {run: 'echo "its first is $CUDA_VISIBLE_DEVICES."', env: {CUDA_VISIBLE_DEVICES: 0}}
     )sh"),
                                                    "'OUT'", shell_quoted(project.out().native())),
                                        {"--gpu-ids", "7"});
     CHECK_EXIT(done, 0);
-    CHECK_THAT(done.output, has("has 0 1 key option 7 leak=."));
+    CHECK_THAT(done.output, has("has 0 1 key option 7 leak=.") && has("its first is 7."));
+}
+
+TEST_CASE("jobs under Apptainer take turns, since they share the machine's ports") {
+    if (!has_apptainer()) return;
+    const ApptainerProject project(Setting::users_sandbox);
+    const Done done = project.run_jobs(R"(
+        job:
+          runs-on: linux
+          strategy: {matrix: {cell: [1, 2]}}
+          container: IMAGE
+          steps: [run: echo span $(cut -d ' ' -f 1 /proc/uptime; sleep 1; cut -d ' ' -f 1 /proc/uptime)]
+    )");
+    CHECK_EXIT(done, 0);
+    std::vector<double> times;
+    for (const std::string& line : nonblank_lines(done.output)) {
+        if (line.contains("] span "))
+            times.insert(times.end(), {std::stod(split(line, ' ').end()[-2]), std::stod(split(line, ' ').back())});
+    }
+    CHECK((times.size() == 4 && std::ranges::is_sorted(times)));
 }
 
 TEST_CASE("Apptainer pulls with a job's credentials") {
