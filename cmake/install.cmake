@@ -46,7 +46,7 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # dpkg-shlibdeps does not see a library that is loaded at run time. libgit2 names its package by its version.
 string(REGEX MATCH "^[0-9]+[.][0-9]+" git2_version ${GIT2_VERSION})
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, git, libcurl4 (>= 7.80), tzdata, systemd-standalone-sysusers | systemd-sysusers, libgit2-${git2_version}")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, git, libcurl4 (>= 7.80), libpq5 (>= 14), tzdata, systemd-standalone-sysusers | systemd-sysusers, libgit2-${git2_version}")
 # For LFS files, bases, resources.numa, remotes over SSH, and caches that actions share with actions/cache.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git-lfs, mmdebstrap, uidmap, libhwloc15, openssh-client, zstd")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "docker.io | podman, kubernetes-client, nodejs, slurm-client, ubuntu-keyring | ubuntu-archive-keyring")

@@ -28,8 +28,8 @@ if(NOT TARGET PCRE2::8BIT)
   set_target_properties(PCRE2::8BIT PROPERTIES IMPORTED_LOCATION ${PCRE2_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${PCRE2_INCLUDE_DIR})
 endif()
 
-# Only the headers of these. libcurl, libgit2 and hwloc are loaded when they are needed, since each brings many libraries
-# that would slow every start. The others are compiled in.
+# Only the headers of these. libcurl, libgit2, libpq and hwloc are loaded when they are needed, since each brings many
+# libraries that would slow every start. The others are compiled in.
 find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)
 find_path(GIT2_INCLUDE_DIR git2.h REQUIRED)
 set(CIORCH_JWT_LIBRARY cpp_jwt CACHE STRING "cpp_jwt, which Debian has, or jwt_cpp, which conda-forge has")
@@ -45,6 +45,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(CURL REQUIRED libcurl>=7.80)
   pkg_check_modules(GIT2 REQUIRED libgit2>=1.1)
+  pkg_check_modules(PQ REQUIRED libpq>=14)
   find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
   pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp>=2.5)
 endif()

@@ -32,6 +32,18 @@ include(Catch)
 catch_discover_tests(ciorch_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT ${time_limit}
                                              ENVIRONMENT RC_PARAMS=seed=1)
 
+# ciorch_test_again_on(STORAGE FILE...): see tests/support/storage.hpp.
+function(ciorch_test_again_on storage)
+  foreach(file IN LISTS ARGN)
+    add_test(NAME "${file}_test on the storage '${storage}'" COMMAND ciorch_tests -\# "[#${file}_test]~[sqlite]~[.]")
+    set_tests_properties("${file}_test on the storage '${storage}'" PROPERTIES TIMEOUT 400
+                         SKIP_REGULAR_EXPRESSION "SKIPPED: these" ENVIRONMENT "CIORCH_TEST_STORAGE=${storage};RC_PARAMS=seed=1")
+  endforeach()
+endfunction()
+ciorch_test_again_on(bucket blobs)
+ciorch_test_again_on(both store blobs log_index access approval checkout fleet idempotency mirror operation polling results roles
+                     status team_secrets trigger trust)
+
 # For an emulator, under which the others would take hours.
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.cpp expr/*.cpp protocol/*.cpp schedule/*.cpp)
 add_executable(ciorch_core_tests EXCLUDE_FROM_ALL ${core_sources} os/contract_test.cpp plan/matrix_test.cpp

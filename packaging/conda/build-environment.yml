@@ -17,6 +17,7 @@ dependencies:
   - libcurl
   - libgit2
   - libhwloc
+  - libpq
   - libseccomp
   - libsqlite
   - nlohmann_json

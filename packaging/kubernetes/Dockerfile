@@ -7,9 +7,9 @@ ARG BASE=debian:bookworm-slim
 FROM $BASE
 
 # The bundle's git reaches no remote, as the server and the jobs with no container may have to. The server needs
-# libgit2 too, in the version that ciorch was built against.
+# libgit2 too, in the version that ciorch was built against, and libpq for PostgreSQL.
 RUN command -v git || { apt-get update && \
-    apt-get install --yes --no-install-recommends ca-certificates curl git git-lfs libgit2-1.5 openssh-client && \
+    apt-get install --yes --no-install-recommends ca-certificates curl git git-lfs libgit2-1.5 libpq5 openssh-client && \
     rm -rf /var/lib/apt/lists/*; }
 
 COPY . /ciorch

@@ -35,8 +35,7 @@ Path file_of_added_secrets(const protocol::JobLayout& layout) {
 }
 
 os::Pid start_action(const LauncherSettings& settings, const protocol::Assignment& assignment,
-                     const protocol::JobLayout& layout, std::string call,
-                     os::Outputs outputs) {
+                     const protocol::JobLayout& layout, std::string call, os::Outputs outputs) {
     const std::string request = json::write(ActionRequest{settings, layout, std::move(call)});
     return os::spawn(inside_command(os::own_program_files().command, "action"), outputs,
                      protocol::frame_of(protocol::Order(assignment)) + request);

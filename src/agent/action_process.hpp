@@ -19,8 +19,7 @@ Path file_of_added_secrets(const protocol::JobLayout& layout);
 
 /// `call` is from builtin::describe_call(). Throws Error.
 os::Pid start_action(const LauncherSettings& settings, const protocol::Assignment& assignment,
-                     const protocol::JobLayout& layout, std::string call,
-                     os::Outputs outputs);
+                     const protocol::JobLayout& layout, std::string call, os::Outputs outputs);
 
 /// `ciorch inside action`. Returns the exit code.
 int run_action(const StorageResolver& resolve);

@@ -1,5 +1,6 @@
 // The folder holds the snapshots in docks/, in sources/ a file for each that names it, and in actions/ the files of
-// other repositories by commit. The times of the last two are those of their last use.
+// other repositories by commit, and in objects/ what has come from a bucket. The times of the last three are those of
+// their last use.
 
 #include "ciorch/agent/server_storage.hpp"
 
@@ -10,7 +11,7 @@
 #include "ciorch/net/http.hpp"
 #include "ciorch/protocol/fleet.hpp"
 
-#include "forwarding_storage.hpp"
+#include "bucket_transfers.hpp"
 
 namespace ciorch::agent {
 namespace {
@@ -20,11 +21,13 @@ constexpr Duration longest_outage = std::chrono::hours(1);
 
 class ServerStorage : public ForwardingStorage {
 public:
-    ServerStorage(net::ClientOptions server, Path folder, const protocol::Assignment& assignment)
+    ServerStorage(net::ClientOptions server, Path folder, std::uint64_t download_cache,
+                  const protocol::Assignment& assignment)
         : ForwardingStorage(std::bind_front(&ServerStorage::exchange, this)),
           server_(std::move(server)),
           folder_(std::move(folder)),
-          assignment_(assignment) {
+          assignment_(assignment),
+          bucket_(*this, folder_, download_cache, server_.ca_file) {
         server_.headers["Authorization"] = "Bearer " + assignment.credential;
         server_.timeout = std::chrono::minutes(10);  // it may have a repository to fetch or pack
     }
@@ -68,7 +71,39 @@ public:
 
     os::Fd new_file() override { return os::make_unnamed_file(folder_); }
 
+    std::optional<protocol::CacheHit> find_cache(const Strings& keys, const Strings& versions) override {
+        Reply reply =
+            fetch_file([&](bool is_direct) { return call_with(-1, "find_cache", keys, versions, is_direct); });
+        if (reply.result.is_null()) return std::nullopt;
+        const Json& entry = reply.result.contains("entry") ? reply.result["entry"] : reply.result;
+        return protocol::CacheHit{json::decode<protocol::CacheEntry>(entry), std::move(reply.file)};
+    }
+
+    os::Fd open_artifact(const std::string& run_id, std::uint64_t id) override {
+        return fetch_file([&](bool is_direct) { return call_with(-1, "open_artifact", run_id, id, is_direct); }).file;
+    }
+
+    std::string save_cache(const protocol::CacheEntry& entry, int file) override {
+        const auto uploaded = bucket_.upload("save_cache", file);
+        return uploaded ? call<std::string>("keep_uploaded_cache", uploaded->object, entry)
+                        : ForwardingStorage::save_cache(entry, file);
+    }
+
+    protocol::Artifact save_artifact(protocol::Artifact artifact, int file, protocol::IfNameTaken policy) override {
+        const auto uploaded = bucket_.upload("save_artifact", file);
+        if (!uploaded) return ForwardingStorage::save_artifact(std::move(artifact), file, policy);
+        artifact.digest = uploaded->digest;
+        return call<protocol::Artifact>("keep_uploaded_artifact", uploaded->object, artifact, policy);
+    }
+
 private:
+    Reply fetch_file(const std::function<Reply(bool is_direct)>& ask) const {
+        Reply reply = ask(true);
+        if (!reply.result.contains("object")) return reply;
+        reply.file = bucket_.download(reply.result, [&] { return ask(true).result; });
+        return reply.file ? std::move(reply) : ask(false);
+    }
+
     /// The file of the reply is the body of the answer.
     Reply exchange(std::string_view method, const Json::array_t& arguments, int file) {
         net::Call request{
@@ -96,13 +131,15 @@ private:
     net::ClientOptions server_;
     Path folder_;
     const protocol::Assignment& assignment_;
+    BucketTransfers bucket_;
 };
 
 }  // namespace
 
-protocol::JobStorageFactory server_storage(const net::ClientOptions& server, const Path& folder) {
-    return [server, folder](const protocol::Assignment& assignment) {
-        return std::make_unique<ServerStorage>(server, folder, assignment);
+protocol::JobStorageFactory server_storage(const net::ClientOptions& server, const Path& folder,
+                                           std::uint64_t download_cache) {
+    return [server, folder, download_cache](const protocol::Assignment& assignment) {
+        return std::make_unique<ServerStorage>(server, folder, download_cache, assignment);
     };
 }
 
@@ -113,6 +150,10 @@ void remove_idle_downloads(const Path& folder, Duration idle) {
         for (const Path& entry : os::list_folder(folder / kind)) {
             if (timestamp_now() - os::modified_at(entry) >= idle.count()) os::remove_tree(entry);
         }
+    }
+    for (const Path& entry : os::list_folder(folder / "objects")) {
+        if (timestamp_now() - os::modified_at(entry / "data") < idle.count()) continue;
+        if (const os::Fd unused = os::try_lock(entry, os::LockMode::exclusive)) os::remove_tree(entry);
     }
     std::set<Path> kept;
     // All of this throws on a read error, which must not look like a snapshot that nothing needs.

@@ -29,8 +29,8 @@ std::string make_token() {
                         {"ac", R"([{"Scope":"job","Permission":3}])"},
                         {"nbf", now - 60},
                         {"exp", now + lifetime_seconds}};
-    return fmt::format("{}.{}.{}", jwt::base64url(R"({"typ":"JWT","alg":"HS256"})"), jwt::base64url(expr::to_json(claims)),
-                       jwt::base64url(os::random_hex(24)));
+    return fmt::format("{}.{}.{}", jwt::base64url(R"({"typ":"JWT","alg":"HS256"})"),
+                       jwt::base64url(expr::to_json(claims)), jwt::base64url(os::random_hex(24)));
 }
 
 net::Response json_answer(unsigned status, const Object& body) {

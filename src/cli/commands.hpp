@@ -278,6 +278,8 @@ struct ServeOptions {
     bool no_agent = false;
     AgentFlags flags;
     bool has_agent_flags = false;
+    /// The whole command line, with which it starts itself again.
+    Strings arguments;
 };
 void serve(const ServeOptions& options);
 
@@ -305,5 +307,11 @@ struct BackupOptions {
 };
 void backup(const BackupOptions& options);
 void restore(const std::string& file);
+
+struct MigrateOptions {
+    std::string config_file;
+    std::string back;
+};
+void migrate(const MigrateOptions& options);
 
 }  // namespace ciorch::cli

@@ -17,7 +17,7 @@ protocol::JobStorageFactory resolve_storage(const agent::StorageAddress& address
     const net::ClientOptions server{address.server_url, address.ca_file};
     // This loads the HTTP library once, for all the processes that are forked from this one to make calls.
     const net::Client first_client(server);
-    return agent::server_storage(server, home.received());
+    return agent::server_storage(server, home.received(), address.download_cache);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "ciorch/base/glob.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/coordinator/action_cache.hpp"
+#include "ciorch/coordinator/shared_sources.hpp"
 #include "ciorch/git/snapshot.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/plan/selection.hpp"
@@ -97,7 +98,8 @@ Launch repeat_launch(store::RunStore& store, const store::RunRecord& earlier, bo
     if (earlier.status != Status::completed) throw Error("run {} has not ended", earlier.id);
     if (!cells.empty()) check_chosen_cells(cells, store.cells(earlier.id));
     Launch launch = stored_launch(store, earlier);
-    if (!launch.request.grant.source.empty()) git::Snapshot::open(launch.request.grant.source).check();
+    if (os::Fd guard; !launch.request.grant.source.empty())
+        git::Snapshot::open(find_source(store, launch.request.grant.source, guard)).check();
     launch.request.resume = {};
     launch.earlier = earlier;
     launch.only_failed = only_failed;

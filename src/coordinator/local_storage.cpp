@@ -3,6 +3,7 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/coordinator/action_cache.hpp"
 #include "ciorch/coordinator/run_notes.hpp"
+#include "ciorch/coordinator/shared_sources.hpp"
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/reports.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 using protocol::Artifact;
 using protocol::CacheEntry;
 
-class LocalStorage : public protocol::JobStorage {
+class LocalStorage : public StoredJobStorage {
 public:
     LocalStorage(store::Home home, store::RunStore* store, const protocol::Assignment& assignment)
         : home_(std::move(home)),
@@ -24,7 +25,9 @@ public:
           assignment_(assignment),
           run_(static_cast<store::RunId>(value_or_throw(parse_count(assignment.run)))) {}
 
-    Path source() override { return grant().source; }
+    Path source() override {
+        return store_ != nullptr ? find_source(*store_, grant().source, source_guard_) : Path(grant().source);
+    }
 
     protocol::CurrentSource current_source(const std::string& /*wanted*/, const Strings& /*known*/) override {
         throw Error("only a server keeps a copy of the remote");
@@ -53,17 +56,23 @@ public:
         return caches().find(grant().cache_scopes, keys, versions);
     }
 
+    std::optional<std::pair<CacheEntry, net::RemoteObject>> locate_cache(const Strings& keys,
+                                                                         const Strings& versions) override {
+        if (!may_restore(assignment_.cache_mode)) return std::nullopt;
+        return caches().locate(grant().cache_scopes, keys, versions);
+    }
+
     std::string cache_refusal(const CacheEntry& entry) override {
         if (!may_save(assignment_.cache_mode)) return "the job's cache-mode does not allow it";
         return caches().has(grant().cache_scopes.at(0), entry) ? already_saved : "";
     }
 
     std::string save_cache(const CacheEntry& entry, int file) override {
-        if (std::string refusal = cache_refusal(entry); !refusal.empty()) return refusal;
-        const store::CacheLimits& limits = grant().cache_limits;
-        if (os::size_of(file) > limits.size)
-            return fmt::format("it is larger than the cap of {} (--max-cache)", format_size(limits.size));
-        return caches().add(grant().cache_scopes.at(0), entry, file, limits) ? "" : already_saved;
+        return add_cache(entry, file, os::size_of(file));
+    }
+
+    std::string save_uploaded_cache(const CacheEntry& entry, const store::BlobStore::Draft& draft) override {
+        return add_cache(entry, draft, draft.size);
     }
 
     std::vector<Artifact> artifacts(const std::string& run_id, const std::string& name) override {
@@ -79,16 +88,17 @@ public:
     os::Fd open_artifact(const std::string& run_id, std::uint64_t id) override { return artifacts_of(run_id).open(id); }
     void delete_artifact(std::uint64_t id) override { artifacts_of({}).remove(id, assignment_.cell); }
 
+    std::optional<net::RemoteObject> locate_artifact(const std::string& run_id, std::uint64_t id) override {
+        return artifacts_of(run_id).locate(id);
+    }
+
     Artifact save_artifact(Artifact artifact, int file, protocol::IfNameTaken policy) override {
-        artifact.cell = assignment_.cell;
-        for (const Artifact& other :
-             assignment_.shard.is_set() ? artifacts({}, artifact.name) : std::vector<Artifact>()) {
-            if (other.cell != artifact.cell && other.cell.starts_with(whole_cell() + "/") &&
-                policy != protocol::IfNameTaken::add)
-                throw Error(
-                    "another shard has uploaded an artifact of that name; put ${{{{ strategy.shard }}}} in the name");
-        }
-        return artifacts_of({}).add(std::move(artifact), file, policy, grant().artifact_cap);
+        return add_artifact(std::move(artifact), file, policy);
+    }
+
+    Artifact save_uploaded_artifact(Artifact artifact, const store::BlobStore::Draft& draft,
+                                    protocol::IfNameTaken policy) override {
+        return add_artifact(std::move(artifact), draft, policy);
     }
 
     protocol::Baseline find_baseline(const protocol::BaselineQuery& query) override {
@@ -127,6 +137,29 @@ public:
 private:
     static constexpr const char* already_saved = "it exists already";
 
+    /// In these two, `content` is a file or a draft.
+    template <class Content>
+    std::string add_cache(const CacheEntry& entry, const Content& content, std::uint64_t size) {
+        if (std::string refusal = cache_refusal(entry); !refusal.empty()) return refusal;
+        const store::CacheLimits& limits = grant().cache_limits;
+        if (size > limits.size)
+            return fmt::format("it is larger than the cap of {} (--max-cache)", format_size(limits.size));
+        return caches().add(grant().cache_scopes.at(0), entry, content, limits) ? "" : already_saved;
+    }
+
+    template <class Content>
+    Artifact add_artifact(Artifact artifact, const Content& content, protocol::IfNameTaken policy) {
+        artifact.cell = assignment_.cell;
+        for (const Artifact& other :
+             assignment_.shard.is_set() ? artifacts({}, artifact.name) : std::vector<Artifact>()) {
+            if (other.cell != artifact.cell && other.cell.starts_with(whole_cell() + "/") &&
+                policy != protocol::IfNameTaken::add)
+                throw Error(
+                    "another shard has uploaded an artifact of that name; put ${{{{ strategy.shard }}}} in the name");
+        }
+        return artifacts_of({}).add(std::move(artifact), content, policy, grant().artifact_cap);
+    }
+
     const Grant& grant() {
         if (!grant_) grant_ = notes(run_).grant();
         if (!grant_) throw Error("the folder of run {} is gone", run_);
@@ -157,7 +190,9 @@ private:
     store::Home home_;
     /// Null in a job's own process, which opens the database only to look at earlier runs.
     store::RunStore* store_;
-    std::unique_ptr<store::BlobStore> blobs_ = store::open_blob_store(home_);
+    std::unique_ptr<store::BlobStore> own_blobs_ = store_ != nullptr ? nullptr : store::open_blob_store(home_);
+    store::BlobStore* blobs_ = store_ != nullptr ? &store_->blobs() : own_blobs_.get();
+    os::Fd source_guard_;
     const protocol::Assignment& assignment_;
     store::RunId run_;
     std::optional<Grant> grant_;
@@ -171,7 +206,7 @@ protocol::JobStorageFactory local_storage(const store::Home& home) {
     };
 }
 
-std::unique_ptr<protocol::JobStorage> local_storage(store::RunStore& store, const protocol::Assignment& assignment) {
+std::unique_ptr<StoredJobStorage> local_storage(store::RunStore& store, const protocol::Assignment& assignment) {
     return std::make_unique<LocalStorage>(store.home(), &store, assignment);
 }
 

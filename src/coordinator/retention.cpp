@@ -6,6 +6,7 @@
 
 #include "ciorch/coordinator/launch.hpp"
 #include "ciorch/coordinator/run_notes.hpp"
+#include "ciorch/coordinator/shared_sources.hpp"
 #include "ciorch/git/snapshot.hpp"
 
 namespace ciorch::coordinator {
@@ -66,7 +67,7 @@ Path source_of_run(store::RunStore& store, store::RunId run) {
 
 std::size_t remove_unused_snapshots(store::RunStore& store) {
     const store::Home& home = store.home();
-    if (!os::exists(home.sources())) return 0;
+    if (!os::exists(home.sources()) && !store.blobs().find("transfers")) return 0;
     std::set<Path> kept;
     store::RunId last = 0;
     const auto collect_from_new_runs = [&] {
@@ -76,8 +77,12 @@ std::size_t remove_unused_snapshots(store::RunStore& store) {
         }
     };
     collect_from_new_runs();  // first without the lock, under which no run can start
-    const os::Fd guard = os::lock(home.sources(), os::LockMode::exclusive);
+    UnusedSharedSources shared(store.blobs());
+    shared.keep(kept);
+    const os::Fd guard = os::lock_folder(home.sources(), os::LockMode::exclusive);
     collect_from_new_runs();
+    shared.keep(kept);
+    shared.remove();
     return git::Snapshot::remove_others(home.sources(), kept);
 }
 

@@ -32,7 +32,7 @@ void take_artifacts(const store::Artifacts& earlier, const store::Artifacts& own
         const auto policy = contains(names, each.name) ? protocol::IfNameTaken::add : protocol::IfNameTaken::fail;
         names.push_back(each.name);
         each.expires_at += now - each.created_at;
-        own.add(each, earlier.open(each.id).get(), policy, cap);
+        own.add(each, earlier.share(each.id), policy, cap);
     }
 }
 

@@ -52,9 +52,8 @@ std::string RunNotes::agree_among_shards(const std::string& cell, const std::str
 void RunNotes::inherit_agreements(const RunNotes& earlier, const Strings& whole_cells) const {
     const Strings left_out = map_items(whole_cells, short_hash);
     for (const std::string& name : blobs_.list(earlier.key_of("shards"))) {
-        if (contains(left_out, name.substr(0, name.find('.')))) continue;
-        first_answer(key_of("shards/" + name),
-                     [&] { return value_or_throw(blobs_.read(earlier.key_of("shards/" + name))); });
+        if (name.starts_with('.') || contains(left_out, name.substr(0, name.find('.')))) continue;
+        value_or_throw(blobs_.share(earlier.key_of("shards/" + name))).put(key_of("shards/" + name));
     }
 }
 

@@ -96,7 +96,8 @@ void FailedCell::take_files(const Path& job_folder) const {
     const SupervisorFolder own(job_folder);
     for (const char* name : {"job", "conda"}) os::make_folders(folder_ / name);
     move_entries(job_folder, folder_ / "job");
-    for (const Path& copy : JobConda::copies_of(own, folders_)) os::move_path(copy, folder_ / "conda" / copy.filename());
+    for (const Path& copy : JobConda::copies_of(own, folders_))
+        os::move_path(copy, folder_ / "conda" / copy.filename());
     os::remove_tree(own.cgroup_record());
     if (os::exists(own.root)) os::move_path(own.root, folder_ / "keeper");
 }
@@ -120,7 +121,8 @@ void FailedCell::give_files(const Path& job_folder) const {
     std::ranges::for_each(os::list_folder(job_folder), os::remove_tree);
     move_entries(folder_ / "job", job_folder);
     if (os::exists(folder_ / "keeper")) os::move_path(folder_ / "keeper", own.root);
-    for (const Path& copy : JobConda::copies_of(own, folders_)) os::move_path(folder_ / "conda" / copy.filename(), copy);
+    for (const Path& copy : JobConda::copies_of(own, folders_))
+        os::move_path(folder_ / "conda" / copy.filename(), copy);
 }
 
 os::Fd FailedCell::lend_files(const Path& job_folder) const {

@@ -72,4 +72,15 @@ void send_snapshot(const Snapshot& snapshot, const Strings& known, int file) {
     write_snapshot(snapshot, known, writer);
 }
 
+Strings commits_in_transfer(const Snapshot& snapshot) {
+    std::set<std::string> ids;
+    if (!os::exists(Path(snapshot.folder) / "shallow")) {
+        ids.insert(snapshot.commit);
+        for (const auto& [name, id] : read_refs(snapshot.folder)) ids.insert(id);
+    }
+    Strings commits(ids.begin(), ids.end());
+    for (const auto& [path, inner] : snapshot.submodules) append(commits, commits_in_transfer(Snapshot::open(inner)));
+    return commits;
+}
+
 }  // namespace ciorch::git

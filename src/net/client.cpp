@@ -186,7 +186,7 @@ Answer Client::request(Call call, Duration outage_time) {
         std::string problem;
         try {
             Answer answer = send(call);
-            if (answer.ok()) return answer;
+            if (answer.ok() || (call.takes_redirect && answer.status == 303)) return answer;
             problem = answer.error_message();
             if (!answer.is_outage()) throw Error("{}", problem);
             // With these two, a proxy says that it has lost the answer.

@@ -1,9 +1,8 @@
 #include "ciorch/os/files.hpp"
 
-#include <thread>
-
 #include <algorithm>
 #include <array>
+#include <thread>
 
 #include "ciorch/os/file_parts.hpp"
 #include "ciorch/os/file_status.hpp"

@@ -1,5 +1,5 @@
 // In the pool's folder, NAME.json says what was started, from before `start` runs until `stop` has succeeded, and
-// NAME.log has their output.
+// NAME.log has their output. Servers that share a database keep the former there.
 #include <algorithm>
 #include <future>
 #include <map>
@@ -8,6 +8,7 @@
 #include "ciorch/base/glob.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/event_loop.hpp"
+#include "ciorch/os/platform.hpp"
 
 #include "backends.hpp"
 
@@ -26,8 +27,10 @@ struct MachineRecord {
     bool has_returned = false;
     /// The process group of `start`; 0 until it is known.
     os::Pid starter = 0;
+    /// The machine that it is on; empty for this one.
+    std::string starter_host;
 };
-BOOST_DESCRIBE_STRUCT(MachineRecord, (), (variables, began_at, has_returned, starter))
+BOOST_DESCRIBE_STRUCT(MachineRecord, (), (variables, began_at, has_returned, starter, starter_host))
 
 /// A `start` or `stop` program. It runs in the background, and may outlive this process.
 class BackgroundProgram {
@@ -61,14 +64,40 @@ bool is_plain_value(std::string_view value) {
     return !value.empty() && !value.starts_with('-') && is_alphanumeric(value, "._/:+-");
 }
 
+class FileRecords final : public Records {
+public:
+    explicit FileRecords(Path folder) : folder_(std::move(folder)) {}
+
+    StringMap all() override {
+        StringMap texts;
+        for (const Path& file : os::list_folder(folder_)) {
+            if (file.extension() == ".json") texts[file.stem()] = os::read_file(file).value_or("");
+        }
+        return texts;
+    }
+
+    void write(const std::string& name, const std::string& text) override {
+        os::replace_file(file_of(name), text);
+        os::flush_to_disk(value_or_throw(os::open_to_read(file_of(name))).get(), "the record of a machine");
+    }
+
+    void remove(const std::string& name) override { os::remove_tree(file_of(name)); }
+
+private:
+    Path file_of(const std::string& name) const { return folder_ / (name + ".json"); }
+
+    Path folder_;
+};
+
 class CommandBackend : public PoolBackend {
 public:
     CommandBackend(CommandSettings settings, const Identity& identity)
-        : settings_(std::move(settings)), folder_(identity.folder), notify_(identity.notify) {
-        for (const Path& file : os::list_folder(folder_)) {
-            const auto record =
-                file.extension() == ".json" ? json::parse(os::read_file(file).value_or("")) : failed("");
-            if (record) machines_[file.stem()].record = json::decode<MachineRecord>(*record);
+        : settings_(std::move(settings)),
+          folder_(identity.folder),
+          notify_(identity.notify),
+          records_(identity.records ? identity.records : std::make_shared<FileRecords>(folder_)) {
+        for (const auto& [name, text] : records_->all()) {
+            if (const auto record = json::try_read<MachineRecord>(text)) machines_[name].record = *record;
         }
     }
 
@@ -82,7 +111,8 @@ public:
                           {"CIORCH_MEMORY", std::to_string(wanted.memory)},
                           {"CIORCH_MINUTES",
                            std::to_string(std::chrono::ceil<std::chrono::minutes>(request.time_limit()).count())}});
-        const MachineRecord record{variables, timestamp_now()};
+        const MachineRecord record{
+            .variables = variables, .began_at = timestamp_now(), .starter_host = os::host_name()};
         write(request.name, record);
         Machine& machine = machines_[request.name] = {record};
         variables.insert(request.variables.begin(), request.variables.end());
@@ -139,18 +169,16 @@ private:
         bool may_still_start = false;
     };
 
-    Path record_of(const std::string& name) const { return folder_ / (name + ".json"); }
     Path log_of(const std::string& name) const { return folder_ / (name + ".log"); }
 
     void forget(const std::string& name) {
         machines_.erase(name);
         os::remove_tree(log_of(name));
-        os::remove_tree(record_of(name));
+        records_->remove(name);
     }
 
     void write(const std::string& name, const MachineRecord& record) const {
-        os::replace_file(record_of(name), json::write(record));
-        os::flush_to_disk(value_or_throw(os::open_to_read(record_of(name))).get(), "the record of a machine");
+        records_->write(name, json::write(record));
     }
 
     static os::Command command_of(const Strings& argv, StringMap variables) {
@@ -213,7 +241,8 @@ private:
         const MachineRecord& record = machine.record;
         machine.may_still_start = !record.has_returned &&
                                   Duration(timestamp_now() - record.began_at) < settings_.start_timeout &&
-                                  (record.starter == 0 || os::signal_group(record.starter, os::Signal::probe));
+                                  (record.starter == 0 || !contains({"", os::host_name()}, record.starter_host) ||
+                                   os::signal_group(record.starter, os::Signal::probe));
         machine.stopping.emplace(command_of(settings_.stop, machine.record.variables), log_of(name));
         return false;
     }
@@ -221,6 +250,7 @@ private:
     CommandSettings settings_;
     Path folder_;
     std::function<void(const std::string&)> notify_;
+    std::shared_ptr<Records> records_;
     std::map<std::string, Machine> machines_;
 };
 

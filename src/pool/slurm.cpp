@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "ciorch/environment/storage_credentials.hpp"
 #include "ciorch/os/bundle.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/shared_library.hpp"
@@ -45,6 +46,8 @@ StringMap slurm_variables() {
     // An id could be that of another job on the other cluster, which scancel would end too.
     if (const std::string names = value_of(variables, "SLURM_CLUSTERS"); names.contains(',') || names == "all")
         throw Error("a Slurm pool uses one cluster, and SLURM_CLUSTERS or SBATCH_CLUSTERS names several");
+    // A job gets the variables that sbatch has.
+    variables = environment::without_storage_credentials(std::move(variables));
     std::erase_if(variables, [](const auto& each) {
         return each.first.starts_with("SQUEUE_") || each.first.starts_with("SCANCEL_") ||
                contains({"SBATCH_ARRAY_INX", "SBATCH_CLUSTERS", "SBATCH_WAIT"}, each.first);

@@ -13,6 +13,8 @@
 #include "ciorch/store/registry.hpp"
 #include "ciorch/store/run_store.hpp"
 
+#include "blob_copy.hpp"
+
 namespace ciorch::server {
 namespace {
 
@@ -69,19 +71,30 @@ void link_tree(const Path& from, const Path& to) {
     }
 }
 
-void gather(const store::Home& home, KeyInBackup key, const store::Home& copy) {
+/// It only reads, so that it takes none of a running server's connections.
+void gather_from_bucket(const store::Storage& storage, const store::Home& copy) {
+    const auto blobs = store::open_blob_store(store::Storage(storage.home, storage.settings, nullptr), system_clock());
+    const auto files = store::open_blob_store(copy);
+    BlobCopier copier(*blobs, *files);
+    for (const char* prefix : {"runs", "transfers"}) copier.copy_all(prefix, [](std::uint64_t) {});
+}
+
+void gather(const store::Storage& storage, KeyInBackup key, const store::Home& copy) {
+    const store::Home& home = storage.data;
     const os::Fd source_guard = coordinator::protect_sources(home);
-    // The registry first: a delivery that is still pending in it finds the runs that it has started since.
-    if (fs::exists(home.registry())) {
-        os::make_folders(copy.server());
-        store::Registry(home).copy_to(copy.registry());
-    }
-    if (key == KeyInBackup::included) link_tree(home.secret_key(), copy.secret_key());
-    store::open_run_store(home)->copy_to(copy.database());
+    if (!os::exists(home.database()) && storage.settings.database.empty()) store::open_run_store(storage);
+    store::snapshot_databases(storage, copy);
+    os::make_folders(copy.server());
+    if (key == KeyInBackup::included) link_tree(storage.home.secret_key(), copy.secret_key());
     os::make_folders(copy.runs());
-    for (const Path& run : entries_to_back_up(home.runs())) link_tree(run, copy.runs() / run.filename());
-    link_tree(home.sources(), copy.sources());
-    link_tree(home.mirrors(), copy.mirrors());
+    if (storage.settings.has_bucket()) {
+        gather_from_bucket(storage, copy);
+    } else {
+        for (const Path& run : entries_to_back_up(home.runs())) link_tree(run, copy.runs() / run.filename());
+        link_tree(home.transfers(), copy.transfers());
+        link_tree(home.sources(), copy.sources());
+        link_tree(home.mirrors(), copy.mirrors());
+    }
     store::write_record(copy.state / label_file, Label{backup_version, home.state});
 }
 
@@ -116,11 +129,12 @@ void check_contents(const store::Home& copy) {
 
 }  // namespace
 
-void write_backup(const store::Home& home, KeyInBackup key, int file) {
+void write_backup(const store::Storage& storage, KeyInBackup key, int file) {
+    const store::Home& home = storage.home;
     const os::Fd one_at_a_time = os::lock_folder(home.backup_drafts(), os::LockMode::exclusive);
     for (const Path& left : os::list_folder(home.backup_drafts())) os::remove_tree(left);
     const os::TemporaryFolder draft(home.backup_drafts(), "draft-");
-    gather(home, key, {draft.path(), draft.path()});
+    gather(storage, key, {draft.path(), draft.path()});
     archive::pack({{draft.path(), top_folder}}, archive::Fidelity::exact, 3, file);
     append_checksum(file);
 }
@@ -132,7 +146,7 @@ Restored restore_backup(const store::Home& home, int file) {
     const auto log_of = [](const Path& database) { return Path(database.native() + "-wal"); };
     const os::Fd one_at_a_time = os::lock(home.state, os::LockMode::exclusive);
     for (const Path& own : {home.database(), log_of(home.database()), home.registry(), log_of(home.registry()),
-                            home.runs(), home.sources(), home.mirrors()}) {
+                            home.runs(), home.sources(), home.transfers(), home.mirrors(), home.server() / "data"}) {
         if (fs::exists(os::symlink_status(own)))
             throw Error(
                 "{} exists already, and a backup can be restored only into a new state folder; set CIORCH_HOME to a "
@@ -154,13 +168,13 @@ Restored restore_backup(const store::Home& home, int file) {
     coordinator::settle_copied_state(copy, label.state, home.state);
     // Each is refused if it is too new, and else written whole, without the log that has grown beside it.
     const store::Home whole{draft.path()};
-    os::make_folders(whole.server());
-    if (os::exists(copy.registry())) store::Registry(copy).copy_to(whole.registry());
-    store::open_run_store(copy)->copy_to(whole.database());
+    if (os::exists(copy.registry())) const store::Registry opened(copy);
+    store::snapshot_databases(store::Storage(copy), whole);
 
     os::make_folders(home.server());
     for (const auto& [from, to] : {std::pair{copy.runs(), home.runs()},
                                    {copy.sources(), home.sources()},
+                                   {copy.transfers(), home.transfers()},
                                    {copy.mirrors(), home.mirrors()},
                                    {copy.secret_key(), home.secret_key()},
                                    {whole.registry(), home.registry()},

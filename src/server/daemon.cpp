@@ -1,7 +1,6 @@
 #include "ciorch/server/daemon.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "ciorch/base/log.hpp"
 #include "ciorch/os/local_socket.hpp"
@@ -12,39 +11,19 @@
 #include "run_event_broadcaster.hpp"
 
 namespace ciorch::server {
-namespace {
-
-Path lock_file(const store::Home& home) {
-    return home.server() / "daemon.lock";
-}
-
-os::Fd claim_state(const store::Home& home) {
-    home.create();
-    os::make_folders(home.server());
-    os::append_to_file(lock_file(home), "");
-    // is_served() holds it for a moment, and so may the child of a daemon that was just killed.
-    for (int tries = 0; tries < 10; ++tries) {
-        if (os::Fd lock = os::try_lock(lock_file(home), os::LockMode::exclusive)) return lock;
-        std::this_thread::sleep_for(Duration(50));
-    }
-    throw Error("another 'ciorch serve' is running on {}; stop it, or set CIORCH_HOME", home.state.string());
-}
-
-}  // namespace
 
 struct Daemon::Parts {
-    Parts(const store::Home& home, Settings given, os::EventLoop& its_loop, const Clock& clock)
+    Parts(Leadership held, Settings given, os::EventLoop& its_loop, const Clock& clock)
         : settings(std::move(given)),
           loop(its_loop),
-          claim(claim_state(home)),
-          listener(net::listen_on(settings.listen)),
-          repos(home, settings.secret_key_file, clock),
-          store(store::open_run_store(home, clock, daemon_busy_time)) {}
+          leadership(std::move(held)),
+          repos(leadership.storage, settings.secret_key_file, clock),
+          store(store::open_run_store(leadership.storage, clock, daemon_busy_time)) {}
 
     void open() {
-        const std::string host = settings.listen.substr(0, settings.listen.rfind(':'));
-        url = fmt::format("http{}://{}:{}", settings.http.certificate.empty() ? "" : "s", host, listener.port);
-        if (settings.public_url.empty()) settings.public_url = url;
+        store::remember_storage(home, settings.storage, leadership.storage.id);
+        if (settings.public_url.empty()) settings.public_url = leadership.url;
+        if (store::BucketAccess* access = store->blobs().bucket()) bucket.emplace(*access, settings, store->clock());
         notifier.start();
         for (const coordinator::AgentName& name : coordinator->runs().adopt(starter.open_unfinished())) {
             const auto is_it = [&](const pool::Settings& each) { return name.id == coordinator::pool_id(each.name); };
@@ -54,13 +33,14 @@ struct Daemon::Parts {
         tokens.open(coordinator->agents());
         app_sync.start();
         people.start(executors.git);
-        remote.emplace(std::move(listener.socket), settings.http, executors.reads,
+        remote.emplace(std::move(leadership.listener.socket), settings.http, executors.reads,
                        [this](const net::Request& request) { return answer(api, request, false); });
-        os::remove_tree(store->home().socket());
-        local.emplace(os::listen_at(store->home().socket()),
+        os::remove_tree(home.socket());
+        local.emplace(os::listen_at(home.socket()),
                       net::ServerOptions{.socket_silence = settings.http.socket_silence, .threads = 1}, executors.reads,
                       [this](const net::Request& request) { return answer(api, request, true); });
-        pools.open(settings, store->home().server() / "pools");
+        pools.open(settings, home.server() / "pools",
+                   {leadership.storage.id, leadership.storage.lease ? &repos.registry : nullptr});
         retention.emplace(executors.blobs, [this] {
             try {
                 apply_retention(settings, repos, *store);
@@ -83,15 +63,16 @@ struct Daemon::Parts {
             retention.reset();
             client.save();
         });
-        os::remove_tree(store->home().socket());
+        os::remove_tree(home.socket());
     }
 
     Settings settings;
     os::EventLoop& loop;
-    os::Fd claim;
-    net::Listener listener;
+    Leadership leadership;
+    const store::Home& home = leadership.storage.home;
     RepositoryStore repos;
     std::unique_ptr<store::RunStore> store;
+    std::optional<BucketUpkeep> bucket;
     Executors executors;
     WebhookWriter webhooks{repos.registry};
     LogIndexes logs;
@@ -112,18 +93,17 @@ struct Daemon::Parts {
     RunStarter starter{settings, repos, *store, client, broadcaster};
     Pools pools{loop, *coordinator};
     Fleet fleet{loop, store->clock(), *coordinator, counters, settings.agent_timeout};
-    DaemonServices services{settings, *store,   client,    starter, fleet,    workers, feed,    logs,
-                            webhooks, counters, executors, tokens,  app_sync, people,  notifier};
+    DaemonServices services{settings, *store,   client,    starter, fleet,    workers, feed,     logs,
+                            webhooks, counters, executors, tokens,  app_sync, people,  notifier, bucket};
     Api api{repos, &services};
     AppSync app_sync{api, executors.git};
-    std::string url;
     std::optional<net::Server> remote;
     std::optional<net::Server> local;
     std::optional<os::RecurringTask> retention;
 };
 
-Daemon::Daemon(const store::Home& home, Settings settings, os::EventLoop& loop, const Clock& clock)
-    : parts_(std::make_unique<Parts>(home, std::move(settings), loop, clock)) {
+Daemon::Daemon(Leadership leadership, Settings settings, os::EventLoop& loop, const Clock& clock)
+    : parts_(std::make_unique<Parts>(std::move(leadership), std::move(settings), loop, clock)) {
     try {
         parts_->open();
     } catch (const std::exception&) {
@@ -141,7 +121,7 @@ Daemon::~Daemon() {
 }
 
 const std::string& Daemon::url() const {
-    return parts_->url;
+    return parts_->leadership.url;
 }
 
 std::optional<std::string> Daemon::invite() {
@@ -153,10 +133,6 @@ std::optional<std::string> Daemon::invite() {
 void Daemon::wind_down() {
     parts_->fleet.wind_down();
     parts_->pools.wind_down();
-}
-
-bool is_served(const store::Home& home) {
-    return os::exists(lock_file(home)) && !os::try_lock(lock_file(home), os::LockMode::shared);
 }
 
 }  // namespace ciorch::server

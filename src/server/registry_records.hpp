@@ -147,6 +147,14 @@ struct Checkpoint {
 };
 BOOST_DESCRIBE_STRUCT(Checkpoint, (), (time))
 
+/// What a pool has started. By the storage's id, the prefix of the pool's names and its own name.
+struct PoolRecord {
+    static constexpr std::string_view kind = "pool-record";
+    std::string name;
+    std::string text;
+};
+BOOST_DESCRIBE_STRUCT(PoolRecord, (), (name, text))
+
 /// There is one, with an empty key.
 struct SecretKey {
     static constexpr std::string_view kind = "key";

@@ -5,13 +5,16 @@
 #include "ciorch/base/log.hpp"
 #include "ciorch/net/http.hpp"
 #include "ciorch/os/platform.hpp"
+#include "ciorch/server/migration.hpp"
 
 namespace ciorch::server {
 namespace {
 
 constexpr std::string_view proof_purpose = "the registry";
 
-Cipher load_key(const store::Home& home, store::Registry& registry, const std::optional<Path>& given) {
+Cipher load_key(const store::Storage& storage, store::Registry& registry, const std::optional<Path>& given) {
+    check_migration(storage, registry);
+    const store::Home& home = storage.home;
     const os::Fd one_at_a_time = os::lock(home.server(), os::LockMode::exclusive);
     SecretKey entry = registry.find<SecretKey>("").value_or(SecretKey());
     const bool has_moved = given && *given != std::exchange(entry.file, given->native());
@@ -93,12 +96,25 @@ void record_action(RepositoryStore& repos, store::AuditEntry entry) {
     }
 }
 
+void check_secret_key(store::Registry& registry, const Path& file) {
+    const auto entry = registry.find<SecretKey>("");
+    if (!entry) throw TemporaryError("the server that leads has not started yet");
+    try {
+        Cipher(trim(value_or_throw(os::read_file(file)))).open(entry->proof, proof_purpose);
+    } catch (const Error&) {
+        throw Error("{} must be a copy of the secret key of the server that leads", file.string());
+    }
+}
+
 Path mirror_folder(const store::Home& home, std::string_view repository) {
     return home.mirrors() / sha256_hex(fold_case(repository)).substr(0, 24);
 }
 
-RepositoryStore::RepositoryStore(const store::Home& home, const std::optional<Path>& key_file, const Clock& its_clock)
-    : registry(home, daemon_busy_time), clock(its_clock), home_(home), cipher_(load_key(home, registry, key_file)) {}
+RepositoryStore::RepositoryStore(store::Storage storage, const std::optional<Path>& key_file, const Clock& its_clock)
+    : registry(storage, daemon_busy_time),
+      clock(its_clock),
+      storage_(std::move(storage)),
+      cipher_(load_key(storage_, registry, key_file)) {}
 
 std::string RepositoryStore::seal(std::string_view text, std::string_view repository, std::string_view what) const {
     return text.empty() ? "" : cipher_.seal(text, purpose_of(repository, what));
@@ -129,7 +145,7 @@ git::Repository RepositoryStore::mirror_of(const Repository& repository) const {
                        .ssh_key = open(repository.ssh_key, repository.name, "ssh_key"),
                        .known_hosts = repository.known_hosts};
     if (!repository.app.empty()) remote.make_token = [this, repository] { return apps.server_token(repository); };
-    return {mirror_folder(home_, repository.storage_name()), std::move(remote)};
+    return {mirror_folder(storage_.data, repository.storage_name()), std::move(remote)};
 }
 
 std::unique_ptr<forge::Api> RepositoryStore::api_of(const Repository& repository) const {

@@ -19,7 +19,7 @@ constexpr Duration daemon_busy_time = std::chrono::seconds(5);
 class RepositoryStore {
 public:
     /// Makes the key the first time. With `key_file` unset, it is where the last daemon had it.
-    RepositoryStore(const store::Home& home, const std::optional<Path>& key_file,
+    RepositoryStore(store::Storage storage, const std::optional<Path>& key_file,
                     const Clock& its_clock = system_clock());
 
     store::Registry registry;
@@ -35,7 +35,7 @@ public:
     std::optional<Repository> find_repository(std::string_view name);
     /// Throws net::Refusal when there is none.
     Repository repository(std::string_view name);
-    const store::Home& home() const { return home_; }
+    const store::Storage& storage() const { return storage_; }
     git::Repository mirror_of(const Repository& repository) const;
     std::unique_ptr<forge::Api> api_of(const Repository& repository) const;
 
@@ -80,13 +80,17 @@ private:
     std::mutex reading_mutex_;
     std::mutex values_mutex_;
     std::map<std::string, std::shared_ptr<const Values>> values_;
-    store::Home home_;
+    store::Storage storage_;
     Cipher cipher_;
 };
 
 /// Adds it to the audit log, with the time, and to the server's log. A failure is only logged, since what it tells of
 /// has been done.
 void record_action(RepositoryStore& repos, store::AuditEntry entry);
+
+/// Throws Error unless the file has the key that the registry's secrets are sealed with, and TemporaryError while the
+/// registry has none.
+void check_secret_key(store::Registry& registry, const Path& file);
 
 Path mirror_folder(const store::Home& home, std::string_view repository);
 

@@ -4,6 +4,7 @@
 
 #include "ciorch/base/log.hpp"
 #include "ciorch/coordinator/retention.hpp"
+#include "ciorch/coordinator/shared_sources.hpp"
 #include "ciorch/plan/selection.hpp"
 #include "ciorch/settings/files.hpp"
 
@@ -133,6 +134,7 @@ void RunStarter::await_starts() {
 
 store::RunId RunStarter::start(Launch launch) {
     warn_of_withheld_secrets(repos_, launch);
+    if (store_.blobs().bucket() != nullptr) coordinator::share_source(store_.blobs(), launch.request);
     const store::Provenance provenance = launch.request.provenance;
     const std::scoped_lock turn(start_mutex_);
     const auto approval = provenance.approval.empty()
@@ -198,11 +200,15 @@ store::RunId RunStarter::repeat(const store::RunRecord& earlier, bool only_faile
 std::vector<coordinator::OpenedRun> RunStarter::open_unfinished() {
     std::vector<coordinator::OpenedRun> runs;
     for (store::RunRecord& run : store_.unfinished_runs()) {
+        bool needs_forge = false;
         try {
             Launch launch = coordinator::resume_launch(store_, run);
+            needs_forge = !launch.workflows;
             restore_values(launch);
             runs.push_back(coordinator::open_run(store_, std::move(launch)));
         } catch (const Error& error) {
+            // The next server can go on with it once the store works.
+            if (!needs_forge && dynamic_cast<const TemporaryError*>(&error) != nullptr) throw;
             store_.abandon(run, Conclusion::failure, fmt::format("it cannot go on after a restart: {}", error.what()),
                            store_.clock().now());
         }

@@ -109,11 +109,19 @@ os::Fd Artifacts::open(std::uint64_t id) const {
     return value_or_throw(blobs_.open(key_of(id, ".data")));
 }
 
-void Artifacts::put(const Artifact& artifact, int file) const {
+BlobStore::Draft Artifacts::share(std::uint64_t id) const {
+    return value_or_throw(blobs_.share(key_of(id, ".data")));
+}
+
+std::optional<net::RemoteObject> Artifacts::locate(std::uint64_t id, const std::string& disposition) const {
+    return blobs_.bucket() == nullptr ? std::nullopt : blobs_.bucket()->locate(key_of(id, ".data"), disposition);
+}
+
+void Artifacts::put(const Artifact& artifact, const BlobStore::Draft& draft) const {
     try {
         tag(artifact.id, {name_tag(artifact.name), cell_tag(artifact.cell)});
         blobs_.remove(key_of(artifact.id, ".data"));
-        blobs_.put(key_of(artifact.id, ".data"), file);
+        draft.put(key_of(artifact.id, ".data"));
         blobs_.write(key_of(artifact.id, ".json"), json::write(artifact));
     } catch (const Error&) {
         erase(artifact.id);
@@ -122,12 +130,17 @@ void Artifacts::put(const Artifact& artifact, int file) const {
 }
 
 Artifact Artifacts::add(Artifact artifact, int file, protocol::IfNameTaken policy, std::uint64_t cap) const {
-    protocol::check_artifact_name(artifact.name);
-    protocol::check_artifact_name(artifact.masked().name);
-    os::flush_to_disk(file, "the artifact");
+    if (blobs_.bucket() == nullptr) os::flush_to_disk(file, "the artifact");
     os::rewind(file);
     artifact.digest = to_hex(os::sha256_of(file));
-    artifact.size = os::size_of(file);
+    return add(std::move(artifact), blobs_.stage(file), policy, cap);
+}
+
+Artifact Artifacts::add(Artifact artifact, const BlobStore::Draft& draft, protocol::IfNameTaken policy,
+                        std::uint64_t cap) const {
+    protocol::check_artifact_name(artifact.name);
+    protocol::check_artifact_name(artifact.masked().name);
+    artifact.size = draft.size;
     artifact.created_at = clock_.now();
     if (artifact.expires_at == 0)
         artifact.expires_at = artifact.created_at + Duration(std::chrono::days(retention_days)).count();
@@ -150,7 +163,7 @@ Artifact Artifacts::add(Artifact artifact, int file, protocol::IfNameTaken polic
     artifact.id =
         parse_count(blobs_.read(counter).value_or("")).value_or(static_cast<std::uint64_t>(run_) * ids_per_run) + 1;
     blobs_.write(counter, std::to_string(artifact.id));
-    put(artifact, file);
+    put(artifact, draft);
     for (const Artifact& each : replaced) set_aside(each.id, artifact.cell);
     return artifact;
 }
@@ -211,7 +224,7 @@ void Artifacts::settle() const {
 void Artifacts::inherit(const Artifacts& earlier, const std::string& cell) const {
     for (const Artifact& artifact : earlier.of_cell(cell)) {
         const BlobStore::Lock guard = blobs_.lock(prefix_);
-        put(artifact, earlier.open(artifact.id).get());
+        put(artifact, earlier.share(artifact.id));
     }
 }
 

@@ -2,6 +2,8 @@
 
 #include "ciorch/os/file_parts.hpp"
 
+#include "bucket/bucket_objects.hpp"
+
 namespace ciorch::store {
 namespace {
 
@@ -10,18 +12,51 @@ public:
     explicit FileBlobStore(Home home) : home_(std::move(home)) {}
 
     os::Fd new_file() override { return os::make_unnamed_file(home_.caches()); }
-    bool put(const std::string& key, int file) override { return os::publish_file(file, path_of(key)); }
     void write(const std::string& key, std::string_view bytes) override { os::replace_file(path_to_write(key), bytes); }
-    void touch(const std::string& key) override { os::touch(path_of(key)); }
     void remove(const std::string& key) override { os::remove_tree(path_of(key)); }
     Result<os::Fd> open(const std::string& key) override { return os::open_to_read(path_of(key)); }
     Strings list(const std::string& prefix) override { return os::list_names(path_of(prefix)); }
+    void check_room(std::uint64_t size) override { check_disk_room(home_.cache, size); }
 
-    void check_room(std::uint64_t size) override {
-        std::error_code unknown;
-        const std::filesystem::space_info space = std::filesystem::space(home_.cache, unknown);
-        if (!unknown && space.capacity > 0 && space.available < size)
-            throw TemporaryError("the disk of {} has no room for {}", home_.cache.string(), format_size(size));
+    void touch(const std::string& key, std::optional<Timestamp> time) override {
+        time ? os::set_modified_at(path_of(key), *time) : os::touch(path_of(key));
+    }
+
+    Draft stage(int file) override {
+        return {os::size_of(file), {}, [this, file](const std::string& key) {
+                    return os::publish_file(file, path_of(key));
+                }};
+    }
+
+    Result<Draft> share(const std::string& key) override {
+        Result<os::Fd> opened = open(key);
+        if (!opened) return std::unexpected(opened.error());
+        const auto file = std::make_shared<os::Fd>(std::move(*opened));
+        Draft draft = stage(file->get());
+        draft.put = [file, put = std::move(draft.put)](const std::string& other) { return put(other); };
+        return draft;
+    }
+
+    Result<std::string> read_part(const std::string& key, std::uint64_t offset, std::uint64_t size) override {
+        const Result<os::Fd> file = open(key);
+        if (!file) return std::unexpected(file.error());
+        const std::uint64_t end = os::size_of(file->get());
+        return os::read_at(file->get(), offset, std::min(size, end - std::min(offset, end)));
+    }
+
+    Strings keys(const std::string& prefix) override {
+        Strings found;
+        std::error_code problem;
+        // A folder that cannot be read must not pass for an empty one.
+        for (const auto& entry : std::filesystem::directory_iterator(path_of(prefix), problem)) {
+            const std::string name = Path(entry.path()).filename().native();
+            if (name.starts_with('.')) continue;  // it is being written
+            const std::string key = fmt::format("{}/{}", prefix, name);
+            append(found, os::is_folder(path_of(key)) ? keys(key) : Strings{key});
+        }
+        if (problem && problem != std::errc::no_such_file_or_directory)
+            os::throw_system_error(problem.value(), "cannot read " + path_of(prefix).string());
+        return found;
     }
 
     Appender open_to_append(const std::string& key) override {
@@ -63,13 +98,24 @@ private:
 }  // namespace
 
 Result<std::string> BlobStore::read(const std::string& key) {
-    const Result<os::Fd> file = open(key);
-    if (!file) return std::unexpected(file.error());
     try {
-        return os::read_at(file->get(), 0, os::size_of(file->get()));
+        return read_part(key, 0, UINT64_MAX);
+    } catch (const TemporaryError&) {
+        throw;
     } catch (const Error& error) {
         return failed("{}: {}", key, error.what());
     }
+}
+
+void check_disk_room(const Path& folder, std::uint64_t size) {
+    std::error_code unknown;
+    const std::filesystem::space_info space = std::filesystem::space(folder, unknown);
+    if (!unknown && space.capacity > 0 && space.available < size)
+        throw TemporaryError("the disk of {} has no room for {}", folder.string(), format_size(size));
+}
+
+std::unique_ptr<BlobStore> open_blob_store(const Storage& storage, const Clock& clock) {
+    return storage.settings.has_bucket() ? open_bucket_blobs(storage, clock) : open_blob_store(storage.data);
 }
 
 std::unique_ptr<BlobStore> open_blob_store(const Home& home) {

@@ -47,6 +47,13 @@ std::string line_start(std::string_view key) {
 
 }  // namespace
 
+struct Caches::Match {
+    std::string stem;
+    CacheLabel label;
+
+    protocol::CacheEntry entry() const { return {label.key, label.version, label.is_native}; }
+};
+
 Caches Caches::of_repository(BlobStore& blobs, const Clock& clock, std::string_view repository) {
     return {blobs, clock, "caches/" + short_hash(repository)};
 }
@@ -81,8 +88,7 @@ std::set<std::string> Caches::stems_for(const Strings& keys) const {
     return stems;
 }
 
-std::optional<protocol::CacheHit> Caches::find(const Strings& scopes, const Strings& keys,
-                                               const Strings& versions) const {
+std::vector<Caches::Match> Caches::matches(const Strings& scopes, const Strings& keys, const Strings& versions) const {
     // By rank, of which the lowest is best.
     std::map<std::tuple<std::ptrdiff_t, std::ptrdiff_t, bool, Timestamp, std::string>, CacheLabel> candidates;
     for (const std::string& stem : stems_for(keys)) {
@@ -96,19 +102,34 @@ std::optional<protocol::CacheHit> Caches::find(const Strings& scopes, const Stri
             candidates[{scope - scopes.begin(), key - keys.begin(), *key != label->key, -label->created_at, stem}] =
                 *label;
     }
-    for (auto& [rank, label] : candidates) {
-        const auto& stem = std::get<std::string>(rank);
-        auto file = blobs_.open(key_of(stem, ".data"));
-        if (file && os::checksum_of(file->get()) == label.checksum) {
-            blobs_.touch(key_of(stem, ".json"));
-            return protocol::CacheHit{{std::move(label.key), std::move(label.version), label.is_native},
-                                      std::move(*file)};
+    return map_items(candidates,
+                     [](const auto& each) { return Match{std::get<std::string>(each.first), each.second}; });
+}
+
+std::optional<protocol::CacheHit> Caches::find(const Strings& scopes, const Strings& keys,
+                                               const Strings& versions) const {
+    for (const Match& match : matches(scopes, keys, versions)) {
+        auto file = blobs_.open(key_of(match.stem, ".data"));
+        if (file && os::checksum_of(file->get()) == match.label.checksum) {
+            blobs_.touch(key_of(match.stem, ".json"), std::nullopt);
+            return protocol::CacheHit{match.entry(), std::move(*file)};
         }
         const BlobStore::Lock guard = blobs_.lock(prefix_);
-        const auto current = blobs_.read_record<CacheLabel>(key_of(stem, ".json"));
-        if (current && current->created_at == label.created_at) remove(stem);
+        const auto current = blobs_.read_record<CacheLabel>(key_of(match.stem, ".json"));
+        if (current && current->created_at == match.label.created_at) remove(match.stem);
     }
     return std::nullopt;
+}
+
+std::optional<std::pair<protocol::CacheEntry, net::RemoteObject>> Caches::locate(const Strings& scopes,
+                                                                                 const Strings& keys,
+                                                                                 const Strings& versions) const {
+    if (blobs_.bucket() == nullptr) return std::nullopt;
+    const std::vector<Match> found = matches(scopes, keys, versions);
+    auto object = found.empty() ? std::nullopt : blobs_.bucket()->locate(key_of(found.front().stem, ".data"), {});
+    if (!object || object->checksum != found.front().label.checksum) return std::nullopt;
+    blobs_.touch(key_of(found.front().stem, ".json"), std::nullopt);
+    return std::pair(found.front().entry(), std::move(*object));
 }
 
 bool Caches::has(const std::string& scope, const protocol::CacheEntry& entry) const {
@@ -121,8 +142,15 @@ void Caches::remove(std::string_view stem) const {
 
 bool Caches::add(const std::string& scope, const protocol::CacheEntry& entry, int file,
                  const CacheLimits& limits) const {
+    BlobStore::Draft draft = blobs_.stage(file);
+    if (draft.checksum.empty()) draft.checksum = os::checksum_of(file);
+    return add(scope, entry, draft, limits);
+}
+
+bool Caches::add(const std::string& scope, const protocol::CacheEntry& entry, const BlobStore::Draft& draft,
+                 const CacheLimits& limits) const {
     constexpr Timestamp sweep_interval = Duration(std::chrono::hours(1)).count();
-    CacheLabel label{scope, entry.key, entry.version, entry.is_native, entry.alias, os::checksum_of(file)};
+    CacheLabel label{scope, entry.key, entry.version, entry.is_native, entry.alias, draft.checksum};
     const BlobStore::Lock guard = blobs_.lock(prefix_);
     if (has(scope, entry)) return false;
     const std::string usage_key = key_of("usage", "");
@@ -134,14 +162,14 @@ bool Caches::add(const std::string& scope, const protocol::CacheEntry& entry, in
     CacheUsage usage = stored.value_or(CacheUsage());
     // The newest entry must sort as the newest, even after the clock was set back.
     label.created_at = usage.newest = std::max(clock_.now(), usage.newest + 1);
-    usage.size += os::size_of(file);
+    usage.size += draft.size;
     const std::string stem = stem_of(scope, entry);
     remove(stem);
     try {
         blobs_.write(usage_key, json::write(usage));
         if (blobs_.find(key_of("index", "")))
             blobs_.open_to_append(key_of("index", ""))(line_start(entry.key) + "\t" + stem);
-        blobs_.put(key_of(stem, ".data"), file);
+        draft.put(key_of(stem, ".data"));
         blobs_.write(key_of(stem, ".json"), json::write(label));
     } catch (const Error&) {
         remove(stem);

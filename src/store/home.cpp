@@ -24,8 +24,8 @@ void Home::create() const {
         const os::Fd one_at_a_time = os::lock_folder(folder, os::LockMode::exclusive);
         if (os::exists(mark)) continue;
         // ciorch removes things in these.
-        for (const Path& own :
-             {runs(), sources(), server(), mirrors(), received(), caches(), actions(), work(), environments()}) {
+        for (const Path& own : {runs(), sources(), transfers(), server(), mirrors(), received(), caches(), actions(),
+                                work(), environments()}) {
             if (own.parent_path() == folder && os::exists(own))
                 throw Error("{} was not created by ciorch; set CIORCH_HOME to a new folder", own.string());
         }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ciorch/os/file_parts.hpp"
-
 namespace ciorch::store {
 namespace {
 
@@ -35,14 +33,16 @@ std::uint64_t Log::size() const {
 
 std::uint64_t Log::read(std::uint64_t offset, const std::function<void(std::string_view)>& consume,
                         std::uint64_t limit) const {
-    constexpr std::uint64_t piece_size = 65536;
+    constexpr std::uint64_t piece_size = std::uint64_t{256} << 10U;
     // Looked for first: once a later segment exists, the first is complete.
     const bool has_more = !later_segments().empty();
     const std::uint64_t first_size = size_of(0);
     while (limit > 0 && first_size > 0 && (has_more || offset < first_size)) {
         const std::uint64_t segment = offset / first_size;
-        const auto file = blobs_->open(key_of(segment));
-        if (!file) {
+        const std::uint64_t within = offset % first_size;
+        const auto piece =
+            blobs_->read_part(key_of(segment), within, std::min({piece_size, limit, first_size - within}));
+        if (!piece) {
             const std::set<std::uint64_t> later = later_segments();
             const auto next = later.lower_bound(segment);
             if (next == later.end() || *next == segment) break;  // it is not begun, or was begun just now
@@ -50,14 +50,10 @@ std::uint64_t Log::read(std::uint64_t offset, const std::function<void(std::stri
             offset = *next * first_size;
             continue;
         }
-        for (const std::uint64_t end = (segment + 1) * first_size; offset < end && limit > 0;) {
-            const std::string piece =
-                os::read_at(file->get(), offset % first_size, std::min({piece_size, limit, end - offset}));
-            if (piece.empty()) return offset;
-            consume(piece);
-            offset += piece.size();
-            limit -= piece.size();
-        }
+        if (piece->empty()) break;
+        consume(*piece);
+        offset += piece->size();
+        limit -= piece->size();
     }
     return offset;
 }
@@ -72,7 +68,7 @@ void Log::copy_to(const Log& other) const {
     std::set<std::uint64_t> segments = later_segments();
     segments.insert(0);
     for (const std::uint64_t segment : segments) {
-        if (const auto file = blobs_->open(key_of(segment))) blobs_->put(other.key_of(segment), file->get());
+        if (const auto draft = blobs_->share(key_of(segment))) draft->put(other.key_of(segment));
     }
 }
 

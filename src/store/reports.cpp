@@ -42,8 +42,12 @@ std::string Reports::reference_key(const std::string& cell, const std::string& t
 void Reports::save(const std::string& cell, int attempt, ReportKind kind, int file) const {
     if (os::size_of(file) > protocol::largest_report)
         throw Error("the {} come to more than the limit of {}", name_of(kind), format_size(protocol::largest_report));
-    blobs_.remove(key_of(cell, attempt, kind));
-    blobs_.put(key_of(cell, attempt, kind), file);
+    replace(key_of(cell, attempt, kind), blobs_.stage(file));
+}
+
+void Reports::replace(const std::string& key, const BlobStore::Draft& draft) const {
+    blobs_.remove(key);
+    draft.put(key);
 }
 
 void Reports::inherit(const Reports& earlier, const CellRecord& cell) const {
@@ -51,14 +55,14 @@ void Reports::inherit(const Reports& earlier, const CellRecord& cell) const {
     for (const EarlierAttempt& each : cell.attempts) attempts.push_back(each.attempt);
     for (const int attempt : attempts) {
         for (const ReportKind kind : {ReportKind::tests, ReportKind::tables, ReportKind::page, ReportKind::durations}) {
-            if (const auto file = blobs_.open(earlier.key_of(cell.cell, attempt, kind)))
-                save(cell.cell, attempt, kind, file->get());
+            if (const auto draft = blobs_.share(earlier.key_of(cell.cell, attempt, kind)))
+                replace(key_of(cell.cell, attempt, kind), *draft);
         }
     }
     if (!cell.reports) return;
     for (const protocol::TableSummary& table : cell.reports->tables) {
-        if (const auto file = blobs_.open(earlier.reference_key(cell.cell, table.name)))
-            blobs_.put(reference_key(cell.cell, table.name), file->get());
+        if (const auto draft = blobs_.share(earlier.reference_key(cell.cell, table.name)))
+            draft->put(reference_key(cell.cell, table.name));
     }
 }
 
@@ -68,8 +72,8 @@ void Reports::reuse(const Reports& earlier, const CellRecord& cell, int attempt)
                                          {ReportKind::tables, cell.has_tables()},
                                          {ReportKind::page, has_page}}) {
         if (is_there)
-            save(cell.cell, attempt, kind,
-                 value_or_throw(blobs_.open(earlier.key_of(cell.cell, cell.attempt, kind))).get());
+            replace(key_of(cell.cell, attempt, kind),
+                    value_or_throw(blobs_.share(earlier.key_of(cell.cell, cell.attempt, kind))));
     }
 }
 

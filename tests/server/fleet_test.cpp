@@ -198,7 +198,7 @@ TEST_CASE("a working tree runs on the fleet and streams back") {
     CHECK_THAT(team.ciorch(command).errors, has("role developer"));
 }
 
-TEST_CASE("a job that waits for a local run's GPU times out in the end") {
+TEST_CASE("a job that waits for a local run's GPU times out in the end", "[sqlite]") {
     Team team;
     team.start_server({"--gpu-ids", "0"}, "timeouts: {queue: 2s}");
     team.add_repository();

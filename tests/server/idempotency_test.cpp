@@ -68,7 +68,7 @@ TEST_CASE("a command whose answer is lost acts once and still tells its result")
     CHECK(proxy.posts() == 8);
 }
 
-TEST_CASE("an idempotency key holds for one request of one token, also after a crash") {
+TEST_CASE("an idempotency key holds for one request of one token, also after a crash", "[sqlite]") {
     Team team;
     team.start_server({"--no-agent"});
     const std::string admin = team.token("admin");

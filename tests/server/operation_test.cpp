@@ -136,7 +136,7 @@ TEST_CASE("a malformed request gets a refusal that names the cause") {
     }
 }
 
-TEST_CASE("the configuration is checked at the start") {
+TEST_CASE("the configuration is checked at the start", "[sqlite]") {
     const Team team;
     for (const auto& [text, cause] :
          StringMap{{"listn: 127.0.0.1:0", "listen"},
@@ -154,7 +154,7 @@ TEST_CASE("the configuration is checked at the start") {
     }
 }
 
-TEST_CASE("a state has one daemon and is shared with local runs") {
+TEST_CASE("a state has one daemon and is shared with local runs", "[sqlite]") {
     Team team;
     team.start_server();
     const Done second = team.ciorch({"serve", "--listen", "127.0.0.1:0"});
@@ -202,7 +202,7 @@ TEST_CASE("retention removes old runs with their sources") {
     CHECK(os::list_folder(team.state() / "runs").empty());
 }
 
-TEST_CASE("a backup of a busy server is restored at another path") {
+TEST_CASE("a backup of a busy server is restored at another path", "[sqlite]") {
     Team team;
     team.start_server();
     team.add_repository();

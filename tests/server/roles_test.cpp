@@ -16,6 +16,7 @@ constexpr std::string_view callers = "ngmovdAVS";
 /// A letter stands where that caller is let in. The routes that take no token of a role have none.
 constexpr std::string_view route_table = R"(
     ngmovdAVS GET /healthz
+    ngmovdAVS GET /readyz
     ngmovdAVS GET /.well-known/openid-configuration
     ngmovdAVS GET /.well-known/jwks
     ngmovdAVS GET /api/v1/session

@@ -209,7 +209,7 @@ TEST_CASE("a dispatch takes checked inputs and a completed run starts its follow
     CHECK(team.await("followed") == "after success");
 }
 
-TEST_CASE("a schedule that was due while the server was away runs once") {
+TEST_CASE("a schedule that was due while the server was away runs once", "[sqlite]") {
     if (!has_program("sqlite3")) return;
     Team team;
     team.workflow(triggered_by("{schedule: [{cron: '30 4 1 1 *', timezone: Asia/Tokyo}]}",

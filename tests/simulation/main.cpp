@@ -25,8 +25,9 @@ void play_seed(std::uint64_t seed, const Path& blank, Tally& tally) {
 
 int play_seeds(std::uint64_t first, std::uint64_t count) {
     const os::TemporaryFolder scratch(os::is_folder("/dev/shm") ? "/dev/shm" : "/tmp", "ciorch-simulation-");
-    const Path blank = scratch.path() / "blank.db";
-    store::open_run_store({scratch.path(), scratch.path()})->copy_to(blank);
+    const Path blank = scratch.path() / "blank/ciorch.db";
+    store::snapshot_databases(store::open_run_store({scratch.path(), scratch.path()})->storage(),
+                              {blank.parent_path()});
     hook_into_sqlite();
     Tally tally;
     std::size_t failures = 0;

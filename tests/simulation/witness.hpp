@@ -3,7 +3,7 @@
 #include "ciorch/coordinator/coordinator.hpp"
 
 #include "ledger.hpp"
-#include "store/sqlite/sqlite_run_store.hpp"
+#include "store/sql/sql_run_store.hpp"
 #include "timeline.hpp"
 
 namespace ciorch::simulation {
@@ -61,13 +61,13 @@ private:
 };
 
 /// The real store, whose saves the witness sees.
-class WitnessedStore final : public store::SqliteRunStore {
+class WitnessedStore final : public store::SqlRunStore {
 public:
     WitnessedStore(const store::Home& home, const Clock& clock, Witness& witness)
-        : SqliteRunStore(home, clock, store::usual_busy_time), witness_(witness) {}
+        : SqlRunStore(store::Storage(home), clock, store::usual_busy_time), witness_(witness) {}
 
     void save_all(const std::vector<store::RunUpdate>& updates) override {
-        SqliteRunStore::save_all(updates);
+        SqlRunStore::save_all(updates);
         for (const auto& [run, cells] : updates) witness_.note_stored(*run, cells);
         witness_.note_write();
     }

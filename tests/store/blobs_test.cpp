@@ -7,7 +7,7 @@
 #include "ciorch/store/artifacts.hpp"
 #include "ciorch/store/caches.hpp"
 
-#include "support/project.hpp"
+#include "support/storage.hpp"
 
 using namespace ciorch;
 using namespace ciorch::store;
@@ -19,10 +19,12 @@ class CountingBlobs final : public BlobStore {
 public:
     os::Fd new_file() override { return inner_->new_file(); }
     void check_room(std::uint64_t size) override { inner_->check_room(size); }
-    bool put(const std::string& key, int file) override { return inner_->put(key, file); }
+    Draft stage(int file) override { return inner_->stage(file); }
+    Result<Draft> share(const std::string& key) override { return inner_->share(key); }
+    Strings keys(const std::string& prefix) override { return inner_->keys(prefix); }
     void write(const std::string& key, std::string_view bytes) override { inner_->write(key, bytes); }
     Appender open_to_append(const std::string& key) override { return inner_->open_to_append(key); }
-    void touch(const std::string& key) override { inner_->touch(key); }
+    void touch(const std::string& key, std::optional<Timestamp> time) override { inner_->touch(key, time); }
     void remove(const std::string& key) override { inner_->remove(key); }
     Lock lock(const std::string& prefix) override { return inner_->lock(prefix); }
     bool is_locked(const std::string& prefix) override { return inner_->is_locked(prefix); }
@@ -30,6 +32,11 @@ public:
     Result<os::Fd> open(const std::string& key) override {
         ++count;
         return inner_->open(key);
+    }
+
+    Result<std::string> read_part(const std::string& key, std::uint64_t offset, std::uint64_t size) override {
+        ++count;
+        return inner_->read_part(key, offset, size);
     }
 
     std::optional<Info> find(const std::string& key) override {
@@ -53,7 +60,7 @@ public:
 
 private:
     test::Project project_;
-    std::unique_ptr<BlobStore> inner_ = open_blob_store({project_.state(), project_.state()});
+    std::unique_ptr<BlobStore> inner_ = open_blob_store(test::new_storage(project_), system_clock());
 };
 
 }  // namespace
@@ -70,12 +77,24 @@ TEST_CASE("blobs are put once, written over, appended to, listed and removed") {
     blobs.open_to_append(prefix + "/note")("cd");
     CHECK(blobs.read(prefix + "/note") == "bcd");
     CHECK(blobs.find(prefix + "/note").value().size == 3);
+    CHECK(blobs.read_part(prefix + "/note", 1, 1) == "c");
+    CHECK(blobs.read_part(prefix + "/note", 7, 1) == "");
+    blobs.touch(prefix + "/note", 1'000'000'000'123);
+    CHECK(blobs.find(prefix + "/note").value().touched_at == 1'000'000'000'123);
+    blobs.write(prefix + "0/empty", "");
+    CHECK(blobs.read(prefix + "0/empty") == "");
+    blobs.open_to_append(prefix + "0/empty")("e");
+    CHECK(blobs.share(prefix + "0/empty").value().put(prefix + "0/shared"));
+    CHECK_FALSE(blobs.share(prefix + "0/missing"));
+    CHECK_THAT(blobs.keys(prefix),
+               Catch::Matchers::UnorderedEquals(Strings{prefix + "/x/data", prefix + "/copy", prefix + "/note"}));
     CHECK_THAT(blobs.list(prefix), Catch::Matchers::UnorderedEquals(Strings{"x", "copy", "note"}));
     CHECK_THROWS_AS(blobs.check_room(std::uint64_t{1} << 62U), TemporaryError);
     blobs.remove(prefix);
     CHECK_FALSE(blobs.find(prefix + "/x/data"));
     CHECK_FALSE(blobs.open(prefix + "/note"));
     CHECK(blobs.list(prefix).empty());
+    CHECK(blobs.read(prefix + "0/shared") == "e");
 }
 
 TEST_CASE("the lock of some blobs has one holder at a time") {

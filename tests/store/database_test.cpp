@@ -1,4 +1,4 @@
-#include "../../src/store/sqlite/database.hpp"
+#include "../../src/store/sql/database.hpp"
 
 #include <array>
 
@@ -11,13 +11,12 @@ using store::Database;
 
 namespace {
 
-constexpr std::array notes_schema{"CREATE TABLE notes (text TEXT)"};
+constexpr std::array notes_migrations{"CREATE TABLE notes (text TEXT)"};
+const store::Schema notes_schema{"notes", notes_migrations};
 
 class Notes : private os::TemporaryFolder, public Database {
 public:
-    Notes()
-        : TemporaryFolder(std::filesystem::temp_directory_path(), "ciorch-"),
-          Database(file(), notes_schema, {std::chrono::seconds(10)}) {}
+    Notes() : TemporaryFolder(std::filesystem::temp_directory_path(), "ciorch-"), Database({file()}, notes_schema) {}
 
     Path file() const { return path() / "notes.db"; }
     void add(std::string_view text) { query("INSERT INTO notes VALUES (?)", {text}); }
@@ -71,11 +70,11 @@ TEST_CASE("the write-ahead log shrinks after a large change") {
 
 TEST_CASE("a database is refused while another machine uses it") {
     const Notes notes;
-    CHECK_NOTHROW(Database(notes.file(), notes_schema, {std::chrono::seconds(10)}));
+    CHECK_NOTHROW(Database({notes.file()}, notes_schema));
     os::Fd other = os::open_to_read(notes.file().native() + "-machine").value();
     struct flock its_byte{.l_type = F_RDLCK, .l_start = GENERATE(off_t{0}, off_t{1} << 31U), .l_len = 1};
     REQUIRE(fcntl(other.get(), F_OFD_SETLK, &its_byte) == 0);
-    CHECK_THROWS_WITH(Database(notes.file(), notes_schema, {std::chrono::seconds(10)}), has("another machine"));
+    CHECK_THROWS_WITH(Database({notes.file()}, notes_schema), has("another machine"));
     other.close();
-    CHECK_NOTHROW(Database(notes.file(), notes_schema, {std::chrono::seconds(10)}));
+    CHECK_NOTHROW(Database({notes.file()}, notes_schema));
 }

@@ -1,6 +1,6 @@
 #include "ciorch/store/log_index.hpp"
 
-#include "support/project.hpp"
+#include "support/storage.hpp"
 
 using namespace ciorch;
 using namespace ciorch::store;
@@ -14,7 +14,7 @@ struct IndexedLog {
     void append(std::string_view text) { writer.write(stored.size(), text); }
 
     test::Project project;
-    std::unique_ptr<BlobStore> blobs = open_blob_store({project.state(), project.state()});
+    std::unique_ptr<BlobStore> blobs = open_blob_store(test::new_storage(project), system_clock());
     Log stored{*blobs, 1, 0};
     LogWriter writer;
     LogIndex index{stored};

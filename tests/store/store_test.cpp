@@ -3,15 +3,15 @@
 #include "ciorch/store/logs.hpp"
 #include "ciorch/store/run_store.hpp"
 
-#include "support/project.hpp"
 #include "support/property.hpp"
+#include "support/storage.hpp"
 
 using namespace ciorch;
 using namespace ciorch::store;
 
 TEST_CASE("a run whose owner is gone reads as cancelled") {
     const test::Project project;
-    const auto opened = open_run_store({project.state(), project.state()});
+    const auto opened = open_run_store(test::new_storage(project));
     RunStore& store = *opened;
     RunRecord run{.directory = "/x'; DROP TABLE runs; --", .status = Status::in_progress};
     BlobStore::Lock claim = store.add_run(run, Json::object());
@@ -27,7 +27,7 @@ TEST_CASE("a run whose owner is gone reads as cancelled") {
 
 TEST_CASE("runs are numbered by workflow and last prefers the folder's own") {
     const test::Project project;
-    const auto opened = open_run_store({project.state(), project.state()});
+    const auto opened = open_run_store(test::new_storage(project));
     RunStore& store = *opened;
     std::vector<RunRecord> runs{
         {.directory = "/a", .path = "w"}, {.directory = "/a", .path = "w"}, {.directory = "/ab", .path = "w"}};
@@ -40,7 +40,7 @@ TEST_CASE("runs are numbered by workflow and last prefers the folder's own") {
 
 TEST_CASE("a walk over the runs meets each once while it removes some") {
     const test::Project project;
-    const auto opened = open_run_store({project.state(), project.state()});
+    const auto opened = open_run_store(test::new_storage(project));
     RunStore& store = *opened;
     std::vector<RunId> expected;
     for (int i = 0; i < 250; ++i) {
@@ -59,7 +59,7 @@ TEST_CASE("a walk over the runs meets each once while it removes some") {
 
 TEST_CASE("the histories of a matrix that always has new cells stay bounded") {
     const test::Project project;
-    const auto opened = open_run_store({project.state(), project.state()});
+    const auto opened = open_run_store(test::new_storage(project));
     RunStore& store = *opened;
     store.save_histories("r", "other", {{.cell = "old"}});
     for (int night = 0; night < 5; ++night) {
@@ -76,7 +76,7 @@ TEST_CASE("the histories of a matrix that always has new cells stay bounded") {
 
 TEST_CASE("a filtered list of runs has what a look at each run finds") {
     const test::Project project;
-    const auto store = open_run_store({project.state(), project.state()});
+    const auto store = open_run_store(test::new_storage(project));
     std::vector<RunRecord> all;
     CHECK(rc::check([&] {
         const auto pick = [](const Strings& words) { return words[any_below(words.size())]; };
@@ -126,10 +126,10 @@ TEST_CASE("a filtered list of runs has what a look at each run finds") {
     }));
 }
 
-TEST_CASE("while another process writes, the store is read at once, and a write fails for the time being") {
+TEST_CASE("while another process writes, the store is read at once, and a write fails for the time being", "[sqlite]") {
     const test::Project project;
     const Home home{project.state(), project.state()};
-    const auto store = open_run_store(home, system_clock(), Duration(50));
+    const auto store = open_run_store(Storage(home), system_clock(), Duration(50));
     RunRecord run{.status = Status::completed};
     store->add_run(run, Json::object());
     sqlite3* other = nullptr;
@@ -141,7 +141,7 @@ TEST_CASE("while another process writes, the store is read at once, and a write 
     CHECK_NOTHROW(store->save(run, {}));
 }
 
-TEST_CASE("a store of a later version is refused") {
+TEST_CASE("a store of a later version is refused", "[sqlite]") {
     const test::Project project;
     const Home home{project.state(), project.state()};
     home.create();
@@ -154,7 +154,7 @@ TEST_CASE("a store of a later version is refused") {
 
 TEST_CASE("a log is whole below its cap and keeps both ends above it") {
     const test::Project project;
-    const auto blobs = open_blob_store({project.state(), project.state()});
+    const auto blobs = open_blob_store(test::new_storage(project), system_clock());
     std::size_t serial = 0;
     CHECK(rc::check([&] {
         constexpr std::size_t cap = 200;
@@ -184,7 +184,7 @@ TEST_CASE("a log is whole below its cap and keeps both ends above it") {
 
 TEST_CASE("a resumed log repeats nothing that it held beyond its record") {
     const test::Project project;
-    const auto blobs = open_blob_store({project.state(), project.state()});
+    const auto blobs = open_blob_store(test::new_storage(project), system_clock());
     std::size_t serial = 0;
     CHECK(rc::check([&] {
         constexpr std::size_t cap = 40;
@@ -204,7 +204,7 @@ TEST_CASE("a resumed log repeats nothing that it held beyond its record") {
     }));
 }
 
-TEST_CASE("a store of version 1 opens whole") {
+TEST_CASE("a store of version 1 opens whole", "[sqlite]") {
     const test::Project project;
     const Home home{project.state(), project.state()};
     home.create();

@@ -32,7 +32,14 @@ Object repository_named(const std::string& name) {
 
 }  // namespace
 
-Team::Team(Setting setting) : Project(setting) {
+Team::Team(Setting setting, Backend backend) : Project(setting), storage_(new_storage_settings(backend)) {
+    env().insert({{"AWS_ACCESS_KEY_ID", "ciorch"}, {"AWS_SECRET_ACCESS_KEY", "open-sesame"}});
+    if (storage_.is_external()) {  // for the commands that come before a server
+        const store::Home folders{state(), state()};
+        folders.create();
+        os::make_folders(folders.server());
+        store::remember_storage(folders, storage_, {});
+    }
     env()["REMOTE"] = remote();
     shell(R"(git init -q --bare "$REMOTE" && git init -q && git remote add origin "$REMOTE")");
     os::write_file(out() / "helpers", "await() { until [ -e \"$OUT/$1\" ]; do sleep 0.02; done; }\n");
@@ -57,7 +64,8 @@ Path Team::file_with(std::string_view text) const {
 void Team::start_server(const Strings& arguments, std::string_view config) {
     const std::string port = url_.empty() ? "0" : url_.substr(url_.rfind(':') + 1);
     const std::string host = env().contains("CIORCH_TEST_HOST") ? env()["CIORCH_TEST_HOST"] : "127.0.0.1";
-    Strings argv{env()["CIORCH"], "serve", "--listen", host + ":" + port, "--config", file_with(config)};
+    Strings argv{env()["CIORCH"],   "serve",    "--listen",
+                 host + ":" + port, "--config", file_with(config_of(storage_) + dedent(config))};
     append(argv, arguments);
     if (!contains(argv, "--no-agent")) append(argv, {"--name", "built-in", "--allow-write", out(), "--parallel", "4"});
     server_ = start_program_anew(argv);

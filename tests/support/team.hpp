@@ -5,7 +5,7 @@
 
 #include "ciorch/net/client.hpp"
 
-#include "support/project.hpp"
+#include "support/storage.hpp"
 
 namespace ciorch::test {
 
@@ -15,13 +15,18 @@ public:
     static constexpr const char* repository = "lab/model";
     static constexpr const char* webhook_secret = "what only the forge knows";
 
-    explicit Team(Setting setting = Setting::host);
+    explicit Team(Setting setting = Setting::host, Backend backend = usual_backend());
     Team(const Team&) = delete;
     Team& operator=(const Team&) = delete;
     ~Team();
 
     Path remote() const { return home() / "remote.git"; }
     const std::string& url() const { return url_; }
+    /// For all later calls, and the next server.
+    void use_url(std::string url) { url_ = std::move(url); }
+    const std::string& admin_token() const { return admin_token_; }
+    /// That of the next server.
+    store::StorageSettings& storage() { return storage_; }
 
     /// On the port of the last one. The built-in agent, unless there is none, is called `built-in`.
     void start_server(const Strings& arguments = {}, std::string_view config = {});
@@ -67,6 +72,7 @@ public:
     std::string await_reason(const expr::Value& run, const std::string& cell) const;
 
 private:
+    store::StorageSettings storage_;
     std::string url_;
     std::string admin_token_;
     std::unique_ptr<Running> server_;

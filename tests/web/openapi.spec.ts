@@ -34,6 +34,7 @@ test('answers that no page asks for are as described', async ({team}) => {
   const repo = `/api/v1/repos/${repository}`;
   const requests: [method: string, path: string, body?: object][] = [
     ['GET', '/healthz'],
+    ['GET', '/readyz'],
     ['GET', `/api/v1/runs/${run}`],
     ['GET', `${repo}/trees`],
     ['PATCH', repo, {public: true}],

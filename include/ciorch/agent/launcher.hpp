@@ -23,8 +23,10 @@ struct StorageAddress {
     /// Empty for a local run, whose jobs use those folders directly.
     std::string server_url;
     Path ca_file;
+    /// As for server_storage().
+    std::uint64_t download_cache = 0;
 };
-BOOST_DESCRIBE_STRUCT(StorageAddress, (), (state, cache, server_url, ca_file))
+BOOST_DESCRIBE_STRUCT(StorageAddress, (), (state, cache, server_url, ca_file, download_cache))
 
 /// The program's entry point provides this, since the agent may not link the store.
 using StorageResolver = std::function<protocol::JobStorageFactory(const StorageAddress&)>;

@@ -3,8 +3,8 @@
 // What a job's `container` and `services` say, whichever engine is to run them. All of it throws Error.
 
 #include "ciorch/environment/containers.hpp"
-#include "ciorch/protocol/messages.hpp"
 #include "ciorch/protocol/environments.hpp"
+#include "ciorch/protocol/messages.hpp"
 
 namespace ciorch::environment {
 

@@ -24,6 +24,8 @@ struct Inbox {
 Strings known_commits(const Inbox& inbox);
 /// Writes the snapshot at the position of `file`, without what the `known` commits hold. Unknown ids are ignored.
 void send_snapshot(const Snapshot& snapshot, const Strings& known, int file);
+/// Commits that whoever has received the whole of the snapshot has with all their history.
+Strings commits_in_transfer(const Snapshot& snapshot);
 
 enum class Sender : std::uint8_t {
     /// Its URLs and its right to push are kept.

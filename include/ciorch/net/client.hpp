@@ -50,6 +50,8 @@ struct Call {
     std::function<void(std::string_view)> consume;
     /// For Client::request(): called with the call before each repeat.
     std::function<void(Call&)> prepare_repeat;
+    /// For the same: whether a 303 returns too.
+    bool takes_redirect = false;
 };
 
 struct Answer {

@@ -68,6 +68,17 @@ public:
     virtual std::optional<Duration> time_to_connect() const { return std::nullopt; }
 };
 
+/// Texts by name, which outlast the server. All of it throws Error.
+class Records {
+public:
+    virtual ~Records() = default;
+
+    virtual StringMap all() = 0;
+    /// It is on the disk when this returns.
+    virtual void write(const std::string& name, const std::string& text) = 0;
+    virtual void remove(const std::string& name) = 0;
+};
+
 /// Distinguishes one pool of one server from all others that use the backend.
 struct Identity {
     /// Such as "ciorch-1a2b3c4d-".
@@ -76,6 +87,8 @@ struct Identity {
     Path folder;
     /// Takes messages for the operator, from any thread.
     std::function<void(const std::string&)> notify;
+    /// For a backend that cannot list what it has started. Null for files in `folder`.
+    std::shared_ptr<Records> records;
 };
 
 std::unique_ptr<PoolBackend> make_backend(const Settings& settings, const Identity& identity);

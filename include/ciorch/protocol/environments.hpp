@@ -88,7 +88,8 @@ struct JobLayout {
 };
 BOOST_DESCRIBE_STRUCT(JobLayout, (),
                       (isolation, name, architecture, folder, workspace, temp, tool_cache, variables, containers,
-                       provides_conda, can_share_checkout, conda_downloads, loader, docker_host, job_folder, root, has_own_devices))
+                       provides_conda, can_share_checkout, conda_downloads, loader, docker_host, job_folder, root,
+                       has_own_devices))
 
 struct CondaSpec {
     /// Match specifications, or else all URLs of packages.

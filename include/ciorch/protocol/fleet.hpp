@@ -99,7 +99,8 @@ ServerMessage read_server_message(std::string_view bytes);
 
 /// A job calls JobStorage with `POST PATH/METHOD` and its credential. The arguments are a JSON list, which is the body,
 /// or else the query's `arguments` when the body is a file. The result is JSON too: the body, or else the header
-/// below, percent-encoded, when the body is a file.
+/// below, percent-encoded, when the body is a file. agent/bucket_transfers.hpp has the calls by which a large file goes
+/// to or from a bucket directly.
 constexpr std::string_view storage_path = "/api/v1/supplies";
 constexpr const char* result_header = "X-CIORCH-RESULT";
 

@@ -1,9 +1,9 @@
 #pragma once
 
 // A backup is a tar.zst of a state: its two databases, the runs' folders, the sources and the mirrors. It leaves out
-// what is only a cache. All of it throws Error.
+// what is only a cache. That of a PostgreSQL database and a bucket has the same form. All of it throws Error.
 
-#include "ciorch/store/home.hpp"
+#include "ciorch/store/storage.hpp"
 
 namespace ciorch::server {
 
@@ -11,7 +11,7 @@ namespace ciorch::server {
 enum class KeyInBackup : std::uint8_t { included, left_out };
 
 /// Safe beside a daemon and local runs. Runs that are in progress are in it as far as they have come.
-void write_backup(const store::Home& home, KeyInBackup key, int file);
+void write_backup(const store::Storage& storage, KeyInBackup key, int file);
 
 struct Restored {
     /// Whether the backup has needed a secret key, and held none.

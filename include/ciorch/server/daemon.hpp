@@ -4,16 +4,15 @@
 #include <optional>
 
 #include "ciorch/base/clock.hpp"
-#include "ciorch/os/event_loop.hpp"
-#include "ciorch/server/settings.hpp"
+#include "ciorch/server/leadership.hpp"
 
 namespace ciorch::server {
 
 /// The coordinator behind HTTP. It works while the loop runs.
 class Daemon {
 public:
-    /// Adopts the runs that the last one left, and listens. Throws Error, as when another one has this state.
-    Daemon(const store::Home& home, Settings settings, os::EventLoop& loop, const Clock& clock = system_clock());
+    /// Adopts the runs that the last one left, and listens. Throws Error.
+    Daemon(Leadership leadership, Settings settings, os::EventLoop& loop, const Clock& clock = system_clock());
     /// Runs the loop until its threads have ended. The runs go on under the next one.
     ~Daemon();
 
@@ -28,9 +27,6 @@ private:
     struct Parts;
     std::unique_ptr<Parts> parts_;
 };
-
-/// Whether a daemon has this state now.
-bool is_served(const store::Home& home);
 
 /// Answers, as to an administrator, the part of the API that needs no daemon. For a state that none has.
 net::Response administer(const store::Home& home, const net::Request& request, std::string_view body);

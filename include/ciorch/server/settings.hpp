@@ -6,6 +6,7 @@
 #include "ciorch/pool/settings.hpp"
 #include "ciorch/schedule/scheduler.hpp"
 #include "ciorch/settings/table.hpp"
+#include "ciorch/store/storage.hpp"
 
 namespace ciorch::server {
 
@@ -17,6 +18,12 @@ struct Settings {
     net::ServerOptions http;
     /// Empty for the one in the state folder.
     Path secret_key_file;
+    store::StorageSettings storage;
+    Duration lease_time = store::LeaderLease::Options().duration;
+    /// After which a log moves from the database to the bucket.
+    Duration log_idle_time = std::chrono::minutes(5);
+    /// For which the bucket keeps an object that nothing uses, and an upload that has not ended.
+    Duration object_retention = std::chrono::days(1);
 
     Duration agent_timeout = std::chrono::minutes(1);
     schedule::WaitLimits wait_limits{.for_machine = std::chrono::hours(24), .for_blocking = std::chrono::minutes(10)};

@@ -5,7 +5,7 @@
 
 #include "ciorch/base/clock.hpp"
 #include "ciorch/protocol/job_storage.hpp"
-#include "ciorch/store/blob_store.hpp"
+#include "ciorch/store/bucket_access.hpp"
 
 namespace ciorch::store {
 
@@ -25,8 +25,14 @@ public:
     std::vector<protocol::Artifact> of_cell(const std::string& cell) const;
     std::optional<protocol::Artifact> find(std::uint64_t id) const;
     os::Fd open(std::uint64_t id) const;
+    /// These two are as those of BlobStore and BucketAccess.
+    BlobStore::Draft share(std::uint64_t id) const;
+    std::optional<net::RemoteObject> locate(std::uint64_t id, const std::string& disposition = {}) const;
     /// Fills in the id, size, digest and times. The cell's artifacts may not come to more than `cap` bytes.
     protocol::Artifact add(protocol::Artifact artifact, int file, protocol::IfNameTaken policy,
+                           std::uint64_t cap) const;
+    /// The same for one that has its digest.
+    protocol::Artifact add(protocol::Artifact artifact, const BlobStore::Draft& draft, protocol::IfNameTaken policy,
                            std::uint64_t cap) const;
     /// What a cell removes or replaces of another's is set aside until settle().
     void remove(std::uint64_t id, const std::string& cell) const;
@@ -48,7 +54,7 @@ private:
     void tag(std::uint64_t id, const Strings& tags) const;
     std::vector<protocol::Artifact> read_all(const std::set<std::uint64_t>& ids) const;
     void erase(std::uint64_t id) const;
-    void put(const protocol::Artifact& artifact, int file) const;
+    void put(const protocol::Artifact& artifact, const BlobStore::Draft& draft) const;
     void set_aside(std::uint64_t id, const std::string& cell) const;
 
     BlobStore& blobs_;

@@ -7,7 +7,7 @@
 
 #include "ciorch/base/clock.hpp"
 #include "ciorch/protocol/job_storage.hpp"
-#include "ciorch/store/blob_store.hpp"
+#include "ciorch/store/bucket_access.hpp"
 
 namespace ciorch::store {
 
@@ -28,9 +28,15 @@ public:
 
     /// `scopes` are refs, in the order of preference. A damaged entry is removed and passed over.
     std::optional<protocol::CacheHit> find(const Strings& scopes, const Strings& keys, const Strings& versions) const;
+    /// Where the same entry is in the bucket. Unset when there is none, or BucketAccess::locate() gives nothing.
+    std::optional<std::pair<protocol::CacheEntry, net::RemoteObject>> locate(const Strings& scopes, const Strings& keys,
+                                                                             const Strings& versions) const;
     bool has(const std::string& scope, const protocol::CacheEntry& entry) const;
     /// False when there is one already. It evicts others when the limits call for that.
     bool add(const std::string& scope, const protocol::CacheEntry& entry, int file, const CacheLimits& limits) const;
+    /// The same for a draft that has its checksum.
+    bool add(const std::string& scope, const protocol::CacheEntry& entry, const BlobStore::Draft& draft,
+             const CacheLimits& limits) const;
     /// Removes the idle entries, then the least recently used. Returns the bytes freed.
     std::uint64_t evict(const CacheLimits& limits) const;
 
@@ -41,6 +47,9 @@ private:
     std::string key_of(std::string_view stem, std::string_view extension) const;
     /// Of the entries whose keys may start with one of `keys`.
     std::set<std::string> stems_for(const Strings& keys) const;
+    struct Match;
+    /// The best first.
+    std::vector<Match> matches(const Strings& scopes, const Strings& keys, const Strings& versions) const;
     /// These two need the lock.
     void remove(std::string_view stem) const;
     std::uint64_t sweep(const CacheLimits& limits) const;

@@ -27,6 +27,9 @@ struct Home {
     Path runs() const { return state / "runs"; }
     Path run(RunId id) const { return runs() / std::to_string(id); }
     Path sources() const { return state / "sources"; }
+    /// The sources of runs as blobs, which come from a bucket.
+    Path transfers() const { return state / "transfers"; }
+    Path catalogue() const { return state / "catalogue.db"; }
     /// A server's own: its registry, key and socket.
     Path server() const { return state / "server"; }
     Path logins() const { return state / "logins"; }

@@ -12,6 +12,10 @@
 
 namespace ciorch::store {
 
+inline bool is_log_key(std::string_view key) {
+    return key.ends_with(".log") || key.contains(".more/");
+}
+
 /// The offsets of what was dropped; both 0 for nothing.
 struct LogGap {
     std::uint64_t begin = 0;

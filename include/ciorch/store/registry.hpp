@@ -7,7 +7,7 @@
 
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/expr/value.hpp"
-#include "ciorch/store/home.hpp"
+#include "ciorch/store/storage.hpp"
 
 namespace ciorch::store {
 
@@ -68,7 +68,8 @@ BOOST_DESCRIBE_STRUCT(AuditEntry, (), (id, time, actor, action, repository, deta
 class Registry {
 public:
     /// Refuses one that a later version wrote.
-    explicit Registry(const Home& home, Duration busy_time = std::chrono::minutes(1));
+    explicit Registry(const Storage& storage, Duration busy_time = std::chrono::minutes(1));
+    explicit Registry(const Home& home) : Registry(Storage(home)) {}
     ~Registry();
 
     // An entry is a described struct with a `static constexpr kind`.
@@ -119,8 +120,6 @@ public:
 
     /// Throws when the database is damaged.
     void check_integrity();
-    /// Writes a consistent copy of the database to a new file.
-    void copy_to(const Path& file);
 
 private:
     Json find_value(std::string_view kind, std::string_view key);

@@ -38,6 +38,7 @@ public:
     std::optional<report::Reference> reference(const std::string& cell, const std::string& table) const;
 
 private:
+    void replace(const std::string& key, const BlobStore::Draft& draft) const;
     std::string key_of(const std::string& cell, int attempt, protocol::ReportKind kind) const;
     std::string reference_key(const std::string& cell, const std::string& table) const;
 

@@ -96,7 +96,9 @@ class RunStore {
 public:
     virtual ~RunStore() = default;
 
-    const Home& home() const { return home_; }
+    const Storage& storage() const { return storage_; }
+    /// With the sources, mirrors and actions.
+    const Home& home() const { return storage_.data; }
     const Clock& clock() const { return clock_; }
     BlobStore& blobs() const { return *blobs_; }
     Log log(RunId run, std::size_t serial) const { return {*blobs_, run, serial}; }
@@ -190,14 +192,13 @@ public:
 
     /// Throws when the database is damaged.
     virtual void check_integrity() = 0;
-    /// Writes a consistent copy of the database to a new file.
-    virtual void copy_to(const Path& file) = 0;
 
 protected:
-    RunStore(Home home, const Clock& clock) : home_(std::move(home)), clock_(clock), blobs_(open_blob_store(home_)) {}
+    RunStore(Storage storage, const Clock& clock)
+        : storage_(std::move(storage)), clock_(clock), blobs_(open_blob_store(storage_, clock)) {}
 
 private:
-    Home home_;
+    Storage storage_;
     const Clock& clock_;
     std::unique_ptr<BlobStore> blobs_;
 };
@@ -205,8 +206,11 @@ private:
 /// How long a write waits for another process's, unless the caller says otherwise.
 constexpr Duration usual_busy_time = std::chrono::minutes(1);
 
-/// The SQLite file of that state. Refuses one that a later version wrote.
-std::unique_ptr<RunStore> open_run_store(const Home& home, const Clock& clock = system_clock(),
+/// Refuses one that a later version wrote.
+std::unique_ptr<RunStore> open_run_store(const Storage& storage, const Clock& clock = system_clock(),
                                          Duration busy_time = usual_busy_time);
+inline std::unique_ptr<RunStore> open_run_store(const Home& home, const Clock& clock = system_clock()) {
+    return open_run_store(Storage(home), clock);
+}
 
 }  // namespace ciorch::store

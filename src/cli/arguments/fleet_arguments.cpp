@@ -27,6 +27,7 @@ void add_process_commands(CommandLine& line) {
     serve_command.add_flag("--no-agent", serving.no_agent, "Do not start the built-in agent");
     serve_command.add_flag("--check", serving.only_checks, check_help)->needs("--config");
     add_agent_flags(serve_command, serving.flags);
+    serving.arguments = line.arguments;
     serve_command.parse_complete_callback([&line, &command = serve_command, &options = serving] {
         options.has_agent_flags = line.has_option_of(command, machine_group);
     });
@@ -93,10 +94,17 @@ void add_fleet_commands(CommandLine& line) {
     add_server(backup_command, saving.server);
     auto [restore_command, file] = line.add("restore", "Restore a backup into a new data folder", restore);
     restore_command.add_option("FILE", file, "A file written by 'ciorch backup'")->required();
+    auto [migrate_command, moving] =
+        line.add("migrate", "Copy a stopped server's data to PostgreSQL and S3, or back", migrate);
+    add_value(migrate_command, "--config", moving.config_file, "FILE",
+              "The server's configuration, with its 'database' and 'bucket'");
+    add_value(migrate_command, "--back", moving.back, "DIR",
+              "Copy from the database and the bucket into this new data folder");
     auto [bundle_command, bundling] =
         line.add("bundle", "Write a self-contained copy of ciorch that runs on any Linux", bundle);
     bundle_command.add_option("DIR", bundling.folder, "A new or empty folder")->required();
-    bundle_command.add_flag("--with-server", bundling.has_server, "Add libgit2, which only 'ciorch serve' needs");
+    bundle_command.add_flag("--with-server", bundling.has_server,
+                            "Add libgit2 and libpq, which only 'ciorch serve' needs");
 }
 
 }  // namespace ciorch::cli

@@ -15,9 +15,10 @@ void backup(const BackupOptions& options) {
     const bool is_local = options.server.url.empty();
     if (is_local) {
         const store::Home home = store::Home::locate();
-        if (!os::exists(home.database()) && !os::exists(home.registry()))
+        const store::StorageSettings settings = store::last_storage_settings(home);
+        if (!settings.is_external() && !os::exists(home.database()) && !os::exists(home.registry()))
             throw Error("{} holds nothing to back up; is CIORCH_HOME right?", home.state.string());
-        server::write_backup(home, server::KeyInBackup::included, file.get());
+        server::write_backup({home, settings, nullptr}, server::KeyInBackup::included, file.get());
     } else {
         // The server packs all before it answers.
         ApiClient(options.server, std::chrono::hours(6))

@@ -3,6 +3,7 @@
 #include "ciorch/git/repository.hpp"
 #include "ciorch/net/client.hpp"
 #include "ciorch/os/platform.hpp"
+#include "ciorch/store/leader_lease.hpp"
 
 #include "../commands.hpp"
 #include "../terminal/terminal.hpp"
@@ -14,6 +15,7 @@ void bundle(const BundleOptions& options) {
     // A bundle holds the libraries that are loaded.
     net::load_libcurl();
     if (options.has_server) git::load_libgit2();
+    if (options.has_server) store::load_libpq();
     print(os::Bundle::write(options.folder).launcher().string() + "\n");
 }
 

@@ -15,7 +15,7 @@ namespace ciorch::cli {
 void cancel(const ControlOptions& options) {
     const store::RunRecord run = open_history(options.server)->look_up(options.run);
     if (run.status == Status::completed) throw Error("run {} has ended already", run.id);
-    if (options.server.url.empty() && !run.provenance.is_served()) {
+    if (is_history_here(options.server) && !run.provenance.is_served()) {
         coordinator::RunNotes(*store::open_blob_store(store::Home::locate()), run.id)
             .ask_to_cancel({"cancelled by " + os::user_name(), options.force});
     } else {

@@ -41,7 +41,7 @@ int rerun_on_server(const RerunOptions& options, const std::string& run) {
 
 int rerun(const RerunOptions& options) {
     check(options.execution);
-    if (!options.server.url.empty()) return rerun_on_server(options, options.run);
+    if (!is_history_here(options.server)) return rerun_on_server(options, options.run);
     const store::Home home = store::Home::locate();
     const auto store = store::open_run_store(home);
     const store::RunRecord earlier = find_run(*store, options.run);

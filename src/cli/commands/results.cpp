@@ -125,7 +125,7 @@ int compare(const ExportOptions& options) {
 
 void accept_baseline(const ControlOptions& options) {
     store::RunRecord run = open_history(options.server)->look_up(options.run);
-    if (options.server.url.empty()) {
+    if (is_history_here(options.server)) {
         coordinator::accept_baseline(*store::open_run_store(store::Home::locate()), run, os::user_name());
     } else {
         ApiClient(options.server).call("POST", fmt::format("/runs/{}/accept", run.id));

@@ -53,8 +53,13 @@ std::unique_ptr<HistorySource> stored_history();
 /// As for ApiClient.
 std::unique_ptr<HistorySource> served_history(const ServerOptions& server);
 
+/// That of a server with a database or a bucket is reached only through the server, also on its own machine.
+inline bool is_history_here(const ServerOptions& server) {
+    return server.url.empty() && !store::last_storage_settings(store::Home::locate()).is_external();
+}
+
 inline std::unique_ptr<HistorySource> open_history(const ServerOptions& server) {
-    return server.url.empty() ? stored_history() : served_history(server);
+    return is_history_here(server) ? stored_history() : served_history(server);
 }
 
 /// `name` is an id or `last`. Throws Error when there is no such run.

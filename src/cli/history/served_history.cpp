@@ -1,5 +1,6 @@
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/net/address.hpp"
+#include "ciorch/net/signed_transfer.hpp"
 #include "ciorch/store/run_json.hpp"
 
 #include "api_client.hpp"
@@ -10,7 +11,7 @@ namespace {
 
 class ServedHistory : public HistorySource {
 public:
-    explicit ServedHistory(const ServerOptions& server) : api_(server) {}
+    explicit ServedHistory(const ServerOptions& server) : api_(server), ca_file_(server.ca_file) {}
 
     std::vector<store::RunRecord> runs(std::size_t limit, const RepositoryChoice& repository) override {
         const std::string target = fmt::format("/runs?repository={}&", net::percent_encode(repository.name));
@@ -72,14 +73,17 @@ public:
 
     os::Fd open_artifact(store::RunId run, std::uint64_t id) override {
         os::Fd file = os::make_unnamed_file(os::temp_directory_path());
-        api_.send({.target = fmt::format("/runs/{}/artifacts/{}", run, id),
-                   .consume = [&](std::string_view piece) { os::write_all(file.get(), piece, "an artifact"); }});
+        const auto keep = [&](std::string_view piece) { os::write_all(file.get(), piece, "an artifact"); };
+        const net::Answer answer = api_.send(
+            {.target = fmt::format("/runs/{}/artifacts/{}", run, id), .consume = keep, .takes_redirect = true});
+        if (!answer.ok()) net::SignedClient(ca_file_).send(value_of(answer.headers, "LOCATION"), {.consume = keep});
         os::rewind(file.get());
         return file;
     }
 
 private:
     ApiClient api_;
+    Path ca_file_;
 };
 
 }  // namespace

@@ -71,7 +71,7 @@ environment::HostSettings prepare_agent_host(const store::Home& home, const Agen
 void join_fleet(const store::Home& home, environment::HostSettings host, const AgentSettings& settings,
                 const ServerOptions& server, agent::FleetOptions fleet) {
     host.name = fleet.hello.name = settings.name;
-    agent::Launcher launcher(host, {home.state, home.cache, server.url, server.ca_file});
+    agent::Launcher launcher(host, {home.state, home.cache, server.url, server.ca_file, settings.download_cache});
     fleet.server = client_options(server);
     fleet.hello.machine = json::encode(describe_offer(settings, host));
     fleet.buffer_folder = home.received();

@@ -5,6 +5,7 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/log.hpp"
+#include "ciorch/environment/storage_credentials.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/shared_library.hpp"
 #include "ciorch/store/record_file.hpp"
@@ -71,7 +72,8 @@ void BuiltInAgent::restart_if_ended() {
 }
 
 void BuiltInAgent::start(const os::Fd& lock) {
-    os::Command command{os::own_program_files().command, os::environment_variables(), "/"};
+    os::Command command{os::own_program_files().command,
+                        environment::without_storage_credentials(os::environment_variables()), "/"};
     append(command.argv, {"agent", "--built-in", file(".json")});
     for (const char* name : {"CIORCH_TOKEN", "CIORCH_SERVER"}) command.env.erase(name);
     if (command.env.contains("CIORCH_HOME")) command.env["CIORCH_HOME"] = home_.state;

@@ -50,8 +50,9 @@ environment::Folders folders_of(const store::Home& home) {
         home.work(), home.tools(), home.environments(), {home.state, home.cache}, home.bases()};
     // CIORCH_HOME may be a folder that holds other things, even the home folder.
     if (os::exists(home.state / ".gitignore") && !os::is_within(os::home_folder(), home.state)) return folders;
-    folders.state = {home.runs(),         home.sources(), home.caches(),  home.actions(),  home.tools(), home.work(),
-                     home.environments(), home.server(),  home.mirrors(), home.received(), home.bases(), home.logins()};
+    folders.state = {home.runs(),  home.sources(),      home.caches(),   home.actions(), home.tools(),
+                     home.work(),  home.environments(), home.server(),   home.mirrors(), home.received(),
+                     home.bases(), home.logins(),       home.transfers()};
     for (const char* ending : {"", "-wal", "-shm"}) folders.state.emplace_back(home.database().native() + ending);
     return folders;
 }

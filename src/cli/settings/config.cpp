@@ -6,6 +6,7 @@
 
 #include "pool_config.hpp"
 #include "settings.hpp"
+#include "storage_config.hpp"
 
 namespace ciorch::cli {
 namespace {
@@ -103,6 +104,7 @@ void start_log(log::Options options, const LogFlags& flags) {
 void read_job_settings(ConfigSection& section, AgentSettings& agent) {
     section.read_settings(settings::Scope::job, agent.machine);
     section.read_days("keep", agent.keep_days);
+    section.read_size("download-cache", agent.download_cache);
 }
 
 ServerConfig read_server_config(const Path& file) {
@@ -113,6 +115,7 @@ ServerConfig read_server_config(const Path& file) {
     top.read_url("public-url", settings.public_url);
     top.read_url("actions-url", settings.runs.actions_url);
     settings.secret_key_file = top.path("secret-key-file");
+    settings.storage = read_storage(top);
     top.read_section("tls", [&](ConfigSection& tls) {
         settings.http.certificate = tls.path("certificate");
         settings.http.key = tls.path("key");
@@ -131,6 +134,10 @@ ServerConfig read_server_config(const Path& file) {
         timeouts.read("renewal", settings.token_renewal);
         if (settings.token_renewal > std::chrono::minutes(50))
             timeouts.refuse("renewal", "it must be at most 50m, since a token lasts an hour");
+        timeouts.read("lease", settings.lease_time);
+        if (settings.lease_time < std::chrono::seconds(1) || settings.lease_time > std::chrono::minutes(1))
+            timeouts.refuse("lease", "it must be from 1s to 1m");
+        timeouts.read("idle-log", settings.log_idle_time);
         timeouts.read("recheck", settings.recheck_interval);
         timeouts.read("sign-in", settings.sign_in_life);
     });
@@ -149,6 +156,7 @@ ServerConfig read_server_config(const Path& file) {
         retention.read("runs", settings.run_retention);
         retention.read("deliveries", settings.delivery_retention);
         retention.read("audit", settings.audit_retention);
+        retention.read("objects", settings.object_retention);
         retention.read_days("caches", settings.runs.cache_limits.idle_days);
     });
     top.read_section("sign-in", [&](ConfigSection& providers) {

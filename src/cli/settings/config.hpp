@@ -18,8 +18,10 @@ struct AgentSettings {
     double keep_days = 30;
     /// As for covers_repository().
     Strings repositories;
+    /// How many bytes it keeps of what it has fetched from a bucket.
+    std::uint64_t download_cache = std::uint64_t{20} << 30U;
 };
-BOOST_DESCRIBE_STRUCT(AgentSettings, (), (name, labels, machine, keep_days, repositories))
+BOOST_DESCRIBE_STRUCT(AgentSettings, (), (name, labels, machine, keep_days, repositories, download_cache))
 
 struct ServerConfig {
     server::Settings server;

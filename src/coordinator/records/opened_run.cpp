@@ -62,7 +62,9 @@ void read_earlier_attempt(store::RunStore& store, OpenedRun& run, const Strings&
     const store::Artifacts artifacts = store.artifacts(launch.earlier->id);
     for (const protocol::Artifact& artifact : artifacts.list()) {
         try {
-            artifacts.open(artifact.id);
+            artifacts.share(artifact.id);
+        } catch (const TemporaryError&) {
+            throw;
         } catch (const Error& error) {
             if (run.keepable.erase(artifact.cell) > 0)
                 run.warnings.push_back(fmt::format("{} runs again, since its files cannot be taken over: {}",

@@ -57,7 +57,7 @@ RunWriter::Save RunJournal::take_changes(const store::RunRecord& run, const Cell
 void RunJournal::note_result(const SaveResult& result) {
     for (const std::string& warning : result.warnings) warn_once(warning);
     if (result.has_files) files_done_ = files_taken_;
-    if (!result.run) note_run();
+    if (!result.run || !result.has_files) note_run();
 }
 
 }  // namespace ciorch::coordinator

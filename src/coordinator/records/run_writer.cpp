@@ -148,10 +148,16 @@ store::RunUpdate RunWriter::prepare_record() {
 void RunWriter::withdraw_cells() {
     for (RunChanges::Withdrawal& each : std::exchange(unsaved_.withdrawals, {})) {
         const std::size_t serial = each.notice.serial;
-        if (!each.notice.text.empty()) append_log(std::move(each.notice));
+        if (!each.notice.text.empty()) append_log(std::exchange(each.notice, {serial}));
         close_log(serial);
-        attempt(fmt::format("the artifacts of {} are not undone", each.cell),
-                [&] { store_.artifacts(id_).withdraw(each.cell, each.suffix); });
+        attempt(fmt::format("the artifacts of {} are not undone", each.cell), [&] {
+            try {
+                store_.artifacts(id_).withdraw(each.cell, each.suffix);
+            } catch (const TemporaryError&) {
+                if (is_served_) unsaved_.withdrawals.push_back(each);  // its next attempt waits for this
+                throw;
+            }
+        });
     }
 }
 

@@ -33,8 +33,8 @@ bool make_private(const Path& folder) {
     ACL* list = nullptr;
     GetSecurityDescriptorDacl(descriptor, &is_present, &list, &is_default);
     return SetNamedSecurityInfoW(long_path(folder).data(), SE_FILE_OBJECT,
-                                 DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION, nullptr, nullptr, list,
-                                 nullptr) == ERROR_SUCCESS;
+                                 DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION, nullptr, nullptr,
+                                 list, nullptr) == ERROR_SUCCESS;
 }
 
 }  // namespace ciorch::os

@@ -50,12 +50,14 @@ net::Response download_artifact(const Api& api, const Call& call) {
         };
         return {.then = extract, .executor = &api.daemon().executors.archives};
     }
-    os::Fd file = artifacts.open(artifact.id);
     if (!format.empty() && artifact.format == ArtifactFormat::tar_zstd)
         return {.headers = download_headers(artifact.name + ".zip"),
-                .stream = stream_of(archive::stream_zip(std::move(file)))};
+                .stream = stream_of(archive::stream_zip(artifacts.open(artifact.id)))};
     const char* extension = std::array{".tar.zst", ".zip", ""}.at(static_cast<std::size_t>(artifact.format));
-    return {.headers = download_headers(artifact.name + extension), .file = std::move(file)};
+    const StringMap headers = download_headers(artifact.name + extension);
+    if (const auto object = artifacts.locate(artifact.id, headers.at("Content-Disposition")))
+        return redirect_to(object->url);
+    return {.headers = headers, .file = artifacts.open(artifact.id)};
 }
 
 }  // namespace ciorch::server

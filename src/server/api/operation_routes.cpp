@@ -10,8 +10,12 @@ net::Response show_health(const Api& api, const Call& /*call*/) {
     return json_response(Json{{"status", "ok"}});
 }
 
+net::Response show_readiness(const Api& /*api*/, const Call& /*call*/) {
+    return json_response(Json{{"status", "leader"}});
+}
+
 net::Response show_metrics(const Api& api, const Call& call) {
-    const StringMap headers{{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}};
+    const StringMap headers{{"Content-Type", Counters::content_type}};
     // Totals would tell of the other repositories.
     const auto is_readable = [&](const StringMap& labels) {
         return call.caller->role_in(value_of(labels, "repository")).has_value();
@@ -20,7 +24,10 @@ net::Response show_metrics(const Api& api, const Call& call) {
     Counters gauges;
     for (const char* state : {"connected", "draining", "away"}) gauges.add("agents", {{"state", state}}, 0);
     for (const char* name : {"agent_slots", "agent_gpus", "jobs_running"}) gauges.add(name, {}, 0);
+    gauges.add("leader", {}, 1);
+    if (const auto& bucket = api.daemon().bucket) gauges.add("bucket_up", {}, bucket->is_working() ? 1 : 0);
     api.in_loop([&](auto& inside) {
+        gauges.add("store_behind", {}, inside.runs().is_store_behind() ? 1 : 0);
         gauges.add("runs_unfinished", {}, static_cast<double>(inside.runs().run_count()));
         gauges.add("jobs_queued", {}, static_cast<double>(inside.runs().queued_count()));
         for (const AgentView& agent : api.daemon().fleet.agents()) {
@@ -51,7 +58,7 @@ net::Response show_usage(const Api& api, const Call& call) {
 
 net::Response download_backup(const Api& api, const Call& /*call*/) {
     os::Fd file = api.store().blobs().new_file();
-    write_backup(api.store().home(), KeyInBackup::left_out, file.get());
+    write_backup(api.store().storage(), KeyInBackup::left_out, file.get());
     return {.headers = {{"Content-Type", "application/zstd"}}, .file = std::move(file)};
 }
 

@@ -163,7 +163,7 @@ net::Response add_repository(const Api& api, const Call& call) {
     api.registry.transaction([&] {
         if (api.repos.find_repository(repository.name))
             throw net::Refusal(409, "{} has been added already; 'ciorch repo set' changes it", repository.name);
-        claim_name(api.registry, api.running != nullptr ? api.store() : *store::open_run_store(api.repos.home()),
+        claim_name(api.registry, api.running != nullptr ? api.store() : *store::open_run_store(api.repos.storage()),
                    repository);
         api.registry.remove_all(key_in(repository.name));  // of one that has left a GitHub App
         api.registry.put(key_in(repository.name), repository);

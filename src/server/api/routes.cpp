@@ -3,6 +3,7 @@
 #include <array>
 
 #include "ciorch/base/log.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/server/daemon.hpp"
 
 #include "idempotency.hpp"
@@ -39,6 +40,7 @@ struct Route {
 
 const auto routes = std::to_array<Route>({
     {"GET", "/healthz", Access::own, show_health},
+    {"GET", "/readyz", Access::own, show_readiness},
     {"POST", "/hooks/{owner}/{name}", Access::own, take_webhook, "", Work::own},
     {"GET", "/metrics", Access::viewer, show_metrics},
     {"GET", "/api/v1/session", Access::own, show_session},
@@ -314,7 +316,12 @@ net::Response answer(const Api& api, const net::Request& request, bool is_local)
 }
 
 net::Response administer(const store::Home& home, const net::Request& request, std::string_view body) {
-    RepositoryStore repos(home, std::nullopt);
+    const store::StorageSettings settings = store::last_storage_settings(home);
+    if (settings.database.empty() && !os::environment_variable("CIORCH_DATABASE").empty())
+        throw Error(
+            "no server has used CIORCH_DATABASE from this state folder yet; start 'ciorch serve' first, or name one "
+            "with --server");
+    RepositoryStore repos(open_storage_alone(home, settings), std::nullopt);
     const Api api{repos};
     net::Response response = answer(api, request, true);
     if (response.consume) response.consume(body);

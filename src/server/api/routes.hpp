@@ -6,6 +6,7 @@
 
 #include "../apps/app_sync.hpp"
 #include "../apps/job_tokens.hpp"
+#include "../bucket_upkeep.hpp"
 #include "../fleet/fleet.hpp"
 #include "../people/people.hpp"
 #include "../repository_workers.hpp"
@@ -34,6 +35,7 @@ struct DaemonServices {
     AppSync& app_sync;
     People& people;
     Notifier& notifier;
+    const std::optional<BucketUpkeep>& bucket;
 };
 
 struct Api {
@@ -183,6 +185,6 @@ Handler connect_agent, list_agents, drain_agent, revoke_agent;
 net::Response answer_job_call(const JobServices& services, const Call& call);
 Handler call_job_storage;
 // operation_routes.cpp
-Handler show_health, show_metrics, show_usage, download_backup;
+Handler show_health, show_readiness, show_metrics, show_usage, download_backup;
 
 }  // namespace ciorch::server

@@ -159,11 +159,18 @@ net::Response show_log(const Api& api, const Call& call) {
     const store::Log log = api.store().log(run.id, named_cell(api, call, run.id).serial);
     const auto offset = static_cast<std::uint64_t>(call.query_number("offset").value_or(0));
     net::Response response{.headers = {{"Content-Type", "text/plain; charset=utf-8"}}};
+    // Waiting for a bucket must not take the threads of all other requests.
+    Executors& executors = api.daemon().executors;
+    const bool has_bucket = api.store().blobs().bucket() != nullptr;
     if (const auto limit = call.query_number("limit")) {
-        const auto next =
-            log.read(offset, [&](std::string_view text) { response.body += text; }, std::min(*limit, largest_part));
-        response.headers["X-Ciorch-Next-Offset"] = std::to_string(next);
-        return response;
+        const auto read_part = [log, offset, headers = response.headers,
+                                size = std::min(*limit, std::int64_t{largest_part})] {
+            net::Response part{.headers = headers};
+            const auto next = log.read(offset, [&](std::string_view text) { part.body += text; }, size);
+            part.headers["X-Ciorch-Next-Offset"] = std::to_string(next);
+            return part;
+        };
+        return has_bucket ? net::Response{.then = read_part, .executor = &executors.blobs} : read_part();
     }
     response.stream = [log, next = offset](const net::Wake& /*wake*/) mutable {
         constexpr std::size_t piece_size = std::size_t{128} << 10U;
@@ -172,7 +179,7 @@ net::Response show_log(const Api& api, const Call& call) {
         piece.is_last = piece.text.size() < piece_size;
         return piece;
     };
-    response.executor = &api.daemon().executors.streams;
+    response.executor = has_bucket ? &executors.blobs : &executors.streams;
     return response;
 }
 

@@ -34,7 +34,7 @@ public:
             return json_response(refusal);
         } else {
             self->arguments_ = parse_body(value_of(self->request_.query, "arguments"));
-            step = net::read_into(self->storage_->new_file(), self->request_, self->upload_cap(),
+            step = net::read_into(self->storage_->new_file(), self->request_, self->cap_for(self->method_),
                                   [self](os::Fd file) { return self->answer([&] { return self->save(file.get()); }); });
         }
         step.executor = self->is_for_remote() ? &self->services_.git : &self->services_.blobs;
@@ -44,8 +44,11 @@ public:
 private:
     bool is_for_remote() const { return contains({"resolve", "fetch", "current_source", "renew_token"}, method_); }
 
-    /// A job waits for this server's own disk and database, but not for another host, and not to save a cache.
-    bool is_worth_waiting() const { return !is_for_remote() && method_ != "save_cache"; }
+    /// A job waits for this server's own disk and database, but not for another host, and not to save a cache. What
+    /// it cannot send to the bucket directly, it sends here.
+    bool is_worth_waiting() const {
+        return !is_for_remote() && !contains({"save_cache", "begin_upload", "finish_upload"}, method_);
+    }
 
     net::Response answer(const std::function<Json()>& work) {
         Json result;
@@ -54,6 +57,7 @@ private:
         } catch (const net::Refusal&) {
             throw;
         } catch (const Error& error) {
+            if (dynamic_cast<const net::BucketError*>(&error) != nullptr && method_ == "current_source") throw;
             if (dynamic_cast<const TemporaryError*>(&error) != nullptr && is_worth_waiting()) throw;
             throw net::Refusal(422, "{}", error.what());
         }
@@ -118,6 +122,48 @@ private:
         return encode(protocol::CurrentSource{ref, current.commit});
     }
 
+    /// Of a download: whether the agent would rather fetch it from the bucket.
+    bool takes_location() const { return arguments_.size() > 2 && argument<bool>(2); }
+
+    Json find_cache() {
+        const auto keys = argument<Strings>(0);
+        const auto versions = argument<Strings>(1);
+        try {
+            if (const auto found = takes_location() ? storage_->locate_cache(keys, versions) : std::nullopt)
+                return Json{{"entry", encode(found->first)}, {"object", encode(found->second)}};
+            auto hit = storage_->find_cache(keys, versions);
+            if (hit) file_ = std::move(hit->content);
+            return hit ? encode(hit->entry) : Json();
+        } catch (const net::BucketError& error) {
+            throw Error("{}", error.what());  // the job is to go on without it
+        }
+    }
+
+    Json go_on_with_upload(const std::string& method) {
+        store::BucketAccess* bucket = services_.store.blobs().bucket();
+        const std::string owner = sha256_hex(credential_);
+        if (method == "begin_upload") {
+            const auto size = argument<std::uint64_t>(1);
+            return bucket == nullptr || size > cap_for(argument(0)) ? "" : bucket->begin_upload(owner, size);
+        }
+        if (bucket == nullptr) throw Error("the server has no bucket");
+        const std::string object = argument(0);
+        if (method == "sign_upload") return encode(bucket->sign_parts(owner, object, argument<std::size_t>(1)));
+        if (method == "finish_upload") {
+            bucket->finish_upload(owner, object, argument<Strings>(1), argument(2));
+            return {};
+        }
+        const store::BlobStore::Draft draft = bucket->uploaded(owner, object);
+        if (method == "keep_uploaded_cache")
+            return storage_->save_uploaded_cache(argument<protocol::CacheEntry>(1), draft);
+        if (method != "keep_uploaded_artifact") throw net::Refusal(404, "there is no method '{}'", printable(method));
+        const auto artifact = argument<protocol::Artifact>(1);
+        if (artifact.digest.size() != sha256_hex("").size() || !is_alphanumeric(artifact.digest, ""))
+            throw net::Refusal(400, "the artifact has no proper digest");
+        if (const auto saved = is_repeat() ? saved_already(artifact) : std::nullopt) return encode(*saved);
+        return encode(storage_->save_uploaded_artifact(artifact, draft, argument<protocol::IfNameTaken>(2)));
+    }
+
     Json look_up(const std::string& method) {
         if (method == "current_source") return send_current_source();
         if (method == "renew_token") return renew_token();
@@ -134,11 +180,8 @@ private:
             fetched.folder.clear();
             return encode(fetched);
         }
-        if (method == "find_cache") {
-            auto hit = storage_->find_cache(argument<Strings>(0), argument<Strings>(1));
-            if (hit) file_ = std::move(hit->content);
-            return hit ? encode(hit->entry) : Json();
-        }
+        if (method == "find_cache") return find_cache();
+        if (method.ends_with("_upload") || method.starts_with("keep_uploaded_")) return go_on_with_upload(method);
         if (method == "source") {
             file_ = storage_->new_file();
             git::send_snapshot(git::Snapshot::open(storage_->source()), argument<Strings>(0), file_.get());
@@ -146,6 +189,10 @@ private:
             file_ = storage_->new_file();
             archive::pack({{fetch().folder, "files"}}, archive::Fidelity::exact, 1, file_.get());
         } else if (method == "open_artifact") {
+            if (const auto object = takes_location()
+                                        ? storage_->locate_artifact(argument(0), argument<std::uint64_t>(1))
+                                        : std::nullopt)
+                return Json{{"object", encode(*object)}};
             file_ = storage_->open_artifact(argument(0), argument<std::uint64_t>(1));
         } else if (method == "delete_artifact") {
             storage_->delete_artifact(argument<std::uint64_t>(0));
@@ -155,16 +202,16 @@ private:
         return {};
     }
 
-    std::uint64_t upload_cap() const {
-        if (method_ == "save_report") return protocol::largest_report;
-        if (method_ == "save_cache") return services_.settings.runs.cache_limits.size;
-        if (method_ == "save_artifact") return services_.settings.runs.artifact_cap;
-        throw net::Refusal(404, "there is no method '{}'", printable(method_));
+    std::uint64_t cap_for(const std::string& method) const {
+        if (method == "save_report") return protocol::largest_report;
+        if (method == "save_cache") return services_.settings.runs.cache_limits.size;
+        if (method == "save_artifact") return services_.settings.runs.artifact_cap;
+        throw net::Refusal(404, "there is no method '{}'", printable(method));
     }
 
     /// Returns why a cache is not saved, which fails no job.
     std::string check_upload() const {
-        const std::uint64_t cap = upload_cap();
+        const std::uint64_t cap = cap_for(method_);
         const std::uint64_t size = parse_count(value_of(request_.headers, "CONTENT-LENGTH")).value_or(0);
         // Or each try of a job that waits for room would fill the disk again.
         if (size <= cap && is_worth_waiting()) services_.store.blobs().check_room(size);
@@ -183,18 +230,22 @@ private:
             storage_->save_report(argument<protocol::ReportKind>(0), file);
             return {};
         }
-        const auto artifact = argument<protocol::Artifact>(0);
-        if (const auto saved = request_.query.contains("again") ? saved_already(artifact.name, file) : std::nullopt)
-            return encode(*saved);
+        auto artifact = argument<protocol::Artifact>(0);
+        if (is_repeat()) {
+            os::rewind(file);
+            artifact.digest = to_hex(os::sha256_of(file));
+            if (const auto saved = saved_already(artifact)) return encode(*saved);
+        }
         return encode(storage_->save_artifact(artifact, file, argument<protocol::IfNameTaken>(1)));
     }
 
+    bool is_repeat() const { return request_.query.contains("again"); }
+
     /// By a try whose answer was lost.
-    std::optional<protocol::Artifact> saved_already(const std::string& name, int file) const {
-        os::rewind(file);
-        const std::string digest = to_hex(os::sha256_of(file));
-        for (const protocol::Artifact& each : storage_->artifacts({}, name)) {
-            if (each.name == name && each.cell == assignment_.cell && each.digest == digest) return each;
+    std::optional<protocol::Artifact> saved_already(const protocol::Artifact& artifact) const {
+        for (const protocol::Artifact& each : storage_->artifacts({}, artifact.name)) {
+            if (each.name == artifact.name && each.cell == assignment_.cell && each.digest == artifact.digest)
+                return each;
         }
         return std::nullopt;
     }
@@ -204,7 +255,7 @@ private:
     std::string method_;
     std::string credential_;
     protocol::Assignment assignment_ = held_job();
-    std::unique_ptr<protocol::JobStorage> storage_ = coordinator::local_storage(services_.store, assignment_);
+    std::unique_ptr<coordinator::StoredJobStorage> storage_ = coordinator::local_storage(services_.store, assignment_);
     Json arguments_;
     os::Fd file_;
 };

@@ -30,7 +30,7 @@ struct PoolAgentListener::Parts {
         server.emplace(std::move(listener.socket), settings.http, requests,
                        [this](const net::Request& request) { return answer(request); });
         os::remove_tree(settings.http.key);
-        pools.open(settings, scratch);
+        pools.open(settings, scratch, {});
     }
 
     net::Response answer(const net::Request& request) {

@@ -1,9 +1,12 @@
 #include "pools.hpp"
 
+#include "ciorch/base/hash.hpp"
 #include "ciorch/base/log.hpp"
 #include "ciorch/net/address.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/pool/pool.hpp"
+
+#include "../registry_records.hpp"
 
 namespace ciorch::server {
 namespace {
@@ -28,14 +31,40 @@ coordinator::PoolFailure failure_of(pool::AgentFailure::Kind kind) {
     }
 }
 
+class RegistryRecords final : public pool::Records {
+public:
+    RegistryRecords(store::Registry& registry, std::string prefix) : registry_(registry), prefix_(std::move(prefix)) {}
+
+    StringMap all() override {
+        StringMap texts;
+        for (const PoolRecord& each : registry_.list<PoolRecord>(prefix_)) texts[each.name] = each.text;
+        return texts;
+    }
+
+    void write(const std::string& name, const std::string& text) override {
+        registry_.put(prefix_ + name, PoolRecord{name, text});
+    }
+    void remove(const std::string& name) override { registry_.remove<PoolRecord>(prefix_ + name); }
+
+private:
+    store::Registry& registry_;
+    std::string prefix_;
+};
+
+pool::Identity identity_of(const std::string& name, const Path& folder, const Pools::Sharing& sharing) {
+    if (sharing.registry == nullptr) return pool::identity_in(folder);
+    os::make_folders(folder);
+    const std::string prefix = fmt::format("ciorch-{}-", sha256_hex(sharing.id + name).substr(0, 10));
+    return {prefix, folder, {}, std::make_shared<RegistryRecords>(*sharing.registry, sharing.id + prefix)};
+}
+
 }  // namespace
 
 class Pools::Link : public coordinator::PoolLink {
 public:
-    Link(Pools& owner, pool::Settings given, const std::string& public_url, const Path& folder)
+    Link(Pools& owner, pool::Settings given, const std::string& public_url, pool::Identity identity)
         : settings(std::move(given)) {
         if (settings.server_url.empty()) settings.server_url = public_url;
-        pool::Identity identity = pool::identity_in(folder);
         identity.notify = [name = settings.name](const std::string& text) {
             log::warning("the pool '{}': {}", name, text);
         };
@@ -64,9 +93,10 @@ public:
 Pools::Pools(os::Executor& loop, coordinator::Coordinator& coordinator) : loop_(loop), coordinator_(coordinator) {}
 Pools::~Pools() = default;
 
-void Pools::open(const Settings& settings, const Path& parent) {
+void Pools::open(const Settings& settings, const Path& parent, const Sharing& sharing) {
     for (const pool::Settings& each : settings.pools)
-        links_.push_back(std::make_unique<Link>(*this, each, settings.public_url, parent / each.name));
+        links_.push_back(std::make_unique<Link>(*this, each, settings.public_url,
+                                                identity_of(each.name, parent / each.name, sharing)));
     for (const auto& link : links_)
         link->pool->open(coordinator_.pools().add_pool(link->settings.name, machine_of(link->settings), *link));
     for (const auto& link : links_) coordinator_.agents().set_closed(coordinator::pool_id(link->settings.name), {});

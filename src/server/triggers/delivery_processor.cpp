@@ -94,13 +94,15 @@ Duration DeliveryProcessor::work_on(const Repository& repository) {
     if (is_clear && now() >= next_poll_.load()) poll(repository, mirror);
     // Or they would pile up during an outage.
     const Duration until_schedule = is_clear ? triggers_.fire_schedules(repository) : Duration(1h);
-    unannounced_.process([&](store::RunId id) {
+    const auto announce = [&](store::RunId id) {
         const auto run = services_.store.find_run(id);
         if (run) triggers_.announce(repository, *run);
         if (!run || run->status != Status::completed) return;
         services_.notifier.note_end(*run, mirror.default_branch());
         services_.store.end_follow_up(id, store::FollowUp::announcement);
-    });
+    };
+    // A server that has just taken over may not know yet which workflows follow a run.
+    if (has_triggers_) unannounced_.process(announce);
     if (!is_clear || !take_deliveries(repository, mirror)) return std::min(until_schedule, pause_after(failures_));
     Duration next = next_poll_;
     for (const auto& [id, waiting] : waiting_) {
@@ -198,7 +200,7 @@ bool DeliveryProcessor::postpone(store::Delivery& delivery, const std::exception
 void DeliveryProcessor::fetch_for(const git::Repository& mirror, const store::Delivery& delivery,
                                   const expr::Value& payload, bool is_retry) {
     // One fetch serves all that came before it began.
-    if (delivery.source == "poll" || (delivery.id <= fetched_through_ && !is_retry)) return;
+    if ((delivery.source == "poll" && fetched_at_ != 0) || (delivery.id <= fetched_through_ && !is_retry)) return;
     const std::string& named = payload["repository"]["default_branch"].string();
     const store::DeliveryId newest =
         services_.repos.registry.deliveries(repository_, std::numeric_limits<store::DeliveryId>::max(), 1).at(0).id;
@@ -234,6 +236,7 @@ void DeliveryProcessor::take(const Repository& repository, const git::Repository
         if (known.seen) registry.put(key_in(repository_, {known.seen->name}), *known.seen);
     });
     triggers_.refresh(mirror);
+    has_triggers_ = true;
 }
 
 }  // namespace ciorch::server

@@ -10,20 +10,26 @@ import {Card, DataTable, Empty, useFirst} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
 import type {RunModel} from './model';
 
+const largeBytes = 100 * 1024 * 1024;
+
 const pathOf = (run: number, artifact: Artifact) => `/runs/${run}/artifacts/${artifact.id}`;
 const isPage = (name: string) => /\.html?$/i.test(name);
 
 function DownloadLink({run, artifact}: {run: number; artifact: Artifact}) {
   const isArchive = artifact.format !== 'single_file';
+  // The server makes a zip as it sends it. What is stored can be resumed, and may come straight from a bucket.
+  const isLarge = artifact.format === 'tar_zstd' && artifact.size >= largeBytes;
   const text = isArchive ? 'Download as a zip' : 'Download';
-  return (
-    <a
-      href={apiUrl(pathOf(run, artifact), {format: isArchive ? 'zip' : null})}
-      aria-label={`${text}: ${artifact.name}`}
-      download
-    >
-      <Download /> {text}
+  const link = (label: string, format: string | null) => (
+    <a href={apiUrl(pathOf(run, artifact), {format})} aria-label={`${label}: ${artifact.name}`} download>
+      <Download /> {label}
     </a>
+  );
+  return (
+    <>
+      {isLarge && <>{link('Download as a tar.zst', null)} </>}
+      {link(text, isArchive ? 'zip' : null)}
+    </>
   );
 }
 

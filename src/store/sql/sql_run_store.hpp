@@ -6,9 +6,10 @@
 
 namespace ciorch::store {
 
-class SqliteRunStore : public RunStore {
+/// On SQLite or PostgreSQL, with the same statements wherever both take them.
+class SqlRunStore : public RunStore {
 public:
-    SqliteRunStore(const Home& home, const Clock& clock, Duration busy_time);
+    SqlRunStore(const Storage& storage, const Clock& clock, Duration busy_time);
 
     BlobStore::Lock add_run(RunRecord& run, const Json& request) override;
     void save_all(const std::vector<RunUpdate>& updates) override;
@@ -52,12 +53,12 @@ public:
                         const std::vector<CellHistory>& histories) override;
     ExpiryClock expiry_clock() override;
     void check_integrity() override;
-    void copy_to(const Path& file) override;
 
 private:
     /// The same for any order, and never empty.
     static std::string axes_text(workflow::Pairs axes);
 
+    void write_run(const RunRecord& run);
     std::optional<RunRecord> read_run(RunId id);
     /// Completes a local run whose process is gone.
     RunRecord settle(RunRecord run);
