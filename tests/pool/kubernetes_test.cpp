@@ -391,6 +391,36 @@ TEST_CASE("the server's manifests are valid, and its Role reads no Secret", "[.k
                      "kubectl --kubeconfig ~/kubeconfig auth can-i $deed || true; done | xargs") == "no no no no yes");
 }
 
+TEST_CASE("the Helm chart renders to manifests that the cluster accepts", "[.kubernetes]") {
+    if (!has_kubernetes() || !has_program("helm") || !has_program("haproxy")) return;
+    PodTeam team;
+    team.env()["CHART"] = CIORCH_SOURCE_DIR "/packaging/helm/ciorch";
+    team.write("values.yaml", R"(
+        image: registry.example.com/ciorch:1
+        secret: ciorch
+        config: {public-url: 'https://ci.example.com', bucket: {url: 's3://ci'}}
+        ingress: {host: ci.example.com, tlsSecret: tls}
+        pool: {enabled: true, settings: {max: 4}}
+    )");
+    CHECK_THAT(team.shell(R"(helm template ci "$CHART" 2>&1 || true)"), has("set "));
+    team.shell(R"(
+        helm lint --strict "$CHART" --values values.yaml
+        helm template ci "$CHART" --namespace ciorch --values values.yaml > all.yaml
+        kubectl label --overwrite namespace ciorch pod-security.kubernetes.io/warn=restricted
+    )");
+    CHECK_THAT(
+        team.shell("kubectl apply --dry-run=server --warnings-as-errors -f all.yaml"),
+        has("deployment.apps/ci-server") && has("deployment.apps/ci-balancer") && has("ingress") && has("rolebinding"));
+    team.shell(R"(
+        for file in ciorch.yaml haproxy.cfg; do
+            kubectl create --dry-run=client -f all.yaml -o "jsonpath={.data.${file/./\\.}}" > $file
+        done
+        grep -q s3://ci ciorch.yaml
+        CIORCH_DATABASE=postgresql://db/ci "$CIORCH" serve --check --config ciorch.yaml
+        haproxy -c -f haproxy.cfg
+    )");
+}
+
 TEST_CASE("a Kubernetes pool's keys and pod template are checked") {
     const Team team;
     const auto error_for = [&](const std::string& keys) {
