@@ -29,7 +29,9 @@ def matrix_workflow(event: str, cells: int, label: str, script: str = "true") ->
 
 
 class Daemon:
-    def __init__(self, ground: Ground, program: str, workflows: dict[str, dict[str, object]]) -> None:
+    def __init__(
+        self, ground: Ground, program: str, workflows: dict[str, dict[str, object]], config: dict[str, object]
+    ) -> None:
         self.ground, self.program = ground, program
         folder = ground.folder / "remote" / ".github" / "workflows"
         folder.mkdir(parents=True)
@@ -50,12 +52,12 @@ class Daemon:
         self.url = f"https://127.0.0.1:{self.port}"
         tls = {"certificate": "certificate.pem", "key": "key.pem"}
         settings = {"listen": f"127.0.0.1:{self.port}", "agent": False, "tls": tls}
-        (ground.folder / "server.yml").write_text(json.dumps(settings))
+        (ground.folder / "server.yml").write_text(json.dumps(settings | config))
 
+        self.process = ground.start(program, "serve", "--config", "server.yml", ready="Listening")
         (ground.folder / "token").write_text(ground.run(program, "token", "create", "--role", "agent"))
         self.token = ground.run(program, "token", "create", "--role", "admin")
         (ground.folder / "secret").write_text("secret")
-        self.process = ground.start(program, "serve", "--config", "server.yml", ready="Listening")
         source = ["--url", "remote", "--forge", "git", "--webhook-secret-file", "secret"]
         ground.run(program, "repo", "add", "b/b", *source)
 
@@ -88,7 +90,8 @@ class Daemon:
         while self.gauge("runs_unfinished") > 0:
             time.sleep(pause)
         if (run := self.ask("/runs?limit=1")["runs"][0])["conclusion"] != "success":
-            raise SystemExit(f"a run has not succeeded: {run}")
+            with self.open(f"/api/v1/runs/{run['id']}/jobs/0/log") as log:
+                raise SystemExit(f"a run has not succeeded: {run}\n{log.read()[-2000:].decode()}")
 
     def webhook(self, payload: object) -> bytes:
         """The whole of a signed request for a push."""
@@ -100,6 +103,10 @@ class Daemon:
 
 
 @contextlib.contextmanager
-def running_daemon(env: dict[str, str], program: str, workflows: dict[str, dict[str, object]]) -> Iterator[Daemon]:
+def running_daemon(
+    env: dict[str, str], program: str, workflows: dict[str, dict[str, object]], config: dict[str, object] | None = None
+) -> Iterator[Daemon]:
     with tempfile.TemporaryDirectory(prefix="ciorch-bench-") as folder, contextlib.ExitStack() as stack:
-        yield Daemon(Ground(Path(folder), {**env, "CIORCH_HOME": f"{folder}/state"}, stack), program, workflows)
+        yield Daemon(
+            Ground(Path(folder), {**env, "CIORCH_HOME": f"{folder}/state"}, stack), program, workflows, config or {}
+        )

@@ -21,6 +21,7 @@ import pods
 import results
 import scale
 import slurm
+import storage
 from cases import Case, workflow_cases
 from measure import Command, medians, peak_megabytes
 from row import Row
@@ -286,7 +287,7 @@ class Bench:
             yield from self.server()
         if only in "web":
             yield from self.web()
-        for group in (scale, growth):
+        for group in (scale, growth, storage):
             for case in group.CASES:
                 if only in f"{group.__name__} {case.__name__}":
                     yield from case(self.env, self.ciorch)

@@ -9,10 +9,10 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from daemon import matrix_workflow, megabytes, running_daemon
+from daemon import Daemon, matrix_workflow, megabytes, running_daemon
 from row import Row
 
 AGENTS = 5000
@@ -20,38 +20,46 @@ AGENTS = 5000
 SIMULATORS = 4
 
 
+@contextlib.contextmanager
+def simulated_fleet(daemon: Daemon, workflow: str) -> Iterator[Callable[[int], float]]:
+    """Gives what times 1,000 dispatches, with at least that many cells queued."""
+    simulator = Path(daemon.program).parent / "bench" / "simulated_agents"
+    argv = [str(simulator), daemon.url, "certificate.pem", "token", str(AGENTS // SIMULATORS)]
+    with contextlib.ExitStack() as stack:
+        pipe = subprocess.PIPE
+        simulators = [
+            stack.enter_context(subprocess.Popen(argv, cwd=daemon.ground.folder, stdin=pipe, stdout=pipe))
+            for _ in range(SIMULATORS)
+        ]
+
+        def order(line: str) -> None:
+            for each in simulators:
+                assert each.stdin is not None
+                os.write(each.stdin.fileno(), line.encode())
+            if not all(each.stdout and each.stdout.readline() for each in simulators):
+                raise SystemExit("the simulated agents have ended")
+
+        def seconds_with(queued: int) -> float:
+            while daemon.gauge("jobs_queued") < queued:
+                daemon.dispatch(workflow)
+            order(f"hold {AGENTS // SIMULATORS}\n")
+            time.sleep(0.5)  # for the store to catch up
+            began = time.perf_counter()
+            order(f"finish {1000 // SIMULATORS}\n")
+            return time.perf_counter() - began
+
+        order("")
+        yield seconds_with
+
+
 def large_fleet(env: dict[str, str], program: str) -> Iterator[Row]:
-    batch, rounds = 1000, 7
-    simulator = Path(program).parent / "bench" / "simulated_agents"
-    with running_daemon(env, program, {"w.yml": matrix_workflow("workflow_dispatch", batch, "simulated")}) as daemon:
-        argv = [str(simulator), daemon.url, "certificate.pem", "token", str(AGENTS // SIMULATORS)]
-        with contextlib.ExitStack() as stack:
-            pipe = subprocess.PIPE
-            simulators = [
-                stack.enter_context(subprocess.Popen(argv, cwd=daemon.ground.folder, stdin=pipe, stdout=pipe))
-                for _ in range(SIMULATORS)
-            ]
-
-            def order(line: str) -> None:
-                for each in simulators:
-                    assert each.stdin is not None
-                    os.write(each.stdin.fileno(), line.encode())
-                if not all(each.stdout and each.stdout.readline() for each in simulators):
-                    raise SystemExit("the simulated agents have ended")
-
-            def seconds_with(queued: int) -> float:
-                while daemon.gauge("jobs_queued") < queued:
-                    daemon.dispatch("w.yml")
-                order(f"hold {AGENTS // SIMULATORS}\n")
-                time.sleep(0.5)  # for the store to catch up
-                began = time.perf_counter()
-                order(f"finish {batch // SIMULATORS}\n")
-                return time.perf_counter() - began
-
-            order("")
-            short, long = (statistics.median(seconds_with(queued) for _ in range(rounds)) for queued in (1000, 100_000))
-            name = "server: 1,000 dispatches to 5,000 agents, 100,000 cells queued (floor: 1,000 queued)"
-            yield Row(name, {"floor": short, "ciorch": long}, 2, megabytes(daemon.process, "VmHWM"), 600)
+    with (
+        running_daemon(env, program, {"w.yml": matrix_workflow("workflow_dispatch", 1000, "simulated")}) as daemon,
+        simulated_fleet(daemon, "w.yml") as seconds_with,
+    ):
+        short, long = (statistics.median(seconds_with(queued) for _ in range(7)) for queued in (1000, 100_000))
+        name = "server: 1,000 dispatches to 5,000 agents, 100,000 cells queued (floor: 1,000 queued)"
+        yield Row(name, {"floor": short, "ciorch": long}, 2, megabytes(daemon.process, "VmHWM"), 600)
 
 
 def webhooks(env: dict[str, str], program: str) -> Iterator[Row]:

@@ -40,8 +40,15 @@ def await_that(holds: Callable[[], object], what: str, seconds: float = 180) -> 
         time.sleep(0.2)
 
 
-def request(method: str, target: str, headers: dict[str, str], body: bytes | None = None) -> tuple[int, bytes]:
-    with contextlib.closing(http.client.HTTPConnection(SERVER, timeout=10)) as connection:
+def request(
+    method: str,
+    target: str,
+    headers: dict[str, str],
+    body: bytes | None = None,
+    address: str = SERVER,
+    seconds: float = 10,
+) -> tuple[int, bytes]:
+    with contextlib.closing(http.client.HTTPConnection(address, timeout=seconds)) as connection:
         connection.request(method, target, body, headers)
         answer = connection.getresponse()
         return answer.status, answer.read()
@@ -127,6 +134,11 @@ class Node:
 
 
 class Cluster:
+    # Whether a read may be answered with 503.
+    has_outages = False
+    # How many random bytes the repository and some artifacts have.
+    ballast = 0
+
     def __init__(self, program: Path, folder: Path, disk_size: str) -> None:
         self.program = program
         self.folder = folder
@@ -147,25 +159,32 @@ class Cluster:
     def administer(self, *arguments: str | Path) -> str:
         return run(self.program, *arguments, env=self.daemon.env)
 
+    def start_servers(self) -> None:
+        config = self.folder / "server.yml"
+        config.write_text(f"listen: {SERVER}\nagent: false\ntimeouts: {{agent: 4s, silence: 3s}}\n")
+        self.daemon.argv = [self.program, "serve", "--config", config]
+        self.daemon.start()
+        await_that(lambda: request("GET", "/readyz", {})[0] == 200, "the daemon")
+
     def start(self) -> None:
         """The first agent runs its jobs on the host, and the others in sandboxes."""
-        secret, config = self.folder / "secret", self.folder / "server.yml"
+        self.start_servers()
+        secret = self.folder / "secret"
         secret.write_text(SECRET)
-        config.write_text(f"listen: {SERVER}\nagent: false\ntimeouts: {{agent: 4s, silence: 3s}}\n")
         source: list[str | Path] = ["--url", self.remote, "--forge", "github", "--poll", "off"]
         self.administer("repo", "add", REPOSITORY, *source, "--webhook-secret-file", secret)
         self.token = self.administer("token", "create", "--role", "admin")
-        self.daemon.argv = [self.program, "serve", "--config", config]
         for agent, isolation in zip(self.agents, ("host", "sandbox", "sandbox"), strict=True):
             agent.env["CIORCH_TOKEN"] = self.administer("token", "create", "--role", "agent", "--name", agent.name)
             agent.argv = [self.program, "agent", "--server", f"http://{SERVER}", "--name", agent.name]
             agent.argv += ["--isolation", isolation, "--parallel", "4", "--allow-write", self.shared]
-        for node in self.nodes:
-            node.start()
+            agent.start()
         await_that(lambda: len(self.get("/agents")["agents"]) == len(self.agents), "the agents to connect")
 
     def read(self, target: str) -> bytes:
         status, body = request("GET", "/api/v1" + target, {"Authorization": f"Bearer {self.token}"})
+        if self.has_outages and status in (502, 503, 504):
+            raise ConnectionError(body)
         require(status == 200, f"{target} answers {status}: {body!r}")
         return body
 

@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,6 +41,7 @@ class Forge:
         workflows = cluster.remote / ".github/workflows"
         workflows.mkdir(parents=True)
         shutil.copy(Path(__file__).with_name("workflow.yml"), workflows)
+        (cluster.remote / "ballast").write_bytes(os.urandom(cluster.ballast // 50))
         self.git("init", "--quiet", "--initial-branch", "main")
         self.git("add", ".")
 
@@ -57,6 +59,7 @@ class Forge:
             "after": commit,
             "repository": {"full_name": REPOSITORY, "default_branch": "main"},
             "image": image,
+            "ballast": self.cluster.ballast,
             "shared": str(self.cluster.shared),
         }
         self.pushes.append(Push(commit, json.dumps(payload).encode()))

@@ -17,10 +17,15 @@ MOST_OPEN_RUNS = 4
 
 
 class Storm:
+    # What a job may fail by.
+    excuse = "agents were lost with the job before"
+
     def __init__(self, cluster: Cluster, seed: int) -> None:
         self.cluster = cluster
         self.random = random.Random(seed)
         self.tally: Counter[str] = Counter()
+        # What it has measured.
+        self.figures: Counter[str] = Counter()
         self.is_over = threading.Event()
         self.repairs: dict[Node, tuple[float, Callable[[], None]]] = {}
 
@@ -30,18 +35,24 @@ class Storm:
                 if due <= time.monotonic():
                     del self.repairs[node]
                     repair()
-            node = self.random.choice(self.cluster.nodes)
+            node = self.choose()
             if node not in self.repairs:
                 self.strike(node)
         for _, repair in self.repairs.values():
             repair()
 
+    def choose(self) -> Node:
+        return self.random.choice(self.cluster.nodes)
+
+    def note(self, node: Node, role: str, kind: str) -> None:
+        self.tally[f"{role} {kind}"] += 1
+        with node.log.open("a") as log:
+            print(f"--- {time.strftime('%T')} {kind}", file=log)
+
     def strike(self, node: Node) -> None:
         require(node.is_running(), f"{node.name} has ended by itself")
         kind = self.random.choice(["kills", "kills", "kills with all children", "partitions", "partitions"])
-        self.tally[f"{'daemon' if node is self.cluster.daemon else 'agent'} {kind}"] += 1
-        with node.log.open("a") as log:
-            print(f"--- {time.strftime('%T')} {kind}", file=log)
+        self.note(node, "daemon" if node is self.cluster.daemon else "agent", kind)
         if kind == "partitions":
             node.unplug()
             # Some are too short to be noticed, and some outlast the daemon's patience.
@@ -51,9 +62,8 @@ class Storm:
         self.repairs[node] = (time.monotonic(), node.start)
 
 
-def weather_storm(cluster: Cluster, forge: Forge, seed: int, jobs: int, faults: int) -> Counter[str]:
-    audit = Audit(cluster)
-    storm = Storm(cluster, seed)
+def weather_storm(storm: Storm, forge: Forge, jobs: int, faults: int) -> Counter[str]:
+    audit = Audit(storm.cluster)
     count = -(-jobs // JOBS)
     with ThreadPoolExecutor() as threads:
         raging = threads.submit(storm.rage)
@@ -77,4 +87,11 @@ def weather_storm(cluster: Cluster, forge: Forge, seed: int, jobs: int, faults: 
             storm.is_over.set()
         raging.result()
     await_that(lambda: audit.has_ended(forge.pushes), "the last runs", 600)
-    return audit.check(forge.pushes, "agents were lost with the job before") + storm.tally
+    tallies: list[Counter[str]] = []
+
+    def check() -> bool:
+        tallies.append(audit.check(forge.pushes, storm.excuse))
+        return True
+
+    await_that(check, "all runs to be readable")
+    return tallies[0] + storm.tally + storm.figures

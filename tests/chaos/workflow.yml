@@ -23,10 +23,11 @@ jobs:
           done
           echo "mark=$mark" >> "$GITHUB_OUTPUT"
           echo "artifact ${{ matrix.n }} $mark" > mark-${{ matrix.n }}
+          head -c $((${{ github.event.ballast }} / ${{ matrix.n }} / ${{ matrix.n }} / ${{ matrix.n }})) /dev/urandom > ballast-${{ matrix.n }}
       - uses: actions/upload-artifact@v4
         with:
           name: mark-${{ matrix.n }}
-          path: mark-${{ matrix.n }}
+          path: '*-${{ matrix.n }}'
       - run: exit 1
         shell: sh
         if: matrix.n == 4
@@ -38,4 +39,4 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with: {path: marks, merge-multiple: true}
-      - run: if [ -d marks ]; then grep -rh . marks; fi
+      - run: if [ -d marks ]; then grep -rh --include 'mark-*' . marks; fi
