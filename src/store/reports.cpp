@@ -29,6 +29,11 @@ bool is_sound_reference(const report::Reference& reference) {
            std::ranges::all_of(reference.table.rows, is_whole) && std::ranges::all_of(reference.anchors, is_whole);
 }
 
+void check_size(std::uint64_t size, ReportKind kind) {
+    if (size > protocol::largest_report)
+        throw Error("the {} come to more than the limit of {}", name_of(kind), format_size(protocol::largest_report));
+}
+
 }  // namespace
 
 std::string Reports::key_of(const std::string& cell, int attempt, ReportKind kind) const {
@@ -40,8 +45,7 @@ std::string Reports::reference_key(const std::string& cell, const std::string& t
 }
 
 void Reports::save(const std::string& cell, int attempt, ReportKind kind, int file) const {
-    if (os::size_of(file) > protocol::largest_report)
-        throw Error("the {} come to more than the limit of {}", name_of(kind), format_size(protocol::largest_report));
+    check_size(os::size_of(file), kind);
     replace(key_of(cell, attempt, kind), blobs_.stage(file));
 }
 
@@ -55,8 +59,10 @@ void Reports::inherit(const Reports& earlier, const CellRecord& cell) const {
     for (const EarlierAttempt& each : cell.attempts) attempts.push_back(each.attempt);
     for (const int attempt : attempts) {
         for (const ReportKind kind : {ReportKind::tests, ReportKind::tables, ReportKind::page, ReportKind::durations}) {
-            if (const auto draft = blobs_.share(earlier.key_of(cell.cell, attempt, kind)))
+            if (const auto draft = blobs_.share(earlier.key_of(cell.cell, attempt, kind))) {
+                check_size(draft->size, kind);
                 replace(key_of(cell.cell, attempt, kind), *draft);
+            }
         }
     }
     if (!cell.reports) return;
@@ -71,9 +77,10 @@ void Reports::reuse(const Reports& earlier, const CellRecord& cell, int attempt)
     for (const auto& [kind, is_there] : {std::pair{ReportKind::tests, cell.has_tests()},
                                          {ReportKind::tables, cell.has_tables()},
                                          {ReportKind::page, has_page}}) {
-        if (is_there)
-            replace(key_of(cell.cell, attempt, kind),
-                    value_or_throw(blobs_.share(earlier.key_of(cell.cell, cell.attempt, kind))));
+        if (!is_there) continue;
+        const auto draft = value_or_throw(blobs_.share(earlier.key_of(cell.cell, cell.attempt, kind)));
+        check_size(draft.size, kind);
+        replace(key_of(cell.cell, attempt, kind), draft);
     }
 }
 
