@@ -15,6 +15,7 @@ namespace {
 [[gnu::used]] const auto kept_float = &fmt::detail::dragonbox::to_decimal<float>;
 [[gnu::used]] bool (*const kept_printable)(std::uint32_t) = fmt::detail::is_printable;
 [[gnu::used]] const auto kept_throw = &fmt::detail::throw_format_error;
+[[gnu::used]] const auto kept_locale = &fmt::detail::locale_ref::get<std::locale>;
 [[gnu::used]] const auto kept_format_to = &fmt::detail::vformat_to<char>;
 
 }  // namespace
