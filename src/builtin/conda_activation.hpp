@@ -17,6 +17,9 @@ void activate_without_profiles(const Invocation& call, const Path& prefix);
 /// For a login shell, whose profile may activate another conda.
 std::string reactivation_script(const Path& prefix, const StringMap& variables);
 
+/// The text of conda_activate.sh.
+extern const char* const conda_activate_script;
+
 /// Has each later login shell get the step's PATH back, which /etc/profile may have replaced, and then run `script`,
 /// which is for any POSIX shell. It goes through login_preamble() and BASH_ENV, so no file of the user's changes.
 void run_in_login_shells(const Invocation& call, std::string_view script = {});

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ciorch/builtin/activation_cache.hpp"
 #include "ciorch/protocol/conda_spec.hpp"
 
 #include "conda_activation.hpp"
@@ -113,12 +114,16 @@ void initialise_conda_shells(const Invocation& call, const protocol::CondaEnviro
     const Path plain_functions = base.prefix / "etc/conda-functions.sh";
     os::make_folders(functions.parent_path());
     if (!os::exists(plain_functions)) os::write_file(plain_functions, os::read_file(functions).value_or(""));
-    const auto activation = [](const Path& each) { return "conda activate " + shell_quoted(each.native()); };
     const std::string start = fmt::format(". {}\n{}", shell_quoted(plain_functions.native()), strict_shell);
-    os::replace_file(functions, start + (prefix.empty() ? "" : activation(prefix) + "\n"));
+    os::replace_file(functions,
+                     start + (prefix.empty() ? "" : "conda activate " + shell_quoted(prefix.native()) + "\n"));
 
-    std::string script = start;
-    for (const Path& each : active) script += activation(each) + " || exit\n";
+    const ActivationCache cache(call.layout.folder);
+    os::write_file(cache.script, conda_activate_script);
+    std::string script = fmt::format("{}. {}\n", start, shell_quoted(cache.script.native()));
+    for (const Path& each : active)
+        script += fmt::format("ciorch_conda_activate {} {} {} || exit\n", shell_quoted(each.native()),
+                              shell_quoted(base.prefix.native()), shell_quoted(cache.folder.native()));
     run_in_login_shells(call, script);
     if (!base.has_own_condarc) return;
     for (const char* shell : {"powershell", "fish"})

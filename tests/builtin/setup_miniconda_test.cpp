@@ -12,7 +12,14 @@ public:
         for (const char* version : {"24.9.2", "25.1.0"}) {
             publish("conda", version, dedent(R"sh(
                 mkdir -p etc/profile.d condabin
-                echo 'conda() { export CONDA_PREFIX="$2" PATH="$2/bin:$PATH"; }' > etc/profile.d/conda.sh
+                cat > etc/profile.d/conda.sh << 'END'
+                conda() {
+                    if [ "$1" = activate ]; then eval "$(conda shell.posix "$@")"; return; fi
+                    echo -n x >> "$OUT/activations"
+                    echo "export CONDA_PREFIX='$3' PATH='$3/bin:$PATH'"
+                    find "$3/etc/conda/activate.d" -name '*.sh' -printf ". '%p'\n" 2> /dev/null || true
+                }
+                END
                 printf '#!/bin/sh\necho %s\n' $version > condabin/conda; chmod +x condabin/conda
             )sh"));
         }
@@ -49,6 +56,28 @@ TEST_CASE("after setup-miniconda a login shell stops at the first error") {
     const Done older = project.run_after("run-init: false", "- {shell: 'bash -l {0}', run: 'false; true'}");
     CHECK_EXIT(older, 1);
     CHECK_THAT(older.output, has("no input 'run-init'"));
+}
+
+TEST_CASE("a login shell asks conda how to activate only when the answer may have changed") {
+    if (!has_program("micromamba") || !has_sandbox()) return;
+    const MinicondaProject project(Setting::sandbox);
+    const std::string workflow =
+        with_steps(replace_all(R"sh(
+        - {uses: conda-incubator/setup-miniconda@v3, with: {auto-activate-base: false}}
+        - {shell: 'bash -l {0}', run: 'NOTE'}
+        - {shell: 'bash -l {0}', run: 'NOTE; mkdir -p $CONDA_PREFIX/etc/conda/activate.d; echo HOOK=a > $_/hook.sh'}
+        - {shell: 'bash -l {0}', run: 'NOTE; echo HOOK=b > $CONDA_PREFIX/etc/conda/activate.d/hook.sh'}
+        - {shell: 'bash -l {0}', run: 'NOTE; echo /opt/more >> $GITHUB_PATH'}
+        - {shell: 'bash -l {0}', run: 'NOTE; echo "auto_stack: 1" >> ~/.condarc'}
+        - {shell: 'bash -l {0}', run: 'NOTE; echo {} > $CONDA_PREFIX/conda-meta/state'}
+        - {shell: 'bash -l {0}', run: 'NOTE; rm $CONDA_PREFIX/conda-meta/state; echo "auto_stack: 2" >> ~/.condarc'}
+        - {shell: 'bash -l {0}', run: 'NOTE'}
+    )sh",
+                               "NOTE", R"(echo -n "$(wc -c < "$OUT/activations")${HOOK-} " >> "$OUT/seen")"));
+    CHECK_EXIT(project.run(workflow, {"--resume"}), 0);
+    CHECK(project.read("seen") == "1 1 2a 2b 3b 4b 5b 6b");
+    CHECK_EXIT(project.run(workflow, {"--resume"}), 0);
+    CHECK(project.read("seen") == "1 1 2a 2b 3b 4b 5b 6b 6b");
 }
 
 TEST_CASE("setup-miniconda makes a real folder that a cache can hold") {

@@ -1,14 +1,10 @@
 #include "build_objects.hpp"
 
-#include <ranges>
+#include <algorithm>
+#include <set>
 
 namespace ciorch::agent {
 namespace {
-
-auto entries_below(const os::TreeVersion& files, const std::string& folder) {
-    return std::ranges::subrange(files.lower_bound(folder + '/'),
-                                 files.lower_bound(folder + static_cast<char>('/' + 1)));
-}
 
 bool is_object(const Path& file) {
     // Compiling Fortran also leaves modules, which make does not notice to be missing.
@@ -34,29 +30,30 @@ bool is_source(const Path& file) {
 
 Strings find_build_folders(const os::TreeVersion& files, const Path& folder) {
     Strings found;
-    for (const auto& [path, version] : entries_below(files, folder)) {
-        if (path.ends_with("/build.ninja") || path.ends_with("/CMakeCache.txt"))
-            found.push_back(Path(path).parent_path());
+    for (const os::FileVersion& each : files.below(folder)) {
+        if (each.path.ends_with("/build.ninja") || each.path.ends_with("/CMakeCache.txt"))
+            found.push_back(Path(each.path).parent_path());
     }
     return found;
 }
 
 os::TreeVersion find_objects(const os::TreeVersion& before, const os::TreeVersion& after, const Path& folder,
                              const Strings& build_folders) {
-    os::TreeVersion objects;
-    for (const auto& [path, version] : entries_below(after, folder)) {
-        const auto earlier = before.find(path);
-        if (version.is_folder() ||
-            (earlier != before.end() && earlier->second.status.modified == version.status.modified))
+    std::set<const os::FileVersion*> objects;
+    for (const os::FileVersion& version : after.below(folder)) {
+        const std::string_view path = version.path;
+        const os::FileVersion* earlier = before.find(path);
+        if (version.is_folder() || (earlier != nullptr && earlier->status.modified == version.status.modified))
             continue;
         if (!is_object(path)) {
-            if (earlier != before.end() && may_be_compiled(path.substr(folder.native().size()))) return {};
+            if (earlier != nullptr && may_be_compiled(path.substr(folder.native().size()))) return {};
         } else if (std::ranges::any_of(build_folders, [&](const auto& each) { return os::is_within(path, each); })) {
-            for (Path each = path; each == path || !before.contains(each.native()); each = each.parent_path())
-                objects[each] = after.at(each);
+            objects.insert(&version);
+            for (Path each = Path(path).parent_path(); before.find(each.native()) == nullptr; each = each.parent_path())
+                objects.insert(after.find(each.native()));
         }
     }
-    return objects;
+    return {map_items(objects, [](const os::FileVersion* each) { return *each; }), after.storage};
 }
 
 }  // namespace ciorch::agent

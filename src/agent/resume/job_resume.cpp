@@ -144,8 +144,8 @@ void JobResume::resume_after_edit() {
         history.steps.resize(*choice.step + 1);
         StepRecord& record = history.steps.back();
         record.has_objects = choice.keeps_objects;
-        // Masking a secret in bytecode would have damaged it.
-        const KeptFiles::Caches caches{.objects = record.has_objects, .bytecode = !earlier->saved.has_masked_files};
+        // Masking a secret in a cache would have damaged it.
+        const KeptFiles::Caches caches{.objects = record.has_objects, .of_tools = !earlier->saved.has_masked_files};
         take_over(earlier, record.before, [&] { files_.restore(*choice.step, record.before, caches, edits); });
         start_.edited_checkouts = map_items(record.before.checkouts, [](const auto& each) { return each.first; });
         start_.earlier_commit = record.before.commit;

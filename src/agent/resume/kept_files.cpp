@@ -1,6 +1,7 @@
 #include "kept_files.hpp"
 
 #include "ciorch/base/json_codec.hpp"
+#include "ciorch/builtin/activation_cache.hpp"
 #include "ciorch/os/linux/user_ids.hpp"
 
 #include "build_objects.hpp"
@@ -17,6 +18,10 @@ std::string files_before(std::size_t step) {
 
 std::string objects_of(std::size_t step) {
     return fmt::format("objects-{}", step);
+}
+
+std::optional<std::string> source_of_cache(const std::string& path) {
+    return path.ends_with(".pyc") ? source_of_bytecode(path) : builtin::ActivationCache::source_of(path);
 }
 
 /// It stores stand-ins for secrets.
@@ -65,12 +70,12 @@ KeptFiles::Findings KeptFiles::keep(std::size_t step, const KeptState& state,
             const auto objects =
                 find_objects(versions.load(files_before(step - 1)), files, folder, state.build_folders);
             versions.save(objects_of(step - 1), objects);
-            findings.has_objects = !objects.empty();
+            findings.has_objects = !objects.files.empty();
         }
         for (const auto& [inside, checkout] : checkouts) {
             for (const std::string& path : sources) {
-                const auto found = files.find(checkout.native() + "/" + path);
-                if (found != files.end() && found->second.is_file() && found->second.status.names > 1)
+                const os::FileVersion* found = files.find(checkout.native() + "/" + path);
+                if (found != nullptr && found->is_file() && found->status.names > 1)
                     findings.linked.push_back("/" + path);
             }
         }
@@ -83,10 +88,9 @@ void KeptFiles::restore(std::size_t step, const KeptState& state, Caches caches,
     with_all_ids([&] {
         const os::TreeVersions versions = open_versions(job_);
         os::TreeVersion wanted = versions.load(files_before(step));
-        for (auto& [path, object] : caches.objects ? versions.load(objects_of(step)) : os::TreeVersion())
-            wanted[path] = std::move(object);
-        versions.restore(std::move(wanted), roots(), [&](const std::string& path) {
-            const auto source = caches.bytecode ? source_of_bytecode(path) : std::nullopt;
+        if (caches.objects) wanted.merge(versions.load(objects_of(step)));
+        versions.restore(wanted, roots(), [&](const std::string& path) {
+            const auto source = caches.of_tools ? source_of_cache(path) : std::nullopt;
             // A step may look at what else a checkout holds, and its sources are about to be edited.
             const auto holds_it = [&](const auto& checkout) { return os::is_within(path, checkout.second); };
             return source && std::ranges::none_of(state.checkouts, holds_it) ? source : std::nullopt;

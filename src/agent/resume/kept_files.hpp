@@ -20,7 +20,8 @@ public:
     /// Which results of the steps that run again they may use.
     struct Caches {
         bool objects = false;
-        bool bytecode = false;
+        /// Python's bytecode, and the answers of `conda activate`.
+        bool of_tools = false;
     };
 
     /// The context must outlive it. What it stores takes at most `most_bytes`.

@@ -3,7 +3,6 @@
 namespace ciorch::agent {
 
 std::optional<std::string> source_of_bytecode(const std::string& path) {
-    if (!path.ends_with(".pyc")) return std::nullopt;
     const Path file = path;
     if (file.parent_path().filename() != "__pycache__" || !std::filesystem::is_regular_file(os::symlink_status(file)))
         return std::nullopt;

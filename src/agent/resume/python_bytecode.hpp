@@ -6,7 +6,7 @@
 
 namespace ciorch::agent {
 
-/// The module that a file in `__pycache__` was compiled from, if Python will check the one against the other.
+/// The module that a `.pyc` file in `__pycache__` was compiled from, if Python will check the one against the other.
 std::optional<std::string> source_of_bytecode(const std::string& path);
 
 }  // namespace ciorch::agent

@@ -83,13 +83,15 @@ private:
         try {
             const Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
             if (!folder) throw_system_error(errno, "cannot list " + path);
-            for (std::string& name : list_names(folder.get())) {
+            Strings names = list_names(folder.get());
+            std::ranges::sort(names);
+            entries.reserve(names.size());
+            for (std::string& name : names) {
                 struct stat status{};
                 if (fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
                     throw_system_error(errno, fmt::format("cannot look at {}/{}", path, name));
                 entries.push_back({std::move(name), to_version_status(status)});
             }
-            std::ranges::sort(entries, {}, &ListedEntry::name);
             return nullptr;
         } catch (const Error&) {
             return std::current_exception();
@@ -103,13 +105,22 @@ private:
     std::exception_ptr failure_;
 };
 
+/// What the folder `a` holds comes after `a.py`, since a dot comes before a slash.
 void visit_entries(std::string& path, const std::vector<ListedEntry>& entries, const VersionVisitor& visit) {
     const std::size_t length = path.size();
-    for (const ListedEntry& entry : entries) {
-        visit(path.append(entry.name), entry.status);
-        visit_entries(path += '/', entry.entries, visit);
+    std::vector<const ListedEntry*> waiting;
+    const auto enter_last = [&] {
+        visit_entries(path.append(waiting.back()->name) += '/', waiting.back()->entries, visit);
         path.resize(length);
+        waiting.pop_back();
+    };
+    for (const ListedEntry& entry : entries) {
+        while (!waiting.empty() && waiting.back()->name + '/' < entry.name) enter_last();
+        visit(path.append(entry.name), entry.status);
+        path.resize(length);
+        if (!entry.entries.empty()) waiting.push_back(&entry);
     }
+    while (!waiting.empty()) enter_last();
 }
 
 /// Without SELinux's label, which is the system's to give.
@@ -163,6 +174,7 @@ void visit_statuses(const std::vector<Path>& roots, const VersionVisitor& visit)
     for (const Path& root : roots) {
         if (const auto status = status_at(root)) entries.push_back({root, *status});
     }
+    std::ranges::sort(entries, {}, &ListedEntry::name);
     TreeLister().list(entries);
     std::string path;
     visit_entries(path, entries, visit);

@@ -12,7 +12,7 @@ constexpr const char* last_seen = "last-seen";
 /// Empty when there is no such file.
 std::optional<FileVersion::Status> status_at(const std::string& path);
 using VersionVisitor = std::function<void(const std::string& path, const FileVersion::Status&)>;
-/// Visits each root that exists and all below it, and follows no symbolic link.
+/// Visits each root that exists and all below it in the order of their paths, and follows no symbolic link.
 void visit_statuses(const std::vector<Path>& roots, const VersionVisitor& visit);
 bool is_unchanged(const FileVersion::Status& then, const FileVersion::Status& now);
 

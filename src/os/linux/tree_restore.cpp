@@ -9,64 +9,56 @@
 #include <unistd.h>
 
 #include "file_versions.hpp"
+#include "version_file.hpp"
 
 namespace ciorch::os {
 namespace {
 
 class TreeRestorer {
 public:
-    TreeRestorer(const Path& folder, const TreeVersions::Codec& codec, TreeVersion wanted)
-        : folder_(folder), codec_(codec), wanted_(std::move(wanted)) {}
+    TreeRestorer(const Path& folder, const TreeVersions::Codec& codec, const TreeVersion& wanted)
+        : folder_(folder), codec_(codec), wanted_(wanted), states_(wanted.files.size()) {}
 
-    /// Returns the files as they are afterwards.
-    TreeVersion restore(const TreeVersion& seen, const std::vector<Path>& roots,
-                        const TreeVersions::CacheSource& source_of) {
-        Strings unwanted;
-        auto next_seen = seen.begin();
-        auto next_wanted = wanted_.cbegin();
-        kept_.reserve(wanted_.size());
-        visit_statuses(roots, [&](const std::string& path, const FileVersion::Status& status) {
-            const auto known = find_next(seen, next_seen, path);
-            const bool is_known = known != seen.end() && is_unchanged(known->second.status, status);
-            const auto wanted = find_next(wanted_, next_wanted, path);
-            if (wanted != wanted_.end() && keep(path, status, wanted->second, is_known ? &known->second : nullptr))
-                return;
-            unwanted.push_back(path);
-            if (status.names > 1) relinked_.insert(status.inode);
-        });
-        std::set<std::string> cache_folders;
-        for (const std::string& path : std::views::reverse(unwanted)) {
-            const auto source = source_of(path);
-            if (cache_folders.contains(path) || (source && is_kept(*source))) {
-                cache_folders.insert(path.substr(0, path.rfind('/')));
-                wanted_.erase(path);
-            } else {
-                remove(path);
-            }
-        }
-        for (auto& [path, version] : wanted_) {
-            if (!kept_.contains(&version)) make(path, version);
+    void restore(const std::vector<Path>& roots, const TreeVersions::CacheSource& source_of) {
+        compare(roots);
+        remove_unwanted(source_of);
+        find_first_names();
+        for (const FileVersion& each : wanted_.files) {
+            if (!state_of(each).kept && !state_of(each).is_cache) make(std::string(each.path), each);
         }
         // Inner folders go first, since an outer one may be closed.
         for (const std::string& path : std::views::reverse(changed_folders_)) {
-            if (const auto found = wanted_.find(path); found != wanted_.end()) apply_status(path, found->second);
+            if (const FileVersion* found = wanted_.find(path)) apply_status(path, *found);
         }
-        for (auto& [path, version] : wanted_) {
-            const auto kept = kept_.find(&version);
-            const bool is_as_seen = kept != kept_.end() && !relinked_.contains(kept->second.inode) &&
-                                    !(version.is_folder() && changed_folders_.contains(path));
-            version.status = is_as_seen ? kept->second : status_at(path).value();
-        }
-        return std::move(wanted_);
+        save_last_seen();
     }
 
 private:
-    /// Files are visited in nearly the order of a version.
-    static TreeVersion::const_iterator find_next(const TreeVersion& version, TreeVersion::const_iterator& next,
-                                                 const std::string& path) {
-        const auto found = next != version.end() && next->first == path ? next : version.find(path);
-        if (found != version.end()) next = std::next(found);
-        return found;
+    /// Of one wanted file.
+    struct State {
+        /// Its status, if it is there already.
+        std::optional<FileVersion::Status> kept;
+        /// Whether a cache stays in its place.
+        bool is_cache = false;
+    };
+    struct Unwanted {
+        std::string path;
+        /// Unset when it has changed since it was last seen.
+        std::optional<FileVersion> known;
+    };
+
+    State& state_of(const FileVersion& version) { return states_[&version - wanted_.files.data()]; }
+
+    void compare(const std::vector<Path>& roots) {
+        auto next = wanted_.files.begin();
+        visit_statuses(roots, [&](const std::string& path, const FileVersion::Status& status) {
+            const FileVersion* known = seen_.seek(path);
+            if (known != nullptr && !is_unchanged(known->status, status)) known = nullptr;
+            while (next != wanted_.files.end() && next->path < path) ++next;
+            if (next != wanted_.files.end() && next->path == path && keep(path, status, *next, known)) return;
+            unwanted_.push_back({path, known == nullptr ? std::nullopt : std::optional(*known)});
+            if (status.names > 1) relinked_.insert(status.inode);
+        });
     }
 
     bool keep(const std::string& path, const FileVersion::Status& status, const FileVersion& version,
@@ -75,14 +67,56 @@ private:
             if (!version.is_folder() || !S_ISDIR(status.mode)) return false;
             open_folder(path);
         }
-        kept_.emplace(&version, status);
-        if (version.is_file() && version.status.names > 1) first_names_.emplace(version.status.inode, path);
+        state_of(version).kept = status;
         return true;
     }
 
-    bool is_kept(const std::string& path) const {
-        const auto found = wanted_.find(path);
-        return found != wanted_.end() && found->second.is_file() && kept_.contains(&found->second);
+    void remove_unwanted(const TreeVersions::CacheSource& source_of) {
+        std::set<std::string> cache_folders;
+        for (const auto& [path, known] : std::views::reverse(unwanted_)) {
+            const auto source = source_of(path);
+            if (!cache_folders.contains(path) && !(source && is_kept(*source))) {
+                remove(path);
+                continue;
+            }
+            cache_folders.insert(path.substr(0, path.rfind('/')));
+            if (const FileVersion* replaced = wanted_.find(path)) state_of(*replaced).is_cache = true;
+            if (known) known_caches_.push_back(*known);
+        }
+    }
+
+    bool is_kept(const std::string& path) {
+        const FileVersion* found = wanted_.find(path);
+        return found != nullptr && found->is_file() && state_of(*found).kept;
+    }
+
+    void find_first_names() {
+        std::set<std::uint64_t> missing;
+        for (const FileVersion& each : wanted_.files) {
+            if (!state_of(each).kept && each.status.names > 1) missing.insert(each.status.inode);
+        }
+        for (const FileVersion& each : wanted_.files) {
+            if (state_of(each).kept && each.is_file() && each.status.names > 1 && missing.contains(each.status.inode))
+                first_names_.emplace(each.status.inode, each.path);
+        }
+    }
+
+    /// With the caches that are known, which the next scan then need not store again.
+    void save_last_seen() {
+        VersionWriter writer(folder_ / last_seen);
+        for (const FileVersion& each : wanted_.files) {
+            for (; !known_caches_.empty() && known_caches_.back().path < each.path; known_caches_.pop_back())
+                writer.add(known_caches_.back());
+            const auto& [kept, is_cache] = state_of(each);
+            if (is_cache) continue;
+            FileVersion now = each;
+            const bool is_as_seen =
+                kept && !relinked_.contains(kept->inode) && !(each.is_folder() && changed_folders_.contains(each.path));
+            now.status = is_as_seen ? *kept : status_at(std::string(each.path)).value();
+            writer.add(now);
+        }
+        for (const FileVersion& each : std::views::reverse(known_caches_)) writer.add(each);
+        writer.finish();
     }
 
     void open_folder(const std::string& path) {
@@ -92,7 +126,7 @@ private:
     /// The folder above a root is not this class's to change.
     void open_parent(const std::string& path) {
         const std::string parent = path.substr(0, path.rfind('/'));
-        if (wanted_.contains(parent) || access(parent.c_str(), W_OK) != 0) open_folder(parent);
+        if (wanted_.find(parent) != nullptr || access(parent.c_str(), W_OK) != 0) open_folder(parent);
     }
 
     void remove(const std::string& path) {
@@ -142,11 +176,14 @@ private:
 
     const Path& folder_;
     const TreeVersions::Codec& codec_;
-    TreeVersion wanted_;
-    /// Those that are there already, with their status.
-    std::unordered_map<const FileVersion*, FileVersion::Status> kept_;
-    std::set<std::string> changed_folders_;
-    /// By the inode that it had, one name of each file that had several.
+    const TreeVersion& wanted_;
+    std::vector<State> states_;
+    VersionReader seen_{folder_ / last_seen};
+    std::vector<Unwanted> unwanted_;
+    /// The last path first.
+    std::vector<FileVersion> known_caches_;
+    std::set<std::string, std::less<>> changed_folders_;
+    /// By the inode that it had, one name of each file that had several and lacks one.
     std::unordered_map<std::uint64_t, std::string> first_names_;
     /// The inodes that have gained or lost a name, which changes their status.
     std::set<std::uint64_t> relinked_;
@@ -156,8 +193,9 @@ private:
 
 }  // namespace
 
-void TreeVersions::restore(TreeVersion version, const std::vector<Path>& roots, const CacheSource& source_of) const {
-    save(last_seen, TreeRestorer(folder_, codec_, std::move(version)).restore(load(last_seen), roots, source_of));
+void TreeVersions::restore(const TreeVersion& version, const std::vector<Path>& roots,
+                           const CacheSource& source_of) const {
+    TreeRestorer(folder_, codec_, version).restore(roots, source_of);
     await_clock_tick(folder_);
 }
 

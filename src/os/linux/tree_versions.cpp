@@ -1,7 +1,8 @@
 #include "ciorch/os/linux/tree_versions.hpp"
 
-#include <cstring>
+#include <algorithm>
 #include <limits>
+#include <map>
 #include <set>
 
 #include <fcntl.h>
@@ -11,46 +12,14 @@
 #include "ciorch/base/text.hpp"
 
 #include "file_versions.hpp"
+#include "version_file.hpp"
 
 namespace ciorch::os {
 namespace {
 
-/// A version's file has a line with the numbers of its packs, and then these, each followed by its three texts.
-struct EntryHead {
-    FileVersion::Status status;
-    FileVersion::Content content;
-    std::uint64_t path_size = 0;
-    std::uint64_t link_size = 0;
-    std::uint64_t attributes_size = 0;
-};
-
 /// What rescan() has found since, in a small version of its own. An entry with no mode is gone.
 std::string changes_of(const std::string& name) {
     return name + ".changes";
-}
-
-TreeVersion read_version(const Path& file) {
-    const std::string bytes = value_or_throw(read_file(file));
-    std::string_view rest = bytes;
-    take_line(rest);
-    const auto take = [&](std::size_t size) {
-        if (size > rest.size()) throw Error("{} is damaged", file.string());
-        return std::exchange(rest, rest.substr(size)).substr(0, size);
-    };
-    TreeVersion version;
-    while (!rest.empty()) {
-        EntryHead head;
-        std::memcpy(&head, take(sizeof head).data(), sizeof head);
-        const std::string_view path = take(head.path_size);
-        version.emplace_hint(version.end(), path,
-                             FileVersion{head.status, head.content, std::string(take(head.link_size)),
-                                         std::string(take(head.attributes_size))});
-    }
-    return version;
-}
-
-TreeVersion read_version_if_any(const Path& file) {
-    return os::exists(file) ? read_version(file) : TreeVersion();
 }
 
 /// Describes files, and appends the content of those that have changed to a new pack.
@@ -66,9 +35,11 @@ public:
         }
     }
 
+    /// What it returns is valid until the next call, and while `path` is.
     FileVersion describe(const std::string& path, const FileVersion::Status& status) {
-        FileVersion version{.status = status, .attributes = read_attributes(path)};
-        if (S_ISLNK(status.mode)) version.link_target = std::filesystem::read_symlink(path);
+        link_target_ = S_ISLNK(status.mode) ? std::filesystem::read_symlink(path).native() : "";
+        attributes_ = read_attributes(path);
+        FileVersion version{.status = status, .path = path, .link_target = link_target_, .attributes = attributes_};
         if (!version.is_file()) return version;
         if (const auto twin = linked_.find(status.inode); twin != linked_.end()) {
             version.content = twin->second;
@@ -103,6 +74,8 @@ private:
     std::uint64_t number_ = 1;
     Fd pack_;
     std::uint64_t end_ = 0;
+    std::string link_target_;
+    std::string attributes_;
     /// By inode, for the files with several names.
     std::map<std::uint64_t, FileVersion::Content> linked_;
 };
@@ -112,71 +85,58 @@ private:
 TreeVersion TreeVersions::scan(const std::string& name, const std::vector<Path>& roots,
                                std::uint64_t most_bytes) const {
     VersionScanner scanner(folder_, codec_, most_bytes);
-    TreeVersion seen = read_version_if_any(folder_ / last_seen);
-    TreeVersion version;
+    VersionReader seen(folder_ / last_seen);
+    VersionWriter writer(folder_ / name);
     visit_statuses(roots, [&](const std::string& path, const FileVersion::Status& status) {
-        // Both are in nearly the same order.
-        auto known = !seen.empty() && seen.begin()->first == path ? seen.extract(seen.begin()) : seen.extract(path);
-        if (known && is_unchanged(known.mapped().status, status)) {
-            version.insert(version.end(), std::move(known));
-        } else {
-            version.emplace_hint(version.end(), path, scanner.describe(path, status));
-        }
+        const FileVersion* known = seen.seek(path);
+        writer.add(known != nullptr && is_unchanged(known->status, status) ? *known : scanner.describe(path, status));
     });
-    save(name, version);
-    remove_tree(folder_ / last_seen);
+    writer.finish();
+    for (const std::string& each : {changes_of(name), std::string(last_seen)}) remove_tree(folder_ / each);
     std::filesystem::create_hard_link(folder_ / name, folder_ / last_seen);
     await_clock_tick(folder_);
-    return version;
+    return load(name);
 }
 
 void TreeVersions::rescan(const std::string& name, const Strings& paths) const {
     VersionScanner scanner(folder_, codec_, std::numeric_limits<std::uint64_t>::max());
-    TreeVersion changes = read_version_if_any(folder_ / changes_of(name));
-    for (const std::string& path : paths) {
+    const Path file = folder_ / changes_of(name);
+    TreeVersion changes = VersionReader(file).read_rest();
+    VersionWriter writer(file);
+    for (const std::string& path : std::set(paths.begin(), paths.end())) {
         const auto status = status_at(path);
-        changes[path] = status ? scanner.describe(path, *status) : FileVersion();
+        writer.add(status ? scanner.describe(path, *status) : FileVersion{.path = path});
     }
+    writer.finish();
+    changes.merge(VersionReader(file).read_rest());
     save(changes_of(name), changes);
 }
 
 void TreeVersions::save(const std::string& name, const TreeVersion& version) const {
-    constexpr std::size_t buffer_size = std::size_t{256} << 10U;
-    std::set<std::uint64_t> packs;
-    for (const auto& [path, each] : version) packs.insert(each.content.pack);
-    // The old file may have a second name.
-    for (const std::string& each : {name, changes_of(name)}) remove_tree(folder_ / each);
-    const Fd file = create_file(folder_ / name);
-    std::string bytes = fmt::format("{}\n", fmt::join(packs, " "));
-    for (const auto& [path, each] : version) {
-        const EntryHead head{each.status, each.content, path.size(), each.link_target.size(), each.attributes.size()};
-        bytes.append(reinterpret_cast<const char*>(&head), sizeof head);
-        bytes.append(path).append(each.link_target).append(each.attributes);
-        if (bytes.size() < buffer_size) continue;
-        write_all(file.get(), bytes, name);
-        bytes.clear();
-    }
-    write_all(file.get(), bytes, name);
+    VersionWriter writer(folder_ / name);
+    for (const FileVersion& each : version.files) writer.add(each);
+    writer.finish();
+    remove_tree(folder_ / changes_of(name));
 }
 
 TreeVersion TreeVersions::load(const std::string& name) const {
-    TreeVersion version = read_version(folder_ / name);
-    for (const auto& [path, change] : read_version_if_any(folder_ / changes_of(name))) {
-        version[path] = change;
-        if (change.status.mode == 0) version.erase(path);
-    }
+    if (!os::exists(folder_ / name)) throw Error("{} is missing", (folder_ / name).string());
+    TreeVersion version = VersionReader(folder_ / name).read_rest();
+    version.merge(VersionReader(folder_ / changes_of(name)).read_rest());
+    std::erase_if(version.files, [](const FileVersion& each) { return each.status.mode == 0; });
     return version;
 }
 
 void TreeVersions::keep_only(const Strings& names) const {
-    constexpr std::size_t longest_first_line = std::size_t{1} << 20U;
     std::set<std::string> kept(names.begin(), names.end());
     kept.insert(last_seen);
     for (const std::string& name : names) kept.insert(changes_of(name));
-    for (const std::string& name : std::set(kept)) {
-        const std::string start = read_file(folder_ / name, longest_first_line).value_or("");
-        for (const std::string& pack : split(start.substr(0, start.find('\n')), ' ')) kept.insert(pack + ".pack");
+    std::set<std::uint64_t> packs;
+    for (const std::string& name : kept) {
+        for (VersionReader reader(folder_ / name); const auto& each = reader.next(); reader.advance())
+            packs.insert(each->content.pack);
     }
+    for (const std::uint64_t pack : packs) kept.insert(pack_file(folder_, pack).filename());
     for (const std::string& name : list_names(folder_)) {
         if (!kept.contains(name)) remove_tree(folder_ / name);
     }

@@ -136,7 +136,7 @@ void TreeVersions::rescan(const std::string&, const Strings&) const {
     refuse();
 }
 
-void TreeVersions::restore(TreeVersion, const std::vector<Path>&, const CacheSource&) const {
+void TreeVersions::restore(const TreeVersion&, const std::vector<Path>&, const CacheSource&) const {
     refuse();
 }
 

@@ -1,13 +1,14 @@
 #pragma once
 
-#include <map>
+#include <memory>
+#include <span>
 
 #include "ciorch/base/text.hpp"
 #include "ciorch/os/files.hpp"
 
 namespace ciorch::os {
 
-/// A file, folder, link or device as it was at one time.
+/// A file, folder, link or device as it was at one time. Its texts belong to a TreeVersion.
 struct FileVersion {
     struct Status {
         std::uint64_t mode = 0;
@@ -35,9 +36,11 @@ struct FileVersion {
 
     Status status;
     Content content;
-    std::string link_target;
+    /// Absolute.
+    std::string_view path;
+    std::string_view link_target;
     /// Its extended attributes, among which an overlay keeps its own marks.
-    std::string attributes;
+    std::string_view attributes;
 
     bool is_file() const;
     bool is_folder() const;
@@ -45,8 +48,19 @@ struct FileVersion {
     bool is_like(const FileVersion& other) const;
 };
 
-/// By absolute path, so a folder comes before what it holds.
-using TreeVersion = std::map<std::string, FileVersion, std::less<>>;
+/// A conda environment has tens of thousands of files, so their texts stay in the files that they were saved to.
+struct TreeVersion {
+    /// In the order of their paths, so a folder comes before what it holds.
+    std::vector<FileVersion> files;
+    /// What their texts point into.
+    std::vector<std::shared_ptr<const void>> storage;
+
+    /// Null when it has no such file.
+    const FileVersion* find(std::string_view path) const;
+    std::span<const FileVersion> below(const std::string& folder) const;
+    /// The files of `other` take the place of those with the same paths.
+    void merge(TreeVersion other);
+};
 
 /// As space_of_tree(), but quicker, for folders that are not in use and can be read whole. Throws Error.
 std::uint64_t space_of_trees(const std::vector<Path>& roots);
@@ -72,7 +86,7 @@ public:
     /// For a file that only caches what another file holds, gives that other file.
     using CacheSource = std::function<std::optional<std::string>(const std::string& path)>;
     /// `roots` are those that exist now. A cache stays as it is where its source need not be put back.
-    void restore(TreeVersion version, const std::vector<Path>& roots, const CacheSource& source_of) const;
+    void restore(const TreeVersion& version, const std::vector<Path>& roots, const CacheSource& source_of) const;
 
     void save(const std::string& name, const TreeVersion& version) const;
     TreeVersion load(const std::string& name) const;
