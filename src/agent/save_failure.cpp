@@ -137,7 +137,7 @@ Result<void> save_failure(const JobContext& job, JobEnvironment& job_environment
     const environment::Folders& folders = job.settings.folders;
     if (environment::is_disk_low(job.layout.job_folder)) return failed("the disk is full");
     try {
-        const auto cell = environment::FailedCell::create(folders, job.assignment.run, job.assignment.cell);
+        const auto cell = environment::FailedCell::create(folders, job.assignment.run, job.kept_as);
         SavedFailure failure;
         FailureSaver saver(job, cell, started_at);
         try {

@@ -7,6 +7,7 @@
 #include "ciorch/environment/pod.hpp"
 #include "ciorch/os/disk.hpp"
 #include "ciorch/os/linux/user_ids.hpp"
+#include "ciorch/os/platform.hpp"
 #include "ciorch/os/process_state.hpp"
 
 #include "action_process.hpp"
@@ -26,6 +27,14 @@ environment::JobFolder make_job_folder(const environment::HostSettings& settings
     } catch (const Error& error) {
         throw os::MachineError("{}", error.what());
     }
+}
+
+/// On a server, a working tree resumes only from what its own sender has run.
+std::string key_of_kept_files(const StorageAddress& storage, const protocol::Assignment& assignment) {
+    if (storage.server_url.empty()) return assignment.cell;
+    const expr::Value& github = assignment.contexts["github"];
+    return fmt::format("{}\n{}\n{}\n{}\n{}", storage.server_url, github["repository"].string(),
+                       github["actor"].string(), assignment.is_confined, assignment.cell);
 }
 
 /// An error that another process has met, such as git or a base's build, has lost its type. So the disk is asked too.
@@ -77,7 +86,7 @@ public:
         result.versions = versions_of(context_);
         if (resume_) result.resume = resume_->outcome();
         if (result.resume.run == 0) reuse_.record(result);
-        if (launcher_.settings.space_for_failures > 0) keep_files(result);
+        if (launcher_.settings.space_for_failures > 0 && (offers_shell() || resume_)) keep_files(result);
         if (!remove_containers(layout_.job_folder, settings_.folders))
             log_.warn(
                 "the job's containers are not removed, since the engine does not answer; the next run tries again");
@@ -94,6 +103,8 @@ public:
     }
 
 private:
+    bool offers_shell() const { return launcher_.settings.storage.server_url.empty(); }
+
     runner::ActionStarter action_starter() const {
         if (os::forks_helpers()) return nullptr;
         return [this](std::string call, os::Outputs outputs) {
@@ -124,6 +135,10 @@ private:
     }
 
     void take_earlier_state() {
+        if (!os::has_linux_features()) {
+            log_.warn("the job starts from the beginning, since only an agent on Linux can resume one");
+            return;
+        }
         context_.resume =
             &resume_.emplace(context_, launcher_.storage(assignment_), launcher_.settings.space_for_failures);
         resume_->take_earlier_state();
@@ -143,9 +158,10 @@ private:
                                    timestamp_now() - started_at_ + head_start >= assignment_.timeout;
         auto history = has_begun_ && resume_ ? resume_->finish(result) : std::nullopt;
         const std::string_view purpose = history ? "--resume" : "'ciorch shell'";
-        if (!has_begun_ || (result.conclusion != Conclusion::failure && !has_timed_out && !history)) {
+        const bool is_for_shell = offers_shell() && (result.conclusion == Conclusion::failure || has_timed_out);
+        if (!has_begun_ || (!is_for_shell && !history)) {
             if (assignment_.attempt > 1)  // what an earlier one has left
-                environment::FailedCell::drop(settings_.folders, assignment_.run, assignment_.cell);
+                environment::FailedCell::drop(settings_.folders, assignment_.run, context_.kept_as);
         } else if (const auto kept = save_failure(context_, *environment_, started_at_,
                                                   launcher_.settings.space_for_failures, std::move(history));
                    !kept) {
@@ -199,9 +215,19 @@ private:
     SupervisorLog log_{runner_context_, secrets_, channel_};
     environment::ContainerNeeds needs_;
     bool worker_has_started_ = false;
-    JobContext context_{
-        settings_, assignment_,    layout_, runner_context_, allocation_,           needs_,
-        claims_,   host_services_, log_,    channel_,        launcher_.lock_holder, worker_has_started_};
+    JobContext context_{settings_,
+                        assignment_,
+                        layout_,
+                        runner_context_,
+                        allocation_,
+                        needs_,
+                        claims_,
+                        host_services_,
+                        log_,
+                        channel_,
+                        launcher_.lock_holder,
+                        worker_has_started_,
+                        key_of_kept_files(launcher_.settings.storage, assignment_)};
     std::unique_ptr<JobEnvironment> environment_;
     JobReuse reuse_{context_};
     std::optional<JobResume> resume_;

@@ -95,14 +95,20 @@ struct CheckOptions {
 };
 void check_repository(const CheckOptions& options);
 
+struct ResumeOptions {
+    bool resumes = false;
+    std::string first_step;
+
+    bool is_set() const { return resumes || !first_step.empty(); }
+};
+
 struct RunOptions {
     Selection selection;
     Execution execution;
     Strings skip_steps;
     Strings actions;
     bool forbids_reuse = false;
-    bool resumes = false;
-    std::string first_step;
+    ResumeOptions resume;
     bool watches = false;
     /// All of the command line, for `watches`.
     Strings arguments;
@@ -118,6 +124,7 @@ struct RerunOptions {
     bool only_failed = false;
     Strings cells;
     bool continues = false;
+    ResumeOptions resume;
     Execution execution;
     ServerOptions server;
 };
@@ -158,7 +165,9 @@ struct BisectOptions {
     std::string good;
     /// Empty for the run's commit.
     std::string bad;
-    /// For each `ciorch run`.
+    /// Only its secrets and variables.
+    Execution execution;
+    /// For each local `ciorch run`.
     Strings run_arguments;
     ServerOptions server;
 };

@@ -121,7 +121,7 @@ store::RunRecord first_record(const Launch& launch, Timestamp now) {
     return {.directory = request.directory,
             .path = request.path,
             .workflow = github["workflow"].string(),
-            .subject = subject_in(github["event"]),
+            .subject = launch.subject.empty() ? subject_in(github["event"]) : launch.subject,
             .event = github["event_name"].string(),
             .ref = github["ref"].string(),
             .sha = github["sha"].string(),

@@ -238,6 +238,13 @@ void WorkflowInstance::admit_call(plan::CellIndex index, schedule::CellRequest& 
     }
 }
 
+Strings WorkflowInstance::saved_states_of(const store::CellRecord& cell) const {
+    if (!run_.launch().request.resume.is_set()) return {};
+    const store::RunRecord& run = run_.record();
+    return {fmt::format("state:{}\n{}\n{}\n{}", run.provenance.repository, run.path,
+                        run_.launch().request.contexts["github"]["actor"].string(), cell.cell)};
+}
+
 void WorkflowInstance::describe_wait(std::size_t job, const plan::Cell& cell, const store::CellRecord& record,
                                      schedule::CellRequest& request) {
     request.demand = cell.demand;
@@ -249,6 +256,7 @@ void WorkflowInstance::describe_wait(std::size_t job, const plan::Cell& cell, co
     request.demand->needs_isolation = run_.needs_isolation();
     request.demand->repository = run_.record().provenance.repository;
     request.environments = run_.forecast().history_of(record.cell).environments;
+    append(request.environments, saved_states_of(record));
     request.waited = time_since(run_.clock(), record.queued_at);
     request.delay = rest_of_timer(record);
     if (!lacks_approval(record)) return;

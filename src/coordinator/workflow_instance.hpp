@@ -60,6 +60,8 @@ public:
     schedule::CellRequest open(plan::CellIndex index, const MachineFinder& machine_of);
     /// What a gated cell waits for; empty for any other.
     std::string awaited_by(schedule::CellRef ref) const;
+    /// What the scheduler calls the states that an agent keeps of the cell; none unless the run may be resumed.
+    Strings saved_states_of(const store::CellRecord& cell) const;
     /// With their serials. `id` is what the scheduler calls this instance; `only` has the serials that matter.
     std::vector<std::pair<schedule::CellRef, std::size_t>> queued_cells(
         schedule::RunId id, const std::optional<std::set<std::size_t>>& only = {}) const;

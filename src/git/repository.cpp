@@ -76,6 +76,10 @@ std::string Repository::commit_of(const std::string& revision) const {
     return id ? reader_for(folder_)->peel({*id}).at(0) : "";
 }
 
+Git Repository::git() const {
+    return git_at(folder_);
+}
+
 std::string Repository::default_branch() const {
     const std::string head = read_head_ref(folder_);
     return head.starts_with(branch_prefix) ? head.substr(branch_prefix.size()) : "main";
@@ -176,7 +180,8 @@ Result<std::string> Repository::merge(const std::string& base, const std::string
     }
 }
 
-Snapshot Repository::snapshot(const std::string& commit, const std::string& ref, const Path& parent) const {
+Snapshot Repository::snapshot(const std::string& commit, const std::string& ref, const Path& parent,
+                              Pushing pushing) const {
     if (!ref.empty() && !is_ref_name(ref)) throw Error("'{}' is not the full name of a ref", printable(ref));
     StringMap refs = read_refs(folder_);
     const std::string id = commit_of(commit);
@@ -192,7 +197,7 @@ Snapshot Repository::snapshot(const std::string& commit, const std::string& ref,
                   .commit = id,
                   .remote_url = without_credentials(remote_.url),
                   .object_folders = {objects()},
-                  .can_push = true};
+                  .can_push = pushing == Pushing::to_remote};
     try {
         init_bare(made.folder, {.head = is_branch ? ref : read_head_ref(folder_),
                                 .uses_sha256 = made.commit.size() == 64,

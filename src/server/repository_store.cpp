@@ -60,7 +60,9 @@ bool may_have(const coordinator::Launch& launch, const Repository& repository, c
                launch.request.contexts["github"]["event_name"].string() != "pull_request_target";
     const store::Trust trust = launch.request.provenance.trust;
     if (secret.is_for_dependabot || trust == store::Trust::fork) return false;
-    return trust == store::Trust::member || (repository.gives_trees_secrets && secret.environment.empty());
+    // A confined working tree is a fork's commit that is being bisected.
+    return trust == store::Trust::member ||
+           (repository.gives_trees_secrets && secret.environment.empty() && !launch.request.is_confined);
 }
 
 std::string purpose_of(std::string_view repository, std::string_view what) {

@@ -16,8 +16,10 @@ void RepositoryWorkers::refresh(const std::string& repository) {
     const std::scoped_lock lock(mutex_);
     if (!is_wanted) ended = workers_.extract(repository);
     if (!is_wanted || workers_.contains(repository)) return;
-    workers_.emplace(repository,
-                     new RepositoryWorker{{services_, repository}, {services_, repository}, {services_, repository}});
+    workers_.emplace(
+        repository,
+        new RepositoryWorker{
+            {services_, repository}, {services_, repository}, {services_, repository}, {services_, repository}});
 }
 
 void RepositoryWorkers::clear() {
@@ -35,7 +37,11 @@ std::shared_ptr<RepositoryWorker> RepositoryWorkers::find(const std::string& rep
 void RepositoryWorkers::note_run(const store::RunRecord& run, bool has_new_status) {
     const std::scoped_lock lock(mutex_);
     const auto found = workers_.find(run.provenance.repository);
-    if (found == workers_.end() || run.provenance.trust == store::Trust::tree) return;
+    if (found == workers_.end()) return;
+    if (run.provenance.trust == store::Trust::tree) {
+        if (run.status == Status::completed) found->second->bisections.wake();
+        return;
+    }
     if (!run.provenance.status_commit.empty()) found->second->statuses.note_run(run.id);
     if (has_new_status) found->second->deliveries.note_run(run.id);
 }

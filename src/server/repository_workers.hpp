@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bisect/bisector.hpp"
 #include "statuses/check_reporter.hpp"
 #include "statuses/status_reporter.hpp"
 #include "triggers/delivery_processor.hpp"
@@ -11,6 +12,7 @@ struct RepositoryWorker {
     StatusReporter statuses;
     CheckReporter checks;
     DeliveryProcessor deliveries;
+    Bisector bisections;
 
     /// The repository's settings have changed, so what has failed is worth another try.
     void retry();

@@ -6,6 +6,7 @@
 #include "ciorch/coordinator/retention.hpp"
 
 #include "api/idempotency.hpp"
+#include "bisect/bisector.hpp"
 #include "notifications/notifier.hpp"
 
 namespace ciorch::server {
@@ -20,6 +21,7 @@ void apply_retention(const Settings& settings, RepositoryStore& repos, store::Ru
     repos.registry.remove_deliveries(clock.days_ago(Days(settings.delivery_retention).count()));
     repos.registry.trim_audit_log(clock.days_ago(Days(settings.audit_retention).count()));
     forget_announced_approvals(repos.registry, clock.days_ago(Days(settings.wait_limits.for_approval).count() + 1));
+    forget_bisections(repos.registry, store);
     forget_answers(repos.registry, clock.days_ago(1));
 
     const std::vector<Path> mirrors = os::list_folder(store.home().mirrors());

@@ -6,6 +6,7 @@
 #include "ciorch/coordinator/retention.hpp"
 #include "ciorch/coordinator/shared_sources.hpp"
 #include "ciorch/plan/selection.hpp"
+#include "ciorch/plan/step_names.hpp"
 #include "ciorch/settings/files.hpp"
 
 namespace ciorch::server {
@@ -36,6 +37,12 @@ void warn_of_withheld_secrets(RepositoryStore& repos, Launch& launch) {
 }
 
 }  // namespace
+
+void confine_to_sender(coordinator::RunRequest& request) {
+    const std::string scope = "trees of " + request.provenance.actor;
+    request.concurrency_scope += " " + scope;
+    request.grant.cache_scopes.insert(request.grant.cache_scopes.begin(), scope);
+}
 
 plan::TriggerEvent trigger_event_in(const Repository& repository) {
     const forge::Address address = repository.address();
@@ -101,6 +108,12 @@ void RunStarter::seal_given_values(Launch& launch) const {
                                         launch.request.provenance.repository, given_values);
 }
 
+void RunStarter::open_given_values(Launch& launch) const {
+    if (launch.request.sealed.empty()) return;
+    std::tie(launch.secrets, launch.passed_env) = json::read<std::pair<StringMap, StringMap>>(
+        repos_.open(launch.request.sealed, launch.request.provenance.repository, given_values));
+}
+
 void RunStarter::provide_values(Launch& launch) const {
     // The toolkit adds the audience behind an `&`.
     launch.tokens.id_token_url = settings_.public_url + "/api/v1/id-token?api-version=2.0";
@@ -108,12 +121,8 @@ void RunStarter::provide_values(Launch& launch) const {
 }
 
 void RunStarter::restore_values(Launch& launch) const {
-    const std::string& repository = launch.request.provenance.repository;
-    const Repository known = repos_.repository(repository);
-    if (!launch.request.sealed.empty()) {
-        std::tie(launch.secrets, launch.passed_env) =
-            json::read<std::pair<StringMap, StringMap>>(repos_.open(launch.request.sealed, repository, given_values));
-    }
+    const Repository known = repos_.repository(launch.request.provenance.repository);
+    open_given_values(launch);
     provide_values(launch);
     if (launch.workflows) return;
     // It has failed before it began.
@@ -183,12 +192,13 @@ store::RunId RunStarter::record_broken(const Launch& launch, const Strings& jobs
     return run.id;
 }
 
-store::RunId RunStarter::repeat(const store::RunRecord& earlier, bool only_failed, const Strings& cells,
-                                const std::string& actor) {
+store::RunId RunStarter::repeat(const store::RunRecord& earlier, const RerunChoice& choice, const std::string& actor) {
     const os::Fd source_guard = coordinator::protect_sources(store_.home());
-    Launch launch = coordinator::repeat_launch(store_, earlier, only_failed, cells);
+    Launch launch = coordinator::repeat_launch(store_, earlier, choice.only_failed, choice.cells);
     restore_values(launch);
     coordinator::RunRequest& request = launch.request;
+    plan::check_first_step(choice.resume.from, {launch.workflows});
+    request.resume = choice.resume;
     request.provenance.delivery = 0;
     request.provenance.has_checks =
         !request.provenance.status_commit.empty() && !repos_.repository(request.provenance.repository).app.empty();

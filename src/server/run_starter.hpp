@@ -10,6 +10,13 @@
 
 namespace ciorch::server {
 
+/// The first two are as in coordinator::Launch.
+struct RerunChoice {
+    bool only_failed = false;
+    Strings cells;
+    protocol::ResumeRequest resume;
+};
+
 /// Makes and starts all of a daemon's runs. For other threads than the loop's, but for open_unfinished(). All of it
 /// throws Error.
 class RunStarter {
@@ -29,12 +36,13 @@ public:
                                                           const workflow::RepositoryReader& read_own) const;
     /// Keeps the secrets and variables that its sender gave in the request, for a restart and for reruns.
     void seal_given_values(coordinator::Launch& launch) const;
+    /// Gives them back to a launch whose request has them.
+    void open_given_values(coordinator::Launch& launch) const;
 
     store::RunId start(coordinator::Launch launch);
     /// Records a run that has failed before it began, with `diagnostics` as the log of each of its `jobs`.
     store::RunId record_broken(const coordinator::Launch& launch, const Strings& jobs, const std::string& diagnostics);
-    store::RunId repeat(const store::RunRecord& earlier, bool only_failed, const Strings& cells,
-                        const std::string& actor);
+    store::RunId repeat(const store::RunRecord& earlier, const RerunChoice& choice, const std::string& actor);
     /// A run is in the store a moment before the coordinator has it. After this, it has all that were there before.
     void await_starts();
 
@@ -54,6 +62,9 @@ private:
     /// So that runs reach the coordinator in the order of their ids, and no two reruns get one attempt's number.
     std::mutex start_mutex_;
 };
+
+/// For a working tree, once it has its event: it writes only its sender's caches, and cancels only its sender's runs.
+void confine_to_sender(coordinator::RunRequest& request);
 
 /// With what says where the repository is.
 plan::TriggerEvent trigger_event_in(const Repository& repository);

@@ -97,7 +97,7 @@ std::vector<Setting> table(Values& values) {
          .help = "Drop cache entries that were not used for this long",
          .default_value = "7", .variable = "CIORCH_CACHE_DAYS", .scope = Scope::run},
         {.name = "max-failed", .type = Type::size, .form = "SIZE", .target = &values.failed_space,
-         .help = "The most space for the workspaces of failed cells, which 'ciorch shell' opens; 0 keeps none",
+         .help = "The most space for the workspaces that 'ciorch shell' and --resume use; 0 keeps none",
          .default_value = "5G", .variable = "CIORCH_MAX_FAILED", .scope = Scope::run, .takes_zero = true},
     };
     // clang-format on

@@ -1,3 +1,5 @@
+#include "ciorch/expr/json.hpp"
+
 #include "support/team.hpp"
 
 using namespace ciorch;
@@ -21,7 +23,7 @@ constexpr std::string_view bisected_jobs = R"(
         - {name: Work, run: 'echo ${{ matrix.n }} >> "$OUT/ran"; ! grep unbuildable state'}
         - name: Work
           run: |
-            speed=$(( $(grep -q slow state && echo 50 || echo 100) + RANDOM % 10 ))
+            speed=$(( $(grep -q slow state && echo 50 || echo 100) + $(wc -l < "$OUT/ran") % 3 * 4 ))
             printf 'Model,Speed\nsteady,100\nbert,%s\n' $speed > speed.csv
             failure=$(grep -q broken state && [ ${{ matrix.n }} = 2 ] && echo '<failure/>' || true)
             echo "<testsuite><testcase name='loads'>$failure</testcase></testsuite>" > tests.xml
@@ -48,7 +50,7 @@ std::string last_line_of(const Done& done) {
 TEST_CASE("bisect finds the commit that broke a cell, a test or a metric, past commits that cannot be built") {
     Team project;
     project.workflow(bisected_jobs);
-    commit_states(project, {"fine"});
+    const std::string first = commit_states(project, {"fine"}).front();
     CHECK_EXIT(project.ciorch({"run"}), 0);
     const Strings commits = commit_states(
         project, {"fine", "slow", "slow", "unbuildable", "unbuildable", "slow", "slow broken", "slow broken"});
@@ -73,6 +75,9 @@ TEST_CASE("bisect finds the commit that broke a cell, a test or a metric, past c
     CHECK_THAT(
         project.ciorch({"bisect", "2", "test/n=1", "--metric", "Speed", "--bad", commits[0], "--good", commits[1]})
             .errors,
+        has("comes after the bad one"));
+    CHECK_THAT(
+        project.ciorch({"bisect", "2", "test/n=1", "--metric", "Speed", "--bad", commits[0], "--good", first}).errors,
         has("not clearly worse"));
 }
 
@@ -83,11 +88,90 @@ TEST_CASE("bisect runs on a server's agents, and names all suspects when it cann
     team.workflow(bisected_jobs);
     team.write("state", "fine");
     team.await_run(run_of(team.push()));
-    const Strings commits = commit_states(team, {"fine", "unbuildable", "broken", "broken"});
+    const Strings commits = commit_states(team, {"fine", "unbuildable", "broken", "broken slow"});
     team.await_run(run_of(team.push()));
     team.env()["CIORCH_TOKEN"] = team.token("developer");
     const Done done = team.ciorch({"bisect", "2", "test/n=2", "--server", team.url()});
     CHECK_EXIT(done, 1);
     CHECK(done.output.ends_with(fmt::format("one of these:\n{}\n{}\n", commits[2], commits[1])));
     CHECK(team.look("last").report["trust"].string() == "tree");
+    CHECK(last_line_of(team.ciorch({"bisect", "2", "test/n=1", "--server", team.url(), "--metric", "Speed"})) ==
+          commits[3]);
+}
+
+TEST_CASE("a server's bisection goes on after a restart, can be stopped, and has only a working tree's rights") {
+    Team team;
+    team.start_server({"--no-agent"});
+    team.start_agent("worker");
+    team.add_repository();
+    team.must({"secret", "set", Team::repository, "KEY", "--file", team.file_with("seven-7")});
+    team.workflow(with_steps(R"(
+        - uses: actions/checkout@v4
+        - env: {KEY: '${{ secrets.KEY }}', OWN: '${{ secrets.OWN }}'}
+          run: |
+            if [ -e "$OUT/hold" ]; then echo "${#KEY} ${#OWN}" > "$OUT/lengths"; await go; fi
+            ! grep broken state
+    )"));
+    team.write("state", "fine");
+    team.await_run(run_of(team.push()));
+    const Strings commits = commit_states(team, {"fine", "fine", "broken", "broken"});
+    team.await_run(run_of(team.push()));
+    team.release("hold");
+
+    const std::string target = "/runs/2/jobs/0/bisection";
+    const std::string developer = team.token("developer");
+    const auto status_of = [&](const std::string& token, const char* method, const std::string& body = {}) {
+        return team.call(token, method, "/api/v1" + target, body).status;
+    };
+    CHECK(team.get(target)["bisection"].is_null());
+    CHECK(status_of(team.token("viewer"), "POST", "{}") == 403);
+    CHECK(status_of(developer, "POST", R"({"good": "--all"})") == 422);
+    CHECK(status_of(developer, "POST", R"({"test": "a", "metric": "b"})") == 400);
+    CHECK(status_of(developer, "DELETE") == 409);
+
+    REQUIRE(status_of(developer, "POST", "{}") == 201);
+    CHECK(status_of(developer, "POST", "{}") == 409);
+    CHECK(team.await("lengths") == "0 0");
+    CHECK(status_of(developer, "DELETE") == 200);
+    CHECK(team.await_run("3").report["conclusion"].string() == "cancelled");
+    CHECK(team.get(target)["bisection"]["status"].string() == "cancelled");
+
+    os::remove_tree(team.out() / "lengths");
+    REQUIRE(status_of(developer, "POST", R"({"secrets": [["OWN", "mine-alone"]]})") == 201);
+    CHECK(team.await("lengths") == "0 10");
+    team.stop_server(os::Signal::kill);
+    team.release("go");
+    team.start_server({"--no-agent"});
+    eventually([&] { return team.get(target)["bisection"]["status"].string() != "running"; });
+    const expr::Value found = team.get(target)["bisection"];
+    INFO(expr::to_json(found));
+    REQUIRE(found["suspects"].items().size() == 1);
+    CHECK(found["suspects"].items()[0]["sha"].string() == commits[2]);
+    CHECK(team.read("lengths") == "0 10");
+}
+
+TEST_CASE("a fork's pull request is bisected along its own commits, in a sandbox and with no secrets") {
+    if (!has_sandbox()) return;
+    Team team(Setting::sandbox);
+    team.start_server();
+    team.add_repository({"--tree-secrets"});
+    team.must({"secret", "set", Team::repository, "KEY", "--file", team.file_with("seven-7")});
+    team.workflow(R"(
+        on: [push, pull_request]
+        jobs:
+          job:
+            runs-on: linux
+            steps:
+            - uses: actions/checkout@v4
+            - {env: {KEY: '${{ secrets.KEY }}'}, run: 'echo "length ${#KEY};"; ! grep broken state'}
+    )");
+    team.write("state", "fine");
+    team.await_run(run_of(team.push()));
+    const Strings commits = commit_states(team, {"fine", "broken", "broken"});
+    team.propose(1, true);
+    team.env()["CIORCH_TOKEN"] = team.admin_token();
+    team.must({"approve", "2", "--commit", team.shell("git rev-parse HEAD")});
+    CHECK(team.await_run(2).report["conclusion"].string() == "failure");
+    CHECK(last_line_of(team.ciorch({"bisect", "2", "job", "--server", team.url()})) == commits[1]);
+    CHECK_THAT(team.await_run("last").output, has("length 0;"));
 }

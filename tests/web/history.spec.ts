@@ -1,4 +1,4 @@
-import {expect, link, oneJob, setUp, signIn, test} from './fixtures';
+import {button, expect, expectNoOverflow, link, oneJob, region, setUp, signIn, test} from './fixtures';
 
 test("a reused cell leads to its run, and a cell's tests have their history", async ({page, team}) => {
   const steps = `reports: {junit: tests.xml}
@@ -37,4 +37,28 @@ test("a cell's shards link to each other", async ({page, team}) => {
   await link(page, 'work').click();
   await page.getByRole('navigation', {name: 'Shards'}).getByRole('link', {name: 'passed Shard 2 on bench-1'}).click();
   await expect(page).toHaveURL(/jobs\/1$/);
+});
+
+test('a failed cell is bisected from its page, and a working tree is resumed from its own', async ({page, team}) => {
+  const steps =
+    'steps: [uses: actions/checkout@v4, {name: Install, run: "true"}, {name: Test, run: "! grep broken state"}]';
+  await setUp(team, {'work.yml': oneJob(steps), state: 'fine'});
+  await team.awaitEnd(await team.dispatch('work.yml'));
+  team.commit({state: 'broken'}, 'Break <the> model');
+  team.commit({notes: ''});
+  await team.awaitEnd(await team.dispatch('work.yml'));
+  await signIn(page, team, 'developer', '/runs/2/jobs/0?view=details');
+  await button(page, 'Bisect').click();
+  const verdict = region(page, 'Find the commit that broke it').getByRole('status');
+  await expect(verdict).toContainText(/The first bad commit is:.*Break <the> model/);
+  await expectNoOverflow(page);
+
+  const sent = team.shell(
+    `ciorch run --resume --event workflow_dispatch --server ${team.url} --repo lab/model --token-file ${team.fileWith(team.token('developer'))}`,
+  );
+  expect(sent.status).toBe(1);
+  await page.goto(`${team.url}/runs/6/jobs/0?view=details`);
+  await page.getByLabel('From the step').selectOption('Install');
+  await button(page, 'Resume').click();
+  await expect(page.getByText('1 resumed')).toBeVisible();
 });

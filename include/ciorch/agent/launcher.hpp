@@ -35,7 +35,7 @@ using StorageResolver = std::function<protocol::JobStorageFactory(const StorageA
 struct LauncherSettings {
     environment::HostSettings host;
     StorageAddress storage;
-    /// The files of failed jobs are kept for open_shell(), in at most this many bytes.
+    /// The files of jobs are kept in at most this many bytes: to resume them, and in a local run for open_shell().
     std::uint64_t space_for_failures = 0;
 };
 BOOST_DESCRIBE_STRUCT(LauncherSettings, (), (host, storage, space_for_failures))

@@ -64,6 +64,8 @@ struct Launch {
     TokenPolicy tokens;
     /// For called workflows, where the run has no secret GITHUB_TOKEN. No job gets it.
     std::string fetch_token;
+    /// In place of that of the event's commit.
+    std::string subject;
 };
 
 /// Whether a reader may take one environment's name for the other: they differ only in case, spaces, punctuation,

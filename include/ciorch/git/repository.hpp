@@ -29,6 +29,9 @@ Result<void> check_ssh_key(std::string_view text);
 /// what to install.
 void load_libgit2();
 
+/// What `git push` does in a checkout.
+enum class Pushing : std::uint8_t { to_remote, refused };
+
 /// A mirror: the server's bare copy of a remote repository. It never drops an object, since snapshots borrow them. One
 /// thread at a time may change it, while others read. A failed fetch or write throws TemporaryError, and a commit that
 /// can never be read throws Error. No message holds a credential.
@@ -74,14 +77,16 @@ public:
     /// A commit with the parents `base` and `head`, the same whenever they are. Fails when they conflict.
     Result<std::string> merge(const std::string& base, const std::string& head) const;
 
-    /// Makes a snapshot in a new folder under `parent`, with all branches and tags, and `ref` at
-    /// `commit`. Its checkouts push to the remote.
-    Snapshot snapshot(const std::string& commit, const std::string& ref, const Path& parent) const;
+    /// Makes a snapshot in a new folder under `parent`, with all branches and tags, and `ref` at `commit`.
+    Snapshot snapshot(const std::string& commit, const std::string& ref, const Path& parent,
+                      Pushing pushing = Pushing::to_remote) const;
     /// Makes a snapshot of what the remote has now in the empty `folder`, building on an `earlier` one. Its commit is
     /// the one that is `wanted`: an id, or the name of a branch, tag or ref, which the remote may have as
     /// `remote_name`. Returns the ref in full too. It changes nothing here, so any thread may call it.
     std::pair<Snapshot, std::string> current_snapshot(const Snapshot& earlier, const std::string& wanted,
                                                       const std::string& remote_name, const Path& folder) const;
+    /// For commands that only read it.
+    Git git() const;
     /// Its objects, for a snapshot transfer to build on. The folder may not exist yet.
     Path objects() const { return folder_ / "objects"; }
 

@@ -29,6 +29,8 @@ struct JobContext {
     const os::LocalChannel& lock_holder;
     /// Set once a worker in another process may run steps. No failure is the agent's fault from then on.
     bool& worker_has_started;
+    /// The key of its environment::FailedCell.
+    std::string kept_as;
     /// Null for a job with no ResumeRequest.
     JobResume* resume = nullptr;
 };

@@ -24,7 +24,7 @@ void JobResume::check_environment() const {
     if (!job_.needs.empty()) throw Error("what its steps store in its services cannot be kept");
     if (job_.settings.keeps_changes_in_memory)
         throw Error("on this file system, a sandbox keeps its changes only in memory");
-    if (space_ == 0) throw Error("--max-failed is 0, so nothing is kept");
+    if (space_ == 0) throw Error("its machine keeps no states: --max-failed is 0, or it belongs to a pool");
 }
 
 StringMap JobResume::find_setup_inputs() const {
@@ -40,7 +40,7 @@ StringMap JobResume::find_setup_inputs() const {
 }
 
 std::optional<JobResume::Earlier> JobResume::open_earlier(std::int64_t run) const {
-    auto cell = FailedCell::open(job_.settings.folders, std::to_string(run), job_.assignment.cell);
+    auto cell = FailedCell::open(job_.settings.folders, std::to_string(run), job_.kept_as);
     if (!cell) return std::nullopt;
     auto saved = json::read<SavedFailure>(value_or_throw(os::read_file(cell->description())));
     if (saved.folder != job_.layout.job_folder || saved.format != failure_format) return std::nullopt;
@@ -57,7 +57,7 @@ std::vector<protocol::Artifact> JobResume::artifacts_of(const std::string& run_i
 void JobResume::drop(std::optional<Earlier>& earlier) const {
     const std::string run = std::to_string(earlier.value().run);
     earlier.reset();
-    FailedCell::drop(job_.settings.folders, run, job_.assignment.cell);
+    FailedCell::drop(job_.settings.folders, run, job_.kept_as);
 }
 
 /// A base gains layers when a job needs a tool, and the kept changes are those over the layers of that time.
@@ -120,7 +120,7 @@ void JobResume::resume_after_edit() {
     recorder.begin(inputs);
 
     std::optional<Earlier> earlier;
-    for (const std::int64_t run : FailedCell::runs_with(job_.settings.folders, assignment.cell)) {
+    for (const std::int64_t run : FailedCell::runs_with(job_.settings.folders, job_.kept_as)) {
         if (auto found = open_earlier(run); found && found->saved.history) {
             earlier.emplace(std::move(*found));
             break;

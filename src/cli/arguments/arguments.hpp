@@ -52,6 +52,8 @@ CLI::Option* add_value(CLI::App& command, const std::string& name, Value& value,
 /// The same, and it may be repeated.
 CLI::Option* add_list(CLI::App& command, const std::string& name, Strings& values, const std::string& form,
                       const std::string& help);
+/// `--secret`, `--secret-file` and `--env`.
+void add_given_values(CLI::App& command, Execution& execution);
 void add_run(CLI::App& command, std::string& run);
 
 /// Gives a command the flags and variables of the named settings, such as {"base", "bases"}. By the time that it runs,

@@ -21,10 +21,16 @@ void add_secrets(CLI::App& command, Execution& execution) {
     add_list(command, "--secret-file", execution.secret_files, "FILE", "Read secrets from a file of K=V lines");
 }
 
+/// Returns the two options.
+std::array<CLI::Option*, 2> add_resuming(CLI::App& command, ResumeOptions& options) {
+    return {command.add_flag("--resume", options.resumes,
+                             "Save each job's state between steps, and resume at the first step that must run again"),
+            add_value(command, "--from", options.first_step, "STEP",
+                      "Resume at the step with this number, id or name; the name may be a glob")};
+}
+
 void add_execution(CLI::App& command, Execution& execution) {
-    add_secrets(command, execution);
-    add_list(command, "--env", execution.env, "K[=V]",
-             "Set an environment variable for all steps; without V, pass on its current value");
+    add_given_values(command, execution);
     Strings of_machine = settings::names_of({settings::Scope::machine, settings::Scope::job});
     of_machine.emplace_back("max-failed");
     add_setting_flags(command, execution.settings, of_machine, machine_group);
@@ -97,19 +103,12 @@ void add_run_commands(CommandLine& line) {
              "Read this repository's actions and reusable workflows from a local folder");
     run_command.add_flag("--no-reuse", running.forbids_reuse,
                          "Run jobs with a 'reuse' key even if an earlier result could be reused");
-    CLI::Option* resume =
-        run_command.add_flag("--resume", running.resumes,
-                             "Save each job's state between steps, and resume at the first step that must run again");
-    CLI::Option* from = add_value(run_command, "--from", running.first_step, "STEP",
-                                  "Resume at the step with this number, id or name; the name may be a glob");
+    add_resuming(run_command, running.resume);
     run_command.add_flag("--watch", running.watches,
                          "Run again whenever a file is saved, resuming where possible and cancelling outdated work");
     running.arguments = line.arguments;
     CLI::Option* server = add_server(run_command, running.server);
-    server->envname("")
-        ->description("Send the working tree to this server, and run there")
-        ->excludes(resume)
-        ->excludes(from);
+    server->envname("")->description("Send the working tree to this server, and run there");
     add_value(run_command, "--repo", running.repository, "OWNER/NAME|DIR",
               "The repository on the server; by default taken from the git remote")
         ->needs(server);
@@ -122,8 +121,10 @@ void add_run_commands(CommandLine& line) {
     rerun_command.add_flag("--failed", again.only_failed,
                            "Rerun only the cells that did not succeed, and the jobs that need them");
     add_list(rerun_command, "--cell", again.cells, "KEY", "Rerun only this cell, and the jobs that need it");
-    rerun_command.add_flag("--continue", again.continues,
-                           "Continue from the failed step, with the files as the run or 'ciorch shell' left them");
+    CLI::Option* continues =
+        rerun_command.add_flag("--continue", again.continues,
+                               "Continue from the failed step, with the files as the run or 'ciorch shell' left them");
+    for (CLI::Option* option : add_resuming(rerun_command, again.resume)) continues->excludes(option);
     add_execution(rerun_command, again.execution);
     add_setting_flags(rerun_command, again.execution.settings, {"skip-platform"}, machine_group);
     add_server(rerun_command, again.server);
@@ -196,6 +197,12 @@ Strings command_names(const CLI::App& app) {
 }
 
 }  // namespace
+
+void add_given_values(CLI::App& command, Execution& execution) {
+    add_secrets(command, execution);
+    add_list(command, "--env", execution.env, "K[=V]",
+             "Set an environment variable for all steps; without V, pass on its current value");
+}
 
 int run_command_line(Strings arguments, const std::string& version) {
     const std::string first = arguments.empty() ? "" : arguments[0];

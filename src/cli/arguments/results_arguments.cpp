@@ -41,8 +41,9 @@ void add_diagnosis_commands(CommandLine& line) {
     add_value(bisect_command, "--good", seeking.good, "COMMIT",
               "A known good commit; by default the one on which the cell last passed");
     add_value(bisect_command, "--bad", seeking.bad, "COMMIT", "A known bad commit; by default the run's commit");
+    add_given_values(bisect_command, seeking.execution);
     bisect_command.add_option("OPTION", seeking.run_arguments,
-                              "After --, options for each 'ciorch run', such as --secret");
+                              "After --, further options for each local 'ciorch run', such as --input");
 
     auto [usage_command, counting] =
         line.add("usage", "Show CPU hours, GPU hours and waiting time by repository and workflow", show_usage);

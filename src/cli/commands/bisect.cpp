@@ -1,53 +1,105 @@
-// `git bisect` chooses the commits, and a Criterion judges them.
+#include "ciorch/base/json_codec.hpp"
 
-#include "../bisect/criteria.hpp"
+#include "../bisect/local_trials.hpp"
+#include "../history/api_client.hpp"
 #include "../history/cell_choice.hpp"
+#include "../running/execution.hpp"
+#include "../running/waiting.hpp"
 #include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
 namespace {
 
-std::string commit_named(const git::Git& git, const std::string& name, std::string_view hint) {
-    const auto commit = git.ask({"rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}"});
-    if (!commit) throw Error("this clone has no commit {}; {}", printable(name), hint);
-    return *commit;
+using coordinator::BisectCommit;
+using coordinator::Bisection;
+
+void print_range(const Bisection& bisection) {
+    print(fmt::format("Checking that {} is good, and {} is bad\n", bisection.good.text(), bisection.bad.text()));
 }
 
-std::string good_commit(const BisectOptions& options, HistorySource& history, const Trials& trials,
-                        const store::RunRecord& run, const store::CellRecord& cell) {
-    if (!options.good.empty())
-        return commit_named(trials.source(), options.good, "--good takes a commit, branch or tag");
+void print_step(const coordinator::BisectStep& step) {
+    print(fmt::format("{:4}  {}: {}\n", name_of(step.rating), step.commit.text(), printable(step.evidence)));
+}
+
+int conclude(const std::vector<BisectCommit>& suspects) {
+    print(suspects.size() == 1 ? fmt::format("The first bad commit is {}\n", suspects.front().text())
+                               : "Some commits cannot be judged. The first bad commit is one of these:\n");
+    for (const BisectCommit& commit : suspects) print(printable(commit.sha) + "\n");
+    return suspects.size() == 1 ? exit_code::success : exit_code::failure;
+}
+
+BisectCommit commit_in_clone(const git::Git& git, const std::string& name, std::string_view hint) {
+    auto commit = BisectCommit::find(git, name);
+    if (!commit) throw Error("this clone has no commit {}; {}", printable(name), hint);
+    return std::move(*commit);
+}
+
+BisectCommit good_commit(const BisectOptions& options, HistorySource& history, const git::Git& git,
+                         const store::RunRecord& run, const store::CellRecord& cell) {
+    if (!options.good.empty()) return commit_in_clone(git, options.good, "--good takes a commit, branch or tag");
     const Json pass = history.last_pass(run, cell);
     if (pass.is_null()) throw Error("{} has passed in no recent run; name a good commit with --good", cell.cell);
-    return commit_named(trials.source(), json::text(json::member(pass, "run"), "sha"),
-                        "the cell last passed there; fetch it, or name a good commit with --good");
+    return commit_in_clone(git, json::text(json::member(pass, "run"), "sha"),
+                           "the cell last passed there; fetch it, or name a good commit with --good");
 }
 
-std::string describe_commit(const git::Git& git, const std::string& commit) {
-    return printable(trim(git.run({"log", "-1", "--format=%h %s (%an)", commit})));
+int bisect_here(const BisectOptions& options, HistorySource& history, const store::RunRecord& run,
+                const store::CellRecord& cell) {
+    LocalTrials trials(options, history, run, cell);
+    const git::Git git = trials.source();
+    const BisectCommit bad =
+        commit_in_clone(git, options.bad.empty() ? run.sha : options.bad,
+                        "fetch it, or for a pull request or uncommitted changes name a bad commit with --bad");
+    Bisection bisection{options.test, options.metric};
+    bisection.set_range(git, good_commit(options, history, git, run, cell), bad);
+    print_range(bisection);
+    bisection.search(git, trials, run, cell, print_step);
+    return conclude(bisection.suspects);
 }
 
-bool names_first_bad_commit(std::string_view output) {
-    const std::size_t end = output.find(" is the first ");
-    return end != std::string_view::npos && git::is_commit_id(output.substr(0, end));
+Json request_for(const BisectOptions& options) {
+    if (!options.run_arguments.empty())
+        throw Error("options after -- do not apply to a server, which runs the cell as that run did");
+    coordinator::Launch given;
+    apply(options.execution, given);
+    return {{"test", options.test},
+            {"metric", options.metric},
+            {"good", options.good},
+            {"bad", options.bad},
+            {"env", json::encode(given.request.env)},
+            {"secret_env", json::encode(given.passed_env)},
+            {"secrets", json::encode(given.secrets)}};
 }
 
-/// Returns the commits that may be the first bad one, newest first: one, unless some could not be judged.
-Strings search(const git::Git& git, Criterion& criterion, const std::string& good, const std::string& bad) {
-    Strings remaining{"rev-list", "refs/bisect/bad", "--not", good};
-    os::Captured step = git.attempt({"bisect", "start", "--no-checkout", bad, good});
-    // It exits with 2 when only skipped commits are left.
-    while (step.status.ok() && !names_first_bad_commit(step.output)) {
-        const std::string commit = commit_named(git, "BISECT_HEAD", "git has lost it");
-        const auto [rating, evidence] = criterion.judge(commit);
-        print(fmt::format("{:4}  {}: {}\n", name_of(rating), describe_commit(git, commit),
-                          abbreviate(printable(evidence), 200)));
-        if (rating == Rating::good) remaining.push_back(commit);
-        step = git.attempt({"bisect", std::string(name_of(rating)), commit});
+/// The server does the search, which this follows through its restarts.
+int bisect_on_server(const BisectOptions& options, const store::RunRecord& run, const store::CellRecord& cell) {
+    using namespace std::chrono_literals;
+    ApiClient api(options.server);
+    const std::string target = fmt::format("/runs/{}/jobs/{}/bisection", run.id, cell.serial);
+    os::EventLoop loop;
+    bool is_interrupted = false;
+    const auto interrupts = loop.on_interrupt([&] { is_interrupted = true; });
+    Json state = api.call("POST", target, request_for(options))["bisection"];
+    const std::string id = json::text(state, "id");
+    print_range(json::decode<Bisection>(state));
+    for (std::size_t shown = 0;;) {
+        if (json::text(state, "id") != id) throw Error("the search has ended, and somebody has started another");
+        const auto bisection = json::decode<Bisection>(state);
+        for (; shown < bisection.steps.size(); ++shown) print_step(bisection.steps[shown]);
+        if (!bisection.suspects.empty()) return conclude(bisection.suspects);
+        if (json::text(state, "status") != "running") throw Error("{}", printable(json::text(state, "reason")));
+        run_for(loop, 200ms, [&] { return is_interrupted; });
+        if (is_interrupted) {
+            api.call("DELETE", target);
+            return exit_code::interrupted;
+        }
+        try {
+            state = api.get(target)["bisection"];
+        } catch (const net::Unreachable& error) {
+            print_warning(fmt::format("{}; trying again", error.what()));
+            run_for(loop, 5s, [&] { return is_interrupted; });
+        }
     }
-    if (!step.status.ok() && !step.output.contains("could be any of"))
-        throw Error("git bisect: {}", git::failure_message(step));
-    return nonblank_lines(git.run(remaining));
 }
 
 }  // namespace
@@ -56,29 +108,8 @@ int bisect(const BisectOptions& options) {
     const auto history = open_history(options.server);
     const auto [run, cells] = history->read(options.run);
     const store::CellRecord cell = choose_cell(cells, options.job);
-    const Trials trials(options, *history, run, cell);
-    const auto criterion = make_criterion(options, *history, trials, run, cell);
-    const std::string bad =
-        commit_named(trials.source(), options.bad.empty() ? run.sha : options.bad,
-                     "fetch it, or for a pull request or uncommitted changes name a bad commit with --bad");
-    const std::string good = good_commit(options, *history, trials, run, cell);
-    if (good == bad)
-        throw Error(
-            "{} has passed on the same commit, so no commit broke it; 'ciorch why {} {}' shows what has changed",
-            cell.cell, run.id, shell_quoted(cell.cell));
-
-    print(fmt::format("Checking that {} is good, and {} is bad\n", describe_commit(trials.git(), good),
-                      describe_commit(trials.git(), bad)));
-    criterion->check_ends(good, bad);
-    const Strings suspects = search(trials.git(), *criterion, good, bad);
-    if (suspects.size() == 1) {
-        print(fmt::format("The first bad commit is {}\n{}\n", describe_commit(trials.git(), suspects.front()),
-                          suspects.front()));
-        return exit_code::success;
-    }
-    print("Some commits cannot be judged. The first bad commit is one of these:\n");
-    for (const std::string& commit : suspects) print(commit + "\n");
-    return exit_code::failure;
+    return is_history_here(options.server) ? bisect_here(options, *history, run, cell)
+                                           : bisect_on_server(options, run, cell);
 }
 
 }  // namespace ciorch::cli

@@ -1,5 +1,6 @@
 
 #include "ciorch/os/platform.hpp"
+#include "ciorch/plan/step_names.hpp"
 
 #include "../history/api_client.hpp"
 #include "../history/follow.hpp"
@@ -26,13 +27,13 @@ void recover_values(const Strings& names, StringMap& values, std::string_view op
 int rerun_on_server(const RerunOptions& options, const std::string& run) {
     const Execution& execution = options.execution;
     refuse_local_options(execution);
-    if (options.continues) throw Error("--continue does not apply to a server, which keeps no workspaces");
+    if (options.continues) throw Error("--continue does not apply to a server, whose jobs have no shell; use --resume");
     if (!execution.secrets.empty() || !execution.secret_files.empty() || !execution.env.empty() || execution.debug)
         throw Error("a server repeats a run as it was, so --secret, --secret-file, --env and --debug do not apply");
     const store::RunId earlier = open_history(options.server)->look_up(run).id;
-    const Json started = ApiClient(options.server)
-                             .call("POST", fmt::format("/runs/{}/rerun", earlier),
-                                   Json{{"failed", options.only_failed}, {"cells", options.cells}});
+    Json request{{"failed", options.only_failed}, {"cells", options.cells}};
+    ask_to_resume(options.resume, request);
+    const Json started = ApiClient(options.server).call("POST", fmt::format("/runs/{}/rerun", earlier), request);
     announce_run(options.server, json::text(started, "id"), json::text(started, "url"));
     return follow_runs(options.server, {json::text(started, "id")}, execution);
 }
@@ -50,6 +51,8 @@ int rerun(const RerunOptions& options) {
     coordinator::Launch launch = coordinator::repeat_launch(
         *store, earlier, options.only_failed || (options.continues && options.cells.empty()), options.cells);
     settings::Values values = resolve_settings(launch.request, options.execution);
+    launch.request.resume = local_resume_request(options.resume, values);
+    if (launch.workflows) plan::check_first_step(launch.request.resume.from, {launch.workflows});
     if (options.continues && !values.machine.pool.empty())
         throw Error("--continue does not apply to a pool, which keeps no workspaces");
     if (options.continues) os::require_linux("continuing a job");

@@ -41,11 +41,7 @@ Launch common_launch(const RunOptions& options, const settings::Values& values, 
                    .forbids_reuse = options.forbids_reuse,
                    .grant = {.repository = tree.remote_url.contains(':') ? tree.remote_url : repository.string(),
                              .substitutes = substitutes_of(options.actions)}}};
-    const bool asks_to_resume = options.resumes || !options.first_step.empty();
-    if (asks_to_resume) os::require_linux("resuming a job");
-    if (asks_to_resume && !values.machine.pool.empty())
-        throw Error("--resume and --from do not apply to a pool, which keeps no workspaces");
-    if (asks_to_resume) launch.request.resume = {protocol::ResumeRequest::Mode::after_edit, options.first_step};
+    launch.request.resume = local_resume_request(options.resume, values);
     coordinator::apply_settings(launch.request, values);
     apply(options.execution, launch);
     return launch;

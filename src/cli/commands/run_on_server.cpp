@@ -64,6 +64,7 @@ int run_on_server(const RunOptions& options) {
                   {"skip_platforms", json::encode(values.skip_platforms)},
                   {"debug", given.request.debug}};
         if (options.forbids_reuse) head["no_reuse"] = true;
+        ask_to_resume(options.resume, head);
         if (const auto file = repository_file_for(options.selection)) head["settings"] = decode_text_file(file->text);
         const os::Fd body = os::make_unnamed_file(scratch.path());
         os::write_all(body.get(), json::dump(head) + "\n", "the working tree");

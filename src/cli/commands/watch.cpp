@@ -37,9 +37,10 @@ os::Command command_of_one_run(const RunOptions& options) {
                return word != "--watch" && !word.starts_with("--watch=");
            }));
 
-    const bool runs_here = options.server.url.empty() && options.execution.pool.name.empty();
+    const bool can_resume =
+        !options.server.url.empty() || (options.execution.pool.name.empty() && os::has_linux_features());
     const auto command_name = std::ranges::find(command.argv, "run");
-    if (runs_here && os::has_linux_features() && !options.resumes && command_name != command.argv.end())
+    if (can_resume && !options.resume.resumes && command_name != command.argv.end())
         command.argv.insert(command_name + 1, "--resume");
     return command;
 }

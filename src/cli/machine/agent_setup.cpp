@@ -1,11 +1,13 @@
 #include "agent_setup.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "ciorch/agent/server_storage.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/environment/bases.hpp"
 #include "ciorch/environment/clean_up.hpp"
+#include "ciorch/environment/failed_cells.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/thread_pool.hpp"
 
@@ -33,6 +35,9 @@ Duration remove_idle_files(const store::Home& home, double days) {
     constexpr double longest_job_days = 6;
     try {
         agent::remove_idle_downloads(home.received(), from_minutes(std::max(days, longest_job_days) * 24 * 60));
+        // The space is not limited here, since local runs may keep failed cells in the same folder.
+        environment::evict_failed_cells(folders_of(home), {std::numeric_limits<std::uint64_t>::max(),
+                                                           timestamp_now() - from_minutes(days * 24 * 60).count()});
         environment::remove_idle_environments(folders_of(home), days);
     } catch (const std::exception& error) {
         log::warning("cleaning up has failed: {}", error.what());
@@ -71,7 +76,8 @@ environment::HostSettings prepare_agent_host(const store::Home& home, const Agen
 void join_fleet(const store::Home& home, environment::HostSettings host, const AgentSettings& settings,
                 const ServerOptions& server, agent::FleetOptions fleet) {
     host.name = fleet.hello.name = settings.name;
-    agent::Launcher launcher(host, {home.state, home.cache, server.url, server.ca_file, settings.download_cache});
+    agent::Launcher launcher(host, {home.state, home.cache, server.url, server.ca_file, settings.download_cache},
+                             settings.failed_space);
     fleet.server = client_options(server);
     fleet.hello.machine = json::encode(describe_offer(settings, host));
     fleet.buffer_folder = home.received();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "ciorch/os/platform.hpp"
+
 #include "../settings/settings.hpp"
 
 namespace ciorch::cli {
@@ -50,6 +52,19 @@ void apply(const Execution& execution, coordinator::Launch& launch) {
     add_names(request.passed_env_names, launch.passed_env);
 
     request.debug = request.debug || execution.debug;
+}
+
+protocol::ResumeRequest local_resume_request(const ResumeOptions& options, const settings::Values& values) {
+    if (!options.is_set()) return {};
+    os::require_linux("resuming a job");
+    if (!values.machine.pool.empty())
+        throw Error("--resume and --from do not apply to a pool, which keeps no workspaces");
+    return {protocol::ResumeRequest::Mode::after_edit, options.first_step};
+}
+
+void ask_to_resume(const ResumeOptions& options, Json& body) {
+    if (options.resumes) body["resume"] = true;
+    if (!options.first_step.empty()) body["from"] = options.first_step;
 }
 
 }  // namespace ciorch::cli

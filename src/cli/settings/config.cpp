@@ -17,6 +17,13 @@ void read_agent(ConfigSection& section, AgentSettings& agent) {
     section.read_repositories(agent.repositories);
     section.read_settings(settings::Scope::machine, agent.machine);
     read_job_settings(section, agent);
+    section.read(
+        {.name = "max-failed", .type = settings::Type::size, .target = &agent.failed_space, .takes_zero = true});
+}
+
+AgentSettings agent_of_this_machine() {
+    const settings::Values values = settings::read_machine_files();
+    return {.machine = values.machine, .failed_space = values.failed_space};
 }
 
 template <class Enum>
@@ -174,7 +181,7 @@ ServerConfig read_server_config(const Path& file) {
     if (top.is_off("agent")) {
         config.agent.reset();
     } else {
-        config.agent->machine = settings::read_machine_files().machine;
+        config.agent = agent_of_this_machine();
         top.read_section("agent", [&](ConfigSection& agent) { read_agent(agent, *config.agent); });
     }
     top.finish();
@@ -188,7 +195,7 @@ AgentConfig read_agent_config(const Path& file) {
     config.server.token_file = top.path("token-file");
     config.server.ca_file = top.path("ca-file");
     read_log(top, config.log);
-    config.agent.machine = settings::read_machine_files().machine;
+    config.agent = agent_of_this_machine();
     read_agent(top, config.agent);
     top.finish();
     return config;

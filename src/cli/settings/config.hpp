@@ -20,8 +20,10 @@ struct AgentSettings {
     Strings repositories;
     /// How many bytes it keeps of what it has fetched from a bucket.
     std::uint64_t download_cache = std::uint64_t{20} << 30U;
+    /// How many bytes it keeps of the jobs that may be resumed. A pool's agent keeps none.
+    std::uint64_t failed_space = 0;
 };
-BOOST_DESCRIBE_STRUCT(AgentSettings, (), (name, labels, machine, keep_days, repositories, download_cache))
+BOOST_DESCRIBE_STRUCT(AgentSettings, (), (name, labels, machine, keep_days, repositories, download_cache, failed_space))
 
 struct ServerConfig {
     server::Settings server;

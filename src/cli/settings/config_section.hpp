@@ -13,6 +13,7 @@ class ConfigSection {
 public:
     explicit ConfigSection(const Path& file);
 
+    void read(const settings::Setting& setting);
     void read(const std::string& key, std::string& text) { read({key, settings::Type::text, {}, &text}); }
     /// One text stands for a list of it.
     void read(const std::string& key, Strings& texts) { read({key, settings::Type::list, {}, &texts}); }
@@ -47,7 +48,6 @@ public:
 private:
     ConfigSection(Path file, std::string prefix, expr::Value members);
     const expr::Value& take(const std::string& key);
-    void read(const settings::Setting& setting);
     Path file_;
     std::string prefix_;
     expr::Value members_;

@@ -289,6 +289,7 @@ void Dispatcher::take_result(const Attempt& attempt, protocol::JobResult result)
         result.reason = "timed out after " + format_duration(timeout);
     }
     if (result.conclusion == Conclusion::cancelled && !result.reason.starts_with("timed out")) result.reuse.key.clear();
+    scheduler_.note_environments(attempt.agent->machine_id, instance.saved_states_of(record));
     if (result.conclusion == Conclusion::failure && !attempt.cancel &&
         std::cmp_less(record.failed_attempts(), instance.cell(cell).retry)) {
         cells.retry(record.serial, std::move(result));

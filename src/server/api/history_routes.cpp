@@ -10,8 +10,6 @@
 namespace ciorch::server {
 namespace {
 
-constexpr std::size_t most_earlier_runs = 100;
-
 Json commits_between(const Api& api, const store::RunRecord& earlier, const store::RunRecord& run) {
     constexpr std::size_t most_commits = 20;
     const auto repository = api.repos.find_repository(run.provenance.repository);

@@ -97,6 +97,8 @@ Json describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t
 /// The `approvals` that it waits for, each the body of the request that gives it, and in `may_approve` whether the
 /// caller may give each.
 Json describe_awaited_approvals(const Api& api, const Call& call, const store::RunRecord& run);
+/// From its members `resume` and `from`.
+protocol::ResumeRequest resume_request_in(const Fields& fields);
 /// Sends away the agents that use it. Throws net::Refusal.
 void revoke_token_named(const Api& api, const std::string& name);
 
@@ -121,7 +123,11 @@ Handler show_results, accept_run;
 // overview_routes.cpp
 Handler show_overview, list_jobs, show_job, show_queue, list_deployments;
 // history_routes.cpp
+/// Among which a job's last pass is looked for.
+constexpr std::size_t most_earlier_runs = 100;
 Handler show_command_and_last_pass, show_history, show_test_history;
+// bisection_routes.cpp
+Handler show_bisection, start_bisection, cancel_bisection;
 // reproduce_command.cpp
 /// Shell commands that run the cell again, with what it needs: in a clone, or in a local run's own folder.
 std::string reproduction_of(const coordinator::RunRequest& request, const store::CellRecord& cell);

@@ -133,6 +133,11 @@ Json describe_live_run(const Api& api, const store::RunRecord& run, std::int64_t
     return whole;
 }
 
+protocol::ResumeRequest resume_request_in(const Fields& fields) {
+    if (!fields.flag("resume") && fields.text("from").empty()) return {};
+    return {protocol::ResumeRequest::Mode::after_edit, fields.text("from")};
+}
+
 net::Response list_runs(const Api& api, const Call& call) {
     const std::size_t size = call.page_size();
     store::RunFilter filter = run_filter_of(api, call);
@@ -198,18 +203,19 @@ net::Response cancel_run(const Api& api, const Call& call) {
 
 net::Response rerun_run(const Api& api, const Call& call) {
     const store::RunRecord run = named_run(api, call);
-    const Fields fields(call, {"failed", "cells"});
-    const bool only_failed = fields.flag("failed");
-    const Strings cells = fields.texts("cells");
+    const Fields fields(call, {"failed", "cells", "resume", "from"});
+    const RerunChoice choice{fields.flag("failed"), fields.texts("cells"), resume_request_in(fields)};
     if (!run.provenance.is_served())
         throw net::Refusal(409, "run {} is a local one, which 'ciorch rerun' repeats on its machine", run.id);
     if (run.status != Status::completed) throw net::Refusal(409, "run {} has not ended", run.id);
+    if (choice.resume.is_set() && run.provenance.trust != store::Trust::tree)
+        throw net::Refusal(409, "run {} is not of a working tree, so its result counts, and its jobs run whole",
+                           run.id);
     store::RunId started = 0;
     try {
-        return changed_run(api,
-                           started = api.daemon().starter.repeat(run, only_failed, cells,
-                                                                 actor_in(api, call, run.provenance.repository)),
-                           201);
+        return changed_run(
+            api, started = api.daemon().starter.repeat(run, choice, actor_in(api, call, run.provenance.repository)),
+            201);
     } catch (const TemporaryError& error) {
         if (started == 0) throw;
         throw net::Refusal(409, "run {} has started, but cannot be read now: {}", started, error.what());

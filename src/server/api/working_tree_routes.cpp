@@ -4,6 +4,7 @@
 #include "ciorch/git/transfer.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/plan/selection.hpp"
+#include "ciorch/plan/step_names.hpp"
 
 #include "../run_starter.hpp"
 #include "routes.hpp"
@@ -46,8 +47,8 @@ coordinator::Launch prepare_tree_launch(const Api& api, const Repository& reposi
     request.env = common.text_map("env");
     request.debug = common.flag("debug");
     request.forbids_reuse = common.flag("no_reuse");
-    request.concurrency_scope += " trees of " + actor;
-    request.grant.cache_scopes.insert(request.grant.cache_scopes.begin(), "trees of " + actor);
+    request.resume = resume_request_in(common);
+    confine_to_sender(request);
     const plan::MatrixFilter checked(request.matrix_terms);
     launch.secrets = common.text_map("secrets");
     launch.passed_env = common.text_map("secret_env");
@@ -74,7 +75,7 @@ net::Response list_known_commits(const Api& api, const Call& call) {
 net::Response run_tree(const Api& api, const Call& call) {
     const Repository repository = named_repository(api, call);
     const Fields fields(parse_body(call.body), {"workflows", "matrix", "skip_steps", "skip_platforms", "settings",
-                                                "env", "secret_env", "secrets", "debug", "no_reuse"});
+                                                "env", "secret_env", "secrets", "debug", "no_reuse", "resume", "from"});
     if (fields.list("workflows").empty()) throw net::Refusal(400, "'workflows' is required");
 
     const os::Fd source_guard = coordinator::protect_sources(api.store().home());
@@ -84,6 +85,8 @@ net::Response run_tree(const Api& api, const Call& call) {
         for (const Json& each : fields.list("workflows"))
             launches.push_back(prepare_tree_launch(api, repository, call.caller->name, fields,
                                                    {each, {"path", "texts", "contexts", "jobs"}}));
+        plan::check_first_step(fields.text("from"),
+                               map_items(launches, [](const auto& each) { return each.workflows; }));
         source =
             git::receive_snapshot(inbox_of(api, repository), call.file->get(), git::Sender::untrusted, repository.url)
                 .folder;

@@ -17,7 +17,7 @@ store::WorkflowOutcome repeat(const WorkerServices& services, const store::RunRe
                               const std::string& actor) {
     if (run.status != Status::completed) throw RunInProgress("it waits for the end of run {}", run.id);
     try {
-        const store::RunId id = services.starter.repeat(run, false, cells, actor);
+        const store::RunId id = services.starter.repeat(run, {.cells = cells}, actor);
         record_action(services.repos, {.actor = actor,
                                        .action = "run.rerun",
                                        .repository = run.provenance.repository,

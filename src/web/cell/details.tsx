@@ -3,20 +3,18 @@
 import {useApi} from '../api/resource';
 import type {Circumstances, Gpu, Job, Run} from '../api/types';
 import {nameOf, Sha} from '../runs/describe';
-import {absolute, cellLink, withQuery} from '../shell/location';
+import {cellLink} from '../shell/location';
 import {Command} from '../ui/command';
 import {formatDuration, formatSize, plural, sentence, shortSha} from '../ui/format';
 import {Card, DataTable, Scroller} from '../ui/layout';
 import {Loaded} from '../ui/loaded';
 import {Ago} from '../ui/time';
+import {Bisect} from './bisect';
 import {packagesOf} from './packages';
+import {Resume} from './resume';
 
 const describeGpus = (gpus: Gpu[]) =>
   gpus.map(({id, model, memory}) => (model ? `${id}: ${model}, ${formatSize(memory)}` : id)).join('; ');
-
-const bisectCommand = (run: Run, job: Job) =>
-  `ciorch bisect ${run.id} '${job.cell.replaceAll("'", "'\\''")}'` +
-  (run.repository === null ? '' : ` --server ${absolute(withQuery('/')).replace(/\/$/, '')}`);
 
 interface Props {
   run: Run;
@@ -126,11 +124,8 @@ export const Details = ({run, job}: Props) => (
           <Command text={facts.command} />
         </Card>
         <SinceLastPass run={run} facts={facts} />
-        {job.conclusion === 'failure' && facts.last_pass && facts.last_pass.commits.length > 1 && (
-          <Card title="Find the commit that broke it, in a clone">
-            <Command text={bisectCommand(run, job)} />
-          </Card>
-        )}
+        <Bisect run={run} job={job} />
+        <Resume run={run} job={job} />
         <Machine job={job} />
         <Packages job={job} />
       </>

@@ -8,12 +8,21 @@ import {ActionButton} from '../ui/actions';
 import {Notice} from '../ui/layout';
 import type {RunModel} from './model';
 
+interface RerunChoice {
+  failed?: true;
+  cells?: string[];
+  resume?: true;
+  from?: string;
+}
+
+export const rerun = async (run: Run, choice: RerunChoice) =>
+  navigate(runLink((await send<Run>('POST', `/runs/${run.id}/rerun`, choice)).id));
+
 /** A local run is repeated on its own machine. */
-export function RerunButton({run, text, ...choice}: {run: Run; text: string; failed?: true; cells?: string[]}) {
+export function RerunButton({run, text, ...choice}: {run: Run; text: string} & RerunChoice) {
   if (!hasRole('developer', run.repository) || run.status !== 'completed' || run.repository === null) return null;
-  const rerun = async () => navigate(runLink((await send<Run>('POST', `/runs/${run.id}/rerun`, choice)).id));
   return (
-    <ActionButton class={choice.failed && 'primary'} act={rerun}>
+    <ActionButton class={choice.failed && 'primary'} act={() => rerun(run, choice)}>
       <RotateCw /> {text}
     </ActionButton>
   );

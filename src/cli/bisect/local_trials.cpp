@@ -1,18 +1,14 @@
-#include "trials.hpp"
+#include "local_trials.hpp"
 
 #include "ciorch/coordinator/launch.hpp"
 #include "ciorch/os/platform.hpp"
 #include "ciorch/os/shared_library.hpp"
-#include "ciorch/store/shards.hpp"
-
-#include "../terminal/terminal.hpp"
 
 namespace ciorch::cli {
 namespace {
 
-git::WorkingTree tree_of(const store::RunRecord& run, const ServerOptions& server) {
-    const bool is_here = !run.provenance.is_served() && server.url.empty();
-    auto tree = git::WorkingTree::find(is_here ? Path(run.directory) : os::current_path());
+git::WorkingTree tree_of(const store::RunRecord& run) {
+    auto tree = git::WorkingTree::find(run.provenance.is_served() ? os::current_path() : Path(run.directory));
     if (!tree.head) throw Error("bisect needs a clone of the repository, and {} is not one", tree.root.native());
     return tree;
 }
@@ -39,44 +35,41 @@ Strings command_for(const BisectOptions& options, const store::RunRecord& run, c
     for (const auto& [axis, value] : cell.axes) append(command, {"--matrix", fmt::format("{}={}", axis, value)});
     // A pull request's run would merge each commit into the base, which may have the fault.
     if (!run.event.starts_with("pull_request")) append(command, {"--event", run.event});
-    const ServerOptions& server = options.server;
-    if (!server.url.empty()) append(command, {"--server", server.url, "--repo", run.provenance.repository});
-    for (const auto& [option, file] : {std::pair{"--token-file", server.token_file}, {"--ca-file", server.ca_file}}) {
-        if (!file.empty() && !server.url.empty()) append(command, {option, os::absolute(file)});
-    }
-    if (server.url.empty() && !run.provenance.is_served()) {
+    if (!run.provenance.is_served()) {
         const Strings given = options_of_local_run(run.id);
         for (std::size_t i = 0; i + 1 < given.size(); i += 2) {
             if (given[i] != "--isolation" || !contains(options.run_arguments, given[i]))
                 append(command, {given[i], given[i + 1]});
         }
     }
+    for (const auto& secret : options.execution.secrets) append(command, {"--secret", secret});
+    for (const auto& file : options.execution.secret_files) append(command, {"--secret-file", os::absolute(file)});
+    for (const auto& variable : options.execution.env) append(command, {"--env", variable});
     append(command, options.run_arguments);
     return command;
 }
 
 }  // namespace
 
-Trials::Trials(const BisectOptions& options, HistorySource& history, const store::RunRecord& run,
-               store::CellRecord cell)
+LocalTrials::LocalTrials(const BisectOptions& options, HistorySource& history, const store::RunRecord& run,
+                         const store::CellRecord& cell)
     : history_(history),
-      cell_(std::move(cell)),
-      source_(tree_of(run, options.server)),
+      cell_(cell.cell),
+      source_(tree_of(run)),
       scratch_(os::temp_directory_path(), "ciorch-bisect-"),
       git_(git::Git(scratch_.path() / source_.root.filename(), os::environment_variables())
-               .with_variable("LC_ALL", "C")
                .with_config("core.hooksPath", "/dev/null")),
       branch_(run.ref.starts_with("refs/heads/") && run.ref != "refs/heads/HEAD"
                   ? run.ref.substr(std::string_view("refs/heads/").size())
                   : "bisect"),
-      command_(command_for(options, run, cell_)) {
+      command_(command_for(options, run, cell)) {
     git_.in(scratch_.path()).run({"clone", "--quiet", "--shared", "--no-checkout", source_.root, git_.folder()});
     // So that it is the same repository, with the same caches.
     git_.run(source_.remote_url.empty() ? Strings{"remote", "remove", "origin"}
                                         : Strings{"remote", "set-url", "origin", source_.remote_url});
 }
 
-Trial Trials::run_on(const std::string& commit) const {
+coordinator::Trial LocalTrials::run_on(const std::string& commit) {
     git_.run({"checkout", "--quiet", "--force", "-B", branch_, commit});
     const Path report = scratch_.path() / "report.json";
     os::remove_tree(report);
@@ -86,15 +79,9 @@ Trial Trials::run_on(const std::string& commit) const {
                                           std::numeric_limits<std::size_t>::max());
     if (done.status.code == exit_code::interrupted) throw Error("interrupted");
     const std::string id = json::text(json::parse(os::read_file(report).value_or("")).value_or(nullptr), "id");
-    if (id.empty()) {
-        print_warning(fmt::format("nothing has run on {}: {}", commit.substr(0, 8),
-                                  abbreviate(printable(trim(done.errors)), 300)));
-        return {};
-    }
+    if (id.empty()) return {.commit = commit, .problem = abbreviate(printable(trim(done.errors)), 300)};
     RunState state = history_.read(id);
-    state.cells = store::merge_shards(std::move(state.cells));
-    const auto found = std::ranges::find(state.cells, cell_.cell, &store::CellRecord::cell);
-    return {state.run.id, found == state.cells.end() ? std::nullopt : std::optional(std::move(*found)), commit};
+    return coordinator::Trial::of(state.run.id, std::move(state.cells), cell_, commit);
 }
 
 }  // namespace ciorch::cli

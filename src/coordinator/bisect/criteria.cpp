@@ -2,13 +2,11 @@
 
 #include "ciorch/base/glob.hpp"
 
-#include "../terminal/summary.hpp"
-
-namespace ciorch::cli {
+namespace ciorch::coordinator {
 namespace {
 
 Judgement judgement_of(const Trial& trial, Rating rating, std::string_view text) {
-    return {rating, trial.run == 0 ? "nothing has run" : fmt::format("run {}: {}", trial.run, text)};
+    return {rating, trial.run == 0 ? "nothing has run: " + trial.problem : fmt::format("run {}: {}", trial.run, text)};
 }
 
 /// For what one run decides.
@@ -16,24 +14,23 @@ class OutcomeCriterion : public Criterion {
 public:
     using Judge = std::function<Judgement(const Trial&)>;
 
-    OutcomeCriterion(const Trials& trials, Judge judge) : trials_(trials), judge_(std::move(judge)) {}
+    OutcomeCriterion(Trials& trials, Judge judge) : trials_(trials), judge_(std::move(judge)) {}
 
     void check_ends(const std::string& good, const std::string& bad) override {
         if (const Judgement found = judge(bad); found.rating != Rating::bad)
-            throw Error("the failure does not come back on {} ({}), so it may be flaky, or need options after --", bad,
+            throw Error("the failure does not come back on {} ({}), so it may be flaky, or need a secret", bad,
                         found.evidence);
         if (const Judgement found = judge(good); found.rating != Rating::good)
             throw Error(
-                "{} does not pass when it is run today ({}). Give an earlier commit with --good, or see what else has "
-                "changed with "
-                "'ciorch why'",
+                "{} does not pass when it is run today ({}). Name an earlier good commit, pass the secrets that the "
+                "cell needs, or see what else has changed with 'ciorch why'",
                 good, found.evidence);
     }
 
     Judgement judge(const std::string& commit) override { return judge_(trials_.run_on(commit)); }
 
 private:
-    const Trials& trials_;
+    Trials& trials_;
     Judge judge_;
 };
 
@@ -55,7 +52,7 @@ Judgement judge_cell(const Trial& trial, const std::string& step) {
     if (cell.conclusion == Conclusion::success) return judgement_of(trial, Rating::good, "passed");
     const bool is_same = cell.started_at != 0 && failed_step_of(cell, trial.commit) == step;
     return judgement_of(trial, is_same ? Rating::bad : Rating::skip,
-                        cell.reason.empty() ? state_of(cell) : cell.reason);
+                        cell.reason.empty() ? name_of(cell.conclusion.value_or(Conclusion::cancelled)) : cell.reason);
 }
 
 /// The letters that the cell has for the tests of that name, which may be a glob.
@@ -71,9 +68,9 @@ std::string letters_of(const report::Results& results, const std::string& cell, 
     return letters;
 }
 
-Judgement judge_test(const Trial& trial, HistorySource& history, const std::string& name) {
+Judgement judge_test(const Trial& trial, Trials& trials, const std::string& name) {
     const std::string letters =
-        trial.cell ? letters_of(history.results(trial.run, {.all_tests = true}), trial.cell->cell, name) : "";
+        trial.cell ? letters_of(trials.results(trial.run, {.all_tests = true}), trial.cell->cell, name) : "";
     if (letters.find_first_of("FNK") != std::string::npos)
         return judgement_of(trial, Rating::bad, "the test has failed");
     if (letters.contains('P')) return judgement_of(trial, Rating::good, "the test has passed");
@@ -118,8 +115,7 @@ Series choose_series(const report::Results& results, const std::string& cell, co
 /// A commit is bad when its values are nearer to those of the bad end.
 class MetricCriterion : public Criterion {
 public:
-    MetricCriterion(const Trials& trials, HistorySource& history, Series series)
-        : trials_(trials), history_(history), series_(std::move(series)) {}
+    MetricCriterion(Trials& trials, Series series) : trials_(trials), series_(std::move(series)) {}
 
     void check_ends(const std::string& good, const std::string& bad) override {
         const std::vector<double> goods = samples_of(good);
@@ -158,7 +154,7 @@ private:
     std::optional<double> value_in(const Trial& trial) {
         std::optional<double> value;
         if (!trial.cell) return value;
-        for_each_measurement(history_.results(trial.run, {}), trial.cell->cell, series_.metric.name,
+        for_each_measurement(trials_.results(trial.run, {}), trial.cell->cell, series_.metric.name,
                              [&](const Series& series, const report::Measurement& each) {
                                  if (series.table != series_.table || series.keys != series_.keys) return;
                                  if (!unit_) unit_ = each.value->unit;
@@ -180,8 +176,7 @@ private:
         return samples;
     }
 
-    const Trials& trials_;
-    HistorySource& history_;
+    Trials& trials_;
     Series series_;
     std::optional<std::string> unit_;
     double threshold_ = 0;
@@ -189,17 +184,17 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Criterion> make_criterion(const BisectOptions& options, HistorySource& history, const Trials& trials,
-                                          const store::RunRecord& run, const store::CellRecord& cell) {
-    if (!options.metric.empty())
-        return std::make_unique<MetricCriterion>(trials, history,
-                                                 choose_series(history.results(run.id, {}), cell.cell, options.metric));
-    if (!options.test.empty()) {
-        if (judge_test({run.id, cell}, history, options.test).rating != Rating::bad)
+std::unique_ptr<Criterion> make_criterion(const Bisection& bisection, Trials& trials, const store::RunRecord& run,
+                                          const store::CellRecord& cell) {
+    if (!bisection.metric.empty())
+        return std::make_unique<MetricCriterion>(
+            trials, choose_series(trials.results(run.id, {}), cell.cell, bisection.metric));
+    if (!bisection.test.empty()) {
+        if (judge_test({run.id, cell}, trials, bisection.test).rating != Rating::bad)
             throw Error("no test '{}' has failed in {} of run {}; 'ciorch show' names those that have",
-                        printable(options.test), cell.cell, run.id);
+                        printable(bisection.test), cell.cell, run.id);
         return std::make_unique<OutcomeCriterion>(
-            trials, [&](const Trial& trial) { return judge_test(trial, history, options.test); });
+            trials, [&](const Trial& trial) { return judge_test(trial, trials, bisection.test); });
     }
     if (cell.started_at == 0 || cell.conclusion.value_or(Conclusion::success) == Conclusion::success)
         throw Error("{} has not run and failed in run {}", cell.cell, run.id);
@@ -207,4 +202,4 @@ std::unique_ptr<Criterion> make_criterion(const BisectOptions& options, HistoryS
         trials, [step = failed_step_of(cell, run.sha)](const Trial& trial) { return judge_cell(trial, step); });
 }
 
-}  // namespace ciorch::cli
+}  // namespace ciorch::coordinator

@@ -1,16 +1,12 @@
 #pragma once
 
-#include "trials.hpp"
+#include "ciorch/coordinator/bisect.hpp"
 
-namespace ciorch::cli {
-
-/// The words are those of `git bisect`.
-enum class Rating : std::uint8_t { good, bad, skip };
-BOOST_DESCRIBE_ENUM(Rating, good, bad, skip)
+namespace ciorch::coordinator {
 
 struct Judgement {
     Rating rating = Rating::skip;
-    /// For the user, such as "run 14: it has failed in another step".
+    /// As in BisectStep.
     std::string evidence;
 };
 
@@ -25,7 +21,7 @@ public:
 };
 
 /// By a test, by a metric, or else by the step in which the cell has failed. The references must outlive it.
-std::unique_ptr<Criterion> make_criterion(const BisectOptions& options, HistorySource& history, const Trials& trials,
-                                          const store::RunRecord& run, const store::CellRecord& cell);
+std::unique_ptr<Criterion> make_criterion(const Bisection& bisection, Trials& trials, const store::RunRecord& run,
+                                          const store::CellRecord& cell);
 
-}  // namespace ciorch::cli
+}  // namespace ciorch::coordinator
