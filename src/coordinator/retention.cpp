@@ -67,7 +67,7 @@ Path source_of_run(store::RunStore& store, store::RunId run) {
 
 std::size_t remove_unused_snapshots(store::RunStore& store) {
     const store::Home& home = store.home();
-    if (!os::exists(home.sources()) && !store.blobs().find("transfers")) return 0;
+    if (!os::exists(home.sources()) && !store.blobs().find(transfers_prefix)) return 0;
     std::set<Path> kept;
     store::RunId last = 0;
     const auto collect_from_new_runs = [&] {

@@ -11,8 +11,6 @@
 namespace ciorch::coordinator {
 namespace {
 
-constexpr const char* transfers_prefix = "transfers";
-
 /// The member names of these two are the stored format.
 struct StoredTransfer {
     std::string family;

@@ -6,6 +6,7 @@
 #include "ciorch/base/hash.hpp"
 #include "ciorch/coordinator/restoration.hpp"
 #include "ciorch/coordinator/retention.hpp"
+#include "ciorch/coordinator/shared_sources.hpp"
 #include "ciorch/os/trees.hpp"
 #include "ciorch/server/backup_checksum.hpp"
 #include "ciorch/store/artifacts.hpp"
@@ -76,7 +77,7 @@ void gather_from_bucket(const store::Storage& storage, const store::Home& copy) 
     const auto blobs = store::open_blob_store(store::Storage(storage.home, storage.settings, nullptr), system_clock());
     const auto files = store::open_blob_store(copy);
     BlobCopier copier(*blobs, *files);
-    for (const char* prefix : {"runs", "transfers"}) copier.copy_all(prefix, [](std::uint64_t) {});
+    for (const char* prefix : {"runs", coordinator::transfers_prefix}) copier.copy_all(prefix, [](std::uint64_t) {});
 }
 
 void gather(const store::Storage& storage, KeyInBackup key, const store::Home& copy) {

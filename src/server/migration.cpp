@@ -91,7 +91,7 @@ Migrated migrate(const store::Storage& from, const store::Storage& to,
         });
     };
     copy("caches");
-    if (blobs->find("transfers")) copy("transfers");
+    if (blobs->find(coordinator::transfers_prefix)) copy(coordinator::transfers_prefix);
     const std::vector<store::RunId> ids = runs->run_ids(0);
     for (const store::RunId run : ids) {
         copy(store::run_key(run));

@@ -10,6 +10,9 @@
 
 namespace ciorch::coordinator {
 
+/// Of the blobs that hold the stored sources.
+constexpr const char* transfers_prefix = "transfers";
+
 /// Stores the request's snapshot, unless it has none or that is stored already. The caller holds protect_sources().
 void share_source(store::BlobStore& blobs, const RunRequest& request);
 
