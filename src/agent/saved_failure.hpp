@@ -8,7 +8,7 @@
 
 namespace ciorch::agent {
 
-constexpr int failure_format = 2;
+constexpr int failure_format = 3;
 
 /// The description of an environment::FailedCell: what it takes to set the job's surroundings up again.
 struct SavedFailure {

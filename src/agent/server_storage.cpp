@@ -83,7 +83,14 @@ public:
         return fetch_file([&](bool is_direct) { return call_with(-1, "open_artifact", run_id, id, is_direct); }).file;
     }
 
+    /// The server does not know yet that a job has been resumed, which lowers its mode.
+    std::string cache_refusal(const protocol::CacheEntry& entry) override {
+        return may_save(assignment_.cache_mode) ? ForwardingStorage::cache_refusal(entry)
+                                                : protocol::cache_mode_refusal;
+    }
+
     std::string save_cache(const protocol::CacheEntry& entry, int file) override {
+        if (!may_save(assignment_.cache_mode)) return protocol::cache_mode_refusal;
         const auto uploaded = bucket_.upload("save_cache", file);
         return uploaded ? call<std::string>("keep_uploaded_cache", uploaded->object, entry)
                         : ForwardingStorage::save_cache(entry, file);

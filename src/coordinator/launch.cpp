@@ -10,6 +10,7 @@
 #include "ciorch/git/snapshot.hpp"
 #include "ciorch/plan/event_contexts.hpp"
 #include "ciorch/plan/selection.hpp"
+#include "ciorch/workflow/triggers.hpp"
 #include "ciorch/workflow/uses.hpp"
 
 namespace ciorch::coordinator {
@@ -92,6 +93,24 @@ void set_workflows(Launch& launch, std::shared_ptr<const workflow::CallGraph> wo
     launch.request.workflows = workflows->texts();
     launch.workflows = std::move(workflows);
     if (needs_source(*launch.workflows, launch.request)) launch.request.grant.source = take_source();
+}
+
+expr::Object chosen_inputs(const RunRequest& request) {
+    const auto workflows = load_stored_workflows(request);
+    const expr::Value& contexts = request.contexts;
+    const workflow::Trigger* trigger =
+        workflows->find(workflows->root())->trigger(contexts["github"]["event_name"].string());
+    expr::Object chosen;
+    if (trigger == nullptr) return chosen;
+    for (const workflow::Parameter& input : trigger->inputs) {
+        const std::string& name = input.name.text;
+        const expr::Value& value = contexts["inputs"][name];
+        const bool has_default = input.default_value.is_set() || !input.required;
+        if (!has_default ||
+            workflow::resolve_inputs({input}, {}, {contexts.members()}).find(name)->to_string() != value.to_string())
+            chosen.set(name, value);
+    }
+    return chosen;
 }
 
 Launch repeat_launch(store::RunStore& store, const store::RunRecord& earlier, bool only_failed, const Strings& cells) {

@@ -63,7 +63,7 @@ public:
     }
 
     std::string cache_refusal(const CacheEntry& entry) override {
-        if (!may_save(assignment_.cache_mode)) return "the job's cache-mode does not allow it";
+        if (!may_save(assignment_.cache_mode)) return protocol::cache_mode_refusal;
         return caches().has(grant().cache_scopes.at(0), entry) ? already_saved : "";
     }
 

@@ -25,7 +25,8 @@ Strings list_caveats(const store::RunRecord& run, std::span<const store::CellRec
     add(cells_with(std::nullopt), "cell", "did not end yet");
     add(std::ranges::count_if(cells, [](const store::CellRecord& cell) { return cell.reuse.run != 0; }), "cell",
         "got reused");
-    add(static_cast<std::ptrdiff_t>(run.resumed), "cell", "got resumed");
+    add(std::ranges::count_if(cells, [](const store::CellRecord& cell) { return cell.resume.run != 0; }), "cell",
+        "got resumed");
     std::size_t quarantined = 0;
     for (const store::CellRecord& cell : cells) quarantined += cell.reports ? cell.reports->quarantined : 0;
     add(static_cast<std::ptrdiff_t>(quarantined), "test", "failed in quarantine");

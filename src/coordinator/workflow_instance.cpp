@@ -22,7 +22,7 @@ WorkflowInstance::WorkflowInstance(ActiveRun& run, CallContext call_context)
       call_context_(std::move(call_context)),
       secrets_(call_context_.read_secrets()),
       planner_(run.launch().workflows->find(call_context_.origin), call_context_.contexts,
-               call_context_.caller ? Strings() : run.launch().request.job_globs, run.filter(),
+               call_context_.caller ? call_context_.job_globs : run.launch().request.job_globs, run.filter(),
                run.launch().request.skip_platforms),
       jobs_(planner_.needs().size()) {
     const auto& cancellations = run.record().cancellations;
@@ -317,6 +317,7 @@ CallContext WorkflowInstance::prepare_call(schedule::CellRef ref) {
     CallContext call_context{.origin = call_context_.origin.callee(call.uses.text),
                              .read_secrets = call_context_.read_secrets,
                              .nesting = call_context_.nesting.inside(job.id.text, cell(ref)),
+                             .job_globs = planner_.globs_for_callee(index),
                              .cache_mode = cache_mode(index),
                              .follows_rerun = follows_rerun({index, ref.cell}),
                              .caller = ref,

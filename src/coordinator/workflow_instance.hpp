@@ -17,6 +17,8 @@ struct CallContext {
     /// From the run's secrets as they are now. Throws Error.
     std::function<StringMap()> read_secrets;
     plan::Nesting nesting;
+    /// Of a called workflow.
+    Strings job_globs;
     /// A called workflow may do no more with caches than its caller.
     workflow::CacheMode cache_mode = workflow::CacheMode::write;
     /// Whether something that it needs has run again, so that no earlier result of its own holds.

@@ -56,16 +56,22 @@ expr::Object event_contexts(const TriggerEvent& trigger_event, const workflow::W
     expr::Object github = github_context(trigger_event);
     github.set("workflow", workflow.name.empty() ? path : workflow.name);
     github.set("workflow_ref", fmt::format("{}/{}@{}", trigger_event.repository, path, trigger_event.ref));
+    return with_inputs(std::move(github), workflow, given_inputs, vars);
+}
+
+expr::Object with_inputs(expr::Object github, const workflow::Workflow& workflow, const expr::Object& given_inputs,
+                         const expr::Object& vars) {
+    const std::string event = expr::Value(github)["event_name"].string();
     expr::Object inputs;
-    if (takes_inputs(trigger_event.event)) {
-        const workflow::Trigger* trigger = workflow.trigger(trigger_event.event);
+    if (takes_inputs(event)) {
+        const workflow::Trigger* trigger = workflow.trigger(event);
         inputs = workflow::resolve_inputs(trigger == nullptr ? std::vector<workflow::Parameter>() : trigger->inputs,
                                           given_inputs, {{{"github", github}, {"vars", vars}}});
     }
-    if (trigger_event.event == "workflow_dispatch" && !inputs.empty()) {
+    if (event == "workflow_dispatch" && !inputs.empty()) {
         expr::Object texts;
         for (const auto& [name, value] : inputs) texts.set(name, value.to_string());
-        github.set("event", with(trigger_event.payload, {{"inputs", std::move(texts)}}));
+        github.set("event", with(expr::Value(github)["event"], {{"inputs", std::move(texts)}}));
     }
     return {{"github", std::move(github)}, {"inputs", std::move(inputs)}, {"vars", vars}};
 }

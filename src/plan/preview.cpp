@@ -183,7 +183,8 @@ private:
                 all.push_back(keep({entry.id, entry.needs, false, {}, {cell}, {entry.needed_cells[i]}}, nesting, keys));
                 continue;
             }
-            const PreviewOptions options{callee_contexts(*job.call, *callee, planner.cell_scope({index, i}, plan))};
+            const PreviewOptions options{callee_contexts(*job.call, *callee, planner.cell_scope({index, i}, plan)),
+                                         planner.globs_for_callee(index)};
             Strings inner_keys;
             for (const std::size_t place : add_workflow(target, options, nesting.inside(job.id.text, cell),
                                                         {entry.needs, entry.needed_cells[i]})) {

@@ -25,7 +25,18 @@ void remember_keys(Strings& seen, const std::string& prefix, const expr::Value& 
 }  // namespace
 
 bool names_job(const std::string& glob, const workflow::Job& job) {
-    return matches_wildcard(fold_case(glob), fold_case(job.id.text));
+    const std::string own = glob.substr(0, glob.find('/'));
+    return (job.call || own == glob) && matches_wildcard(fold_case(own), fold_case(job.id.text));
+}
+
+Strings globs_inside(const workflow::Job& job, const Strings& globs) {
+    Strings inner;
+    for (const std::string& glob : globs) {
+        if (!names_job(glob, job)) continue;
+        if (!glob.contains('/')) return {};
+        inner.push_back(glob.substr(glob.find('/') + 1));
+    }
+    return inner;
 }
 
 std::vector<bool> select_jobs(const workflow::Workflow& workflow, const Strings& globs) {

@@ -41,7 +41,22 @@ Cipher load_key(const store::Storage& storage, store::Registry& registry, const 
     return cipher;
 }
 
-/// As on GitHub, this goes by who caused the event, and a rerun by somebody else does not change it.
+bool may_have(const coordinator::Launch& launch, const Repository& repository, const NamedValue& secret) {
+    if (launch.is_dependabots)
+        return secret.is_for_dependabot &&
+               launch.request.contexts["github"]["event_name"].string() != "pull_request_target";
+    const store::Trust trust = launch.request.provenance.trust;
+    if (secret.is_for_dependabot || trust == store::Trust::fork) return false;
+    return trust == store::Trust::member ||
+           (repository.gives_trees_secrets && secret.environment.empty() && !launch.request.is_unreviewed);
+}
+
+std::string purpose_of(std::string_view repository, std::string_view what) {
+    return fmt::format("{} of {}", what, repository);
+}
+
+}  // namespace
+
 bool is_dependabots(const coordinator::RunRequest& request) {
     if (request.provenance.trust != store::Trust::member) return false;
     const expr::Value& github = request.contexts["github"];
@@ -53,23 +68,6 @@ bool is_dependabots(const coordinator::RunRequest& request) {
                      "deployment", "deployment_status"},
                     event);
 }
-
-bool may_have(const coordinator::Launch& launch, const Repository& repository, const NamedValue& secret) {
-    if (launch.is_dependabots)
-        return secret.is_for_dependabot &&
-               launch.request.contexts["github"]["event_name"].string() != "pull_request_target";
-    const store::Trust trust = launch.request.provenance.trust;
-    if (secret.is_for_dependabot || trust == store::Trust::fork) return false;
-    // A confined working tree is a fork's commit that is being bisected.
-    return trust == store::Trust::member ||
-           (repository.gives_trees_secrets && secret.environment.empty() && !launch.request.is_confined);
-}
-
-std::string purpose_of(std::string_view repository, std::string_view what) {
-    return fmt::format("{} of {}", what, repository);
-}
-
-}  // namespace
 
 forge::Address Repository::address() const {
     forge::Address found = forge::address_of(forge, url, server_url);

@@ -92,6 +92,9 @@ void record_action(RepositoryStore& repos, store::AuditEntry entry);
 /// registry has none.
 void check_secret_key(store::Registry& registry, const Path& file);
 
+/// As on GitHub, this goes by who caused the event, and a rerun by somebody else does not change it.
+bool is_dependabots(const coordinator::RunRequest& request);
+
 Path mirror_folder(const store::Home& home, std::string_view repository);
 
 }  // namespace ciorch::server

@@ -32,6 +32,8 @@ void warn_of_withheld_secrets(RepositoryStore& repos, Launch& launch) {
         "{}{}. {}", opening, list_choices(names),
         launch.is_dependabots
             ? "Dependabot's runs get only those of 'ciorch secret set --dependabot', and none on pull_request_target"
+        : request.is_unreviewed
+            ? "The commits are a fork's or Dependabot's; pass your own with --secret"
             : "Pass your own with --secret, or have an administrator run 'ciorch repo set --tree-secrets' for the "
               "repository's own"));
 }

@@ -175,3 +175,71 @@ TEST_CASE("a fork's pull request is bisected along its own commits, in a sandbox
     CHECK(last_line_of(team.ciorch({"bisect", "2", "job", "--server", team.url()})) == commits[1]);
     CHECK_THAT(team.await_run("last").output, has("length 0;"));
 }
+
+TEST_CASE("bisect runs only the failed job of a called workflow, with each commit's own defaults for inputs") {
+    const bool is_served = GENERATE(false, true);
+    Team team;
+    team.start_server();
+    team.add_repository();
+    team.workflow(R"(
+        on: {workflow_call: {inputs: {code: {type: string}}, outputs: {done: {value: '${{ jobs.deploy.outputs.done }}'}}}}
+        jobs:
+          build: {runs-on: linux, steps: [run: echo build >> "$OUT/ran"]}
+          test: {runs-on: linux, needs: build, steps: [run: 'exit ${{ inputs.code }}']}
+          deploy: {runs-on: linux, needs: test, outputs: {done: yes}, steps: [run: echo deploy >> "$OUT/ran"]}
+    )",
+                  "inner.yml");
+    const auto commit_with_default = [&](int code) {
+        team.write(".github/workflows/ci.yml", replace_all(R"(
+            on: {workflow_dispatch: {inputs: {code: {default: CODE}, own: {required: true}}}}
+            jobs:
+              call: {uses: ./.github/workflows/inner.yml, with: {code: '${{ inputs.own }}${{ inputs.code }}'}}
+        )",
+                                                           "CODE", std::to_string(code)));
+        return expr::Value(team.push_quietly())["after"].string();
+    };
+    Strings where;
+    if (is_served) where = {"--server", team.url(), "--token-file", team.file_with(team.admin_token())};
+    const auto run = [&](int id, int code) {
+        const Done done = team.ciorch(is_served ? Strings{"dispatch", Team::repository, "ci.yml", "--input", "own=0"}
+                                                : Strings{"run", ".github/workflows/ci.yml", "--input", "own=0"});
+        if (is_served) team.await_run(id);
+        if (!is_served) CHECK_EXIT(done, code);
+    };
+    commit_with_default(0);
+    run(1, 0);
+    commit_with_default(0);
+    const std::string culprit = commit_with_default(1);
+    commit_with_default(1);
+    run(2, 1);
+    os::remove_tree(team.out() / "ran");
+    Strings command{"bisect", "2", "call/test"};
+    append(command, where);
+    CHECK(last_line_of(team.ciorch(command)) == culprit);
+    CHECK_THAT(team.read("ran"), has("build") && !has("deploy"));
+}
+
+TEST_CASE("a server's bisection gives Dependabot's commits no secrets, and runs no other fork's") {
+    Team team;
+    team.start_server();
+    team.add_repository({"--tree-secrets"});
+    team.must({"secret", "set", Team::repository, "KEY", "--file", team.file_with("seven-7")});
+    team.workflow(with_steps(R"(
+        - uses: actions/checkout@v4
+        - {env: {KEY: '${{ secrets.KEY }}'}, run: 'echo "length ${#KEY};"; ! grep broken state'}
+    )"));
+    team.write("state", "fine");
+    team.await_run(run_of(team.push()));
+    team.write("state", "broken");
+    expr::Object push = team.push_quietly();
+    push.set("sender", expr::Object{{"login", "dependabot[bot]"}});
+    team.await_run(run_of(team.deliver("push", push)));
+    team.env()["CIORCH_TOKEN"] = team.token("developer");
+    CHECK_EXIT(team.ciorch({"bisect", "2", "job", "--server", team.url()}), 0);
+    CHECK_THAT(team.await_run(3).output, has("length 0;"));
+
+    team.propose(1, true);
+    const std::string forks = team.shell("git rev-parse HEAD");
+    CHECK_THAT(team.ciorch({"bisect", "2", "job", "--server", team.url(), "--bad", forks}).errors,
+               has("on no branch or tag"));
+}

@@ -56,6 +56,24 @@ TEST_CASE("a working tree resumes on the agent that has its states, and only fro
     CHECK(team.send(ada, {"run", "--resume"}, 1) == "install test");
 }
 
+TEST_CASE("a job that is resumed on a server saves no cache") {
+    ResumingTeam team;
+    team.start_agent("one");
+    team.workflow(with_steps(R"(
+        - uses: actions/checkout@v4
+        - {uses: actions/cache@v4, id: cache, with: {path: made, key: k}}
+        - name: Make on ${{ runner.os }}
+          run: echo -n "make${{ steps.cache.outputs.cache-hit }} " >> "$OUT/ran"; touch made
+        - run: echo -n "test " >> "$OUT/ran"; exit $(cat code)
+    )"));
+    const std::string developer = team.token("developer");
+    CHECK(team.send(developer, {"run", "--resume"}, 1) == "make test");
+    team.write("code", "0");
+    CHECK(team.send(developer, {"run", "--resume"}, 0) == "test");
+    CHECK(team.send(developer, {"run", "--from", "Make on Linux"}, 0) == "make test");
+    CHECK(team.send(developer, {"run"}, 0) == "make test");
+}
+
 TEST_CASE("a pushed commit is never resumed, nor a job on an agent that keeps no states") {
     ResumingTeam team;
     team.start_agent("one", {"--config", team.file_with("max-failed: 0")});

@@ -100,6 +100,9 @@ RunRequest stored_request(store::RunStore& store, store::RunId run);
 /// From the texts in the request. Throws Error.
 std::shared_ptr<const workflow::CallGraph> load_stored_workflows(const RunRequest& request);
 
+/// Those of its inputs that do not have their default values. Throws Error.
+expr::Object chosen_inputs(const RunRequest& request);
+
 /// False when all its steps are scripts.
 bool may_use_actions(const workflow::JobBody& body);
 

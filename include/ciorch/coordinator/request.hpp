@@ -71,6 +71,8 @@ struct RunRequest {
     workflow::CacheMode cache_mode = workflow::CacheMode::write;
     /// As in protocol::Assignment.
     bool is_confined = false;
+    /// It bisects a fork's or Dependabot's commits, and so gets no secret of the repository.
+    bool is_unreviewed = false;
     /// The values of `secret_names` and `passed_env_names`, encrypted.
     std::string sealed;
     /// What the run is to say about the repository's settings.
@@ -85,6 +87,6 @@ BOOST_DESCRIBE_STRUCT(RunRequest, (),
                       (directory, path, workflows, contexts, job_globs, matrix_terms, skip_steps, env, passed_env_names,
                        secret_names, debug, has_uncommitted_changes, log_cap, grant, machine, provenance,
                        concurrency_scope, cache_mode, is_confined, sealed, skip_platforms, has_resolved_settings,
-                       warnings, status_event, forbids_reuse, resume))
+                       warnings, status_event, forbids_reuse, resume, is_unreviewed))
 
 }  // namespace ciorch::coordinator

@@ -36,6 +36,9 @@ std::string short_name(std::string_view ref);
 /// `github`, `inputs` and `vars` for a run of the workflow at `path`. Throws Error for inputs that it does not take.
 expr::Object event_contexts(const TriggerEvent& trigger_event, const workflow::Workflow& workflow,
                             const std::string& path, const expr::Object& given_inputs, const expr::Object& vars);
+/// The same, from a `github` context that is complete but for the inputs.
+expr::Object with_inputs(expr::Object github, const workflow::Workflow& workflow, const expr::Object& given_inputs,
+                         const expr::Object& vars);
 
 /// The refs whose caches a run with this `github` context reads, its own first.
 Strings cache_scopes(const expr::Value& github, const std::string& default_branch);

@@ -77,6 +77,10 @@ public:
     const workflow::Workflow& workflow() const { return *workflow_; }
     const std::vector<std::vector<std::size_t>>& needs() const { return outcomes_.needs(); }
     bool is_selected(std::size_t job) const { return selected_[job]; }
+    /// For the workflow that the job calls, all of which runs when a selected job needs this one.
+    Strings globs_for_callee(std::size_t job) const {
+        return dependents_[job].empty() ? globs_inside(workflow_->jobs[job], job_globs_) : Strings();
+    }
     /// Whether `job` can be planned once `need` has been entered. Its other needs must have been recorded.
     bool overlaps(std::size_t job, std::size_t need) const;
     Outcomes& outcomes() { return outcomes_; }

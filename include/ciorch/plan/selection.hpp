@@ -8,7 +8,10 @@
 
 namespace ciorch::plan {
 
+/// A `--job` glob such as `call/test` names the job `call`, and within the workflow that this calls, the job `test`.
 bool names_job(const std::string& glob, const workflow::Job& job);
+/// What the globs ask of the workflow that the job calls; none for all of it.
+Strings globs_inside(const workflow::Job& job, const Strings& globs);
 
 /// For each job, whether one of the `--job` globs names it or a job that needs it; all when there are none. Throws
 /// Error, listing the choices, for a glob that names nothing.

@@ -13,6 +13,9 @@
 
 namespace ciorch::protocol {
 
+/// Why a cache entry is not saved.
+constexpr const char* cache_mode_refusal = "the job's cache-mode does not allow it";
+
 /// A remote repository's files at one commit. The folder is shared, and must not be changed.
 struct Fetched {
     std::string folder;

@@ -150,6 +150,9 @@ void JobResume::resume_after_edit() {
         start_.edited_checkouts = map_items(record.before.checkouts, [](const auto& each) { return each.first; });
         start_.earlier_commit = record.before.commit;
         outcome_.reason = job_.log.masked(choice.reason);
+        if (choice.lacks_asked_step)
+            job_.log.warn(fmt::format("--from '{}' matches no step of this job, which resumes as with --resume",
+                                      printable(assignment.resume.from)));
         for (const auto& [step, reason] : choice.overruled) {
             history.steps[step].is_passed_over = true;
             job_.log.warn("the verdict may differ from that of a whole run, which would repeat an earlier step: " +

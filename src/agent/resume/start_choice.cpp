@@ -18,6 +18,15 @@ bool has_touched(const Strings& accessed, const std::string& path) {
     }
 }
 
+/// With a `*` in place of each expression.
+std::string glob_for_name(std::string name) {
+    for (std::size_t start = name.find("${{"); start != std::string::npos; start = name.find("${{")) {
+        const std::size_t end = name.find("}}", start);
+        name.replace(start, end == std::string::npos ? end : end + 2 - start, "*");
+    }
+    return std::string(trim(name));
+}
+
 class StartChooser {
 public:
     StartChooser(const JobHistory& history, const ResumeFacts& today) : history_(history), today_(today) {}
@@ -62,6 +71,7 @@ private:
     std::size_t first_step_to_run() {
         const std::size_t last = std::min(history_.steps.size(), steps_.size()) - 1;
         const std::optional<std::size_t> asked = asked_step();
+        choice_.lacks_asked_step = !asked && !today_.assignment.resume.from.empty();
         for (std::size_t step = 0; step < last && step != asked; ++step) {
             choice_.reason = changed_input(step);
             if (choice_.reason.empty()) choice_.reason = reason_to_repeat(history_.steps[step]);
@@ -83,6 +93,11 @@ private:
             if (from == std::to_string(step + 1) || from == each.id ||
                 matches_wildcard(from, workflow::name_of_step(each, scope)) || matches_wildcard(from, each.uses))
                 return step;
+        }
+        // Only a running job can evaluate a name such as `Test on ${{ runner.os }}`.
+        for (std::size_t step = 0; step < steps_.size() && !from.empty(); ++step) {
+            const std::string glob = glob_for_name(steps_[step].name.source.to_string());
+            if (glob != "*" && matches_wildcard(glob, from)) return step;
         }
         return std::nullopt;
     }

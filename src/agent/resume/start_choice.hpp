@@ -23,6 +23,8 @@ struct StartChoice {
     std::string reason;
     /// Whether that step may have the object files that it has compiled before.
     bool keeps_objects = false;
+    /// Whether `--from` names none of the job's steps.
+    bool lacks_asked_step = false;
     /// The steps that `--from` passes over, each with why it should run again.
     std::map<std::size_t, std::string> overruled;
 };

@@ -17,11 +17,10 @@ git::WorkingTree tree_of(const store::RunRecord& run) {
 Strings options_of_local_run(store::RunId run) {
     const auto request = coordinator::stored_request(*store::open_run_store(store::Home::locate()), run);
     Strings words;
-    for (const auto& [context, option] : {std::pair{"inputs", "--input"}, {"vars", "--var"}}) {
-        for (const auto& [name, value] : request.contexts[context].members()) {
-            if (!value.to_string().empty()) append(words, {option, name + "=" + value.to_string()});
-        }
-    }
+    for (const auto& [name, value] : coordinator::chosen_inputs(request))
+        append(words, {"--input", name + "=" + value.to_string()});
+    for (const auto& [name, value] : request.contexts["vars"].members())
+        append(words, {"--var", name + "=" + value.to_string()});
     for (const auto& [name, value] : request.env) append(words, {"--env", fmt::format("{}={}", name, value)});
     for (const std::string& glob : request.skip_steps) append(words, {"--skip-step", glob});
     if (!request.machine.environments.isolation.empty())
@@ -31,7 +30,7 @@ Strings options_of_local_run(store::RunId run) {
 
 Strings command_for(const BisectOptions& options, const store::RunRecord& run, const store::CellRecord& cell) {
     Strings command = os::own_program_files().command;
-    append(command, {"run", run.path, "--no-reuse", "--job", cell.id.substr(0, cell.id.find('/'))});
+    append(command, {"run", run.path, "--no-reuse", "--job", cell.id});
     for (const auto& [axis, value] : cell.axes) append(command, {"--matrix", fmt::format("{}={}", axis, value)});
     // A pull request's run would merge each commit into the base, which may have the fault.
     if (!run.event.starts_with("pull_request")) append(command, {"--event", run.event});

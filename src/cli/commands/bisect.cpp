@@ -83,6 +83,7 @@ int bisect_on_server(const BisectOptions& options, const store::RunRecord& run, 
     const std::string id = json::text(state, "id");
     print_range(json::decode<Bisection>(state));
     for (std::size_t shown = 0;;) {
+        if (state.is_null()) throw Error("the search has been removed, with its run or repository");
         if (json::text(state, "id") != id) throw Error("the search has ended, and somebody has started another");
         const auto bisection = json::decode<Bisection>(state);
         for (; shown < bisection.steps.size(); ++shown) print_step(bisection.steps[shown]);

@@ -41,7 +41,8 @@ Strings globs_naming(const workflow::Workflow& workflow, const Strings& globs) {
 void check_job_globs(const LoadedFiles& workflows, const Strings& globs) {
     workflow::Workflow together;
     for (const auto& loaded : workflows) {
-        for (const workflow::Job& job : loaded.workflow->jobs) together.jobs.push_back({job.id});
+        for (const workflow::Job& job : loaded.workflow->jobs)
+            together.jobs.push_back({.id = job.id, .call = job.call});
     }
     plan::select_jobs(together, globs);
 }

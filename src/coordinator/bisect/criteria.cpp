@@ -34,14 +34,15 @@ private:
     Judge judge_;
 };
 
-/// Its name, and how many steps before it have that name too. Unlike its number, this outlasts a step that is added.
+/// Its name, how many steps before it have that name too, and whether it has failed by itself. Unlike its number, this
+/// outlasts a step that is added.
 std::string failed_step_of(const store::CellRecord& cell, const std::string& commit) {
     std::map<std::string, int> counts;
     for (const protocol::StepReport& step : cell.steps) {
         const std::string name = step.id.empty() ? replace_all(step.name, commit, "") : step.id;
         const int earlier = counts[name]++;
         if (step.conclusion == Conclusion::failure || step.conclusion == Conclusion::cancelled)
-            return fmt::format("{} {}", name, earlier);
+            return fmt::format("{} {} {}", name, earlier, step.conclusion == Conclusion::failure);
     }
     return {};
 }
@@ -50,7 +51,8 @@ Judgement judge_cell(const Trial& trial, const std::string& step) {
     if (!trial.cell) return judgement_of(trial, Rating::skip, "it has no such cell");
     const store::CellRecord& cell = *trial.cell;
     if (cell.conclusion == Conclusion::success) return judgement_of(trial, Rating::good, "passed");
-    const bool is_same = cell.started_at != 0 && failed_step_of(cell, trial.commit) == step;
+    const bool is_interrupted = cell.conclusion != Conclusion::failure && !cell.reason.starts_with("timed out");
+    const bool is_same = cell.started_at != 0 && !is_interrupted && failed_step_of(cell, trial.commit) == step;
     return judgement_of(trial, is_same ? Rating::bad : Rating::skip,
                         cell.reason.empty() ? name_of(cell.conclusion.value_or(Conclusion::cancelled)) : cell.reason);
 }

@@ -39,6 +39,15 @@ coordinator::BisectCommit commit_in_mirror(const git::Git& mirror, const std::st
     return std::move(*commit);
 }
 
+/// The mirror has the commits of all forks too. `own` is the run's commit.
+void check_is_approved(const git::Git& mirror, const coordinator::BisectCommit& commit, const std::string& own) {
+    Strings others{"rev-list", "-1", commit.sha, "--not", "--branches", "--tags"};
+    if (const auto found = coordinator::BisectCommit::find(mirror, own)) others.push_back(found->sha);
+    if (!trim(mirror.run(others)).empty())
+        throw Error("{} is on no branch or tag of the repository, and is not among the run's own commits",
+                    commit.text());
+}
+
 std::string last_good_commit(store::RunStore& store, const store::RunRecord& run, const store::CellRecord& cell) {
     const auto pass =
         coordinator::find_last_pass(store, coordinator::runs_before(store, run, most_earlier_runs), run, cell);
@@ -64,12 +73,13 @@ BisectionRecord new_bisection(const Api& api, const store::RunRecord& run, const
     api.daemon().starter.seal_given_values(given);
     record.sealed = given.request.sealed;
 
-    std::string good = fields.text("good");
-    std::string bad = fields.text("bad");
-    if (good.empty()) good = last_good_commit(api.store(), run, cell);
-    if (bad.empty()) bad = pushed_commit(coordinator::stored_request(api.store(), run.id).contexts["github"]);
+    const std::string own = pushed_commit(coordinator::stored_request(api.store(), run.id).contexts["github"]);
+    const std::string good =
+        fields.text("good").empty() ? last_good_commit(api.store(), run, cell) : fields.text("good");
     const git::Git mirror = api.repos.mirror_of(repository).git();
-    record.search.set_range(mirror, commit_in_mirror(mirror, good, "good"), commit_in_mirror(mirror, bad, "bad"));
+    const auto bad = commit_in_mirror(mirror, fields.text("bad").empty() ? own : fields.text("bad"), "bad");
+    check_is_approved(mirror, bad, own);
+    record.search.set_range(mirror, commit_in_mirror(mirror, good, "good"), bad);
     return record;
 }
 

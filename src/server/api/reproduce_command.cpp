@@ -32,7 +32,7 @@ std::string reproduction_of(const coordinator::RunRequest& request, const store:
     for (const auto& [name, value] : request.contexts["inputs"].members()) {
         if (!value.to_string().empty()) add("input", name + "=" + value.to_string());
     }
-    add("job", cell.id.substr(0, cell.id.find('/')));
+    add("job", cell.id);
     for (const auto& [axis, value] : cell.axes) add("matrix", fmt::format("{}={}", axis, value));
     for (const auto& glob : request.skip_steps) add("skip-step", glob);
     for (const auto& name : request.secret_names) add("secret", name);

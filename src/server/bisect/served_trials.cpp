@@ -5,15 +5,16 @@
 namespace ciorch::server {
 namespace {
 
-/// The run's own, as if its event had been about `commit`.
-expr::Value contexts_on(const expr::Value& contexts, const std::string& commit, const std::string& actor) {
-    std::string text = json::dump(contexts.json());
-    for (const std::string& sha : {contexts["github"]["sha"].string(), pushed_commit(contexts["github"])}) {
+/// The run's own, as if its event had been about `commit`, which has that workflow.
+expr::Value contexts_on(const coordinator::RunRequest& run, const std::string& commit,
+                        const workflow::Workflow& workflow, const std::string& actor) {
+    std::string text = json::dump(run.contexts.json());
+    for (const std::string& sha : {run.contexts["github"]["sha"].string(), pushed_commit(run.contexts["github"])}) {
         if (git::is_commit_id(sha)) text = replace_all(text, sha, commit);
     }
     const auto moved = expr::Value::from_json(value_or_throw(json::parse(text)));
-    return with(moved,
-                {{"github", with(moved["github"], {{"sha", commit}, {"actor", actor}, {"triggering_actor", actor}})}});
+    const expr::Value github = with(moved["github"], {{"sha", commit}, {"actor", actor}, {"triggering_actor", actor}});
+    return plan::with_inputs(github.members(), workflow, coordinator::chosen_inputs(run), moved["vars"].members());
 }
 
 }  // namespace
@@ -38,20 +39,27 @@ coordinator::Launch ServedTrials::launch_on(const std::string& commit) const {
     const RunStarter& starter = services_.starter;
     const git::Repository mirror = services_.repos.mirror_of(repository_);
     const coordinator::RunRequest original = coordinator::stored_request(services_.store, record_.run);
+    const auto read = [&](const std::string& path) {
+        return mirror.read_file(commit, path, workflow::largest_file + 1);
+    };
+    const auto root = workflow::load_workflow(original.path, value_or_throw(read(original.path)), read);
+    if (!root.workflow) throw Error("its workflow is not valid: {}", root.render_diagnostics());
+
     coordinator::Launch launch = starter.new_launch(repository_, {.trust = store::Trust::tree, .actor = record_.actor});
     coordinator::RunRequest& request = launch.request;
-    coordinator::set_event(request, original.path, contexts_on(original.contexts, commit, record_.actor),
+    coordinator::set_event(request, original.path, contexts_on(original, commit, *root.workflow, record_.actor),
                            mirror.default_branch());
     confine_to_sender(request);
     request.concurrency_scope += " " + record_.id;
-    request.job_globs = {cell_.id.substr(0, cell_.id.find('/'))};
+    request.job_globs = {cell_.id};
     for (const auto& [axis, value] : cell_.axes) request.matrix_terms.push_back(fmt::format("{}={}", axis, value));
     request.skip_steps = original.skip_steps;
     request.skip_platforms = original.skip_platforms;
     request.machine = original.machine;
     request.forbids_reuse = true;
     request.is_confined = original.is_confined;
-    if (request.is_confined) request.cache_mode = workflow::CacheMode::read;
+    request.is_unreviewed = original.is_unreviewed || original.is_confined || is_dependabots(original);
+    request.cache_mode = request.is_unreviewed ? workflow::CacheMode::read : original.cache_mode;
     request.env = original.env;
     for (const auto& [name, value] : record_.env) request.env[name] = value;
     request.sealed = record_.sealed;
@@ -59,12 +67,6 @@ coordinator::Launch ServedTrials::launch_on(const std::string& commit) const {
     for (const auto& [name, value] : launch.passed_env) request.env.erase(name);
     launch.subject = fmt::format("Bisecting run {}: {}", record_.run,
                                  coordinator::BisectCommit::find(mirror.git(), commit).value().subject);
-
-    const auto read = [&](const std::string& path) {
-        return mirror.read_file(commit, path, workflow::largest_file + 1);
-    };
-    const auto root = workflow::load_workflow(request.path, value_or_throw(read(request.path)), read);
-    if (!root.workflow) throw Error("its workflow is not valid: {}", root.render_diagnostics());
     coordinator::set_workflows(launch, starter.load_calls(launch, root, read), [&] {
         return mirror
             .snapshot(commit, original.contexts["github"]["ref"].string(), services_.store.home().sources(),

@@ -16,9 +16,11 @@ import {Card, DataTable} from '../ui/layout';
 const title = 'Find the commit that broke it';
 
 const CommitText = ({commit: {sha, subject, author}}: {commit: Commit}) => (
-  <>
-    <Sha sha={sha} /> {subject} <span class="muted">{author}</span>
-  </>
+  <span class="cluster">
+    <Sha sha={sha} />
+    <span>{subject}</span>
+    <span class="muted">{author}</span>
+  </span>
 );
 
 function Verdict({bisection: {status, reason, suspects, remaining, trials}}: {bisection: Bisection}) {
@@ -87,6 +89,7 @@ const fields = [
   {name: 'test', label: 'Test', hint: 'Leave this and the metric empty to judge commits by the step that failed.'},
   {name: 'metric', label: 'Metric', hint: 'A commit is bad where this measurement has become worse.'},
   {name: 'good', label: 'Good commit', hint: 'By default, the one on which the cell last passed.'},
+  {name: 'bad', label: 'Bad commit', hint: "By default, this run's commit."},
 ];
 
 function StartForm({path}: {path: string}) {
@@ -99,7 +102,7 @@ function StartForm({path}: {path: string}) {
         <label key={name} class="field">
           {label}
           <input name={name} spellcheck={false} />
-          <small>{hint}</small>
+          <small class="muted">{hint}</small>
         </label>
       ))}
       <div class="controls">

@@ -14,6 +14,8 @@ export function Resume({run, job}: {run: Run; job: Job}) {
   const hasStates = job.resumed_from !== null || job.resume_reason !== null;
   if (!hasStates || run.repository === null || run.status !== 'completed' || !hasRole('developer', run.repository))
     return null;
+  // Steps with one name and no id are one choice, which means the first of them.
+  const choices = new Map(job.steps.filter(({name}) => isInWorkflow(name)).map(({id, name}) => [id ?? name, name]));
   const resume = onSubmit(action, (field) => rerun(run, {cells: [job.cell], resume: true, from: field('from')}));
   return (
     <Card title="Resume it">
@@ -22,15 +24,13 @@ export function Resume({run, job}: {run: Run; job: Job}) {
           From the step
           <select name="from">
             <option value="">The first that has to run again</option>
-            {job.steps
-              .filter(({name}) => isInWorkflow(name))
-              .map(({id, name}, index) => (
-                <option key={index} value={id ?? name}>
-                  {name}
-                </option>
-              ))}
+            {[...choices].map(([value, name]) => (
+              <option key={value} value={value}>
+                {name}
+              </option>
+            ))}
           </select>
-          <small>The new run has the same files as this one, and is partial.</small>
+          <small class="muted">The new run has the same files as this one, and is partial.</small>
         </label>
         <div class="controls">
           <SubmitButton action={action}>
