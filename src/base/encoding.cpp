@@ -1,5 +1,6 @@
 #include "ciorch/base/encoding.hpp"
 
+#include <cstring>
 #include <iterator>
 
 #include <boost/beast/core/detail/base64.hpp>
@@ -62,8 +63,14 @@ void append_utf8(std::string& text, char32_t code) {
 }
 
 std::size_t count_characters(std::string_view text) {
+    // Most text is ASCII, which is quicker to look at a word at a time.
+    constexpr std::uint64_t high_bits = 0x8080'8080'8080'8080;
     std::size_t count = 0;
-    for (; !text.empty(); ++count) text.remove_prefix(first_character(text).size);
+    for (std::uint64_t word = 0; count + sizeof word <= text.size(); count += sizeof word) {
+        std::memcpy(&word, text.substr(count).data(), sizeof word);
+        if ((word & high_bits) != 0) break;
+    }
+    for (text.remove_prefix(count); !text.empty(); ++count) text.remove_prefix(first_character(text).size);
     return count;
 }
 

@@ -106,3 +106,10 @@ TEST_CASE("printable text cannot steer a terminal") {
         RC_ASSERT(shown.find_first_of("\x1b\n\r\a") == std::string::npos);
     }));
 }
+
+TEST_CASE("characters are counted wherever the first that is not ASCII stands") {
+    for (std::size_t before = 0; before < 20; ++before) {
+        CHECK(count_characters(std::string(before, 'a')) == before);
+        CHECK(count_characters(std::string(before, 'a') + "é語 and ten more") == before + 15);
+    }
+}
