@@ -51,6 +51,7 @@ constexpr std::string_view route_table = R"(
     ----vdAVS GET /api/v1/runs/{run}/jobs/{serial}
     ----vdAVS GET /api/v1/runs/{run}/jobs/{serial}/circumstances
     ----vdAVS GET /api/v1/runs/{run}/jobs/{serial}/tests
+    ----vdAVS GET /api/v1/runs/{run}/jobs/{serial}/bisection
     ----vdAVS GET /api/v1/runs/{run}/jobs/{serial}/log
     ----vdAVS GET /api/v1/runs/{run}/jobs/{serial}/log/outline
     ----vdAVS GET /api/v1/runs/{run}/jobs/{serial}/log/lines
@@ -66,6 +67,8 @@ constexpr std::string_view route_table = R"(
     -----dA-S POST /api/v1/runs/{run}/accept
     -----dA-S POST /api/v1/runs/{run}/cancel
     -----dA-S POST /api/v1/runs/{run}/rerun
+    -----dA-S POST /api/v1/runs/{run}/jobs/{serial}/bisection
+    -----dA-S DELETE /api/v1/runs/{run}/jobs/{serial}/bisection
     ----vdAVS GET /api/v1/repos/{owner}/{name}
     ----vdAVS GET /api/v1/repos/{owner}/{name}/deliveries
     ----vdAVS GET /api/v1/repos/{owner}/{name}/workflows
