@@ -16,6 +16,14 @@ using coordinator::Launch;
 
 constexpr std::string_view given_values = "the values sent with a working tree";
 
+const char* advice_on_secrets(const Launch& launch) {
+    if (launch.is_dependabots)
+        return "Dependabot's runs get only those of 'ciorch secret set --dependabot', and none on pull_request_target";
+    if (launch.request.is_unreviewed) return "The commits are a fork's or Dependabot's; pass your own with --secret";
+    return "Pass your own with --secret, or have an administrator run 'ciorch repo set --tree-secrets' for the "
+           "repository's own";
+}
+
 /// Or a job would fail on an empty secret, and nothing would tell why.
 void warn_of_withheld_secrets(RepositoryStore& repos, Launch& launch) {
     coordinator::RunRequest& request = launch.request;
@@ -28,14 +36,7 @@ void warn_of_withheld_secrets(RepositoryStore& repos, Launch& launch) {
                                     [&](const auto& file) { return has_word(fold_case(file.second), name); });
     });
     if (names.empty()) return;
-    request.warnings.push_back(fmt::format(
-        "{}{}. {}", opening, list_choices(names),
-        launch.is_dependabots
-            ? "Dependabot's runs get only those of 'ciorch secret set --dependabot', and none on pull_request_target"
-        : request.is_unreviewed
-            ? "The commits are a fork's or Dependabot's; pass your own with --secret"
-            : "Pass your own with --secret, or have an administrator run 'ciorch repo set --tree-secrets' for the "
-              "repository's own"));
+    request.warnings.push_back(fmt::format("{}{}. {}", opening, list_choices(names), advice_on_secrets(launch)));
 }
 
 }  // namespace
