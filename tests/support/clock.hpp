@@ -1,5 +1,7 @@
 #pragma once
 
+#include "ciorch/os/platform.hpp"
+
 #include "support/project.hpp"
 
 namespace ciorch::test {
@@ -13,6 +15,10 @@ inline Path faketime_library() {
 }
 
 inline bool has_faketime() {
+    if (!os::environment_variable("CIORCH_TEST_SANITIZER").empty()) {
+        WARN("SKIPPED: this test needs libfaketime, which replaces functions that a sanitizer replaces too");
+        return false;
+    }
     return has_back_end(!faketime_library().empty(), "libfaketime");
 }
 
