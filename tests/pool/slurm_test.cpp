@@ -63,9 +63,10 @@ public:
 
     void await_nothing_left() const {
         eventually([&] {
-            return queue("%i").empty() && shell(
-                                              "find \"$CIORCH_HOME\" -name 'ciorch-*.log'; ls "
-                                              "\"$TMPDIR/ciorch-nobody/received\" | grep agent- || true")
+            return queue("%i").empty() && shell(R"(
+                shopt -s globstar nullglob
+                echo "$CIORCH_HOME"/**/ciorch-*.log "$TMPDIR"/ciorch-nobody/received/agent-*
+            )")
                                               .empty();
         });
     }

@@ -27,8 +27,9 @@ constexpr const char* jobs_with_large_files = R"(
         - run: sha256sum --check "$OUT/sums"
 )";
 
+/// `find` would fail at the folder of a job that the agent is just removing.
 std::string local_copies_of(const Team& team, const std::string& state) {
-    return team.shell(fmt::format("find '{}' -path '*/received/*' -name data | wc -l",
+    return team.shell(fmt::format("shopt -s globstar nullglob; set -- '{}'/**/received/**/data; echo $#",
                                   (team.state().parent_path() / state).native()));
 }
 
