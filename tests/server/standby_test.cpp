@@ -117,9 +117,9 @@ TEST_CASE("a standby takes over a running job from a leader that is killed, stop
     const int signal = GENERATE(SIGKILL, SIGTERM, SIGSTOP);
     CAPTURE(signal);
     kill(team.server_pid(), signal);
+    team.await_takeover();
     // The standby has no snapshot and no mirror.
     team.shell(R"(rm -rf "$CIORCH_HOME"/server/data/*/{sources,mirrors})");
-    team.await_takeover();
     kill(team.server_pid(), SIGCONT);
     team.release("go");
 
@@ -137,6 +137,27 @@ TEST_CASE("a standby takes over a running job from a leader that is killed, stop
     team.second->signal(os::Signal::terminate);
     eventually([&] { return TwoServers::is_ready(team.first_url) && TwoServers::is_ready(team.url()); });
     CHECK_EXIT(team.ciorch({"rerun", run.to_string()}), 0);
+}
+
+TEST_CASE("a paused leader does not tell the checks that have waited for it that it is ready") {
+    if (!has_balancer()) return;
+    TwoServers team;
+    kill(team.server_pid(), SIGSTOP);
+    team.await_takeover();
+    team.env()["LEADER"] = std::to_string(team.server_pid());
+    team.env()["PORT"] = team.first_url.substr(team.first_url.rfind(':') + 1);
+    CHECK_THAT(team.shell(R"(
+        checks=()
+        for _ in {1..20}; do
+            exec {check}<> "/dev/tcp/127.0.0.1/$PORT"
+            printf 'GET /readyz HTTP/1.0\r\n\r\n' >&$check
+            checks+=($check)
+        done
+        kill -CONT $LEADER
+        for check in "${checks[@]}"; do head -n 1 <&$check || true; done
+    )"),
+               !has("200"));
+    eventually([&] { return team.server_output().contains("Standing by"); });
 }
 
 TEST_CASE("a leader whose connections the database has ended goes on with its jobs") {

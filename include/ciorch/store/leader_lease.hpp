@@ -32,6 +32,9 @@ public:
 
     /// Fails with the holder's name, after waiting a second for it to leave. Throws Error.
     virtual Result<void> try_take() = 0;
+    /// Whether its last renewal is too recent for it to have run out. It asks nobody, so a holder that has been paused
+    /// knows at once.
+    virtual bool is_current() const = 0;
     /// For the store's own use. Throws Error.
     virtual std::unique_ptr<Connection> connect() = 0;
 };

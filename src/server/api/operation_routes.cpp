@@ -10,7 +10,10 @@ net::Response show_health(const Api& api, const Call& /*call*/) {
     return json_response(Json{{"status", "ok"}});
 }
 
-net::Response show_readiness(const Api& /*api*/, const Call& /*call*/) {
+net::Response show_readiness(const Api& api, const Call& /*call*/) {
+    // One answer of 200 after a pause would make a load balancer turn away from the server that has taken over.
+    if (const auto& lease = api.repos.storage().lease; lease && !lease->is_current())
+        throw net::Refusal(503, "this server has not renewed its lease in time, so another may have taken over");
     return json_response(Json{{"status", "leader"}});
 }
 

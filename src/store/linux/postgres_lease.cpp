@@ -50,6 +50,7 @@ public:
             return failed("{}", names.empty() ? "another server" : names.front());
         }
         try {
+            renewed_at_ = os::monotonic_now();
             end_earlier_writers();
         } catch (const Error&) {
             session_.reset();
@@ -61,6 +62,10 @@ public:
             return options_.duration / 5;
         });
         return {};
+    }
+
+    bool is_current() const override {
+        return renewal_ && !is_lost_ && os::monotonic_now() - renewed_at_.load() < options_.duration;
     }
 
     std::unique_ptr<Connection> connect() override {
@@ -122,7 +127,10 @@ private:
         const std::scoped_lock lock(mutex_);
         try {
             if (is_lost_) session_.reset();
-            if (session_) session_->query("SELECT");
+            if (!session_) return;
+            const Duration asked_at = os::monotonic_now();  // the answer may be read long after it was given
+            session_->query("SELECT");
+            renewed_at_ = asked_at;
         } catch (const Error& error) {
             lose(error.what());
         }
@@ -142,6 +150,7 @@ private:
     std::optional<PostgresConnection> session_;
     std::string own_session_;
     std::int64_t schema_id_ = 0;
+    std::atomic<Duration> renewed_at_{};
     std::once_flag losing_;
     std::atomic<bool> is_lost_ = false;
     os::ThreadPool thread_{1};
