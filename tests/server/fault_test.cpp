@@ -298,6 +298,31 @@ TEST_CASE("a run whose folder cannot be written at a restart waits until it can"
     CHECK_EXIT(team.await_run(run), 0);
 }
 
+TEST_CASE("a run whose folder stays unwritable is cancelled, and the other runs go on") {
+    Team team;
+    team.start_server({}, "limits: {log: 4M}");
+    team.add_repository();
+    team.workflow(with_jobs(R"(
+        print:
+          runs-on: ubuntu-latest
+          steps: [run: 'await fault; seq -f n%g 1 300000']
+        deploy:
+          needs: print
+          runs-on: ubuntu-latest
+          steps: [run: 'echo ${{ github.run_id }} >> "$OUT/deployed"']
+    )"));
+    const Value run = run_of(team.push());
+    os::write_file(team.state() / "runs/1/0.more", "");
+    team.release("fault");
+    eventually([&] { return team.call("", "GET", "/healthz").status == 503; });
+    CHECK_EXIT(team.await_run(run_of(team.push("refs/heads/other"))), 0);
+    const Done done = team.await_run(run);
+    CHECK(done.report["conclusion"].string() == "cancelled");
+    CHECK_THAT(done.report["warnings"].items().at(0).string(), has("files cannot be stored") && has("0.more"));
+    CHECK(team.read("deployed") == "2");
+    CHECK(team.call("", "GET", "/healthz").ok());
+}
+
 TEST_CASE("a new attempt finds the artifacts as the lost one did") {
     Team team;
     team.start_server({"--no-agent"}, "timeouts: {agent: 1s}");

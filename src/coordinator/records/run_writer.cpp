@@ -59,7 +59,7 @@ std::vector<SaveResult> RunWriter::save_all(store::RunStore& store, std::vector<
     for (auto& [writer, changes] : saves) {
         writer->merge(std::move(changes));
         try {
-            writer->write_files();
+            writer->write_files_or_give_up();
             updates.push_back(writer->prepare_record());
         } catch (const std::exception& error) {
             writer->warn_of_lag(error);
@@ -133,6 +133,30 @@ void RunWriter::write_files() {
                 fmt::format("the files of {} cannot be taken over from run {}: {}", cell.cell, earlier, error.what());
         }
     }
+    unsaved_.run.actions = RunNotes(store_.blobs(), id_).pins();
+}
+
+void RunWriter::write_files_or_give_up() {
+    // Long enough for a change of owners or a restore that is passing through the folder.
+    constexpr Duration longest_fault = std::chrono::seconds(20);
+    const std::optional<Duration> since = std::exchange(failing_since_, std::nullopt);
+    try {
+        if (why_given_up_.empty()) {
+            write_files();
+            return;
+        }
+    } catch (const TemporaryError&) {
+        throw;
+    } catch (const std::exception& error) {
+        failing_since_ = since.value_or(store_.clock().monotonic());
+        if (store_.clock().monotonic() - *failing_since_ < longest_fault) throw;
+        why_given_up_ = lost_files_ = fmt::format("the run's files cannot be stored: {}", error.what());
+    }
+    unwritten_.clear();
+    unsaved_.kept.clear();
+    unsaved_.baseline_reports.reset();
+    // It may have ended already, and then cannot be cancelled.
+    if (!contains(unsaved_.run.warnings, why_given_up_)) unsaved_.run.warnings.push_back(why_given_up_);
 }
 
 store::RunUpdate RunWriter::prepare_record() {
@@ -141,7 +165,6 @@ store::RunUpdate RunWriter::prepare_record() {
     std::vector<const store::CellRecord*> cells;
     cells.reserve(unsaved_cells_.size());
     for (const auto& [serial, cell] : unsaved_cells_) cells.push_back(&cell);
-    run.actions = RunNotes(store_.blobs(), id_).pins();
     return {&run, std::move(cells)};
 }
 

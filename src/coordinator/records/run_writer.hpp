@@ -40,7 +40,7 @@ struct SaveResult {
     std::optional<store::RunRecord> run;
     /// Whether the files of all kept and withdrawn cells are in order.
     bool has_files = false;
-    /// Why the run cannot go on, when a kept cell's files will never be there.
+    /// Why the run cannot go on, when its own files or a kept cell's will never be there.
     std::string lost_files;
     Strings warnings;
 };
@@ -69,6 +69,8 @@ private:
     /// These throw Error.
     void write_log(const LogPiece& piece);
     void write_files();
+    /// Every run waits while this throws, so it gives up on a fault that lasts and is not temporary.
+    void write_files_or_give_up();
     store::RunUpdate prepare_record();
 
     void withdraw_cells();
@@ -87,6 +89,9 @@ private:
     RunChanges unsaved_;
     std::map<std::size_t, store::CellRecord> unsaved_cells_;
     std::string lost_files_;
+    /// When write_files() began to fail with errors that are not temporary, and why it is no longer tried.
+    std::optional<Duration> failing_since_;
+    std::string why_given_up_;
     std::set<std::string> warnings_;
 };
 
