@@ -135,6 +135,18 @@ TEST_CASE("shards share no concurrency group or artifact, and are one entry of n
     CHECK_THAT(project.ciorch({"why", "last", "job/shard=2"}).output, has("job in run 1: failure"));
 }
 
+TEST_CASE("a run counts the shards of a cell as one cell") {
+    const Project project;
+    const Done done = project.run(with_jobs(R"(
+        tolerated: {runs-on: linux, strategy: {shards: 3}, continue-on-error: true, steps: [run: 'false']}
+        mac: {runs-on: macos-latest, strategy: {shards: 2}, steps: [run: 'true']}
+    )"),
+                                  {"--skip-platform", "macos-*"});
+    CHECK_EXIT(done, 0);
+    CHECK(done.report["tolerated"].to_number() == 1);
+    CHECK(done.report["left_out"].to_number() == 1);
+}
+
 TEST_CASE("shards run each CTest test once, with its filters and fixtures") {
     if (!has_program("ctest")) return;
     const Project project;

@@ -92,14 +92,11 @@ std::string ActiveRun::finish(Conclusion conclusion, const std::string& reason) 
     record_.conclusion = misuse.empty() || launch_.shares_selection ? conclusion : Conclusion::failure;
     if (record_.is_all_left_out()) record_.reason = "nothing has run, since skip-platforms has left it all out";
     if (!misuse.empty()) record_.reason = misuse;
-    record_.tolerated = std::ranges::count_if(cells_.all(), [](const store::CellRecord& cell) {
-        return cell.continue_on_error && cell.conclusion == Conclusion::failure;
-    });
-    record_.skipped = std::ranges::count_if(cells_.all(), [](const store::CellRecord& cell) {
-        return cell.conclusion == Conclusion::skipped && !cell.left_out;
-    });
-    record_.reused =
-        std::ranges::count_if(cells_.all(), [](const store::CellRecord& cell) { return cell.reuse.run != 0; });
+    record_.tolerated = cells_.count_cells(
+        [](const store::CellRecord& cell) { return cell.continue_on_error && cell.conclusion == Conclusion::failure; });
+    record_.skipped = cells_.count_cells(
+        [](const store::CellRecord& cell) { return cell.conclusion == Conclusion::skipped && !cell.left_out; });
+    record_.reused = cells_.count_cells([](const store::CellRecord& cell) { return cell.reuse.run != 0; });
     record_.expected_end = 0;
     record_.finished_at = clock().now();
     journal_.note_end(baseline_reports(), cell_histories());

@@ -124,6 +124,14 @@ Duration CellRecords::time_in_steps(std::size_t serial) const {
     return Duration(longest);
 }
 
+std::size_t CellRecords::count_cells(const std::function<bool(const store::CellRecord&)>& test) const {
+    std::set<std::string> keys;
+    for (const store::CellRecord& cell : cells_) {
+        if (test(cell)) keys.insert(cell.whole_key());
+    }
+    return keys.size();
+}
+
 std::vector<Approval> CellRecords::deployment_approvals() const {
     std::vector<Approval> approvals;
     for (const store::CellRecord& cell : cells_) {
@@ -293,13 +301,13 @@ void CellRecords::finish(std::size_t serial, protocol::JobResult result) {
 
 void CellRecords::count_if_resumed(const store::CellRecord& cell) {
     if (cell.resume.run == 0) return;
-    ++run_.resumed;
+    run_.resumed = count_cells([](const store::CellRecord& each) { return each.resume.run != 0; });
     if (run_.partial.empty()) run_.partial = store::RunRecord::partial_by_resuming;
 }
 
 void CellRecords::leave_out(std::size_t serial, const std::string& reason) {
     cells_[serial].left_out = true;
-    ++run_.left_out;
+    if (left_out_.insert(cells_[serial].whole_key()).second) ++run_.left_out;
     if (run_.partial.empty()) run_.partial = "skip-platforms has left cells out";
     finish(serial, {Conclusion::skipped, reason});
 }

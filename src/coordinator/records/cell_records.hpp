@@ -21,6 +21,8 @@ public:
     const std::map<std::string, std::size_t>& unplanned() const { return unplanned_; }
     bool has_unplanned(const std::string& key_prefix) const;
     const store::CellRecord* find_unplanned(const std::string& key) const;
+    /// The shards of a cell count as one, if any of them passes the test.
+    std::size_t count_cells(const std::function<bool(const store::CellRecord&)>& test) const;
     /// Those that its cells wait for or have been given.
     std::vector<Approval> deployment_approvals() const;
     /// From the start of the cell's first step to the end of its last, by the worker's clock.
@@ -72,6 +74,8 @@ private:
     std::map<std::string, StringMap> environments_;
     /// The cells that have needed an approval, and have not got it. They may have ended meanwhile.
     std::set<std::size_t> unapproved_;
+    /// Their keys, which are the same for all shards of a cell.
+    std::set<std::string> left_out_;
     /// By serial, on the monotonic clock; unset for a cell that does not wait for a machine.
     std::vector<std::optional<Duration>> waiting_since_;
 };
