@@ -41,16 +41,22 @@ test("a cell's shards link to each other", async ({page, team}) => {
 
 test('a failed cell is bisected from its page, and a working tree is resumed from its own', async ({page, team}) => {
   const steps =
-    'steps: [uses: actions/checkout@v4, {name: Install, run: "true"}, {name: Test, run: "! grep broken state"}]';
+    'steps: [uses: actions/checkout@v4, {name: Install, run: "echo ${{ secrets.KEY == \'a=b c\' }} $SIZE"}, {name: Test, run: "! grep broken state"}]';
   await setUp(team, {'work.yml': oneJob(steps), state: 'fine'});
   await team.awaitEnd(await team.dispatch('work.yml'));
   team.commit({state: 'broken'}, 'Break <the> model');
   team.commit({notes: ''});
   await team.awaitEnd(await team.dispatch('work.yml'));
   await signIn(page, team, 'developer', '/runs/2/jobs/0?view=details');
+  await page.getByLabel('Secrets').fill('KEY=a=b c\nsesame');
+  await button(page, 'Bisect').click();
+  await expect(page.getByRole('alert')).toHaveText('Line 2 of “Secrets” must have the form NAME=value');
+  await page.getByLabel('Secrets').fill('KEY=a=b c\n');
+  await page.getByLabel('Environment variables').fill('SIZE=8');
   await button(page, 'Bisect').click();
   const verdict = region(page, 'Find the commit that broke it').getByRole('status');
   await expect(verdict).toContainText(/The first bad commit is:.*Break <the> model/);
+  expect((await team.outcome(3)).text).toContain('true 8\n');
   await expectNoOverflow(page);
 
   const sent = team.shell(

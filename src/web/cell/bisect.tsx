@@ -92,10 +92,28 @@ const fields = [
   {name: 'bad', label: 'Bad commit', hint: "By default, this run's commit."},
 ];
 
+const listFields = [
+  {name: 'secrets', label: 'Secrets', example: 'HF_TOKEN=…'},
+  {name: 'env', label: 'Environment variables', example: 'BATCH_SIZE=8'},
+];
+
+/** The error names no line's text, which may be a secret. */
+function pairsIn(text: string, label: string): [string, string][] {
+  return text.split(/\r?\n/).flatMap((line, index): [string, string][] => {
+    if (line.trim() === '') return [];
+    const [, name, value = ''] = /^\s*([A-Za-z_]\w*)=(.*)$/.exec(line) ?? [];
+    if (name === undefined) throw new Error(`line ${index + 1} of “${label}” must have the form NAME=value`);
+    return [[name, value]];
+  });
+}
+
 function StartForm({path}: {path: string}) {
   const action = useAction();
-  const start = (field: FieldReader) =>
-    send('POST', path, Object.fromEntries(fields.map(({name}) => [name, field(name).trim()])));
+  const start = async (field: FieldReader) =>
+    await send('POST', path, {
+      ...Object.fromEntries(fields.map(({name}) => [name, field(name).trim()])),
+      ...Object.fromEntries(listFields.map(({name, label}) => [name, pairsIn(field(name), label)])),
+    });
   return (
     <form class="padded stack narrow" autocomplete="off" onSubmit={onSubmit(action, start)}>
       {fields.map(({name, label, hint}) => (
@@ -103,6 +121,13 @@ function StartForm({path}: {path: string}) {
           {label}
           <input name={name} spellcheck={false} />
           <small class="muted">{hint}</small>
+        </label>
+      ))}
+      {listFields.map(({name, label, example}) => (
+        <label key={name} class="field">
+          {label}
+          <textarea name={name} rows={2} spellcheck={false} placeholder={example} />
+          <small class="muted">Write one NAME=value on each line. Only the runs of this search get them.</small>
         </label>
       ))}
       <div class="controls">
