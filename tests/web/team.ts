@@ -208,8 +208,20 @@ export class Team {
     return until(name, () => (existsSync(path) ? readFileSync(path, 'utf8').trim() : undefined));
   }
 
+  /** It outlives its server. Its command line tells that the id is still its own. */
+  private killBuiltInAgent(): void {
+    const folder = join(this.env.CIORCH_HOME, 'server');
+    try {
+      const pid = parseInt(readFileSync(join(folder, 'agent.pid'), 'utf8'));
+      if (readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(folder)) process.kill(pid, 'SIGKILL');
+    } catch {
+      // There is none, or it has ended.
+    }
+  }
+
   async end(): Promise<void> {
     await Promise.all([this.server, ...this.agents].map((child) => stop(child, 'SIGKILL')));
+    this.killBuiltInAgent();
     rmSync(this.folder, {recursive: true, force: true, maxRetries: 20});
   }
 }
