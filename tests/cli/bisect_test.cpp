@@ -150,6 +150,37 @@ TEST_CASE("a server's bisection goes on after a restart, can be stopped, and has
     CHECK(team.read("lengths") == "0 10");
 }
 
+TEST_CASE("a bisection goes on after a migration, and is forgotten with its run") {
+    if (!has_storage_servers()) return;
+    Team team(Setting::host, Backend::files);
+    team.start_server();
+    team.add_repository();
+    team.workflow(with_steps("[uses: actions/checkout@v4, run: '! grep broken state']"));
+    team.write("state", "fine");
+    team.await_run(run_of(team.push()));
+    const Strings commits = commit_states(team, {"fine", "broken", "broken"});
+    team.await_run(run_of(team.push()));
+    team.stop_server(os::Signal::terminate);
+
+    const std::string target = "/runs/2/jobs/0/bisection";
+    team.start_server({"--no-agent"});
+    REQUIRE(team.call(team.admin_token(), "POST", "/api/v1" + target, "{}").status == 201);
+    team.stop_server(os::Signal::terminate);
+    team.storage() = new_storage_settings(Backend::both);
+    team.must({"migrate", "--config", team.file_with(config_of(team.storage()))});
+    team.start_server();
+    eventually([&] { return team.get(target)["bisection"]["status"].string() != "running"; });
+    const expr::Value found = team.get(target)["bisection"];
+    INFO(expr::to_json(found));
+    CHECK(found["suspects"].items().at(0)["sha"].string() == commits[1]);
+
+    const auto stored = [&] { return psql(team.storage(), "SELECT count(*) FROM entries WHERE kind = 'bisection'"); };
+    CHECK(stored() == "1");
+    team.stop_server(os::Signal::terminate);
+    team.start_server({}, "retention: {runs: 1s}");
+    eventually([&] { return stored() == "0"; });
+}
+
 TEST_CASE("a fork's pull request is bisected along its own commits, in a sandbox and with no secrets") {
     if (!has_sandbox()) return;
     Team team(Setting::sandbox);
