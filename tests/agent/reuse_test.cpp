@@ -248,6 +248,27 @@ TEST_CASE("a job is not reused when a remote action or a program of the machine 
     CHECK_THAT(why_run(project.run(workflow)), has("the machine or its packages"));
 }
 
+TEST_CASE("behind shims, another version or package of Python prevents reuse, and a new shell does not") {
+    Project project;
+    project.write("README", "");
+    project.env()["PATH"] += ":" + (project.home() / "manager/shims").native();
+    project.shell(R"(
+        mkdir -p ~/manager/{shims,{versions,installs/python}/3.12/{bin,lib/python3.12/site-packages}}
+        touch ~/manager/shims/python
+    )");
+    const std::string workflow = reusable_job("steps: [run: 'true']");
+    CHECK_EXIT(project.run(workflow), 0);
+    project.shell("cd ~/manager/shims; touch .pyenv-shim; rm .pyenv-shim");
+    CHECK(reused_in(project.run(workflow)) == "job");
+    for (const std::string file :
+         {"shims/pytest", "version", "../.tool-versions", "versions/3.12/lib/python3.12/site-packages/six.py",
+          "installs/python/3.12/lib/python3.12/site-packages/six.py"}) {
+        CAPTURE(file);
+        project.shell("touch ~/manager/" + file);
+        CHECK_THAT(why_run(project.run(workflow)), has("the machine or its packages"));
+    }
+}
+
 TEST_CASE("a job is not reused when conda would give it other packages") {
     if (!has_program("micromamba")) return;
     const CondaProject project;

@@ -8,6 +8,7 @@
 
 #include "../reuse/job_inputs.hpp"
 #include "../reuse/job_reads.hpp"
+#include "../reuse/machine_fingerprint.hpp"
 #include "start_choice.hpp"
 
 namespace ciorch::agent {
@@ -30,7 +31,8 @@ void JobResume::check_environment() const {
 StringMap JobResume::find_setup_inputs() const {
     StringMap inputs = setup_inputs(job_.assignment);
     const auto& base = job_.host_services.base;
-    inputs["the base, or the machine and its packages"] = base ? base->name : machine_fingerprint(job_.settings);
+    inputs["the base, or the machine and its packages"] =
+        base ? base->name : machine_fingerprint(job_.settings.variables);
     if (const Shard& shard = job_.assignment.shard; shard.is_set())
         inputs["the split of its tests"] = sha256_hex(shard.name_suffix() + storage_->shard_split());
     inputs["the GPUs or their driver"] = gpu_fingerprint(job_.assignment);

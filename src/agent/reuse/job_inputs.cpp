@@ -1,7 +1,5 @@
 #include "job_inputs.hpp"
 
-#include <set>
-
 #include "ciorch/base/hash.hpp"
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/platform.hpp"
@@ -152,33 +150,6 @@ Strings differing_names(const StringMap& before, const StringMap& now) {
         if (!now.contains(name)) names.push_back(name);
     }
     return names;
-}
-
-std::string machine_fingerprint(const environment::HostSettings& settings) {
-    std::vector<Path> places{"/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages",
-                             "/var/lib/pacman/local"};
-    Strings folders = os::split_path(value_of(settings.variables, "PATH"));
-    folders.push_back(value_of(settings.variables, "HOME") + "/.local/bin");
-    for (const Path folder : folders) {
-        if (!folder.is_absolute()) continue;
-        places.push_back(folder);
-        // On Windows, Python is at the top of its environment.
-        places.insert(places.end(), {folder / "../conda-meta", folder / "conda-meta", folder / "Lib/site-packages",
-                                     folder / "../Lib/site-packages"});
-        for (const Path& each : os::list_folder(folder / "../lib")) {
-            if (each.filename().native().starts_with("python"))
-                places.insert(places.end(), {each / "site-packages", each / "dist-packages"});
-        }
-    }
-    if (const Path data = value_of(settings.variables, "APPDATA"); data.is_absolute()) {
-        for (const Path& each : os::list_folder(data / "Python")) places.push_back(each / "site-packages");
-    }
-    std::set<std::string> states{os::host_name(), value_of(settings.variables, "PATH"),
-                                 value_of(settings.variables, "LD_LIBRARY_PATH")};
-    for (const Path& place : places) {
-        if (os::exists(place)) states.insert(fmt::format("{} {}", place.native(), os::modified_at(place)));
-    }
-    return digest_of(states);
 }
 
 std::string gpu_fingerprint(const protocol::Assignment& assignment) {

@@ -21,8 +21,6 @@ Strings differing_names(const StringMap& before, const StringMap& now);
 
 /// The files of the run's commit that `reuse.paths` or the definition names. Throws for a pattern that matches none.
 StringMap file_inputs(const protocol::Assignment& assignment, const Path& snapshot);
-/// For a job that uses the machine's own programs: a hash that changes when packages are installed there.
-std::string machine_fingerprint(const environment::HostSettings& settings);
 std::string gpu_fingerprint(const protocol::Assignment& assignment);
 
 }  // namespace ciorch::agent

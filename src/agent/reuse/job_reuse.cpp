@@ -7,6 +7,7 @@
 
 #include "job_inputs.hpp"
 #include "job_reads.hpp"
+#include "machine_fingerprint.hpp"
 
 namespace ciorch::agent {
 namespace {
@@ -50,7 +51,7 @@ void JobReuse::find_inputs() {
     }
     const bool uses_machine = !job_.host_services.base && !job_.needs.has_container();
     inputs["the machine or its packages"] =
-        uses_machine ? machine_fingerprint(job_.settings) : job_.settings.architecture;
+        uses_machine ? machine_fingerprint(job_.settings.variables) : job_.settings.architecture;
     inputs["the GPUs or their driver"] = gpu_fingerprint(job_.assignment);
     inputs_ = std::move(inputs);
     outcome_.key = sha256_hex(json::write(inputs_));
