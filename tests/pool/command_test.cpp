@@ -116,6 +116,7 @@ TEST_CASE("a pool is asked for the GPU that a label names") {
     cloud.serve();
     CHECK_THAT(cloud.run_jobs("t: {runs-on: [cloud, gpu], steps: [run: 'echo has $CUDA_VISIBLE_DEVICES']}").output,
                has("has 1"));
+    cloud.await_nothing_left();
 }
 
 TEST_CASE("a start that fails says why and only a passing failure is tried again") {
