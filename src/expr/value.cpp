@@ -139,7 +139,7 @@ void Object::set(std::string_view key, Value value) {
         members_[position].second = std::move(value);
         return;
     }
-    if (members_.empty()) members_.reserve(4);
+    if (members_.capacity() == 0) members_.reserve(4);
     members_.emplace_back(key, std::move(value));
     if (size() <= most_searched) return;
     for (std::size_t i = index_.size(); i < size(); ++i) index_.emplace(index_key(members_[i].first), i);

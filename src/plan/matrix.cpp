@@ -119,7 +119,7 @@ public:
 
 private:
     Value values_of(std::size_t number) const {
-        expr::Object values;
+        expr::Object values({}, axes_.size());  // a server holds one for each queued cell
         for (const Axis& axis : axes_) values.set(axis.name, (*axis.values)[axis.index_in(number)]);
         for (const Row& row : includes_) {
             if (row.matches(number)) row.merge_into(values);
