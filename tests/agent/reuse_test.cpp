@@ -258,11 +258,11 @@ TEST_CASE("behind shims, another version or package of Python prevents reuse, an
     )");
     const std::string workflow = reusable_job("steps: [run: 'true']");
     CHECK_EXIT(project.run(workflow), 0);
-    project.shell("cd ~/manager/shims; touch .pyenv-shim; rm .pyenv-shim");
+    project.shell("cd ~/manager/shims; rm python; touch python");
     CHECK(reused_in(project.run(workflow)) == "job");
-    for (const std::string file :
-         {"shims/pytest", "version", "../.tool-versions", "versions/3.12/lib/python3.12/site-packages/six.py",
-          "installs/python/3.12/lib/python3.12/site-packages/six.py"}) {
+    for (const std::string file : {"versions/3.12/bin/pytest", "version", "../.tool-versions",
+                                   "versions/3.12/lib/python3.12/site-packages/six.py",
+                                   "installs/python/3.12/lib/python3.12/site-packages/six.py"}) {
         CAPTURE(file);
         project.shell("touch ~/manager/" + file);
         CHECK_THAT(why_run(project.run(workflow)), has("the machine or its packages"));

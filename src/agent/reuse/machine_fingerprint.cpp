@@ -22,12 +22,13 @@ void add_programs(Places& places, const Path& folder) {
     }
 }
 
-/// What the shims of pyenv, asdf or mise lead to. Their folder's own time tells nothing, since pyenv makes a hidden
-/// lock file there whenever a shell starts.
-void add_shims(Places& places, const Path& folder, const Path& home) {
-    for (const Path& shim : os::list_folder(folder)) {
-        if (!shim.filename().native().starts_with('.')) places.push_back(shim);
-    }
+/// Whether it is the folder through which pyenv, asdf or mise starts the programs of the chosen version.
+bool holds_shims(const Path& folder) {
+    return folder.filename() == "shims" && (os::exists(folder / "../versions") || os::exists(folder / "../installs"));
+}
+
+/// The shims themselves tell nothing, since pyenv writes some anew whenever a shell starts.
+void add_shim_targets(Places& places, const Path& folder, const Path& home) {
     places.insert(places.end(), {folder / "../version", home / ".tool-versions", home / ".config/mise/config.toml"});
     for (const Path& version : os::list_folder(folder / "../versions")) add_programs(places, version / "bin");
     for (const Path& tool : os::list_folder(folder / "../installs")) {
@@ -45,7 +46,7 @@ std::string machine_fingerprint(const StringMap& variables) {
     folders.push_back(home + "/.local/bin");
     for (const Path folder : folders) {
         if (!folder.is_absolute()) continue;
-        folder.filename() == "shims" ? add_shims(places, folder, home) : add_programs(places, folder);
+        holds_shims(folder) ? add_shim_targets(places, folder, home) : add_programs(places, folder);
     }
     if (const Path data = value_of(variables, "APPDATA"); data.is_absolute()) {
         for (const Path& each : os::list_folder(data / "Python")) places.push_back(each / "site-packages");
