@@ -60,6 +60,16 @@ std::string holding_job(const std::string& more = {}) {
       echo 1 > "$OUT/on-$RUNNER_NAME"; await go; echo "done on $RUNNER_NAME")");
 }
 
+constexpr const char* long_log_then_deploy = R"(
+    print:
+      runs-on: ubuntu-latest
+      steps: [run: 'await fault; seq -f n%g 1 300000']
+    deploy:
+      needs: print
+      runs-on: ubuntu-latest
+      steps: [run: 'echo ${{ github.run_id }} >> "$OUT/deployed"']
+)";
+
 }  // namespace
 
 TEST_CASE("jobs carry on through a kill of the server and keep whole logs") {
@@ -251,15 +261,7 @@ TEST_CASE("while the store cannot be written no line is lost and no job is hande
     const char* config = "limits: {log: 4M}";
     team.start_server({}, config);
     team.add_repository();
-    team.workflow(with_jobs(R"(
-        print:
-          runs-on: ubuntu-latest
-          steps: [run: 'await fault; seq -f n%g 1 300000']
-        deploy:
-          needs: print
-          runs-on: ubuntu-latest
-          steps: [run: 'echo once >> "$OUT/deployed"']
-    )"));
+    team.workflow(with_jobs(long_log_then_deploy));
     const Value run = run_of(team.push());
     // The log goes on in a folder of that name after 1 MiB.
     const Path obstacle = team.state() / "runs/1/0.more";
@@ -277,7 +279,7 @@ TEST_CASE("while the store cannot be written no line is lost and no job is hande
     if (restarts) team.start_server({}, config);
     const Done done = team.await_run(run);
     CHECK(done.conclusions() == "deploy:success print:success");
-    CHECK(team.read("deployed") == "once");
+    CHECK(team.read("deployed") == "1");
     check_numbers(done.output);
 }
 
@@ -302,15 +304,7 @@ TEST_CASE("a run whose folder stays unwritable is cancelled, and the other runs 
     Team team;
     team.start_server({}, "limits: {log: 4M}");
     team.add_repository();
-    team.workflow(with_jobs(R"(
-        print:
-          runs-on: ubuntu-latest
-          steps: [run: 'await fault; seq -f n%g 1 300000']
-        deploy:
-          needs: print
-          runs-on: ubuntu-latest
-          steps: [run: 'echo ${{ github.run_id }} >> "$OUT/deployed"']
-    )"));
+    team.workflow(with_jobs(long_log_then_deploy));
     const Value run = run_of(team.push());
     os::write_file(team.state() / "runs/1/0.more", "");
     team.release("fault");
