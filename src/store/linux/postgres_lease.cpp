@@ -150,7 +150,7 @@ private:
     std::optional<PostgresConnection> session_;
     std::string own_session_;
     std::int64_t schema_id_ = 0;
-    std::atomic<Duration> renewed_at_{};
+    std::atomic<Duration> renewed_at_;
     std::once_flag losing_;
     std::atomic<bool> is_lost_ = false;
     os::ThreadPool thread_{1};
