@@ -24,10 +24,6 @@ char ascii_upper(char c) {
     return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
 }
 
-bool is_ascii(std::string_view text) {
-    return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
-}
-
 char32_t unicode_upper(char32_t letter) {
 #ifdef _WIN32
     const auto given = static_cast<wchar_t>(letter);
@@ -187,6 +183,10 @@ std::string fold_case(std::string_view text) {
         text.remove_prefix(next.size);
     }
     return folded;
+}
+
+bool is_ascii(std::string_view text) {
+    return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
 }
 
 bool equals_ignoring_case(std::string_view a, std::string_view b) {

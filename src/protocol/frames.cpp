@@ -4,6 +4,8 @@
 
 #include "ciorch/base/json_codec.hpp"
 
+#include "packing.hpp"
+
 namespace ciorch::protocol {
 namespace {
 
@@ -18,42 +20,39 @@ std::string head_of(std::size_t kind, std::size_t size) {
     return head + static_cast<char>(kind);
 }
 
+template <class T>
+std::string write_payload(const T& content, Encoding encoding) {
+    std::string payload = encoding == Encoding::json ? json::write(content) : pack(content);
+    if constexpr (std::is_same_v<T, Assignment>) payload.append("\n").append(content.event);
+    return payload;
+}
+
+std::string write_payload(const LogChunk& chunk, Encoding /*encoding*/) {
+    return std::string(chunk.text);
+}
+
+template <class T>
+T read_payload(std::string_view payload, Encoding encoding) {
+    if constexpr (std::is_same_v<T, LogChunk>) {
+        return T{payload};
+    } else {
+        // An assignment's event is compact JSON, and so has no line end in it.
+        const auto end = std::is_same_v<T, Assignment> ? payload.rfind('\n') : std::string_view::npos;
+        const std::string_view members = payload.substr(0, end);
+        T content = encoding == Encoding::json ? json::read<T>(members) : unpack<T>(members);
+        if constexpr (std::is_same_v<T, Assignment>) content.event = payload.substr(end + 1);
+        return content;
+    }
+}
+
 template <class Message>
-std::string write_frame(const Message& message) {
-    const std::string payload = std::visit(
-        []<class T>(const T& content) -> std::string {
-            if constexpr (std::is_same_v<T, LogChunk>) {
-                return std::string(content.text);
-            } else if constexpr (std::is_same_v<T, Assignment>) {
-                return json::write(content) + "\n" + content.event;
-            } else {
-                return json::write(content);
-            }
-        },
-        message);
+std::string write_frame(const Message& message, Encoding encoding) {
+    const std::string payload = std::visit([&](const auto& each) { return write_payload(each, encoding); }, message);
     return head_of(message.index(), payload.size()) + payload;
 }
 
 template <class Message>
-Message read_payload(std::size_t kind, std::string_view payload) {
-    if (kind >= std::variant_size_v<Message>) throw Error("received a message of the unknown kind {}", kind);
-    return boost::mp11::mp_with_index<std::variant_size_v<Message>>(kind, [&](auto index) -> Message {
-        using T = std::variant_alternative_t<index, Message>;
-        if constexpr (std::is_same_v<T, LogChunk>) {
-            return T{payload};
-        } else if constexpr (std::is_same_v<T, Assignment>) {
-            const auto line_end = payload.find('\n');
-            T assignment = json::read<T>(payload.substr(0, line_end));
-            assignment.event = payload.substr(line_end + 1);
-            return assignment;
-        } else {
-            return json::read<T>(payload);
-        }
-    });
-}
-
-template <class Message>
-std::optional<Message> take_frame(std::string_view& bytes) {
+std::optional<Message> take_frame(std::string_view& bytes, Encoding encoding) {
     if (bytes.size() < head_size) return std::nullopt;
     std::size_t size = 0;
     for (unsigned i = 0; i < 4; ++i) size |= std::size_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
@@ -62,25 +61,29 @@ std::optional<Message> take_frame(std::string_view& bytes) {
     if (bytes.size() < head_size + size) return std::nullopt;
     const std::string_view frame = bytes.substr(0, head_size + size);
     bytes.remove_prefix(frame.size());
-    return read_payload<Message>(static_cast<unsigned char>(frame[4]), frame.substr(head_size));
+    const std::size_t kind = static_cast<unsigned char>(frame[4]);
+    if (kind >= std::variant_size_v<Message>) throw Error("received a message of the unknown kind {}", kind);
+    return boost::mp11::mp_with_index<std::variant_size_v<Message>>(kind, [&](auto index) -> Message {
+        return read_payload<std::variant_alternative_t<index, Message>>(frame.substr(head_size), encoding);
+    });
 }
 
 }  // namespace
 
-std::string frame_of(const Order& order) {
-    return write_frame(order);
+std::string frame_of(const Order& order, Encoding encoding) {
+    return write_frame(order, encoding);
 }
 
-std::string frame_of(const JobEvent& event) {
-    return write_frame(event);
+std::string frame_of(const JobEvent& event, Encoding encoding) {
+    return write_frame(event, encoding);
 }
 
 std::string frame_head_of(const LogChunk& chunk) {
     return head_of(JobEvent(chunk).index(), chunk.text.size());
 }
 
-std::optional<Order> take_order(std::string_view& bytes) {
-    auto order = take_frame<Order>(bytes);
+std::optional<Order> take_order(std::string_view& bytes, Encoding encoding) {
+    auto order = take_frame<Order>(bytes, encoding);
     if (const auto* job = order ? std::get_if<Assignment>(&*order) : nullptr;
         job != nullptr && job->protocol_version != version)
         throw Error("the coordinator speaks protocol version {}, and this agent version {}", job->protocol_version,
@@ -88,8 +91,8 @@ std::optional<Order> take_order(std::string_view& bytes) {
     return order;
 }
 
-std::optional<JobEvent> take_event(std::string_view& bytes) {
-    return take_frame<JobEvent>(bytes);
+std::optional<JobEvent> take_event(std::string_view& bytes, Encoding encoding) {
+    return take_frame<JobEvent>(bytes, encoding);
 }
 
 }  // namespace ciorch::protocol

@@ -1,9 +1,8 @@
 #include "ciorch/protocol/job_channel.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
-
-#include "ciorch/protocol/frames.hpp"
 
 namespace ciorch::protocol {
 namespace {
@@ -14,16 +13,29 @@ constexpr std::size_t large_text = 16384;
 }  // namespace
 
 void JobChannel::send(const Order& order) {
-    queue(frame_of(order));
+    queue_text();
+    queue(frame_of(order, Encoding::packed));
 }
 
 void JobChannel::send(const JobEvent& event) {
-    if (const auto* chunk = std::get_if<LogChunk>(&event)) {
+    const auto* chunk = std::get_if<LogChunk>(&event);
+    if (chunk != nullptr && text_.size() + chunk->text.size() < large_text) {
+        text_ += chunk->text;
+        return;
+    }
+    queue_text();
+    if (chunk != nullptr) {
         outgoing_ += frame_head_of(*chunk);
         queue(chunk->text);
     } else {
-        queue(frame_of(event));
+        queue(frame_of(event, Encoding::packed));
     }
+}
+
+void JobChannel::queue_text() {
+    if (text_.empty()) return;
+    outgoing_.append(frame_head_of({text_})).append(text_);
+    text_.clear();
 }
 
 void JobChannel::queue(std::string_view bytes) {
@@ -37,6 +49,7 @@ void JobChannel::queue(std::string_view bytes) {
 }
 
 void JobChannel::flush() {
+    queue_text();
     os::write_all(fd(), outgoing_, "a message");
     outgoing_.clear();
 }
@@ -55,9 +68,9 @@ bool JobChannel::receive() {
 }
 
 template <class Message>
-std::optional<Message> JobChannel::next(std::optional<Message> (*take)(std::string_view&)) {
+std::optional<Message> JobChannel::next(std::optional<Message> (*take)(std::string_view&, Encoding)) {
     std::string_view waiting(incoming_.data() + begin_, end_ - begin_);
-    auto message = take(waiting);
+    auto message = take(waiting, Encoding::packed);
     begin_ = end_ - waiting.size();
     return message;
 }
@@ -71,12 +84,14 @@ std::optional<JobEvent> JobChannel::next_event() {
 }
 
 std::optional<Assignment> JobChannel::await_assignment() {
-    while (receive()) {
+    while (true) {
+        // In read() it would also be woken whenever the peer takes what it has sent.
+        os::wait_readable(std::array{fd()}, std::nullopt);
+        if (!receive()) return std::nullopt;
         while (auto order = next_order()) {
             if (auto* assignment = std::get_if<Assignment>(&*order)) return std::move(*assignment);
         }
     }
-    return std::nullopt;
 }
 
 }  // namespace ciorch::protocol

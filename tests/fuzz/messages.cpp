@@ -1,4 +1,5 @@
-// The input is a message on the WebSocket between an agent and a server, in either direction, or the JSON of a frame.
+// The input is a message on the WebSocket between an agent and a server, in either direction, or a frame without its
+// length.
 #include <array>
 
 #include "ciorch/expr/json.hpp"
@@ -13,13 +14,16 @@ namespace {
 using namespace protocol;
 
 template <class Message>
-void try_frames(std::string_view frames, std::optional<Message> (*take)(std::string_view&)) {
-    while (const auto message = unless_refused([&] { return take(frames); }).value_or(std::nullopt)) {
-        const std::string frame = frame_of(*message);
+void try_frames(std::string_view frames, std::optional<Message> (*take)(std::string_view&, Encoding),
+                Encoding encoding = Encoding::json) {
+    while (const auto message = unless_refused([&] { return take(frames, encoding); }).value_or(std::nullopt)) {
+        const std::string frame = frame_of(*message, encoding);
         std::string_view rest = std::string_view(frame).substr(0, frame.size() - 1);
-        require(!take(rest) && rest.size() == frame.size() - 1, "a frame that is not whole is left for later");
+        require(!take(rest, encoding) && rest.size() == frame.size() - 1,
+                "a frame that is not whole is left for later");
         rest = frame;
-        require(frame_of(take(rest).value()) == frame && rest.empty(), "a frame survives a round trip");
+        require(frame_of(take(rest, encoding).value(), encoding) == frame && rest.empty(),
+                "a frame survives a round trip");
     }
 }
 
@@ -43,6 +47,7 @@ void try_messages(std::string_view input) {
         frame[4] = input[0];
         try_frames(frame, take_event);
         try_frames(frame, take_order);
+        try_frames(frame, take_event, Encoding::packed);
     }
 }
 
@@ -56,7 +61,8 @@ Strings sample_messages() {
              LogChunk{"text"}, StepReport{.conclusion = Conclusion::success}, Annotation{.level = "error", .line = 1},
              JobResult{.outputs = {{"a", "1"}}, .reports = ReportSummary{.baseline = 1, .tables = {{"t", 1}}}},
              Waiting{true}, Platform{"image"}})
-        append(samples, {to_bytes(AgentMessage(Events{1, 0, frame_of(event)})), frame_of(event).substr(4)});
+        append(samples, {to_bytes(AgentMessage(Events{1, 0, frame_of(event)})), frame_of(event).substr(4),
+                         frame_of(event, Encoding::packed).substr(4)});
     for (const Order& order : std::array<Order, 2>{
              Assignment{.body = body, .event = "{}", .env = {{"A", "1"}}, .gpus = std::vector<Gpu>(1)}, Cancel{}})
         append(samples, {to_bytes(ServerMessage(JobOrder{1, frame_of(order)})), frame_of(order).substr(4)});

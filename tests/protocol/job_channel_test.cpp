@@ -35,3 +35,19 @@ TEST_CASE("an assignment of another version is refused") {
     REQUIRE(receiver.receive());
     CHECK_THROWS_WITH(receiver.next_order(), has("protocol version"));
 }
+
+TEST_CASE("small log chunks are joined, but never across another event") {
+    auto [near, far] = os::make_socket_pair();
+    JobChannel sender(std::move(near));
+    JobChannel receiver(std::move(far));
+    sender.send(LogChunk{"a"});
+    CHECK(sender.has_unsent());
+    for (const JobEvent& event : {JobEvent(LogChunk{"b"}), JobEvent(Waiting{}), JobEvent(LogChunk{"c"})})
+        sender.send(event);
+    sender.flush();
+    REQUIRE(receiver.receive());
+    CHECK(std::string(std::get<LogChunk>(receiver.next_event().value()).text) == "ab");
+    CHECK(std::holds_alternative<Waiting>(receiver.next_event().value()));
+    CHECK(std::string(std::get<LogChunk>(receiver.next_event().value()).text) == "c");
+    CHECK_FALSE(receiver.next_event());
+}

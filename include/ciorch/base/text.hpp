@@ -60,6 +60,7 @@ std::string value_of(const StringMap& map, std::string_view key);
 
 /// Upper case, letter by letter, which is how GitHub ignores case.
 std::string fold_case(std::string_view text);
+bool is_ascii(std::string_view text);
 bool equals_ignoring_case(std::string_view a, std::string_view b);
 bool contains_ignoring_case(const Strings& list, std::string_view text);
 

@@ -6,22 +6,23 @@
 #include <string_view>
 
 #include "ciorch/os/fd.hpp"
-#include "ciorch/protocol/messages.hpp"
+#include "ciorch/protocol/frames.hpp"
 
 namespace ciorch::protocol {
 
-/// One job's messages as frames over a stream socket.
+/// One job's messages as packed frames over a stream socket, between processes of one agent.
 class JobChannel {
 public:
     explicit JobChannel(os::Fd socket) : socket_(std::move(socket)) {}
 
     int fd() const { return socket_.get(); }
 
-    /// Small messages wait for flush(). What is sent to a peer that is gone is dropped.
+    /// Small messages wait for flush(), and small log chunks that follow each other arrive as one. What is sent to a
+    /// peer that is gone is dropped.
     void send(const Order& order);
     void send(const JobEvent& event);
     void flush();
-    bool has_unsent() const { return !outgoing_.empty(); }
+    bool has_unsent() const { return !outgoing_.empty() || !text_.empty(); }
 
     /// Reads once. False when the peer is gone. It ends the life of the log chunks taken before.
     bool receive();
@@ -33,11 +34,14 @@ public:
 
 private:
     void queue(std::string_view bytes);
+    void queue_text();
     template <class Message>
-    std::optional<Message> next(std::optional<Message> (*take)(std::string_view&));
+    std::optional<Message> next(std::optional<Message> (*take)(std::string_view&, Encoding));
 
     os::Fd socket_;
     std::string outgoing_;
+    /// Log text that comes after `outgoing_`.
+    std::string text_;
     std::string incoming_;
     /// The part of `incoming_` that is read and not yet taken.
     std::size_t begin_ = 0;
