@@ -170,11 +170,11 @@ Path JobConda::show(const Path& prefix, const std::string& name, const os::Sandb
 
 StringMap JobConda::finish() const {
     StringMap environments;
-    for (const Path& file : os::list_folder(SupervisorFolder(layout_.job_folder).conda_record() / solutions))
+    const Path record = SupervisorFolder(layout_.job_folder).conda_record();
+    if (!os::exists(record)) return environments;
+    for (const Path& file : os::list_folder(record / solutions))
         environments[file.filename()] = os::read_file(file).value_or("");
-    if (os::exists(SupervisorFolder(layout_.job_folder).conda_record()) && assignment_.is_trusted &&
-        may_save(assignment_.cache_mode))
-        share_downloads();
+    if (assignment_.is_trusted && may_save(assignment_.cache_mode)) share_downloads();
     return environments;
 }
 

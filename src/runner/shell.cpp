@@ -30,9 +30,12 @@ const KnownShell* find_known_shell(std::string_view name) {
     return found == known_shells.end() ? nullptr : found;
 }
 
-std::string default_shell(std::string_view search_path) {
-    if (is_windows) return os::find_program("pwsh", search_path) ? "pwsh" : "powershell";
-    return os::find_program("bash", search_path) ? "bash -e {0}" : "sh -e {0}";
+/// With its program, if that has been found on the way.
+std::pair<std::string, std::optional<Path>> choose_shell(std::string_view asked, std::string_view search_path) {
+    if (!asked.empty()) return {std::string(asked), std::nullopt};
+    auto program = os::find_program(is_windows ? "pwsh" : "bash", search_path);
+    if (!program) return {is_windows ? "powershell" : "sh -e {0}", std::nullopt};
+    return {is_windows ? "pwsh" : "bash -e {0}", std::move(program)};
 }
 
 /// Windows' own bash.exe starts Linux, and Git puts only its `cmd` folder on the PATH. GitHub's machines have Git's.
@@ -83,7 +86,7 @@ std::string raw_arguments_for(std::string arguments, const std::string& file) {
 
 ScriptCommand prepare_script(std::string_view shell, std::string script, const std::string& stem,
                              std::string_view search_path) {
-    const std::string chosen = trim(shell).empty() ? default_shell(search_path) : std::string(trim(shell));
+    auto [chosen, program] = choose_shell(trim(shell), search_path);
     auto [name, arguments] = split_off_program(chosen);
     const KnownShell* known = find_known_shell(name);
     if (known != nullptr && arguments.empty()) std::tie(name, arguments) = std::pair(known->name, known->arguments);
@@ -99,7 +102,7 @@ ScriptCommand prepare_script(std::string_view shell, std::string script, const s
     } else {
         command.argv = split_words(known == nullptr ? chosen : name + " " + arguments);
     }
-    const auto program = find_shell(command.argv.at(0), search_path);
+    if (!program) program = find_shell(command.argv.at(0), search_path);
     for (auto& word : command.argv) word = replace_all(word, "{0}", command.file);
     if (program && program->is_absolute()) command.argv[0] = *program;
     return command;

@@ -25,8 +25,9 @@ RootContext::RootContext(Job& job)
 
 void RootContext::evaluate_env() {
     const workflow::JobBody& body = *context.job.assignment.body;
-    variables.set(body.workflow_env.pairs(context.scope()));
-    variables.set(body.env.pairs(context.scope()));
+    for (const workflow::Template* env : {&body.workflow_env, &body.env}) {
+        if (env->is_set()) variables.set(env->pairs(context.scope()));
+    }
 }
 
 expr::Object StepContext::env() const {

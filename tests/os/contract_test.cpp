@@ -41,6 +41,8 @@ TEST_CASE("a child gets its arguments, input and variables as they are") {
     command.env["TAKEN"] = "é =\n";
     CHECK(os::capture(command).output == "é =\n");
     CHECK_THROWS_WITH(os::capture({{"no-such-program"}, {}}), has("there is no such program"));
+    CHECK_THROWS_WITH(os::capture({{(os::current_path() / "no-such-program").native()}, {}}),
+                      has("there is no such program"));
 }
 
 TEST_CASE("a LocalChannel carries whole messages and descriptors in order") {

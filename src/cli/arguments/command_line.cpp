@@ -94,7 +94,7 @@ void add_check_command(CommandLine& line) {
                       settings::names_of({settings::Scope::machine, settings::Scope::job}), machine_group);
 }
 
-void add_run_commands(CommandLine& line) {
+void add_run_command(CommandLine& line) {
     auto [run_command, running] = line.add("run", "Run workflows on this machine", run);
     add_selection(run_command, running.selection, running.execution.settings);
     add_execution(run_command, running.execution);
@@ -115,7 +115,9 @@ void add_run_commands(CommandLine& line) {
     note_local_options(line, run_command, running.execution);
     add_setting_flags(run_command, running.execution.settings,
                       {"actions-url", "max-log", "max-artifacts", "max-cache", "cache-days"}, store_group);
+}
 
+void add_rerun_command(CommandLine& line) {
     auto [rerun_command, again] = line.add("rerun", "Repeat a run on the same source", rerun);
     add_run(rerun_command, again.run);
     rerun_command.add_flag("--failed", again.only_failed,
@@ -210,18 +212,17 @@ int run_command_line(Strings arguments, const std::string& version) {
     CLI::App& app = line.app;
     app.set_version_flag("--version", "ciorch " + version);
     app.require_subcommand(0, 1);
-    add_workflow_commands(line);
-    if (first != "run") add_check_command(line);
-    add_run_commands(line);
-    add_history_commands(line);
-    add_shell_command(line);
-    add_machine_commands(line);
-    // Defining them would be a noticeable part of a short run.
+    // Defining the other commands would be a noticeable part of a short run.
+    if (first == "run") {
+        add_run_command(line);
+    } else {
+        for (const auto add : {add_workflow_commands, add_check_command, add_run_command, add_rerun_command,
+                               add_history_commands, add_shell_command, add_machine_commands})
+            add(line);
+    }
     if (!contains(command_names(app), first)) {
-        add_result_commands(line);
-        add_base_commands(line);
-        add_fleet_commands(line);
-        add_help_commands(line);
+        for (const auto add : {add_result_commands, add_base_commands, add_fleet_commands, add_help_commands})
+            add(line);
     }
     if (!line.arguments.empty() && !first.starts_with('-') && !contains(command_names(app), first))
         throw Error("unknown command '{}'{}", first, suggest(first, command_names(app)));

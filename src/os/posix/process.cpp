@@ -37,7 +37,11 @@ std::vector<char*> c_strings(const Strings& strings) {
 Strings assignments_of(const StringMap& env) {
     Strings variables;
     variables.reserve(env.size());
-    for (const auto& [name, value] : env) variables.emplace_back(name).append(1, '=').append(value);
+    for (const auto& [name, value] : env) {
+        std::string& text = variables.emplace_back();
+        text.reserve(name.size() + 1 + value.size());
+        text.append(name).append(1, '=').append(value);
+    }
     return variables;
 }
 
@@ -67,8 +71,12 @@ int number_of(Signal signal) {
 }  // namespace
 
 Pid start_process(const Command& command, int input, Outputs outputs, Grouping grouping) {
-    const auto program = find_program(command.argv.at(0), value_of(command.env, "PATH"), command.folder);
-    if (!program) throw Error("cannot start {}: there is no such program on the PATH", command.argv[0]);
+    const auto locate = [&] {
+        const auto found = find_program(command.argv.at(0), value_of(command.env, "PATH"), command.folder);
+        if (!found) throw Error("cannot start {}: there is no such program on the PATH", command.argv[0]);
+        return found->native();
+    };
+    const std::string program = command.argv.at(0).starts_with('/') ? command.argv[0] : locate();
     const Strings variables = assignments_of(command.env);
 
     posix_spawn_file_actions_t actions;
@@ -95,13 +103,14 @@ Pid start_process(const Command& command, int input, Outputs outputs, Grouping g
                                                              group_flag | inherits_nothing));
 
     pid_t pid = 0;
-    const int problem = posix_spawn(&pid, program->c_str(), &actions, &attributes, c_strings(command.argv).data(),
+    const int problem = posix_spawn(&pid, program.c_str(), &actions, &attributes, c_strings(command.argv).data(),
                                     c_strings(variables).data());
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
+    if (problem == 0) return pid;
+    locate();
     errno = problem;
-    if (problem != 0) refuse_start(command);
-    return pid;
+    refuse_start(command);
 }
 
 Fd file_to_read(std::string_view input) {
