@@ -19,11 +19,11 @@ namespace ciorch::agent {
 namespace {
 
 environment::JobFolder make_job_folder(const environment::HostSettings& settings,
-                                       const protocol::Assignment& assignment, std::size_t slot) {
+                                       const protocol::Assignment& assignment, environment::SpareFolder& spare) {
     const expr::Value& github = assignment.contexts["github"];
     const std::string& repository = github["repository"].string();
     try {
-        return {settings, {join({repository, github["workflow"].string(), assignment.cell}, "\n"), repository, slot}};
+        return {settings, {join({repository, github["workflow"].string(), assignment.cell}, "\n"), repository}, spare};
     } catch (const Error& error) {
         throw os::MachineError("{}", error.what());
     }
@@ -53,12 +53,13 @@ void reveal_environments(protocol::Assignment& assignment, const JobSecrets& sec
 class JobSupervisor {
 public:
     JobSupervisor(const SupervisorContext& launcher, const environment::HostSettings& settings,
-                  protocol::Assignment& assignment, JobSecrets& secrets, protocol::JobChannel& channel)
+                  protocol::Assignment& assignment, JobSecrets& secrets, environment::SpareFolder& spare,
+                  protocol::JobChannel& channel)
         : launcher_(launcher),
           settings_(settings),
           assignment_(assignment),
           channel_(channel),
-          folder_(make_job_folder(settings, assignment, launcher.slot)),
+          folder_(make_job_folder(settings, assignment, spare)),
           layout_(folder_.layout()),
           secrets_(secrets),
           storage_(make_job_storage(launcher.storage, assignment, secrets, layout_.job_folder)),
@@ -142,6 +143,7 @@ private:
         context_.resume =
             &resume_.emplace(context_, launcher_.storage(assignment_), launcher_.settings.space_for_failures);
         resume_->take_earlier_state();
+        folder_.files().forget_checks();
         if (resume_->outcome().run != 0) assignment_.cache_mode = without_saving(assignment_.cache_mode);
     }
 
@@ -247,7 +249,8 @@ environment::HostSettings confined(environment::HostSettings settings) {
 }
 
 /// As JobSupervisor::supervise().
-bool supervise_next_job(const SupervisorContext& context, os::SharedTexts& masked, protocol::JobChannel& channel) {
+bool supervise_next_job(const SupervisorContext& context, os::SharedTexts& masked, environment::SpareFolder& spare,
+                        protocol::JobChannel& channel) {
     const environment::HostSettings& settings = context.settings.host;
     bool is_set_up = false;
     try {
@@ -257,7 +260,7 @@ bool supervise_next_job(const SupervisorContext& context, os::SharedTexts& maske
         JobSecrets secrets(*assignment, masked);
         reveal_environments(*assignment, secrets);
         const auto restricted = assignment->is_confined ? std::optional(confined(settings)) : std::nullopt;
-        JobSupervisor supervisor(context, restricted ? *restricted : settings, *assignment, secrets, channel);
+        JobSupervisor supervisor(context, restricted ? *restricted : settings, *assignment, secrets, spare, channel);
         is_set_up = true;
         return supervisor.supervise();
     } catch (const std::exception& error) {
@@ -272,10 +275,12 @@ bool supervise_next_job(const SupervisorContext& context, os::SharedTexts& maske
 
 void supervise_jobs(const SupervisorContext& context, protocol::JobChannel& channel) {
     os::set_nonblocking(context.lock_holder.fd());  // nobody reads it
-    const std::string fresh = context.settings.host.uses_sandbox ? "" : os::process_state();
+    std::optional<os::ProcessState> fresh;
+    if (!context.settings.host.uses_sandbox) fresh.emplace();
+    environment::SpareFolder spare(context.settings.host.folders, context.slot);
     os::SharedTexts masked(JobSecrets::most_added_bytes);  // still empty when another job follows
-    while (supervise_next_job(context, masked, channel) && !os::ProcessTree::has_children() &&
-           os::process_state() == fresh) {
+    while (supervise_next_job(context, masked, spare, channel) && !os::ProcessTree::has_children() && fresh &&
+           fresh->is_unchanged(spare.fd())) {
         channel.send(protocol::Waiting{true});
         channel.flush();
     }

@@ -11,7 +11,7 @@ namespace ciorch::agent {
 struct SupervisorContext {
     const LauncherSettings& settings;
     const protocol::JobStorageFactory& storage;
-    /// As in environment::JobFolderRequest.
+    /// As in environment::SpareFolder.
     std::size_t slot;
     /// Descriptors that are sent here stay open until the job's processes are gone, even if the supervisor is killed.
     const os::LocalChannel& lock_holder;

@@ -2,10 +2,16 @@
 
 #include "ciorch/base/hash.hpp"
 #include "ciorch/environment/clean_up.hpp"
+#include "ciorch/os/event_loop.hpp"
 #include "ciorch/os/linux/user_ids.hpp"
 #include "ciorch/os/platform.hpp"
 
 namespace ciorch::environment {
+namespace {
+
+constexpr std::string_view temp_name = "_temp";
+
+}  // namespace
 
 Path checked_path(const protocol::JobLayout& layout, const Path& path) {
     std::error_code problem;
@@ -16,23 +22,30 @@ Path checked_path(const protocol::JobLayout& layout, const Path& path) {
     return real;
 }
 
-JobFolder::JobFolder(const HostSettings& settings, const JobFolderRequest& request)
+JobFolder::JobFolder(const HostSettings& settings, const JobFolderRequest& request, SpareFolder& spare)
     : folders_(settings.folders),
-      spare_folder_(folders_.work / (".spare-" + std::to_string(request.slot))),
+      spare_(spare),
       layout_{.name = settings.name,
               .architecture = settings.architecture,
               .tool_cache = folders_.tool_cache,
               .variables = settings.variables,
               .provides_conda = settings.options.provides_conda,
               .docker_host = os::environment_variable("DOCKER_HOST")} {
-    claim_folder(request.identity);
+    const bool is_as_left = claim_folder(request.identity);
     layout_.job_folder = layout_.folder;
-    const std::string name = Path(request.repository).filename();
-    layout_.workspace = layout_.folder / (name.find_first_not_of("._") == 0 ? name : "workspace" + name);
-    layout_.temp = layout_.folder / "_temp";
-    fill_folder();
-    for (const Path* each : {&layout_.folder, &layout_.workspace, &layout_.temp})
-        ownerships_[*each] = os::ownership_of(*each);
+    std::string name = Path(request.repository).filename();
+    if (name.find_first_not_of("._") != 0) name.insert(0, "workspace");
+    layout_.workspace = layout_.folder / name;
+    layout_.temp = layout_.folder / temp_name;
+    if (is_as_left && contains(spare_.names_, name) && contains(spare_.names_, temp_name)) {
+        for (const auto& each : spare_.names_) {
+            if (each != name && each != temp_name) files_.adopt(layout_.folder.native() + "/" + each, true);
+        }
+        ownerships_ = spare_.ownerships_;
+    } else {
+        fill_folder();
+        ownerships_ = ownerships();
+    }
 }
 
 JobFolder::~JobFolder() {
@@ -40,18 +53,24 @@ JobFolder::~JobFolder() {
         os::remove_tree_of_any_owner(layout_.folder);
 }
 
-/// A folder is in use while it is locked. The lock of `work` keeps remove_stale_work() off one that is not locked yet.
-void JobFolder::claim_folder(std::string_view identity) {
+/// Returns whether it is the folder that this process has just left.
+bool JobFolder::claim_folder(std::string_view identity) {
+    // After a longer time, a cleaner of old files may have been there.
+    constexpr Duration longest_rest{1000};
     Checksum checksum;
     checksum.add(identity);
     const std::string name = checksum.hex().substr(0, 10);
-    const os::FileLock no_clean_up = os::lock(folders_.work, os::LockMode::shared);
     Path& folder = layout_.folder = folders_.work / name;
-    claim_ = os::try_lock(spare_folder_, os::LockMode::exclusive);
-    if (claim_ && os::is_same_file(claim_.get(), spare_folder_) && os::rename_to_new(spare_folder_, folder)) return;
+    const bool is_as_left = spare_.claim_ && os::monotonic_now() - spare_.left_at_ < longest_rest;
+    claim_ = spare_.claim_ ? std::move(spare_.claim_) : os::try_lock(spare_.path_, os::LockMode::exclusive);
+    if (claim_ && os::is_same_file(claim_.get(), spare_.path_) && os::rename_to_new(spare_.path_, folder))
+        return is_as_left;
+    // A folder is in use while it is locked. This keeps remove_stale_work() off one that is not locked yet.
+    const os::FileLock no_clean_up = os::lock(folders_.work, os::LockMode::shared);
     for (int number = 2; !os::make_new_folder(folder); ++number)
         folder = folders_.work / fmt::format("{}-{}", name, number);
     claim_ = os::lock(folder, os::LockMode::exclusive);
+    return false;
 }
 
 /// An inherited folder holds spare files, the temporary folder, and a workspace that may be named after another
@@ -65,32 +84,46 @@ void JobFolder::fill_folder() {
         std::string entry = layout_.folder.native() + "/" + name;
         if (entry == layout_.workspace.native() || entry == layout_.temp.native()) continue;
         if (name.starts_with('_')) {
-            files_.adopt(std::move(entry));
+            files_.adopt(std::move(entry), false);
         } else {
             os::remove_tree(entry);
         }
     }
 }
 
+SpareFolder::Ownerships JobFolder::ownerships() const {
+    return {os::ownership_of(layout_.folder), os::ownership_of(layout_.workspace), os::ownership_of(layout_.temp)};
+}
+
 bool JobFolder::leave_to_next_job() {
+    files_.forget_checks();  // a worker in another process may have used them
     try {
         files_.empty_released();
     } catch (const Error&) {
         return false;
     }
-    const auto is_as_new = [&](const Path& path) { return os::ownership_of(path) == ownerships_.at(path); };
-    if (!is_as_new(layout_.folder)) return false;
+    const SpareFolder::Ownerships now = ownerships();
+    if (now[0] != ownerships_[0]) return false;
     const auto can_stay = [&](const std::string& entry) {
-        for (const Path* folder : {&layout_.workspace, &layout_.temp}) {
-            if (entry == folder->native()) return is_as_new(*folder) && os::list_names(*folder).empty();
-        }
+        if (entry == layout_.workspace.native())
+            return now[1] == ownerships_[1] && os::list_names(layout_.workspace).empty();
+        if (entry == layout_.temp.native()) return now[2] == ownerships_[2] && os::list_names(layout_.temp).empty();
         return files_.is_spare(entry);
     };
-    for (const auto& name : os::list_names(layout_.folder)) {
-        const std::string entry = layout_.folder.native() + "/" + name;
-        if (!can_stay(entry) && !os::remove_tree(entry)) return false;
+    Strings staying;
+    for (auto& name : os::list_names(layout_.folder)) {
+        if (const std::string entry = layout_.folder.native() + "/" + name; can_stay(entry)) {
+            staying.push_back(std::move(name));
+        } else if (!os::remove_tree(entry)) {
+            return false;
+        }
     }
-    return os::rename_to_new(layout_.folder, spare_folder_);
+    if (!os::rename_to_new(layout_.folder, spare_.path_)) return false;
+    spare_.claim_ = std::move(claim_);
+    spare_.names_ = std::move(staying);
+    spare_.ownerships_ = ownerships_;
+    spare_.left_at_ = os::monotonic_now();
+    return true;
 }
 
 }  // namespace ciorch::environment

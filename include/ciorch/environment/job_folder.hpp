@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "ciorch/environment/scratch_files.hpp"
 #include "ciorch/environment/settings.hpp"
 
@@ -11,8 +13,29 @@ struct JobFolderRequest {
     std::string identity;
     /// The workspace is named after it.
     std::string repository;
-    /// Not that of any other living job of this agent.
-    std::size_t slot = 0;
+};
+
+/// Where a job's emptied folder waits for the next job of its slot. A process that takes that job too keeps the folder
+/// locked, and so knows what is in it.
+class SpareFolder {
+public:
+    /// `slot` is not that of any other living job of this agent.
+    SpareFolder(const Folders& folders, std::size_t slot) : path_(folders.work / fmt::format(".spare-{}", slot)) {}
+
+    /// The descriptor of the lock, or -1.
+    int fd() const { return claim_.get(); }
+
+private:
+    friend class JobFolder;
+
+    /// Of the folder itself, the workspace and the temporary folder.
+    using Ownerships = std::array<std::optional<os::Ownership>, 3>;
+
+    Path path_;
+    os::Fd claim_;
+    Strings names_;
+    Ownerships ownerships_;
+    Duration left_at_{};
 };
 
 /// The supervisor's files, beside a job's folder and out of the job's reach. It is made on first use. Its records tell
@@ -51,7 +74,7 @@ Path checked_path(const protocol::JobLayout& layout, const Path& path);
 /// the next job of its slot, under that job's names.
 class JobFolder {
 public:
-    JobFolder(const HostSettings& settings, const JobFolderRequest& request);
+    JobFolder(const HostSettings& settings, const JobFolderRequest& request, SpareFolder& spare);
     JobFolder(const JobFolder&) = delete;
     JobFolder& operator=(const JobFolder&) = delete;
     ~JobFolder();
@@ -61,17 +84,18 @@ public:
     ScratchFiles& files() { return files_; }
 
 private:
-    void claim_folder(std::string_view identity);
+    bool claim_folder(std::string_view identity);
     void fill_folder();
+    SpareFolder::Ownerships ownerships() const;
     bool leave_to_next_job();
 
     const Folders& folders_;
-    Path spare_folder_;
+    SpareFolder& spare_;
     protocol::JobLayout layout_;
     os::Fd claim_;
     ScratchFiles files_;
-    /// Of the three folders, when they were handed out.
-    std::map<Path, std::optional<os::Ownership>> ownerships_;
+    /// When the folders were handed out.
+    SpareFolder::Ownerships ownerships_;
 };
 
 }  // namespace ciorch::environment

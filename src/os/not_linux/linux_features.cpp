@@ -41,8 +41,10 @@ bool remove_tree_of_any_owner(const Path& path) noexcept {
 }
 
 /// It cannot be told here, so no two are the same.
-std::string process_state() {
-    return random_hex(8);
+ProcessState::ProcessState() = default;
+
+bool ProcessState::is_unchanged(int /*new_fd*/) const {  // NOLINT(readability-convert-member-functions-to-static)
+    return false;
 }
 
 std::optional<Bundle> Bundle::own() {
