@@ -59,6 +59,7 @@ def workflow_cases() -> list[Case]:
             {"step": "echo hello"},
             "seq 256 | xargs -P 4 -n 1 bash -e step",
             1.5,
+            rounds=31,
         ),
         Case(
             "a chain of 50 jobs",
@@ -66,6 +67,7 @@ def workflow_cases() -> list[Case]:
             {"step": "echo hello"},
             "for _ in {1..50}; do bash -e step; done",
             1.5,
+            rounds=151,
         ),
         _single("2 million log lines, a secret set", f"yes '{line}' | head -n 2000000", 3, rounds=5, megabytes=64),
         _single(
