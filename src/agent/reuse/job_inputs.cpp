@@ -7,10 +7,6 @@
 namespace ciorch::agent {
 namespace {
 
-std::string digest_of(const Json& value) {
-    return sha256_hex(json::dump(value)).substr(0, 32);
-}
-
 /// It is stored, so it is slow to guess, and only long enough to tell a change.
 std::string digest_of_secret(const protocol::Assignment& assignment, const std::string& name,
                              const std::string& value) {
@@ -72,6 +68,10 @@ void collect_actions(const std::vector<workflow::Step>& steps, Strings& actions)
 }
 
 }  // namespace
+
+std::string digest_of(const Json& value) {
+    return sha256_hex(json::dump(value)).substr(0, 32);
+}
 
 StringMap definition_inputs(const protocol::Assignment& assignment) {
     Json body = json::encode(*assignment.body);

@@ -2,11 +2,13 @@
 
 // What a result depends on, as names with hashes, for reusing and resuming jobs. All of it throws Error.
 
-#include "ciorch/environment/settings.hpp"
+#include "ciorch/base/json.hpp"
+#include "ciorch/base/path.hpp"
 #include "ciorch/protocol/messages.hpp"
 
 namespace ciorch::agent {
 
+std::string digest_of(const Json& value);
 /// The job's definition, and the values of all that it refers to.
 StringMap definition_inputs(const protocol::Assignment& assignment);
 /// The same in parts: for what comes before the first step, and for one step.

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "ciorch/base/hash.hpp"
-#include "ciorch/base/json_codec.hpp"
 #include "ciorch/os/platform.hpp"
+
+#include "job_inputs.hpp"
 
 namespace ciorch::agent {
 namespace {
@@ -55,7 +55,7 @@ std::string machine_fingerprint(const StringMap& variables) {
     for (const Path& place : places) {
         if (os::exists(place)) states.insert(fmt::format("{} {}", place.native(), os::modified_at(place)));
     }
-    return sha256_hex(json::dump(states)).substr(0, 32);
+    return digest_of(states);
 }
 
 }  // namespace ciorch::agent
