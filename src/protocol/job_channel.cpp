@@ -1,7 +1,6 @@
 #include "ciorch/protocol/job_channel.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 namespace ciorch::protocol {
@@ -84,14 +83,12 @@ std::optional<JobEvent> JobChannel::next_event() {
 }
 
 std::optional<Assignment> JobChannel::await_assignment() {
-    while (true) {
-        // In read() it would also be woken whenever the peer takes what it has sent.
-        os::wait_readable(std::array{fd()}, std::nullopt);
-        if (!receive()) return std::nullopt;
+    while (receive()) {
         while (auto order = next_order()) {
             if (auto* assignment = std::get_if<Assignment>(&*order)) return std::move(*assignment);
         }
     }
+    return std::nullopt;
 }
 
 }  // namespace ciorch::protocol
