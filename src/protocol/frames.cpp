@@ -48,6 +48,9 @@ T read_payload(std::string_view payload, Encoding encoding) {
 template <class Message>
 std::string write_frame(const Message& message, Encoding encoding) {
     const std::string payload = std::visit([&](const auto& each) { return write_payload(each, encoding); }, message);
+    // A byte can be six in JSON. What is too large for that must fail in its job, and not in the agent that passes it
+    // on.
+    if (encoding == Encoding::packed && payload.size() > largest_payload / 8) write_frame(message, Encoding::json);
     return head_of(message.index(), payload.size()) + payload;
 }
 

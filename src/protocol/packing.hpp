@@ -1,7 +1,7 @@
 #pragma once
 
 // Copies structs declared with BOOST_DESCRIBE_STRUCT between processes of the same build, as their members in order and
-// without names. What arrives is what would arrive through JSON. The bytes are never stored or sent to another machine.
+// without names. The values arrive as they would through JSON. The bytes are never stored or sent to another machine.
 
 #include <cstring>
 
@@ -40,7 +40,8 @@ public:
     std::string bytes;
 };
 
-/// Throws Error when the bytes do not fit the type. They may be anything, unless the type can nest without limit.
+/// Throws Error when the bytes do not fit the type. A worker may send any bytes, so a JobEvent must not hold a type
+/// that nests, such as expr::Value: it could overflow the stack.
 class Unpacker {
 public:
     explicit Unpacker(std::string_view bytes) : rest_(bytes) {}

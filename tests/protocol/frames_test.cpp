@@ -97,3 +97,10 @@ TEST_CASE("a packed event that is cut short, too long or has an unknown conclusi
         CHECK_THROWS_WITH(take_event(rest, Encoding::packed), has("damaged"));
     }
 }
+
+TEST_CASE("an event that would be too large as JSON cannot be packed either") {
+    constexpr std::size_t size = std::size_t{11} << 20U;
+    CHECK_THROWS_WITH(frame_of(StepReport{.summary = std::string(size, '\x01')}, Encoding::packed),
+                      has("larger than the limit"));
+    CHECK(frame_of(StepReport{.summary = std::string(size, 'x')}, Encoding::packed).size() > size);
+}
