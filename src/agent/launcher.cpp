@@ -27,6 +27,7 @@ Launcher::Launcher(environment::HostSettings host, StorageAddress storage, std::
 }
 
 void Launcher::start() {
+    require_same_build(program_, program_time_);
     auto [ours, theirs] = os::LocalChannel::make_pair();
     process_ = os::spawn_detached(inside_command(program_, "launcher"), theirs);
     theirs.close();

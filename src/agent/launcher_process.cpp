@@ -69,9 +69,9 @@ private:
         try {
             auto [ours, theirs] = os::LocalChannel::make_pair();
             const std::size_t slot = free_slot();
-            const os::Pid pid =
-                uses_exec_ ? os::spawn_detached(inside_command(os::own_program_files().command, "supervisor"), theirs)
-                           : fork(socket, slot, theirs);
+            if (uses_exec_) require_same_build(program_, program_time_);
+            const os::Pid pid = uses_exec_ ? os::spawn_detached(inside_command(program_, "supervisor"), theirs)
+                                           : fork(socket, slot, theirs);
             theirs.close();
             if (uses_exec_ && ours.send(json::write(settings_))) ours.send(std::to_string(slot), socket.get());
             supervisors_.emplace(pid, Child{number, std::move(socket), std::move(ours), slot});
@@ -111,6 +111,8 @@ private:
     LauncherSettings settings_ = json::read<LauncherSettings>(control_.expect().bytes);
     protocol::JobStorageFactory storage_;
     bool uses_exec_ = !os::forks_helpers();
+    Strings program_ = os::own_program_files().command;
+    Timestamp program_time_ = os::modified_at(program_.back());
     os::ProcessTree processes_;
     std::map<os::Pid, Child> supervisors_;
 };
@@ -122,6 +124,11 @@ os::Command inside_command(Strings program, const std::string& role) {
     append(command.argv, {"inside", role});
     command.env.erase("CIORCH_TOKEN");
     return command;
+}
+
+void require_same_build(const Strings& program, Timestamp modified_at) {
+    if (os::modified_at(program.back()) != modified_at)
+        throw Error("{} was replaced while it ran; restart ciorch to run jobs again", program.back());
 }
 
 void run_launcher(const StorageResolver& resolve) {

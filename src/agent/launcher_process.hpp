@@ -14,6 +14,8 @@ constexpr std::string_view launcher_is_gone = "the agent's launcher process is g
 
 /// `ciorch inside ROLE`, with this process's variables but for its token.
 os::Command inside_command(Strings program, const std::string& role);
+/// Throws Error unless the file that `program` starts still has that time. A JobChannel needs one build on both ends.
+void require_same_build(const Strings& program, Timestamp modified_at);
 
 /// `ciorch inside launcher`
 void run_launcher(const StorageResolver& resolve);

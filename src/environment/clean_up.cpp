@@ -31,7 +31,7 @@ void remove_stale_work(const Folders& folders) {
         const os::FileLock no_new_folders = os::lock(folders.work, os::LockMode::exclusive);
         for (const Path& folder : os::list_folder(folders.work)) {
             if (folder.native().ends_with(SupervisorFolder::extension)) continue;
-            // Its job may have passed it on just now, and another may get the name.
+            // The folder may have been renamed between opening and locking it.
             if (os::FileLock claim = os::try_lock(folder, os::LockMode::exclusive);
                 claim && os::is_same_file(claim.get(), folder))
                 stale.emplace_back(folder, std::move(claim));

@@ -93,6 +93,33 @@ TEST_CASE("a launcher that is gone is the agent's fault, and is started again") 
     CHECK(agent.run().conclusion == Conclusion::success);
 }
 
+TEST_CASE("a launcher is not started again from a program that was replaced") {
+    const Project project;
+    const Path program = project.out() / "ciorch";
+    os::write_file(program, "exit 1");
+    BareAgent agent(project, {"sh", program});
+    CHECK_THAT(agent.run().reason, has("launcher process is gone"));
+    os::set_modified_at(program, timestamp_now() + 5000);
+    const protocol::JobResult result = agent.run();
+    CHECK_THAT(result.reason, has("was replaced while it ran"));
+    CHECK(result.is_agent_fault);
+}
+
+TEST_CASE("a supervisor is not started by exec from a program that was replaced") {
+    const Project project;
+    const Path program = project.out() / "ciorch";
+    std::filesystem::copy_file(CIORCH_PROGRAM, program);
+    BareAgent agent(project, {"env", "CIORCH_START_JOBS=exec", program});
+    // Such a job ends its supervisor. The next one may have been started already.
+    const protocol::Assignment with_secret{.masks = {"secret"}};
+    CHECK(agent.run(with_secret).conclusion == Conclusion::success);
+    os::set_modified_at(program, timestamp_now() + 5000);
+    agent.run(with_secret);
+    const protocol::JobResult result = agent.run(with_secret);
+    CHECK_THAT(result.reason, has("was replaced while it ran"));
+    CHECK(result.is_agent_fault);
+}
+
 TEST_CASE("jobs run when their supervisors are started by exec alone") {
     const Setting setting = GENERATE(Setting::host, Setting::sandbox);
     if (!allows(setting)) return;

@@ -77,6 +77,7 @@ private:
     std::optional<Handle> take_finished();
 
     Strings program_;
+    Timestamp program_time_ = os::modified_at(program_.back());
     std::string settings_;
     os::LocalChannel control_;
     os::Pid process_ = 0;

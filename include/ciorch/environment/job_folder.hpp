@@ -19,7 +19,7 @@ struct JobFolderRequest {
 /// locked, and so knows what is in it.
 class SpareFolder {
 public:
-    /// `slot` is not that of any other living job of this agent.
+    /// `slot` is not that of any other living supervisor of this agent.
     SpareFolder(const Folders& folders, std::size_t slot) : path_(folders.work / fmt::format(".spare-{}", slot)) {}
 
     /// The descriptor of the lock, or -1.

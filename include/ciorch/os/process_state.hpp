@@ -8,7 +8,7 @@
 namespace ciorch::os {
 
 /// What another process can change in this one and its later children, such as limits, priority and CPUs, and which
-/// descriptors it has open, as they were when the object was made.
+/// files it has open under the lowest 128 descriptors, as they were when the object was made.
 class ProcessState {
 public:
     ProcessState();

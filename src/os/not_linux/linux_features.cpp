@@ -40,7 +40,6 @@ bool remove_tree_of_any_owner(const Path& path) noexcept {
     return remove_tree(path);
 }
 
-/// It cannot be told here, so no two are the same.
 ProcessState::ProcessState() = default;
 
 bool ProcessState::is_unchanged(int /*new_fd*/) const {  // NOLINT(readability-convert-member-functions-to-static)
