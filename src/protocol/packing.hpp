@@ -3,8 +3,6 @@
 // Copies structs declared with BOOST_DESCRIBE_STRUCT between processes of the same build, as their members in order and
 // without names. The values arrive as they would through JSON. The bytes are never stored or sent to another machine.
 
-#include <cstring>
-
 #include "ciorch/base/json_codec.hpp"
 #include "ciorch/expr/value.hpp"
 
@@ -59,7 +57,7 @@ private:
     template <class T>
     void fill(T& target) {
         if constexpr (std::is_arithmetic_v<T>) {
-            std::memcpy(&target, take_bytes(sizeof target).data(), sizeof target);
+            take_bytes(sizeof target).copy(reinterpret_cast<char*>(&target), sizeof target);
         } else if constexpr (std::is_enum_v<T>) {
             target = static_cast<T>(take<std::underlying_type_t<T>>());
             if (boost::describe::enum_to_string(target, nullptr) == nullptr) refuse();
