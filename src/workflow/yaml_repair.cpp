@@ -94,7 +94,7 @@ std::string hide_question_marks(std::string_view text) {
 }
 
 std::string restore_scalar(const std::string& scalar) {
-    if (std::ranges::all_of(scalar, [](char c) { return static_cast<unsigned char>(c) < 0x80; })) return scalar;
+    if (is_ascii(scalar)) return scalar;
     std::string restored;
     for (std::string_view rest = scalar; !rest.empty();) {
         const Utf8Character next = first_character(rest);

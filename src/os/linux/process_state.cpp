@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "ciorch/os/files.hpp"
+#include "ciorch/os/file_parts.hpp"
 
 namespace ciorch::os {
 
@@ -35,16 +35,12 @@ std::string ProcessState::describe(int ignored_fd) const {
     for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
         if (rlimit limit{}; getrlimit(resource, &limit) == 0) add(limit);
     }
-    // A new descriptor gets the lowest free number. This is ten times as fast as listing /proc/self/fd.
+    // A new descriptor gets the lowest free number. This is faster than listing /proc/self/fd.
     std::array<pollfd, 128> descriptors{};
     for (int fd = 0; pollfd & each : descriptors) each.fd = fd++;
     poll(descriptors.data(), descriptors.size(), 0);
     for (const pollfd& each : descriptors) add(each.revents == POLLNVAL || each.fd == ignored_fd);
-    for (const Fd& file : files_) {
-        std::array<char, 4096> text;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-        if (const ssize_t size = pread(file.get(), text.data(), text.size(), 0); size > 0)
-            state.append(text.data(), size);
-    }
+    for (const Fd& file : files_) state += read_at(file.get(), 0, 4096);
     return state;
 }
 
